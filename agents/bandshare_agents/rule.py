@@ -1,0 +1,70 @@
+"""The interface of a learning rule."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import ClassVar
+
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.settings import Announcing, Payoff
+from bandshare_protocol.validation import Settings
+
+Choice = int | tuple[int, int]
+"""A band, or two at once."""
+
+
+@dataclass(slots=True)
+class Observation:
+    """What a user knows about the round that has just ended. Later versions may add fields."""
+
+    round: int
+    band: int
+    throughput: float
+    heard: Sequence[Announcement] = ()
+    """The announcements that reached this user in the round, sorted by sender."""
+    sensed: Mapping[int, Sequence[int]] | None = None
+    """The bands that each neighbour really used, if the scenario grants sensing."""
+
+
+class Rule:
+    """How one user picks its bands. Subclass it and write `choose`.
+
+    The attributes below are set before `start`, which is the place to set up state.
+    """
+
+    class Parameters(Settings):
+        """Subclass this with typed fields, and a scenario's group may set them."""
+
+    talks: ClassVar[bool] = False
+    """Whether the rule announces to its neighbours, and hears them."""
+    announcing: ClassVar[Announcing] = Announcing.model_construct(on="every-round")
+    """When it announces, unless the scenario says otherwise."""
+
+    parameters: Parameters
+    rng: Random
+    """This user's own seeded stream. Any other randomness breaks "one seed, one result"."""
+    user: int
+    joined: int
+    """The round in which this user first transmits."""
+    users: int
+    bands: int
+    rounds: int
+    payoff: Payoff
+    quality: tuple[float, ...]
+    """The public quality y of each band in the coming round. It sums to 1."""
+    neighbours: tuple[int, ...]
+    """In rising order. Empty unless the rule talks or senses."""
+    weights: tuple[float, ...]
+    """The weight of the edge to each of `neighbours`."""
+
+    def start(self) -> Choice:
+        """Return the first band."""
+        return self.rng.randrange(self.bands)
+
+    def choose(self, seen: Observation) -> Choice:
+        """Learn from a round, and return the band for the next."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method choose(self, seen) that returns a band")
+
+    def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
+        """What to tell the neighbours in a round spent on `band`: a band, or a band and up to 32 numbers."""
+        return band

@@ -1,0 +1,50 @@
+"""LASTra: Coupechoux, Iellamo and Chen, "Self-Imitation for Cognitive Radio Networks" (2013), Algorithm 1."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from bandshare_agents.rule import Observation, Rule
+from bandshare_protocol.settings import Probability
+from bandshare_protocol.validation import Settings
+
+
+class Decay(Settings):
+    """ε(t) = start / t^power."""
+
+    start: Probability = 0.5
+    power: float = Field(1.0, ge=0, le=16)
+
+
+def _constant_as_decay(value: Any) -> Any:
+    return {"start": value, "power": 0} if isinstance(value, int | float) else value
+
+
+class Lastra(Rule):
+    """Goes back to the previous band if it paid more, and now and then explores. Sends nothing."""
+
+    class Parameters(Rule.Parameters):
+        epsilon: Annotated[Decay, BeforeValidator(_constant_as_decay, json_schema_input_type=Probability | Decay)] = (
+            Field(default_factory=Decay, description="The chance to explore: a constant, or start / t^power.")
+        )
+
+    parameters: Parameters
+
+    def start(self) -> int:
+        self.epsilon_start, self.epsilon_power = self.parameters.epsilon.start, self.parameters.epsilon.power
+        self.age = 0.0
+        self.previous_band, self.previous_payoff = 0, 0.0
+        return self.rng.randrange(self.bands)
+
+    def choose(self, seen: Observation) -> int:
+        age = self.age
+        if age == 0.0 or self.rng.random() * age**self.epsilon_power < self.epsilon_start:
+            band = self.rng.randrange(self.bands)
+        elif self.previous_payoff > seen.throughput:
+            band = self.previous_band
+        else:
+            band = seen.band
+        self.age = age + 1.0
+        self.previous_band = seen.band
+        self.previous_payoff = seen.throughput
+        return band

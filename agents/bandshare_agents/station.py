@@ -1,0 +1,117 @@
+"""Drives one rule through the rounds, and holds it to its contract. Every engine uses the same station."""
+
+import math
+import operator
+import traceback
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any
+
+from bandshare_agents.rule import Choice, Observation, Rule
+from bandshare_protocol.announcements import MAX_VALUES, Announcement
+from bandshare_protocol.errors import RunError
+from bandshare_protocol.seating import Place, Public
+
+_blank = object.__new__
+
+
+class RuleError(RunError):
+    """A rule raised an exception, or returned something that is not a band."""
+
+
+class Station:
+    __slots__ = ("band", "bands", "changed_in", "last_said", "place", "public", "rule", "said_in")
+
+    def __init__(self, place: Place, public: Public, rule_class: type[Rule], parameters: Rule.Parameters) -> None:
+        self.place, self.public, self.bands = place, public, public.bands
+        self.band = 0
+        self.last_said: tuple[int, tuple[float, ...]] | None = None
+        self.said_in = self.changed_in = 0
+        try:
+            self.rule = rule = rule_class()
+        except Exception as error:
+            raise self._failure(place.join, error) from error
+        rule.parameters, rule.rng = parameters, Random(place.seed)
+        rule.user, rule.joined = place.user, place.join
+        rule.users, rule.bands, rule.rounds, rule.payoff = public.users, public.bands, public.rounds, public.payoff
+        rule.neighbours, rule.weights = place.neighbours, place.weights
+
+    def start(self, quality: tuple[float, ...]) -> Choice:
+        """The choice for the round in which the user joins."""
+        self.rule.quality = quality
+        try:
+            return self._checked(self.rule.start(), "start")
+        except Exception as error:
+            raise self._failure(self.place.join, error) from error
+
+    def step(
+        self,
+        round_: int,
+        throughput: float,
+        heard: Sequence[Announcement] = (),
+        sensed: Mapping[int, Sequence[int]] | None = None,
+    ) -> Choice:
+        """Hand the rule the result of a round, and return its choice for the next."""
+        seen = _blank(Observation)  # skipping __init__ saves a fifth of a sweep's time
+        seen.round = round_
+        seen.band = self.band
+        seen.throughput = throughput
+        seen.heard = heard
+        seen.sensed = sensed
+        try:
+            choice = self.rule.choose(seen)
+            if type(choice) is int and 0 <= choice < self.bands:
+                self.band = choice
+                return choice
+            return self._checked(choice, "choose")
+        except Exception as error:
+            raise self._failure(round_, error) from error
+
+    def announcement(self, round_: int) -> Announcement | None:
+        """What goes on the air in this round, under the user's announcing policy."""
+        policy = self.place.announce
+        if policy is None:
+            return None
+        try:
+            said = self._checked_announcement(self.rule.announce(self.band))
+        except Exception as error:
+            raise self._failure(round_, error) from error
+        if said != self.last_said:
+            self.last_said, self.changed_in = said, round_
+        if (
+            round_ - self.changed_in <= policy.repeats
+            or policy.on == "every-round"
+            or (policy.heartbeat is not None and round_ - self.said_in >= policy.heartbeat)
+        ):
+            self.said_in = round_
+            return Announcement(self.place.user, round_, *said)
+        return None
+
+    def _checked(self, choice: Any, method: str) -> Choice:
+        if isinstance(choice, tuple) and len(choice) == 2 and choice[0] != choice[1]:
+            self.band = self._band(choice[0], method)
+            return self.band, self._band(choice[1], method)
+        self.band = self._band(choice, method)
+        return self.band
+
+    def _checked_announcement(self, said: Any) -> tuple[int, tuple[float, ...]]:
+        if not isinstance(said, tuple):
+            return self._band(said, "announce"), ()
+        band, numbers = said
+        values = tuple(map(float, numbers))
+        if len(values) > MAX_VALUES or not all(map(math.isfinite, values)):
+            raise ValueError(f"announce() may add up to {MAX_VALUES} finite numbers, not {values!r:.80}")
+        return self._band(band, "announce"), values
+
+    def _band(self, value: Any, method: str) -> int:
+        if hasattr(value, "__index__") and 0 <= operator.index(value) < self.bands:
+            return int(value)
+        raise ValueError(f"{method}() returned {value!r:.80}. A band is a whole number from 0 to {self.bands - 1}")
+
+    def _failure(self, round_: int, error: Exception) -> RuleError:
+        trace = traceback.TracebackException.from_exception(error)
+        trace.stack[:] = [frame for frame in trace.stack if frame.filename != __file__]
+        return RuleError(
+            f"The rule {self.place.rule} failed for user {self.place.name} in round {round_}:\n"
+            + "".join(trace.format()).rstrip()
+        )

@@ -1,0 +1,45 @@
+"""An emulator of decentralized spectrum sharing. This is the researcher's side, and the only package to import.
+
+Its names load on first use, so that a rule's file or an agent pulls in no numpy, plotting or terminal library.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bandshare_agents.rule import Observation as Observation
+    from bandshare_agents.rule import Rule as Rule
+    from bandshare_protocol.announcements import Announcement as Announcement
+    from bandshare_protocol.errors import BandshareError as BandshareError
+    from bandshare_protocol.errors import InputError as InputError
+    from bandshare_protocol.errors import RunError as RunError
+
+_HOMES = {
+    "Announcement": "bandshare_protocol.announcements",
+    "BandshareError": "bandshare_protocol.errors",
+    "InputError": "bandshare_protocol.errors",
+    "Comparison": "bandshare.sweeps.comparison",
+    "Observation": "bandshare_agents.rule",
+    "Rule": "bandshare_agents.rule",
+    "Run": "bandshare.results.run",
+    "RunError": "bandshare_protocol.errors",
+    "Sweep": "bandshare.sweeps.result",
+    "check_rule": "bandshare.rule_check",
+    "compare": "bandshare.sweeps.comparing",
+    "load": "bandshare.results.loading",
+    "parallel_env": "bandshare.environment",
+    "resume": "bandshare.launch.running",
+    "run": "bandshare.launch.running",
+    "sweep": "bandshare.sweeps.sweeping",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bandshare' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

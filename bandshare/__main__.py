@@ -1,0 +1,28 @@
+"""The `bandshare` command."""
+
+import sys
+
+from bandshare_protocol.errors import BandshareError
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    try:
+        if sys.argv[1:2] == ["agent"]:
+            from bandshare.cli.agent import main as agent  # without Typer, since every agent would pay for it
+
+            agent(sys.argv[2:])
+        else:
+            from bandshare.cli.app import build_app
+
+            build_app(sys.argv[1:])(prog_name="bandshare")
+    except BandshareError as error:
+        print(f"bandshare: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Turns finished rounds into figures that a researcher can read."""

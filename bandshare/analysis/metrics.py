@@ -1,0 +1,107 @@
+"""The metrics of each round. All are judged on expected payoffs, whatever feedback the users had."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
+from bandshare_channel.block import Block
+from bandshare_channel.game import Game
+from bandshare_channel.graph import Graph
+from bandshare_channel.schedule import Schedule
+from bandshare_protocol.settings import World
+
+FAIR_JAIN = 0.99
+CELLS_AT_ONCE = 1 << 20
+
+
+@dataclass
+class RoundMetrics:
+    """One entry for each round."""
+
+    occupancy: Ints
+    """[round, band]."""
+    users: Ints
+    nash: Bools
+    jain: Floats
+    welfare: Floats
+    throughput: Floats
+    """The sum of what the users were told."""
+    net_throughput: Floats
+    switches: Ints
+
+    @property
+    def fair(self) -> Bools:
+        """Jain alone would call it fair when everyone crowds onto one band."""
+        return (self.jain >= FAIR_JAIN) & self.occupancy.all(axis=1)  # type: ignore[no-any-return]
+
+    @classmethod
+    def joined(cls, parts: list["RoundMetrics"]) -> "RoundMetrics":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+class Observer:
+    """Judges a run's blocks, in order. It also counts each user's switches and rounds on the air."""
+
+    def __init__(self, world: World, graph: Graph) -> None:
+        self.game, self.schedule = Game(graph, world.payoff, world.bands), Schedule(world)
+        self.switches = np.zeros(graph.size, np.int64)
+        self.chances_to_switch = np.zeros(graph.size, np.int64)
+        self.last_band: Ints = np.full(graph.size, OFF_AIR, np.int16)
+
+    def judge(self, block: Block) -> RoundMetrics:
+        band, second = block.band, block.second_band
+        on_air = band != OFF_AIR
+        previous = np.concatenate((self.last_band[None], band[:-1]))
+        stayed_on = on_air & (previous != OFF_AIR)
+        switched = stayed_on & (band != previous)
+        self.switches += switched.sum(axis=0)
+        self.chances_to_switch += stayed_on.sum(axis=0)
+        self.last_band = band[-1]
+
+        availability = self.schedule.availability(block.first, block.rounds)
+        occupancy, users = self.game.occupancy(band, second), on_air.sum(axis=1)
+        if self.game.graph.complete and second is None:
+            nash, welfare, squares = self._by_band(availability, occupancy)
+        else:
+            nash, welfare, squares = self._by_user(availability, band, second)
+        jain = np.divide(welfare**2, users * squares, out=np.ones(block.rounds), where=squares > 0)
+        throughput = block.throughput.sum(axis=1)
+        net = throughput if block.net_throughput is None else block.net_throughput.sum(axis=1)
+        return RoundMetrics(occupancy, users, nash, jain, welfare, throughput, net, switched.sum(axis=1))
+
+    def volatility(self) -> float:
+        """Each user's variance over time of its switch indicator, averaged."""
+        rate = self.switches / np.maximum(self.chances_to_switch, 1)
+        return float((rate * (1 - rate)).mean())
+
+    def _by_band(self, availability: Floats, occupancy: Ints) -> tuple[Numbers, Numbers, Numbers]:
+        """On the complete graph only the counts matter."""
+        game, used = self.game, occupancy > 0
+        levels, others = game.levels(availability), occupancy.sum(axis=1, keepdims=True) - 1
+        staying = game.rounded(levels * game.reach(occupancy - 1, others))
+        joining = game.rounded(levels * game.reach(occupancy, others))
+        # Joining one's own band pays less than staying on it, so it need not be left out.
+        nash = np.where(used, staying, np.inf).min(axis=1) >= joining.max(axis=1)
+        return nash, (occupancy * staying).sum(axis=1), (occupancy * staying**2).sum(axis=1)
+
+    def _by_user(self, availability: Floats, band: Ints, second: Ints | None) -> tuple[Numbers, Numbers, Numbers]:
+        game = self.game
+        differs = (band[1:] != band[:-1]).any(axis=1) | (availability[1:] != availability[:-1]).any(axis=1)
+        is_new = np.append(True, differs | (second is not None))
+        new = np.flatnonzero(is_new)
+        size = game.graph.size * game.bands + (0 if game.graph.complete else 2 * game.graph.edge_count)
+        step, parts = max(1, CELLS_AT_ONCE // size), []
+        for rounds in np.split(new, range(step, len(new), step)):
+            bands, seconds = band[rounds], None if second is None else second[rounds]
+            options = game.options(availability[rounds], bands, seconds)
+            if seconds is None:
+                payoffs = np.take_along_axis(options, bands[:, :, None], axis=2)[:, :, 0] * (bands != OFF_AIR)
+            else:
+                payoffs = np.array(
+                    [game.expected(*row) for row in zip(availability[rounds], bands, seconds, strict=True)]
+                )
+            nash = ((options <= payoffs[:, :, None]) | (bands == OFF_AIR)[:, :, None]).all(axis=(1, 2))
+            parts.append((nash, payoffs.sum(axis=1), (payoffs**2).sum(axis=1)))
+        nash, welfare, squares = (np.concatenate(column)[np.cumsum(is_new) - 1] for column in zip(*parts, strict=True))
+        return nash, welfare, squares

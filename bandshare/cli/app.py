@@ -1,0 +1,36 @@
+"""The list of commands."""
+
+import importlib
+
+import typer
+
+_PANELS = {
+    "Experiments": ("run", "sweep", "compare", "reproduce", "report"),
+    "Your scenarios, data and rules": ("scenarios", "rules", "schema", "inspect", "check-rule"),
+    "One role each, for containers and testbeds": ("prepare", "broker", "coordinator", "channel", "agent", "watch"),
+}
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """The application, with only the command that `arguments` ask for if they name one."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_bandshare)
+    commands = {name: panel for panel, names in _PANELS.items() for name in names}
+    for name in [name for name in arguments[:1] if name in commands] or commands:
+        module = importlib.import_module(f"bandshare.cli.{name.replace('-', '_')}")
+        app.command(name, rich_help_panel=commands[name])(module.command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bandshare {version('bandshare')}")
+        raise typer.Exit
+
+
+def _bandshare(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None:
+    """Emulate decentralized spectrum sharing, with one process for each radio user. Try: bandshare run network1"""

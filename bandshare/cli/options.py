@@ -1,0 +1,27 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a key of the scenario, such as groups.0.epsilon=0.01."),
+]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="In place of the scenario's seed.")]
+RoundsOption = Annotated[int | None, typer.Option(metavar="N", help="In place of the scenario's rounds.")]
+OutOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only the summary, as JSON.")]
+
+
+def settings_from(assignments: list[str] | None, **keys: Any) -> dict[str, Any]:
+    """The values of --set by dotted key, and then those of `keys` that were given."""
+    from bandshare_coordinator.scenario_file import parse_setting
+
+    return dict(map(parse_setting, assignments or [])) | {
+        key: value for key, value in keys.items() if value is not None
+    }

@@ -1,0 +1,23 @@
+"""A progress bar on standard error, shown only in a terminal or a notebook."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[str, int, int], None]
+"""Takes what is being counted, how many are done, and how many there are."""
+
+
+@contextmanager
+def progress_bar(shown: bool = True) -> Iterator[Advance]:
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    if not (shown and (console.is_terminal or console.is_jupyter)):
+        yield lambda *_: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=console, transient=True, refresh_per_second=5) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)

@@ -1,0 +1,30 @@
+"""Names for the array types, and their form inside a JSON message."""
+
+import base64
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Numbers = NDArray[Any]
+
+OFF_AIR = -1
+"""In place of a band, for a user who has not joined or has left, and for an unused second band."""
+
+
+def pack_arrays(arrays: Mapping[str, Numbers | None], compress: bool = False) -> str:
+    """NumPy's .npz format, in base64."""
+    file = io.BytesIO()
+    save = np.savez_compressed if compress else np.savez
+    save(file, allow_pickle=False, **{name: array for name, array in arrays.items() if array is not None})
+    return base64.b64encode(file.getbuffer()).decode()
+
+
+def unpack_arrays(text: str) -> dict[str, Numbers]:
+    with np.load(io.BytesIO(base64.b64decode(text))) as arrays:
+        return dict(arrays)

@@ -1,0 +1,84 @@
+"""The interference graph."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+
+MAX_EDGES = 20_000_000
+
+
+class Graph:
+    """Who interferes with whom. Users are numbered from 0.
+
+    `edges` is an array of pairs, in which repeats and loops are ignored, or None for the complete graph, whose
+    edges are built only when asked for. A link is an edge in one direction, from a neighbour to a user.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        edges: Ints | None = None,
+        weights: Floats | None = None,
+        names: Sequence[str] | None = None,
+        positions: Floats | None = None,
+    ) -> None:
+        self.size, self.names, self.positions = size, names, positions
+        self.complete = edges is None
+        self.weights: Floats | None = None
+        """One for each of `edges`, or None if all are 1."""
+        if edges is not None:
+            pairs = np.asarray(edges, dtype=np.int64).reshape(-1, 2)
+            low, high = np.minimum(pairs[:, 0], pairs[:, 1]), np.maximum(pairs[:, 0], pairs[:, 1])
+            proper = np.flatnonzero(low != high)
+            kept = proper[np.unique((low * size + high)[proper], return_index=True)[1]]
+            self.edges = np.column_stack((low[kept], high[kept]))
+            if weights is not None and (np.asarray(weights)[kept] != 1).any():
+                self.weights = np.asarray(weights, dtype=np.float64)[kept]
+
+    @cached_property
+    def edges(self) -> Ints:
+        """Each edge once, as a sorted array of (lower, higher) pairs."""
+        return np.column_stack(np.triu_indices(self.size, 1))
+
+    @property
+    def edge_count(self) -> int:
+        return self.size * (self.size - 1) // 2 if self.complete else len(self.edges)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        if self.complete:
+            return np.full(self.size, self.size - 1)
+        return np.bincount(self.edges.ravel(), minlength=self.size)
+
+    @cached_property
+    def links(self) -> tuple[Ints, Ints, Floats | None]:
+        """The user, the neighbour and the weight of every link, sorted by user and then by neighbour."""
+        users, neighbours = self.edges.T.ravel(), self.edges.T[::-1].ravel()
+        order = np.argsort(users * self.size + neighbours)
+        return users[order], neighbours[order], None if self.weights is None else np.tile(self.weights, 2)[order]
+
+    @cached_property
+    def first_link(self) -> list[int]:
+        """User i's links are those from first_link[i] up to first_link[i + 1]."""
+        return [0, *np.cumsum(self.degrees).tolist()]
+
+    def name(self, user: int) -> str:
+        return self.names[user] if self.names else str(user)
+
+    def neighbours(self, user: int) -> tuple[int, ...]:
+        return tuple(self.links[1][self.first_link[user] : self.first_link[user + 1]].tolist())
+
+    def neighbour_weights(self, user: int) -> tuple[float, ...]:
+        weights, first, last = self.links[2], self.first_link[user], self.first_link[user + 1]
+        return (1.0,) * (last - first) if weights is None else tuple(weights[first:last].tolist())
+
+    def sum_over_neighbours(self, values: Numbers | Bools, weighted: bool = False) -> Numbers:
+        """For each user, the sum of its neighbours' values."""
+        if self.complete:
+            return values.sum() - values  # type: ignore[no-any-return]
+        users, neighbours, weights = self.links
+        terms = values[neighbours] * weights if weighted and weights is not None else values[neighbours]
+        return np.bincount(users, terms, self.size)

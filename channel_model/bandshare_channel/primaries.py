@@ -1,0 +1,76 @@
+"""The primary users: how many slots of each round they leave free on each band."""
+
+from typing import Protocol
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_protocol.seeds import derive_seed
+from bandshare_protocol.settings import World
+
+
+class Primaries(Protocol):
+    def free_slots(self, first: int, availability: Floats) -> Ints:
+        """[round, band] for the rounds from `first`, whose availability is [round, band]. Call it in order."""
+
+
+def primaries_of(world: World, replay: Floats | None) -> Primaries:
+    slots = world.spectrum.slots
+    if replay is not None:
+        return Replayed(replay, slots)
+    rng = np.random.default_rng(derive_seed(world.seed, "primaries"))
+    return Bursty(rng, slots, world.spectrum.burst) if world.spectrum.burst else Independent(rng, slots)
+
+
+class Independent:
+    """Each slot is free with the band's availability, whatever came before."""
+
+    def __init__(self, rng: np.random.Generator, slots: int) -> None:
+        self.rng, self.slots = rng, slots
+
+    def free_slots(self, first: int, availability: Floats) -> Ints:
+        return self.rng.binomial(self.slots, availability)
+
+
+class Replayed:
+    """A recording's free share of each band, [round, band], played in a loop."""
+
+    def __init__(self, shares: Floats, slots: int) -> None:
+        self.free = np.rint(shares * slots).astype(np.int64)
+
+    def free_slots(self, first: int, availability: Floats) -> Ints:
+        return self.free[np.arange(first, first + len(availability)) % len(self.free)]
+
+
+class Bursty:
+    """Each band is a two-state Markov chain over slots, which runs on from one round to the next."""
+
+    def __init__(self, rng: np.random.Generator, slots: int, bursts: list[float]) -> None:
+        self.rng, self.slots, self.bursts = rng, slots, bursts
+        self.free_next: dict[int, bool] = {}
+
+    def free_slots(self, first: int, availability: Floats) -> Ints:
+        return np.array([[self._round(*band) for band in enumerate(row)] for row in availability.tolist()])
+
+    def _round(self, band: int, availability: float) -> int:
+        if availability in (0, 1):
+            self.free_next[band] = bool(availability)
+            return int(availability) * self.slots
+        if band not in self.free_next:
+            self.free_next[band] = self.rng.random() < availability
+        leaves = 1 / self.bursts[band]
+        arrives = min(1.0, leaves * (1 - availability) / availability)
+        starts_free, left, free = self.free_next[band], self.slots, 0
+        while True:
+            # Stays are geometric and so memoryless: the one that the round's end cuts short can be redrawn.
+            pairs = int(1.2 * left / (1 / leaves + 1 / arrives)) + 4
+            stays = np.empty(2 * pairs, np.int64)
+            free_stays = slice(0 if starts_free else 1, None, 2)
+            stays[free_stays] = self.rng.geometric(arrives, pairs)
+            stays[int(starts_free) :: 2] = self.rng.geometric(leaves, pairs)
+            ends = np.minimum(stays, left + 1).cumsum()
+            free += int(np.diff(np.minimum(ends, left), prepend=0)[free_stays].sum())
+            if ends[-1] > left:
+                self.free_next[band] = starts_free == (np.searchsorted(ends, left, side="right") % 2 == 0)
+                return free
+            left -= int(ends[-1])

@@ -1,0 +1,27 @@
+"""The fingerprint of a run."""
+
+import hashlib
+
+import numpy as np
+
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_channel.block import Block
+
+_CELL = np.dtype([("band", "<i2"), ("second_band", "<i2"), ("throughput", "<f8")])
+
+
+class Digest:
+    """SHA-256 over 12 bytes for each round and, within it, each user. docs/run-folder.md gives the layout."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+
+    def add(self, block: Block) -> None:
+        cells = np.empty(block.band.shape, _CELL)
+        cells["band"] = block.band
+        cells["second_band"] = OFF_AIR if block.second_band is None else block.second_band
+        cells["throughput"] = block.throughput + 0.0  # turns -0.0 into 0.0
+        self._hash.update(cells.data)
+
+    def hex(self) -> str:
+        return self._hash.hexdigest()

@@ -1,0 +1,1 @@
+"""Readers of users' own files: topologies, and recordings of the primaries."""

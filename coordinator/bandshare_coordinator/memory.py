@@ -1,0 +1,92 @@
+"""The in-memory engine: a short loop over the same stations and medium that the processes use."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import repeat
+
+import numpy as np
+
+from bandshare_agents.station import Station
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_channel.block import CELLS_IN_A_BLOCK, Block
+from bandshare_channel.medium import Choices
+from bandshare_coordinator.experiment import Experiment
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.errors import InputError
+
+
+class MemoryEngine:
+    """Between rounds, `choices` and `said[-1]` hold what every user is about to do.
+
+    `departures` gives the round from which a user whose agent died was off the air, to replay a recorded run.
+    """
+
+    def __init__(self, experiment: Experiment, departures: Mapping[int, int] | None = None) -> None:
+        if experiment.world.radio:
+            raise InputError(f"{experiment.source}: [radio] needs an agent at each radio, so it cannot run in memory.")
+        self.medium = experiment.medium()
+        self.stations = [experiment.station(user) for user in range(experiment.users)]
+        for user, round_ in (departures or {}).items():
+            self.stations[user].place.leave = round_
+        self.choices: Choices = []
+        self.said: deque[dict[int, Announcement]] = deque(maxlen=experiment.world.peer_links.delay + 1)
+        roster = experiment.roster
+        self._talkers = [self.stations[user] for user in np.flatnonzero(roster.talks).tolist()]
+        self._senses = bool(roster.senses.any())
+        self._last_join = int(roster.join.max())
+        self._first_leave = min(station.place.leave for station in self.stations)
+        self._quality = self.medium.quality
+        self._choose([0.0] * experiment.users)
+
+    def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK) -> Iterator[Block]:
+        """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
+        medium = self.medium
+        rounds_in_a_block = max(1, cells // len(self.stations))
+        while not medium.finished and medium.round != until:
+            try:
+                self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds))
+            except Exception:
+                if medium.blocks:
+                    yield medium.blocks.take()
+                raise
+            yield medium.blocks.take()
+
+    def _play(self, until: int) -> None:
+        medium, sizes = self.medium, {}
+        while medium.round < until:
+            if self._talkers:
+                sizes = {user: (len(said.encode()), len(said.values)) for user, said in self.said[-1].items()}
+            throughputs = medium.play(self.choices, sizes)
+            if medium.finished:
+                return
+            self._choose(throughputs)
+
+    def _choose(self, throughputs: list[float]) -> None:
+        medium, stations = self.medium, self.stations
+        coming = medium.round
+        if medium.quality is not self._quality:
+            self._quality = medium.quality
+            for station in stations:
+                station.rule.quality = medium.quality
+        everyone_plays = self._last_join < coming < self._first_leave
+        if everyone_plays and not self._talkers and not self._senses:
+            self.choices = [station.step(coming - 1, got) for station, got in zip(stations, throughputs)]  # noqa: B905
+            return
+        heard = repeat(()) if medium.heard is None else self._heard(medium.heard)
+        sensed = map(medium.sensed.get, range(len(stations)))
+        self.choices = [
+            station.step(coming - 1, got, announcements, bands)
+            if everyone_plays or station.place.join < coming < station.place.leave
+            else self._join_or_wait(station)
+            for station, got, announcements, bands in zip(stations, throughputs, heard, sensed, strict=False)
+        ]
+        on_air = (station for station in self._talkers if self.choices[station.place.user] != OFF_AIR)
+        self.said.append({said.sender: said for station in on_air if (said := station.announcement(coming))})
+
+    def _heard(self, senders_of: list[list[int]]) -> Iterator[tuple[Announcement, ...]]:
+        oldest = self.said[0].__getitem__
+        return (tuple(map(oldest, senders)) for senders in senders_of)
+
+    def _join_or_wait(self, station: Station) -> int | tuple[int, int]:
+        joins = station.place.join == self.medium.round < station.place.leave
+        return station.start(self.medium.quality) if joins else OFF_AIR

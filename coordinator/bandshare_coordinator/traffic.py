@@ -1,0 +1,76 @@
+"""Counts the peer and medium planes' traffic from message sizes and the graph, so that agents need not report."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Ints, Numbers
+from bandshare_channel.block import Block
+from bandshare_channel.graph import Graph
+from bandshare_protocol.topics import RUN_ID_LENGTH, Topics
+from bandshare_protocol.wire import publish_bytes
+
+Counts = dict[str, Numbers]
+"""Columns of messages.parquet, each as [round, user]."""
+
+_TOPICS = Topics("0" * RUN_ID_LENGTH)
+
+
+class Traffic:
+    """Wire bytes differ by one between MQTT 3.1.1 and 5, so each role's version counts. In memory, all speak 5."""
+
+    def __init__(self, graph: Graph, talks: Bools) -> None:
+        self.graph, self.talks = graph, talks
+        self.user_mqtt5: Ints = np.ones(graph.size, np.int32)
+        self.channel_mqtt5 = 1
+
+    @cached_property
+    def listeners(self) -> Ints:
+        """For each user, the neighbours whose rule talks. The broker delivers its announcements to all of them."""
+        return self.graph.sum_over_neighbours(self.talks).astype(np.int32)
+
+    @cached_property
+    def _mqtt5_listeners(self) -> Ints:
+        return self.graph.sum_over_neighbours(self.talks * self.user_mqtt5).astype(np.int32)
+
+    @cached_property
+    def _digits(self) -> Ints:
+        return np.strings.str_len(np.arange(self.graph.size).astype(str)).astype(np.int32)
+
+    def peer(self, block: Block) -> Counts | None:
+        """An announcement's deliveries count with its sender. None if no rule talks."""
+        if block.announced_bytes is None or block.heard is None or block.air_bits is None:
+            return None
+        sent = (block.announced_bytes > 0).astype(np.int32)
+        size = block.announced_bytes + len(_TOPICS.announcement("")) + self._digits
+        wire = publish_bytes(size, 0, self.user_mqtt5).astype(np.int64)
+        wire += publish_bytes(size, 0, 1) * self._mqtt5_listeners
+        wire += publish_bytes(size, 0, 0) * (self.listeners - self._mqtt5_listeners)
+        return {
+            "publishes": sent,
+            "deliveries": sent * self.listeners,
+            "payload_bytes": block.announced_bytes,
+            "wire_bytes": sent * wire,
+            "heard": block.heard,
+            "air_bits": block.air_bits,
+        }
+
+    def medium(self, block: Block) -> Counts | None:
+        """A user's transmission and its outcome. None in memory, where neither is a message."""
+        if block.transmission_bytes is None or block.outcome_bytes is None or block.latency is None:
+            return None
+        publishes, wire = np.zeros(block.band.shape, np.int32), np.zeros(block.band.shape, np.int32)
+        for payload, topic in (
+            (block.transmission_bytes, _TOPICS.transmission("")),
+            (block.outcome_bytes, _TOPICS.outcome("")),
+        ):
+            size, sent = payload + len(topic) + self._digits, payload > 0
+            publishes += sent
+            wire += sent * (publish_bytes(size, 0, self.user_mqtt5) + publish_bytes(size, 0, self.channel_mqtt5))
+        return {
+            "publishes": publishes,
+            "deliveries": publishes,
+            "payload_bytes": block.transmission_bytes + block.outcome_bytes,
+            "wire_bytes": wire,
+            "latency": block.latency,
+        }

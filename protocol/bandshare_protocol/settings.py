@@ -1,0 +1,143 @@
+"""The world's settings: the part of a scenario that the channel model emulates."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bandshare_protocol.validation import Settings, problem
+
+MAX_BANDS = 1024
+MAX_ROUNDS = 1_000_000_000
+MAX_USERS = 1_000_000
+MAX_BURSTS_IN_A_ROUND = 1_000_000
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Availability = Annotated[list[Probability], Field(min_length=1, max_length=MAX_BANDS)]
+Round = Annotated[int, Field(ge=0, le=MAX_ROUNDS)]
+
+
+def quality_of(availability: Sequence[float]) -> tuple[float, ...]:
+    """The public quality y: availability scaled to sum 1."""
+    total = sum(availability)
+    return tuple(free / total if total else 1 / len(availability) for free in availability)
+
+
+class Spectrum(Settings):
+    availability: Availability | None = Field(None, description="The chance that each band is free in a slot.")
+    slots: int = Field(10_000, ge=1, le=1_000_000_000, description="Slots in a round.")
+    feedback: Literal["measured", "expected"] = Field(
+        "measured", description="Whether a user is told what it got in the round's slots, or the mean."
+    )
+    burst: list[Annotated[float, Field(ge=1)]] | None = Field(
+        None, description="For each band, the mean slots that a primary stays. Left out, slots are independent."
+    )
+
+
+class Payoff(Settings):
+    model: Literal["congestion", "anti-coordination"] = Field("congestion", description="What a band pays.")
+    mac: Literal["equal", "contention", "aloha", "csma"] = Field(
+        "equal", description="How users on one band share its free slots, under the congestion model."
+    )
+
+
+class Change(Settings):
+    round: Round = Field(description="The first round with the new availability.")
+    availability: Availability = Field(description="The new chance that each band is free.")
+    every: int | None = Field(None, ge=1, le=MAX_ROUNDS, description="Repeat the change after this many rounds.")
+
+
+class PeerLinks(Settings):
+    loss: Probability = Field(0.0, description="The share of announcements that a neighbour misses.")
+    burst: float | None = Field(
+        None, ge=1, description="The mean rounds that a link stays down. Left out, losses are independent."
+    )
+    delay: int = Field(0, ge=0, le=1000, description="Rounds until an announcement is heard.")
+
+    @model_validator(mode="after")
+    def _bursts_can_add_up(self) -> Self:
+        if self.burst is not None and self.loss < 1 and self.burst < (least := self.loss / (1 - self.loss)):
+            raise problem("burst", f"bursts this short cannot lose {self.loss:.0%}. Use at least {least:.4g}.")
+        return self
+
+
+class Prices(Settings):
+    air_bit: float = Field(0.0, ge=0, description="Slots lost for each air bit that a user sends or is sent.")
+    switch: float = Field(0.0, ge=0, description="Slots lost when a user changes band.")
+
+    @property
+    def charged(self) -> bool:
+        return self.air_bit > 0 or self.switch > 0
+
+
+class Stop(Settings):
+    beta: float = Field(0.0, ge=0, description="Stop once no user's payoff on any band moved by more than this.")
+
+
+class Pacing(Settings):
+    round_ms: float = Field(ge=1, le=3_600_000, description="The length of a round by the clock, in milliseconds.")
+
+
+class Radio(Settings):
+    frequencies: list[Annotated[float, Field(gt=0)]] = Field(
+        min_length=1, max_length=MAX_BANDS, description="Each band's centre frequency, in hertz."
+    )
+    dwell: float = Field(0.1, gt=0, le=3600, description="Seconds that a radio transmits in each round.")
+
+
+class Announcing(Settings):
+    """When a rule that talks puts its announcement on the air."""
+
+    on: Literal["every-round", "change"] = Field("change", description="Announce in every round, or only news.")
+    repeats: int = Field(0, ge=0, description="Further rounds in which a change is said again.")
+    heartbeat: int | None = Field(None, ge=1, description="Announce at least once in this many rounds.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, value: Any) -> Any:
+        return {"on": value} if isinstance(value, str) else value
+
+
+class World(Settings):
+    rounds: int = Field(500, ge=1, le=MAX_ROUNDS, description="How many rounds to play.")
+    seed: int = Field(1, ge=0, lt=2**63, description="Every random stream derives from this.")
+    patience: float = Field(10.0, ge=0.5, le=86_400, description="Seconds that a stalled round may last.")
+    on_death: Literal["fail", "leave"] = Field(
+        "fail", description="Whether an agent that dies fails the run, or counts as its user leaving."
+    )
+    spectrum: Spectrum = Field(default_factory=Spectrum)
+    payoff: Payoff = Field(default_factory=Payoff)
+    changes: list[Change] = Field(default_factory=list, max_length=100_000)
+    peer_links: PeerLinks = Field(default_factory=PeerLinks)
+    prices: Prices = Field(default_factory=Prices)
+    stop: Stop | None = None
+    pacing: Pacing | None = None
+    radio: Radio | None = None
+
+    @property
+    def bands(self) -> int:
+        """The number of bands, or 0 while a recording is still to be read."""
+        return len(self.spectrum.availability or (self.radio.frequencies if self.radio else ()))
+
+    @model_validator(mode="after")
+    def _bands_agree(self) -> Self:
+        lists = {f"changes.{index}.availability": change.availability for index, change in enumerate(self.changes)}
+        lists["spectrum.burst"] = self.spectrum.burst or []
+        lists["radio.frequencies"] = self.radio.frequencies if self.radio else []
+        for key, values in lists.items():
+            if values and self.bands and len(values) != self.bands:
+                raise problem(key, f"{len(values)} values for {self.bands} bands. Give one value for each band.")
+        return self
+
+    @model_validator(mode="after")
+    def _bursts_can_add_up(self) -> Self:
+        for availability in (self.spectrum.availability or [], *(change.availability for change in self.changes)):
+            for band, (free, burst) in enumerate(zip(availability, self.spectrum.burst or [], strict=False)):
+                least = max((1 - free) / free if free else 0, self.spectrum.slots / MAX_BURSTS_IN_A_ROUND)
+                if burst < least * (1 - 1e-9):
+                    raise problem(
+                        f"spectrum.burst.{band}",
+                        f"too short for an availability of {free} and {self.spectrum.slots} slots. "
+                        f"Use at least {least:.6g}.",
+                    )
+        return self

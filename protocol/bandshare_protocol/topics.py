@@ -1,0 +1,43 @@
+"""The topics of a run: bandshare/<run>/<plane>/..."""
+
+import secrets
+
+RUN_ID_LENGTH = 12
+CHANNEL = "channel"
+"""The channel model's name where a user's number would stand."""
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(RUN_ID_LENGTH // 2)
+
+
+class Topics:
+    """Wherever a method takes a user or a client, "+" gives the filter for all of them."""
+
+    def __init__(self, run: str) -> None:
+        self.root = f"bandshare/{run}"
+        self.beat = f"{self.root}/control/beat"
+        self.batch = f"{self.root}/control/batch"
+        self.written = f"{self.root}/control/written"
+
+    def announcement(self, user: int | str) -> str:
+        return f"{self.root}/peer/{user}"
+
+    def transmission(self, user: int | str) -> str:
+        return f"{self.root}/medium/tx/{user}"
+
+    def outcome(self, user: int | str) -> str:
+        return f"{self.root}/medium/rx/{user}"
+
+    def join(self, client: str) -> str:
+        return f"{self.root}/control/join/{client}"
+
+    def answer(self, client: str) -> str:
+        return f"{self.root}/control/answer/{client}"
+
+    def status(self, user: int | str) -> str:
+        return f"{self.root}/control/status/{user}"
+
+
+def plane_of(topic: str) -> str:
+    return topic.split("/", 3)[2]
