@@ -1,0 +1,68 @@
+"""What a user believes about its neighbours' bands, and what each band would then pay it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.settings import Payoff
+
+CSMA_WINDOW = 32
+
+
+class Neighbourhood:
+    """The latest band of each neighbour. One that was never heard is on no band.
+
+    For each band, `counts` has the neighbours on it, and `clear` the weight of the links to all the others.
+    """
+
+    def __init__(self, neighbours: Sequence[int], weights: Sequence[float], bands: int) -> None:
+        self.weight_of = dict(zip(neighbours, weights, strict=True))
+        self.band_of: dict[int, int | None] = dict.fromkeys(neighbours)
+        self.counts = [0] * bands
+        self.clear = [float(sum(weights))] * bands
+
+    def hear(self, heard: Iterable[Announcement]) -> bool:
+        """Take in a round's announcements, and say whether any was news."""
+        band_of, news = self.band_of, False
+        for announcement in heard:
+            if band_of[announcement[0]] != announcement[2]:  # sender and band; indexing is the quickest way in
+                self._move(announcement.sender, announcement.band)
+                news = True
+        return news
+
+    def sense(self, sensed: Mapping[int, Sequence[int]], factors: Mapping[int, float] | None = None) -> None:
+        """Count the bands that were really used, in place of `hear`. `factors` scale some neighbours' weights."""
+        bands = len(self.counts)
+        self.counts, taken, total = [0] * bands, [0.0] * bands, 0.0
+        for neighbour in sorted(sensed):  # a sum of floats must have the same order on every engine
+            weight = self.weight_of[neighbour] * (factors.get(neighbour, 1.0) if factors else 1.0)
+            total += weight
+            for band in sensed[neighbour]:
+                self.counts[band] += 1
+                taken[band] += weight
+        self.clear = [total - weight for weight in taken]
+
+    def payoffs(self, quality: Sequence[float], payoff: Payoff) -> list[float]:
+        """What each band would pay if no neighbour moved. Under congestion, up to a common factor."""
+        if payoff.model == "congestion":
+            return [y * slot_share(payoff.mac, rivals + 1) for y, rivals in zip(quality, self.counts, strict=True)]
+        return [y * links for y, links in zip(quality, self.clear, strict=True)]
+
+    def _move(self, neighbour: int, band: int) -> None:
+        before, weight = self.band_of[neighbour], self.weight_of[neighbour]
+        if before is not None:
+            self.counts[before] -= 1
+            self.clear[before] += weight
+        self.band_of[neighbour] = band
+        self.counts[band] += 1
+        self.clear[band] -= weight
+
+
+@cache
+def slot_share(mac: str, users: int) -> float:
+    """S(n): the share of a band's free slots that each of its users wins."""
+    if mac == "aloha":
+        return (1 - 1 / users) ** (users - 1) / users
+    if mac == "csma":
+        return sum((later / CSMA_WINDOW) ** (users - 1) for later in range(CSMA_WINDOW)) / CSMA_WINDOW
+    return 1 / users
