@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
+from bandshare_agents.rule import Observation
 from bandshare_protocol.announcements import Announcement
 from bandshare_protocol.settings import Payoff
 
@@ -20,6 +21,13 @@ class Neighbourhood:
         self.band_of: dict[int, int | None] = dict.fromkeys(neighbours)
         self.counts = [0] * bands
         self.clear = [float(sum(weights))] * bands
+
+    def observe(self, seen: Observation) -> None:
+        """Go by what was sensed if the user may sense, and else by what was heard."""
+        if seen.sensed is None:
+            self.hear(seen.heard)
+        else:
+            self.sense(seen.sensed)
 
     def hear(self, heard: Iterable[Announcement]) -> bool:
         """Take in a round's announcements, and say whether any was news."""

@@ -1,32 +1,85 @@
 """Exponential learning: Azarafrooz and Chandramouli, "Distributed Learning in Secondary Spectrum Sharing
-Graphical Game", Algorithm 1 and equations 2, 5 and 6."""
+Graphical Game", Algorithm 1, equations 2, 5 and 6, and section III.
 
-from pydantic import Field
+The paper does not say how cheating is detected, so the score z and its two thresholds are this project's.
+"""
 
-from bandshare_agents.rule import Observation, Rule
+from collections.abc import Mapping, Sequence
+from math import log, sqrt
+from operator import add, mul
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+
+from bandshare_agents.neighbourhood import Neighbourhood
+from bandshare_agents.rule import Choice, Observation, Rule
 from bandshare_agents.softmax import draw_softmax
+from bandshare_agents.suspicion import Suspicion
+from bandshare_protocol.validation import problem
+
+
+def _one_complaint(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(value)
+    except ValidationError:
+        raise ValueError(f'{value!r:.60} is not allowed. Use a number from 0 up, or "proposition-1".') from None
+
+
+LearningRate = Annotated[Annotated[float, Field(ge=0)] | Literal["proposition-1"], WrapValidator(_one_complaint)]
 
 
 class Exponential(Rule):
     """Announces its band, scores every band against its neighbours', and draws from the softmax of the scores."""
 
     class Parameters(Rule.Parameters):
-        gamma: float = Field(1.0, ge=0, description="The learning rate Γ.")
+        gamma: LearningRate = Field(
+            1.0, description='The learning rate Γ, or "proposition-1" for the rate that bounds regret.'
+        )
+        punish: bool = Field(True, description="Whether a user that senses punishes a neighbour that cheats.")
+        accuse_at: int = Field(15, ge=1, description="The score z from which a neighbour's weight is negative.")
+        jam_at: int = Field(25, ge=1, description="The score z from which a neighbour is jammed.")
+        forgiveness: float = Field(1.0, ge=0, description="What an honest round takes off z. A false one adds 1.")
+
+        @model_validator(mode="after")
+        def _accuses_before_jamming(self) -> Self:
+            if self.jam_at < self.accuse_at:
+                raise problem("jam_at", f"{self.jam_at} is below accuse_at. Use at least {self.accuse_at}.")
+            return self
 
     parameters: Parameters
     talks = True
 
-    def start(self) -> int:
+    def start(self) -> Choice:
         self.scores = [0.0] * self.bands
-        self.weight_of = dict(zip(self.neighbours, self.weights, strict=True))
-        self.band_of: dict[int, int] = {}
+        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands)
+        self.suspicion = Suspicion(self.parameters.forgiveness)
+        self.gamma = self._proposition_1() if isinstance(self.parameters.gamma, str) else self.parameters.gamma
         return self.rng.choices(range(self.bands), self.quality)[0]
 
-    def choose(self, seen: Observation) -> int:
-        for announcement in seen.heard:
-            self.band_of[announcement.sender] = announcement.band
-        clear = [sum(self.weights)] * self.bands
-        for neighbour, band in self.band_of.items():
-            clear[band] -= self.weight_of[neighbour]
-        self.scores = [score + y * links for score, y, links in zip(self.scores, self.quality, clear, strict=True)]
-        return draw_softmax(self.rng, self.scores, self.parameters.gamma)
+    def choose(self, seen: Observation) -> Choice:
+        jammed_band = None
+        if seen.sensed is None:
+            self.neighbourhood.hear(seen.heard)
+        elif self.parameters.punish:
+            self.suspicion.update(seen.round, seen.heard, seen.sensed)
+            jammed_band = self._punish(seen.sensed)
+        else:
+            self.neighbourhood.sense(seen.sensed)
+        self.scores = scores = [*map(add, self.scores, map(mul, self.quality, self.neighbourhood.clear))]
+        return draw_softmax(self.rng, scores, self.gamma) if jammed_band is None else jammed_band
+
+    def _punish(self, sensed: Mapping[int, Sequence[int]]) -> int | None:
+        """Turn the weights of the accused negative, and return the band to jam, if any."""
+        accuse_at, jam_at = self.parameters.accuse_at, self.parameters.jam_at
+        accused = {other: z for other, z in self.suspicion.scores.items() if z >= accuse_at and other in sensed}
+        # The weight −∞ would make the scores NaN, so a jammed neighbour is left out of them.
+        self.neighbourhood.sense(
+            sensed, {other: accuse_at - 1 - z if z < jam_at else 0 for other, z in accused.items()}
+        )
+        worst = max(sorted(accused), key=accused.__getitem__, default=None)
+        return self.suspicion.announced[worst] if worst is not None and accused[worst] >= jam_at else None
+
+    def _proposition_1(self) -> float:
+        """Γ = √(8 ln B / T) / (L d), where L d is the most that a round can pay. The paper misprints it."""
+        most = max(self.quality) * sum(map(abs, self.weights))
+        return sqrt(8 * log(self.bands) / (self.rounds - self.joined)) / most if most else 0.0

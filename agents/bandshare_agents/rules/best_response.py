@@ -1,0 +1,35 @@
+"""Selfish best response with inertia: the usual baseline for a potential game."""
+
+from pydantic import Field
+
+from bandshare_agents.neighbourhood import Neighbourhood
+from bandshare_agents.rule import Observation, Rule
+from bandshare_protocol.settings import Announcing, Probability
+
+ROUNDING = 1e-12
+"""Payoffs this near, relative to the best, are equal on paper."""
+
+
+class BestResponse(Rule):
+    """Now and then moves to the band that pays it most against its neighbours' bands, and announces each move."""
+
+    class Parameters(Rule.Parameters):
+        move: Probability = Field(0.5, description="The chance to revise in a round. Lower it on dense graphs.")
+
+    parameters: Parameters
+    talks = True
+    announcing = Announcing.model_construct(on="change")
+
+    def start(self) -> int:
+        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands)
+        return self.rng.choices(range(self.bands), self.quality)[0]
+
+    def choose(self, seen: Observation) -> int:
+        self.neighbourhood.observe(seen)
+        if self.rng.random() >= self.parameters.move:
+            return seen.band
+        payoffs = self.neighbourhood.payoffs(self.quality, self.payoff)
+        enough = max(payoffs) - ROUNDING * abs(max(payoffs))
+        if payoffs[seen.band] >= enough:
+            return seen.band
+        return self.rng.choice([band for band, payoff in enumerate(payoffs) if payoff >= enough])

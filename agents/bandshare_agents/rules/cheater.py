@@ -1,0 +1,26 @@
+"""A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does."""
+
+from bandshare_agents.neighbourhood import Neighbourhood
+from bandshare_agents.rule import Choice, Observation, Rule
+
+
+class Cheater(Rule):
+    """Scores the bands as exponential learning does, transmits on the best two, and announces only one."""
+
+    talks = True
+
+    def start(self) -> Choice:
+        self.scores = [0.0] * self.bands
+        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands)
+        self.tie_order = self.rng.sample(range(self.bands), self.bands)
+        return self._best_two()
+
+    def choose(self, seen: Observation) -> Choice:
+        self.neighbourhood.observe(seen)
+        for band, links in enumerate(self.neighbourhood.clear):
+            self.scores[band] += self.quality[band] * links
+        return self._best_two()
+
+    def _best_two(self) -> Choice:
+        ranked = sorted(self.tie_order, key=lambda band: (-self.scores[band], -self.quality[band]))
+        return (ranked[0], ranked[1]) if self.bands > 1 else 0

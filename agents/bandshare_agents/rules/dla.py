@@ -1,0 +1,31 @@
+"""The distributed learning algorithm of Chen and Huang, "Spatial Spectrum Access Game" (2012).
+
+A reconstruction: that paper was not at hand, so every constant is a parameter.
+"""
+
+from pydantic import Field
+
+from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.softmax import draw_softmax
+
+
+class Dla(Rule):
+    """Keeps a running perception of each band's payoff, and draws from their softmax. Sends nothing."""
+
+    class Parameters(Rule.Parameters):
+        gamma: float = Field(100.0, ge=0, description="Bands are drawn in proportion to exp(gamma · perception).")
+        power: float = Field(1.0, ge=0, le=16, description="Round t moves a perception by its error / (t + 1)^power.")
+        initial: float | None = Field(None, description="Every band's first perception. Left out, 1 / bands.")
+
+    parameters: Parameters
+
+    def start(self) -> int:
+        initial = self.parameters.initial
+        self.perceptions = [1 / self.bands if initial is None else initial] * self.bands
+        self.gamma, self.power = self.parameters.gamma, self.parameters.power
+        return self.rng.randrange(self.bands)
+
+    def choose(self, seen: Observation) -> int:
+        error = seen.throughput - self.perceptions[seen.band]
+        self.perceptions[seen.band] += error / (seen.round - self.joined + 1) ** self.power
+        return draw_softmax(self.rng, self.perceptions, self.gamma)

@@ -1,0 +1,28 @@
+"""Schlag's double imitation, whose mean drift is the aggregate monotone dynamics."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from bandshare_agents.rules.imitation import Imitation, Result
+from bandshare_protocol.announcements import Announcement
+
+
+class DoubleImitation(Imitation):
+    """Samples two neighbours, and may copy the band of either, by how much more they earned."""
+
+    class Parameters(Imitation.Parameters):
+        q_intercept: float = Field(2.0, ge=1, description="Payoff gaps are weighted by Q(u) = q_intercept − u.")
+
+    parameters: Parameters
+
+    def imitate(self, own: Result, heard: Sequence[Announcement]) -> int:
+        worse, better = self.draw(own, heard), self.draw(own, heard)
+        if worse.payoff > better.payoff:
+            worse, better = better, worse
+        scale = max(1.0, own.payoff, better.payoff)  # Q takes payoffs up to 1, which anti-coordination exceeds
+        u, u1, u2 = own.payoff / scale, worse.payoff / scale, better.payoff / scale
+        q, half_sigma, mark = self.parameters.q_intercept, self.parameters.sigma / 2, self.rng.random()
+        if mark >= half_sigma * ((q - u1) * (u2 - u) + (q - u2) * (u1 - u)):
+            return own.band
+        return worse.band if mark < half_sigma * ((q - u) * (u1 - u2) + (q - u2) * (u1 - u)) else better.band

@@ -1,0 +1,62 @@
+"""What the two imitation rules share: Schlag, "Why Imitate, and if so, How?" (1998), as Iellamo, Chen and
+Coupechoux (2013) apply it to spectrum access.
+
+Both are reconstructions: those papers were not at hand, so every constant is a parameter.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from bandshare_agents.rule import Observation, Rule
+from bandshare_protocol.announcements import Announcement
+
+
+class Result(NamedTuple):
+    """One user's band in a round, and what it paid."""
+
+    band: int
+    payoff: float
+
+
+class Imitation(Rule):
+    """A payoff is known only after its round, so it travels with the next round's announcement.
+
+    At the end of round t a user therefore compares round t − 1, and then plays its own band of t − 1 or another's.
+    """
+
+    class Parameters(Rule.Parameters):
+        sigma: float = Field(1.0, ge=0, description="Scales the chance to copy.")
+        sample: Literal["neighbours", "same-band"] = Field(
+            "neighbours", description='Whom to compare with: any of the "neighbours", or those now on the "same-band".'
+        )
+
+    parameters: Parameters
+    talks = True
+
+    def start(self) -> int:
+        self.last: Result | None = None
+        return self.rng.randrange(self.bands)
+
+    def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
+        return band if self.last is None else (band, self.last)
+
+    def choose(self, seen: Observation) -> int:
+        own, self.last = self.last, Result(seen.band, seen.throughput)
+        if own is None:
+            return self.rng.randrange(self.bands)
+        heard = seen.heard
+        if self.parameters.sample == "same-band":
+            heard = [announcement for announcement in heard if announcement.band == seen.band]
+        return self.imitate(own, heard) if heard else own.band
+
+    def imitate(self, own: Result, heard: Sequence[Announcement]) -> int:
+        raise NotImplementedError
+
+    def draw(self, own: Result, heard: Sequence[Announcement]) -> Result:
+        """The result of one of those heard. A neighbour with another rule tells none, and counts as one's own."""
+        values = self.rng.choice(heard).values
+        if len(values) == 2 and 0 <= values[0] < self.bands and values[0] % 1 == 0:
+            return Result(int(values[0]), values[1])
+        return own
