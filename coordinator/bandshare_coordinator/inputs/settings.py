@@ -1,18 +1,86 @@
 """The scenario's keys that say how to read a user's file."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from bandshare_protocol.validation import Settings
+from bandshare_protocol.settings import MAX_BANDS
+from bandshare_protocol.validation import Settings, problem
+
+COLUMN_PAIRS = (("x", "y"), ("latitude", "longitude"), ("source", "target"))
+DEFAULT_THRESHOLD = 6.0
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _explain_bands(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(value)
+    except ValueError:
+        raise ValueError(
+            f"{value!r:.60} is not allowed. Give a count from 1 to {MAX_BANDS}, or each band's edges in hertz, "
+            "such as [[88e6, 98e6], [98e6, 108e6]]."
+        ) from None
+
+
+Column = Annotated[str | None, BeforeValidator(_as_text, json_schema_input_type=str | int | None)]
+Edges = Annotated[list[Annotated[float, Field(ge=0, le=1e15)]], Field(min_length=2, max_length=2)]
+Bands = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_BANDS)] | Annotated[list[Edges], Field(min_length=1, max_length=MAX_BANDS)],
+    WrapValidator(_explain_bands),
+]
 
 
 class FileTopology(Settings):
     path: str | None = Field(None, description="file: positions, an edge list, DIMACS or GraphML.")
-    radius: float | None = Field(None, gt=0, description="Users at most this far apart interfere. random: 1.2.")
+    radius: float | None = Field(
+        None,
+        gt=0,
+        description="Users at most this far apart interfere: metres for latitude and longitude. random: 1.2.",
+    )
+    x: Column = Field(None, description="file: the column of x, by its heading or its number from 1.")
+    y: Column = Field(None, description="file: the column of y.")
+    latitude: Column = Field(None, description="file: the column of latitudes, in degrees.")
+    longitude: Column = Field(None, description="file: the column of longitudes, in degrees.")
+    name: Column = Field(None, description="file: the column of the users' names.")
+    source: Column = Field(None, description="file: the column of one end of each edge.")
+    target: Column = Field(None, description="file: the column of the other end.")
+    weight: Column = Field(None, description='file: the column of the edges\' weights, or "" for none.')
+
+    @model_validator(mode="after")
+    def _names_one_pair_of_columns(self) -> Self:
+        named = [pair for pair in COLUMN_PAIRS if any(getattr(self, key) for key in pair)]
+        if len(named) > 1:
+            raise problem(named[1][0], f"{' and '.join(named[0])} are another way to read the file. Keep one pair.")
+        for pair in named:
+            for key, other in (pair, pair[::-1]):
+                if not getattr(self, key):
+                    raise problem(key, f"{other} needs it. Name its column too.")
+        return self
 
 
 class Recording(Settings):
     path: str = Field(description="An rtl_power or hackrf_sweep file, or a table of busy and free.")
     use: Literal["replay", "fit"] = Field("replay", description="Play it in a loop, or fit Markov primaries to it.")
     sweeps_per_round: int = Field(1, ge=1, description="replay: the sweeps that make up one round.")
+    bands: Bands | None = Field(None, description="levels: a count of equal bands, or each [low, high] in hertz.")
+    span: Edges | None = Field(None, description="levels: the [low, high] in hertz to cut into equal bands.")
+    threshold: float | None = Field(
+        None, ge=0, le=300, description="levels: a band is busy above this many dB over the noise floor. 6 if left out."
+    )
+    noise_floor: float | None = Field(
+        None, ge=-300, le=300, description="levels: the noise floor in the file's dB. Estimated if left out."
+    )
+    ones: Literal["busy", "free"] | None = Field(None, description="table: what a 1 means.")
+
+    @model_validator(mode="after")
+    def _edges_rise(self) -> Self:
+        listed = self.bands if isinstance(self.bands, list) else []
+        if listed and self.span:
+            raise problem("span", "bands already gives the edges. Remove span, or make bands a count.")
+        for key, edges in [("span", self.span), *((f"bands.{band}", edges) for band, edges in enumerate(listed))]:
+            if edges and edges[0] >= edges[1]:
+                raise problem(key, f"{edges[0]:g} is not below {edges[1]:g}. Write [low, high], in hertz.")
+        return self

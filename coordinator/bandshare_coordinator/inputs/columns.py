@@ -1,0 +1,75 @@
+"""Finding a topology's columns, by their usual headings or by the scenario's keys."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from bandshare_coordinator.inputs.settings import COLUMN_PAIRS, FileTopology
+from bandshare_coordinator.inputs.table import plain
+from bandshare_coordinator.inputs.text import fault, shown
+
+USUAL_HEADINGS = {
+    "x": ("x", "xm", "xkm", "posx", "xpos", "xcoord", "xcoordinate", "easting"),
+    "y": ("y", "ym", "ykm", "posy", "ypos", "ycoord", "ycoordinate", "northing"),
+    "latitude": ("latitude", "lat", "latdeg", "latitudedeg"),
+    "longitude": ("longitude", "lon", "long", "lng", "londeg", "longitudedeg"),
+    "source": ("source", "src", "from", "u", "i", "node1", "user1", "nodea", "fromnodeid"),
+    "target": ("target", "dst", "destination", "to", "v", "j", "node2", "user2", "nodeb", "tonodeid"),
+    "weight": ("weight", "weights", "w"),
+    "name": ("name", "label", "id", "node", "user", "ap", "site", "station", "bssid", "objectid"),
+}
+
+
+def as_toml(columns: dict[str, str]) -> str:
+    return " and ".join(f"{key} = {json.dumps(heading, ensure_ascii=False)}" for key, heading in columns.items())
+
+
+class Columns:
+    """The headings of a table, or the attributes in a GraphML file."""
+
+    def __init__(self, path: Path, line: int | None, headings: Sequence[str], settings: FileTopology) -> None:
+        self.path, self.line, self.headings, self.settings = path, line, list(headings), settings
+
+    def matches(self, key: str) -> list[int]:
+        """The columns that could be a key's, the likeliest first."""
+        wanted: str | None = getattr(self.settings, key)
+        numbered = list(enumerate(self.headings))
+        if wanted is None:
+            plains = [plain(heading) for heading in self.headings]
+            return [index for usual in USUAL_HEADINGS[key] for index, heading in enumerate(plains) if heading == usual]
+        if not wanted:
+            return []
+        return (
+            [index for index, heading in numbered if heading == wanted]
+            or [index for index, heading in numbered if heading.casefold() == wanted.strip().casefold()]
+            or [index for index, _ in numbered if str(index + 1) == wanted]
+        )
+
+    def find(self, key: str) -> int | None:
+        found, wanted = self.matches(key), getattr(self.settings, key)
+        if wanted and not found:
+            raise fault(self.path, self.line, f"topology.{key}: there is no column {shown(wanted)}. {self.listed()}")
+        if len(found) > 1 and (wanted or key != "name"):
+            choices = " or ".join(f"{index + 1} for {shown(self.headings[index])}" for index in found[:5])
+            raise fault(self.path, self.line, f"several columns could be {key}. Set topology.{key} to {choices}.")
+        return found[0] if found else None
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each way to read the table: the one that the scenario names, or else those with usual headings."""
+        named = [pair for pair in COLUMN_PAIRS if getattr(self.settings, pair[0])]
+        return named or [pair for pair in COLUMN_PAIRS if all(map(self.matches, pair))]
+
+    def pair(self) -> dict[str, int]:
+        """The columns of the one way to read it, or nothing if there is none."""
+        pairs = self.pairs()
+        if len(pairs) > 1:
+            ways = (as_toml({key: self.headings[self.matches(key)[0]] for key in pair}) for pair in pairs)
+            message = f"its columns can be read in {len(pairs)} ways. In [topology], set {', or '.join(ways)}."
+            raise fault(self.path, self.line, message)
+        found = {key: index for pair in pairs for key in pair if (index := self.find(key)) is not None}
+        if len(set(found.values())) < len(found):
+            raise fault(self.path, self.line, f"{' and '.join(found)} are one column. Name two different ones.")
+        return found
+
+    def listed(self) -> str:
+        return f"Use one of: {', '.join(map(shown, self.headings[:30]))}." if self.headings else "Remove the key."

@@ -1,0 +1,51 @@
+"""The DIMACS format of graph colouring: `p edge USERS EDGES`, then `e USER USER [WEIGHT]`, counting from 1."""
+
+import re
+from array import array
+from pathlib import Path
+
+import numpy as np
+
+from bandshare_coordinator.inputs.graph_file import GraphFile
+from bandshare_coordinator.inputs.settings import FileTopology
+from bandshare_coordinator.inputs.text import fault, lines, shown
+
+PROBLEM_LINE = re.compile(r"^[^\S\n]*p\s+[a-z]+\s+([0-9]{1,18})\s+([0-9]{1,18})\b", re.MULTILINE | re.IGNORECASE)
+
+
+def read_dimacs(path: Path, settings: FileTopology) -> GraphFile:
+    file = GraphFile(path, "DIMACS")
+    ends, edge_lines, weights = array("q"), array("q"), []
+    users = promised = problem_line = 0
+    for number, line in enumerate(lines(path), 1):
+        match line.lower().split():
+            case ["e", one, other, *weight] if problem_line and len(weight) < 2:
+                for end in (one, other):
+                    if not (end.isdecimal() and len(end) < 19 and 1 <= (user := int(end)) <= users):
+                        raise fault(
+                            path, number, f"{shown(end)} is not a node from 1 to {users}. Mend it or the p line."
+                        )
+                    ends.append(user - 1)
+                edge_lines.append(number)
+                weights.append(weight[0] if weight else "1")
+                if len(edge_lines) > promised:
+                    file.check_size(users, len(edge_lines), number)
+            case ["p", *_] if not problem_line and (sizes := PROBLEM_LINE.match(line)):
+                users, promised, problem_line = int(sizes[1]), int(sizes[2]), number
+                file.check_size(users, promised, number)
+            case [] | ["n", _, _]:  # a node's weight means nothing here
+                pass
+            case [word, *_] if word[0] in "c#%":
+                pass
+            case _:
+                expected = "'e NODE NODE'" if problem_line else "'p edge NODES EDGES' before the edges"
+                raise fault(path, number, f"{shown(line.strip())} is not DIMACS. Write {expected}, or a 'c' comment.")
+    listed = len(edge_lines)
+    if listed < promised and 2 * listed != promised:  # some published instances count both directions and list one
+        message = f"it promises {promised:,} edges, and {listed:,} follow. Get the whole file, or mend the count."
+        raise fault(path, problem_line, message)
+    file.names = [str(user + 1) for user in range(users)]
+    file.edges, file.edge_lines = np.asarray(ends, np.int64).reshape(-1, 2), edge_lines
+    if settings.weight != "":
+        file.set_weights(weights)
+    return file

@@ -1,0 +1,134 @@
+"""Tables of text as programs and spreadsheets save them: any usual separator, titles, comments and empty rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats
+from bandshare_coordinator.inputs.text import fault, head, lines, shown
+
+HEAD_ROWS = 200
+LARGEST_NUMBER = 1e15
+_COMMENT_MARKS = ("#", "%")
+_NETWORKX_DATA = re.compile(r"\{(?:'.*)?\}\s*$")
+_NETWORKX_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,})]+)")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    comment: bool = False
+
+
+def plain(heading: str) -> str:
+    """A heading without its case, punctuation and unit in brackets."""
+    return re.sub(r"[(\[].*|[\W_]", "", heading.lower())
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        start = [line for line in head(path).split("\n") if line.strip() and not line.startswith(_COMMENT_MARKS)]
+        self.separator, self.width = _layout([_NETWORKX_DATA.sub("1", line) for line in start[:HEAD_ROWS]])
+        self.head = list(islice(self._all_rows(), HEAD_ROWS))
+        """The first rows, with the comments that are as wide as the table, since one may hold the headings."""
+
+    def rows(self, after: int, width: int) -> Iterator[Row]:
+        """The rows of data below a line, each with `width` cells."""
+        for row in self._all_rows():
+            line, cells, comment = row
+            if line <= after or comment:
+                continue
+            if len(cells) != width:
+                if any(cells[width:]):
+                    raise fault(
+                        self.path,
+                        line,
+                        f"{len(cells)} values in a table of {width} columns. Remove the extra ones, "
+                        f"or put quotes around any value with {self.separator!r} in it.",
+                    )
+                row = Row(line, (cells + [""] * width)[:width])
+            yield row
+
+    def _all_rows(self) -> Iterator[Row]:
+        marked: dict[int, str] = {}
+        reader = csv.reader(self._lines(marked), delimiter=self.separator, skipinitialspace=True)
+        line, in_data = 1, False
+        try:
+            for cells in reader:
+                if reader.line_num > line and "\n" in cells[-1] and len(cells) < self.width:
+                    raise csv.Error("a quote is not closed")
+                cells = [cell.strip() for cell in cells]
+                if marked and (text := marked.pop(line, None)):
+                    if in_data and len(cells) == self.width and self.separator != " " and text[1] not in " #":
+                        cure = "Put a space after the mark to make it a comment, or quotes around the first value."
+                        raise fault(self.path, line, f"{shown(text)} may be a comment or data. {cure}")
+                    if len(cells) == self.width and not in_data:
+                        yield Row(line, cells, comment=True)
+                elif any(cells):
+                    in_data = in_data or len(cells) == self.width
+                    yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise fault(self.path, line, f"the row cannot be read: {error}. Check its quotes.") from None
+
+    def _lines(self, marked: dict[int, str]) -> Iterator[str]:
+        for number, line in enumerate(lines(self.path), 1):
+            if line.startswith(_COMMENT_MARKS):
+                marked[number] = line.rstrip("\n").ljust(2)
+                line = line[1:].replace('"', "")
+            elif "{" in line and (data := _NETWORKX_DATA.search(line)):
+                weight = _NETWORKX_WEIGHT.search(data[0])
+                line = line[: data.start()] + (weight[1] if weight else "1")
+            yield line.replace("\t", " ").strip() + "\n" if self.separator == " " else line
+
+
+def _layout(sample: list[str]) -> tuple[str, int]:
+    """The separator that gives the most lines one width, and that width. Spaces are the last resort."""
+
+    def agreement(separator: str) -> tuple[int, int]:
+        pieces = (re.sub(r'"[^"]*"', "_", line) for line in sample)
+        widths = Counter(len(line.split(None if separator == " " else separator)) for line in pieces)
+        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 1))
+
+    best = max("\t;,|", key=lambda separator: agreement(separator)[0])
+    if 2 * agreement(best)[0] < agreement(" ")[0]:
+        best = " "
+    count, width = agreement(best)
+    return (best, width) if count > 1 or len(sample) <= 2 else (best if count else ",", width)
+
+
+def numbers(path: Path, what: str, cells: Sequence[str], line_of: Sequence[int], least: float, most: float) -> Floats:
+    """A column's numbers, with a decimal point or, where no value could mean thousands by it, a decimal comma."""
+    texts: Iterable[str] = cells
+    joined = "".join(cells)
+    if "," in joined or "−" in joined:
+        commas = [index for index, cell in enumerate(cells) if "," in cell]
+        if commas and ("." in joined or all(_GROUPED.fullmatch(cells[index]) for index in commas)):
+            raise fault(
+                path,
+                line_of[commas[0]],
+                f"the comma in {what} {shown(cells[commas[0]])} may mark decimals or thousands. "
+                "Write the column with decimal points and no thousands marks.",
+            )
+        texts = (cell.replace(",", ".").replace("−", "-") for cell in cells)
+    values = np.fromiter(map(number_or_nan, texts), np.float64, len(cells))
+    for index in np.flatnonzero(~((values >= least) & (values <= most)))[:1]:
+        cell = cells[index]
+        wrong = f"{shown(cell)} is not a number from {least:g} to {most:g}" if cell else "is missing"
+        raise fault(path, line_of[index], f"{what} {wrong}. Write a plain number there, or remove the line.")
+    return values
+
+
+def number_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
