@@ -64,7 +64,10 @@ def fingerprint(path: Path) -> str:
 def _from_entry_point(name: str) -> object:
     from importlib.metadata import entry_points
 
-    for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+    entries = entry_points(group=ENTRY_POINT_GROUP, name=name)
+    if len(targets := sorted({entry.value for entry in entries})) > 1:
+        raise InputError(f"The name '{name}' is installed for {' and '.join(targets)}. Uninstall all but one.")
+    for entry in entries:
         try:
             return entry.load()
         except Exception as error:

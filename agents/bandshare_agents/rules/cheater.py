@@ -1,12 +1,22 @@
 """A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Choice, Observation, Rule
 
 
 class Cheater(Rule):
-    """Scores the bands as exponential learning does, transmits on the best two, and announces only one."""
+    """Transmits on the two best bands at once, and announces only one."""
 
+    class Parameters(Rule.Parameters):
+        adaptive: bool = Field(
+            False, description="Rank the bands by exponential learning's scores, and not by quality alone."
+        )
+
+    parameters: Parameters
     talks = True
 
     def start(self) -> Choice:
@@ -16,9 +26,10 @@ class Cheater(Rule):
         return self._best_two()
 
     def choose(self, seen: Observation) -> Choice:
-        self.neighbourhood.observe(seen)
-        for band, links in enumerate(self.neighbourhood.clear):
-            self.scores[band] += self.quality[band] * links
+        if self.parameters.adaptive:
+            self.neighbourhood.observe(seen)
+            for band, links in enumerate(self.neighbourhood.clear):
+                self.scores[band] += self.quality[band] * links
         return self._best_two()
 
     def _best_two(self) -> Choice:

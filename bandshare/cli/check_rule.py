@@ -1,0 +1,25 @@
+"""`bandshare check-rule`."""
+
+from typing import Annotated
+
+import typer
+
+from bandshare.cli.options import settings_from
+
+
+def command(
+    rule: Annotated[str, typer.Argument(metavar="RULE", help="As in a scenario: my_rule.py:MyRule, or a name.")],
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter of the rule, such as epsilon=0.01."),
+    ] = None,
+    bands: Annotated[int | None, typer.Option(metavar="N", help="Try only this number of bands.")] = None,
+) -> None:
+    """Test a rule: valid bands, one result for one seed, no state shared between users."""
+    from pathlib import Path
+
+    from bandshare.rule_check import check_rule
+    from bandshare_coordinator.scenario_file import ScenarioFile
+
+    parameters = ScenarioFile({}, rule, Path.cwd()).with_settings(settings_from(assignments)).table
+    print(*check_rule(rule, parameters, bands=bands), sep="\n")

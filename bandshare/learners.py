@@ -1,0 +1,170 @@
+"""The channel model as a PettingZoo parallel environment: the in-memory engine, with some bands chosen outside."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from bandshare_agents.neighbourhood import Neighbourhood
+from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.station import Station
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.memory import MemoryEngine
+from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.seating import Place, Public
+from bandshare_protocol.seeds import derive_seed
+
+Observations = dict[str, dict[str, Any]]
+Infos = dict[str, dict[str, Any]]
+
+
+class _Waiting(Rule):
+    def choose(self, seen: Observation) -> int:
+        return seen.band
+
+
+class _Learner(Station):
+    """Holds a learner's place in the engine, and is silent until it has been given its band."""
+
+    def __init__(self, place: Place, public: Public) -> None:
+        super().__init__(place, public, _Waiting, Rule.Parameters())
+        self.neighbourhood = Neighbourhood(place.neighbours, place.weights, public.bands)
+        self.seen = Observation(place.join - 1, OFF_AIR, 0.0)
+
+    def announcement(self, round_: int) -> None:
+        return None
+
+    def take(self, band: int, round_: int) -> Announcement | None:
+        self.band = band
+        return super().announcement(round_)
+
+
+class _WithLearners(Experiment):
+    def learns(self, user: int) -> bool:
+        return self.rule_of(user).rule_class is None or all(rule.rule_class for rule in self.rules)
+
+    def station(self, user: int) -> Station:
+        return _Learner(self.place(user), self.public) if self.learns(user) else super().station(user)
+
+
+class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
+    """An episode is a run, a step is a round, an action is a band, and the reward is the throughput."""
+
+    def __init__(self, file: ScenarioFile) -> None:
+        self.metadata = {"name": "bandshare_v0", "render_modes": [], "is_parallelizable": True}
+        self.render_mode = None
+        self._experiment = experiment = _WithLearners.build(file)
+        assert isinstance(experiment, _WithLearners)
+        # A seed may move a group on the graph, so learners are counted and not named for their users.
+        count, bands = sum(map(experiment.learns, range(experiment.users))), experiment.world.bands
+        self.possible_agents = [f"learner_{index}" for index in range(count)]
+        self.agents: list[str] = []
+        self.action_spaces: dict[str, spaces.Space[Any]] = {
+            agent: spaces.Discrete(bands) for agent in self.possible_agents
+        }
+        self.observation_spaces = {agent: _observation_space(bands, experiment.users) for agent in self.possible_agents}
+        self._next_seed = experiment.world.seed
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Begin the run with this seed. Left out, it is first the scenario's, and then derives from the last."""
+        seed = self._next_seed if seed is None else int(seed)
+        self._next_seed = derive_seed(seed, "episode")
+        self._engine = MemoryEngine(self._experiment.with_seed(seed))
+        learners = [station for station in self._engine.stations if isinstance(station, _Learner)]
+        self._learners = dict(zip(self.possible_agents, learners, strict=True))
+        self._wait_for_a_learner()
+        return self._observations(self.agents), self._infos(self.agents)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            raise InputError("No episode is under way. Call reset() first.")
+        bands = {agent: self._band(agent, actions) for agent in self.agents}
+        rewards = self._play(bands)
+        medium = self._engine.medium
+        out_of_rounds = medium.round == medium.world.rounds
+        self._wait_for_a_learner()
+        told, on_air = list(dict.fromkeys([*bands, *self.agents])), set(self.agents)
+        return (
+            self._observations(told),
+            {agent: rewards.get(agent, 0.0) for agent in told},
+            {agent: agent not in on_air and not out_of_rounds for agent in told},
+            dict.fromkeys(told, out_of_rounds),
+            self._infos(told),
+        )
+
+    def _band(self, agent: str, actions: Mapping[str, Any]) -> int:
+        action, bands = actions.get(agent), self._experiment.world.bands
+        if not isinstance(action, int | np.integer | np.ndarray) or not self.action_spaces[agent].contains(action):
+            raise InputError(f"The action of {agent} is {action!r:.60}. Give it a band from 0 to {bands - 1}.")
+        return int(action)
+
+    def _play(self, bands: dict[str, int]) -> dict[str, float]:
+        """Play a round, and return the rewards."""
+        engine, medium = self._engine, self._engine.medium
+        round_, rewards = medium.round, {}
+        for agent, band in bands.items():
+            learner = self._learners[agent]
+            engine.choices[learner.place.user] = band  # a new list in each round, which the medium has not seen yet
+            if said := learner.take(band, round_):
+                engine.said[-1][said.sender] = said
+        arriving = engine.said[0] if engine.said else {}
+        (block,) = engine.blocks(until=round_ + 1)
+        net = block.throughput if block.net_throughput is None else block.net_throughput
+        for agent, band in bands.items():
+            learner = self._learners[agent]
+            user = learner.place.user
+            heard = [arriving[sender] for sender in medium.heard[user]] if medium.heard else []
+            learner.seen = Observation(round_, band, float(block.throughput[0, user]), heard, medium.sensed.get(user))
+            learner.neighbourhood.observe(learner.seen)
+            rewards[agent] = float(net[0, user])
+        return rewards
+
+    def _wait_for_a_learner(self) -> None:
+        """Set `agents`. Rounds with no learner on the air are played through, if one is still to join."""
+        medium = self._engine.medium
+        places = {agent: learner.place for agent, learner in self._learners.items()}
+        first = min((place.join for place in places.values() if place.leave > medium.round), default=0)
+        if first > medium.round:
+            for _ in self._engine.blocks(until=first):
+                pass
+        on_air = [agent for agent, place in places.items() if place.join <= medium.round < place.leave]
+        self.agents = [] if medium.finished else on_air
+
+    def _observations(self, agents: Sequence[str]) -> Observations:
+        quality, observations = self._engine.medium.quality, {}
+        bands = np.arange(len(quality))
+        for agent in agents:
+            learner = self._learners[agent]
+            observations[agent] = {
+                "band": (bands == learner.seen.band).astype(np.int8),
+                "throughput": np.array([learner.seen.throughput], np.float32),
+                "quality": np.array(quality, np.float32),
+                "neighbours": np.array(learner.neighbourhood.counts, np.float32),
+            }
+        return observations
+
+    def _infos(self, agents: Sequence[str]) -> Infos:
+        round_ = self._engine.medium.round
+        return {agent: {"user": self._learners[agent].place.name, "round": round_} for agent in agents}
+
+
+def _observation_space(bands: int, users: int) -> spaces.Dict:
+    return spaces.Dict(
+        band=spaces.MultiBinary(bands),
+        throughput=spaces.Box(0, np.inf, (1,)),
+        quality=spaces.Box(0, 1, (bands,)),
+        neighbours=spaces.Box(0, users, (bands,)),
+    )

@@ -1,0 +1,87 @@
+"""What each user of a trial was told and did, and telling it the same again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bandshare_agents.registry import find_rule
+from bandshare_agents.rule import Choice
+from bandshare_agents.station import Station
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.seating import Place, Public
+from bandshare_protocol.validation import validate
+
+
+class Call(NamedTuple):
+    round: int
+    method: str
+    arguments: tuple[Any, ...]
+    quality: tuple[float, ...]
+    result: Any
+
+
+@dataclass
+class Trace:
+    world: str
+    place: Place
+    public: Public
+    calls: list[Call]
+
+
+@dataclass
+class Trial:
+    traces: list[Trace] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)
+    """What was seen to change outside the users."""
+
+
+class TracedStation(Station):
+    calls: list[Call]
+
+    def start(self, quality: tuple[float, ...]) -> Choice:
+        choice = super().start(quality)
+        self.calls = [Call(self.place.join, "start", (quality,), quality, choice)]
+        return choice
+
+    def step(
+        self,
+        round_: int,
+        throughput: float,
+        heard: Sequence[Announcement] = (),
+        sensed: Mapping[int, Sequence[int]] | None = None,
+    ) -> Choice:
+        arguments = (round_, throughput, heard, None if sensed is None else dict(sensed))
+        choice = super().step(round_, throughput, heard, sensed)
+        self.calls.append(Call(round_ + 1, "step", arguments, self.rule.quality, choice))
+        return choice
+
+    def announcement(self, round_: int) -> Announcement | None:
+        said = super().announcement(round_)
+        self.calls.append(Call(round_, "announcement", (round_,), self.rule.quality, said))
+        return said
+
+
+def play_alone(rule: str, traces: list[Trace]) -> Trial:
+    """One user after another, the last first, each built from its place as an agent is."""
+    rule_class, again = find_rule(rule, Path.cwd()), []
+    for trace in reversed(traces):
+        parameters = validate(rule_class.Parameters, trace.place.parameters, rule)
+        station, calls = Station(trace.place, trace.public, rule_class, parameters), []
+        for call in trace.calls:
+            station.rule.quality = call.quality
+            calls.append(call._replace(result=getattr(station, call.method)(*call.arguments)))
+        again.append(replace(trace, calls=calls))
+    return Trial(again[::-1])
+
+
+def first_difference(first: Trial, second: Trial) -> str | None:
+    for one, other in zip(first.traces, second.traces, strict=True):
+        for before, after in zip(one.calls, other.calls, strict=True):
+            if before.result != after.result:
+                verb = "announced" if before.method == "announcement" else "chose"
+                return (
+                    f"user {one.place.name} {verb} {after.result} in place of {before.result} "
+                    f"for round {before.round} ({one.world})"
+                )
+    return None
