@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from bandshare.theory.regrets import RegretTally
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.game import Game
@@ -13,6 +14,7 @@ from bandshare_protocol.settings import World
 
 FAIR_JAIN = 0.99
 CELLS_AT_ONCE = 1 << 20
+MOST_REGRET_CELLS = 1 << 24
 
 
 @dataclass
@@ -41,13 +43,16 @@ class RoundMetrics:
 
 
 class Observer:
-    """Judges a run's blocks, in order. It also counts each user's switches and rounds on the air."""
+    """Judges a run's blocks, in order. It also counts each user's switches, and tallies its regret."""
 
     def __init__(self, world: World, graph: Graph) -> None:
         self.game, self.schedule = Game(graph, world.payoff, world.bands), Schedule(world)
         self.switches = np.zeros(graph.size, np.int64)
         self.chances_to_switch = np.zeros(graph.size, np.int64)
         self.last_band: Ints = np.full(graph.size, OFF_AIR, np.int16)
+        has_regret = not self.game.congestion and graph.size * world.bands <= MOST_REGRET_CELLS
+        self.regrets = RegretTally(self.game) if has_regret else None
+        """Only under anti-coordination, the game that the bounds speak of."""
 
     def judge(self, block: Block) -> RoundMetrics:
         band, second = block.band, block.second_band
@@ -61,7 +66,7 @@ class Observer:
 
         availability = self.schedule.availability(block.first, block.rounds)
         occupancy, users = self.game.occupancy(band, second), on_air.sum(axis=1)
-        if self.game.graph.complete and second is None:
+        if self.game.graph.complete and second is None and self.regrets is None:
             nash, welfare, squares = self._by_band(availability, occupancy)
         else:
             nash, welfare, squares = self._by_user(availability, band, second)
@@ -92,7 +97,9 @@ class Observer:
         new = np.flatnonzero(is_new)
         size = game.graph.size * game.bands + (0 if game.graph.complete else 2 * game.graph.edge_count)
         step, parts = max(1, CELLS_AT_ONCE // size), []
-        for rounds in np.split(new, range(step, len(new), step)):
+        repeats = np.diff(new, append=len(band))
+        for first in range(0, len(new), step):
+            rounds = new[first : first + step]
             bands, seconds = band[rounds], None if second is None else second[rounds]
             options = game.options(availability[rounds], bands, seconds)
             if seconds is None:
@@ -102,6 +109,10 @@ class Observer:
                     [game.expected(*row) for row in zip(availability[rounds], bands, seconds, strict=True)]
                 )
             nash = ((options <= payoffs[:, :, None]) | (bands == OFF_AIR)[:, :, None]).all(axis=(1, 2))
+            if self.regrets is not None:
+                self.regrets.add(
+                    availability[rounds], options, payoffs, bands != OFF_AIR, repeats[first : first + step]
+                )
             parts.append((nash, payoffs.sum(axis=1), (payoffs**2).sum(axis=1)))
         nash, welfare, squares = (np.concatenate(column)[np.cumsum(is_new) - 1] for column in zip(*parts, strict=True))
         return nash, welfare, squares

@@ -33,7 +33,7 @@ class Game:
         """Drops the last digits, so that payoffs that are equal on paper, like 0.3/9 and 0.5/15, compare equal."""
         return np.rint(payoffs * self._grid) / self._grid
 
-    def reach(self, rivals: Numbers, neighbours: Numbers) -> Numbers:
+    def reach(self, rivals: Numbers, neighbours: Numbers | int) -> Numbers:
         """The reach of a user with `neighbours` on the air, of whom `rivals` are on its band."""
         return self.shares[rivals + 1] if self.congestion else neighbours - rivals
 

@@ -1,0 +1,1 @@
+"""What exact theory says of a scenario."""

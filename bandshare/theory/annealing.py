@@ -1,0 +1,80 @@
+"""A good choice of bands, for a graph that is too large to solve exactly."""
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.game import Game
+
+MOST_SWEEPS = 250
+FEWEST_SWEEPS = 3
+MOST_BATCHES = 48
+WORK_OF_A_BATCH = 2500
+"""What a batch costs however small it is, in links."""
+
+
+def anneal(game: Game, availability: Floats, work: float) -> Ints:
+    """Heat-bath annealing on welfare, which visits about `work` links. The same game gives the same bands.
+
+    Users move in random batches, so that numpy does the work. Neighbours seldom share a batch, and each user
+    sits out some of its turns, so that two who do cannot swap for ever.
+    """
+    graph, rng, levels = game.graph, np.random.default_rng(0), game.levels(availability)
+    links = 2 * graph.edge_count
+    count = min(MOST_BATCHES, graph.size, 4 + 2 * links // graph.size)
+    batch_of = rng.permutation(graph.size) % count
+    users, neighbours, weights = graph.links
+    order = np.argsort(batch_of[users].astype(np.int8), kind="stable")
+    batches = [
+        _Batch(game, np.flatnonzero(batch_of == index), neighbours[own], None if weights is None else weights[own])
+        for index, own in enumerate(np.split(order, np.bincount(batch_of, graph.degrees).cumsum()[:-1].astype(int)))
+    ]
+    work_of_a_sweep = (links + graph.size * game.bands + count * WORK_OF_A_BATCH) * (2 if game.congestion else 1)
+    sweeps = int(np.clip(work / work_of_a_sweep, FEWEST_SWEEPS, MOST_SWEEPS))
+    if game.congestion:
+        hottest = 0.2 * float(levels.mean())
+    else:
+        weight = 1.0 if weights is None else float(np.abs(weights).mean())
+        hottest = 0.5 * float(levels.mean()) * weight * (links / graph.size) ** 0.5
+
+    band = rng.integers(game.bands, size=graph.size)
+    crowds = game.crowds(band)
+    for temperature in hottest * np.maximum(0, np.linspace(1, -0.1, sweeps)):
+        for batch in batches:
+            added = batch.welfare_added(levels, band, crowds)
+            noise = np.log(rng.standard_exponential(added.shape, np.float32) + 1e-30)
+            drawn = (added - (temperature + 1e-9 * hottest) * noise).argmax(axis=1)
+            batch.move(band, crowds, np.where(rng.random(len(drawn)) < 0.8, drawn, band[batch.users]))
+    return band
+
+
+class _Batch:
+    """Some users and their links. `crowds` is Game.crowds, which only congestion needs and keeps up to date."""
+
+    def __init__(self, game: Game, users: Ints, neighbours: Ints, weights: Floats | None) -> None:
+        self.game, self.users, self.neighbours = game, users, neighbours
+        self.weights = None if game.congestion else weights
+        self.rows = np.repeat(np.arange(len(users)), game.graph.degrees[users])
+        self.first_cells = self.rows * game.bands
+        self.degrees = np.bincount(self.rows, self.weights, len(users))[:, None]
+
+    def welfare_added(self, levels: Floats, band: Ints, crowds: Ints) -> Floats:
+        """[user, band]: what the user would get there, less what it would cost its neighbours."""
+        game, theirs = self.game, band[self.neighbours]
+        cells, shape = self.first_cells + theirs, (len(self.users), game.bands)
+        rivals = np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
+        own = game.reach(rivals, self.degrees)
+        if not game.congestion:
+            return levels * (own - rivals)
+        without = crowds[self.neighbours] - (theirs == band[self.users][self.rows])
+        harm = np.bincount(cells, game.shares[without] - game.shares[without + 1], rivals.size)
+        return levels * (own - harm.reshape(shape))
+
+    def move(self, band: Ints, crowds: Ints, chosen: Ints) -> None:
+        if not self.game.congestion:
+            band[self.users] = chosen
+            return
+        shared_before = band[self.neighbours] == band[self.users][self.rows]
+        band[self.users] = chosen
+        shared = band[self.neighbours] == chosen[self.rows]
+        np.add.at(crowds, self.neighbours, shared.astype(np.int64) - shared_before)
+        crowds[self.users] = np.bincount(self.rows[shared], minlength=len(chosen)) + 1

@@ -1,0 +1,73 @@
+"""The complete graph, where only the number of users on each band matters."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.game import Game
+
+Worth = Callable[[Ints], Floats]
+"""For each band, the worth of its n-th place. It is never negative, and never rises with n."""
+
+
+def equilibrium_counts(game: Game, availability: Floats) -> Iterator[tuple[int, ...]]:
+    """Every pure equilibrium. Nobody gains by moving exactly when the users fill the places that pay the most."""
+    users, levels = game.graph.size, game.levels(availability)
+    fewest, most = _best_places(lambda n: game.rounded(levels * game.reach(n - 1, users - 1)), users, game.bands)
+    return _counts_between(fewest, most, users)
+
+
+def best_counts(game: Game, availability: Floats, users: int) -> Ints:
+    """The occupancy with the greatest welfare, for `users` who all hear each other."""
+    levels = game.levels(availability)
+    if game.congestion:
+        # A band's total n·S(n) is convex and never rises from n = 1, so the worst band takes the whole surplus.
+        ranked, counts = np.argsort(-levels, kind="stable"), np.zeros(game.bands, np.int64)
+        counts[ranked[:users]] = 1
+        counts[ranked[-1]] += max(0, users - game.bands)
+        return counts
+    # A band's total y·n·(N − n) is concave: its n-th user adds y·(N + 1 − 2n).
+    if users * game.bands <= 1 << 14:
+        added = levels[:, None] * (users + 1 - 2 * np.arange(1, users + 1))
+        return np.bincount(np.argsort(-added.ravel(), kind="stable")[:users] // users, minlength=game.bands)
+    fewest, most = _best_places(lambda n: users + levels * (users + 1 - 2 * n), users, game.bands)
+    return np.array(next(_counts_between(fewest, most, users)))
+
+
+def welfare_of_counts(game: Game, availability: Floats, counts: Ints) -> float:
+    return float((counts * game.levels(availability) * game.reach(counts - 1, counts.sum() - 1)).sum())
+
+
+def _best_places(worth: Worth, users: int, bands: int) -> tuple[Ints, Ints]:
+    """How many of the `users` best places each band has: without those tied for the last place, and with them."""
+
+    def places_above(bits: int) -> Ints:
+        threshold, counts = np.int64(bits).view(np.float64), np.zeros(bands, np.int64)
+        for power in reversed(range(users.bit_length())):
+            more = np.minimum(counts + (1 << power), users)
+            counts = np.where(worth(more) > threshold, more, counts)
+        return counts
+
+    # Floats from 0 up are ordered as their bits are, so this finds the last place's worth exactly.
+    ceiling = int(np.float64(worth(np.ones(bands, np.int64)).max()).view(np.int64))
+    last = bisect_left(range(ceiling), True, key=lambda bits: bool(places_above(bits).sum() < users))
+    return places_above(last), places_above(last - 1) if last else np.full(bands, users)
+
+
+def _counts_between(fewest: Ints, most: Ints, users: int) -> Iterator[tuple[int, ...]]:
+    """Every occupancy within the limits, in lexicographic order."""
+    counts, spare, first_open = fewest.copy(), users - int(fewest.sum()), 0
+    while True:
+        room = (most - fewest)[first_open:][::-1]
+        counts[first_open:] = fewest[first_open:] + np.clip(spare - (room.cumsum() - room), 0, room)[::-1]
+        yield tuple(counts.tolist())
+        extra = counts - fewest
+        later = extra.sum() - extra.cumsum()
+        can_grow = np.flatnonzero((counts < most) & (later > 0))
+        if not len(can_grow):
+            return
+        band = int(can_grow[-1])
+        counts[band] += 1
+        spare, first_open = int(later[band]) - 1, band + 1

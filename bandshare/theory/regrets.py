@@ -1,0 +1,56 @@
+"""Regret, and the two bounds on it: Proposition 1 of the graphical game as printed, and as it should read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.game import Game
+
+DELTA = 0.05
+
+
+@dataclass(frozen=True)
+class Regret:
+    """Each array has an entry for each user. A bound is claimed with probability 1 − `delta`."""
+
+    regret: Floats
+    """What the best single band would have paid over the run, less what the user's own choices paid."""
+    bound: Floats
+    printed_bound: Floats
+    delta: float
+
+    @property
+    def share_within_bound(self) -> float:
+        return float((self.regret <= self.bound + 1e-9).mean())
+
+    @property
+    def share_within_printed_bound(self) -> float:
+        return float((self.regret <= self.printed_bound + 1e-9).mean())
+
+
+class RegretTally:
+    """Sums, over the rounds, what each band would have paid each user beyond what it got."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.missed = np.zeros((game.graph.size, game.bands))
+        self.rounds = np.zeros(game.graph.size)
+        self.best_level = 0.0
+
+    def add(self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, repeats: Ints) -> None:
+        """The first axis of each is the round, which was played `repeats` times over."""
+        times = on_air * repeats[:, None].astype(np.float64)
+        self.missed += np.einsum("ru,rub->ub", times, options) - np.einsum("ru,ru->u", times, payoffs)[:, None]
+        self.rounds += times.sum(axis=0)
+        self.best_level = max(self.best_level, float(self.game.levels(availability).max()))
+
+    def result(self, delta: float = DELTA) -> Regret:
+        graph = self.game.graph
+        weight = graph.degrees
+        if graph.weights is not None:
+            weight = np.bincount(graph.edges.ravel(), np.repeat(np.abs(graph.weights), 2), graph.size)
+        root, luck = np.sqrt(self.rounds / 2), np.sqrt(np.log(1 / delta))
+        bound = self.best_level * weight * root * (np.sqrt(np.log(self.game.bands)) + luck)
+        printed = root * (np.sqrt(np.log(np.maximum(graph.degrees, 1))) + luck)
+        return Regret(self.missed.max(axis=1), bound, printed, delta)
