@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -24,6 +25,13 @@ DEFAULT_SIDE = 10.0
 DEFAULT_RADIUS = 1.2
 
 
+class RecordedPrimaries(Protocol):
+    @property
+    def replay(self) -> Floats | None: ...
+
+    def save(self, path: Path) -> None: ...
+
+
 @dataclass(frozen=True)
 class Experiment:
     scenario: Scenario
@@ -32,8 +40,7 @@ class Experiment:
     rules: list[GroupRule]
     graph: Graph
     group_of: Ints
-    replay: Floats | None
-    """The free share of each band in each round of a replayed recording."""
+    primaries: RecordedPrimaries | None
     source: str
     folder: Path
 
@@ -41,13 +48,13 @@ class Experiment:
     def build(cls, file: ScenarioFile) -> "Experiment":
         scenario = file.scenario()
         rules = file.rules(scenario)
-        world, replay = _world(scenario, file)
+        world, primaries = _world(scenario, file)
         try:
             graph = _graph(scenario, file.folder)
             group_of = assign_groups(scenario.groups, graph)
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None
-        experiment = cls(scenario, world, rules, graph, group_of, replay, file.source, file.folder)
+        experiment = cls(scenario, world, rules, graph, group_of, primaries, file.source, file.folder)
         if graph.edge_count > MAX_EDGES and (experiment.roster.talks | experiment.roster.senses).any():
             raise InputError(
                 f"{file.source}: topology: users who talk or sense need every edge listed, and {graph.edge_count:,} "
@@ -81,6 +88,11 @@ class Experiment:
             talks=np.array([rule.announce is not None for rule in self.rules])[self.group_of],
             senses=np.array([group.sensing for group in groups])[self.group_of],
         )
+
+    @property
+    def replay(self) -> Floats | None:
+        """The free share of each band in each round of a replayed recording."""
+        return self.primaries.replay if self.primaries else None
 
     def rule_of(self, user: int) -> GroupRule:
         return self.rules[int(self.group_of[user])]
@@ -126,7 +138,7 @@ def _graph(scenario: Scenario, folder: Path) -> Graph:
     return Graph(users)
 
 
-def _world(scenario: Scenario, file: ScenarioFile) -> tuple[World, Floats | None]:
+def _world(scenario: Scenario, file: ScenarioFile) -> tuple[World, RecordedPrimaries | None]:
     if scenario.recording is None:
         return scenario.world(), None
     from bandshare_coordinator.inputs.recording import read_primaries
@@ -134,4 +146,4 @@ def _world(scenario: Scenario, file: ScenarioFile) -> tuple[World, Floats | None
     primaries = read_primaries(scenario.recording, file.folder)
     table = scenario.world().model_dump()
     table["spectrum"] |= {"availability": primaries.availability, "burst": primaries.burst}
-    return validate(World, table, file.source), primaries.replay
+    return validate(World, table, file.source), primaries

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import repeat
+from math import inf
+from time import monotonic
 
 import numpy as np
 
@@ -38,20 +40,20 @@ class MemoryEngine:
         self._quality = self.medium.quality
         self._choose([0.0] * experiment.users)
 
-    def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK) -> Iterator[Block]:
+    def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK, seconds: float = inf) -> Iterator[Block]:
         """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
         medium = self.medium
         rounds_in_a_block = max(1, cells // len(self.stations))
         while not medium.finished and medium.round != until:
             try:
-                self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds))
+                self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds)
             except Exception:
                 if medium.blocks:
                     yield medium.blocks.take()
                 raise
             yield medium.blocks.take()
 
-    def _play(self, until: int) -> None:
+    def _play(self, until: int, deadline: float) -> None:
         medium, sizes = self.medium, {}
         while medium.round < until:
             if self._talkers:
@@ -60,6 +62,8 @@ class MemoryEngine:
             if medium.finished:
                 return
             self._choose(throughputs)
+            if monotonic() > deadline:
+                return
 
     def _choose(self, throughputs: list[float]) -> None:
         medium, stations = self.medium, self.stations

@@ -35,6 +35,9 @@ class Topics:
     def answer(self, client: str) -> str:
         return f"{self.root}/control/answer/{client}"
 
+    def go(self, user: int | str) -> str:
+        return f"{self.root}/control/go/{user}"
+
     def status(self, user: int | str) -> str:
         return f"{self.root}/control/status/{user}"
 
