@@ -1,0 +1,80 @@
+"""Workers on a Dask cluster. They need bandshare installed, and none of the user's files."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+from bandshare.sweeps.parcel import Parcel
+from bandshare.sweeps.plan import versions
+from bandshare_protocol.errors import BandshareError, InputError, RunError
+
+SECONDS_TO_CONNECT = 5
+SECONDS_BETWEEN_COUNTS = 2
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask. Install it with: pip install 'bandshare[dask]'") from None
+        try:
+            self._client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"--scheduler: no Dask scheduler answers at {address}: {error}. "
+                "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+            ) from None
+        self._address, self._versions = address, versions()
+        self._sent: tuple[str, Any] = "", None
+        self._size, self._counted = 1, -float("inf")
+
+    @property
+    def size(self) -> int:
+        """Counted again and again, since workers may join later."""
+        if time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
+            threads = self._ask(self._client.nthreads)
+            self._size, self._counted = max(1, sum(threads.values())), time.monotonic()
+        return self._size
+
+    def submit(self, function: Callable[..., Any], parcel: Parcel, seeds: Sequence[int]) -> Any:
+        if self._sent[0] != parcel.key:  # a task rather than scattered data, so that it outlives any worker
+            self._sent = parcel.key, self._ask(self._client.submit, _keep, parcel, self._versions, pure=False)
+        return self._ask(self._client.submit, _play, function, self._sent[1], seeds, self._versions, pure=False)
+
+    def result(self, future: Any) -> Any:
+        return self._ask(future.result)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return method(*arguments, **options)
+        except BandshareError:
+            raise
+        except (Exception, CancelledError) as error:
+            raise RunError(
+                f"The Dask cluster at {self._address} failed: {error!r}. Check that it is up, and that its scheduler "
+                "and workers have bandshare and whatever your rule imports."
+            ) from error
+
+
+def _keep(parcel: Parcel, wanted: dict[str, str]) -> Parcel:
+    _check_versions(wanted)
+    return parcel
+
+
+def _play(function: Callable[..., Any], parcel: Parcel, seeds: Sequence[int], wanted: dict[str, str]) -> Any:
+    _check_versions(wanted)
+    return function(parcel.open(), seeds)
+
+
+def _check_versions(wanted: dict[str, str]) -> None:
+    for name in ("bandshare", "numpy"):
+        if versions()[name] != wanted[name]:
+            raise RunError(
+                f"A Dask worker has {name} {versions()[name]}, so its seeds may give other results than here. "
+                f"Install {name}=={wanted[name]} on every worker."
+            )

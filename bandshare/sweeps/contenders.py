@@ -1,0 +1,83 @@
+"""Who is compared: each contender takes the place of the first group's rule."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bandshare.sweeps.values import toml_value
+from bandshare_agents.registry import split_file_rule
+from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_protocol.errors import InputError
+
+_SEATS = ("count", "at", "at_degree", "join", "leave")
+"""The keys of a group that say who its users are. They are the same for every contender."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    label: str
+    group: dict[str, Any]
+    """The first group's table, with this contender's rule in it."""
+    inherits: bool
+    """Whether it is the group's own rule, with the group's parameters."""
+
+
+def entrants(file: ScenarioFile, rules: Sequence[str] | None) -> list[Entrant]:
+    """The scenario's [[contenders]], or else `rules`: each the label of one of those, or the name of a rule."""
+    file.scenario()
+    group, tables = file.table["groups"][0], file.table.get("contenders", [])
+    users = {key: group[key] for key in (*_SEATS, "sensing") if key in group}
+    declared = []
+    for index, (label, table) in enumerate(zip(_labels(tables), tables, strict=True)):
+        for key in table.keys() & _SEATS:
+            raise InputError(f"{file.source}: contenders.{index}.{key}: all contenders share it. Set it in groups.0.")
+        declared.append(Entrant(label, users | {key: table[key] for key in table if key != "label"}, False))
+    if rules is None:
+        chosen = declared
+    else:
+        by_label = {each.label: each for each in [Entrant(group["rule"], group, True), *declared]}
+        chosen = [by_label.get(rule) or Entrant(rule, users | {"rule": _located(rule, file)}, False) for rule in rules]
+    if len(chosen) < 2:
+        raise InputError(
+            f"{file.source}: a comparison needs two contenders or more. "
+            "Name them, as in --rules lastra,exponential, or add [[contenders]] to the scenario."
+        )
+    for label, count in Counter(each.label for each in chosen).items():
+        if count > 1:
+            raise InputError(f"{file.source}: {count} contenders are named '{label}'. Give each a label of its own.")
+    return chosen
+
+
+def refuse_idle_keys(keys: Iterable[str], chosen: list[Entrant]) -> None:
+    """A key that was set or varied for a rule that does not take part would change nothing, unnoticed."""
+    for key in keys:
+        match key.split("."):
+            case ["groups", "0", "rule"]:
+                raise InputError(f"{key}: a comparison takes this from --rules or [[contenders]]. Name it there.")
+            case ["groups", "0", name, *_] if name not in (*_SEATS, "sensing") and not any(
+                each.inherits for each in chosen
+            ):
+                raise InputError(
+                    f"{key}: every contender replaces the group's rule, so this would change nothing. "
+                    f"Give it to one of [[contenders]], as in contenders.0.{name}."
+                )
+
+
+def _labels(tables: list[dict[str, Any]]) -> list[str]:
+    """Without a label, a contender goes by its rule, and by its other keys too if that rule comes twice."""
+    uses = Counter(table["rule"] for table in tables if not table.get("label"))
+    labels = []
+    for table in tables:
+        keys = [f"{key}={toml_value(value)}" for key, value in table.items() if key not in ("rule", "label")]
+        labels.append(table.get("label") or " ".join([table["rule"], *(keys if uses[table["rule"]] > 1 else [])]))
+    return labels
+
+
+def _located(rule: str, file: ScenarioFile) -> str:
+    """A rule's file is looked for beside the scenario, and then where the user is."""
+    parts = split_file_rule(rule)
+    if parts and not (file.folder / parts[0]).is_file() and Path(parts[0]).is_file():
+        return f"{Path(parts[0]).resolve()}:{parts[1]}"
+    return rule

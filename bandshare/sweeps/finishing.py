@@ -1,0 +1,111 @@
+"""Turns a full journal into runs.parquet, curves.parquet and summary.json, a few rows at a time."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bandshare.analysis.settling import settling_round
+from bandshare.sweeps.folder import SUMMARY, Summary
+from bandshare.sweeps.journal import Journal
+from bandshare.sweeps.measuring import SHARE_CURVES, Row
+from bandshare.sweeps.plan import Plan, Setting
+from bandshare.sweeps.statistics import Estimate, Moments, as_json, samples
+from bandshare_coordinator.files import replacing, write_json
+
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_FRACTIONS = ("jain", "nash_share", "fair_share", "regret_within_bound", "regret_within_printed_bound")
+_UNSIGNED = (
+    *("welfare", "throughput", "net_throughput", "switches", "volatility", "peer_", "users_on_", "publishes_"),
+    *("rounds", "settling_round", "first_nash_round", "optimum", "price_of_anarchy", "normalized_payoff"),
+)
+"""How the names of figures that cannot be negative start."""
+ROUNDS_AT_ONCE = 1 << 16
+
+
+def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None:
+    kinds = _kinds(rows for index in range(len(plan.settings)) for rows in journal.rows(index))
+    figures = {name: kind for name, kind in kinds.items() if kind is not str and name != "seed"}
+    _write_runs(plan, journal, folder / "runs.parquet", kinds)
+    _write_curves(plan, journal, folder / "curves.parquet")
+    for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
+        experiment = setting.experiment
+        entry |= {"users": experiment.users, "bands": experiment.world.bands, "rounds": experiment.world.rounds}
+        entry["settling"] = _settling(setting, journal.curves(index, len(setting.curve_names)))
+        entry["figures"] = _figures(journal.rows(index), figures)
+    if plan.kind == "comparison":
+        from bandshare.sweeps.pairing import add_pairs
+
+        add_pairs(plan, journal, summary, [name for name, kind in figures.items() if kind is not bool])
+    write_json(folder / SUMMARY, summary | {"complete": True})
+
+
+def _kinds(batches: Iterable[list[Row]]) -> dict[str, type]:
+    """The type of each scalar field. One that is null in every row counts as a number."""
+    seen: dict[str, set[type]] = {}
+    for rows in batches:
+        for name in dict.fromkeys(name for row in rows for name in row):
+            seen.setdefault(name, set()).update(type(row.get(name)) for row in rows)
+    widest_first = str, float, int, bool
+    return {
+        name: next((kind for kind in widest_first if kind in kinds), float)
+        for name, kinds in seen.items()
+        if list not in kinds
+    }
+
+
+def _label_fields(plan: Plan) -> dict[str, Any]:
+    return {"setting": pa.int64()} | {key: _TYPES[type(value)] for key, value in plan.settings[0].labels.items()}
+
+
+def _write_runs(plan: Plan, journal: Journal, path: Path, kinds: dict[str, type]) -> None:
+    labels = _label_fields(plan)
+    columns = {f"{name}_played" if name in labels else name: name for name in kinds}  # when `rounds` is varied
+    schema = pa.schema({"seed": None} | labels | {column: _TYPES[kinds[name]] for column, name in columns.items()})
+    with replacing(path) as draft, pq.ParquetWriter(draft, schema) as writer:
+        for index, setting in enumerate(plan.settings):
+            for rows in journal.rows(index):
+                table = {key: [value] * len(rows) for key, value in ({"setting": index} | setting.labels).items()}
+                table |= {column: [row.get(name) for row in rows] for column, name in columns.items()}
+                writer.write_table(pa.table(table, schema))
+
+
+def _write_curves(plan: Plan, journal: Journal, path: Path) -> None:
+    names = max((setting.curve_names for setting in plan.settings), key=len)
+    series = [name + end for name in names for end in ("", "_low", "_high")]
+    schema = pa.schema(_label_fields(plan) | {"round": pa.int64()} | dict.fromkeys(series, pa.float64()))
+    with replacing(path) as draft, pq.ParquetWriter(draft, schema, use_dictionary=[*_label_fields(plan)]) as writer:
+        for index, setting in enumerate(plan.settings):
+            curves = journal.curves(index, len(setting.curve_names))
+            for first in range(0, setting.experiment.world.rounds, ROUNDS_AT_ONCE):
+                rounds = np.arange(first, min(first + ROUNDS_AT_ONCE, setting.experiment.world.rounds))
+                table = dict.fromkeys(series, pa.nulls(len(rounds), pa.float64())) | {"round": rounds}
+                for key, value in ({"setting": index} | setting.labels).items():
+                    table[key] = pa.repeat(value, len(rounds))
+                for row, name in enumerate(setting.curve_names):
+                    estimate = _estimate(name, curves[row][first : first + ROUNDS_AT_ONCE], name in SHARE_CURVES)
+                    table |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+                writer.write_table(pa.table(table, schema))
+
+
+def _estimate(name: str, moments: Moments, share: bool) -> Estimate:
+    if share:
+        return moments.of_share()
+    if name in _FRACTIONS:
+        return moments.of_mean(0, 1)
+    return moments.of_mean(0) if name.startswith(_UNSIGNED) else moments.of_mean()
+
+
+def _settling(setting: Setting, curves: Moments) -> dict[str, int | None]:
+    return {name: settling_round(np.asarray(curves.mean)[setting.curve_names.index(name)]) for name in SHARE_CURVES}
+
+
+def _figures(batches: Iterable[list[Row]], kinds: dict[str, type]) -> dict[str, Any]:
+    moments = sum((Moments.of(samples(rows, list(kinds))) for rows in batches), Moments())
+    return {
+        name: as_json(_estimate(name, moments[index], kind is bool), moments[index])
+        for index, (name, kind) in enumerate(kinds.items())
+    }

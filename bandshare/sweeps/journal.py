@@ -1,0 +1,96 @@
+"""The runs that an unfinished sweep has played. SQLite keeps it whole through a crash, and to one writer."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from bandshare.sweeps.measuring import Batch, Row
+from bandshare.sweeps.statistics import Moments
+from bandshare_protocol.errors import InputError, RunError
+
+NAME = "unfinished.sqlite"
+SECONDS_BETWEEN_SAVES = 1.0
+WORK_PER_SAVE = 20
+"""Long curves are slow to save, so saves are also this many times their own length apart."""
+ROWS_AT_ONCE = 2000
+
+_TABLES = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    BEGIN EXCLUSIVE;
+    CREATE TABLE IF NOT EXISTS runs (setting INTEGER, seed INTEGER, row TEXT, PRIMARY KEY (setting, seed));
+    CREATE TABLE IF NOT EXISTS curves (setting INTEGER PRIMARY KEY, runs INTEGER, mean BLOB, squares BLOB);
+    COMMIT;
+"""
+
+
+class Journal:
+    """Takes batches in order. A save holds the rows and the curves of the same runs."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._setting, self._curves = -1, Moments()
+        self._next_save = 0.0
+
+    def played(self) -> dict[int, int]:
+        """The number of runs of each setting that has any."""
+        return dict(self._database.execute("SELECT setting, runs FROM curves"))
+
+    def add(self, setting: int, batch: Batch) -> None:
+        if setting != self._setting:
+            self._store_curves()
+            self._setting, self._curves = setting, self.curves(setting, len(np.atleast_2d(batch.curves.mean)))
+        self._curves += batch.curves
+        rows = [(setting, row["seed"], json.dumps(row)) for row in batch.rows]
+        self._database.executemany("INSERT INTO runs VALUES (?, ?, ?)", rows)
+        if time.monotonic() >= self._next_save:
+            self.save()
+
+    def save(self) -> None:
+        started = time.monotonic()
+        self._store_curves()
+        self._database.commit()
+        self._next_save = started + max(SECONDS_BETWEEN_SAVES, WORK_PER_SAVE * (time.monotonic() - started))
+
+    def curves(self, setting: int, count: int) -> Moments:
+        """The moments of a setting's `count` curves."""
+        stored = self._database.execute("SELECT runs, mean, squares FROM curves WHERE setting = ?", [setting])
+        for runs, *arrays in stored.fetchall():
+            return Moments(runs, *(np.frombuffer(array, "<f8").reshape(count, -1) for array in arrays))
+        return Moments()
+
+    def rows(self, setting: int) -> Iterator[list[Row]]:
+        """A setting's rows, in the order of their seeds, a few at a time."""
+        cursor = self._database.execute("SELECT row FROM runs WHERE setting = ? ORDER BY seed", [setting])
+        while texts := cursor.fetchmany(ROWS_AT_ONCE):
+            yield [json.loads(text) for (text,) in texts]
+
+    def _store_curves(self) -> None:
+        if self._setting >= 0:
+            arrays = (np.asarray(array, "<f8").data for array in (self._curves.mean, self._curves.squares))
+            self._database.execute(
+                "REPLACE INTO curves VALUES (?, ?, ?, ?)", (self._setting, self._curves.count, *arrays)
+            )
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """What was added since the last save is dropped on leaving."""
+    database = None
+    try:
+        database = sqlite3.connect(folder / NAME, timeout=0)
+        database.executescript(_TABLES)
+        yield Journal(database)
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise InputError(f"{folder} is being played by another process. Wait for it, or stop it.") from None
+        raise RunError(
+            f"{folder / NAME} cannot be used: {error}. Free some disk space, or delete that file to start over."
+        ) from None
+    finally:
+        if database:
+            database.close()

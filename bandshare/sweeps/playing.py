@@ -1,0 +1,165 @@
+"""Plays a plan into a folder, from the start or from where it was interrupted."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from bandshare.progress import progress_bar
+from bandshare.sweeps import journal as journals
+from bandshare.sweeps.comparison import Comparison
+from bandshare.sweeps.folder import FORMAT, SUMMARY, Summary, difference, read_summary, resume_command
+from bandshare.sweeps.journal import Journal, open_journal
+from bandshare.sweeps.measuring import play_batch
+from bandshare.sweeps.plan import Plan, Setting, fingerprint_of, versions
+from bandshare.sweeps.pool import Pool, batches
+from bandshare.sweeps.result import Sweep
+from bandshare.sweeps.statistics import CONFIDENCE
+from bandshare.sweeps.values import described
+from bandshare_agents.registry import split_file_rule
+from bandshare_coordinator.files import new_folder, replacing, write_json
+from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_protocol.errors import BandshareError, InputError
+
+SCENARIO = "scenario.toml"
+
+
+def play(
+    plan: Plan, out: str | PathLike[str] | None, workers: int | None, scheduler: str | None, progress: bool
+) -> Sweep:
+    """If `out` holds this very plan, only what is missing is played."""
+    summary = _outline(plan)
+    with Pool(workers, scheduler) as pool:
+        if out is not None and (Path(out) / SUMMARY).exists():
+            folder, summary = Path(out), _matching(Path(out), summary)
+        else:
+            folder = new_folder(None if out is None else Path(out), f"{plan.name}-{plan.kind}")
+            write_json(folder / SUMMARY, summary)
+        if not summary["complete"]:
+            with open_journal(folder) as journal:
+                if "scenario" not in summary["settings"][0]:
+                    _save_scenarios(plan, folder, summary)
+                try:
+                    _play_the_rest(plan, journal, pool, progress)
+                    from bandshare.sweeps.finishing import finish
+
+                    finish(plan, journal, folder, summary)
+                except KeyboardInterrupt:
+                    print(f"Interrupted. To go on: {resume_command(folder, plan.kind)}", file=sys.stderr)
+                    raise
+    return _delivered(folder)
+
+
+def resume(folder: Path, workers: int | None = None, scheduler: str | None = None, progress: bool = True) -> Sweep:
+    """Finish a sweep or a comparison, from the copies of its scenario and files that its folder holds."""
+    summary = read_summary(folder)
+    if summary["complete"]:
+        return _delivered(folder)
+    if "scenario" not in summary["settings"][0]:
+        raise InputError(f"{folder} was interrupted before its scenario was saved. Give the first command again.")
+    settings = [
+        Setting.build(ScenarioFile.read(folder / each["scenario"]), each["labels"], each["set"])
+        for each in summary["settings"]
+    ]
+    plan = Plan(summary["kind"], summary["scenario"], summary["runs"], settings)
+    return play(plan, folder, workers, scheduler, progress)
+
+
+def _delivered(folder: Path) -> Sweep:
+    """Opens a finished folder, and adds the files that follow from its results, unless they are there."""
+    (folder / journals.NAME).unlink(missing_ok=True)
+    result = (Comparison if read_summary(folder)["kind"] == "comparison" else Sweep)(folder)
+    for name, text in (("table.csv", result.to_csv), ("table.tex", result.to_latex)):
+        if not (folder / name).exists():
+            with replacing(folder / name) as draft:
+                draft.write_text(text(), encoding="utf-8", newline="")
+    return result
+
+
+def _outline(plan: Plan) -> Summary:
+    return {
+        "format": FORMAT,
+        "kind": plan.kind,
+        "complete": False,
+        "versions": versions(),
+        "scenario": plan.name,
+        "runs": plan.runs,
+        "first_seed": plan.seeds[0],
+        "confidence": CONFIDENCE,
+        "settings": [{"labels": setting.labels, "fingerprint": setting.fingerprint} for setting in plan.settings],
+    }
+
+
+def _matching(folder: Path, wanted: Summary) -> Summary:
+    try:
+        stored = read_summary(folder)
+    except InputError:
+        raise InputError(
+            f"{folder} holds other results, which are never overwritten. Give --out a new folder."
+        ) from None
+    if differs := difference(stored, wanted):
+        raise InputError(
+            f"{folder} holds another {stored['kind']}, which differs in {differs}. "
+            "Undo that change, or give --out a new folder."
+        )
+    return stored
+
+
+def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
+    """The first setting is the folder's scenario. Another gets a copy of its own only if --set cannot reach it."""
+    from bandshare_coordinator.snapshot import save_scenario
+
+    shutil.rmtree(folder / "settings", ignore_errors=True)  # left by an attempt that was interrupted
+    save_scenario(plan.settings[0].experiment, folder)
+    saved = ScenarioFile.read(folder / SCENARIO)
+    for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
+        if _is_reached(saved, setting):
+            entry |= {"scenario": SCENARIO, "set": setting.changes}
+            continue
+        own = Path("settings", str(index))
+        save_scenario(setting.experiment, new_folder(folder / own, plan.name))
+        entry |= {"scenario": (own / SCENARIO).as_posix(), "set": {}}
+    write_json(folder / SUMMARY, summary)
+
+
+def _is_reached(saved: ScenarioFile, setting: Setting) -> bool:
+    try:
+        file = saved.with_settings(setting.changes)
+        same_files = _file_names(file) <= _file_names(saved)
+        return same_files and None not in setting.changes.values() and fingerprint_of(file) == setting.fingerprint
+    except InputError:
+        return False
+
+
+def _file_names(file: ScenarioFile) -> set[str | None]:
+    scenario = file.scenario()
+    rules = {parts[0] for group in scenario.groups if (parts := split_file_rule(group.rule))}
+    return {scenario.topology.path, scenario.recording.path if scenario.recording else None, *rules} - {None}
+
+
+def _play_the_rest(plan: Plan, journal: Journal, pool: Pool, progress: bool) -> None:
+    played = journal.played()
+
+    def remaining() -> Iterator[tuple[int, Sequence[int]]]:
+        for index, setting in enumerate(plan.settings):
+            first = plan.seeds[0] + played.get(index, 0)
+            yield from ((index, seeds) for seeds in batches(setting.experiment, plan.seeds) if seeds[0] >= first)
+
+    work = ((plan.settings[index].parcel, seeds) for index, seeds in remaining())
+    results = pool.map_batches(partial(play_batch, priced=plan.kind == "comparison"), work)
+    done, total = sum(played.values()), plan.runs * len(plan.settings)
+    with progress_bar(progress) as advance:
+        advance("Runs", done, total)
+        for index, seeds in remaining():
+            try:
+                batch = next(results)
+            except BandshareError as error:
+                journal.save()
+                where = described(plan.settings[index].labels)
+                raise type(error)(f"With {where}. {error}" if where else str(error)) from None
+            journal.add(index, batch)
+            done += len(seeds)
+            advance("Runs", done, total)
+    journal.save()

@@ -1,0 +1,91 @@
+"""Plays an experiment's seeds on every core, or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from bandshare.sweeps.parcel import Parcel
+from bandshare.sweeps.processes import Processes
+from bandshare_coordinator.experiment import Experiment
+from bandshare_protocol.errors import BandshareError, InputError
+
+if TYPE_CHECKING:
+    from bandshare.sweeps.cluster import Cluster
+
+T = TypeVar("T")
+
+AGENT_ROUNDS_IN_A_BATCH = 400_000
+FEWEST_BATCHES = 32
+MOST_SEEDS_IN_A_BATCH = 200
+BATCHES_AHEAD = 3
+"""For each worker. This bounds the answers that wait in memory for their turn."""
+
+
+class Pool:
+    """Use it in a `with` block. Its functions must be importable by the workers, or be partials of such."""
+
+    def __init__(self, workers: int | None = None, scheduler: str | None = None) -> None:
+        if scheduler is None:
+            self._workers: Processes | Cluster = Processes(workers)
+        elif workers is None:
+            from bandshare.sweeps import cluster
+
+            self._workers = cluster.Cluster(scheduler)
+        else:
+            raise InputError("--workers counts processes here, and --scheduler uses a cluster's. Give only one.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+
+    def map_seeds(
+        self, function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]
+    ) -> Iterator[T]:
+        """`function(experiment.with_seed(seed))` for each seed, in order."""
+        parcel = Parcel.of(experiment)
+        work = ((parcel, batch) for batch in batches(experiment, seeds))
+        for results in self.map_batches(partial(_listed, function), work):
+            yield from results
+
+    def map_batches(
+        self, function: Callable[[Experiment, Sequence[int]], T], work: Iterable[tuple[Parcel, Sequence[int]]]
+    ) -> Iterator[T]:
+        """`function(experiment, seeds)` for each piece of work, in order."""
+        waiting: deque[Any] = deque()
+        for parcel, seeds in work:
+            waiting.append(self._workers.submit(function, parcel, seeds))
+            while len(waiting) > BATCHES_AHEAD * self._workers.size:
+                yield self._workers.result(waiting.popleft())
+        while waiting:
+            yield self._workers.result(waiting.popleft())
+
+
+def map_seeds(
+    function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int], workers: int | None = None
+) -> list[T]:
+    """`Pool.map_seeds` on a pool of its own. For several experiments, keep one pool: a worker is slow to start."""
+    with Pool(workers) as pool:
+        return list(pool.map_seeds(function, experiment, seeds))
+
+
+def batches(experiment: Experiment, seeds: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Enough work to hide the cost of a call. The workers play no part in this, so that sums keep their order."""
+    by_work = AGENT_ROUNDS_IN_A_BATCH // (experiment.users * experiment.world.rounds)
+    size = max(1, min(by_work, len(seeds) // FEWEST_BATCHES, MOST_SEEDS_IN_A_BATCH))
+    return (seeds[first : first + size] for first in range(0, len(seeds), size))
+
+
+def each_seed(function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]) -> Iterator[T]:
+    """What a worker does with a batch. An error names its seed."""
+    for seed in seeds:
+        try:
+            yield function(experiment.with_seed(seed))
+        except BandshareError as error:
+            raise type(error)(f"Seed {seed}: {error}") from None
+
+
+def _listed(function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]) -> list[T]:
+    return list(each_seed(function, experiment, seeds))

@@ -1,0 +1,76 @@
+"""Running means, and their 95% confidence intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Numbers
+
+CONFIDENCE = 0.95
+_TAIL = (1 - CONFIDENCE) / 2
+
+
+class Estimate(NamedTuple):
+    mean: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The count, mean and summed squared deviations of samples, for every cell of an array at once."""
+
+    count: Numbers | int = 0
+    mean: Floats | float = 0.0
+    squares: Floats | float = 0.0
+
+    @classmethod
+    def of(cls, samples: Floats) -> "Moments":
+        """Over the first axis. NaN is a missing sample."""
+        present = ~np.isnan(samples)
+        count = present.sum(axis=0)
+        first = np.nan_to_num(np.take_along_axis(samples, present.argmax(axis=0)[None], axis=0)[0])
+        mean = first + np.nansum(samples - first, axis=0) / np.maximum(count, 1)  # exact for equal samples
+        return cls(count, mean, np.nansum((samples - mean) ** 2, axis=0))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """Chan, Golub and LeVeque's update, which loses no digits to a large mean."""
+        count, step = self.count + other.count, other.mean - self.mean
+        share = other.count / np.maximum(count, 1)
+        return Moments(count, self.mean + step * share, self.squares + other.squares + step**2 * (self.count * share))
+
+    def __getitem__(self, index: int | slice) -> "Moments":
+        return Moments(*(part[index] for part in np.broadcast_arrays(self.count, self.mean, self.squares)))
+
+    def of_mean(self, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
+        """Student's interval, cut to the values that the figure can take. It is NaN with fewer than two samples."""
+        from scipy.special import stdtrit
+
+        count = np.where(np.asarray(self.count) > 1, self.count, np.nan)
+        counts, places = np.unique(count, return_inverse=True)
+        half = stdtrit(counts - 1, 1 - _TAIL)[places] * np.sqrt(self.squares / (count * (count - 1)))
+        mean = np.where(self.count, self.mean, np.nan)
+        return Estimate(mean, np.clip(mean - half, lowest, highest), np.clip(mean + half, lowest, highest))
+
+    def of_share(self) -> Estimate:
+        """Clopper and Pearson's interval, for samples of 0 and 1. It covers at least 95% at any count and share."""
+        from scipy.special import betaincinv
+
+        count = int(np.max(self.count))
+        hits, places = np.unique(np.rint(np.multiply(self.mean, count)), return_inverse=True)
+        low = np.where(hits > 0, betaincinv(hits, count - hits + 1, _TAIL), 0.0)
+        high = np.where(hits < count, betaincinv(hits + 1, count - hits, 1 - _TAIL), 1.0)
+        return Estimate(*(part[places] if count else places * np.nan for part in (hits / (count or 1), low, high)))
+
+
+def samples(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Floats:
+    """[row, name], with NaN for null."""
+    return np.array([[row.get(name) for name in names] for row in rows], np.float64)
+
+
+def as_json(estimate: Estimate, moments: Moments) -> dict[str, Any]:
+    """One figure's mean and interval, and the number of runs that have the figure."""
+    ends = {name: None if np.isnan(value) else float(value) for name, value in estimate._asdict().items()}
+    return ends | {"runs": int(moments.count)}

@@ -1,0 +1,47 @@
+"""The values of varied keys: as TOML, and as cells of a table."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """As a TOML file would give it, since a notebook passes arrays, tuples and paths."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def toml_value(value: Any) -> str:
+    """On one line, as --set takes it."""
+    if isinstance(value, dict):
+        pairs = (
+            f"{key if key.isascii() and key.isidentifier() else toml_value(key)} = {toml_value(item)}"
+            for key, item in value.items()
+            if item is not None
+        )
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def cells_of(values: list[Any]) -> list[Any]:
+    """Values of one type, for one column: numbers, truth values, or else text."""
+    kinds = set(map(type, values))
+    if kinds in ({int}, {bool}):
+        return values
+    if kinds <= {int, float}:
+        return [float(value) for value in values]
+    return [value if isinstance(value, str) else toml_value(value) for value in values]
+
+
+def described(labels: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in labels.items())
