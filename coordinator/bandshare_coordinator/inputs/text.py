@@ -1,6 +1,7 @@
 """Opening a user's file, and saying where it is wrong."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,12 @@ from bandshare_protocol.errors import InputError
 
 HEAD_CHARACTERS = 1 << 16
 MAX_LINE_CHARACTERS = 1 << 25
+POWER_ROW = re.compile(
+    r'^[ "]*\d[^,;\t\n]*([,;\t])[ "]*\d\d?:\d\d[^,;\t\n]*'
+    r'\1[ "]*\d[\d.,eE+]{0,24}[ "]*\1[ "]*[1-9](\d{3}|[.,]?\d*[eE]\+?(?!00))',
+    re.MULTILINE,
+)
+"""How a line of rtl_power or hackrf_sweep starts: a date, the separator, a time, and two frequencies."""
 
 
 def fault(path: Path, line: int | None, message: str) -> InputError:

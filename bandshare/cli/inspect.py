@@ -1,0 +1,67 @@
+"""bandshare inspect"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bandshare.cli.options import JsonOption, settings_from
+from bandshare_protocol.errors import InputError
+
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
+
+
+def _key(panel: str, metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=f"Keys of [{panel}]")
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A topology, a recording, or a scenario with them.")],
+    radius: Annotated[float | None, _key("topology", "R", "The range of interference; metres on the globe.")] = None,
+    x: Annotated[str | None, _key("topology", "COLUMN", "A heading, or a column's number from 1.")] = None,
+    y: Annotated[str | None, _key("topology", "COLUMN", "With --x.")] = None,
+    latitude: Annotated[str | None, _key("topology", "COLUMN", "In degrees.")] = None,
+    longitude: Annotated[str | None, _key("topology", "COLUMN", "With --latitude.")] = None,
+    name: Annotated[str | None, _key("topology", "COLUMN", "The users' names.")] = None,
+    source: Annotated[str | None, _key("topology", "COLUMN", "One end of each edge.")] = None,
+    target: Annotated[str | None, _key("topology", "COLUMN", "The other end.")] = None,
+    weight: Annotated[str | None, _key("topology", "COLUMN", "The edges' weights, or '' for none.")] = None,
+    bands: Annotated[str | None, _key("recording", "N|EDGES", "A count, or hertz: '[[88e6, 98e6], ...]'.")] = None,
+    span: Annotated[str | None, _key("recording", "EDGES", "What to cut into equal bands: '[470e6, 694e6]'.")] = None,
+    threshold: Annotated[float | None, _key("recording", "DB", "Over the noise floor. 6 by default.")] = None,
+    noise_floor: Annotated[float | None, _key("recording", "DB", "Estimated by default.")] = None,
+    ones: Annotated[str | None, _key("recording", "busy|free", "What a 1 means in a table.")] = None,
+    use: Annotated[str | None, _key("recording", "replay|fit", "How a run uses it.")] = None,
+    sweeps_per_round: Annotated[int | None, _key("recording", "N", "For a replay.")] = None,
+    picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a picture: PNG, SVG or PDF.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what bandshare makes of your topology or spectrum recording."""
+    if picture and not (picture.suffix.lower() in PICTURE_FORMATS and picture.parent.is_dir()):
+        raise InputError(f"--picture: {picture} cannot be saved. Name a .png, .svg or .pdf in a folder that exists.")
+    import json
+
+    from rich.console import Console
+
+    from bandshare.inspection.findings import inspect_file
+    from bandshare.inspection.terminal import show
+    from bandshare.progress import progress_bar
+
+    keys = settings_from(
+        [f"{key}={value}" for key, value in (("bands", bands), ("span", span)) if value is not None],
+        radius=radius, x=x, y=y, latitude=latitude, longitude=longitude, name=name, source=source, target=target,
+        weight=weight, threshold=threshold, noise_floor=noise_floor, ones=ones, use=use,
+        sweeps_per_round=sweeps_per_round,
+    )  # fmt: skip
+    with progress_bar() as advance:
+        findings = inspect_file(file, keys, advance)
+    if as_json:
+        print(json.dumps({next(iter(found.summary["scenario"])): found.summary for found in findings}, indent=2))
+    else:
+        for found in findings:
+            show(found, Console())
+            print()
+    if picture:
+        from bandshare.inspection.picture import save_picture
+
+        save_picture(findings, picture)

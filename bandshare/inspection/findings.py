@@ -1,0 +1,154 @@
+"""Reads a file as a run would, and keeps what there is to say about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bandshare.inspection.waterfall import Waterfall
+from bandshare.progress import Advance
+from bandshare.scenarios import open_scenario
+from bandshare_channel.arrays import Floats
+from bandshare_channel.graph import Graph
+from bandshare_coordinator.inputs.energy import Detection
+from bandshare_coordinator.inputs.graph_file import GraphFile
+from bandshare_coordinator.inputs.graph_table import find_headings
+from bandshare_coordinator.inputs.occupancy import Occupancy, holds_states
+from bandshare_coordinator.inputs.power_sweeps import Sweeps
+from bandshare_coordinator.inputs.recording import mean_busy_stay, primaries_from, read_recording
+from bandshare_coordinator.inputs.settings import FileTopology, Recording
+from bandshare_coordinator.inputs.table import Table
+from bandshare_coordinator.inputs.text import POWER_ROW, head
+from bandshare_coordinator.inputs.topology import read_graph_file, reader_of
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.validation import validate
+
+FIRST_LOOK_BANDS = 8
+
+
+@dataclass
+class TopologyFindings:
+    path: Path
+    file: GraphFile
+    graph: Graph
+    settings: FileTopology
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        graph, degrees = self.graph, self.graph.degrees
+        links = coo_array((np.ones(graph.edge_count, bool), tuple(graph.edges.T)), (graph.size, graph.size))
+        parts = np.bincount(connected_components(links, directed=False)[1])
+        weights = graph.weights
+        return {
+            "format": self.file.format,
+            "users": graph.size,
+            "edges": graph.edge_count,
+            "isolated": int((degrees == 0).sum()),
+            "components": len(parts),
+            "largest_component": int(parts.max()),
+            "degree": {"min": int(degrees.min()), "mean": float(degrees.mean()), "max": int(degrees.max())},
+            "users_by_degree": np.bincount(degrees).tolist(),
+            "weight": None if weights is None else {"min": weights.min(), "mean": weights.mean(), "max": weights.max()},
+            "places": None if graph.positions is None else len(np.unique(graph.positions @ [1, 1j])),
+            "first_names": [graph.name(user) for user in range(min(5, graph.size))],
+            "columns": self.file.columns,
+            "notes": self.file.notes,
+            "scenario": {"topology": {"kind": "file"} | _keys(self.settings, FileTopology)},
+        }
+
+
+@dataclass
+class RecordingFindings:
+    path: Path
+    occupancy: Occupancy
+    waterfall: Waterfall
+    settings: Recording
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        found = self.occupancy
+        levels = found if isinstance(found, Detection) else None
+        return {
+            "format": "power sweeps" if levels else "busy and free",
+            "sweeps": len(found.free),
+            "bands": found.free.shape[1],
+            "edges": levels.edges.tolist() if levels else None,
+            "noise_floor": levels.noise_floor if levels else None,
+            "threshold": levels.threshold if levels else None,
+            "availability": primaries_from(found.free, self.settings, self.path).availability,
+            "burst": mean_busy_stay(found.free),
+            "notes": found.notes,
+            "scenario": {"recording": _keys(self.settings, Recording)},
+        }
+
+
+Findings = TopologyFindings | RecordingFindings
+
+
+def _keys(settings: FileTopology | Recording, model: type[FileTopology | Recording]) -> dict[str, Any]:
+    return settings.model_dump(include=set(model.model_fields), exclude_defaults=True)
+
+
+def inspect_file(path: Path, keys: Mapping[str, Any], advance: Advance) -> list[Findings]:
+    """A topology, a recording, or those that a scenario names, with `keys` in place of the scenario's own."""
+    tables = {
+        "topology": {key: value for key, value in keys.items() if key in FileTopology.model_fields},
+        "recording": {key: value for key, value in keys.items() if key in Recording.model_fields},
+    }
+    if path.suffix.lower() == ".toml" or (path / "scenario.toml").is_file():
+        return _inspect_scenario(path, tables, advance)
+    if all(tables.values()):
+        first, second = (next(iter(table)) for table in tables.values())
+        raise InputError(f"'{first}' is for a topology and '{second}' for a recording. Give the options of one.")
+    start, keys = head(path), {**keys, "path": str(path)}
+    if POWER_ROW.search(start) and not tables["topology"]:
+        found = _recording(validate(Recording, {"bands": FIRST_LOOK_BANDS} | keys, str(path)), Path(), advance)
+        if "bands" not in keys:
+            found.occupancy.notes.append(f"These are {FIRST_LOOK_BANDS} equal bands. Choose yours with --bands.")
+        return [found]
+    if tables["recording"] or (not tables["topology"] and _is_occupancy(path, start)):
+        return [_recording(validate(Recording, keys, str(path)), Path(), advance)]
+    return [_topology(validate(FileTopology, keys, str(path)), Path())]
+
+
+def _is_occupancy(path: Path, start: str) -> bool:
+    if reader_of(path, start) is not None:
+        return False
+    table = Table(path)
+    return find_headings(table, FileTopology()) is None and holds_states(table)
+
+
+def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Advance) -> list[Findings]:
+    settings = {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
+    file = open_scenario(path, settings)
+    scenario = file.scenario()
+    findings: list[Findings] = []
+    if scenario.topology.kind == "file":
+        findings.append(_topology(scenario.topology, file.folder))
+    if scenario.recording:
+        findings.append(_recording(scenario.recording, file.folder, advance))
+    if not findings:
+        raise InputError(f"{path} names no topology file and no recording. Give a scenario that does, or such a file.")
+    return findings
+
+
+def _topology(settings: FileTopology, folder: Path) -> TopologyFindings:
+    file = read_graph_file(settings, folder)
+    return TopologyFindings(file.path, file, file.graph(), settings)
+
+
+def _recording(settings: Recording, folder: Path, advance: Advance) -> RecordingFindings:
+    path, waterfall = folder / settings.path, Waterfall()
+
+    def watch(sweeps: Sweeps, edges: Floats, power: Floats) -> None:
+        waterfall.add(sweeps, edges, power)
+        done = sweeps.reader.characters >> 20
+        advance("Megabytes", done, max(done, path.stat().st_size >> 20))
+
+    return RecordingFindings(path, read_recording(settings, folder, watch), waterfall, settings)

@@ -1,0 +1,134 @@
+"""The findings in a terminal. Pictures are drawn with characters, so that they need no colour."""
+
+import json
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bandshare.inspection.findings import Findings, RecordingFindings, TopologyFindings
+from bandshare.inspection.waterfall import resized
+from bandshare_channel.arrays import Floats
+from bandshare_coordinator.inputs.energy import Detection, megahertz
+
+_SHADES = " .:-=+*#%@"
+_PICTURE_ROWS = 16
+_MOST_BARS = 12
+_BAR_WIDTH = 30
+
+
+def show(findings: Findings, console: Console) -> None:
+    summary = findings.summary
+    console.print(Text.assemble((findings.path.name, "bold"), f": {summary['format']}"))
+    if isinstance(findings, TopologyFindings):
+        _show_topology(findings, console)
+    else:
+        _show_recording(findings, console)
+    for note in summary["notes"]:
+        console.print(Text(note, "yellow"))
+    console.print(Text("\nFor a scenario:\n", "bold"))
+    console.out(as_toml(summary["scenario"]), highlight=False)
+
+
+def as_toml(tables: dict[str, dict[str, Any]]) -> str:
+    """One line to a key, with frequencies in millions."""
+
+    def written(value: Any) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(written, value))}]"
+        if isinstance(value, float) and 1e6 <= value < 1e15 and value.is_integer():
+            return f"{value / 1e6:.15g}e6"
+        return json.dumps(value, ensure_ascii=False)
+
+    lines = (
+        [f"[{name}]", *(f"{key} = {written(value)}" for key, value in table.items())] for name, table in tables.items()
+    )
+    return "\n\n".join(map("\n".join, lines))
+
+
+def _show_topology(findings: TopologyFindings, console: Console) -> None:
+    summary, graph = findings.summary, findings.graph
+    degree, weight = summary["degree"], summary["weight"]
+    facts = {
+        "Users": f"{graph.size:,}" + (f" at {summary['places']:,} places" if summary["places"] else ""),
+        "Edges": f"{graph.edge_count:,}" + (f", weighing {weight['min']:g} to {weight['max']:g}" if weight else ""),
+        "Degree": f"{degree['min']} to {degree['max']}, mean {degree['mean']:.2f}",
+        "Components": f"{summary['components']:,}; the largest has {summary['largest_component']:,} users",
+        "Isolated": f"{summary['isolated']:,}",
+        "Names": ", ".join(summary["first_names"]) + (", ..." if graph.size > len(summary["first_names"]) else ""),
+        "Columns": ", ".join(f"{key} = {heading!r}" for key, heading in summary["columns"].items()),
+    }
+    _print_facts(facts, console)
+    if graph.positions is not None and np.ptp(graph.positions, axis=0).any():
+        _print_picture(_density(graph.positions, console.width - 2), "Where the users are", console)
+    counts = np.array(summary["users_by_degree"][degree["min"] :])
+    width = -(-len(counts) // _MOST_BARS)
+    users = np.add.reduceat(counts, np.arange(0, len(counts), width))
+    table = _table("Degree", "Users")
+    for bar, count in enumerate(users.tolist()):
+        low = degree["min"] + bar * width
+        high = min(low + width - 1, degree["max"])
+        table.add_row(f"{low}-{high}" if high > low else str(low), f"{count:,}", _bar(count / users.max()))
+    console.print("", table)
+
+
+def _density(positions: Floats, most_columns: int) -> Floats:
+    """North is up, and a character counts as twice as high as it is wide."""
+    low, size = positions.min(axis=0), np.ptp(positions, axis=0)
+    cell = max(size[0] / max(1, most_columns - 1), size[1] / (2 * (_PICTURE_ROWS - 1)), 1e-300)
+    columns, rows = np.rint((positions - low) / [cell, 2 * cell]).astype(int).T
+    counts = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(counts, (rows, columns), 1)
+    return np.asarray(np.log1p(counts[::-1]) / np.log1p(counts.max()))
+
+
+def _show_recording(findings: RecordingFindings, console: Console) -> None:
+    summary, found, width = findings.summary, findings.occupancy, max(1, min(console.width - 2, 120))
+    facts = {"Sweeps": f"{summary['sweeps']:,}", "Bands": str(summary["bands"])}
+    if isinstance(found, Detection):
+        how = "estimated" if findings.settings.noise_floor is None else "as given"
+        facts["Noise floor"] = f"{found.noise_floor:.1f} dB, {how}"
+        facts["Busy above"] = f"{found.noise_floor + found.threshold:.1f} dB"
+        levels = np.nan_to_num(findings.waterfall.levels(_PICTURE_ROWS, width) - found.noise_floor)
+        scale = max(float(levels.max()), 2 * found.threshold, 1)
+        picture = np.floor(levels / scale * (len(_SHADES) - 1)) / (len(_SHADES) - 1)
+        caption = f"{megahertz(*findings.waterfall.span)}; time runs down; @ is {scale:.0f} dB over the floor"
+    else:
+        rows, bands = found.free.shape
+        picture = 1 - resized(found.free, min(rows, _PICTURE_ROWS), min(width, bands * max(1, min(4, width // bands))))
+        caption = "Bands from left to right; time runs down; @ is busy"
+    _print_facts(facts, console)
+    _print_picture(picture, caption, console)
+    table = _table("Band", *(["Frequencies"] if summary["edges"] else []), "Busy stay", "Availability")
+    for band, (free, stay) in enumerate(zip(summary["availability"], summary["burst"], strict=True)):
+        edges = [megahertz(*summary["edges"][band])] if summary["edges"] else []
+        table.add_row(str(band), *edges, "-" if free in (0, 1) else f"{stay:,.1f}", f"{free:.3f}", _bar(free, 20))
+    console.print("", table)
+
+
+def _print_facts(facts: dict[str, str], console: Console) -> None:
+    grid = Table.grid(padding=(0, 2))
+    for label, value in facts.items():
+        if value:
+            grid.add_row(Text(label, "dim"), Text(value))
+    console.print(grid)
+
+
+def _print_picture(shares: Floats, caption: str, console: Console) -> None:
+    console.print(Text(f"\n{caption}", "dim"))
+    for row in np.ceil(shares.clip(0, 1) * (len(_SHADES) - 1) - 1e-9).astype(int).tolist():
+        console.print(Text.assemble(("|", "dim"), ("".join(_SHADES[shade] for shade in row), "cyan"), ("|", "dim")))
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column(no_wrap=True, overflow="crop")
+    return table
+
+
+def _bar(share: float, width: int = _BAR_WIDTH) -> Text:
+    return Text("#" * int(np.ceil(share * width)), "cyan")

@@ -1,0 +1,122 @@
+"""The plain table of busy and free: a row for each sweep, and a column for each band."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools
+from bandshare_coordinator.inputs.table import Row, Table, plain
+from bandshare_coordinator.inputs.text import fault, shown
+from bandshare_protocol.settings import MAX_BANDS
+
+MAX_CELLS = 50_000_000
+_ROWS_AT_ONCE = 1 << 12
+_FREE_WORDS = {"free": True, "idle": True, "vacant": True, "busy": False, "occupied": False}
+_ONES = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
+_ONES |= {"yes": True, "no": False, f"{1:.18e}": True, f"{0:.18e}": False}  # the last two are numpy.savetxt's
+_NOT_A_BAND = re.compile(r"|(date)?(time)?(stamp)?(s|ms|utc)?|t|seconds|sweep|slot|round|index|row|unnamed0|notes?")
+
+
+@dataclass
+class Occupancy:
+    free: Bools
+    """[sweep, band]"""
+    notes: list[str]
+    """What was left out or filled in."""
+
+
+def check_cells(path: Path, sweeps: int, bands: int) -> None:
+    if sweeps * bands > MAX_CELLS:
+        cure = "Use fewer bands, or a part of the recording."
+        raise fault(path, None, f"its sweeps times {bands} bands are over the limit of {MAX_CELLS:,}. {cure}")
+
+
+def write_occupancy(free: Bools, path: Path) -> None:
+    """With headings that say what a 1 means."""
+    with path.open("wb") as file:
+        file.write(",".join(f"free_{band}" for band in range(free.shape[1])).encode() + b"\n")
+        for first in range(0, len(free), _ROWS_AT_ONCE):
+            rows = free[first : first + _ROWS_AT_ONCE]
+            text = np.full((len(rows), 2 * rows.shape[1]), ord(","), np.uint8)
+            text[:, ::2], text[:, -1] = rows + ord("0"), ord("\n")
+            file.write(text.tobytes())
+
+
+def read_occupancy(path: Path, ones: str | None) -> Occupancy:
+    table = Table(path)
+    headings, bands = _find_bands(table)
+    if not 1 <= len(bands) <= MAX_BANDS:
+        raise fault(
+            path,
+            None,
+            f"this is neither a table of busy and free with a column for each of 1 to {MAX_BANDS} bands, "
+            "nor the output of rtl_power or hackrf_sweep. Give one of those.",
+        )
+    titles = [headings.cells[band] for band in bands]
+    said = {"free" if free else "busy" for word, free in _FREE_WORDS.items() if all(word in t.lower() for t in titles)}
+    if ones and said - {ones}:
+        raise fault(path, headings.line, f'the headings contradict recording.ones = "{ones}". Remove the key.')
+    ones = ones or (said.pop() if len(said) == 1 else None)
+    states = _FREE_WORDS | ({text: one == (ones == "free") for text, one in _ONES.items()} if ones else {})
+    free = bytearray()
+    for line, cells, _ in table.rows(headings.line, len(headings.cells)):
+        try:
+            free.extend([states[cells[band].lower()] for band in bands])
+        except KeyError:
+            band = next(band for band in bands if cells[band].lower() not in states)
+            message = f"{shown(cells[band])} in column {band + 1} is not busy, free, 0 or 1. Mend it, or remove the "
+            message += "line. A column that is not a band needs a heading such as 'time'."
+            if cells[band].lower() in _ONES:
+                message = 'a 1 could mean busy or free. Set recording.ones = "busy" or "free".'
+            raise fault(path, line, message) from None
+        if len(free) > MAX_CELLS:
+            check_cells(path, len(free) // len(bands), len(bands))
+    if not free:
+        raise fault(path, None, "there are no rows below the headings. Check that the whole file was saved.")
+    skipped = [shown(title) for band, title in enumerate(headings.cells) if title and band not in bands]
+    notes = [f"Columns that are not bands: {', '.join(skipped)}."] if skipped else []
+    return Occupancy(np.frombuffer(free, np.bool_).reshape(-1, len(bands)), notes)
+
+
+def _is_state(cell: str) -> bool:
+    return cell.lower() in _FREE_WORDS or cell.lower() in _ONES
+
+
+def holds_states(table: Table) -> bool:
+    """Whether this looks like busy and free, and not like a list of edges between users 0, 1, 2 and so on."""
+    headings, bands = _find_bands(table)
+    cells = [
+        cell for row in table.head if row.line > headings.line for band in bands for cell in row.cells[band : band + 1]
+    ]
+    return sum(map(_is_state, cells)) > 0.9 * len(cells)
+
+
+def _find_bands(table: Table) -> tuple[Row, list[int]]:
+    """The headings, which are empty if the table has none, and the columns that are bands."""
+    rows = table.head
+    start = next((index for index, row in enumerate(rows) if not row.comment and any(map(_is_state, row.cells))), None)
+    if start is None:
+        return Row(0, []), []
+    if start + 1 < len(rows) and _heads(rows[start].cells, rows[start + 1].cells):
+        start += 1
+    data = [row for row in rows[start:] if not row.comment]
+    used = sorted({column for row in data for column, cell in enumerate(row.cells) if cell})
+    titles = rows[start - 1].cells if start else []
+    if len(titles) < table.width or sum(map(bool, titles)) < len(used) - 1:
+        return Row(rows[start].line - 1, [""] * max(table.width, len(rows[start].cells))), used
+    # An index that pandas or R wrote has no heading.
+    bands = [column for column, title in enumerate(titles) if title and not _NOT_A_BAND.fullmatch(plain(title))]
+    return rows[start - 1], bands
+
+
+def _heads(cells: list[str], below: list[str]) -> bool:
+    """Whether a row with a state in it is headings after all: bands by number, or "busy" above 0 and 1."""
+    if all(cell.lower() in _FREE_WORDS for cell in cells):
+        return all(cell.lower() in _ONES for cell in below)
+    numbers = [cell for cell in cells if cell.isdecimal()]
+    counts_up = any(numbers == [str(first + band) for band in range(len(numbers))] for first in (0, 1))
+    labelled = bool(_NOT_A_BAND.fullmatch(plain(cells[0])))
+    above_words = any(cell.lower() in _FREE_WORDS for cell in below) and len(numbers) == len(cells)
+    return bool(numbers) and counts_up and (labelled or above_words or not all(map(_is_state, numbers)))

@@ -1,0 +1,139 @@
+"""The lines of rtl_power and hackrf_sweep, a block at a time: date, time, Hz low, Hz high, Hz step, samples, dB..."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_coordinator.inputs.text import MAX_LINE_CHARACTERS, POWER_ROW, fault, opened, shown, too_long
+
+BLOCK_CHARACTERS = 1 << 20
+_FIRST_LEVEL = 6
+_LOUDEST = 300
+_WINDOWS_NAN = re.compile(rb"-?1\.#[A-Z]+0*")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each row is one tuning of the receiver."""
+
+    line: Ints
+    time: Ints
+    """Only ever compared with the row before: the same text has the same number."""
+    tuning: Floats
+    """[row, (low, high, step)] in hertz."""
+    levels: Floats
+    """[row, bin] in dB."""
+
+    def __getitem__(self, part: slice) -> "Rows":
+        return Rows(*(column[part] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, blocks: list["Rows"]) -> "Rows":
+        return cls(*map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+
+class RowReader:
+    def __init__(self, path: Path, notes: list[str]) -> None:
+        self.path, self.notes = path, notes
+        self.characters = 0
+        """Read so far."""
+        self._width, self._line = 0, 1
+        self._table = bytes.maketrans(b"", b"")
+
+    def __iter__(self) -> Iterator[Rows]:
+        with opened(self.path) as file:
+            text, held = self._from_first_row(file.read(max(BLOCK_CHARACTERS, 1 << 16))), ""
+            while text:
+                self.characters += len(text)
+                # The last line may be cut short, so it waits until another follows.
+                text = held + text
+                end = text.rfind("\n", 0, len(text.rstrip("\n\0\x1a ,;\t"))) + 1
+                yield from self._parse(text[:end])
+                if len(held := text[end:]) > MAX_LINE_CHARACTERS:
+                    raise too_long(self.path, self._line)
+                text = file.read(BLOCK_CHARACTERS)
+        if self._is_whole(held):
+            yield from self._parse(held.rstrip("\0\x1a"))
+        else:
+            self.notes.append(f"The last line, {self._line:,}, is cut short and left out.")
+
+    def _from_first_row(self, text: str) -> str:
+        first = POWER_ROW.search(text)
+        if first is None:
+            raise fault(self.path, None, "no line starts with a date, a time and frequencies. Give the tool's output.")
+        if first[1] != ",":
+            self._table = bytes.maketrans(b"," + first[1].encode(), b".,")
+        self._line += text.count("\n", 0, first.start())
+        return text[first.start() :]
+
+    def _tidy(self, text: str) -> bytes:
+        data = text.encode().translate(self._table, b' "')
+        return _WINDOWS_NAN.sub(b"nan", data) if b"#" in data else data
+
+    def _is_whole(self, line: str) -> bool:
+        """With no line end, a -7 may be the start of -72.35, so a last level must have both its decimals."""
+        cells = self._tidy(line).rstrip(b"\n\0\x1a,").split(b",")
+        if cells[0].startswith(b"#"):
+            return True
+        if len(cells) < max(self._width, _FIRST_LEVEL + 1):
+            return False
+        ending = rb".*(\d|nan|inf|\))" if "\n" in line else rb".*(\.\d\d+|nan|inf|\))"
+        return bool(re.fullmatch(ending, cells[-1].lower()))
+
+    def _parse(self, text: str) -> Iterator[Rows]:
+        lines = pc.ascii_rtrim(pc.split_pattern(pa.array([self._tidy(text)], pa.string()), "\n").flatten(), ",")
+        numbers = np.arange(self._line, self._line + len(lines))
+        self._line += len(lines) - 1
+        kept = np.asarray(pc.and_not(pc.greater(pc.binary_length(lines), 0), pc.starts_with(lines, "#")))
+        if not kept.any():
+            return
+        numbers, rows = numbers[kept], pc.split_pattern(lines.filter(kept), ",")
+        widths = np.asarray(pc.list_value_length(rows))
+        self._width = self._width or max(int(widths[0]), _FIRST_LEVEL + 1)
+        for row in np.flatnonzero(widths != self._width)[:1]:
+            raise fault(
+                self.path,
+                numbers[row],
+                f"{widths[row]} values, where a row should have {self._width}. "
+                "Remove the line, or split the file here if it joins two recordings.",
+            )
+        cells = rows.flatten()
+        times = cells.take(np.arange(1, len(cells), self._width)).dictionary_encode()
+        yield Rows(
+            numbers,
+            np.array(list(map(hash, times.dictionary.to_pylist())))[np.asarray(times.indices)],
+            self._numbers(pc.list_slice(rows, 2, 5).flatten(), numbers, pa.float64()),
+            self._levels(pc.list_slice(rows, _FIRST_LEVEL).flatten(), numbers),
+        )
+
+    def _levels(self, cells: Any, lines: Ints) -> Floats:
+        levels = self._numbers(cells, lines, pa.float32())
+        if (wild := np.isfinite(levels) & (np.abs(levels) > _LOUDEST)).any():
+            row, column = np.argwhere(wild)[0]
+            raise fault(self.path, lines[row], f"{levels[row, column]:g} is no level in dB. Mend or remove the line.")
+        return levels
+
+    def _numbers(self, cells: Any, lines: Ints, kind: Any) -> Floats:
+        try:
+            return np.asarray(cells.cast(kind)).reshape(len(lines), -1)
+        except pa.ArrowInvalid:
+            low, high = 0, len(cells)
+        while high - low > 1:  # Arrow does not say where
+            middle = (low + high) // 2
+            try:
+                cells[low:middle].cast(kind)
+                low = middle
+            except pa.ArrowInvalid:
+                high = middle
+        line = lines[low * len(lines) // len(cells)]
+        raise fault(self.path, line, f"{shown(cells[low].as_py())} is not a number. Mend or remove the line.")
