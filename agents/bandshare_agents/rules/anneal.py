@@ -1,21 +1,34 @@
-"""Annealed best response on each user's contribution to welfare."""
+"""Annealed best response on what each user adds to welfare. docs/anneal.md has the reasons and the measurements."""
 
-from math import log
+from collections.abc import Sequence
+from math import ceil, sqrt
 
 from pydantic import Field
 
-from bandshare_agents.neighbourhood import Neighbourhood
+from bandshare_agents.neighbourhood import Neighbourhood, slot_share
 from bandshare_agents.rule import Observation, Rule
+from bandshare_protocol.announcements import Announcement
 from bandshare_protocol.settings import Announcing, Probability
+
+COLD_ROUNDS = 10
+"""The last rounds of a run are free of noise, however short it is."""
+SHARED_BAND = 0.5
+"""Congestion: the part of a user's own payoff that counts on a band that a neighbour is on too."""
+HARM = 1.2
+"""Congestion: what sharing a band costs the others, in the user's own payoff if all its neighbours were on it."""
+FEW_NEIGHBOURS = 8
+"""Past this many, half of the neighbours are taken to have seen the same opening, whatever band they are on."""
+ROUNDING = 1e-9
+"""A gain of less than this many rivals is a tie."""
 
 
 class Anneal(Rule):
     """Takes the band that adds most to welfare, with noise that cools to nothing. Announces only its moves."""
 
     class Parameters(Rule.Parameters):
-        temperature: float = Field(0.15, ge=0, description="The noise at the start.")
-        cooling: int = Field(90, ge=1, description="Rounds until the noise is gone.")
-        move: Probability = Field(0.5, description="The largest chance to move in a round.")
+        temperature: float = Field(1.25, ge=0, description="The noise at the start. 0 takes only gains.")
+        cooling: int = Field(90, ge=1, description="Rounds from joining until the noise is gone.")
+        move: Probability = Field(0.6, description="The largest chance to move in one round.")
 
     parameters: Parameters
     talks = True
@@ -23,16 +36,96 @@ class Anneal(Rule):
 
     def start(self) -> int:
         self.around = Neighbourhood(self.neighbours, self.weights, self.bands)
+        self.degree, self.total_weight = len(self.neighbours), sum(self.weights)
+        self.one_cell = self.payoff.model == "congestion" and self.degree == self.users - 1
+        horizon = self.rounds - self.joined - COLD_ROUNDS
+        # One cell has no local optimum to escape from, so it starts cold.
+        self.cooling = 1 if self.one_cell else max(1, min(self.parameters.cooling, horizon))
+        self.past_quality = self.quality
+        self.reranked_in = self.joined
+        self.delay = 0
+        self.greeting = self.content = False
+        if not self.neighbours:
+            return _ranking(self.quality)[0]
         return self.rng.choices(range(self.bands), self.quality)[0]
 
     def choose(self, seen: Observation) -> int:
-        self.around.observe(seen)
-        if self.rng.random() >= min(self.parameters.move, 1.5 / (1 + self.around.counts[seen.band])):
-            return seen.band
-        worth = self.around.payoffs(self.quality, self.payoff)
-        if self.payoff.model == "anti-coordination":
-            worth = [2 * own - y * sum(self.weights) for own, y in zip(worth, self.quality, strict=True)]
-            heat = self.parameters.temperature * max(0, 1 - (seen.round - self.joined) / self.parameters.cooling)
-            worth[seen.band] += heat * log(1 - self.rng.random())
-        best = worth.index(max(worth))
-        return best if worth[best] > worth[seen.band] + 1e-12 else seen.band
+        band = seen.band
+        if seen.heard:
+            self._listen(seen.round, seen.heard)
+        up_to_date = seen.round - self.delay >= self.reranked_in
+        if up_to_date and not self.content and any(self.around.counts):
+            band = self._revise(band, heat=sqrt(max(0.0, 1 - (seen.round + 1 - self.joined) / self.cooling)))
+        if self.quality != self.past_quality:
+            band = self._keep_rank(band, seen.round + 1)
+        if band != seen.band:
+            self.greeting = False
+        return band
+
+    def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
+        # Adding or dropping a number makes news of an old band, so that a newcomer hears it under any policy.
+        return (band, (0.0,)) if self.greeting else band
+
+    def _listen(self, round_: int, heard: Sequence[Announcement]) -> None:
+        sent_in = heard[0].round
+        self.delay = round_ - sent_in
+        if sent_in > self.joined and any(self.around.band_of[said.sender] is None for said in heard):
+            self.greeting = not self.greeting
+        if self.around.hear(heard):
+            self.content = False
+
+    def _revise(self, band: int, heat: float) -> int:
+        """Find the best other band after noise, and move to it with a chance that keeps a crowd from following."""
+        worth, rival = self._worths()
+        noise = self.parameters.temperature * heat * self.degree**0.25 / self.bands**2
+        target, best = band, 0.0
+        for other in range(self.bands):
+            scale = rival[band] + rival[other]
+            appeal = worth[other] - worth[band] + (noise * scale * self.rng.expovariate(1) if noise else 0.0)
+            if other != band and appeal > max(best, ROUNDING * scale):
+                target, best = other, appeal
+        if target == band:
+            self.content = not noise
+            return band
+
+        gain, scale = worth[target] - worth[band], rival[band] + rival[target]
+        if gain > ROUNDING * scale:
+            room = ceil(gain / scale - ROUNDING) if scale else 1  # how many can make this move and still gain
+            chance = room / max(1 + self.around.counts[band], (self.degree - FEW_NEIGHBOURS) / 2)
+        else:
+            chance = 2 / (6 + self.degree)
+        return target if self.rng.random() * (1 + self.delay) < min(self.parameters.move, chance) else band
+
+    def _worths(self) -> tuple[list[float], list[float]]:
+        """What the user would add to welfare on each band, and how much less with one more rival there."""
+        quality = self.past_quality
+        if self.payoff.model == "congestion":
+            counts = self.around.counts
+            worth = [y * self._congested(rivals) for y, rivals in zip(quality, counts, strict=True)]
+            with_one_more = [y * self._congested(rivals + 1) for y, rivals in zip(quality, counts, strict=True)]
+            return worth, [now - then for now, then in zip(worth, with_one_more, strict=True)]
+        # A conflict costs both of its ends, so it counts twice. That makes welfare the exact potential.
+        conflicts = [self.total_weight - clear for clear in self.around.clear]
+        links, mean_weight = sum(conflicts), self.total_weight / self.degree
+        worth = [y * (links - 2 * weight) for y, weight in zip(quality, conflicts, strict=True)]
+        return worth, [2 * y * mean_weight for y in quality]
+
+    def _congested(self, rivals: int) -> float:
+        """An estimate, since the harm to a rival depends on that rival's own neighbours."""
+        if not rivals:
+            return 1.0
+        # In one cell, a band in use yields about the same for any crowd, so each user may look to itself.
+        harm = 0.0 if self.one_cell else HARM * slot_share(self.payoff.mac, self.degree + 1)
+        return SHARED_BAND * (slot_share(self.payoff.mac, rivals + 1) - harm)
+
+    def _keep_rank(self, band: int, coming_round: int) -> int:
+        """The band that now has this one's old rank. When all move so, the pattern that they found survives."""
+        before, now = _ranking(self.past_quality), _ranking(self.quality)
+        self.past_quality, self.content = self.quality, False
+        if now != before:
+            self.reranked_in = coming_round
+        return now[before.index(band)]
+
+
+def _ranking(quality: Sequence[float]) -> list[int]:
+    return sorted(range(len(quality)), key=quality.__getitem__, reverse=True)
