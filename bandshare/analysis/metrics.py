@@ -35,37 +35,51 @@ class RoundMetrics:
     @property
     def fair(self) -> Bools:
         """Jain alone would call it fair when everyone crowds onto one band."""
-        return (self.jain >= FAIR_JAIN) & self.occupancy.all(axis=1)  # type: ignore[no-any-return]
+        return (self.jain >= FAIR_JAIN) & self.occupancy.all(axis=1)
 
     @classmethod
     def joined(cls, parts: list["RoundMetrics"]) -> "RoundMetrics":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-class Observer:
+class Switching:
+    """Counts each user's switches. Joining and leaving are not switches."""
+
+    def __init__(self, users: int) -> None:
+        self.switches = np.zeros(users, np.int64)
+        self.chances_to_switch = np.zeros(users, np.int64)
+        self.last_band: Ints = np.full(users, OFF_AIR, np.int16)
+
+    def count_switches(self, band: Ints) -> Ints:
+        """Takes the next rounds, [round, user], and returns the switches in each."""
+        previous = np.concatenate((self.last_band[None], band[:-1]))
+        stayed_on = (band != OFF_AIR) & (previous != OFF_AIR)
+        switched = stayed_on & (band != previous)
+        self.switches += switched.sum(axis=0)
+        self.chances_to_switch += stayed_on.sum(axis=0)
+        self.last_band = band[-1]
+        return np.asarray(switched.sum(axis=1))
+
+    def volatility(self) -> float:
+        """Each user's variance over time of its switch indicator, averaged."""
+        rate = self.switches / np.maximum(self.chances_to_switch, 1)
+        return float((rate * (1 - rate)).mean())
+
+
+class Observer(Switching):
     """Judges a run's blocks, in order. It also counts each user's switches, and tallies its regret."""
 
     def __init__(self, world: World, graph: Graph) -> None:
+        super().__init__(graph.size)
         self.game, self.schedule = Game(graph, world.payoff, world.bands), Schedule(world)
-        self.switches = np.zeros(graph.size, np.int64)
-        self.chances_to_switch = np.zeros(graph.size, np.int64)
-        self.last_band: Ints = np.full(graph.size, OFF_AIR, np.int16)
         has_regret = not self.game.congestion and graph.size * world.bands <= MOST_REGRET_CELLS
         self.regrets = RegretTally(self.game) if has_regret else None
         """Only under anti-coordination, the game that the bounds speak of."""
 
     def judge(self, block: Block) -> RoundMetrics:
         band, second = block.band, block.second_band
-        on_air = band != OFF_AIR
-        previous = np.concatenate((self.last_band[None], band[:-1]))
-        stayed_on = on_air & (previous != OFF_AIR)
-        switched = stayed_on & (band != previous)
-        self.switches += switched.sum(axis=0)
-        self.chances_to_switch += stayed_on.sum(axis=0)
-        self.last_band = band[-1]
-
         availability = self.schedule.availability(block.first, block.rounds)
-        occupancy, users = self.game.occupancy(band, second), on_air.sum(axis=1)
+        occupancy, users = self.game.occupancy(band, second), (band != OFF_AIR).sum(axis=1)
         if self.game.graph.complete and second is None and self.regrets is None:
             nash, welfare, squares = self._by_band(availability, occupancy)
         else:
@@ -73,12 +87,7 @@ class Observer:
         jain = np.divide(welfare**2, users * squares, out=np.ones(block.rounds), where=squares > 0)
         throughput = block.throughput.sum(axis=1)
         net = throughput if block.net_throughput is None else block.net_throughput.sum(axis=1)
-        return RoundMetrics(occupancy, users, nash, jain, welfare, throughput, net, switched.sum(axis=1))
-
-    def volatility(self) -> float:
-        """Each user's variance over time of its switch indicator, averaged."""
-        rate = self.switches / np.maximum(self.chances_to_switch, 1)
-        return float((rate * (1 - rate)).mean())
+        return RoundMetrics(occupancy, users, nash, jain, welfare, throughput, net, self.count_switches(band))
 
     def _by_band(self, availability: Floats, occupancy: Ints) -> tuple[Numbers, Numbers, Numbers]:
         """On the complete graph only the counts matter."""

@@ -4,10 +4,13 @@ import numpy as np
 
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.game import Game
+from bandshare_channel.graph import Graph
 
 MOST_SWEEPS = 250
 FEWEST_SWEEPS = 3
 MOST_BATCHES = 48
+MOST_COPIES = 12
+CELLS_IN_ALL_COPIES = 20_000
 WORK_OF_A_BATCH = 2500
 """What a batch costs however small it is, in links."""
 
@@ -15,7 +18,20 @@ WORK_OF_A_BATCH = 2500
 def anneal(game: Game, availability: Floats, work: float) -> Ints:
     """Heat-bath annealing on welfare, which visits about `work` links. The same game gives the same bands.
 
-    Users move in random batches, so that numpy does the work. Neighbours seldom share a batch, and each user
+    A small graph is annealed in several copies side by side, which costs numpy little more, and the best is kept.
+    """
+    graph = game.graph
+    copies = min(MOST_COPIES, CELLS_IN_ALL_COPIES // (2 * graph.edge_count + graph.size * game.bands))
+    if copies < 2:
+        return _cool(game, availability, work)
+    edges = graph.edges + graph.size * np.arange(copies)[:, None, None]
+    copied = Graph(copies * graph.size, edges, None if graph.weights is None else np.tile(graph.weights, copies))
+    found = _cool(Game(copied, game.payoff, game.bands), availability, work).reshape(copies, -1)
+    return np.asarray(max(found, key=lambda band: float(game.expected(availability, band).sum())))
+
+
+def _cool(game: Game, availability: Floats, work: float) -> Ints:
+    """Users move in random batches, so that numpy does the work. Neighbours seldom share a batch, and each user
     sits out some of its turns, so that two who do cannot swap for ever.
     """
     graph, rng, levels = game.graph, np.random.default_rng(0), game.levels(availability)
@@ -31,14 +47,15 @@ def anneal(game: Game, availability: Floats, work: float) -> Ints:
     work_of_a_sweep = (links + graph.size * game.bands + count * WORK_OF_A_BATCH) * (2 if game.congestion else 1)
     sweeps = int(np.clip(work / work_of_a_sweep, FEWEST_SWEEPS, MOST_SWEEPS))
     if game.congestion:
-        hottest = 0.2 * float(levels.mean())
+        hottest = 0.5 * float(levels.mean())
     else:
         weight = 1.0 if weights is None else float(np.abs(weights).mean())
         hottest = 0.5 * float(levels.mean()) * weight * (links / graph.size) ** 0.5
 
-    band = rng.integers(game.bands, size=graph.size)
+    band: Ints = rng.integers(game.bands, size=graph.size)
     crowds = game.crowds(band)
-    for temperature in hottest * np.maximum(0, np.linspace(1, -0.1, sweeps)):
+    quenching = 1 + sweeps // 12
+    for temperature in hottest * np.append(np.geomspace(1, 0.02, sweeps - quenching), np.zeros(quenching)):
         for batch in batches:
             added = batch.welfare_added(levels, band, crowds)
             noise = np.log(rng.standard_exponential(added.shape, np.float32) + 1e-30)

@@ -1,7 +1,5 @@
 """The exact potential: when one user moves, it changes by exactly what that user gains."""
 
-import numpy as np
-
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.game import Game
 

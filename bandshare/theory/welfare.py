@@ -1,6 +1,5 @@
 """The greatest welfare that any choice of bands gives."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from bandshare.theory.annealing import anneal
 from bandshare.theory.bounds import welfare_bound
 from bandshare.theory.counts import best_counts, welfare_of_counts
-from bandshare.theory.elimination import Table, maximize, min_fill_order
+from bandshare.theory.elimination import maximize, upper_bound
+from bandshare.theory.part import Part
 from bandshare.theory.subgames import among
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.game import Game
@@ -21,6 +21,9 @@ CELLS_FOR_A_USER = 2500
 CELLS_FOR_A_LINK = 1000
 LINKS_TO_ANNEAL = 30_000_000
 LINKS_TO_BOUND = 500_000
+MOST_TANGLED_USERS = 250
+TANGLED_EDGES = 4000
+LARGEST_BOUND_TABLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def best_welfare(game: Game, availability: Floats, effort: float = 1.0) -> Optim
     """Solves each connected part exactly while the work allows, and anneals the rest."""
     if game.graph.complete or game.bands == 1:
         counts = best_counts(game, availability, game.graph.size)
-        band = np.repeat(np.arange(game.bands), counts)
+        band: Ints = np.repeat(np.arange(game.bands), counts)
         welfare = float(game.expected(availability, band).sum())
         if game.graph.complete:  # a sum of many rounded payoffs is less precise
             welfare = welfare_of_counts(game, availability, counts)
@@ -63,10 +66,12 @@ def best_welfare(game: Game, availability: Floats, effort: float = 1.0) -> Optim
     if (unsolved := band == OFF_AIR).any():
         rest = among(game, unsolved)
         band[unsolved] = found = anneal(rest, availability, LINKS_TO_ANNEAL * effort)
-        slack = welfare_bound(rest, availability, LINKS_TO_BOUND * effort) - rest.expected(availability, found).sum()
+        slack = parts.bound - float(rest.expected(availability, found).sum())
+        if (unbounded := ~parts.bounded[unsolved]).any():
+            slack += welfare_bound(among(rest, unbounded), availability, LINKS_TO_BOUND * effort)
     welfare = float(game.expected(availability, band).sum())
     exact = bool(slack <= 1e-10 * welfare)
-    return Optimum(welfare, exact, welfare if exact else welfare + float(slack), band)
+    return Optimum(welfare, exact, welfare if exact else welfare + slack, band)
 
 
 class _Parts:
@@ -77,6 +82,8 @@ class _Parts:
         self.ranked = np.argsort(-availability, kind="stable")
         self.levels = game.levels(availability)[self.ranked]
         self.band: Ints = np.full(self.graph.size, OFF_AIR)
+        self.bound, self.bounded = 0.0, np.zeros(self.graph.size, bool)
+        """A bound on the welfare of some unsolved parts, and their users."""
         weights = self.graph.weights
         self.weights = np.ones(self.graph.edge_count) if weights is None or game.congestion else weights
 
@@ -87,6 +94,7 @@ class _Parts:
         self.sizes = np.bincount(self.part)
         self.edge_counts = np.bincount(self.part_of_edge, minlength=len(self.sizes))
         self.users, self.starts = np.argsort(self.part, kind="stable"), self.sizes.cumsum() - self.sizes
+        self.edge_order, self.edge_ends = np.argsort(self.part_of_edge, kind="stable"), self.edge_counts.cumsum()
         self.number_in_part = np.argsort(self.users) - self.starts[self.part]
 
     def place_cliques(self) -> None:
@@ -102,59 +110,39 @@ class _Parts:
         self.band[placed] = self.ranked[(one > other).astype(np.int64)][placed]
 
     def eliminate(self, effort: float) -> None:
-        """Small parts go first, since they cost the least."""
-        cells_left, largest_table = CELLS_TO_FILL * effort, LARGEST_TABLE * effort
-        edge_order, edge_ends = np.argsort(self.part_of_edge, kind="stable"), self.edge_counts.cumsum()
+        """Solves the parts that fit, and then bounds those that are small but too tangled. The cheapest go first."""
+        cells_left, largest_table, tangled = CELLS_TO_FILL * effort, LARGEST_TABLE * effort, []
         overheads = self.sizes * CELLS_FOR_A_USER + 2 * self.edge_counts * CELLS_FOR_A_LINK
         unsolved = np.flatnonzero(self.band[self.users[self.starts]] == OFF_AIR)
-        for part in unsolved[np.argsort(overheads[unsolved], kind="stable")].tolist():
-            cells_left -= overheads[part] * (2 if self.game.congestion else 1)
+        for index in unsolved[np.argsort(overheads[unsolved], kind="stable")].tolist():
+            cells_left -= overheads[index] * (2 if self.game.congestion else 1)
             if cells_left < 0:
-                return
-            users = self.users[self.starts[part] : self.starts[part] + self.sizes[part]]
-            own = edge_order[edge_ends[part] - self.edge_counts[part] : edge_ends[part]]
-            edges, weights = self.number_in_part[self.graph.edges[own]].tolist(), self.weights[own].tolist()
-            # One of the d + 1 best bands is free of d neighbours, and moving up to it harms nobody.
-            useful = self.graph.degrees[users] + 1 if min(weights) >= 0 else np.full(len(users), self.game.bands)
-            choices = np.minimum(useful, self.game.bands).tolist()
-            scopes = _neighbourhoods(len(users), edges) if self.game.congestion else edges
-            if max(map(len, scopes)) > np.log2(largest_table):
-                continue
-            plan = min_fill_order(scopes, choices, largest_table)
-            if plan is not None and plan[1] <= cells_left:
-                cells_left -= plan[1]
-                if self.game.congestion:
-                    tables = self._user_tables(scopes, choices)
-                else:
-                    tables = self._edge_tables(scopes, choices, weights)
-                self.band[users] = self.ranked[maximize(tables, choices, plan[0])]
+                break
+            part = self._part(index)
+            order, cells = part.order(largest_table)
+            if cells <= cells_left:
+                cells_left -= cells
+                self.band[part.users] = self.ranked[maximize(part.tables(), part.choices, order)]
+            elif not self.game.congestion and len(part.users) <= MOST_TANGLED_USERS:
+                tangled.append(part)
+
+        edges_left = TANGLED_EDGES * effort
+        for part in tangled:
+            if (edges_left := edges_left - len(part.edges)) < 0:
+                break
+            order, _ = part.order(LARGEST_BOUND_TABLE, persist=True)
+            split = upper_bound(part.tables(), part.choices, order, LARGEST_BOUND_TABLE)
+            self.bound += min(split, welfare_bound(part.own_game(), self.availability, LINKS_TO_BOUND))
+            self.bounded[part.users] = True
+
+    def _part(self, index: int) -> Part:
+        users = self.users[self.starts[index] : self.starts[index] + self.sizes[index]]
+        own = self.edge_order[self.edge_ends[index] - self.edge_counts[index] : self.edge_ends[index]]
+        edges = self.number_in_part[self.graph.edges[own]].tolist()
+        return Part(self.game, self.levels, users, edges, self.weights[own].tolist())
 
     def _all_edges(self, holds: Bools) -> Bools:
         return np.bincount(self.part_of_edge[~holds], minlength=len(self.sizes)) == 0  # type: ignore[no-any-return]
-
-    def _edge_tables(self, edges: list[list[int]], choices: list[int], weights: list[float]) -> Iterator[Table]:
-        """What an edge pays its two users together."""
-        levels = self.levels[: max(choices)]
-        both = (levels[:, None] + levels) * self.game.reach(np.eye(len(levels)), 1)
-        for edge, weight in zip(edges, weights, strict=True):
-            table = both[: choices[edge[0]], : choices[edge[1]]]
-            yield edge, table if weight == 1 else table * weight
-
-    def _user_tables(self, neighbourhoods: list[list[int]], choices: list[int]) -> Iterator[Table]:
-        """What a user gets, for its own band and each of its neighbours'."""
-        for scope in neighbourhoods:
-            own, *theirs = np.indices([choices[user] for user in scope], sparse=True)
-            rivals = sum((own == other for other in theirs), np.zeros(own.shape, np.int8))
-            yield scope, self.levels[own] * self.game.reach(rivals, len(theirs))
-
-
-def _neighbourhoods(size: int, edges: list[list[int]]) -> list[list[int]]:
-    """Each user, followed by its neighbours."""
-    scopes = [[user] for user in range(size)]
-    for low, high in edges:
-        scopes[low].append(high)
-        scopes[high].append(low)
-    return scopes
 
 
 def _double_cover_labels(graph: Graph) -> Ints:

@@ -1,11 +1,15 @@
 """The game: what each user can expect from the bands that everyone chose."""
 
+import math
+
 import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.graph import Graph
 from bandshare_channel.mac import slot_shares
 from bandshare_protocol.settings import Payoff
+
+SMALLEST_ROUNDED = 1e-7
 
 
 class Game:
@@ -20,18 +24,21 @@ class Game:
         self.graph, self.payoff, self.bands = graph, payoff, bands
         self.congestion = payoff.model == "congestion"
         self.shares = slot_shares(payoff.mac, int(graph.degrees.max()) + 2)
-        self._grid = 1e14 if self.congestion else 1e11
+        self._grid = 1e14 if self.congestion else 1e11 / _size_of_payoffs(graph)
+        # Under csma a crowd's payoffs shrink geometrically, and rounding would make ties of them all.
+        self._keeps_small = self.congestion and payoff.mac == "csma"
 
     def levels(self, availability: Floats) -> Floats:
         """The level of each band. The bands are the last axis."""
         if self.congestion:
             return availability
         total = availability.sum(axis=-1, keepdims=True)
-        return np.divide(availability, total, out=np.zeros(availability.shape), where=total > 0)
+        return np.divide(availability, total, out=np.zeros(availability.shape), where=total > 0)  # type: ignore[no-any-return]
 
     def rounded(self, payoffs: Floats) -> Floats:
         """Drops the last digits, so that payoffs that are equal on paper, like 0.3/9 and 0.5/15, compare equal."""
-        return np.rint(payoffs * self._grid) / self._grid
+        rounded = np.rint(payoffs * self._grid) / self._grid
+        return np.where(payoffs < SMALLEST_ROUNDED, payoffs, rounded) if self._keeps_small else rounded
 
     def reach(self, rivals: Numbers, neighbours: Numbers | int) -> Numbers:
         """The reach of a user with `neighbours` on the air, of whom `rivals` are on its band."""
@@ -81,7 +88,7 @@ class Game:
     def rivals(self, band: Ints, second: Ints | None = None) -> Numbers:
         """The neighbours that each user has on each band: [round, user, band] from [round, user]."""
         if second is not None:
-            return self.rivals(band) + self.rivals(second)  # type: ignore[no-any-return]
+            return self.rivals(band) + self.rivals(second)
         if self.graph.complete:
             return self.occupancy(band)[:, None, :] - (band[:, :, None] == np.arange(self.bands))  # type: ignore[no-any-return]
         (rounds, size), width = band.shape, self.bands + 1
@@ -100,3 +107,9 @@ class Game:
         if second is not None:
             rivals = rivals + self.rivals(second)
         return self.rounded(self.levels(availability)[:, None, :] * self.reach(rivals, neighbours))
+
+
+def _size_of_payoffs(graph: Graph) -> float:
+    """A power of ten that keeps the same digits of an anti-coordination payoff, whatever the weights and degrees."""
+    heaviest = 1.0 if graph.weights is None else float(np.abs(graph.weights).max())
+    return 10.0 ** math.floor(math.log10(max(heaviest, 1e-200) * max(1, int(graph.degrees.max()) / 10)))

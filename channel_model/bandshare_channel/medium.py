@@ -138,7 +138,7 @@ class Medium:
         lost = self.world.prices.switch * ((previous != self._band) & (previous != OFF_AIR))
         if bits is not None:
             lost = lost + self.world.prices.air_bit * (bits + self.graph.sum_over_neighbours(bits) * self.roster.talks)
-        return np.maximum(0.0, 1 - lost / self.world.spectrum.slots)
+        return np.maximum(0.0, 1 - lost / self.world.spectrum.slots)  # type: ignore[no-any-return]
 
     def _sense(self) -> None:
         used = [choice if isinstance(choice, tuple) else (choice,) for choice in self._choices]
@@ -151,5 +151,6 @@ class Medium:
         """Step 5 of the graphical game's algorithm, which only an observer of all users can judge."""
         assert self.world.stop is not None
         second = None if self._second is None else self._second[None]
-        before, self._options = self._options, self.game.options(self._availability[None], self._band[None], second)
+        options = self.game.options(self._availability[None], self._band[None], second)
+        before, self._options = self._options, options * (self._band != OFF_AIR)[:, None]
         return before is not None and bool(np.abs(self._options - before).max() <= self.world.stop.beta + 1e-9)

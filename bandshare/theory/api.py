@@ -1,0 +1,188 @@
+"""The public functions.
+
+Each takes a network: a scenario (name, path or dict), a networkx graph, or a number of users on a complete graph.
+The keywords `users`, `availability`, `model`, `mac`, `seed`, `settings` and `round` complete or alter it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from os import PathLike
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandshare.analysis.metrics import MOST_REGRET_CELLS, Observer, Switching
+from bandshare.analysis.settling import settling_round as settling_round
+from bandshare.scenarios import ScenarioLike
+from bandshare.theory.chain import Chain
+from bandshare.theory.counts import equilibrium_counts
+from bandshare.theory.mutations import Dynamics, Stability
+from bandshare.theory.networks import BandsLike, Network, NetworkLike, Values, band_array
+from bandshare.theory.potentials import energy_of, potential_of
+from bandshare.theory.regrets import DELTA, Regret
+from bandshare.theory.welfare import Optimum, best_welfare
+from bandshare_agents.rules.lastra import Lastra
+from bandshare_channel.arrays import OFF_AIR, Floats
+from bandshare_channel.block import Block
+from bandshare_coordinator.memory import MemoryEngine
+from bandshare_protocol.errors import InputError
+
+MOST_EFFORT = 20
+SMALLEST_EPSILON = 1e-9
+
+
+class Equilibria(list[tuple[int, ...]]):
+    """Occupancies, in lexicographic order. `all_listed` is False if the limit cut the list short."""
+
+    all_listed = True
+
+    def __repr__(self) -> str:
+        return super().__repr__() + ("" if self.all_listed else " and more")
+
+
+def equilibria(network: NetworkLike = None, *, limit: int = 1000, **values: Unpack[Values]) -> Equilibria:
+    """Every pure Nash equilibrium on a complete graph, up to `limit`, as the number of users on each band."""
+    if not isinstance(limit, int) or limit < 1:
+        raise InputError(f"limit: {limit!r} is not allowed. Use a whole number from 1.")
+    read = Network.read(network, values)
+    counts = equilibrium_counts(read.complete_game("A list of equilibria"), read.availability)
+    found = Equilibria(islice(counts, limit))
+    found.all_listed = next(counts, None) is None
+    return found
+
+
+def payoffs(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> Floats:
+    """Each user's expected payoff. Their sum is the welfare."""
+    read = Network.read(network, values)
+    return read.game.expected(read.availability, read.bands(bands))
+
+
+def is_nash(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> bool:
+    """Whether no user gains by moving alone, on any graph."""
+    read = Network.read(network, values)
+    band = read.bands(bands)[None]
+    observer = Observer(read.experiment.world, read.game.graph)
+    return bool(observer.judge(Block(read.round, band, np.zeros(band.shape))).nash[0])
+
+
+def potential(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> float:
+    """The exact potential: under anti-coordination on any graph, and under congestion on a complete one."""
+    read = Network.read(network, values)
+    band = read.bands(bands)
+    value = potential_of(read.game_on_air(band != OFF_AIR), read.availability, band[band != OFF_AIR])
+    if value is None:
+        raise InputError(
+            'Congestion has an exact potential only on a complete graph. Use one, or model="anti-coordination".'
+        )
+    return value
+
+
+def energy(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> float:
+    """The spin-glass (antiferromagnetic Potts) energy: the weight of the edges whose two users share a band."""
+    read = Network.read(network, values)
+    return energy_of(read.game, read.bands(bands))
+
+
+def optimum(network: NetworkLike = None, *, effort: float = 1, **values: Unpack[Values]) -> Optimum:
+    """The greatest welfare. `effort` scales the work and the memory allowed before it settles for a bound."""
+    return _optimum(Network.read(network, values), effort)
+
+
+def gap(network: NetworkLike, bands: BandsLike, *, effort: float = 1, **values: Unpack[Values]) -> float:
+    """1 − welfare / optimum. It needs the exact optimum; `Optimum.gap` also takes one that is not."""
+    best, welfare = _exact_and_reached(Network.read(network, values), bands, effort)
+    return best.gap(welfare)
+
+
+def price_of_anarchy(network: NetworkLike, bands: BandsLike, *, effort: float = 1, **values: Unpack[Values]) -> float:
+    """optimum / welfare. It needs the exact optimum; `Optimum.price_of_anarchy` also takes one that is not."""
+    best, welfare = _exact_and_reached(Network.read(network, values), bands, effort)
+    return best.price_of_anarchy(welfare)
+
+
+def regret(
+    network: NetworkLike, bands: ArrayLike | None = None, *, delta: float = DELTA, **values: Unpack[Values]
+) -> Regret:
+    """Each user's regret and its bounds, over the rounds in `bands`, [round, user], or over a run in memory."""
+    if not 0 < delta < 1:
+        raise InputError(f"delta: {delta!r} is not allowed. Use a probability above 0 and below 1.")
+    read = Network.read(network, values)
+    observer = Observer(read.experiment.world, read.game.graph)
+    if observer.regrets is None:
+        raise InputError(
+            f'The regret bounds need model="anti-coordination", and users times bands of at most {MOST_REGRET_CELLS:,}.'
+        )
+    if bands is not None:
+        band = read.checked(bands, axes=2)
+        observer.judge(Block(0, band, np.zeros(band.shape)))
+    elif read.has_rules:
+        for block in MemoryEngine(read.experiment).blocks():
+            observer.judge(block)
+    else:
+        raise InputError("Regret needs rounds to judge. Give a scenario to play, or the bands of every round.")
+    return observer.regrets.result(delta)
+
+
+def volatility(played: ScenarioLike | ArrayLike, **values: Unpack[Values]) -> float:
+    """Each user's variance over time of its switch indicator, averaged: of bands, [round, user], or of a run."""
+    if not isinstance(played, str | PathLike | Mapping):
+        band = band_array(played, axes=2)
+        switching = Switching(band.shape[1])
+        switching.count_switches(band)
+        return switching.volatility()
+    experiment = Network.read(played, values).experiment
+    switching = Switching(experiment.users)
+    for block in MemoryEngine(experiment).blocks():
+        switching.count_switches(block.band)
+    return switching.volatility()
+
+
+def lastra_chain(network: NetworkLike = None, *, epsilon: float | None = None, **values: Unpack[Values]) -> Chain:
+    """LASTra's exact Markov chain with expected feedback. Left out, `epsilon` is the scenario's constant one."""
+    read = Network.read(network, values)
+    if epsilon is None:
+        rules = [rule.parameters for rule in read.experiment.rules]
+        decay, *others = {rule.epsilon if isinstance(rule, Lastra.Parameters) else None for rule in rules}
+        if others or decay is None or decay.power:
+            raise InputError("The chain needs one constant ε for all users. Pass it, as in epsilon=0.01.")
+        epsilon = decay.start
+    if not SMALLEST_EPSILON <= epsilon <= 1:
+        raise InputError(f"epsilon: {epsilon!r} is not allowed. Use a chance from {SMALLEST_EPSILON:g} to 1.")
+    return Chain(_dynamics(read), epsilon)
+
+
+def stability(network: NetworkLike = None, **values: Unpack[Values]) -> Stability:
+    """The radius, coradius and modified coradius of the set of equilibria under LASTra, for a small network."""
+    return _dynamics(Network.read(network, values)).stability()
+
+
+def radius(network: NetworkLike = None, **values: Unpack[Values]) -> float:
+    """The radius alone, which can be found for networks too large for `stability`."""
+    return _dynamics(Network.read(network, values)).radius()
+
+
+def _dynamics(read: Network) -> Dynamics:
+    if read.game.bands < 2:
+        raise InputError("availability: with one band nobody can move. Give at least two.")
+    return Dynamics(read.complete_game("LASTra's chain"), read.availability)
+
+
+def _optimum(read: Network, effort: float) -> Optimum:
+    if not 0 < effort <= MOST_EFFORT:
+        raise InputError(f"effort: {effort!r} is not allowed. Use a number above 0 and at most {MOST_EFFORT}.")
+    best, band = best_welfare(read.game_on_air(), read.availability, effort), np.full(len(read.on_air), OFF_AIR)
+    band[read.on_air] = best.bands
+    return replace(best, bands=band)
+
+
+def _exact_and_reached(read: Network, bands: BandsLike, effort: float) -> tuple[Optimum, float]:
+    band = read.bands(bands)
+    best = _optimum(replace(read, on_air=band != OFF_AIR), effort)
+    if not best.exact:
+        raise InputError(
+            f"The optimum is only known to lie between {best.welfare:.6g} and {best.bound:.6g}. Raise effort=, "
+            "or judge against the best that was found: optimum(network).gap(payoffs(network, bands).sum())."
+        )
+    return best, float(read.game.expected(read.availability, band).sum())
