@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import cache
 from typing import Any
 
 from bandshare.sweeps.parcel import Parcel
-from bandshare.sweeps.plan import versions
+from bandshare_coordinator.record import versions
 from bandshare_protocol.errors import BandshareError, InputError, RunError
 
 SECONDS_TO_CONNECT = 5
 SECONDS_BETWEEN_COUNTS = 2
+_own_versions = cache(versions)
 
 
 class Cluster:
@@ -72,9 +74,9 @@ def _play(function: Callable[..., Any], parcel: Parcel, seeds: Sequence[int], wa
 
 
 def _check_versions(wanted: dict[str, str]) -> None:
-    for name in ("bandshare", "numpy"):
-        if versions()[name] != wanted[name]:
+    for name, version in _own_versions().items():
+        if name != "python" and version != wanted[name]:
             raise RunError(
-                f"A Dask worker has {name} {versions()[name]}, so its seeds may give other results than here. "
+                f"A Dask worker has {name} {version}, so its seeds may give other results than here. "
                 f"Install {name}=={wanted[name]} on every worker."
             )

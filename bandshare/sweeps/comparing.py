@@ -11,7 +11,7 @@ from bandshare.sweeps.comparison import Comparison
 from bandshare.sweeps.contenders import entrants, refuse_idle_keys
 from bandshare.sweeps.plan import Plan, Setting, Vary, grid
 from bandshare.sweeps.playing import play
-from bandshare.sweeps.values import plain
+from bandshare.sweeps.values import described, plain
 from bandshare_protocol.errors import InputError
 
 
@@ -35,7 +35,7 @@ def compare(
     if isinstance(rules, str):
         rules = [rule.strip() for rule in rules.split(",") if rule.strip()]
     file = open_scenario(scenario, plain(settings))
-    points, labels = [], None
+    points, labels, seen = [], None, dict[tuple[str, ...], str]()
     for point, changes in grid(vary, settings or {}, runs, len(rules or file.table.get("contenders") or "..")):
         chosen = entrants(file.with_settings(changes), rules)
         refuse_idle_keys([*(settings or {}), *changes], chosen)
@@ -46,5 +46,11 @@ def compare(
         for label, each in zip(labels, chosen, strict=True):
             named = replace(file, source=f"{file.source}, contender '{label}'")
             points.append(Setting.build(named, point | {"contender": label}, shared | {"groups.0": each.group}))
+        if (prints := tuple(each.fingerprint for each in points[-len(labels) :])) in seen:
+            raise InputError(
+                f"--vary: {described(point)} changes no contender from {seen[prints]}. "
+                "Vary a key that one of them uses."
+            )
+        seen[prints] = described(point)
     plan = Plan("comparison", Path(file.source).stem, int(runs), points)
     return cast(Comparison, play(plan, out, workers, scheduler, progress))

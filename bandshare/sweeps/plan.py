@@ -4,11 +4,9 @@ import hashlib
 import inspect
 import json
 import math
-import platform
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,9 +14,10 @@ from typing import Any
 from bandshare.sweeps.measuring import curve_names
 from bandshare.sweeps.parcel import Parcel
 from bandshare.sweeps.values import cells_of, plain, toml_value
-from bandshare_agents.registry import split_file_rule
+from bandshare_agents.registry import fingerprint
+from bandshare_agents.rule import Rule
 from bandshare_coordinator.experiment import Experiment
-from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_coordinator.scenario_file import GroupRule, ScenarioFile
 from bandshare_protocol.errors import InputError
 
 MAX_RUNS = 10_000_000
@@ -56,7 +55,7 @@ class Setting:
                 f"{file.source}: rounds: a sweep keeps curves of up to {MAX_ROUNDS:,} rounds. "
                 "Use fewer, or bandshare run --on memory."
             )
-        return cls(labels, changes, experiment, Parcel.of(experiment), fingerprint_of(file))
+        return cls(labels, changes, experiment, Parcel.of(experiment), fingerprint_of(experiment))
 
     @property
     def curve_names(self) -> list[str]:
@@ -114,38 +113,25 @@ def _axis(key: str, given: Iterable[Any], fixed: Mapping[str, Any]) -> list[Any]
     return values
 
 
-def fingerprint_of(file: ScenarioFile) -> str:
-    """Covers all that a run depends on but the seed and the versions. Files count by content, not by name."""
-    scenario = file.scenario()
-    table = scenario.model_dump(mode="json", exclude={"seed", "contenders", "groups"})
-    for section in (table["topology"], table["recording"]):
-        if section and section["path"]:
-            section["path"] = _content(file.folder / section["path"])
-    table["groups"] = []
-    for group, rule in zip(scenario.groups, file.rules(scenario), strict=True):
-        assert rule.rule_class is not None
-        own = split_file_rule(group.rule)
-        classes = [] if own else [base for base in rule.rule_class.__mro__ if hasattr(base, "choose")]
-        sources = [file.folder / own[0]] if own else [Path(inspect.getfile(base)) for base in classes]
-        table["groups"].append(
-            group.model_dump(mode="json", exclude={"rule", "announce", *group.parameters})
-            | {"count": group.size, "parameters": rule.table, "announce": rule.announce and rule.announce.model_dump()}
-            | {"rule": [rule.rule_class.__qualname__, *map(_content, sources)]}
-        )
-    return hashlib.sha256(json.dumps(table, sort_keys=True).encode()).hexdigest()
+def fingerprint_of(experiment: Experiment) -> str:
+    """Covers all that a run depends on but the versions. An input file counts by what was read from it."""
+    scenario, graph = experiment.scenario, experiment.graph
+    arrays = [experiment.group_of, experiment.replay, *(() if graph.complete else (graph.edges, graph.weights))]
+    described = [
+        experiment.world.model_dump(mode="json"),
+        scenario.topology.model_dump() if scenario.topology.kind == "random" else graph.complete,
+        [None if array is None else hashlib.sha256(array.astype("<f8").tobytes()).hexdigest() for array in arrays],
+        [group.model_dump(include={"sensing", "join", "leave", "at", "at_degree"}) for group in scenario.groups],
+        [[_code(rule), rule.table, rule.announce and rule.announce.model_dump()] for rule in experiment.rules],
+    ]
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
-def _content(path: Path) -> str:
-    status = path.stat()
-    return _hashed(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=64)
-def _hashed(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {"bandshare": version("bandshare"), "python": platform.python_version(), "numpy": version("numpy")}
+def _code(rule: GroupRule) -> list[tuple[str, str]]:
+    """The rule's class and its bases, each with a hash of its file. A user's own module is named for that hash."""
+    assert rule.rule_class is not None
+    modules = {base: sys.modules[base.__module__] for base in rule.rule_class.__mro__ if issubclass(base, Rule)}
+    return [
+        (base.__qualname__, fingerprint(Path(inspect.getfile(base))) if module.__spec__ else module.__name__)
+        for base, module in modules.items()
+    ]

@@ -3,7 +3,9 @@
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -13,17 +15,22 @@ from bandshare.sweeps.comparison import Comparison
 from bandshare.sweeps.folder import FORMAT, SUMMARY, Summary, difference, read_summary, resume_command
 from bandshare.sweeps.journal import Journal, open_journal
 from bandshare.sweeps.measuring import play_batch
-from bandshare.sweeps.plan import Plan, Setting, fingerprint_of, versions
+from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
 from bandshare.sweeps.pool import Pool, batches
 from bandshare.sweeps.result import Sweep
 from bandshare.sweeps.statistics import CONFIDENCE
 from bandshare.sweeps.values import described
 from bandshare_agents.registry import split_file_rule
+from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.files import new_folder, replacing, write_json
+from bandshare_coordinator.record import versions
 from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_coordinator.snapshot import INPUTS, SCENARIO, save_scenario
 from bandshare_protocol.errors import BandshareError, InputError
 
-SCENARIO = "scenario.toml"
+SETTINGS = "settings"
+_NEEDED_AT_THE_END = ("pandas", "pyarrow.parquet", "scipy.special")
+"""Slow to import, so they load while the workers play."""
 
 
 def play(
@@ -42,7 +49,9 @@ def play(
                 if "scenario" not in summary["settings"][0]:
                     _save_scenarios(plan, folder, summary)
                 try:
-                    _play_the_rest(plan, journal, pool, progress)
+                    with ThreadPoolExecutor(1) as meanwhile:
+                        meanwhile.map(import_module, _NEEDED_AT_THE_END)
+                        _play_the_rest(plan, journal, pool, progress)
                     from bandshare.sweeps.finishing import finish
 
                     finish(plan, journal, folder, summary)
@@ -109,16 +118,14 @@ def _matching(folder: Path, wanted: Summary) -> Summary:
 
 def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
     """The first setting is the folder's scenario. Another gets a copy of its own only if --set cannot reach it."""
-    from bandshare_coordinator.snapshot import save_scenario
-
-    shutil.rmtree(folder / "settings", ignore_errors=True)  # left by an attempt that was interrupted
-    save_scenario(plan.settings[0].experiment, folder)
-    saved = ScenarioFile.read(folder / SCENARIO)
+    for unfinished in (INPUTS, SETTINGS):
+        shutil.rmtree(folder / unfinished, ignore_errors=True)  # left by an attempt that was interrupted
+    saved = ScenarioFile.read(save_scenario(plan.settings[0].experiment, folder))
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
         if _is_reached(saved, setting):
             entry |= {"scenario": SCENARIO, "set": setting.changes}
             continue
-        own = Path("settings", str(index))
+        own = Path(SETTINGS, str(index))
         save_scenario(setting.experiment, new_folder(folder / own, plan.name))
         entry |= {"scenario": (own / SCENARIO).as_posix(), "set": {}}
     write_json(folder / SUMMARY, summary)
@@ -127,8 +134,9 @@ def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
 def _is_reached(saved: ScenarioFile, setting: Setting) -> bool:
     try:
         file = saved.with_settings(setting.changes)
-        same_files = _file_names(file) <= _file_names(saved)
-        return same_files and None not in setting.changes.values() and fingerprint_of(file) == setting.fingerprint
+        if None in setting.changes.values() or not _file_names(file) <= _file_names(saved):
+            return False
+        return fingerprint_of(Experiment.build(file)) == setting.fingerprint
     except InputError:
         return False
 

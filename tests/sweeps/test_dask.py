@@ -1,0 +1,57 @@
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from distributed import LocalCluster
+
+import bandshare
+from bandshare import InputError, RunError
+from bandshare.sweeps.pool import Pool
+from tests.sweeps.own_files import assert_same_results, write_own_files
+
+VARY = {"topology.path": ["data/ring.csv", "data/line.csv"]}
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=2, processes=True, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def files_vanish(monkeypatch):
+    """The cluster shares this disk, so the user's files and their copies go before any work is sent."""
+    map_batches = Pool.map_batches
+
+    def without_files(*arguments):
+        shutil.rmtree("mine")
+        for copy in [*Path().rglob("*.py"), *Path().rglob("*.csv")]:
+            copy.unlink()
+        return map_batches(*arguments)
+
+    return lambda: monkeypatch.setattr(Pool, "map_batches", without_files)
+
+
+def test_a_cluster_without_the_users_files_gives_the_same_results(scheduler, files_vanish):
+    scenario = write_own_files()
+    here = bandshare.sweep(scenario, 20, vary=VARY, workers=1)
+    files_vanish()
+    assert_same_results(here, bandshare.sweep(scenario, 20, vary=VARY, scheduler=scheduler))
+
+
+def test_a_rules_exception_comes_back_from_the_cluster(scheduler, files_vanish):
+    scenario = write_own_files()
+    files_vanish()
+    with pytest.raises(RunError, match=r"(?s)^Seed 1: The rule .* return 1 // 0"):
+        bandshare.sweep(scenario, 3, settings={"groups.0.fail": 1.0}, scheduler=scheduler)
+
+
+def test_an_address_with_no_scheduler_is_refused(monkeypatch):
+    monkeypatch.setattr("bandshare.sweeps.cluster.SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            bandshare.sweep("network2", 1, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert not list(Path().iterdir())
