@@ -2,6 +2,7 @@
 
 import sys
 
+from bandshare.cli.roles import ROLES, run_role
 from bandshare_protocol.errors import BandshareError
 
 INTERRUPTED = 130
@@ -9,10 +10,8 @@ INTERRUPTED = 130
 
 def main() -> None:
     try:
-        if sys.argv[1:2] == ["agent"]:
-            from bandshare.cli.agent import main as agent  # without Typer, since every agent would pay for it
-
-            agent(sys.argv[2:])
+        if sys.argv[1:] and sys.argv[1] in ROLES:
+            run_role(sys.argv[1], sys.argv[2:])
         else:
             from bandshare.cli.app import build_app
 

@@ -4,6 +4,8 @@ import importlib
 
 import typer
 
+from bandshare.cli.roles import ROLES
+
 _PANELS = {
     "Experiments": ("run", "sweep", "compare", "reproduce", "report"),
     "Your scenarios, data and rules": ("scenarios", "rules", "schema", "inspect", "check-rule"),
@@ -17,8 +19,11 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app.callback()(_bandshare)
     commands = {name: panel for panel, names in _PANELS.items() for name in names}
     for name in [name for name in arguments[:1] if name in commands] or commands:
-        module = importlib.import_module(f"bandshare.cli.{name.replace('-', '_')}")
-        app.command(name, rich_help_panel=commands[name])(module.command)
+        if name in ROLES:  # listed here for --help; __main__ runs them without Typer
+            app.command(name, help=ROLES[name], rich_help_panel=commands[name])(lambda: None)
+        else:
+            module = importlib.import_module(f"bandshare.cli.{name.replace('-', '_')}")
+            app.command(name, rich_help_panel=commands[name])(module.command)
     return app
 
 

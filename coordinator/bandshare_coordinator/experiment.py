@@ -48,7 +48,7 @@ class Experiment:
     def build(cls, file: ScenarioFile) -> "Experiment":
         scenario = file.scenario()
         rules = file.rules(scenario)
-        world, primaries = _world(scenario, file)
+        world, primaries = resolve_world(scenario, file)
         try:
             graph = _graph(scenario, file.folder)
             group_of = assign_groups(scenario.groups, graph)
@@ -138,7 +138,8 @@ def _graph(scenario: Scenario, folder: Path) -> Graph:
     return Graph(users)
 
 
-def _world(scenario: Scenario, file: ScenarioFile) -> tuple[World, RecordedPrimaries | None]:
+def resolve_world(scenario: Scenario, file: ScenarioFile) -> tuple[World, RecordedPrimaries | None]:
+    """The scenario's world, with the spectrum that its recording gives."""
     if scenario.recording is None:
         return scenario.world(), None
     from bandshare_coordinator.inputs.recording import read_primaries

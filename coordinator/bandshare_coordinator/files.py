@@ -56,3 +56,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keeps a second launcher out of a folder. The system lets go when the holder dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is being written by another process. Wait for it, or stop it first.") from None
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}. Copy it to a place that can.") from None
+    with lock:
+        yield

@@ -25,8 +25,9 @@ class Place:
     seed: int
     rule: str
     parameters: dict[str, Any]
-    announce: Announcing | None
     neighbours: tuple[int, ...]
     weights: tuple[float, ...]
     join: int
     leave: int
+    announce: Announcing | None = None
+    """None for a rule that does not talk."""

@@ -1,0 +1,155 @@
+"""The agent: speaks for one station over the broker. It has no resend timer, and only answers repeats."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from bandshare_agents.inbox import Inbox
+from bandshare_agents.rule import Choice
+from bandshare_agents.station import Station
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.errors import RunError
+from bandshare_protocol.member import Member
+from bandshare_protocol.messages import MAX_NAMED_USERS, Go, Outcome, Seat, Transmission, read_outcome
+from bandshare_protocol.role import Publish, Subscription
+from bandshare_protocol.topics import Topics
+
+Measure = Callable[[Sequence[int]], float]
+"""Uses a real radio on these bands for one round, and returns its throughput. It may raise RunError."""
+
+
+@dataclass
+class Resumption:
+    """Where a resumed run left a station: its choice for the first round, and its announcements up to that round."""
+
+    choice: Choice
+    announcements: list[Announcement]
+
+
+class Agent(Member):
+    def __init__(
+        self,
+        topics: Topics,
+        seat: Seat,
+        station: Station,
+        mqtt5: bool,
+        now: float,
+        measure: Measure | None = None,
+        resumption: Resumption | None = None,
+    ) -> None:
+        place = seat.place
+        super().__init__(topics, str(place.user), seat, mqtt5, now)
+        self.seat, self.station, self.measure, self.resumption = seat, station, measure, resumption
+        self.outcome_topic, self.go_topic = topics.outcome(place.user), topics.go(place.user)
+        self.transmission_topic, self.announcement_topic = (
+            topics.transmission(place.user),
+            topics.announcement(place.user),
+        )
+        self.talks, self.last_round = place.announce is not None, place.leave - 1
+        self.sender_of = {topics.announcement(other): other for other in place.neighbours} if self.talks else {}
+        self.subscriptions += [Subscription(self.go_topic, 1), Subscription(self.outcome_topic, 0)]
+        self.subscriptions += [Subscription(topic, 0) for topic in self.sender_of]
+        self.inbox = Inbox(seat, self.tally)
+        self.announced: deque[Announcement] = deque(maxlen=seat.delay + 2)
+        self.transmission: Transmission | None = None
+        self.round = -2
+        """The round of the last transmission."""
+        self.held: Outcome | None = None
+        """An outcome that names announcements which are still on their way."""
+        self.over = False
+
+    def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
+        try:
+            if topic == self.outcome_topic:
+                return self._hear_outcome(read_outcome(payload))
+            if (sender := self.sender_of.get(topic)) is not None:
+                if self.over or not self.inbox.put(sender, payload) or self.held is None:
+                    return []
+                return self._advance(self.held)
+            if topic == self.go_topic:
+                return self._hear_go(Go.model_validate_json(payload))
+            return self.hear_beat(payload, now) if topic == self.topics.beat else []
+        except ValidationError:
+            self.tally.drop("malformed", None)
+            return []
+        except RunError as error:
+            self.over, self.transmission = True, None
+            return self.fail(str(error))
+
+    def _hear_go(self, go: Go) -> list[Publish]:
+        if go.epoch != self.terms.epoch or self.failure:
+            return []
+        if self.transmission is not None:
+            if self.seat.paced and go.round > self.round:  # it was late for its first round
+                return self._transmit(go.round, self.choice)
+            return self._resend() if go.round == self.round else []
+        if self.resumption is None:
+            return self._transmit(go.round, self.station.start(tuple(go.quality)))
+        self.announced.extend(said for said in self.resumption.announcements if said.round < go.round)
+        earlier = self._resend_announcements()
+        said_now = [said for said in self.resumption.announcements if said.round == go.round]
+        return earlier + self._publish(go.round, self.resumption.choice, said_now[0] if said_now else None)
+
+    def _hear_outcome(self, outcome: Outcome) -> list[Publish]:
+        round_ = outcome["round"]
+        if round_ != self.round and not (self.seat.paced and round_ > self.round >= 0):
+            return self._resend() if round_ == self.round - 1 else []
+        if self.over:
+            return self._resend()
+        if round_ >= self.last_round or "last" in outcome:
+            self.over = True
+            return []
+        if self.talks and not self.inbox.expect(round_, outcome.get("heard", ())):
+            repeated, self.held = self.held is not None, outcome  # a repeat may name fewer, if a sender died
+            return self._resend() if repeated else []
+        return self._advance(outcome)
+
+    def _advance(self, outcome: Outcome) -> list[Publish]:
+        station, round_ = self.station, outcome["round"]
+        self.held = None
+        if "quality" in outcome:
+            station.rule.quality = tuple(outcome["quality"])
+        if "kept" in outcome:
+            station.band = outcome["kept"]
+        heard = self.inbox.take() if self.talks else ()
+        return self._transmit(round_ + 1, station.step(round_, outcome["throughput"], heard, outcome.get("sensed")))
+
+    def _transmit(self, round_: int, choice: Choice) -> list[Publish]:
+        return self._publish(round_, choice, self.station.announcement(round_) if self.talks else None)
+
+    def _publish(self, round_: int, choice: Choice, said: Announcement | None) -> list[Publish]:
+        self.round = round_
+        self.choice: Choice = choice
+        self.transmission = transmission = {
+            "round": round_,
+            "bands": [choice] if isinstance(choice, int) else [*choice],
+        }
+        if self.measure:
+            transmission["throughput"] = self.measure(transmission["bands"])
+        if said is None:
+            return [(self.transmission_topic, to_json(transmission), 0)]
+        self.announced.append(said)
+        payload = said.encode()
+        transmission["announced"] = len(payload)
+        if said.values:
+            transmission["values"] = len(said.values)
+        return [(self.announcement_topic, payload, 0), (self.transmission_topic, to_json(transmission), 0)]
+
+    def _resend(self) -> list[Publish]:
+        if self.transmission is None:
+            return []
+        again = self.transmission.copy()
+        if self.held is not None:
+            again["waiting"] = sorted(self.inbox.missing)[:MAX_NAMED_USERS]
+        self.tally.resent("medium", self.round, self.seat.place.user)
+        return [*self._resend_announcements(), (self.transmission_topic, to_json(again), 0)]
+
+    def _resend_announcements(self) -> list[Publish]:
+        """A neighbour may be a round behind, and wait for what was said `delay` rounds before that."""
+        recent = [said for said in self.announced if said.round >= self.round - self.seat.delay - 1]
+        for said in recent:
+            self.tally.resent("peer", said.round, said.sender)
+        return [(self.announcement_topic, said.encode(), 0) for said in recent]

@@ -1,0 +1,67 @@
+"""Holds neighbours' announcements until the channel model says which of them got through."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.messages import MAX_ROUND_MESSAGE_BYTES, Seat, read_announcement
+from bandshare_protocol.tally import Tally
+
+ROUNDS_AHEAD = 16
+"""In lock-step a neighbour is at most one round ahead. Under real-time pacing it may be several."""
+
+
+class Inbox:
+    def __init__(self, seat: Seat, tally: Tally) -> None:
+        self.bands, self.delay, self.paced, self.tally = seat.public.bands, seat.delay, seat.paced, tally
+        self.by_round: defaultdict[int, dict[int, Announcement]] = defaultdict(dict)
+        self.due = self.first_due = seat.first_round - seat.delay
+        """The round whose announcements are the next to be heard."""
+        self.named: Sequence[int] = ()
+        self.missing: set[int] = set()
+
+    def put(self, sender: int, payload: bytes) -> bool:
+        """Keep an announcement. True if it was the last that `expect` was waiting for."""
+        if len(payload) > MAX_ROUND_MESSAGE_BYTES:
+            self.tally.drop("oversized", sender)
+            return False
+        try:
+            said = read_announcement(payload)
+        except ValidationError:
+            said = None
+        if said is None or said["band"] >= self.bands:
+            self.tally.drop("malformed", sender)
+            return False
+        round_ = said["round"]
+        if not self.due <= round_ <= self.due + self.delay + ROUNDS_AHEAD:
+            # One that was lost on the air may come a round late, and a user who joins later hears many early.
+            if round_ > self.due or (round_ < self.due - 1 and self.due > self.first_due):
+                self.tally.drop("stale", sender)
+            return False
+        kept = self.by_round[round_]
+        if sender in kept:
+            self.tally.drop("repeated", sender)
+            return False
+        kept[sender] = Announcement(sender, round_, said["band"], tuple(said.get("values", ())))
+        if sender in self.missing and round_ == self.due:
+            self.missing.remove(sender)
+            return not self.missing
+        return False
+
+    def expect(self, round_: int, senders: Sequence[int]) -> bool:
+        """Name those who were heard in this round. True if there is nothing to wait for."""
+        if self.due != round_ - self.delay:  # rounds went by while a paced agent was cut off
+            self.due = round_ - self.delay
+            for stale in [old for old in self.by_round if old < self.due]:
+                del self.by_round[stale]
+        here = self.by_round[self.due]
+        self.named = [sender for sender in senders if sender in here] if self.paced else senders
+        self.missing = {sender for sender in self.named if sender not in here}
+        return not self.missing
+
+    def take(self) -> tuple[Announcement, ...]:
+        here = self.by_round.pop(self.due)
+        self.due += 1
+        return tuple(map(here.__getitem__, self.named))

@@ -1,0 +1,70 @@
+"""Refuses at once a run that this machine cannot hold."""
+
+from pathlib import Path
+
+import psutil
+
+from bandshare_coordinator.experiment import Experiment
+from bandshare_protocol.errors import InputError
+
+MB = 1 << 20
+STATION_BYTES = 4500
+LINK_BYTES = 250
+"""For each neighbour of a user who talks or senses."""
+AGENT_BYTES = {"direct": 4 * MB, "aiomqtt": 7 * MB}
+SERVICES_BYTES = 300 * MB
+SPARE_FILES = 64
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def check_memory(experiment: Experiment) -> None:
+    for key, unplayable in (("[radio]", experiment.world.radio), *_external_groups(experiment)):
+        if unplayable:
+            raise InputError(
+                f"{experiment.source}: {key} needs agents outside bandshare, so it cannot run in memory. "
+                "Use `bandshare prepare`, and start each role alone."
+            )
+    roster = experiment.roster
+    links = int(experiment.graph.degrees[roster.talks | roster.senses].sum())
+    needed = experiment.users * (STATION_BYTES + 64 * experiment.world.bands) + links * LINK_BYTES
+    _check_bytes(experiment, needed, "Use fewer users, or a larger machine.")
+
+
+def check_processes(experiment: Experiment, link: str) -> None:
+    import resource
+
+    users, cure = experiment.users, "or use --on memory, which gives the same result."
+    _check_bytes(experiment, SERVICES_BYTES + users * AGENT_BYTES[link], f"Use fewer users, {cure}")
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    processes = resource.getrlimit(resource.RLIMIT_NPROC)[0]
+    tasks = users * (1 if link == "direct" else 2)  # aiomqtt connects from a thread
+    for needed, limit, what, how in (
+        (users + SPARE_FILES, files, "open files in the broker", "`ulimit -Hn`"),
+        (tasks + SPARE_FILES, processes, "processes", "`ulimit -u`"),
+        (tasks, _cgroup_room("pids.max", "pids.current"), "processes", "this container's limit"),
+    ):
+        if limit is not None and 0 <= limit < needed:
+            raise InputError(
+                f"{experiment.source}: {users:,} agents need about {needed:,} {what}, and the limit is {limit:,}. "
+                f"Raise {how}, {cure}"
+            )
+
+
+def _external_groups(experiment: Experiment) -> list[tuple[str, bool]]:
+    return [(f"groups.{index}.rule", rule.rule_class is None) for index, rule in enumerate(experiment.rules)]
+
+
+def _check_bytes(experiment: Experiment, needed: int, cure: str) -> None:
+    free = min(psutil.virtual_memory().available, _cgroup_room("memory.max") or 1 << 62)
+    if needed > free:
+        raise InputError(
+            f"{experiment.source}: {experiment.users:,} users need about {needed // MB:,} MB of memory, "
+            f"and {free // MB:,} MB are free. {cure}"
+        )
+
+
+def _cgroup_room(limit: str, used: str | None = None) -> int | None:
+    try:
+        return int((_CGROUP / limit).read_text()) - (int((_CGROUP / used).read_text()) if used else 0)
+    except (OSError, ValueError):  # no cgroup, or "max"
+        return None

@@ -1,0 +1,45 @@
+"""The engine of one process and no broker."""
+
+from pathlib import Path
+from time import monotonic
+
+from bandshare.launch.capacity import check_memory
+from bandshare.launch.resuming import Snapshot
+from bandshare.progress import Advance
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.memory import MemoryEngine
+from bandshare_coordinator.record import INTERRUPTED, Record
+from bandshare_coordinator.recorder import Recorder
+from bandshare_protocol.errors import InputError, RunError
+
+PART_SECONDS = 0.25
+CELLS_IN_A_PART = 1 << 19
+
+
+class InMemory:
+    def __init__(self, experiment: Experiment) -> None:
+        if experiment.world.pacing:
+            raise InputError(f"{experiment.source}: [pacing] needs real agents. Use --on processes, or remove it.")
+        check_memory(experiment)
+
+    def notice(self, experiment: Experiment) -> None:
+        return None
+
+    def describe(self, record: Record) -> None:
+        record.engine, record.broker, record.link = "memory", None, None
+
+    def play(self, experiment: Experiment, folder: Path, advance: Advance, snapshot: Snapshot | None) -> str | None:
+        recorder = Recorder(experiment, folder, Record.read(folder))
+        recorder.record.phase = "running"
+        try:
+            engine = snapshot.engine if snapshot else MemoryEngine(experiment)
+            began = monotonic()
+            for block in engine.blocks(cells=CELLS_IN_A_PART, seconds=PART_SECONDS):
+                recorder.record.complete = engine.medium.finished
+                recorder.add(block, monotonic() - began)
+                advance("Playing rounds", block.end, experiment.world.rounds)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except RunError as error:
+            return str(error)
+        return None

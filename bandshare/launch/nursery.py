@@ -1,0 +1,186 @@
+"""A small process that forks every role of a run, and ends them all when one dies or the launcher goes away.
+
+It loads only what an agent needs, so that the forked agents share nearly all of their memory. It reads its orders
+from standard input, and takes the closing of that pipe as the order to stop. On standard output it reports which
+process ended the run, if one did.
+"""
+
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from bandshare.brokers import Listener, is_listening
+from bandshare.roles.agent import run_agent
+from bandshare.roles.process import RoleProcess
+from bandshare_agents.registry import find_rule
+from bandshare_protocol import messages
+from bandshare_protocol.credentials import Credentials
+from bandshare_protocol.errors import BandshareError
+from bandshare_protocol.links.endpoint import Endpoint, login_from_environment
+from bandshare_protocol.messages import Message
+
+WIND_DOWN_SECONDS = 4.0
+POLL_SECONDS = 0.05
+COORDINATOR, CHANNEL, BROKER = "The coordinator", "The channel model", "The broker"
+
+
+class Orders(Message):
+    scratch: Path
+    """A private folder that holds the credentials."""
+    record: Path
+    endpoint: Endpoint
+    broker: str | None
+    """The kind of broker to start, if any."""
+    seats: list[str]
+    rules: list[str]
+    """Installed rules, to load before forking."""
+    agents_may_die: bool
+
+
+class Nursery:
+    def __init__(self, orders: Orders, report: int) -> None:
+        self.orders, self.report, self.children = orders, report, dict[int, str]()
+        self.cause: str | None = None
+        self.launcher_left = False
+
+    def run(self) -> None:
+        orders = self.orders
+        try:
+            if orders.broker:
+                self._fork(BROKER, self._broker)
+            self._fork(COORDINATOR, _coordinator)
+            self._fork(CHANNEL, _channel)
+            _preload(orders)
+            while orders.broker and not is_listening(orders.endpoint) and self._all_is_well(0.005):
+                pass
+            for name in orders.seats:
+                if not self._all_is_well(0):
+                    break
+                self._fork(f"The agent of user {name}", run_agent, name)
+        except OSError as error:
+            self.cause = f"No more processes could be started: {error.strerror}. Use fewer users, or --on memory."
+        while self._all_is_well(POLL_SECONDS):
+            pass
+        self._wind_down()
+
+    def _all_is_well(self, wait: float) -> bool:
+        self.launcher_left |= bool(select.select([sys.stdin], [], [], wait)[0])
+        self._reap()
+        return not (self.launcher_left or self.cause) and COORDINATOR in self.children.values()
+
+    def _reap(self) -> None:
+        while self.children and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            name, status = self.children.pop(ended[0]), os.waitstatus_to_exitcode(ended[1])
+            if status and not (name.startswith("The agent") and self._may_play_on()):
+                complaint = self.orders.scratch / f"complaint-{ended[0]}"
+                how = f"was killed by {signal.Signals(-status).name}." if status < 0 else f"exited ({status})."
+                self.cause = self.cause or f"{name} {complaint.read_text() if complaint.exists() else how}"
+
+    def _may_play_on(self) -> bool:
+        return self.orders.agents_may_die and json.loads(self.orders.record.read_bytes())["phase"] == "running"
+
+    def _wind_down(self) -> None:
+        """The coordinator may still fetch the last rounds from the channel model. Nobody else has anything to save."""
+        cause, deadline = self.cause, time.monotonic() + WIND_DOWN_SECONDS
+        for pid in [pid for pid, name in self.children.items() if name == COORDINATOR]:
+            os.kill(pid, signal.SIGTERM)
+            while pid in self.children and time.monotonic() < deadline:
+                time.sleep(0.01)
+                self._reap()
+        for pid in self.children:
+            os.kill(pid, signal.SIGKILL)
+        for pid in self.children:
+            os.waitpid(pid, 0)
+        shutil.rmtree(self.orders.scratch, ignore_errors=True)
+        with suppress(OSError):
+            os.write(self.report, (cause or "").encode()[:60_000])
+
+    def _fork(self, name: str, role: Callable[..., object], *arguments: str) -> None:
+        parent = os.getpid()
+        if pid := os.fork():
+            self.children[pid] = name
+        else:
+            self._be_child(name, parent, lambda process: role(process, *arguments))
+
+    def _be_child(self, name: str, parent: int, role: Callable[[RoleProcess], object]) -> NoReturn:
+        status, complaint = 1, None
+        try:
+            os.close(self.report)
+            _name_process(name)
+            process = RoleProcess(self.orders.scratch, self.orders.endpoint, parent=parent)
+            if name == COORDINATOR:
+                process.watch_signals()
+            role(process)
+            status = 0
+        except BandshareError as error:
+            complaint = f"stopped: {error}"
+        except BaseException:
+            complaint = f"crashed:\n{traceback.format_exc()}"
+        finally:
+            with suppress(OSError):
+                if complaint:
+                    (self.orders.scratch / f"complaint-{os.getpid()}").write_text(complaint)
+                sys.stdout.flush()
+            os._exit(status)
+
+    def _broker(self, process: RoleProcess) -> None:
+        from bandshare.roles.broker import run_broker
+
+        tempfile.tempdir = str(self.orders.scratch)
+        run_broker(process, self.orders.broker or "", Listener(port=self.orders.endpoint.port))
+
+
+def _coordinator(process: RoleProcess) -> None:
+    from bandshare.roles.coordinator import run_coordinator
+
+    run_coordinator(process)
+
+
+def _channel(process: RoleProcess) -> None:
+    from bandshare.roles.channel import run_channel
+
+    run_channel(process)
+
+
+def _preload(orders: Orders) -> None:
+    """Whatever is built here is built once, and not once in every agent."""
+    if orders.endpoint.link == "direct":
+        import bandshare_protocol.links.direct
+    else:
+        import bandshare_protocol.links.standard  # noqa: F401
+    models = [messages.Join, messages.Answer, messages.Beat, messages.Go, messages.Status, Credentials]
+    for model in (*models, *(find_rule(name, Path()).Parameters for name in orders.rules)):
+        model.model_rebuild()
+    gc.freeze()  # or each agent's collector would copy the shared pages
+
+
+def _name_process(name: str) -> None:
+    """So that `ps` and `top` tell the roles apart, on Linux."""
+    short = name.removeprefix("The ").replace(" of user ", "-").removesuffix(" model")
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(short, errors="replace")
+
+
+def main() -> None:
+    report = os.dup(1)
+    os.dup2(2, 1)  # what a rule prints must not mix with the report, or with --json
+    if line := sys.stdin.readline():
+        orders = Orders.model_validate_json(line)
+        orders.endpoint = replace(orders.endpoint, login=None if orders.broker else login_from_environment())
+        Nursery(orders, report).run()
+
+
+if __name__ == "__main__":
+    main()

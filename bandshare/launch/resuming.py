@@ -1,0 +1,63 @@
+"""Brings every station and the medium back to where an interrupted run left them.
+
+A seed gives one result, so replaying the recorded rounds in memory restores all that the rules had learnt.
+"""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+from bandshare.progress import Advance
+from bandshare_agents.agent import Resumption
+from bandshare_coordinator.digest import Digest
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.memory import MemoryEngine
+from bandshare_coordinator.parts import read_blocks
+from bandshare_coordinator.record import Record
+from bandshare_protocol.credentials import STATE, seat_folder
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.topics import CHANNEL
+
+
+@dataclass
+class Snapshot:
+    engine: MemoryEngine
+
+    @classmethod
+    def replay(cls, experiment: Experiment, folder: Path, record: Record, advance: Advance) -> "Snapshot":
+        """Sets `record.rounds` to the rounds that are really on disk."""
+        world = experiment.world
+        if world.pacing or world.radio or any(rule.rule_class is None for rule in experiment.rules):
+            raise InputError(
+                f"{folder} cannot be resumed: with pacing, radios or foreign agents a seed does not fix the result. "
+                "Its finished rounds are kept. Start a new run."
+            )
+        recorded, replayed, record.rounds = Digest(), Digest(), 0
+        for block in read_blocks(folder, experiment.users):
+            recorded.add(block)
+            record.rounds = block.end
+        record.departures = {user: left for user, left in record.departures.items() if left <= record.rounds}
+        engine = MemoryEngine(experiment, record.departures)
+        for block in engine.blocks(until=record.rounds, seconds=0.25):
+            replayed.add(block)
+            advance("Replaying rounds", block.end, record.rounds)
+        if replayed.hex() != recorded.hex():
+            raise InputError(
+                f"{folder} cannot be resumed: its scenario no longer gives the recorded rounds. Undo any edit to the "
+                f"folder, use the same versions ({record.versions}), and try the rule with `bandshare check-rule`."
+            )
+        return cls(engine)
+
+    def write(self, credentials: Path) -> None:
+        """Give each role its own state, in its private folder."""
+        engine = self.engine
+        (credentials / CHANNEL / STATE).write_bytes(pickle.dumps(engine.medium))
+        for user, station in enumerate(engine.stations):
+            resumption = Resumption(engine.choices[user], [said[user] for said in engine.said if user in said])
+            try:
+                state = pickle.dumps((station, resumption))
+            except Exception as error:
+                raise InputError(
+                    f"The state of {station.place.rule} cannot be handed to an agent: {error}. Use --on memory."
+                ) from None
+            (seat_folder(credentials, station.place.name) / STATE).write_bytes(state)

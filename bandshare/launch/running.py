@@ -1,0 +1,133 @@
+"""`bandshare.run` and `bandshare.resume`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+from bandshare.launch.in_memory import InMemory
+from bandshare.launch.resuming import Snapshot
+from bandshare.progress import Advance, progress_bar
+from bandshare.results.finishing import finish
+from bandshare.results.run import Run
+from bandshare.scenarios import ScenarioLike, open_scenario
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.files import held, new_folder
+from bandshare_coordinator.record import INTERRUPTED, Record
+from bandshare_coordinator.recorder import begin_run
+from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.validation import suggestion
+
+ENGINES = ("processes", "docker", "memory")
+
+
+class Engine(Protocol):
+    def notice(self, experiment: Experiment) -> str | None:
+        """What was chosen, to tell the user before the run."""
+
+    def describe(self, record: Record) -> None:
+        """Fill in the engine, the broker and the link."""
+
+    def play(self, experiment: Experiment, folder: Path, advance: Advance, snapshot: Snapshot | None) -> str | None:
+        """Play into a prepared folder. Returns what ended the run early, if the record may not say."""
+
+
+def run(
+    scenario: ScenarioLike,
+    *,
+    on: str = "processes",
+    broker: str | Endpoint | None = None,
+    link: str | None = None,
+    seed: int | None = None,
+    rounds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Play a scenario, and return its results.
+
+    `settings` sets keys of the scenario, as in {"groups.0.epsilon": 0.01}. Bad input raises InputError before
+    anything starts. A run that fails raises RunError, and its finished rounds stay in its folder.
+    """
+    given = {key: value for key, value in (("seed", seed), ("rounds", rounds)) if value is not None}
+    experiment = Experiment.build(open_scenario(scenario, {**(settings or {}), **given}))
+    engine = choose_engine(experiment, on, broker, link)
+    return _complete(play_new(experiment, engine, None if out is None else Path(out), progress))
+
+
+def resume(
+    folder: str | PathLike[str],
+    *,
+    on: str | None = None,
+    broker: str | Endpoint | None = None,
+    link: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Finish an interrupted run, with the result that it would have had undisturbed."""
+    return _complete(play_rest(Path(folder), on, broker, link, progress))
+
+
+def choose_engine(experiment: Experiment, on: str, broker: str | Endpoint | None, link: str | None) -> Engine:
+    if on not in ENGINES:
+        raise InputError(f"--on: there is no engine '{on}'. {suggestion(on, ENGINES)}")
+    if on == "processes":
+        from bandshare.launch.processes import Processes
+
+        return Processes.choose(experiment, broker, link)
+    if on == "docker":
+        from bandshare.launch.containers import Containers
+
+        return Containers.choose(experiment, broker, link)
+    if broker or link:
+        raise InputError("--on memory uses no broker and no link. Remove --broker and --link.")
+    return InMemory(experiment)
+
+
+def play_new(experiment: Experiment, engine: Engine, out: Path | None, progress: bool) -> Run:
+    folder = new_folder(out, Path(experiment.source).stem)
+    with _playing(folder, progress) as advance:
+        record = begin_run(experiment, folder, "")
+        return _play(experiment, engine, folder, record, advance, None)
+
+
+def play_rest(folder: Path, on: str | None, broker: str | Endpoint | None, link: str | None, progress: bool) -> Run:
+    record = Record.read(folder)
+    with _playing(folder, progress) as advance:
+        if record.complete:
+            return finish(folder)
+        experiment = Experiment.build(open_scenario(folder))
+        snapshot = Snapshot.replay(experiment, folder, record, advance)
+        engine = choose_engine(experiment, on or ("memory" if record.engine == "memory" else "processes"), broker, link)
+        record.phase, record.reason, record.seated = "prepared", None, 0
+        record.resumed_at.append(record.rounds)
+        if snapshot.engine.medium.finished:
+            record.complete = True
+            record.write(folder)
+            return finish(folder, experiment)
+        return _play(experiment, engine, folder, record, advance, snapshot if record.rounds else None)
+
+
+@contextmanager
+def _playing(folder: Path, progress: bool) -> Iterator[Advance]:
+    with held(folder), progress_bar(progress) as advance:
+        yield advance
+
+
+def _play(
+    experiment: Experiment, engine: Engine, folder: Path, record: Record, advance: Advance, snapshot: Snapshot | None
+) -> Run:
+    engine.describe(record)
+    record.write(folder)
+    cause = engine.play(experiment, folder, advance, snapshot)
+    advance("Summing up", 0, 1)
+    return finish(folder, experiment, cause)
+
+
+def _complete(result: Run) -> Run:
+    if result.summary["complete"]:
+        return result
+    if result.summary["reason"] == INTERRUPTED:
+        raise KeyboardInterrupt(result.failure)
+    raise RunError(result.failure)

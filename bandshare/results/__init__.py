@@ -1,0 +1,1 @@
+"""Finished runs: summing a folder up, and opening it again."""

@@ -1,0 +1,127 @@
+"""The closing summary of a run, for a terminal."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from bandshare_channel.schedule import Schedule
+
+if TYPE_CHECKING:
+    from bandshare.results.run import Run
+
+MOST_BANDS_SHOWN = 16
+BAR_WIDTH = 24
+_BROKERS = {"mosquitto": "Mosquitto", "embedded": "the embedded broker"}
+_PLANES = {"peer": "peer (on the air)", "medium": "medium (emulation)", "control": "control"}
+
+
+def print_closing(run: "Run") -> None:
+    Console(highlight=False).print(_closing(run))
+
+
+def closing_text(run: "Run") -> str:
+    text = io.StringIO()
+    Console(file=text, width=100, color_system=None, force_jupyter=False).print(_closing(run))
+    return text.getvalue()
+
+
+def how_played(record: Any) -> str:
+    """Such as "as processes on Mosquitto, over the direct link"."""
+    if record.engine == "memory":
+        return "in memory"
+    broker = _BROKERS.get(record.broker, record.broker)
+    where = {"processes": "as processes", "docker": "as containers"}.get(record.engine, "as separate services")
+    return f"{where} on {broker}, over the {record.link} link"
+
+
+def _closing(run: "Run") -> RenderableType:
+    summary = run.summary
+    rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
+    state = "" if summary["complete"] else f" of {summary['planned_rounds']:,} (incomplete)"
+    title = f"{summary['name']}: {summary['users']:,} users of {rules}, {summary['rounds']:,} rounds{state}"
+    heading = [Text(f"{title}, seed {summary['seed']}", "bold"), Text(f"Played {how_played(run.record)}.")]
+    if not summary["rounds"]:
+        return Group(*heading)
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold")
+    facts.add_column(overflow="fold")
+    for label, text in (*_outcome(summary), *_conduct(summary)):
+        facts.add_row(label, Text(text))
+    files = Text(f"Files: {run.folder} (open report.html there)", no_wrap=True, overflow="ignore")
+    return Group(*heading, _bands(run), facts, _messages(summary), files)
+
+
+def _bands(run: "Run") -> Table:
+    summary, schedule = run.summary, Schedule(run.world)
+    occupancy, availability = summary["occupancy"], schedule.availability(summary["rounds"] - 1, 1)[0]
+    nearest = min(
+        summary.get("equilibria") or [None],
+        key=lambda counts: sum(abs(a - b) for a, b in zip(counts or (), occupancy, strict=False)),
+    )
+    table = _table("Band", "Free", "Users at the end", *(["Equilibrium"] if nearest else []), "")
+    table.columns[-1].justify = "left"
+    for band, users in enumerate(occupancy[:MOST_BANDS_SHOWN]):
+        bar = Text("#" * round(BAR_WIDTH * users / max(*occupancy, 1)), "cyan")
+        free = f"{availability[band]:.0%}" if schedule.known else "?"
+        table.add_row(str(band), free, f"{users:,}", *([f"{nearest[band]:,}"] if nearest else []), bar)
+    if len(occupancy) > MOST_BANDS_SHOWN:
+        table.add_row(f"{len(occupancy) - MOST_BANDS_SHOWN} more", "", f"{sum(occupancy[MOST_BANDS_SHOWN:]):,}")
+    return table
+
+
+def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    throughput = f"{summary['throughput']:.4g} a round, all users together"
+    if summary["net_throughput"] != summary["throughput"]:
+        throughput += f"; {summary['net_throughput']:.4g} net of signalling and switching"
+    facts = [("Throughput", throughput), ("Switches", f"{summary['switches_per_user']:.1f} for each user")]
+    if summary["nash"] is None:
+        return facts
+    settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
+    equilibrium = f"{summary['nash_share']:.0%} of the second half; {'at' if summary['nash'] else 'off'} it at the end"
+    optimum = "the optimum" if summary["optimum_exact"] else "the best found, which may not be the optimum:"
+    return [
+        ("Equilibrium", f"{equilibrium}; {settled}"),
+        ("Fairness", f"Jain index {summary['jain']:.4f}{', fair' if summary['fair'] else ''}"),
+        ("Welfare", f"{summary['welfare']:.4g} at the end, against {optimum} {summary['optimum']:.4g}"),
+        *facts,
+    ]
+
+
+def _conduct(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    facts = []
+    if rate := summary["agent_rounds_per_second"]:
+        latency = summary["round_latency_ms"]
+        rounds = f"; a round takes {latency['p50']:,.2f} ms" if latency else ""
+        facts.append(("Speed", f"{rate:,.0f} agent-rounds a second{rounds}"))
+    if summary["missed_share"] is not None:
+        facts.append(("Missed", f"{summary['missed_share']:.2%} of transmissions came too late for their round"))
+    if summary["isolation"] is not None:
+        enforced = "enforced by the broker" if summary["isolation"] else "NOT enforced: agents could read each other"
+        facts.append(("Isolation", enforced))
+    if departures := summary["departures"]:
+        named = ", ".join(f"user {gone['name']} in round {gone['round']:,}" for gone in departures[:5])
+        facts.append(("Died and left", named + (f" and {len(departures) - 5} more" if departures[5:] else "")))
+    if bad := {fault: count for fault, count in summary["dropped"].items() if count and summary["engine"] != "memory"}:
+        facts.append(("Dropped", ", ".join(f"{count:,} {fault}" for fault, count in bad.items())))
+    return [*facts, ("Digest", summary["digest"])]
+
+
+def _messages(summary: dict[str, Any]) -> Table:
+    table = _table("Messages", "Publishes", "Deliveries", "Wire bytes", "Air bits", "Resends")
+    table.columns[0].justify = "left"
+    for plane, counts in summary["messages"].items():
+        if plane == "peer" or summary["engine"] != "memory":
+            names = ("publishes", "deliveries", "wire_bytes", "air_bits", "resends")
+            table.add_row(_PLANES[plane], *(f"{counts[name]:,}" if name in counts else "" for name in names))
+    return table
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for header in headers:
+        table.add_column(header, justify="right")
+    return table

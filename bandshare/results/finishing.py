@@ -1,0 +1,27 @@
+"""Closes a run's folder: the last of its record, its summary and its report."""
+
+from pathlib import Path
+
+from bandshare.results.run import Run
+from bandshare.results.summing import SUMMARY, summarize
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.files import write_json
+from bandshare_coordinator.record import INTERRUPTED
+from bandshare_protocol.errors import RunError
+
+
+def finish(folder: Path, experiment: Experiment | None = None, cause: str | None = None) -> Run:
+    """`cause` is what a launcher saw end the run. A reason that the coordinator found itself comes first."""
+    run = Run(folder, experiment)
+    record = run.record
+    if cause and (record.reason is None or record.reason.startswith(INTERRUPTED)):
+        record.reason = cause if cause == INTERRUPTED or not record.rounds else f"In round {record.rounds:,}: {cause}"
+    run.summary = summary = summarize(run)
+    record.phase, record.rounds = "ended", summary["rounds"]
+    record.complete, record.reason = summary["complete"], summary["reason"]
+    try:
+        record.write(folder)
+        write_json(folder / SUMMARY, summary)
+    except RunError as error:  # the disk is full
+        raise RunError(run.failure or f"{error} All rounds are kept: run `bandshare report {folder}` then.") from None
+    return run

@@ -1,0 +1,152 @@
+"""A run's folder, opened."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bandshare.analysis.metrics import Observer, RoundMetrics
+from bandshare.results.summing import SUMMARY, summarize
+from bandshare_channel.block import Block
+from bandshare_channel.graph import Graph
+from bandshare_coordinator import parts
+from bandshare_coordinator.experiment import Experiment, resolve_world
+from bandshare_coordinator.inputs.settings import FileTopology
+from bandshare_coordinator.record import Record
+from bandshare_coordinator.recorder import TOPOLOGY, USERS
+from bandshare_coordinator.scenario import Scenario
+from bandshare_coordinator.scenario_file import ScenarioFile
+from bandshare_coordinator.snapshot import SCENARIO
+from bandshare_protocol.settings import World
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Run:
+    """The results of one run, complete or not. Opening one runs no code from its folder."""
+
+    def __init__(self, folder: str | PathLike[str], experiment: Experiment | None = None) -> None:
+        self.folder = Path(folder)
+        self.record = Record.read(self.folder)
+        if experiment:
+            self.scenario, self.world, self.topology = experiment.scenario, experiment.world, experiment.graph
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """As in summary.json. For a run that is still going, or was killed, it is worked out afresh."""
+        if self.record.phase == "ended" and (self.folder / SUMMARY).exists():
+            saved: dict[str, Any] = json.loads((self.folder / SUMMARY).read_bytes())
+            if saved["resumed_at"] == self.record.resumed_at:
+                return saved
+        return summarize(self)
+
+    @property
+    def failure(self) -> str | None:
+        """Why the run is not complete, and what to do next."""
+        if self.summary["complete"]:
+            return None
+        return (
+            f"{self.summary['reason']}\n{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept "
+            f"in {self.folder}, marked incomplete. To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
+        )
+
+    @cached_property
+    def rounds(self) -> "pd.DataFrame":
+        """A row for each round and user on the air: name, band and throughput."""
+        import pandas as pd
+
+        frame = pd.read_parquet(self.folder / parts.ROUNDS, schema=parts.rounds_schema(self.folder))
+        frame.insert(2, "name", pd.Categorical.from_codes(frame["user"], self._names))
+        return frame.astype({"second_band": "Int16"})
+
+    @cached_property
+    def messages(self) -> "pd.DataFrame":
+        """Traffic by plane, round and user."""
+        import pandas as pd
+
+        frame = pd.read_parquet(self.folder / parts.MESSAGES).astype({"round": "Int32", "user": "Int32"})
+        return frame[(frame["round"].fillna(-1) < self.summary["rounds"])].reset_index(drop=True)
+
+    @cached_property
+    def users(self) -> "pd.DataFrame":
+        """A row for each user: name, group, rule and degree."""
+        frame = parts.read_part(self.folder / USERS).to_pandas()
+        frame.insert(1, "name", self._names)
+        frame.insert(3, "rule", [self.scenario.groups[group].rule for group in frame["group"]])
+        return frame
+
+    @cached_property
+    def metrics(self) -> "pd.DataFrame":
+        """A row for each round: nash, jain, fair, welfare, throughput, switches, and the users on each band."""
+        import pandas as pd
+
+        observer = Observer(self.world, self.topology)
+        judged = [observer.judge(block) for block in self.blocks()]
+        if not judged:
+            return pd.DataFrame({"round": []})
+        metrics = RoundMetrics.joined(judged)
+        columns: dict[str, Any] = {"round": np.arange(len(metrics.users)), "users": metrics.users}
+        for name in ("nash", "jain", "fair", "welfare"):
+            columns[name] = getattr(metrics, name) if observer.schedule.known else None
+        columns |= {name: getattr(metrics, name) for name in ("throughput", "net_throughput", "switches")}
+        return pd.DataFrame(columns | {f"band_{band}": users for band, users in enumerate(metrics.occupancy.T)})
+
+    @cached_property
+    def graph(self) -> "nx.Graph":
+        """The interference graph, with users' numbers as its nodes."""
+        import networkx as nx
+
+        topology, graph = self.topology, nx.Graph()
+        graph.add_nodes_from((user, {"name": name}) for user, name in enumerate(self._names))
+        weights = np.ones(topology.edge_count) if topology.weights is None else topology.weights
+        graph.add_weighted_edges_from(zip(*topology.edges.T.tolist(), weights.tolist(), strict=True))
+        if topology.positions is not None:
+            nx.set_node_attributes(graph, dict(enumerate(map(tuple, topology.positions.tolist()))), "pos")
+        return graph
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One of the report's figures, for matplotlib."""
+        from bandshare.report import plot
+
+        return plot(self, name)
+
+    def blocks(self) -> Iterator[Block]:
+        """The rounds as arrays, a part at a time, for runs too long for a data frame."""
+        return parts.read_blocks(self.folder, self.record.users)
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return self._file.scenario()
+
+    @cached_property
+    def world(self) -> World:
+        return resolve_world(self.scenario, self._file)[0]
+
+    @cached_property
+    def topology(self) -> Graph:
+        if self.scenario.topology.kind == "complete":
+            return Graph(self.record.users)
+        from bandshare_coordinator.inputs.topology import read_topology
+
+        return read_topology(FileTopology(path=TOPOLOGY), self.folder)
+
+    @cached_property
+    def _file(self) -> ScenarioFile:
+        return ScenarioFile.read(self.folder / SCENARIO)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [self.topology.name(user) for user in range(self.record.users)]
+
+    def __repr__(self) -> str:
+        from bandshare.results.closing import closing_text
+
+        return closing_text(self)

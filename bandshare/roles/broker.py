@@ -1,0 +1,50 @@
+"""The broker's supervisor: starts a broker with the run's access rules, and ends it when the run has ended."""
+
+import time
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from bandshare.brokers import Listener, start_broker
+from bandshare.roles.process import RoleProcess
+from bandshare_protocol.messages import Beat
+from bandshare_protocol.role import Publish, Role, Subscription
+from bandshare_protocol.runner import Runner
+from bandshare_protocol.topics import Topics
+
+LINGER_SECONDS = 0.3
+"""After `end`, time for the broker to pass it on."""
+
+
+class Supervisor(Role):
+    """With lasting credentials it serves one run after another, until it is told to stop."""
+
+    def __init__(self, topics: Topics, lasting: bool, wait: float, now: float) -> None:
+        self.subscriptions, self.lasting = [Subscription(topics.beat, 1)], lasting
+        self.silence = wait
+        self.wake = float("inf") if lasting else now + wait
+
+    def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
+        try:
+            beat = Beat.model_validate_json(payload)
+        except ValidationError:
+            return []
+        if not self.lasting and not self.may_leave:
+            self.may_leave, self.silence = beat.phase == "end", beat.patience
+            self.wake = now + (LINGER_SECONDS if self.may_leave else beat.patience)
+        return []
+
+    def tick(self, now: float) -> list[Publish]:
+        if not self.may_leave:
+            self.give_up(f"Nothing came from the coordinator for {self.silence:g} s.")
+        self.finished = True
+        return []
+
+
+def run_broker(process: RoleProcess, kind: str, listener: Listener, started: Callable[[], None] = lambda: None) -> None:
+    folder = process.credentials / "broker"
+    credentials = process.read_credentials(folder)
+    with start_broker(kind, folder, listener) as broker:
+        started()
+        supervisor = Supervisor(Topics(credentials.run), credentials.lasting, process.wait, time.monotonic())
+        Runner(supervisor, broker.endpoint, credentials.login, lambda: broker.fault() or process.interruption()).run()

@@ -1,0 +1,23 @@
+"""The channel model's process."""
+
+import gc
+import pickle
+from time import monotonic
+
+from bandshare.roles.process import RoleProcess
+from bandshare_channel.orders import unpack_medium
+from bandshare_channel.service import ChannelService
+from bandshare_protocol.credentials import STATE
+from bandshare_protocol.topics import CHANNEL, Topics
+
+
+def run_channel(process: RoleProcess) -> None:
+    folder = process.credentials / CHANNEL
+    credentials = process.read_credentials(folder)
+    orders = process.join(credentials).channel
+    if orders is None:
+        return
+    medium = pickle.loads((folder / STATE).read_bytes()) if orders.first_round else unpack_medium(orders)
+    service = ChannelService(Topics(credentials.run), orders, medium, orders.names, process.endpoint.mqtt5, monotonic())
+    gc.freeze()  # a full collection over numpy's objects would take longer than a paced round
+    process.play(service, credentials.login)

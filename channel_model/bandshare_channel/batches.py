@@ -1,0 +1,72 @@
+"""Sends finished rounds to the coordinator, and repeats them until they are on disk."""
+
+import math
+from collections import deque
+
+from bandshare_channel.arrays import pack_arrays
+from bandshare_channel.medium import Medium
+from bandshare_protocol.messages import Batch
+from bandshare_protocol.role import Publish
+from bandshare_protocol.tally import Tally
+
+BATCH_SECONDS = 0.2
+CELLS_IN_A_BATCH = 1 << 15
+MAX_BACKLOG = 16
+REPEAT_SECONDS = 1.0
+
+
+class Batches:
+    def __init__(self, medium: Medium, topic: str, epoch: str, tally: Tally) -> None:
+        self.medium, self.topic, self.epoch, self.tally = medium, topic, epoch, tally
+        self.unwritten: deque[tuple[int, Publish]] = deque()
+        self.most_rounds = max(1, CELLS_IN_A_BATCH // medium.graph.size)
+        self.departures: dict[int, int] = {}
+        self.go_bytes: dict[int, int] = {}
+        self.seconds = 0.0
+        self.send_due = self.repeat_due = math.inf
+        self.repeat_after = REPEAT_SECONDS
+
+    @property
+    def backed_up(self) -> bool:
+        return len(self.unwritten) >= MAX_BACKLOG
+
+    def round_played(self, seconds: float, now: float) -> list[Publish]:
+        self.seconds, self.send_due = seconds, min(self.send_due, now + BATCH_SECONDS)
+        full = self.medium.finished or len(self.medium.blocks) >= self.most_rounds
+        return self.flush(now) if full or now >= self.send_due else []
+
+    def flush(self, now: float) -> list[Publish]:
+        self.send_due = math.inf
+        if not self.medium.blocks:
+            return []
+        block = self.medium.blocks.take()
+        batch = Batch(
+            epoch=self.epoch,
+            first=block.first,
+            arrays=pack_arrays(block.arrays()),
+            seconds=self.seconds,
+            last=self.medium.finished,
+            departures=self.departures,
+            go_bytes=self.go_bytes,
+        )
+        message = self.topic, batch.encode(), 1
+        self.go_bytes = {}
+        self.unwritten.append((block.end, message))
+        self.repeat_due = min(self.repeat_due, now + self.repeat_after)
+        return [message]
+
+    def written(self, rounds: int, now: float) -> None:
+        while self.unwritten and self.unwritten[0][0] <= rounds:
+            self.unwritten.popleft()
+            self.repeat_after = REPEAT_SECONDS
+            self.repeat_due = now + self.repeat_after if self.unwritten else math.inf
+
+    def tick(self, now: float) -> list[Publish]:
+        repeats = []
+        if now >= self.repeat_due:
+            self.repeat_after = min(2 * self.repeat_after, 4 * REPEAT_SECONDS)
+            self.repeat_due = now + self.repeat_after
+            for _, message in self.unwritten:
+                self.tally.resent("control", None, None)
+                repeats.append(message)
+        return repeats + (self.flush(now) if now >= self.send_due else [])

@@ -1,0 +1,32 @@
+"""The transmissions of the round that is being played."""
+
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_channel.medium import Choices
+from bandshare_protocol.messages import Transmission
+
+
+class OpenRound:
+    def __init__(self, number: int, users: int, on_air: set[int], radio: bool, opened: float) -> None:
+        self.number, self.opened = number, opened
+        self.missing = on_air.copy()
+        self.choices: Choices = [OFF_AIR] * users
+        self.announced: dict[int, tuple[int, int]] = {}
+        self.measured = [0.0] * users if radio else None
+        self.sizes = [0] * users
+        self.latency = [0.0] * users
+        self.progressed = opened
+        """When the last new transmission came."""
+
+    def accept_unusual(self, user: int, transmission: Transmission, bands: int, talks: bool) -> bool:
+        """Take in anything more than a single band. False, with nothing taken, if it makes no sense here."""
+        chosen = transmission["bands"]
+        if max(chosen) >= bands or len(set(chosen)) < len(chosen):
+            return False
+        if ("announced" in transmission and not talks) or ("throughput" in transmission) != (self.measured is not None):
+            return False
+        self.choices[user] = chosen[0] if len(chosen) == 1 else (chosen[0], chosen[1])
+        if "announced" in transmission:
+            self.announced[user] = transmission["announced"], transmission.get("values", 0)
+        if self.measured is not None:
+            self.measured[user] = transmission["throughput"]
+        return True

@@ -1,0 +1,257 @@
+"""The channel model as a role: collects each round's transmissions, plays the medium, and answers every user.
+
+It has the run's only resend timer. On a stall it repeats the stored go-aheads, and agents answer a repeat by
+sending their own messages again.
+"""
+
+import math
+from collections import defaultdict
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_channel.batches import Batches
+from bandshare_channel.medium import Choices, Medium
+from bandshare_channel.open_round import OpenRound
+from bandshare_protocol.member import Member
+from bandshare_protocol.messages import (
+    MAX_ROUND_MESSAGE_BYTES,
+    Go,
+    Outcome,
+    Terms,
+    Written,
+    read_outcome,
+    read_transmission,
+)
+from bandshare_protocol.role import Publish, Subscription
+from bandshare_protocol.topics import CHANNEL, Topics
+
+SHORTEST_STALL = 0.5
+MOST_USERS_NAMED = 10
+
+
+class ChannelService(Member):
+    def __init__(self, topics: Topics, terms: Terms, medium: Medium, names: list[str], mqtt5: bool, now: float) -> None:
+        super().__init__(topics, CHANNEL, terms, mqtt5, now)
+        self.subscriptions += [Subscription(topics.transmission("+"), 0), Subscription(topics.written, 1)]
+        self.medium, self.names, world, users = medium, names, medium.world, range(medium.graph.size)
+        self.bands, self.radio = world.bands, world.radio is not None
+        self.period = world.pacing.round_ms / 1000 if world.pacing else None
+        self.dwell = world.radio.dwell if world.radio else 0.0
+        self.batches = Batches(medium, topics.batch, terms.epoch, self.tally)
+        self.user_of = {topics.transmission(user): user for user in users}
+        self.outcome_topics = [topics.outcome(user) for user in users]
+        self.talks: list[bool] = medium.roster.talks.tolist()
+        self.joining: defaultdict[int, list[int]] = defaultdict(list)
+        self.leaving: defaultdict[int, list[int]] = defaultdict(list)
+        for user, join, leave in zip(users, medium.roster.join.tolist(), medium.roster.leave.tolist(), strict=True):
+            if leave > medium.round:
+                self.joining[max(join, medium.round)].append(user)
+                self.leaving[leave].append(user)
+        self.on_air: set[int] = set()
+        self.open = OpenRound(-1, len(users), set(), self.radio, now)
+        self.last_choices: Choices = [OFF_AIR] * len(users)
+        self.go_aheads: dict[int, Publish] = {}
+        self.quality = medium.quality
+        self.heard_at = [now] * len(users)
+        self.waiting_for: dict[int, list[int]] = {}
+        self.began = now
+        self.due = math.inf
+        """When the open round counts as stalled or, under pacing, ends."""
+        self.stall_after = SHORTEST_STALL
+
+    def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
+        user = self.user_of.get(topic)
+        if user is None:
+            return self._hear_control(topic, payload, now)
+        size, open_ = len(payload), self.open
+        if size > MAX_ROUND_MESSAGE_BYTES:
+            self.tally.drop("oversized", user)
+            return []
+        try:
+            transmission = read_transmission(payload)
+        except ValidationError:
+            self.tally.drop("malformed", user)
+            return []
+        self.heard_at[user] = now
+        if transmission["round"] != open_.number or user not in open_.missing:
+            if "waiting" in transmission:
+                self.waiting_for[user] = transmission["waiting"]
+            self.tally.drop("repeated" if 0 <= open_.number - transmission["round"] <= 1 else "stale", user)
+            return []
+        bands = transmission["bands"]
+        if len(transmission) == 2 and len(bands) == 1 and bands[0] < self.bands and not self.radio:
+            open_.choices[user] = bands[0]
+        elif not open_.accept_unusual(user, transmission, self.bands, self.talks[user]):
+            self.tally.drop("malformed", user)
+            return []
+        open_.missing.remove(user)
+        open_.sizes[user], open_.latency[user], open_.progressed = size, now - open_.opened, now
+        return [] if open_.missing else self._play_if_ready(now)
+
+    def tick(self, now: float) -> list[Publish]:
+        out = super().tick(now) + self.batches.tick(now)
+        if now >= self.due and self.playing:
+            out += self._end_paced_round(now) if self.period else self._check_stall(now)
+        self._set_wake()
+        return out
+
+    def starting(self, now: float) -> list[Publish]:
+        self.began, self.heard_at = now, [now] * len(self.heard_at)
+        return self._open_round(now) + self._play_if_ready(now)
+
+    def stopping(self, now: float) -> list[Publish]:
+        return self.batches.flush(now)
+
+    def _hear_control(self, topic: str, payload: bytes, now: float) -> list[Publish]:
+        if topic == self.topics.beat:
+            out = self.hear_beat(payload, now)
+            self._set_wake()
+            return out
+        try:
+            written = Written.model_validate_json(payload)
+        except ValidationError:
+            self.tally.drop("malformed", None)
+            return []
+        if topic == self.topics.written and written.epoch == self.terms.epoch:
+            self.batches.written(written.rounds, now)
+        return self._play_if_ready(now)
+
+    def _set_wake(self) -> None:
+        due = self.due if self.playing else math.inf
+        self.wake = min(due, self.coordinator_due, self.batches.send_due, self.batches.repeat_due)
+
+    def _play_if_ready(self, now: float) -> list[Publish]:
+        out = []
+        while not (self.period or self.open.missing or self.batches.backed_up) and self._is_open():
+            out += self._play(now)
+        self._set_wake()
+        return out
+
+    def _is_open(self) -> bool:
+        return self.playing and self.open.number == self.medium.round
+
+    def _play(self, now: float) -> list[Publish]:
+        medium, open_ = self.medium, self.open
+        throughputs = medium.play(open_.choices, open_.announced, open_.measured)
+        self.last_choices = open_.choices
+        shared: Outcome = {"round": open_.number, "throughput": 0.0}
+        if medium.quality is not self.quality or (self.period and medium.world.changes):
+            self.quality, shared["quality"] = medium.quality, list(medium.quality)
+        if medium.finished and medium.round < medium.world.rounds:
+            shared["last"] = True
+        sizes, out, plain = [0] * len(throughputs), [], not (medium.heard or medium.sensed or open_.missing)
+        for user in self.on_air:
+            if open_.choices[user] != OFF_AIR:
+                shared["throughput"] = throughputs[user]
+                payload = to_json(shared if plain else self._personal(shared, user))
+                sizes[user] = len(payload)
+                self.go_aheads[user] = message = self.outcome_topics[user], payload, 0
+                out.append(message)
+        rows = medium.blocks.rows
+        rows["transmission_bytes"].append(open_.sizes)
+        rows["outcome_bytes"].append(sizes)
+        rows["latency"].append(open_.latency)
+        if self.period:
+            rows["late"].append([user in open_.missing for user in range(len(sizes))])
+        # A slow rule or a crowded machine is no reason to resend in every round.
+        self.stall_after = max(SHORTEST_STALL, min(3 * (now - open_.opened), self.terms.patience / 4))
+        if medium.finished:
+            self.due = math.inf
+        else:
+            out += self._open_round(now)
+        return out + self.batches.round_played(now - self.began, now)
+
+    def _personal(self, shared: Outcome, user: int) -> Outcome:
+        outcome, medium = shared.copy(), self.medium
+        if medium.heard and medium.heard[user]:
+            outcome["heard"] = medium.heard[user]
+        if user in medium.sensed:
+            outcome["sensed"] = medium.sensed[user]
+        if user in self.open.missing:
+            choice = self.open.choices[user]
+            outcome["kept"] = choice if isinstance(choice, int) else choice[0]
+        return outcome
+
+    def _open_round(self, now: float) -> list[Publish]:
+        number, out = self.medium.round, []
+        if number in self.leaving:
+            self.on_air.difference_update(self.leaving.pop(number))
+        never_on_air = [user for user in self.open.missing & self.on_air if self.open.choices[user] == OFF_AIR]
+        for user in self.joining.pop(number, []) + never_on_air:
+            payload = Go(epoch=self.terms.epoch, round=number, quality=list(self.medium.quality)).encode()
+            if user not in self.on_air:
+                self.heard_at[user], self.batches.go_bytes[user] = now, len(payload)
+            self.on_air.add(user)
+            self.go_aheads[user] = message = self.topics.go(user), payload, 1
+            out.append(message)
+        self.open = OpenRound(number, len(self.talks), self.on_air, self.radio, now)
+        self.waiting_for = {}
+        if self.period:
+            on_time = (now if self.due == math.inf else self.due) + self.period
+            self.due = max(on_time, now + self.period / 2)  # after a hiccup here, agents still get time to answer
+        else:
+            self.due = now + self.dwell + self.stall_after
+        return out
+
+    def _end_paced_round(self, now: float) -> list[Publish]:
+        open_ = self.open
+        if dead := {user for user in open_.missing if now - self.heard_at[user] > self.terms.patience + self.dwell}:
+            return self._lose(dead, now)
+        if self.batches.backed_up:
+            self.due = now + (self.period or 0)
+            return []
+        for user in open_.missing:
+            open_.choices[user] = self.last_choices[user]
+        return self._play(now)
+
+    def _check_stall(self, now: float) -> list[Publish]:
+        open_, patience = self.open, self.terms.patience
+        quiet = now - open_.progressed
+        if quiet < self.stall_after or not open_.missing:
+            self.due = now + self.stall_after
+            return []
+        if quiet >= patience + self.dwell:
+            return self._lose(self._to_blame(now), now)
+        self.stall_after = min(1.5 * self.stall_after, patience / 8)
+        self.due = now + self.stall_after
+        users = set(open_.missing)
+        if self.medium.heard:
+            users.update(*(self.medium.heard[user] for user in open_.missing))
+        repeats = {user: self.go_aheads[user] for user in sorted(users) if user in self.go_aheads}
+        for user, (_, _, qos) in repeats.items():
+            self.tally.resent("control" if qos else "medium", max(open_.number - 1, 0), user)
+        return list(repeats.values())
+
+    def _to_blame(self, now: float) -> set[int]:
+        """A missing user may be alive, and only waiting for a neighbour's announcement."""
+        missing, heard = self.open.missing, self.medium.heard
+        waiting = {
+            user for user in missing & self.waiting_for.keys() if now - self.heard_at[user] < self.terms.patience / 2
+        }
+        overdue = {other for user in waiting if heard for other in self.waiting_for[user] if other in heard[user]}
+        return (missing - waiting) or overdue or missing
+
+    def _lose(self, users: set[int], now: float) -> list[Publish]:
+        open_, heard = self.open, self.medium.heard
+        if self.medium.world.on_death == "fail":
+            named = ", ".join(self.names[user] for user in sorted(users)[:MOST_USERS_NAMED])
+            more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
+            return self.batches.flush(now) + self.fail(
+                f"Round {open_.number} stalled for {self.terms.patience:g} s, waiting for user"
+                f"{'s' * (len(users) > 1)} {named}{more}. If an agent was only slow, raise `patience`. "
+                'To play on without a dead one, set on_death = "leave".'
+            )
+        for user in users & self.on_air:
+            self.batches.departures[user] = open_.number if user in open_.missing else open_.number + 1
+        self.on_air -= users
+        open_.missing -= users
+        for user in open_.missing if heard else ():
+            if heard and users.intersection(heard[user]):  # it may be waiting for what a dead user said
+                heard[user] = [sender for sender in heard[user] if sender not in users]
+                topic, payload, _ = self.go_aheads[user]
+                self.go_aheads[user] = topic, to_json(read_outcome(payload) | {"heard": heard[user]}), 0
+        open_.progressed = now
+        self.due = self.due if self.period else now + self.stall_after
+        return self._play_if_ready(now)

@@ -1,0 +1,230 @@
+"""The coordinator as a role: seats everyone, starts the run, records it, and stops it.
+
+Its phases are waiting, running, stop and end, and its beat tells everyone which one holds.
+"""
+
+import secrets
+from itertools import islice
+from typing import Literal
+
+from pydantic import ValidationError
+
+from bandshare_channel.arrays import unpack_arrays
+from bandshare_channel.block import Block
+from bandshare_coordinator.control_traffic import ControlTraffic
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.preparation import Plan
+from bandshare_coordinator.record import INTERRUPTED
+from bandshare_coordinator.recorder import Recorder
+from bandshare_coordinator.usher import Usher
+from bandshare_protocol.errors import RunError
+from bandshare_protocol.messages import MAX_CONTROL_MESSAGE_BYTES, MAX_NAMED_USERS, Batch, Beat, Join, Status, Written
+from bandshare_protocol.role import Publish, Role, Subscription
+from bandshare_protocol.tally import Tally
+from bandshare_protocol.topics import CHANNEL, Topics
+
+STOP_BEAT_SECONDS = 0.5
+FAREWELL_SECONDS_AFTER_FAILURE = 1.0
+PROGRESS_SECONDS = 0.25
+
+
+class Coordinator(Role):
+    def __init__(
+        self, experiment: Experiment, plan: Plan, recorder: Recorder, mqtt5: bool, wait: float, now: float
+    ) -> None:
+        self.experiment, self.recorder, self.record = experiment, recorder, recorder.record
+        self.mqtt5, self.wait, self.patience = mqtt5, wait, experiment.world.patience
+        self.topics = topics = Topics(plan.roles["coordinator"].run)
+        self.epoch = secrets.token_hex(4)
+        self.usher = Usher(experiment, plan, self.epoch, self.record.rounds)
+        self.subscriptions = [
+            *(Subscription(topic, 1) for topic in (topics.join("+"), topics.status("+"), topics.batch, topics.beat)),
+            Subscription(topics.written, 1, needed=False),  # it may not read this, which shows if rules are enforced
+        ]
+        self.members = {topics.status(name): name for name in (CHANNEL, *map(str, range(experiment.users)))}
+        self.awaited = dict.fromkeys(self.members.values())
+        """Those who have yet to say that they are ready or, after `stop`, that they are done."""
+        self.speaks_mqtt5: dict[str, bool] = {}
+        self.lost: set[str] = set()
+        self.control, self.tally = ControlTraffic(), Tally()
+        self.phase: Literal["waiting", "running", "stop", "end"] = "waiting"
+        self.deadline = now + wait
+        self.wake = self.beat_due = self.saved_at = now
+        self.rules_leak = False
+
+    def connected(self, now: float) -> list[Publish]:
+        return self._beat(now)
+
+    def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
+        member = self.members.get(topic)
+        try:
+            if topic == self.topics.batch:
+                self._count(topic, len(payload), CHANNEL)
+                return self._hear_batch(Batch.model_validate_json(payload), now)
+            if topic == self.topics.beat:
+                return self._hear_beat(Beat.model_validate_json(payload), now)
+            if topic == self.topics.written:
+                self.rules_leak = True
+                return []
+            self._count(topic, len(payload), member)
+            if len(payload) > MAX_CONTROL_MESSAGE_BYTES:
+                self.tally.drop("oversized", _user(member))
+                return []
+            if member is not None:
+                return self._hear_status(member, Status.model_validate_json(payload), now)
+            return self._hear_join(topic.rpartition("/")[2], Join.model_validate_json(payload))
+        except ValidationError:
+            self.tally.drop("malformed", _user(member))
+            return []
+        except RunError as error:  # the disk is full
+            return self._stop(str(error), now)
+
+    def tick(self, now: float) -> list[Publish]:
+        if now < self.deadline:
+            return self._beat(now) if now >= self.beat_due else self._no_news()
+        match self.phase:
+            case "waiting":
+                return self._stop(self._absentees(), now)
+            case "running":
+                return self._stop(f"Nothing came from the channel model for {self.patience:g} s.", now)
+            case "stop":
+                return self._end(now)
+        self.finished = True
+        return []
+
+    def interrupt(self, reason: str, now: float) -> list[Publish]:
+        return self._stop(INTERRUPTED, now)
+
+    def close(self) -> None:
+        """Write the last of the record. Call it once, however the run ended."""
+        record = self.record
+        record.phase, record.reason = "ended", None if record.complete else self.failure or INTERRUPTED
+        record.isolation = not self.rules_leak if record.rounds else None
+        record.dropped += self.tally.dropped()
+        record.unreported += len(self.awaited) if self.phase != "waiting" else 0
+        self.recorder.add_loose_traffic(self.control.rows)
+        self.recorder.save()
+
+    def _hear_join(self, client: str, join: Join) -> list[Publish]:
+        message = self.topics.answer(client), self.usher.answer(client, join).encode(), 1
+        self._count(message[0], len(message[1]), None)
+        return [message]
+
+    def _hear_status(self, member: str, status: Status, now: float) -> list[Publish]:
+        if status.epoch != self.epoch:
+            self.tally.drop("stale", _user(member))
+            return []
+        if status.state == "lost":
+            self._note_lost(member)
+        else:
+            self.lost.discard(member)
+            self.speaks_mqtt5[member] = status.mqtt5
+        if self.phase == "running" and member == CHANNEL and status.state != "lost":
+            self.deadline = now + self.patience
+        if status.state == "failed":
+            return self._stop(status.reason or f"{self._describe(member)} failed.", now)
+        if member not in self.awaited or (self.phase, status.state) not in (("waiting", "ready"), ("stop", "done")):
+            return []
+        del self.awaited[member]
+        if self.phase == "stop":
+            self._take_report(member, status)
+            return [] if self.awaited else self._end(now)
+        self.deadline = now + self.wait
+        self.record.seated = self.experiment.users - len(self.awaited) + (CHANNEL in self.awaited)
+        if not self.awaited:
+            return self._start(now)
+        if now - self.saved_at > PROGRESS_SECONDS:
+            self.saved_at = now
+            self.recorder.save()
+        return []
+
+    def _note_lost(self, member: str) -> None:
+        self.record.lost_connections += member not in self.lost and self.phase == "running"
+        self.lost.add(member)
+        if self.phase == "waiting":
+            self.awaited[member] = None
+            self.usher.release(member)
+
+    def _take_report(self, member: str, status: Status) -> None:
+        for plane, round_, user, count in status.resends or ():
+            self.control.count_resends(plane, round_, user if member == CHANNEL else int(member), count)
+        for fault, sender, count in status.dropped or ():
+            self.tally.drop(fault, sender if sender is not None and sender < self.experiment.users else None, count)
+
+    def _hear_batch(self, batch: Batch, now: float) -> list[Publish]:
+        if batch.epoch != self.epoch:
+            return []
+        if self.phase == "running":
+            self.deadline = now + self.patience
+        if batch.first == self.record.rounds and self.phase != "end":
+            self.record.departures |= batch.departures
+            self.recorder.add(Block(batch.first, **unpack_arrays(batch.arrays)), batch.seconds)
+            for user, size in batch.go_bytes.items():
+                sender, receiver = self.speaks_mqtt5[CHANNEL], self.speaks_mqtt5[str(user)]
+                self.control.count(self.topics.go(user), size, user, sender, 1, receiver)
+            if batch.last:
+                self.record.complete, self.failure = True, None
+        written = self.topics.written, Written(epoch=self.epoch, rounds=self.record.rounds).encode(), 1
+        self._count(written[0], len(written[1]), CHANNEL)
+        return [written, *(self._stop(None, now) if self.record.complete else [])]
+
+    def _hear_beat(self, beat: Beat, now: float) -> list[Publish]:
+        if beat.epoch == self.epoch:
+            self.finished |= beat.phase == "end"  # only now is it sure to have passed the broker
+        elif self.phase == "waiting" and beat.phase in ("waiting", "running"):
+            return self._stop("Another run is using these credentials. Wait for it, or prepare others.", now)
+        return []
+
+    def _start(self, now: float) -> list[Publish]:
+        traffic = self.recorder.traffic
+        traffic.channel_mqtt5 = self.speaks_mqtt5[CHANNEL]
+        traffic.user_mqtt5[:] = [self.speaks_mqtt5[str(user)] for user in range(self.experiment.users)]
+        self.phase = self.record.phase = "running"
+        self.deadline, self.awaited = now + self.patience, {CHANNEL: None}
+        self.recorder.save()
+        return self._beat(now)
+
+    def _stop(self, failure: str | None, now: float) -> list[Publish]:
+        if self.phase in ("stop", "end"):
+            return []
+        self.phase, self.failure = "stop", failure
+        self.deadline = now + (FAREWELL_SECONDS_AFTER_FAILURE if failure else self.patience)
+        gone = {str(user) for user in self.record.departures} | (self.lost if failure else set())
+        self.awaited = dict.fromkeys(member for member in self.speaks_mqtt5 if member not in gone)
+        return self._beat(now) if self.awaited else self._end(now)
+
+    def _end(self, now: float) -> list[Publish]:
+        self.phase, self.may_leave, self.deadline = "end", True, now + 2 * STOP_BEAT_SECONDS
+        return self._beat(now)
+
+    def _beat(self, now: float) -> list[Publish]:
+        interval = self.patience / 5
+        self.beat_due = now + (min(interval, STOP_BEAT_SECONDS) if self.phase in ("stop", "end") else interval)
+        self.wake = min(self.beat_due, self.deadline)
+        awaited = list(islice(self.awaited, MAX_NAMED_USERS))
+        payload = Beat(epoch=self.epoch, phase=self.phase, patience=self.patience, awaited=awaited).encode()
+        listeners = self.speaks_mqtt5
+        self.control.count(self.topics.beat, len(payload), None, self.mqtt5, len(listeners), sum(listeners.values()))
+        return [(self.topics.beat, payload, 1)]
+
+    def _no_news(self) -> list[Publish]:
+        self.wake = min(self.beat_due, self.deadline)
+        return []
+
+    def _count(self, topic: str, size: int, member: str | None) -> None:
+        """A message between the coordinator and one other role, in either direction."""
+        self.control.count(topic, size, _user(member), self.mqtt5, 1, self.speaks_mqtt5.get(member or "", self.mqtt5))
+
+    def _absentees(self) -> str:
+        named = ", ".join(self._describe(member) for member in islice(self.awaited, 10))
+        more = f" and {len(self.awaited) - 10} more" if len(self.awaited) > 10 else ""
+        return (
+            f"The run did not start: after {self.wait:g} s it still lacked {named}{more}. Start them, or raise --wait."
+        )
+
+    def _describe(self, member: str) -> str:
+        return "the channel model" if member == CHANNEL else f"user {self.experiment.graph.name(int(member))}"
+
+
+def _user(member: str | None) -> int | None:
+    return int(member) if member and member != CHANNEL else None

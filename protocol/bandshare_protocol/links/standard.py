@@ -1,0 +1,156 @@
+"""The standard link: aiomqtt, for any broker, MQTT 3.1.1 or 5, TLS and WebSockets.
+
+It owns an event loop, which runs only inside the link's methods.
+"""
+
+import asyncio
+import logging
+import math
+import socket
+import ssl
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiomqtt
+
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.links import ANSWER_SECONDS, KEEP_ALIVE, LinkDown, Refused, refusal
+from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.messages import Login
+from bandshare_protocol.role import Publish, Subscription
+
+CLOSE_SECONDS = 1.0
+_BUSY = (136, 137)  # the reason codes "server unavailable" and "server busy"
+
+_logger = logging.getLogger("bandshare.mqtt")
+_logger.addHandler(logging.NullHandler())  # every fault also arrives as an exception
+
+
+class StandardLink:
+    def __init__(self, endpoint: Endpoint, login: Login, client: str, will: Publish | None) -> None:
+        self.loop = asyncio.SelectorEventLoop()
+        self.loop.set_exception_handler(lambda *_: None)
+        self.inbox: list[tuple[str, bytes]] = []
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self.fault: BaseException | None = None
+        self.receiving = False
+        try:
+            self.client = self.loop.run_until_complete(self._connect(endpoint, login, client, will))
+        except BaseException:
+            self._close_loop()
+            raise
+        # Nothing ever reaches aiomqtt's own queue, so this returns only by raising on a lost connection.
+        self.watcher = self.loop.create_task(self._watch())
+        self.watcher.add_done_callback(self._finished)
+
+    def subscribe(self, subscriptions: list[Subscription]) -> list[bool]:
+        try:
+            codes = self.loop.run_until_complete(self.client.subscribe([entry[:2] for entry in subscriptions]))
+        except aiomqtt.MqttError as error:
+            raise LinkDown(error) from None
+        return [getattr(code, "value", code) < 128 for code in codes]
+
+    def send(self, messages: list[Publish]) -> None:
+        for topic, payload, qos in messages:
+            self._start(self.client.publish(topic, payload, qos, timeout=math.inf))
+
+    def receive(self, timeout: float) -> list[tuple[str, bytes]]:
+        if not self.inbox and self.fault is None:
+            timer, self.receiving = self.loop.call_later(timeout, self._wake), True
+            self.loop.run_forever()
+            timer.cancel()
+        if not self.inbox and self.fault is not None:
+            raise LinkDown(self.fault)
+        messages, self.inbox = self.inbox, []
+        return messages
+
+    def close(self, cleanly: bool) -> None:
+        if cleanly and self.fault is None:
+            with suppress(Exception):
+                self.loop.run_until_complete(asyncio.wait_for(self._disconnect(), CLOSE_SECONDS))
+        with suppress(Exception):
+            self.client._client._sock_close()  # aiomqtt has no way to drop a connection without a DISCONNECT
+        self._close_loop()
+
+    async def _connect(self, endpoint: Endpoint, login: Login, name: str, will: Publish | None) -> aiomqtt.Client:
+        link, websocket = self, endpoint.scheme in ("ws", "wss")
+
+        class Inbox(asyncio.Queue[aiomqtt.Message]):
+            """Takes messages as they come. aiomqtt's iterator would start a task for each."""
+
+            def put_nowait(self, message: aiomqtt.Message) -> None:
+                link.inbox.append((message.topic.value, message.payload))
+                link._wake()
+
+        client = aiomqtt.Client(
+            endpoint.host,
+            endpoint.port,
+            username=login.username,
+            password=login.password,
+            identifier=name,
+            logger=_logger,
+            queue_type=Inbox,
+            protocol=aiomqtt.ProtocolVersion.V5 if endpoint.mqtt5 else aiomqtt.ProtocolVersion.V311,
+            will=will and aiomqtt.Will(*will),
+            transport="websockets" if websocket else "tcp",
+            websocket_path=(urlsplit(endpoint.url).path or "/mqtt") if websocket else None,
+            timeout=ANSWER_SECONDS,
+            keepalive=KEEP_ALIVE,
+            tls_context=_tls_context(endpoint) if endpoint.secure else None,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        )
+        client.pending_calls_threshold = 1 << 30
+        try:
+            return await client.__aenter__()
+        except aiomqtt.MqttError as error:
+            client._client._sock_close()
+            if isinstance(error, aiomqtt.MqttCodeError) and error.rc not in _BUSY:
+                raise refusal(endpoint, error) from None
+            if "CERTIFICATE" in str(error):
+                raise Refused(f"TLS with {endpoint.url} failed: {error}. Check --ca, --cert and --key.") from None
+            raise LinkDown(error) from None
+
+    async def _watch(self) -> None:
+        await anext(self.client.messages)
+
+    async def _disconnect(self) -> None:
+        await asyncio.gather(*self.tasks)
+        await self.client.__aexit__(None, None, None)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self.loop.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self.tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fault = self.fault or error
+            self._wake()
+
+    def _wake(self) -> None:
+        if self.receiving:
+            self.receiving = False
+            self.loop.stop()
+
+    def _close_loop(self) -> None:
+        for _ in range(2):  # the first pass may still start a task that aiomqtt had scheduled
+            for task in asyncio.all_tasks(self.loop):
+                task.cancel()
+            self.loop.run_until_complete(asyncio.sleep(0))
+        self.loop.close()
+
+
+def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=endpoint.ca)
+    except OSError as error:
+        raise InputError(f"--ca: {endpoint.ca} cannot be used: {error}. Give a PEM certificate.") from None
+    try:
+        if endpoint.certificate:
+            context.load_cert_chain(endpoint.certificate, endpoint.key)
+    except OSError as error:
+        raise InputError(f"--cert: {endpoint.certificate} cannot be used: {error}. Give it and --key as PEM.") from None
+    return context

@@ -1,0 +1,86 @@
+"""What an agent and the channel model share: answering the coordinator, and giving up without it."""
+
+from typing import Literal
+
+from pydantic import ValidationError
+
+from bandshare_protocol.messages import Beat, Status, Terms
+from bandshare_protocol.role import Publish, Role, Subscription
+from bandshare_protocol.tally import Tally
+from bandshare_protocol.topics import Topics
+
+MAX_REASON_CHARACTERS = 20_000
+
+
+class Member(Role):
+    """It says "ready" until told to stop, "failed" if it cannot go on, and "done" when told. It exits on "end"."""
+
+    def __init__(self, topics: Topics, name: str, terms: Terms, mqtt5: bool, now: float) -> None:
+        self.topics, self.name, self.terms, self.mqtt5 = topics, name, terms, mqtt5
+        self.subscriptions = [Subscription(topics.beat, 1)]
+        self.will = topics.status(name), Status(epoch=terms.epoch, state="lost").encode(), 1
+        self.tally = Tally()
+        self.phase = "waiting"
+        self.wake = self.coordinator_due = now + terms.patience
+
+    @property
+    def playing(self) -> bool:
+        return self.failure is None and self.phase != "stop"
+
+    def connected(self, now: float) -> list[Publish]:
+        return self.status()
+
+    def tick(self, now: float) -> list[Publish]:
+        self.wake = self.coordinator_due
+        if now >= self.coordinator_due:
+            if not self.may_leave:
+                self.give_up(f"Nothing came from the coordinator for {self.terms.patience:g} s.")
+            self.finished = True
+        return []
+
+    def hear_beat(self, payload: bytes, now: float) -> list[Publish]:
+        try:
+            beat = Beat.model_validate_json(payload)
+        except ValidationError:
+            self.tally.drop("malformed", None)
+            return []
+        if beat.epoch != self.terms.epoch:
+            return []
+        self.coordinator_due = now + self.terms.patience
+        if beat.phase == "end":
+            self.finished = True
+            return []
+        if beat.phase == "stop" and self.phase != "stop":
+            self.phase, self.may_leave = "stop", True
+            return self.stopping(now) + self.status()
+        started: list[Publish] = []
+        if beat.phase == "running" and self.phase == "waiting":
+            self.phase = "running"
+            started = self.starting(now)
+        return started + (self.status() if self.name in beat.awaited or self.failure else [])
+
+    def starting(self, now: float) -> list[Publish]:
+        """Everyone is seated."""
+        return []
+
+    def stopping(self, now: float) -> list[Publish]:
+        """The last chance to send anything."""
+        return []
+
+    def fail(self, reason: str) -> list[Publish]:
+        """Tell the coordinator, which then stops the run."""
+        self.failure = reason
+        return self.status()
+
+    def status(self) -> list[Publish]:
+        done = self.phase == "stop"
+        state: Literal["done", "failed", "ready"] = "done" if done else "failed" if self.failure else "ready"
+        status = Status(
+            epoch=self.terms.epoch,
+            state=state,
+            mqtt5=self.mqtt5,
+            reason=self.failure and self.failure[:MAX_REASON_CHARACTERS],
+            resends=self.tally.resends() if done else None,
+            dropped=self.tally.dropped() if done else None,
+        )
+        return [(self.topics.status(self.name), status.encode(), 1)]
