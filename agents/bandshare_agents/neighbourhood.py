@@ -33,7 +33,7 @@ class Neighbourhood:
         """Take in a round's announcements, and say whether any was news."""
         band_of, news = self.band_of, False
         for announcement in heard:
-            if band_of[announcement[0]] != announcement[2]:  # sender and band; indexing is the quickest way in
+            if band_of[announcement.sender] != announcement.band:
                 self._move(announcement.sender, announcement.band)
                 news = True
         return news

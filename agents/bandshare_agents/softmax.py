@@ -1,5 +1,6 @@
 """Drawing a band in proportion to exp(score)."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from math import exp
 from random import Random
@@ -7,11 +8,8 @@ from random import Random
 
 def draw_softmax(rng: Random, scores: Sequence[float], sharpness: float) -> int:
     """Band b, with probability in proportion to exp(sharpness · scores[b])."""
-    best = max(scores)
-    weights = [exp(sharpness * (score - best)) for score in scores]
-    mark = rng.random() * sum(weights)
-    for band, weight in enumerate(weights):
-        mark -= weight
-        if mark < 0:
-            return band
-    return scores.index(best)
+    best, total, bounds = max(scores), 0.0, []
+    for score in scores:
+        total += exp(sharpness * (score - best))
+        bounds.append(total)
+    return bisect(bounds, rng.random() * total)

@@ -1,5 +1,8 @@
 """`bandshare rules`."""
 
+import json
+import shutil
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +18,6 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
 ) -> None:
     """List the built-in and installed rules, with their parameters."""
-    import json
-
     from bandshare_agents.registry import rule_names
 
     rules = [_describe(name)] if name else [_describe_or_excuse(each) for each in rule_names()]
@@ -44,7 +45,7 @@ def _describe(name: str) -> dict[str, Any]:
         "name": name,
         "description": (rule.__doc__ or "").strip().partition("\n")[0],
         "talks": rule.talks,
-        "announce": rule.announcing.model_dump(exclude_none=True) if rule.talks else None,
+        "announce": {key: value for key, value in rule.announcing if value} if rule.talks else None,
         "parameters": parameters,
     }
 
@@ -58,33 +59,29 @@ def _describe_or_excuse(name: str) -> dict[str, Any]:
 
 
 def _show(rules: list[dict[str, Any]]) -> None:
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console(markup=False, emoji=False, highlight=False)
     for rule in rules:
+        typer.secho(rule["name"], bold=True, nl=False)
         if "error" in rule:
-            console.print(Text.assemble((rule["name"], "bold red"), "\n  ", rule["error"], "\n"))
+            print(f"\n{_wrapped(rule['error'], 2)}\n")
             continue
-        manner = f"talks: announce = {_as_toml(rule['announce'])}" if rule["talks"] else "silent"
-        console.print(Text.assemble((rule["name"], "bold"), "  ", (manner, "dim")))
-        console.print(Padding(Text(rule["description"]), (0, 0, 0, 2), expand=False))
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="cyan", overflow="fold")
-        table.add_column(overflow="fold")
+        print(f"  (talks: announce = {_as_toml(rule['announce'])})" if rule["talks"] else "  (silent)")
+        print(_wrapped(rule["description"], 2))
         for key, parameter in rule["parameters"].items():
             unset = "(required)" if parameter["required"] else "(optional)"
             default = unset if parameter["default"] is None else f"= {_as_toml(parameter['default'])}"
-            table.add_row(Text(f"{key} {default}"), Text(parameter["description"]))
-        console.print(Padding(table, (0, 0, 1, 4), expand=False))
+            typer.secho(f"    {key} {default}", fg="cyan")
+            if parameter["description"]:
+                print(_wrapped(parameter["description"], 8))
+        print()
+
+
+def _wrapped(text: str, indent: int) -> str:
+    width = max(40, shutil.get_terminal_size().columns)
+    return textwrap.indent(textwrap.fill(text, width - indent), " " * indent)
 
 
 def _as_toml(value: Any) -> str:
     """On one line, which tomli-w does not offer for tables."""
-    import json
-
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_as_toml(item)}" for key, item in value.items() if item is not None) + " }"
     return json.dumps(value, ensure_ascii=False)

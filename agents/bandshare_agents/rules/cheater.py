@@ -1,6 +1,5 @@
 """A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does."""
 
-from typing import Literal
 
 from pydantic import Field
 

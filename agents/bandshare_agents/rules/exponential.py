@@ -6,7 +6,6 @@ The paper does not say how cheating is detected, so the score z and its two thre
 
 from collections.abc import Mapping, Sequence
 from math import log, sqrt
-from operator import add, mul
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
@@ -65,7 +64,9 @@ class Exponential(Rule):
             jammed_band = self._punish(seen.sensed)
         else:
             self.neighbourhood.sense(seen.sensed)
-        self.scores = scores = [*map(add, self.scores, map(mul, self.quality, self.neighbourhood.clear))]
+        scores, quality = self.scores, self.quality
+        for band, links in enumerate(self.neighbourhood.clear):
+            scores[band] += quality[band] * links
         return draw_softmax(self.rng, scores, self.gamma) if jammed_band is None else jammed_band
 
     def _punish(self, sensed: Mapping[int, Sequence[int]]) -> int | None:
