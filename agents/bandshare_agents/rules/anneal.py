@@ -16,6 +16,8 @@ SHARED_BAND = 0.5
 """Congestion: the part of a user's own payoff that counts on a band that a neighbour is on too."""
 HARM = 1.2
 """Congestion: what sharing a band costs the others, in the user's own payoff if all its neighbours were on it."""
+BOLDNESS = 1.5
+"""The users who move, on average, for each one that there is room for."""
 FEW_NEIGHBOURS = 8
 """Past this many, half of the neighbours are taken to have seen the same opening, whatever band they are on."""
 ROUNDING = 1e-9
@@ -26,9 +28,10 @@ class Anneal(Rule):
     """Takes the band that adds most to welfare, with noise that cools to nothing. Announces only its moves."""
 
     class Parameters(Rule.Parameters):
-        temperature: float = Field(1.25, ge=0, description="The noise at the start. 0 takes only gains.")
+        temperature: float = Field(0.7, ge=0, description="The noise at the start. 0 takes only gains.")
         cooling: int = Field(90, ge=1, description="Rounds from joining until the noise is gone.")
-        move: Probability = Field(0.6, description="The largest chance to move in one round.")
+        hold: int = Field(2, ge=0, description="Rounds to stay after a move that gains nothing, for others to answer.")
+        move: Probability = Field(0.7, description="The largest chance to move in one round.")
 
     parameters: Parameters
     talks = True
@@ -42,7 +45,7 @@ class Anneal(Rule):
         # One cell has no local optimum to escape from, so it starts cold.
         self.cooling = 1 if self.one_cell else max(1, min(self.parameters.cooling, horizon))
         self.past_quality = self.quality
-        self.reranked_in = self.joined
+        self.waits_until = self.joined
         self.delay = 0
         self.greeting = self.content = False
         if not self.neighbours:
@@ -53,9 +56,8 @@ class Anneal(Rule):
         band = seen.band
         if seen.heard:
             self._listen(seen.round, seen.heard)
-        up_to_date = seen.round - self.delay >= self.reranked_in
-        if up_to_date and not self.content and any(self.around.counts):
-            band = self._revise(band, heat=sqrt(max(0.0, 1 - (seen.round + 1 - self.joined) / self.cooling)))
+        if not self.content and seen.round >= self.waits_until and any(self.around.counts):
+            band = self._revise(band, seen.round + 1)
         if self.quality != self.past_quality:
             band = self._keep_rank(band, seen.round + 1)
         if band != seen.band:
@@ -74,10 +76,11 @@ class Anneal(Rule):
         if self.around.hear(heard):
             self.content = False
 
-    def _revise(self, band: int, heat: float) -> int:
-        """Find the best other band after noise, and move to it with a chance that keeps a crowd from following."""
+    def _revise(self, band: int, coming_round: int) -> int:
+        """Find the best band after noise, and move to it with a chance that keeps a crowd from following."""
+        heat = sqrt(max(0.0, 1 - (coming_round - self.joined) / self.cooling))
+        noise = self.parameters.temperature * heat * self.degree ** (1 / 3) / self.bands**2
         worth, rival = self._worths()
-        noise = self.parameters.temperature * heat * self.degree**0.25 / self.bands**2
         target, best = band, 0.0
         for other in range(self.bands):
             scale = rival[band] + rival[other]
@@ -89,12 +92,14 @@ class Anneal(Rule):
             return band
 
         gain, scale = worth[target] - worth[band], rival[band] + rival[target]
-        if gain > ROUNDING * scale:
-            room = ceil(gain / scale - ROUNDING) if scale else 1  # how many can make this move and still gain
-            chance = room / max(1 + self.around.counts[band], (self.degree - FEW_NEIGHBOURS) / 2)
-        else:
-            chance = 2 / (6 + self.degree)
-        return target if self.rng.random() * (1 + self.delay) < min(self.parameters.move, chance) else band
+        room = ceil(gain / scale - ROUNDING) if scale else 1  # how many could make this move and still gain
+        crowd = max((1 + self.around.counts[band]) / BOLDNESS, (self.degree - FEW_NEIGHBOURS) / 2)
+        chance = room / crowd if room > 0 else 1 / (1 + self.degree / 3)
+        if self.rng.random() * (1 + self.delay) >= min(self.parameters.move, chance):
+            return band
+        if room <= 0:
+            self.waits_until = coming_round + self.parameters.hold + self.delay
+        return target
 
     def _worths(self) -> tuple[list[float], list[float]]:
         """What the user would add to welfare on each band, and how much less with one more rival there."""
@@ -123,7 +128,7 @@ class Anneal(Rule):
         before, now = _ranking(self.past_quality), _ranking(self.quality)
         self.past_quality, self.content = self.quality, False
         if now != before:
-            self.reranked_in = coming_round
+            self.waits_until = max(self.waits_until, coming_round + self.delay)  # until the new bands are heard
         return now[before.index(band)]
 
 
