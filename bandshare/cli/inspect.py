@@ -28,7 +28,7 @@ def command(
     weight: Annotated[str | None, _key("topology", "COLUMN", "The edges' weights, or '' for none.")] = None,
     bands: Annotated[str | None, _key("recording", "N|EDGES", "A count, or hertz: '[[88e6, 98e6], ...]'.")] = None,
     span: Annotated[str | None, _key("recording", "EDGES", "What to cut into equal bands: '[470e6, 694e6]'.")] = None,
-    threshold: Annotated[float | None, _key("recording", "DB", "Over the noise floor. 6 by default.")] = None,
+    threshold: Annotated[float | None, _key("recording", "DB", "Over the noise floor. 3 by default.")] = None,
     noise_floor: Annotated[float | None, _key("recording", "DB", "Estimated by default.")] = None,
     ones: Annotated[str | None, _key("recording", "busy|free", "What a 1 means in a table.")] = None,
     use: Annotated[str | None, _key("recording", "replay|fit", "How a run uses it.")] = None,

@@ -24,10 +24,7 @@ _MOST_BANDS_OUTLINED = 40
 def save_picture(findings: list[Findings], path: Path) -> None:
     figure = Figure(figsize=(11, 5.5 * len(findings)), layout="constrained")
     for found, panel in zip(findings, figure.subfigures(len(findings), squeeze=False)[:, 0], strict=True):
-        if isinstance(found, TopologyFindings):
-            title = _draw_topology(found, panel)
-        else:
-            title = _draw_recording(found, panel)
+        title = _draw_topology(found, panel) if isinstance(found, TopologyFindings) else _draw_recording(found, panel)
         panel.suptitle(f"{found.path.name}: {title}", parse_math=False)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
@@ -103,7 +100,7 @@ def _whole_ticks(*axes: Any) -> None:
 
 
 def _layout(graph: Graph) -> Floats:
-    """By springs, or for a graph too large for them, round a circle with neighbours close together."""
+    """By springs, or round a circle for a graph too large for them."""
     import networkx as nx
 
     network = nx.empty_graph(graph.size)

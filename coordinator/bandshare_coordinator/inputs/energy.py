@@ -12,7 +12,8 @@ from bandshare_coordinator.inputs.power_sweeps import Sweeps
 from bandshare_coordinator.inputs.settings import DEFAULT_THRESHOLD, Recording
 from bandshare_coordinator.inputs.text import fault
 
-FLOOR_QUANTILE = 0.1
+QUIET_SHARE = 0.1
+NOISE_SPREAD_DB = 6
 FLOOR_BINS = 16  # one bin of one FFT scatters by 5.6 dB, so the floor is judged on means of this many
 _FLOOR_STEPS_PER_DB = 100
 _LOWEST_DB = -301
@@ -55,14 +56,22 @@ def detect(path: Path, settings: Recording, watch: Watcher | None = None) -> Det
         raise fault(path, None, "it has no whole sweep with a level in it. Check the receiver, and record again.")
     if unmeasured:
         notes.append(f"Levels that are nan, infinite or missing, left out: {unmeasured:,}.")
-    floor = settings.noise_floor
-    if floor is None:
-        step = int(np.searchsorted(histogram.cumsum(), FLOOR_QUANTILE * histogram.sum()))
-        floor = round(step / _FLOOR_STEPS_PER_DB + _LOWEST_DB, 2)
+    floor = _noise_floor(histogram) if settings.noise_floor is None else settings.noise_floor
     threshold = DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
     free = np.concatenate([level <= floor + threshold for level in levels])
     _fill_gaps(path, free, np.concatenate([np.isnan(level) for level in levels]), notes)
     return Detection(free, notes, edges, floor, threshold)
+
+
+def _noise_floor(histogram: Ints) -> float:
+    """The median of the levels that are near the quietest.
+
+    The median of all would be a signal in a crowded recording, and a low quantile would be under the noise's mean.
+    """
+    below = histogram.cumsum()
+    quiet = int(np.searchsorted(below, QUIET_SHARE * below[-1]))
+    noise = below[: quiet + NOISE_SPREAD_DB * _FLOOR_STEPS_PER_DB][-1]
+    return round(int(np.searchsorted(below, noise / 2)) / _FLOOR_STEPS_PER_DB + _LOWEST_DB, 2)
 
 
 def mean_level(power: Floats, bins: Ints) -> Floats:

@@ -2,12 +2,12 @@
 
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from bandshare_coordinator.inputs.columns import USUAL_HEADINGS, Columns
+from bandshare_coordinator.inputs.columns import USUAL_HEADINGS, Columns, as_toml
 from bandshare_coordinator.inputs.graph_file import MAX_LISTED_EDGES, GraphFile
 from bandshare_coordinator.inputs.settings import COLUMN_PAIRS, FileTopology
 from bandshare_coordinator.inputs.table import Row, Table, plain
@@ -15,7 +15,7 @@ from bandshare_coordinator.inputs.text import fault, shown
 from bandshare_protocol.settings import MAX_USERS
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0+)?")
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+.]*\d[-+\d\seE]*([.,]\d[-+\d\seE]*)?")
 _NAME_THE_COLUMNS = (
     "In [topology], set x and y, or latitude and longitude, or source and target, "
     "each to a heading or, if there are no headings, to a column's number from 1."
@@ -31,9 +31,13 @@ def read_graph_table(path: Path, settings: FileTopology) -> GraphFile:
         found[extra] = index
     file = GraphFile(path, "edge list" if "source" in found else "positions")
     file.columns = {key: columns.headings[index] for key, index in found.items()}
-    rows = table.rows(columns.line or 0, len(columns.headings))
+    rows = _without_totals(path, table.rows(columns.line or 0, len(columns.headings)))
     if "source" not in found:
         _read_positions(file, rows, found)
+        if "x" in found and not settings.x:
+            _check_not_degrees(file, settings.radius)
+        if "z" in map(plain, columns.headings):
+            file.notes.append("The z column is not used: distances are in the plane.")
         file.join_within(settings.radius)
         return file
     others = [heading for index, heading in enumerate(columns.headings) if heading and index not in found.values()]
@@ -54,9 +58,11 @@ def find_headings(table: Table, settings: FileTopology) -> Columns | None:
 
 
 def _could_be_headings(cells: list[str], table: Table) -> bool:
-    """Not so if users are named by letters, and this is the edge from u to v."""
+    """Not so for a title with "from" and "to" in it, or for the edge from u to v among users named by letters."""
+    if table.separator == " " and len(cells) != table.width:
+        return False
     letters = {cell for cell in cells[:2] if len(cell) == 1}
-    return len(cells) >= table.width and sum(bool(letters.intersection(row.cells[:2])) for row in table.head) <= 1
+    return sum(bool(letters.intersection(row.cells[:2])) for row in table.head) <= 1
 
 
 def _numbered_columns(table: Table, settings: FileTopology) -> Columns:
@@ -73,21 +79,39 @@ def _numbered_columns(table: Table, settings: FileTopology) -> Columns:
     if named:
         return Columns(table.path, None, numbers, settings)
     width = max(index + 1 for row in wide for index, cell in enumerate(row.cells) if cell)
-    ends = [cell for row in wide for cell in row.cells[:2]]
+    ends = [cell for row in wide for cell in row.cells[:2] if cell]
     usual = {heading for headings in USUAL_HEADINGS.values() for heading in headings if len(heading) > 1}
-    first_is_an_edge = all(map(_WHOLE.fullmatch, ends[:2])) or bool(set(ends[:2]) & set(ends[2:]))
+    # Among names, a first row whose users never come again may be headings, and a number may be a coordinate.
+    are_names = bool(set(ends[:2]) & set(ends[2:])) and not any(map(_NUMERIC.fullmatch, ends))
     if (
         settings.radius is not None
         or width > 3
         or first is not rows[0]
-        or not first_is_an_edge
+        or not (are_names or all(map(_WHOLE.fullmatch, ends)))
         or usual.intersection(map(plain, first.cells))
-        or any(_NUMBER.fullmatch(end) and not _WHOLE.fullmatch(end) for end in ends)
     ):
         cells = ", ".join(map(shown, first.cells[:12]))
         raise fault(table.path, first.line, f"it is not clear what the columns are: {cells}. {_NAME_THE_COLUMNS}")
     keys = {"source": "1", "target": "2"} | ({"weight": "3"} if width == 3 and settings.weight is None else {})
-    return Columns(table.path, None, numbers, settings.model_copy(update=keys))
+    return Columns(table.path, None, numbers[:width], settings.model_copy(update=keys))
+
+
+def _without_totals(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    row = None
+    for row in rows:
+        yield row
+    if row and plain(label := next(filter(None, row.cells))) in ("total", "totals", "grandtotal", "sum", "average"):
+        raise fault(path, row.line, f"{shown(label)} looks like a sum and not a user. Remove the line, or rename it.")
+
+
+def _check_not_degrees(file: GraphFile, radius: float | None) -> None:
+    """Mapping programs export longitude and latitude as X and Y, which a radius in metres would all join."""
+    assert file.positions is not None
+    across, reach = np.hypot(*np.ptp(file.positions, axis=0)), np.abs(file.positions).max(axis=0)
+    if radius and (reach <= (180, 90)).all() and 0 < 10 * across < min(radius, np.hypot(*reach)):
+        x, y = file.columns["x"], file.columns["y"]
+        ways = f"{as_toml({'longitude': x, 'latitude': y})} if they are, or {as_toml({'x': x, 'y': y})} if not"
+        raise fault(file.path, None, f"x and y look like degrees. In [topology], set {ways}.")
 
 
 def _read_positions(file: GraphFile, rows: Iterable[Row], found: dict[str, int]) -> None:
@@ -121,7 +145,7 @@ def _read_edges(file: GraphFile, rows: Iterable[Row], found: dict[str, int]) -> 
             ends.extend((user, users.setdefault(cells[target], len(users))))
             lines.append(line)
             if weight is not None:
-                weights.append(cells[weight] or "1")
+                weights.append(cells[weight])
         if len(users) > MAX_USERS or len(lines) > MAX_LISTED_EDGES:
             file.check_size(len(users), len(lines), line)
     file.names, file.edges, file.edge_lines = list(users), np.asarray(ends, np.int64).reshape(-1, 2), lines
@@ -130,4 +154,6 @@ def _read_edges(file: GraphFile, rows: Iterable[Row], found: dict[str, int]) -> 
         numbers, renumbered = np.unique([int(name.partition(".")[0]) for name in users], return_inverse=True)
         file.names, file.edges = list(map(str, numbers.tolist())), renumbered[file.edges]
     if weight is not None:
-        file.set_weights(weights)
+        if blank := weights.count(""):
+            file.notes.append(f"Edges with no weight, taken as 1: {blank:,}.")
+        file.set_weights([cell or "1" for cell in weights])

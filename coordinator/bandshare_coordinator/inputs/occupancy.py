@@ -16,7 +16,9 @@ _ROWS_AT_ONCE = 1 << 12
 _FREE_WORDS = {"free": True, "idle": True, "vacant": True, "busy": False, "occupied": False}
 _ONES = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
 _ONES |= {"yes": True, "no": False, f"{1:.18e}": True, f"{0:.18e}": False}  # the last two are numpy.savetxt's
-_NOT_A_BAND = re.compile(r"|(date)?(time)?(stamp)?(s|ms|utc)?|t|seconds|sweep|slot|round|index|row|unnamed0|notes?")
+_NOT_A_BAND = re.compile(
+    r"|date|(date)?time(stamp)?(s|ms|utc)?|t|seconds|sweep|slot|round|index|row|unnamed0|(note|remark|comment)s?"
+)
 
 
 @dataclass
@@ -90,7 +92,8 @@ def holds_states(table: Table) -> bool:
     cells = [
         cell for row in table.head if row.line > headings.line for band in bands for cell in row.cells[band : band + 1]
     ]
-    return sum(map(_is_state, cells)) > 0.9 * len(cells)
+    has_words = any(word in cell.lower() for cell in {*cells, *headings.cells} for word in ("busy", "free_", "idle"))
+    return has_words or sum(map(_is_state, cells)) > 0.9 * len(cells)
 
 
 def _find_bands(table: Table) -> tuple[Row, list[int]]:
@@ -101,22 +104,28 @@ def _find_bands(table: Table) -> tuple[Row, list[int]]:
         return Row(0, []), []
     if start + 1 < len(rows) and _heads(rows[start].cells, rows[start + 1].cells):
         start += 1
-    data = [row for row in rows[start:] if not row.comment]
-    used = sorted({column for row in data for column, cell in enumerate(row.cells) if cell})
+    data = [row.cells for row in rows[start:] if not row.comment]
+    width = max(table.width, len(rows[start].cells))
+    used = [column for column in range(width) if any(any(cells[column : column + 1]) for cells in data)]
     titles = rows[start - 1].cells if start else []
-    if len(titles) < table.width or sum(map(bool, titles)) < len(used) - 1:
-        return Row(rows[start].line - 1, [""] * max(table.width, len(rows[start].cells))), used
-    # An index that pandas or R wrote has no heading.
-    bands = [column for column, title in enumerate(titles) if title and not _NOT_A_BAND.fullmatch(plain(title))]
+    if len(titles) < table.width or sum(map(bool, titles)) < max(1, len(used) - 1):
+        return Row(rows[start].line - 1, [""] * width), used
+    # A first column with no heading is the index that pandas and R write.
+    bands = [
+        column
+        for column, title in enumerate(titles)
+        if (not _NOT_A_BAND.fullmatch(plain(title)) if title else column and column in used)
+    ]
     return rows[start - 1], bands
 
 
 def _heads(cells: list[str], below: list[str]) -> bool:
-    """Whether a row with a state in it is headings after all: bands by number, or "busy" above 0 and 1."""
+    """Whether a row with a state in it is headings after all: "busy" above 0 and 1, or bands by number."""
     if all(cell.lower() in _FREE_WORDS for cell in cells):
         return all(cell.lower() in _ONES for cell in below)
-    numbers = [cell for cell in cells if cell.isdecimal()]
-    counts_up = any(numbers == [str(first + band) for band in range(len(numbers))] for first in (0, 1))
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
+    if not numbers or numbers != sorted(set(numbers)):
+        return False
     labelled = bool(_NOT_A_BAND.fullmatch(plain(cells[0])))
-    above_words = any(cell.lower() in _FREE_WORDS for cell in below) and len(numbers) == len(cells)
-    return bool(numbers) and counts_up and (labelled or above_words or not all(map(_is_state, numbers)))
+    above_words = len(numbers) == len(cells) and any(cell.lower() in _FREE_WORDS for cell in below)
+    return labelled or above_words or (len(numbers) == len(cells) and numbers[-1] > 1)

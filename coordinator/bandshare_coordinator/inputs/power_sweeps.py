@@ -42,7 +42,7 @@ class Sweeps:
             unfinished = rows[starts[-1] :]
             if len(starts) > 1:
                 sweeps, partial = sweeps + len(starts) - 1, partial + int((np.diff(starts) < size).sum())
-                if partial > max(2, sweeps // 2):
+                if partial > max(4, sweeps // 2):
                     raise fault(self.path, rows.line[0], f"from here, most sweeps lack some rows. {_ONE_RECORDING}")
                 yield self._assemble(rows, tuning, starts)
         assert unfinished is not None

@@ -8,7 +8,7 @@ from bandshare_protocol.settings import MAX_BANDS
 from bandshare_protocol.validation import Settings, problem
 
 COLUMN_PAIRS = (("x", "y"), ("latitude", "longitude"), ("source", "target"))
-DEFAULT_THRESHOLD = 6.0
+DEFAULT_THRESHOLD = 3.0
 
 
 def _as_text(value: Any) -> Any:
@@ -68,7 +68,7 @@ class Recording(Settings):
     bands: Bands | None = Field(None, description="levels: a count of equal bands, or each [low, high] in hertz.")
     span: Edges | None = Field(None, description="levels: the [low, high] in hertz to cut into equal bands.")
     threshold: float | None = Field(
-        None, ge=0, le=300, description="levels: a band is busy above this many dB over the noise floor. 6 if left out."
+        None, ge=0, le=300, description="levels: a band is busy above this many dB over the noise floor. 3 if left out."
     )
     noise_floor: float | None = Field(
         None, ge=-300, le=300, description="levels: the noise floor in the file's dB. Estimated if left out."

@@ -35,7 +35,9 @@ def plain(heading: str) -> str:
 class Table:
     def __init__(self, path: Path) -> None:
         self.path = path
-        start = [line for line in head(path).split("\n") if line.strip() and not line.startswith(_COMMENT_MARKS)]
+        start = [
+            line for line in head(path).split("\n") if line.strip() and not line.startswith((*_COMMENT_MARKS, "sep="))
+        ]
         self.separator, self.width = _layout([_NETWORKX_DATA.sub("1", line) for line in start[:HEAD_ROWS]])
         self.head = list(islice(self._all_rows(), HEAD_ROWS))
         """The first rows, with the comments that are as wide as the table, since one may hold the headings."""
@@ -47,6 +49,9 @@ class Table:
             if line <= after or comment:
                 continue
             if len(cells) != width:
+                if len(cells) == 1 and self.separator != " ":
+                    cure = f"Remove the line, or fill it up to {width} columns with {self.separator!r}."
+                    raise fault(self.path, line, f"{shown(cells[0])} is not a row of the table. {cure}")
                 if any(cells[width:]):
                     raise fault(
                         self.path,
@@ -81,7 +86,9 @@ class Table:
 
     def _lines(self, marked: dict[int, str]) -> Iterator[str]:
         for number, line in enumerate(lines(self.path), 1):
-            if line.startswith(_COMMENT_MARKS):
+            if number == 1 and line.startswith("sep="):  # a hint for Excel
+                line = "\n"
+            elif line.startswith(_COMMENT_MARKS):
                 marked[number] = line.rstrip("\n").ljust(2)
                 line = line[1:].replace('"', "")
             elif "{" in line and (data := _NETWORKX_DATA.search(line)):
@@ -102,7 +109,7 @@ def _layout(sample: list[str]) -> tuple[str, int]:
     if 2 * agreement(best)[0] < agreement(" ")[0]:
         best = " "
     count, width = agreement(best)
-    return (best, width) if count > 1 or len(sample) <= 2 else (best if count else ",", width)
+    return best if count else ",", width
 
 
 def numbers(path: Path, what: str, cells: Sequence[str], line_of: Sequence[int], least: float, most: float) -> Floats:

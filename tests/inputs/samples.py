@@ -1,0 +1,49 @@
+"""Small files in the forms that the readers take."""
+
+import numpy as np
+
+from bandshare_coordinator.inputs.recording import read_primaries
+from bandshare_coordinator.inputs.settings import FileTopology, Recording
+from bandshare_coordinator.inputs.topology import read_topology
+
+FREE = np.array([[1, 0, 1, 1], [1, 0, 0, 1], [1, 1, 0, 1], [1, 0, 1, 0], [1, 1, 1, 1], [1, 0, 1, 1]], bool)
+
+
+def power_lines(free=FREE, tool="rtl_power", bins=5):
+    """A tuning of 5 MHz for each band from 100 MHz, with noise at -70 dB and primaries at -50."""
+    rng, lines = np.random.default_rng(1), []
+    for sweep, states in enumerate(free):
+        bands = range(len(states))
+        for band in bands if tool == "rtl_power" else [*bands[::2], *bands[1::2]]:
+            levels = [f"{level:.2f}" for level in rng.normal(-70 if states[band] else -50, 0.3, bins)]
+            time = f"10:{sweep // 60 % 60:02}:{sweep % 60:02}"
+            if tool == "rtl_power":
+                levels.append(levels[-1])
+            else:
+                time += f".{len(lines) // 3:06}"
+            low = 100_000_000 + 5_000_000 * band
+            lines.append(f"2024-05-06, {time}, {low}, {low + 5_000_000}, {5e6 / bins:.2f}, 20, {', '.join(levels)}\n")
+    return lines
+
+
+def write(folder, content, name="input.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else "".join(content).encode())
+    return name
+
+
+def graph_of(folder, content, file="input.csv", **keys):
+    return read_topology(FileTopology(path=write(folder, content, file), **keys), folder)
+
+
+def primaries_of(folder, content, file="input.csv", **keys):
+    return read_primaries(Recording(path=write(folder, content, file), **keys), folder)
+
+
+def named_edges(graph):
+    weights = np.ones(graph.edge_count) if graph.weights is None else graph.weights
+    pairs = ("-".join(sorted(map(graph.name, edge))) for edge in graph.edges.tolist())
+    return dict(zip(pairs, weights.tolist(), strict=True))
+
+
+def names_of(graph):
+    return [graph.name(user) for user in range(graph.size)]
