@@ -1,8 +1,9 @@
 """Workers on a Dask cluster. They need bandshare installed, and none of the user's files."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -22,10 +23,12 @@ class Cluster:
         except ImportError:
             raise InputError("--scheduler needs Dask. Install it with: pip install 'bandshare[dask]'") from None
         try:
+            with ThreadPoolExecutor(1) as thread:  # since a notebook's own thread has a loop running
+                thread.submit(asyncio.run, _greet(address)).result()
             self._client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
+        except Exception as error:
             raise InputError(
-                f"--scheduler: no Dask scheduler answers at {address}: {error}. "
+                f"--scheduler: no Dask scheduler answers at {address}: {str(error) or 'timed out'}. "
                 "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from None
         self._address, self._versions = address, versions()
@@ -61,6 +64,15 @@ class Cluster:
                 f"The Dask cluster at {self._address} failed: {error!r}. Check that it is up, and that its scheduler "
                 "and workers have bandshare and whatever your rule imports."
             ) from error
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that speaks something else, such as the dashboard's."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    async with asyncio.timeout(SECONDS_TO_CONNECT):
+        await (await connect(address, **Security().get_connection_args("client"))).close()
 
 
 def _keep(parcel: Parcel, wanted: dict[str, str]) -> Parcel:

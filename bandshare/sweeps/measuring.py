@@ -43,7 +43,7 @@ def play_batch(experiment: Experiment, seeds: Sequence[int], priced: bool = Fals
     batch = Batch([], Moments())
     for row, curves in each_seed(partial(_play, priced=priced), experiment, seeds):
         batch.rows.append(row)
-        batch.curves += Moments(1, curves)
+        batch.curves = batch.curves + Moments(1, curves) if batch.curves.count else Moments(1, curves)
     return batch
 
 

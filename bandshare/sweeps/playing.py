@@ -122,12 +122,13 @@ def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
         shutil.rmtree(folder / unfinished, ignore_errors=True)  # left by an attempt that was interrupted
     saved = ScenarioFile.read(save_scenario(plan.settings[0].experiment, folder))
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
-        if _is_reached(saved, setting):
+        if setting.changes and _is_reached(saved, setting):
             entry |= {"scenario": SCENARIO, "set": setting.changes}
-            continue
-        own = Path(SETTINGS, str(index))
-        save_scenario(setting.experiment, new_folder(folder / own, plan.name))
-        entry |= {"scenario": (own / SCENARIO).as_posix(), "set": {}}
+        elif index == 0:
+            entry |= {"scenario": SCENARIO, "set": {}}
+        else:
+            own = save_scenario(setting.experiment, new_folder(folder / SETTINGS / str(index), plan.name))
+            entry |= {"scenario": own.relative_to(folder).as_posix(), "set": {}}
     write_json(folder / SUMMARY, summary)
 
 

@@ -12,6 +12,7 @@ from bandshare.sweeps.tables import Table, as_csv, sweep_table
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -62,6 +63,12 @@ class Sweep:
         here = Path.cwd()
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return rerun_command(folder, self.summary["settings"][setting], seed)
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One of the report's figures, for matplotlib."""
+        from bandshare.report import plot
+
+        return plot(self, name)
 
     def tables(self) -> list[Table]:
         """What the terminal and a notebook show."""

@@ -48,10 +48,13 @@ def test_a_rules_exception_comes_back_from_the_cluster(scheduler, files_vanish):
         bandshare.sweep(scenario, 3, settings={"groups.0.fail": 1.0}, scheduler=scheduler)
 
 
-def test_an_address_with_no_scheduler_is_refused(monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_address_with_no_scheduler_is_refused(monkeypatch, listens):
     monkeypatch.setattr("bandshare.sweeps.cluster.SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        if listens:
+            deaf.listen()
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             bandshare.sweep("network2", 1, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     assert not list(Path().iterdir())
