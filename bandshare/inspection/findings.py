@@ -37,13 +37,19 @@ class TopologyFindings:
     settings: FileTopology
 
     @cached_property
+    def adjacency(self) -> Any:
+        """A sparse matrix with each edge once."""
+        from scipy.sparse import csr_array
+
+        graph = self.graph
+        return csr_array((np.ones(graph.edge_count, bool), tuple(graph.edges.T)), (graph.size, graph.size))
+
+    @cached_property
     def summary(self) -> dict[str, Any]:
-        from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
         graph, degrees = self.graph, self.graph.degrees
-        links = coo_array((np.ones(graph.edge_count, bool), tuple(graph.edges.T)), (graph.size, graph.size))
-        parts = np.bincount(connected_components(links, directed=False)[1])
+        parts = np.bincount(connected_components(self.adjacency, directed=False)[1])
         weights = graph.weights
         return {
             "format": self.file.format,

@@ -18,6 +18,8 @@ from bandshare_coordinator.inputs.energy import Detection
 
 _BLUE = "#0072B2"
 _MOST_EDGES_DRAWN = 50_000
+_MOST_USERS_ON_SPRINGS = 499  # networkx changes to a slower method at 500
+_MATRIX_CELLS = 200
 _MOST_BANDS_OUTLINED = 40
 
 
@@ -31,29 +33,50 @@ def save_picture(findings: list[Findings], path: Path) -> None:
 
 
 def _draw_topology(findings: TopologyFindings, panel: SubFigure) -> str:
-    graph = findings.graph
+    graph, counts = findings.graph, findings.summary["users_by_degree"]
     where, degrees = panel.subplots(1, 2, width_ratios=(3, 2))
-    positions = _layout(graph) if graph.positions is None else graph.positions
-    stride = max(1, -(-graph.edge_count // _MOST_EDGES_DRAWN))
-    large = graph.size > 5000
-    edges = LineCollection(positions[graph.edges[::stride]], colors="0.6", linewidths=0.5, zorder=1, rasterized=large)
-    where.add_collection(edges)
-    size = float(np.clip(8000 / graph.size, 0.5, 40))
-    order = np.argsort(graph.degrees)
-    dots = where.scatter(*positions[order].T, s=size, c=graph.degrees[order], linewidths=0, rasterized=large)
-    panel.colorbar(dots, label="Degree", ticks=MaxNLocator(integer=True))
-    where.set_aspect("equal", adjustable="datalim")
-    if graph.positions is None:
-        where.set_axis_off()
-    elif findings.file.points is None:
-        where.set(xlabel="x", ylabel="y")
+    if graph.positions is not None:
+        _draw_network(where, graph, graph.positions)
+        on_globe = findings.file.points is not None
+        where.set(xlabel="Metres east" if on_globe else "x", ylabel="Metres north" if on_globe else "y")
+    elif graph.size <= _MOST_USERS_ON_SPRINGS:
+        import networkx as nx
+
+        places = nx.spring_layout(nx.from_scipy_sparse_array(findings.adjacency), weight=None, seed=0)
+        _draw_network(where, graph, np.array([places[user] for user in range(graph.size)]))
+        where.set(xticks=[], yticks=[])
     else:
-        where.set(xlabel="Metres east", ylabel="Metres north")
-    counts = findings.summary["users_by_degree"]
+        _draw_matrix(where, findings)
     degrees.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color=_BLUE)
     degrees.set(xlabel="Degree", ylabel="Users")
     _whole_ticks(degrees.xaxis, degrees.yaxis)
-    return f"{graph.size:,} users, {graph.edge_count:,} edges" + (f" (1 in {stride} drawn)" if stride > 1 else "")
+    return f"{graph.size:,} users, {graph.edge_count:,} edges"
+
+
+def _draw_network(axes: Axes, graph: Graph, positions: Floats) -> None:
+    large = graph.size > 5000
+    if graph.edge_count <= _MOST_EDGES_DRAWN:
+        edges = list(positions[graph.edges])
+        axes.add_collection(LineCollection(edges, colors="0.6", linewidths=0.5, zorder=1, rasterized=large))
+    else:
+        axes.set_title("Too many edges to draw", fontsize="small")
+    size, order = float(np.clip(8000 / graph.size, 0.5, 30)), np.argsort(graph.degrees)
+    x, y = positions[order].T
+    dots = axes.scatter(x, y, s=size, c=graph.degrees[order], linewidths=0, rasterized=large)
+    axes.figure.colorbar(dots, label="Degree", ticks=MaxNLocator(integer=True))
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def _draw_matrix(axes: Axes, findings: TopologyFindings) -> None:
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    graph = findings.graph
+    ends = np.argsort(reverse_cuthill_mckee(findings.adjacency))[graph.edges]
+    counts = np.histogram2d(ends[:, 0], ends[:, 1], _MATRIX_CELLS, [(0, graph.size)] * 2)[0]
+    counts = np.ma.masked_equal(counts + counts.T, 0)
+    image = axes.imshow(counts, extent=(0, graph.size, graph.size, 0), interpolation="nearest", vmin=0)
+    axes.figure.colorbar(image, label="Edges")
+    axes.set(xlabel="Users, ordered to keep neighbours close", ylabel="Users")
 
 
 def _draw_recording(findings: RecordingFindings, panel: SubFigure) -> str:
@@ -97,13 +120,3 @@ def _draw_image(axes: Axes, values: Floats, edges: Floats, sweeps: int, label: s
 def _whole_ticks(*axes: Any) -> None:
     for axis in axes:
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-
-
-def _layout(graph: Graph) -> Floats:
-    """By springs, or round a circle for a graph too large for them."""
-    import networkx as nx
-
-    network = nx.empty_graph(graph.size)
-    network.add_edges_from(graph.edges[: 10 * _MOST_EDGES_DRAWN].tolist())
-    places = nx.spring_layout(network, seed=0) if graph.size < 500 else nx.circular_layout(network)
-    return np.array([places[user] for user in range(graph.size)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats
+from bandshare_channel.arrays import Floats, Numbers
 from bandshare_coordinator.inputs.energy import equal_bands, mean_level
 from bandshare_coordinator.inputs.power_sweeps import Sweeps
 
@@ -45,7 +45,7 @@ class Waterfall:
         self._sums = np.zeros((MOST_ROWS, 2, columns))
 
 
-def resized(image: Floats, rows: int, columns: int) -> Floats:
+def resized(image: Numbers, rows: int, columns: int) -> Floats:
     """Means where it shrinks, and repeats where it grows."""
     for size in (rows, columns):
         starts = np.arange(size) * len(image) // size

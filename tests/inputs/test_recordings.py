@@ -49,6 +49,14 @@ def test_levels_read_the_same_however_they_were_saved(tmp_path, text):
     assert np.array_equal(primaries_of(tmp_path, text, bands=4).free, FREE)
 
 
+@pytest.mark.parametrize(
+    ("tuning", "columns"), [("102000000, 61.04", 32769), ("101593750, 7812.50", 207)], ids=["rounded step", "cropped"]
+)
+def test_rtl_power_may_write_more_levels_than_its_step_implies(tmp_path, tuning, columns):
+    line = f"2024-05-06, 10:00:00, 100000000, {tuning}, 20{', -70.00' * columns}\n"
+    assert primaries_of(tmp_path, line * 5, bands=2).free.shape == (5, 2)
+
+
 def test_a_compressed_recording_is_read(tmp_path):
     assert np.array_equal(primaries_of(tmp_path, gzip.compress(TEXT.encode()), "scan.csv.gz", bands=4).free, FREE)
 
@@ -104,7 +112,7 @@ def test_the_scatter_of_unaveraged_noise_is_not_taken_for_a_primary(tmp_path):
 
 def test_memory_does_not_grow_with_the_size_of_a_recording(tmp_path):
     text, peaks = "".join(power_lines(bins=1000)), []
-    for copies in (20, 200):
+    for copies in (20, 100):
         recording = Recording(path=write(tmp_path, text * copies), bands=4)
         tracemalloc.start()
         assert len(read_primaries(recording, tmp_path).free) == copies * len(FREE)

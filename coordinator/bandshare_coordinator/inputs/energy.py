@@ -103,7 +103,8 @@ def _edges(sweeps: Sweeps, settings: Recording) -> Floats:
     if isinstance(settings.bands, list):
         key, edges = "bands", np.array(settings.bands)
     else:
-        key, edges = "span", equal_bands(*(settings.span or sweeps.span), settings.bands)
+        first, last = settings.span or sweeps.span
+        key, edges = "span", equal_bands(first, last, settings.bands)
     if edges.min() < low - sweeps.step or edges.max() > high + sweeps.step:
         raise fault(
             sweeps.path,

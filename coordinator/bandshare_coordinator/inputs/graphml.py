@@ -81,7 +81,7 @@ def read_graphml(path: Path, settings: FileTopology) -> GraphFile:
     pair = list(columns.pair() if by_radius else next(iter(columns.pairs()), ()))
     if pair and "source" not in pair:
         first, second = (values("node", key) for key in pair)
-        if first and (by_radius or all(first + second)):
+        if first and second and (by_radius or all(first + second)):
             (file.set_plane if "x" in pair else file.set_globe)(first, second, list(document.node_lines.values()))
     if by_radius and file.positions is not None:
         file.format = "GraphML positions"

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_coordinator.inputs.text import MAX_LINE_CHARACTERS, POWER_ROW, fault, opened, shown, too_long
+from bandshare_coordinator.parts import column
 
 BLOCK_CHARACTERS = 1 << 20
 _FIRST_LEVEL = 6
@@ -91,14 +92,17 @@ class RowReader:
         return bool(re.fullmatch(ending, cells[-1].lower()))
 
     def _parse(self, text: str) -> Iterator[Rows]:
-        lines = pc.ascii_rtrim(pc.split_pattern(pa.array([self._tidy(text)], pa.string()), "\n").flatten(), ",")
+        # Arrays cross by their buffers, since pa.array and to_numpy would import pandas.
+        data = self._tidy(text)
+        block = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data))
+        lines = pc.ascii_rtrim(pc.split_pattern(block, "\n").flatten(), ",")
         numbers = np.arange(self._line, self._line + len(lines))
         self._line += len(lines) - 1
-        kept = np.asarray(pc.and_not(pc.greater(pc.binary_length(lines), 0), pc.starts_with(lines, "#")))
+        kept = np.from_dlpack(pc.match_substring_regex(lines, "^[^#]").cast(pa.int8())) > 0
         if not kept.any():
             return
-        numbers, rows = numbers[kept], pc.split_pattern(lines.filter(kept), ",")
-        widths = np.asarray(pc.list_value_length(rows))
+        numbers, rows = numbers[kept], pc.split_pattern(lines.filter(column(kept)), ",")
+        widths = np.from_dlpack(pc.list_value_length(rows))
         self._width = self._width or max(int(widths[0]), _FIRST_LEVEL + 1)
         for row in np.flatnonzero(widths != self._width)[:1]:
             raise fault(
@@ -108,24 +112,29 @@ class RowReader:
                 "Remove the line, or split the file here if it joins two recordings.",
             )
         cells = rows.flatten()
-        times = cells.take(np.arange(1, len(cells), self._width)).dictionary_encode()
+        index = np.arange(len(cells), dtype=np.int32).reshape(-1, self._width)
+
+        def columns(start: int, stop: int | None = None) -> Any:
+            return cells.take(column(index[:, start:stop].ravel()))
+
+        times = columns(1, 2).dictionary_encode()
         yield Rows(
             numbers,
-            np.array(list(map(hash, times.dictionary.to_pylist())))[np.asarray(times.indices)],
-            self._numbers(pc.list_slice(rows, 2, 5).flatten(), numbers, pa.float64()),
-            self._levels(pc.list_slice(rows, _FIRST_LEVEL).flatten(), numbers),
+            np.array(list(map(hash, times.dictionary.to_pylist())))[np.from_dlpack(times.indices)],
+            self._numbers(columns(2, 5), numbers, pa.float64()),
+            self._levels(columns(_FIRST_LEVEL), numbers),
         )
 
     def _levels(self, cells: Any, lines: Ints) -> Floats:
         levels = self._numbers(cells, lines, pa.float32())
         if (wild := np.isfinite(levels) & (np.abs(levels) > _LOUDEST)).any():
-            row, column = np.argwhere(wild)[0]
-            raise fault(self.path, lines[row], f"{levels[row, column]:g} is no level in dB. Mend or remove the line.")
+            row, place = np.argwhere(wild)[0]
+            raise fault(self.path, lines[row], f"{levels[row, place]:g} is no level in dB. Mend or remove the line.")
         return levels
 
     def _numbers(self, cells: Any, lines: Ints, kind: Any) -> Floats:
         try:
-            return np.asarray(cells.cast(kind)).reshape(len(lines), -1)
+            return np.from_dlpack(cells.cast(kind)).reshape(len(lines), -1)
         except pa.ArrowInvalid:
             low, high = 0, len(cells)
         while high - low > 1:  # Arrow does not say where

@@ -11,7 +11,8 @@ from bandshare_coordinator.inputs.power_rows import RowReader, Rows
 from bandshare_coordinator.inputs.text import fault
 
 MAX_BINS = 8_000_000
-_SPARE_BINS = 2  # rtl_power repeats the last bin of a row, and rounds when it crops
+_SPARE_BINS = 3  # rtl_power repeats the last bin of a row, and keeps up to two more when it crops
+_STEP_ROUNDING = 0.005
 _ONE_RECORDING = "Give one recording, made with one setting, with its lines in the order that they were written."
 
 
@@ -72,7 +73,8 @@ class Sweeps:
         low, high, step = self.tunings.T
         with np.errstate(all="ignore"):
             bins = np.rint((high - low) / step)
-        sound = (low >= 0) & (high < 1e15) & (step > 0) & (bins >= 1) & (np.abs(bins - columns) <= _SPARE_BINS)
+            fits = np.abs(bins - columns) <= _SPARE_BINS + columns * _STEP_ROUNDING / step
+        sound = fits & (np.abs(low) < 1e15) & (high < 1e15) & (step >= 2 * _STEP_ROUNDING) & (bins >= 1)
         for row in np.flatnonzero(~sound)[:1]:
             raise fault(
                 self.path,
