@@ -75,6 +75,18 @@ def others(options: argparse.Namespace) -> Iterator[Finding]:
             )
 
 
+def elsewhere(options: argparse.Namespace) -> Iterator[Finding]:
+    """On other kinds of network, a gap no larger than exponential's."""
+    for name, settings in {
+        "a 10 × 10 lattice": {"topology": {"kind": "lattice"}},
+        "300 users in a 20 × 20 square, R = 1.4": {"groups.0.count": 300, "topology.side": 20, R: 1.4},
+        "announcements 2 rounds late": {"peer_links.delay": 2},
+        "30 rounds": {"rounds": 30},
+    }.items():
+        ours, theirs = play(options, ["anneal", "exponential"], settings)
+        yield f"{name}: gap {percent(ours)} against {percent(theirs)}", ours.welfare >= theirs.welfare
+
+
 def loss(options: argparse.Namespace) -> Iterator[Finding]:
     """At 20% loss and R = 1.2, with one repeat and a heartbeat every 20 rounds, a gap under 3%."""
     for y in (MILD, STEEP):
@@ -122,7 +134,7 @@ def leads(rows: list[Any]) -> bool:
 
 
 def main() -> int:
-    sections = {section.__name__: section for section in (paper, others, loss, changes, congestion, network1)}
+    sections = {each.__name__: each for each in (paper, others, elsewhere, loss, changes, congestion, network1)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
     parser.add_argument("--runs", type=int, default=100, help="seeds for each setting")

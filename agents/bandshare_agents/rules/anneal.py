@@ -47,7 +47,7 @@ class Anneal(Rule):
         self.past_quality = self.quality
         self.waits_until = self.joined
         self.delay = 0
-        self.greeting = self.content = False
+        self.greeting = self.content = self.hurried = False
         if not self.neighbours:
             return _ranking(self.quality)[0]
         return self.rng.choices(range(self.bands), self.quality)[0]
@@ -59,6 +59,7 @@ class Anneal(Rule):
         if not self.content and seen.round >= self.waits_until and any(self.around.counts):
             band = self._revise(band, seen.round + 1)
         if self.quality != self.past_quality:
+            self._hurry(seen.round + 1)
             band = self._keep_rank(band, seen.round + 1)
         if band != seen.band:
             self.greeting = False
@@ -122,6 +123,12 @@ class Anneal(Rule):
         # In one cell, a band in use yields about the same for any crowd, so each user may look to itself.
         harm = 0.0 if self.one_cell else HARM * slot_share(self.payoff.mac, self.degree + 1)
         return SHARED_BAND * (slot_share(self.payoff.mac, rivals + 1) - harm)
+
+    def _hurry(self, coming_round: int) -> None:
+        """A long search pays less in a spectrum that changes, so the first change halves what is left of it."""
+        if not self.hurried:
+            self.cooling -= max(0, self.joined + self.cooling - coming_round) // 2
+            self.hurried = True
 
     def _keep_rank(self, band: int, coming_round: int) -> int:
         """The band that now has this one's old rank. When all move so, the pattern that they found survives."""
