@@ -1,6 +1,7 @@
 """Workers on a Dask cluster. They need bandshare installed, and none of the user's files."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -14,6 +15,8 @@ from bandshare_protocol.errors import BandshareError, InputError, RunError
 SECONDS_TO_CONNECT = 5
 SECONDS_BETWEEN_COUNTS = 2
 _own_versions = cache(versions)
+_NOISY = logging.getLogger("distributed.client"), logging.getLogger("distributed.batched")
+"""When the scheduler goes away, these would bury the error under tracebacks."""
 
 
 class Cluster:
@@ -31,6 +34,8 @@ class Cluster:
                 f"--scheduler: no Dask scheduler answers at {address}: {str(error) or 'timed out'}. "
                 "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from None
+        for logger in _NOISY:
+            logger.addFilter(_never)
         self._address, self._versions = address, versions()
         self._sent: tuple[str, Any] = "", None
         self._size, self._counted = 1, -float("inf")
@@ -53,6 +58,8 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
+        for logger in _NOISY:
+            logger.removeFilter(_never)
 
     def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
@@ -64,6 +71,10 @@ class Cluster:
                 f"The Dask cluster at {self._address} failed: {error!r}. Check that it is up, and that its scheduler "
                 "and workers have bandshare and whatever your rule imports."
             ) from error
+
+
+def _never(_: logging.LogRecord) -> bool:
+    return False
 
 
 async def _greet(address: str) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from bandshare.progress import progress_bar
 from bandshare.sweeps import journal as journals
@@ -21,12 +22,13 @@ from bandshare.sweeps.result import Sweep
 from bandshare.sweeps.statistics import CONFIDENCE
 from bandshare.sweeps.values import described
 from bandshare_agents.registry import split_file_rule
+from bandshare_agents.station import RuleError
 from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.files import new_folder, replacing, write_json
 from bandshare_coordinator.record import versions
 from bandshare_coordinator.scenario_file import ScenarioFile
 from bandshare_coordinator.snapshot import INPUTS, SCENARIO, save_scenario
-from bandshare_protocol.errors import BandshareError, InputError
+from bandshare_protocol.errors import BandshareError, InputError, RunError
 
 SETTINGS = "settings"
 _NEEDED_AT_THE_END = ("pandas", "pyarrow.parquet", "scipy.special")
@@ -58,6 +60,10 @@ def play(
                 except KeyboardInterrupt:
                     print(f"Interrupted. To go on: {resume_command(folder, plan.kind)}", file=sys.stderr)
                     raise
+                except RuleError:
+                    raise
+                except RunError as error:
+                    raise RunError(f"{error}\nThen, to go on: {resume_command(folder, plan.kind)}") from None
     return _delivered(folder)
 
 
@@ -122,20 +128,21 @@ def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
         shutil.rmtree(folder / unfinished, ignore_errors=True)  # left by an attempt that was interrupted
     saved = ScenarioFile.read(save_scenario(plan.settings[0].experiment, folder))
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
-        if setting.changes and _is_reached(saved, setting):
+        news = {key: value for key, value in setting.changes.items() if value != plan.settings[0].changes[key]}
+        if setting.changes and _is_reached(saved, setting.changes, setting):
             entry |= {"scenario": SCENARIO, "set": setting.changes}
-        elif index == 0:
-            entry |= {"scenario": SCENARIO, "set": {}}
+        elif index == 0 or (news and _is_reached(saved, news, setting)):
+            entry |= {"scenario": SCENARIO, "set": news}
         else:
             own = save_scenario(setting.experiment, new_folder(folder / SETTINGS / str(index), plan.name))
             entry |= {"scenario": own.relative_to(folder).as_posix(), "set": {}}
     write_json(folder / SUMMARY, summary)
 
 
-def _is_reached(saved: ScenarioFile, setting: Setting) -> bool:
+def _is_reached(saved: ScenarioFile, changes: dict[str, Any], setting: Setting) -> bool:
     try:
-        file = saved.with_settings(setting.changes)
-        if None in setting.changes.values() or not _file_names(file) <= _file_names(saved):
+        file = saved.with_settings(changes)
+        if None in changes.values() or not _file_names(file) <= _file_names(saved):
             return False
         return fingerprint_of(Experiment.build(file)) == setting.fingerprint
     except InputError:
