@@ -29,7 +29,7 @@ from bandshare_channel.block import Block
 from bandshare_coordinator.memory import MemoryEngine
 from bandshare_protocol.errors import InputError
 
-MOST_EFFORT = 20
+MOST_EFFORT = 10
 SMALLEST_EPSILON = 1e-9
 
 

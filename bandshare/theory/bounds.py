@@ -13,7 +13,8 @@ from bandshare_channel.graph import Graph
 
 
 def welfare_bound(game: Game, availability: Floats, work: float) -> float:
-    """No choice of bands has a greater welfare. Cliques are sought among about `work` links.
+    """No choice of bands has a greater welfare. Cliques are sought among about `work` links, or four times
+    as many under congestion, where they are quicker to find.
 
     Under congestion, taking an edge away harms nobody, so the users are split into cliques. Under
     anti-coordination welfare is a sum over edges, so the edges are. What is left over counts one by one.
@@ -23,7 +24,7 @@ def welfare_bound(game: Game, availability: Floats, work: float) -> float:
     def best(users: int) -> float:
         return welfare_of_counts(game, availability, best_counts(game, availability, users))
 
-    cliques = list(_cliques(graph, work, share_users=not game.congestion))
+    cliques = list(_cliques(graph, 4 * work if game.congestion else work, share_users=not game.congestion))
     if game.congestion:
         sizes = Counter(map(len, cliques))
         alone = graph.size - sum(map(len, cliques))

@@ -9,6 +9,8 @@ import numpy as np
 
 from bandshare_channel.arrays import Floats
 
+CELLS_AT_ONCE = 50_000
+
 Table = tuple[Sequence[int], Floats]
 """Variables, and an array with an axis for each."""
 
@@ -68,9 +70,8 @@ def maximize(tables: Iterable[Table], choices: Sequence[int], order: Sequence[in
     """The value of each variable at which the sum of the tables is greatest."""
     sizes, buckets = [choices[variable] for variable in order], _buckets(tables, order)
     for bucket in buckets:
-        steps, total = _added(bucket, sizes)
-        if len(steps) > 1:
-            buckets[steps[1]].append((steps[1:], np.maximum.reduce(total)))
+        if later := sorted({step for scope, _ in bucket for step in scope[1:]}):
+            buckets[later[0]].append((later, _best_of_first(bucket, sizes, later)))
 
     values = [0] * len(order)
     for step in reversed(range(len(order))):
@@ -106,6 +107,16 @@ def upper_bound(tables: Iterable[Table], choices: Sequence[int], order: Sequence
             else:
                 bound += float(best)
     return bound
+
+
+def _best_of_first(tables: list[Table], sizes: list[int], later: list[int]) -> Floats:
+    """The greatest sum over the variable that all the tables start with, for each value of the `later` ones."""
+    if math.prod([sizes[step] for step in later]) < CELLS_AT_ONCE:
+        return np.asarray(np.maximum.reduce(_added(tables, sizes)[1]))
+    best = np.full([sizes[step] for step in later], -np.inf)
+    for value in range(len(tables[0][1])):  # one at a time, to save memory
+        np.maximum(best, _added([(scope[1:], table[value]) for scope, table in tables], sizes)[1], out=best)
+    return best
 
 
 def _buckets(tables: Iterable[Table], order: Sequence[int]) -> list[list[Table]]:

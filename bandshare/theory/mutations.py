@@ -19,6 +19,7 @@ from bandshare_channel.game import Game
 from bandshare_protocol.errors import InputError
 
 MAX_STATES = 4000
+MAX_BANDS = 9
 MAX_CELLS_SEARCHED = 10_000_000
 
 Counts = tuple[int, ...]
@@ -45,10 +46,10 @@ def occupancies(users: int, bands: int) -> list[Counts]:
 
 def check_size(game: Game) -> None:
     users, cells = game.graph.size, game.bands**2
-    if max(users, cells) > MAX_STATES or math.comb(users + cells - 1, users) > MAX_STATES:
+    if users > MAX_STATES or game.bands > MAX_BANDS or math.comb(users + cells - 1, users) > MAX_STATES:
         raise InputError(
-            f"LASTra's chain for {users:,} users on {game.bands} bands has more than {MAX_STATES:,} states, which is "
-            "the limit: 26 users on 2 bands, 6 on 3, or 4 on 4. Use fewer, or estimate it with a sweep."
+            f"LASTra's chain for {users:,} users on {game.bands} bands is too large. The limit is {MAX_STATES:,} "
+            f"states (26 users on 2 bands, 6 on 3, or 4 on 4) and {MAX_BANDS} bands. Use fewer, or run a sweep."
         )
 
 
@@ -84,7 +85,8 @@ class Dynamics:
     def stability(self) -> Stability:
         check_size(self.game)
         frozen = occupancies(self.game.graph.size, self.bands)
-        inside = np.array([counts in set(self.equilibria(len(frozen))) for counts in frozen])
+        equilibria = self.equilibria(len(frozen))
+        inside = np.array([counts in equilibria for counts in frozen])
         if inside.all():
             return Stability(math.inf, 0, 0)
         rows = (dict(self._freezing_costs([counts], MAX_STATES)) for counts in frozen)
