@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bandshare_agents.radios import Radio as Radio
     from bandshare_agents.rule import Observation as Observation
     from bandshare_agents.rule import Rule as Rule
     from bandshare_protocol.announcements import Announcement as Announcement
@@ -20,6 +21,7 @@ _HOMES = {
     "InputError": "bandshare_protocol.errors",
     "Comparison": "bandshare.sweeps.comparison",
     "Observation": "bandshare_agents.rule",
+    "Radio": "bandshare_agents.radios",
     "Rule": "bandshare_agents.rule",
     "Run": "bandshare.results.run",
     "RunError": "bandshare_protocol.errors",

@@ -19,10 +19,15 @@ KINDS = ("mosquitto", "embedded")
 class Listener:
     host: str = LOOPBACK
     port: int = 1883
+    certificate: str | None = None
+    """With this, it speaks TLS."""
+    key: str | None = None
+    client_ca: str | None = None
+    """With this, a client needs a certificate from that CA as well as its password."""
 
     @property
     def local_url(self) -> str:
-        """How a process on the same machine reaches it."""
+        """How a process on the same machine reaches it, if it speaks plain TCP."""
         host = LOOPBACK if self.host == "0.0.0.0" else self.host
         return f"mqtt://[{host}]:{self.port}" if ":" in host else f"mqtt://{host}:{self.port}"
 
@@ -45,6 +50,8 @@ def start_broker(kind: str, folder: Path, listener: Listener) -> AbstractContext
         from bandshare.brokers.mosquitto import mosquitto
 
         return mosquitto(folder, listener)
+    if listener.certificate:
+        raise InputError("--cert: the embedded broker does not speak TLS. Install Mosquitto, and use that.")
     from bandshare.brokers.embedded import embedded
 
     return embedded(folder, listener)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bandshare.brokers import Listener, find_mosquitto, is_listening
+from bandshare.brokers import Listener, find_mosquitto, free_port, is_listening
 from bandshare_coordinator.access import Access
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.links.endpoint import Endpoint
@@ -35,10 +35,9 @@ class Mosquitto:
         return f"The broker, Mosquitto, {how}. {self.log.read_text(errors='replace')[-500:]}".strip()
 
 
-def configuration(listener: Listener, access: Access) -> str:
-    """Paths are relative, so that no folder's name has to be safe in Mosquitto's syntax."""
+def configuration(listeners: list[Listener], access: Access, scratch: Path) -> str:
+    """Paths are relative or links in `scratch`, so that no user's name for a file has to suit Mosquitto's syntax."""
     lines = [
-        f"listener {listener.port} {listener.host}",
         "allow_anonymous false",
         "password_file mosquitto.passwords",
         "acl_file mosquitto.acl",
@@ -54,17 +53,28 @@ def configuration(listener: Listener, access: Access) -> str:
     ]
     if os.geteuid() == 0:
         lines.append("user root")  # else it drops to a user who cannot read the private files
+    for listener in listeners:
+        lines.append(f"listener {listener.port} {listener.host}")
+        files = {"certfile": listener.certificate, "keyfile": listener.key, "cafile": listener.client_ca}
+        for word, file in files.items():
+            if file:
+                (scratch / word).symlink_to(Path(file).absolute())
+                lines.append(f"{word} {scratch / word}")
+        if listener.client_ca:
+            lines.append("require_certificate true")
     return "\n".join(lines) + "\n"
 
 
 @contextmanager
 def mosquitto(folder: Path, listener: Listener) -> Iterator[Mosquitto]:
-    endpoint = Endpoint(listener.local_url, "direct")
-    if is_listening(endpoint):
+    if is_listening(Endpoint(listener.local_url)):
         raise InputError(f"--port: something already listens on port {listener.port}. Use another port.")
+    # The supervisor has no client certificate, so beside TLS it gets a plain port of its own, on loopback.
+    listeners = [listener, Listener(port=free_port())] if listener.certificate else [listener]
+    endpoint = Endpoint(listeners[-1].local_url, "direct")
     with tempfile.TemporaryDirectory(prefix="bandshare-") as scratch:
         settings, log = Path(scratch, "mosquitto.conf"), Path(scratch, "log")
-        settings.write_text(configuration(listener, Access.read(folder)))
+        settings.write_text(configuration(listeners, Access.read(folder), Path(scratch)))
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [find_mosquitto() or "mosquitto", "-c", settings],

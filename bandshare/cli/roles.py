@@ -31,7 +31,7 @@ def run_role(role: str, arguments: list[str]) -> None:
     if role == "agent":
         from bandshare.roles.agent import run_agent
 
-        run_agent(process, options.seat)
+        run_agent(process, options.seat, options.radio)
     elif role == "channel":
         from bandshare.roles.channel import run_channel
 
@@ -44,9 +44,25 @@ def run_role(role: str, arguments: list[str]) -> None:
         conclude(finish(*run_coordinator(process)), options.json)
     else:
         from bandshare.brokers import Listener, choose_broker
+        from bandshare.brokers.exposure import check_listener
         from bandshare.roles.broker import run_broker
 
-        run_broker(process, choose_broker(options.kind), Listener(options.host, options.port))
+        usual_port = 8883 if options.cert else 1883
+        listener = Listener(options.host, options.port or usual_port, options.cert, options.key, options.client_ca)
+        check_listener(listener, options.clear_text)
+        run_broker(process, choose_broker(options.kind), listener)
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"{text} is not allowed. Give a number of seconds above 0.")
+    return float(text)
+
+
+def port(text: str) -> int:
+    if not 0 < int(text) < 1 << 16:
+        raise argparse.ArgumentTypeError(f"{text} is not a port. Give a number from 1 to 65535.")
+    return int(text)
 
 
 def _parser(role: str) -> argparse.ArgumentParser:
@@ -58,15 +74,27 @@ def _parser(role: str) -> argparse.ArgumentParser:
 
     def option(name: str, default: Any, meaning: str, **details: Any) -> None:
         usual = "" if default is None else f" (default: {default})"
-        value = os.environ.get(f"BANDSHARE_{name.upper()}") or default
+        variable = f"BANDSHARE_{name.upper().replace('-', '_')}"
+        value = os.environ.get(variable) or default
+        if value not in (default, *details.get("choices", [value])):  # argparse checks no default
+            parser.error(f"{variable} is '{value}'. Use {' or '.join(details['choices'])}.")
         parser.add_argument(f"--{name}", default=value, help=meaning + usual, **details)
 
     option("credentials", "credentials", "the folder from `bandshare prepare`", type=Path, metavar="DIR")
-    option("wait", 120, "seconds to wait for the other roles before the run", type=float, metavar="SECONDS")
+    option("wait", 120, "seconds to wait for the other roles before the run", type=seconds, metavar="SECONDS")
     if role == "broker":
         option("kind", None, "Mosquitto by default, if it is installed", choices=("mosquitto", "embedded"))
         option("host", "127.0.0.1", "the address to listen on", metavar="ADDRESS")
-        option("port", 1883, "the port to listen on", type=int)
+        option("port", None, "the port to listen on: 1883, or 8883 with TLS", type=port)
+        option("cert", None, "speak TLS, with this certificate", metavar="FILE")
+        option("key", None, "the certificate's key", metavar="FILE")
+        option("client-ca", None, "admit only clients with a certificate from this CA", metavar="FILE")
+        parser.add_argument(
+            "--clear-text",
+            action="store_true",
+            default=os.environ.get("BANDSHARE_CLEAR_TEXT", "").lower() in ("1", "true", "yes"),
+            help="listen beyond loopback without TLS, on a network that nobody else can read",
+        )
         return parser
     option("broker", "mqtt://127.0.0.1:1883", "mqtt, mqtts, ws or wss", metavar="URL")
     option("link", "aiomqtt", "direct is faster, and needs MQTT 5 over plain TCP", choices=("aiomqtt", "direct"))
@@ -76,6 +104,7 @@ def _parser(role: str) -> argparse.ArgumentParser:
     option("key", None, "the client certificate's key", metavar="FILE")
     if role == "agent":
         option("seat", None, "play the user with this name, and not just any", metavar="NAME")
+        option("radio", None, "the URL of a GNU Radio flowgraph's XML-RPC server, or file.py:Class", metavar="RADIO")
     if role == "coordinator":
         parser.add_argument("--json", action="store_true", help="print only the summary, as JSON")
     return parser

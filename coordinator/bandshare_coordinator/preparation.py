@@ -2,13 +2,14 @@
 
 import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from bandshare_agents.registry import fingerprint, split_file_rule
 from bandshare_channel.orders import pack_medium
-from bandshare_coordinator.access import ACCESS, access_for, rights_of_roles
+from bandshare_coordinator.access import ACCESS, Access, access_for, rights_of_roles
 from bandshare_coordinator.experiment import Experiment
 from bandshare_protocol import credentials as private
 from bandshare_protocol.credentials import Credentials, seat_folder
@@ -17,7 +18,9 @@ from bandshare_protocol.messages import Login, Message
 from bandshare_protocol.topics import CHANNEL, Topics, new_run_id
 
 PLAN = "plan.json"
-ROLE_FOLDERS = ("broker", "coordinator", CHANNEL, "agent", "seats")
+SERVICES = ("broker", "coordinator", CHANNEL, "agent")
+"""The roles beside the seats. "agent" is one that has no seat yet."""
+ROLE_FOLDERS = (*SERVICES, "seats")
 MAX_AGENTS = 20_000
 MAX_PEER_SUBSCRIPTIONS = 500_000
 USUAL_PACKET_LIMIT = 4 << 20
@@ -29,6 +32,10 @@ class Plan(Message):
 
     folder: str
     roles: dict[str, Credentials]
+    seats: dict[str, Credentials] = Field(default_factory=dict)
+    """With lasting credentials, every seat that was ever given out, by name."""
+    access: Access | None = None
+    """With lasting credentials, the rules that the lab's broker was given."""
 
     @classmethod
     def read(cls, root: Path) -> "Plan":
@@ -54,11 +61,13 @@ def check_fits_a_broker(experiment: Experiment) -> None:
 
 def new_plan(experiment: Experiment, folder: Path, lasting: bool = False) -> Plan:
     run = new_run_id()
-    roles = {}
-    for role in ("broker", "coordinator", CHANNEL, "agent", *map(str, range(experiment.users))):
-        login = Login(username=f"{run}-{role}", password=secrets.token_hex(16))
-        roles[role] = Credentials(run=run, login=login, token=secrets.token_hex(16), lasting=lasting)
+    roles = {role: new_credentials(run, role, lasting) for role in (*SERVICES, *map(str, range(experiment.users)))}
     return Plan(folder=str(folder.resolve()), roles=roles)
+
+
+def new_credentials(run: str, role: str, lasting: bool) -> Credentials:
+    login = Login(username=f"{run}-{role}", password=secrets.token_hex(16))
+    return Credentials(run=run, login=login, token=secrets.token_hex(16), lasting=lasting)
 
 
 def rule_file(experiment: Experiment, group: int) -> Path | None:
@@ -66,34 +75,74 @@ def rule_file(experiment: Experiment, group: int) -> Path | None:
     return experiment.folder / parts[0] if parts else None
 
 
-def write_credentials(experiment: Experiment, plan: Plan, root: Path) -> None:
-    """Replaces what an earlier call left in `root`. Each role's folder may be a mount point."""
-    topics = Topics(plan.roles["coordinator"].run)
+def packet_limit(experiment: Experiment) -> int:
+    """The channel model's orders are the one message that grows with the scenario."""
     orders = len(pack_medium(experiment.graph, experiment.roster, experiment.replay))
     orders += len(experiment.world.model_dump_json()) + 6 * sum(map(len, experiment.graph.names or ()))
+    return USUAL_PACKET_LIMIT + orders
+
+
+def access_of(experiment: Experiment, plan: Plan) -> Access:
+    topics = Topics(plan.roles["coordinator"].run)
     logins = {role: credentials.login for role, credentials in plan.roles.items()}
-    access = access_for(rights_of_roles(experiment, topics), logins, topics, USUAL_PACKET_LIMIT + orders)
-    rule_files = [rule_file(experiment, group) for group in range(len(experiment.rules))]
+    return access_for(rights_of_roles(experiment, topics), logins, topics, packet_limit(experiment))
+
+
+def holds_lasting(root: Path) -> bool:
+    """Whether any role's credentials in `root` are lasting ones, as on a device that has only its own seat."""
+    with suppress(InputError):
+        if Plan.read(root).access:
+            return True
+    for path in (*root.glob(f"*/{private.FILE}"), *root.glob(f"seats/*/{private.FILE}")):
+        with suppress(InputError):
+            if Credentials.read(path.parent).lasting:
+                return True
+    return False
+
+
+def write_credentials(experiment: Experiment, plan: Plan, root: Path) -> None:
+    """Replaces an earlier run's credentials in `root`, and adds to lasting ones. A role's folder may be a mount."""
     try:
-        for name in ROLE_FOLDERS:
-            _empty_private_folder(root / name)
-        _write(root / "broker" / ACCESS, access.encode())
-        _write(root / "broker" / "mosquitto.acl", access.mosquitto_rules().encode())
-        _write(root / "broker" / "mosquitto.passwords", access.mosquitto_passwords().encode())
+        installed = Plan.read(root) if holds_lasting(root) else None
+        if installed is None:
+            for name in ROLE_FOLDERS:
+                _empty_private_folder(root / name)
+        elif installed.roles["broker"] != plan.roles["broker"]:
+            raise InputError(f"{root} holds lasting credentials. Give --credentials another folder.")
+        access = plan.access or access_of(experiment, plan)
+        for name, content in _broker_files(access).items():
+            if not (installed and installed.access == access and (root / "broker" / name).exists()):
+                _write(root / "broker" / name, content)
         _write(root / "coordinator" / PLAN, plan.encode())
-        for role, credentials in plan.roles.items():
-            folder, given = root / role, rule_files if role == "agent" else []
-            if role.isdecimal():
-                folder = seat_folder(root, experiment.graph.name(int(role)))
-                folder.mkdir(0o700)
-                given = [rule_files[int(experiment.group_of[int(role)])]]
-            for path in filter(None, given):
-                copy = folder / private.RULES / fingerprint(path) / path.name
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, copy)
-            _write(folder / private.FILE, credentials.encode())
+        _write_roles(experiment, plan, root)
     except OSError as error:
         raise InputError(f"{error.filename or root} cannot be written: {error.strerror}. Use another folder.") from None
+
+
+def _broker_files(access: Access) -> dict[str, bytes]:
+    return {
+        ACCESS: access.encode(),
+        "mosquitto.acl": access.mosquitto_rules().encode(),
+        "mosquitto.passwords": access.mosquitto_passwords().encode(),
+    }
+
+
+def _write_roles(experiment: Experiment, plan: Plan, root: Path) -> None:
+    rule_files = [rule_file(experiment, group) for group in range(len(experiment.rules))]
+    for role, credentials in plan.roles.items():
+        folder, given = root / role, rule_files if role == "agent" else []
+        if role.isdecimal():
+            folder = seat_folder(root, experiment.graph.name(int(role)))
+            given = [rule_files[int(experiment.group_of[int(role)])]]
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        for path in filter(None, given):
+            copy = folder / private.RULES / fingerprint(path) / path.name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        if credentials.lasting:
+            (folder / private.STATE).unlink(missing_ok=True)
+            _write(folder / private.USERNAME, f"{credentials.login.username}\n".encode())
+        _write(folder / private.FILE, credentials.encode())
 
 
 def _empty_private_folder(folder: Path) -> None:
@@ -112,6 +161,7 @@ def _empty_private_folder(folder: Path) -> None:
 
 def _write(path: Path, content: bytes) -> None:
     """In one step, since a role may already be waiting for the file."""
+    path.parent.mkdir(0o700, exist_ok=True)
     draft = path.with_suffix(".draft")
     draft.touch(0o600)
     draft.write_bytes(content)

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pydantic import Field, ValidationError
 
@@ -12,6 +12,8 @@ from bandshare_protocol.messages import Login, Message
 FILE = "credentials.json"
 RULES = "rules"
 """The folder of rule files, each in a folder named for its fingerprint."""
+USERNAME = "username"
+"""Beside lasting credentials, the name to put in the role's client certificate."""
 STATE = "state.pickle"
 """In a resumed run, the station or the medium as it was after the last recorded round."""
 
@@ -39,3 +41,8 @@ def seat_folder(root: Path, name: str) -> Path:
     if not 0 < len(safe) <= 100:
         safe = f"{safe[:80]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return root / "seats" / safe
+
+
+def seat_names(root: Path) -> list[str]:
+    """The seats whose folders lie in `root`."""
+    return sorted(unquote(folder.name) for folder in root.glob("seats/*/"))

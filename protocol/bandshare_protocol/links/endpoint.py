@@ -45,6 +45,8 @@ class Endpoint:
             raise InputError("--link: the direct link speaks only MQTT 5 over plain TCP. Use --link aiomqtt.")
         if (self.ca or self.certificate or self.key) and not self.secure:
             raise InputError(f"--broker: {self.url} does not use TLS, but certificates were given. Use mqtts or wss.")
+        if self.key and not self.certificate:
+            raise InputError("--key: a key needs its certificate. Give --cert too.")
 
     @property
     def scheme(self) -> str:
@@ -61,6 +63,15 @@ class Endpoint:
     @property
     def secure(self) -> bool:
         return self.scheme in ("mqtts", "wss")
+
+    @property
+    def websocket(self) -> bool:
+        return self.scheme in ("ws", "wss")
+
+    @property
+    def path(self) -> str:
+        """Where a WebSocket listener takes MQTT."""
+        return urlsplit(self.url).path or "/mqtt"
 
     @property
     def mqtt5(self) -> bool:

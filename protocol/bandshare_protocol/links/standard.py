@@ -7,22 +7,22 @@ import asyncio
 import logging
 import math
 import socket
-import ssl
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import aiomqtt
 
-from bandshare_protocol.errors import InputError
 from bandshare_protocol.links import ANSWER_SECONDS, KEEP_ALIVE, LinkDown, Refused, refusal
+from bandshare_protocol.links.diagnosis import diagnose
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tls import client_context
 from bandshare_protocol.messages import Login
 from bandshare_protocol.role import Publish, Subscription
 
 CLOSE_SECONDS = 1.0
 _BUSY = (136, 137)  # the reason codes "server unavailable" and "server busy"
+_WRONG_VERSION = 132
 
 _logger = logging.getLogger("bandshare.mqtt")
 _logger.addHandler(logging.NullHandler())  # every fault also arrives as an exception
@@ -75,7 +75,7 @@ class StandardLink:
         self._close_loop()
 
     async def _connect(self, endpoint: Endpoint, login: Login, name: str, will: Publish | None) -> aiomqtt.Client:
-        link, websocket = self, endpoint.scheme in ("ws", "wss")
+        link = self
 
         class Inbox(asyncio.Queue[aiomqtt.Message]):
             """Takes messages as they come. aiomqtt's iterator would start a task for each."""
@@ -94,23 +94,15 @@ class StandardLink:
             queue_type=Inbox,
             protocol=aiomqtt.ProtocolVersion.V5 if endpoint.mqtt5 else aiomqtt.ProtocolVersion.V311,
             will=will and aiomqtt.Will(*will),
-            transport="websockets" if websocket else "tcp",
-            websocket_path=(urlsplit(endpoint.url).path or "/mqtt") if websocket else None,
+            transport="websockets" if endpoint.websocket else "tcp",
+            websocket_path=endpoint.path if endpoint.websocket else None,
             timeout=ANSWER_SECONDS,
             keepalive=KEEP_ALIVE,
-            tls_context=_tls_context(endpoint) if endpoint.secure else None,
-            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+            tls_context=client_context(endpoint.ca, endpoint.certificate, endpoint.key) if endpoint.secure else None,
         )
         client.pending_calls_threshold = 1 << 30
-        try:
-            return await client.__aenter__()
-        except aiomqtt.MqttError as error:
-            client._client._sock_close()
-            if isinstance(error, aiomqtt.MqttCodeError) and error.rc not in _BUSY:
-                raise refusal(endpoint, error) from None
-            if "CERTIFICATE" in str(error):
-                raise Refused(f"TLS with {endpoint.url} failed: {error}. Check --ca, --cert and --key.") from None
-            raise LinkDown(error) from None
+        await _log_in(client, endpoint)
+        return client
 
     async def _watch(self) -> None:
         await anext(self.client.messages)
@@ -143,14 +135,35 @@ class StandardLink:
         self.loop.close()
 
 
-def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+async def _log_in(client: aiomqtt.Client, endpoint: Endpoint) -> None:
+    paho, on_disconnect = client._client, client._client.on_disconnect
+
+    def hung_up(*_: object) -> None:
+        """aiomqtt overlooks this, and would wait out its timeout."""
+        if not client._connected.done():
+            client._connected.set_exception(aiomqtt.MqttError("it hung up without an answer"))
+        else:
+            on_disconnect(*_)  # type: ignore[arg-type, misc]
+
+    paho.on_disconnect = hung_up
     try:
-        context = ssl.create_default_context(cafile=endpoint.ca)
-    except OSError as error:
-        raise InputError(f"--ca: {endpoint.ca} cannot be used: {error}. Give a PEM certificate.") from None
-    try:
-        if endpoint.certificate:
-            context.load_cert_chain(endpoint.certificate, endpoint.key)
-    except OSError as error:
-        raise InputError(f"--cert: {endpoint.certificate} cannot be used: {error}. Give it and --key as PEM.") from None
-    return context
+        await client.__aenter__()
+    except aiomqtt.MqttError as error:
+        paho._sock_close()
+        raise _explained(endpoint, error) from None
+    if line := paho.socket():
+        # Nagle's algorithm would hold up every round. aiomqtt's own socket options do not reach a WebSocket.
+        with socket.fromfd(line.fileno(), socket.AF_INET, socket.SOCK_STREAM) as same:
+            same.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _explained(endpoint: Endpoint, error: aiomqtt.MqttError) -> Exception:
+    if isinstance(error, aiomqtt.MqttCodeError):
+        if error.rc == _WRONG_VERSION:
+            other = "3.1.1" if endpoint.mqtt5 else "5"
+            return Refused(f"The broker at {endpoint.url} refused this version of MQTT. Use --mqtt {other}.")
+        return LinkDown(error) if error.rc in _BUSY else refusal(endpoint, error)
+    if isinstance(error.__context__, ConnectionRefusedError | TimeoutError | socket.gaierror):
+        return LinkDown(error)
+    mistake = diagnose(endpoint)
+    return Refused(mistake) if mistake else LinkDown(error)

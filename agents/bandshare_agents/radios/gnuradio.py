@@ -1,0 +1,60 @@
+"""The adapter for a GNU Radio flowgraph that holds an XMLRPC Server block.
+
+That block serves get_NAME and set_NAME for each of the flowgraph's variables.
+"""
+
+import time
+from http.client import HTTPException
+from urllib.parse import parse_qsl, urlsplit
+from xml.parsers.expat import ExpatError
+from xmlrpc.client import Error, Fault, ServerProxy
+
+from bandshare_agents.radios import Radio
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.validation import suggestion
+
+VARIABLES = ("frequency", "transmitting", "throughput")
+
+
+class GnuRadio(Radio):
+    """The URL's query gives the flowgraph's own names for the variables, as in ?frequency=center_freq."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        names = dict(zip(VARIABLES, VARIABLES, strict=True)) | dict(parse_qsl(parts.query))
+        for key in names.keys() - VARIABLES:
+            raise InputError(f"--radio: the adapter has no variable '{key}'. {suggestion(key, VARIABLES)}")
+        flowgraph = ServerProxy(parts._replace(query="").geturl())
+        for key, name in names.items():
+            try:
+                getattr(flowgraph, f"get_{name}")()
+            except Fault:
+                raise InputError(
+                    f"--radio: the flowgraph at {url} has no variable '{name}'. Add it, or end the URL in ?{key}=NAME."
+                ) from None
+            except (OSError, Error, HTTPException, ExpatError) as error:
+                raise InputError(
+                    f"--radio: no XML-RPC server answers at {url} ({error}). Start the flowgraph first."
+                ) from None
+        self._set_frequency = getattr(flowgraph, f"set_{names['frequency']}")
+        self._set_transmitting = getattr(flowgraph, f"set_{names['transmitting']}")
+        self._get_throughput = getattr(flowgraph, f"get_{names['throughput']}")
+        self._throughput = 0.0
+        self._set_transmitting(0)  # an agent that was killed may have left it on the air
+
+    def tune(self, frequency: float) -> None:
+        self._set_frequency(frequency)
+
+    def transmit(self, seconds: float) -> None:
+        try:
+            self._set_transmitting(1)
+            time.sleep(seconds)
+            self._throughput = self._get_throughput()  # a probe shows the present, so read it while still on the air
+        finally:
+            self._set_transmitting(0)
+
+    def measure(self) -> float:
+        return self._throughput
+
+    def close(self) -> None:
+        self._set_transmitting(0)

@@ -1,0 +1,59 @@
+"""Finds out why a broker hung up without an answer.
+
+A broker that is restarting does that, and so does one that was given the wrong scheme or no client certificate. Only
+the first is worth waiting for, and the MQTT library reports them all alike. No probe carries a credential.
+"""
+
+import socket
+import ssl
+from contextlib import ExitStack, suppress
+from urllib.parse import urlsplit
+
+from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tls import client_context, is_alert, tls_complaint
+
+PROBE_SECONDS = 2.0
+ALERT_SECONDS = 0.2
+_CONNECT = b"\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00"
+_CONNACK = b"\x20"
+_UPGRADE = (
+    "GET {path} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Protocol: mqtt\r\n\r\n"
+)
+_UPGRADED = b"HTTP/1.1 101"
+_SCHEMES = {(False, False): "mqtt", (True, False): "mqtts", (False, True): "ws", (True, True): "wss"}
+
+
+def diagnose(endpoint: Endpoint) -> str | None:
+    """The mistake and its cure, or None if there is no proof of one."""
+    for secure in (endpoint.secure, not endpoint.secure):
+        for websocket in (endpoint.websocket, not endpoint.websocket):
+            try:
+                if not _answers(endpoint, secure, websocket):
+                    continue
+            except OSError as error:
+                if secure and endpoint.secure and (complaint := tls_complaint(endpoint, error)):
+                    return complaint
+                if not (isinstance(error, ssl.SSLCertVerificationError) or is_alert(error)):
+                    continue
+            scheme = _SCHEMES[secure, websocket]
+            if scheme == endpoint.scheme:
+                return None
+            url = urlsplit(endpoint.url)._replace(scheme=scheme).geturl()
+            cure = f"--broker {url}" + (", and --ca if its CA is private" if secure and not endpoint.secure else "")
+            return f"The broker at {endpoint.url} speaks {scheme} on that port, not {endpoint.scheme}. Use {cure}."
+    return None
+
+
+def _answers(endpoint: Endpoint, secure: bool, websocket: bool) -> bool:
+    with ExitStack() as stack:
+        line = stack.enter_context(socket.create_connection((endpoint.host, endpoint.port), PROBE_SECONDS))
+        if secure:
+            context = client_context(endpoint.ca, endpoint.certificate, endpoint.key)
+            line = stack.enter_context(context.wrap_socket(line, server_hostname=endpoint.host))
+            line.settimeout(ALERT_SECONDS)
+            with suppress(TimeoutError):
+                line.recv(1)  # TLS 1.3 rejects a client only after the handshake, and writing first can lose the alert
+            line.settimeout(PROBE_SECONDS)
+        line.sendall(_UPGRADE.format(path=endpoint.path, host=endpoint.host).encode() if websocket else _CONNECT)
+        return line.recv(len(_UPGRADED)).startswith(_UPGRADED if websocket else _CONNACK)
