@@ -1,0 +1,79 @@
+"""The run that SCENARIO, AGENTS and SET ask for."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+from bandshare.launch.image import check_fits_containers
+from bandshare.scenarios import open_scenario
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.scenario_file import parse_setting
+from bandshare_protocol.errors import InputError
+
+USUAL_SCENARIO, USUAL_AGENTS = "network1", 50
+"""The defaults in docker-compose.yml."""
+
+_QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
+_SEPARATORS = " \t\r\n;,"
+_TOKEN = re.compile(rf"""(?P<start>(?<![^{_SEPARATORS}])(?=["']?[A-Za-z_][\w.-]*\s*=))|{_QUOTED}|[][{{}}]""")
+
+
+def split_assignments(text: str) -> list[str]:
+    """A new assignment starts at each KEY= that is outside all brackets and quotes. One may be quoted as a whole."""
+    starts, depth = [0], 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if token.lastgroup and not depth and not text[: token.start()].rstrip().endswith("="):
+            starts.append(token.start())
+    parts = (text[start:end].strip(_SEPARATORS) for start, end in pairwise([*starts, len(text)]))
+    return [part[1:-1] if re.fullmatch(_QUOTED, part) else part for part in parts if part]
+
+
+@dataclass(frozen=True)
+class Request:
+    scenario: str = USUAL_SCENARIO
+    agents: str = ""
+    """Empty unless the user set it."""
+    assignments: str = ""
+
+    def command(self) -> str:
+        scenario = "" if self.scenario == USUAL_SCENARIO else self.scenario
+        variables = {"SCENARIO": scenario, "AGENTS": self.agents, "SET": self.assignments}
+        given = [f"{name}={shlex.quote(value)}" for name, value in variables.items() if value]
+        return " ".join([*given, "docker compose up"])
+
+    def experiment(self) -> Experiment:
+        """It has exactly as many users as Compose starts agents."""
+        if self.agents and not (self.agents.isdecimal() and int(self.agents)):
+            raise InputError(f"AGENTS: '{self.agents}' is not a number of agents. Give 1 or more, or leave it out.")
+        if Path(self.scenario).parts[0:1] in (("/",), ("..",), ("~",)):
+            raise InputError(
+                f"SCENARIO: the containers see only the folder of docker-compose.yml, and {self.scenario} does not "
+                "start from there. Put the scenario and its files in that folder, and give the path from it."
+            )
+        try:
+            settings = dict(map(parse_setting, split_assignments(self.assignments)))
+        except InputError as error:
+            raise InputError(f"SET: {error}") from None
+        file, containers = open_scenario(self.scenario, settings), int(self.agents or USUAL_AGENTS)
+        scenario = file.scenario()
+        fixed = None
+        if scenario.topology.kind == "file":
+            fixed = "its topology file sets the number of users"
+        elif len(scenario.groups) > 1:
+            fixed = "it has several groups"
+        elif scenario.groups[0].at or "groups.0.count" in settings:
+            fixed = "its group names its users" if scenario.groups[0].at else "SET gives its count"
+        elif self.agents:
+            file = file.with_settings({"groups.0.count": containers})
+        experiment = Experiment.build(file)
+        check_fits_containers(experiment)
+        if experiment.users != containers:
+            why = f" AGENTS cannot resize it, as {fixed}." if self.agents else ""
+            raise InputError(
+                f"{self.scenario} has {experiment.users:,} users, and Compose starts {containers:,} agents.{why} Run:\n"
+                + replace(self, agents=str(experiment.users)).command()
+            )
+        return experiment

@@ -1,0 +1,154 @@
+"""The engine of one Docker container for each role."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import docker
+
+from bandshare.launch.fleet import COORDINATOR, Fleet, Member
+from bandshare.launch.image import check_fits_containers, copy_installed_rules
+from bandshare.launch.places import IMAGE_USER, hand_over
+from bandshare.launch.processes import show_progress
+from bandshare.launch.reaper import ENGINE_ERRORS
+from bandshare.launch.resuming import Snapshot
+from bandshare.progress import Advance
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.preparation import new_plan, write_credentials
+from bandshare_coordinator.record import INTERRUPTED, Record
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.links.endpoint import Endpoint
+
+VERSION_LABEL = "org.opencontainers.image.version"
+CONTAINER_BYTES = 40 << 20
+"""An agent, and what the engine holds for its container."""
+STARTING_AT_ONCE = 4
+POLL_SECONDS = 0.25
+_BUILD = "Build it with scripts/build-image in bandshare's source, or use --on processes."
+
+
+@dataclass(frozen=True)
+class Containers:
+    image: str
+    broker: str
+    link: str
+    owner: tuple[int, int]
+    """The user's ids as a container sees them."""
+
+    @classmethod
+    def choose(cls, experiment: Experiment, broker: str | Endpoint | None, link: str | None) -> "Containers":
+        if sys.platform == "win32":
+            raise InputError("--on docker needs Linux or macOS. Use WSL, or `docker compose up`.")
+        if broker not in (None, "mosquitto", "embedded"):
+            raise InputError(
+                "--broker: containers use a broker on their private network. Use --on processes for yours."
+            )
+        link = Endpoint(link=link or ("aiomqtt" if broker == "embedded" else "direct")).link
+        if (broker, link) == ("embedded", "direct"):
+            raise InputError("--link: the embedded broker does not speak the direct link's MQTT 5. Use --link aiomqtt.")
+        check_fits_containers(experiment)
+        image = os.environ.get("BANDSHARE_IMAGE") or f"bandshare:{version('bandshare')}"
+        engine = _ask_engine(image)
+        if (needed := experiment.users * CONTAINER_BYTES) > engine["MemTotal"]:
+            raise InputError(
+                f"{experiment.source}: {experiment.users:,} containers need about {needed >> 20:,} MB of memory, and "
+                f"Docker has {engine['MemTotal'] >> 20:,} MB. Use fewer users, or --on processes."
+            )
+        rootless = "name=rootless" in (engine.get("SecurityOptions") or ())
+        return cls(image, str(broker or "mosquitto"), link, (0, 0) if rootless else (os.getuid(), os.getgid()))
+
+    def notice(self, experiment: Experiment) -> str:
+        broker = "Mosquitto" if self.broker == "mosquitto" else "the embedded broker"
+        return f"Starting {experiment.users:,} agent containers of {self.image} on {broker}."
+
+    def describe(self, record: Record) -> None:
+        record.engine, record.broker, record.link = "docker", self.broker, self.link
+
+    def play(self, experiment: Experiment, folder: Path, advance: Advance, snapshot: Snapshot | None) -> str | None:
+        """Returns what ended the run early, if the launcher saw it."""
+        name, scratch = f"bandshare-{secrets.token_hex(4)}", Path(tempfile.mkdtemp(prefix="bandshare-")).resolve()
+        command = [sys.executable, "-P", "-m", "bandshare.launch.reaper", name, str(scratch)]
+        reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        try:
+            with closing(docker.from_env().api) as engine:
+                members = self._furnish(experiment, folder, snapshot, scratch)
+                fleet = Fleet(engine, name, self.image, self.broker, self.link, experiment.users, scratch)
+                return _supervise(fleet, members, experiment, folder, advance)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except ENGINE_ERRORS as error:
+            return f"Docker could not run the containers: {getattr(error, 'explanation', None) or error}"
+        finally:
+            with suppress(KeyboardInterrupt):  # it goes on alone
+                advance("Removing containers", 0, 1)
+                reaper.communicate()
+
+    def _furnish(self, experiment: Experiment, folder: Path, snapshot: Snapshot | None, scratch: Path) -> list[Member]:
+        """Writes what the containers will mount, and lists them in the order in which they start."""
+        write_credentials(experiment, new_plan(experiment, folder), scratch)
+        if snapshot:
+            snapshot.write(scratch)
+        copy_installed_rules(experiment, scratch / "packages")
+        user = self.owner  # who alone can read the credentials
+        if os.getuid() == 0:
+            user = IMAGE_USER
+            for part in scratch.iterdir():
+                if part.name != COORDINATOR:
+                    hand_over(part, user)
+        seats = [Member("agent", user, seat, experiment.graph.name(seat)) for seat in range(experiment.users)]
+        coordinator = Member(COORDINATOR, self.owner, run=folder.resolve())
+        return [Member("broker", user), coordinator, Member("channel", user), *seats]
+
+
+def _ask_engine(image: str) -> dict[str, Any]:
+    """The engine's description of itself, once it is known to have the right image."""
+    try:
+        with closing(docker.from_env()) as client:
+            engine: dict[str, Any] = client.info()
+            built = client.images.get(image).labels.get(VERSION_LABEL)
+    except docker.errors.ImageNotFound:
+        raise InputError(f"--on docker: Docker has no image {image}. {_BUILD}") from None
+    except ENGINE_ERRORS as error:
+        raise InputError(
+            f"--on docker: no Docker engine answers at {os.environ.get('DOCKER_HOST') or 'its usual socket'}. Start "
+            f"Docker and check that `docker info` works, or use --on processes. The cause: {error}"
+        ) from None
+    if built != version("bandshare"):
+        holds = f"bandshare {built}" if built else "no bandshare"
+        raise InputError(f"--on docker: {image} holds {holds}, and this is bandshare {version('bandshare')}. {_BUILD}")
+    return engine
+
+
+def _supervise(
+    fleet: Fleet, members: list[Member], experiment: Experiment, folder: Path, advance: Advance
+) -> str | None:
+    """Until the coordinator has ended, or another role has failed."""
+    fleet.open_network()
+    pool = ThreadPoolExecutor(STARTING_AT_ONCE)
+    try:
+        starts: list[Future[None]] = [pool.submit(fleet.start, member) for member in members]
+        while True:
+            time.sleep(POLL_SECONDS)
+            for start in filter(Future.done, starts):
+                start.result()
+            show_progress(folder, advance)
+            for member, status in fleet.newly_ended():
+                may_leave = experiment.world.on_death == "leave" and Record.read(folder).phase == "running"
+                if status and not (member.role == "agent" and may_leave):
+                    killed = status - 128 in signal.valid_signals()
+                    how = f"was killed by {signal.Signals(status - 128).name}." if killed else None
+                    return f"{member} {how or f'stopped: {fleet.last_words(member)}'}"
+                if member.role == COORDINATOR:
+                    return None
+    finally:
+        pool.shutdown(cancel_futures=True)

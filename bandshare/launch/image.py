@@ -1,0 +1,46 @@
+"""The image that every container runs: what it provides, and what a run in it may ask for."""
+
+import shutil
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from bandshare_agents.registry import BUILT_IN, ENTRY_POINT_GROUP
+from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.preparation import check_fits_a_broker
+from bandshare_protocol.errors import InputError
+
+MAX_CONTAINERS = 1000
+"""Agents on one network. A Linux bridge has 1,023 ports."""
+
+
+def check_fits_containers(experiment: Experiment) -> None:
+    if experiment.world.radio or not all(rule.rule_class for rule in experiment.rules):
+        raise InputError(
+            f"{experiment.source}: radios and foreign agents cannot reach the containers' private network. "
+            "Run `bandshare prepare` and each role alone instead."
+        )
+    if experiment.users > MAX_CONTAINERS:
+        raise InputError(
+            f"{experiment.source}: {experiment.users:,} agents are over the limit of {MAX_CONTAINERS:,} containers on "
+            "one network. Use `bandshare run`, which starts processes and gives the same result."
+        )
+    check_fits_a_broker(experiment)
+
+
+def copy_installed_rules(experiment: Experiment, packages: Path) -> None:
+    """Copy the top-level package of each installed rule that the run uses, with an entry point that finds it."""
+    packages.mkdir(parents=True, exist_ok=True)
+    used = {group.rule for group in experiment.scenario.groups} - BUILT_IN.keys()
+    entries = {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name in used}
+    for name in {entry.module.partition(".")[0] for entry in entries.values()}:
+        module = sys.modules[name]
+        for folder in getattr(module, "__path__", ()):
+            shutil.copytree(folder, packages / name, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+        if not hasattr(module, "__path__"):
+            shutil.copy(str(module.__file__), packages)
+    if entries:
+        listing = packages / "own_rules-0.dist-info"
+        listing.mkdir()
+        lines = [f"[{ENTRY_POINT_GROUP}]", *(f"{name} = {entry.value}" for name, entry in entries.items())]
+        (listing / "entry_points.txt").write_text("\n".join(lines), encoding="utf-8")
