@@ -58,17 +58,20 @@ class Summarizer:
         if self._last is None:
             return played
         last = self._last
-        nash, fair, welfare = (np.concatenate(series) for series in (self._nash, self._fair, self._welfare))
-        steady = np.abs(welfare - welfare[-1]) <= STEADY_WELFARE * welfare[-1]
+        nash, fair, half = np.concatenate(self._nash), np.concatenate(self._fair), self.rounds // 2
+        on_target = nash
+        if not self.graph.complete:
+            welfare = np.concatenate(self._welfare)
+            on_target = np.abs(welfare - welfare[-1]) <= STEADY_WELFARE * abs(welfare[-1])
         judged = {
             "nash": bool(last.nash[-1]),
             "jain": _tidy(last.jain[-1]),
-            "fair": bool(last.fair[-1]),
+            "fair": bool(fair[-1]),
             "welfare": _tidy(last.welfare[-1]),
-            "nash_share": _tidy(nash[self.rounds // 2 :].mean()),
-            "fair_share": _tidy(fair[self.rounds // 2 :].mean()),
+            "nash_share": _tidy(np.count_nonzero(nash[half:]) / len(nash[half:])),
+            "fair_share": _tidy(np.count_nonzero(fair[half:]) / len(fair[half:])),
             "first_nash_round": int(nash.argmax()) if nash.any() else None,
-            "settling_round": settling_round(nash if self.graph.complete else steady),
+            "settling_round": settling_round(on_target),
         }
         known = self.observer.schedule.known
         return {

@@ -8,6 +8,8 @@ import numpy as np
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.game import Game
 
+LARGEST_CSMA_CROWD = 10_000
+
 Worth = Callable[[Ints], Floats]
 """For each band, the worth of its n-th place. It is never negative, and never rises with n."""
 
@@ -15,8 +17,13 @@ Worth = Callable[[Ints], Floats]
 def equilibrium_counts(game: Game, availability: Floats) -> Iterator[tuple[int, ...]]:
     """Every pure equilibrium. Nobody gains by moving exactly when the users fill the places that pay the most."""
     users, levels = game.graph.size, game.levels(availability)
-    fewest, most = _best_places(lambda n: game.rounded(levels * game.reach(n - 1, users - 1)), users, game.bands)
-    return _counts_between(fewest, most, users)
+    seated = np.zeros(game.bands, np.int64)
+    if game.congestion and game.payoff.mac == "csma" and levels.any():
+        # In a crowd each further user scales S by one factor, until it underflows. So equal crowds can be set aside.
+        seated[levels > 0] = max(0, users // int(np.count_nonzero(levels)) - LARGEST_CSMA_CROWD)
+    rest = users - int(seated.sum())
+    fewest, most = _best_places(lambda n: game.rounded(levels * game.reach(n - 1, users - 1)), rest, game.bands)
+    return _counts_between(seated + fewest, seated + most, users)
 
 
 def best_counts(game: Game, availability: Floats, users: int) -> Ints:

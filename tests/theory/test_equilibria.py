@@ -41,6 +41,13 @@ def test_a_hundred_thousand_users_on_many_bands_get_an_equilibrium(mac):
     assert not theory.is_nash(100_000, bands, **values)
 
 
+def test_csma_has_its_equilibrium_even_where_the_payoffs_underflow():
+    availability = np.array([0.3, 0.5, 0.8])
+    (counts,) = theory.equilibria(100_000, availability=availability, mac="csma")
+    log_payoffs = np.log(availability) + np.array(counts) * np.log(31 / 32)
+    assert sum(counts) == 100_000 and np.ptp(log_payoffs) < np.log(32 / 31)
+
+
 def test_a_list_that_is_cut_short_says_so():
     cut, whole = (theory.equilibria(users=5, availability=[0.5] * 10, limit=limit) for limit in (251, 252))
     assert (len(cut), cut.all_listed, len(set(whole)), whole.all_listed) == (251, False, 252, True)

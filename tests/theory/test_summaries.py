@@ -83,9 +83,10 @@ def test_both_regret_bounds_follow_their_formulas():
 
 
 def test_the_printed_regret_bound_holds_on_the_papers_graph_and_fails_on_a_complete_one():
-    sparse = theory.regret("graphical")
-    dense = theory.regret("graphical", settings={"topology": {"kind": "complete"}, "rounds": 30})
-    assert sparse.share_within_printed_bound == sparse.share_within_bound == 1
+    rate = {"groups.0.gamma": "proposition-1"}
+    sparse = theory.regret("graphical", settings=rate)
+    dense = theory.regret("graphical", settings={**rate, "topology": {"kind": "complete"}, "rounds": 30})
+    assert sparse.share_within_printed_bound == sparse.share_within_bound == dense.share_within_bound == 1
     assert dense.share_within_printed_bound < 0.5
 
 
