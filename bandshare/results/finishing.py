@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bandshare.report import try_to_write_report
 from bandshare.results.run import Run
 from bandshare.results.summing import SUMMARY, summarize
 from bandshare_coordinator.experiment import Experiment
@@ -24,4 +25,5 @@ def finish(folder: Path, experiment: Experiment | None = None, cause: str | None
         write_json(folder / SUMMARY, summary)
     except RunError as error:  # the disk is full
         raise RunError(run.failure or f"{error} All rounds are kept: run `bandshare report {folder}` then.") from None
+    try_to_write_report(run)
     return run

@@ -1,0 +1,72 @@
+"""The pictures of runs, sweeps and comparisons.
+
+Each figure is described once, as plain data (`charts`). A page draws it with a small script of its own (`page`), and
+matplotlib draws it for `.plot()` and for files (`drawing`), so writing a report loads neither matplotlib nor pandas.
+"""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bandshare_protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from bandshare.report.page import Page
+    from bandshare.results.run import Run
+    from bandshare.sweeps.result import Sweep
+
+REPORT = "report.html"
+
+
+def write_report(source: "str | PathLike[str] | Run | Sweep") -> Path:
+    """Write report.html into the folder of a run, a sweep or a comparison."""
+    result = _opened(source)
+    return page_of(result).write(result.folder / REPORT)
+
+
+def try_to_write_report(result: "Run | Sweep") -> None:
+    """For the end of a run or a sweep, whose results stand even if they cannot be drawn."""
+    try:
+        (result.folder / REPORT).unlink(missing_ok=True)  # it shows an earlier attempt
+        write_report(result)
+    except Exception as error:
+        import shlex
+        import sys
+
+        again = shlex.join(["bandshare", "report", str(result.folder)])
+        print(f"bandshare: the results are saved, but {REPORT} is not ({error!r}). Try: {again}", file=sys.stderr)
+
+
+def plot(source: "str | PathLike[str] | Run | Sweep", name: str | None = None, *, round: int | None = None) -> "Figure":
+    """One of the report's figures, by default its first. `round` is the one that a run's "graph" shows."""
+    from bandshare.report.drawing import draw
+
+    if round is not None and name not in (None, "graph"):
+        raise InputError(f"Only the figure 'graph' shows a single round. Leave out the round for '{name}'.")
+    return draw(page_of(_opened(source), round).figure(name if round is None else "graph"))
+
+
+def page_of(result: "Run | Sweep", graph_round: int | None = None) -> "Page":
+    from bandshare.results.run import Run
+
+    if isinstance(result, Run):
+        from bandshare.report.history import History
+        from bandshare.report.run_page import run_page
+
+        summary = result.summary
+        if graph_round is not None and not 0 <= graph_round < summary["rounds"]:
+            raise InputError(f"There is no round {graph_round}: the run has {summary['rounds']:,}, counted from 0.")
+        history = History(result, graph_round)
+        history.read(until=summary["rounds"])
+        return run_page(history, summary)
+    from bandshare.report.sweep_page import sweep_page
+
+    return sweep_page(result)
+
+
+def _opened(source: "str | PathLike[str] | Run | Sweep") -> "Run | Sweep":
+    from bandshare.results.loading import load
+
+    return load(source) if isinstance(source, str | PathLike) else source

@@ -1,0 +1,91 @@
+// Puts the figures into their cards, and keeps a live page fresh.
+
+const REFRESH_MS = 1000, PLAY_MS = 8000;
+let data = readData(document);
+
+class Card {
+  constructor(element) {
+    Object.assign(this, { element, plot: element.querySelector(".plot"), slider: element.querySelector("input") });
+    this.round = Infinity; // the slider follows the last round until it is moved
+    element.querySelector(".save").onclick = () => this.save();
+    if (this.slider) {
+      this.button = element.querySelector(".player button");
+      this.button.onclick = () => (this.timer ? this.pause() : this.play());
+      this.slider.oninput = () => { this.pause(); this.seek(+this.slider.value); };
+    }
+    this.draw();
+  }
+
+  get spec() { return data.figures[this.element.id]; }
+
+  draw() {
+    const spec = this.spec, width = (this.width = this.plot.clientWidth);
+    if (!this.slider) return this.plot.replaceChildren((spec.kind === "Heatmap" ? drawHeatmap : drawChart)(spec, width));
+    const index = spec.frames.findLastIndex((frame) => frame.round <= this.round);
+    Object.assign(this.slider, { max: spec.frames.length - 1, value: index, ariaValueText: spec.frames[index].caption });
+    this.plot.replaceChildren(drawNetwork(spec, width, spec.frames[index]));
+  }
+
+  seek(index) {
+    this.round = index < this.spec.frames.length - 1 ? this.spec.frames[index].round : Infinity;
+    this.draw();
+  }
+
+  play() {
+    if (this.round === Infinity) this.seek(0);
+    this.button.textContent = "Pause";
+    this.timer = setInterval(() => {
+      this.seek(+this.slider.value + 1);
+      if (this.round === Infinity) this.pause();
+    }, Math.min(250, Math.max(40, PLAY_MS / this.spec.frames.length)));
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    if (this.button) this.button.textContent = "Play";
+  }
+
+  save() {
+    const svg = this.plot.firstChild.cloneNode(true);
+    svg.prepend(add(null, "rect", { width: "100%", height: "100%", fill: "#fff" }));
+    const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${this.element.id}.svg` }).click();
+  }
+}
+
+const newCards = () => [...document.querySelectorAll("figure")].map((element) => new Card(element));
+let cards = newCards();
+const refit = () => cards.filter((card) => card.width !== card.plot.clientWidth).forEach((card) => card.draw());
+refit(); // drawing may have brought a scroll bar
+addEventListener("resize", refit);
+
+// Cards that are still there are kept, so that a slider stays in the hand that holds it.
+function take(page) {
+  const outline = (from) => JSON.stringify([from.title.split(" · ")[0], ...[...from.querySelectorAll("figure")].map((each) => each.id)]);
+  const same = outline(page) === outline(document);
+  [data, document.title] = [readData(page), page.title];
+  if (same) {
+    const texts = page.querySelectorAll("[data-text]");
+    document.querySelectorAll("[data-text]").forEach((old, index) => old.replaceWith(texts[index]));
+    cards.forEach((card) => card.draw());
+  } else {
+    cards.forEach((card) => card.pause());
+    document.querySelector("main").replaceWith(page.querySelector("main"));
+    cards = newCards();
+  }
+}
+
+async function refresh(seen) {
+  try {
+    if (!document.hidden) {
+      const response = await fetch(location.pathname, { cache: "no-store", headers: seen ? { "If-None-Match": seen } : {} });
+      if (response.status === 200) take(new DOMParser().parseFromString(await response.text(), "text/html"));
+      seen = response.headers.get("ETag");
+      document.getElementById("status").textContent = "";
+    }
+  } catch {
+    document.getElementById("status").textContent = "The server has gone. This is the last that it sent.";
+  }
+  if (data.refreshes) setTimeout(refresh, REFRESH_MS, seen);
+}
+if (data.refreshes) setTimeout(refresh, REFRESH_MS);

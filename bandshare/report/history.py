@@ -1,0 +1,102 @@
+"""What a run's figures need from its rounds, read a part at a time. It can go on from where it stopped."""
+
+from collections import Counter, defaultdict
+from itertools import islice
+
+import numpy as np
+
+from bandshare.analysis.metrics import Observer, RoundMetrics
+from bandshare.report.network import Film
+from bandshare.report.style import COLOURS
+from bandshare.report.thinning import MOST_POINTS, Bins
+from bandshare.results.run import Run
+from bandshare.theory.counts import equilibrium_counts
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.block import Block
+from bandshare_channel.game import Game
+from bandshare_channel.graph import Graph
+from bandshare_coordinator import parts
+
+METRICS = ("users", "nash", "jain", "welfare", "throughput", "net_throughput", "switches")
+TRAFFIC = (("peer", "publishes"), ("peer", "deliveries"), ("medium", "publishes"))
+MOST_BANDS_AS_LINES = len(COLOURS)
+MOST_HEATMAP_CELLS = 1 << 17
+MOST_GAMES_SOLVED = 24
+MOST_EQUILIBRIA = 256
+
+
+class History:
+    def __init__(self, run: Run, graph_round: int | None = None) -> None:
+        self.run, bands = run, run.world.bands
+        self.observer = Observer(run.world, run.topology)
+        self.observer.regrets = None  # no figure shows them
+        self.has_equilibria = run.topology.complete and self.observer.schedule.known
+        self.metrics, self.traffic = Bins(len(METRICS)), Bins(len(TRAFFIC))
+        self.occupancy = Bins(bands, min(MOST_POINTS, MOST_HEATMAP_CELLS // bands))
+        self.equilibria = Bins(2 * bands)
+        """The fewest users that an equilibrium has on each band, and then the most."""
+        self.film = Film(run, graph_round)
+        self.totals = defaultdict[str, Counter[str]](Counter)
+        """Of the traffic that belongs to a round, by plane."""
+        self.last: RoundMetrics | None = None
+        self._solved: dict[tuple[int, int], Floats] = {}
+
+    @property
+    def rounds(self) -> int:
+        return self.metrics.rounds
+
+    def read(self, until: int | None = None) -> None:
+        """Take in the parts that are new, up to the one that ends at round `until`."""
+        for block in parts.read_blocks(self.run.folder, self.run.record.users, self.rounds):
+            if until is not None and block.end > until:
+                return
+            self.traffic.add(self._traffic(block))
+            self.last = judged = self.observer.judge(block)
+            self.metrics.add(np.column_stack([getattr(judged, name) for name in METRICS]))
+            self.occupancy.add(judged.occupancy)
+            self.film.add(block)
+            if self.has_equilibria and self.run.world.bands <= MOST_BANDS_AS_LINES:
+                self.equilibria.add(self._equilibria(block, judged.users))
+
+    def last_equilibria(self) -> Floats | None:
+        """[fewest or most, band], in the last round."""
+        if not (self.has_equilibria and self.last):
+            return None
+        phase = int(self.observer.schedule.phases(self.rounds - 1, 1)[0])
+        return self._solve(phase, int(self.last.users[-1])).reshape(2, -1)
+
+    def _traffic(self, block: Block) -> Floats:
+        series = np.zeros((block.rounds, len(TRAFFIC)))
+        if (path := self.run.folder / parts.MESSAGES / parts.part_name(block.first)).exists():
+            table = parts.read_part(path)
+            round_ = parts.values_of(table, "round") - block.first
+            for plane, rows in parts.planes_of(table).items():
+                rounds = round_[rows]
+                for name in ("publishes", "deliveries"):
+                    counts = np.bincount(rounds, parts.values_of(table, name)[rows], block.rounds)[: block.rounds]
+                    self.totals[plane][name] += int(counts.sum())
+                    if (plane, name) in TRAFFIC:
+                        series[:, TRAFFIC.index((plane, name))] = counts
+        return series
+
+    def _equilibria(self, block: Block, users: Ints) -> Floats:
+        """A game is an availability and a number of users. Those past the limit are left as gaps."""
+        base = self.run.record.users + 1
+        codes, places = np.unique(self.observer.schedule.phases(block.first, block.rounds) * base + users, False, True)
+        spans = np.full((len(codes), 2 * self.run.world.bands), np.nan)
+        for row, code in enumerate(codes.tolist()):
+            if (game := divmod(code, base)) in self._solved or len(self._solved) < MOST_GAMES_SOLVED:
+                spans[row] = self._solve(*game)
+        return spans[places]
+
+    def _solve(self, phase: int, users: int) -> Floats:
+        if (phase, users) not in self._solved:
+            world, listed = self.run.world, np.zeros((1, self.run.world.bands))
+            if users:
+                game, availability = (
+                    Game(Graph(users), world.payoff, world.bands),
+                    self.observer.schedule.spectra[phase],
+                )
+                listed = np.array(list(islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA)), np.float64)
+            self._solved[phase, users] = np.concatenate((listed.min(axis=0), listed.max(axis=0)))
+        return self._solved[phase, users]

@@ -1,0 +1,71 @@
+"""Which users of a graph to draw, and where. networkx's layouts take longer to load than a whole report may."""
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.graph import Graph
+
+_STEPS = 120
+_MOST_PUSHING = 300
+_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+
+
+def excerpt(graph: Graph, most: int) -> tuple[Ints, str]:
+    """At most so many users, in order, and words for which they are. Neighbours are kept together."""
+    if graph.size <= most:
+        return np.arange(graph.size), "all"
+    if graph.complete:
+        return np.linspace(0, graph.size - 1, most).astype(np.int64), "spread evenly by number"
+    if graph.positions is not None:
+        distance = np.abs(graph.positions - np.median(graph.positions, axis=0)).max(axis=1)
+        return np.sort(np.argsort(distance, kind="stable")[:most]), "those nearest the middle"
+    found: dict[int, None] = {}
+    for start in np.argsort(-graph.degrees, kind="stable")[:most].tolist():
+        queue = [start]
+        for user in queue:
+            if user not in found and len(found) < most:
+                found[user] = None
+                queue += graph.neighbours(user)[:most]
+    return np.array(sorted(found)), "those fewest hops from the best connected"
+
+
+def ring(count: int) -> Floats:
+    angle = 2 * np.pi * np.arange(count) / count
+    return np.column_stack((np.sin(angle), np.cos(angle)))
+
+
+def disc(count: int) -> Floats:
+    """Evenly spread like a sunflower's seeds, and listed clockwise."""
+    seeds = np.arange(count)
+    angle = seeds * _GOLDEN_ANGLE % (2 * np.pi)
+    return (np.sqrt(seeds + 0.5)[:, None] * np.column_stack((np.sin(angle), np.cos(angle))))[np.argsort(angle)]
+
+
+def springs(count: int, edges: Ints) -> Floats:
+    """Fruchterman and Reingold's forces, with a pull to the middle that keeps loose parts in view."""
+    random, (ends, others) = np.random.default_rng(0), np.concatenate((edges, edges[:, ::-1])).T
+    degree = np.bincount(ends, minlength=count)
+
+    def gathered(values: Floats) -> Floats:
+        return np.column_stack([np.bincount(ends, column, count) for column in values.T])
+
+    places = random.normal(size=(count, 2))
+    for _ in range(_STEPS):  # averaging over neighbours untangles the start
+        places = (places + gathered(places[others])) / (1 + degree[:, None])
+    places = (places - places.mean(axis=0)) / (places.std(axis=0) + 1e-12) + random.normal(0, 0.05, (count, 2))
+    places *= count**0.5 / 2
+    for reach in np.geomspace(count**0.5 / 4, 0.02, _STEPS):
+        pushing = places[random.permutation(count)[:_MOST_PUSHING]]
+        squared = (places**2).sum(axis=1)[:, None] + (pushing**2).sum(axis=1) - 2 * places @ pushing.T
+        push = (count / len(pushing)) / np.maximum(squared, 1e-3)
+        spans = places[others] - places[ends]
+        pull = gathered(spans * np.hypot(*spans.T)[:, None]) * 3 / max(degree.mean(), 3)
+        force = places * push.sum(axis=1)[:, None] - push @ pushing + pull - places
+        places += force * reach / np.maximum(np.hypot(*force.T), reach)[:, None]
+    return places
+
+
+def fitted(places: Floats) -> Floats:
+    """Moved to 0, and scaled so that the longer side is 1."""
+    moved = places - places.min(axis=0)
+    return np.asarray(np.round(moved / (moved.max() or 1), 4))

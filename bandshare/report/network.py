@@ -1,0 +1,153 @@
+"""The interference graph coloured by band, in as many rounds as a small page can hold."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bandshare.report import layout, style
+from bandshare.report.charts import RING, STROKE, Frame, Network
+from bandshare.report.words import counted
+from bandshare.results.run import Run
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
+from bandshare_channel.block import Block
+from bandshare_coordinator import parts
+from bandshare_coordinator.recorder import USERS
+
+MOST_USERS = 2000
+MOST_EDGES = 12_000
+MOST_IN_A_RING = 80
+MOST_FRAMES = 600
+FRAME_BYTES = 500_000
+FIRST_FRAMES = 20
+"""Most happens at the start, so these rounds are never thinned."""
+MOST_BANDS_IN_LEGEND = 24
+
+
+class Film:
+    """Keeps frames of a run as its blocks pass. With `only`, it keeps that round alone."""
+
+    def __init__(self, run: Run, only: int | None = None) -> None:
+        self.run, self.graph, self.only = run, run.topology, only
+        self.users, self._which = layout.excerpt(self.graph, MOST_USERS)
+        among = np.empty((0, 2), np.int64)
+        if not self.graph.complete or self.graph.size <= MOST_IN_A_RING:
+            node = np.full(self.graph.size, -1)
+            node[self.users] = np.arange(len(self.users))
+            among = node[self.graph.edges[(node >= 0)[self.graph.edges].all(axis=1)]]
+        self._edges_among = len(among)
+        if len(among) > MOST_EDGES:
+            among = among[np.random.default_rng(0).choice(len(among), MOST_EDGES, replace=False)]
+        self.edges = among
+        self._most = min(MOST_FRAMES, FRAME_BYTES // (2 * len(self.users) + len(self.edges) // 8))
+        self._stride = 1
+        self._frames: list[Frame] = []
+
+    def add(self, block: Block) -> None:
+        while max(block.end, self.run.record.rounds) > self._most * self._stride:
+            self._stride *= 2
+        rounds = np.arange(block.first, block.end)
+        if self.only is None:
+            self._frames = [frame for frame in self._frames if self._is_stop(frame.round)]
+        wanted = self._is_stop(rounds) | (rounds == block.end - 1) if self.only is None else rounds == self.only
+        self._frames += [self._frame(block, row) for row in np.flatnonzero(wanted).tolist()]
+
+    def network(self, by_last_band: bool) -> Network:
+        """`by_last_band` seats the users of a complete graph beside those who end on their band."""
+        places, bands = self._places, self.run.world.bands
+        if self.graph.complete and by_last_band:
+            places = places[np.argsort(np.argsort(self._frames[-1].band, kind="stable"))]
+        looks = [(style.colour(band), style.lap(band) % len(style.SHAPES)) for band in range(bands)]
+        legend = [(f"Band {band}", *look) for band, look in enumerate(looks) if bands <= MOST_BANDS_IN_LEGEND]
+        if any((frame.band == OFF_AIR).any() for frame in self._frames):
+            legend.append(("Off the air", style.OFF_AIR_RING, RING))
+        if any(frame.second_bands for frame in self._frames):
+            legend.append(("Ring: a second band", style.INK, RING))
+        if len(self.edges):
+            legend += [("Conflict", style.CONFLICT, STROKE), ("Clear", style.CLEAR_EDGE, STROKE)]
+        return Network(
+            "graph",
+            "Interference graph",
+            places=places,
+            radius=min(0.022, 0.17 / len(places) ** 0.5) * (2 if self.graph.complete and not len(self.edges) else 1),
+            names=self._names,
+            edges=self.edges.astype(np.int16),
+            conflict_weight=0.2 if self.graph.complete else float(np.clip(1500 / (len(self.edges) + 1), 0.4, 1)),
+            looks=looks,
+            frames=self._frames,
+            legend=legend,
+            note=" ".join(self._notes(by_last_band)),
+        )
+
+    def _is_stop(self, rounds: int | Ints) -> Bools:
+        return np.asarray((rounds < FIRST_FRAMES) | (rounds % self._stride == 0))
+
+    def _frame(self, block: Block, row: int) -> Frame:
+        band, second = block.band[row], None if block.second_band is None else block.second_band[row]
+        on_air = int(np.count_nonzero(band != OFF_AIR))
+        if self.graph.complete:
+            conflicts, edges = _pairs_in_conflict(band, second), on_air * (on_air - 1) // 2
+        else:
+            conflicts = int(np.count_nonzero(_in_conflict(self.graph.edges, band, second)))
+            edges = int(np.count_nonzero(np.minimum(*band[self.graph.edges.T]) != OFF_AIR))
+        caption = f"Round {block.first + row:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
+        if on_air < len(band):
+            caption += f", {len(band) - on_air:,} off the air"
+        band, second = band[self.users], None if second is None else second[self.users]
+        seconds = [] if second is None else [(node, second[node]) for node in np.flatnonzero(second != OFF_AIR)]
+        return Frame(block.first + row, caption, band, seconds, np.packbits(_in_conflict(self.edges, band, second)))
+
+    @cached_property
+    def _places(self) -> Floats:
+        count = len(self.users)
+        if self.graph.positions is not None:
+            return layout.fitted(self.graph.positions[self.users])
+        if self.graph.complete:
+            return layout.fitted(layout.ring(count) if count <= MOST_IN_A_RING else layout.disc(count))
+        return layout.fitted(layout.springs(count, self.edges))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        groups = self.run.scenario.groups
+        group_of = parts.values_of(parts.read_part(self.run.folder / USERS), "group")
+        return [
+            f"{self.graph.name(user) if self.graph.name(user) != str(user) else f'User {user}'}\n"
+            f"{groups[group_of[user]].rule}, {counted(self.graph.degrees[user], 'neighbour')}"
+            for user in self.users.tolist()
+        ]
+
+    def _notes(self, by_last_band: bool) -> list[str]:
+        graph, notes = self.graph, ["A conflict is an edge whose two users share a band."]
+        if graph.complete:
+            notes.append("Everyone interferes with everyone" + ("." if len(self.edges) else ", so no edge is drawn."))
+            notes += ["Users are grouped by their last band."] * by_last_band
+        elif graph.positions is None:
+            notes.append("The topology has no positions, so places are chosen to keep neighbours close.")
+        if len(self.users) < graph.size:
+            notes.append(f"Thinned to {len(self.users):,} of {graph.size:,} users, {self._which}; counts are of all.")
+        if len(self.edges) < self._edges_among:
+            notes.append(f"Thinned to a random {len(self.edges):,} of their {self._edges_among:,} edges.")
+        if self._stride > 1 and self.only is None:
+            notes.append(
+                f"The slider is thinned to the first {FIRST_FRAMES} rounds, 1 in {self._stride:,} and the last."
+            )
+        if self.run.world.bands > style.DISTINCT_BANDS:
+            notes.append(f"Colours and shapes repeat after {style.DISTINCT_BANDS} bands: point at a user for its band.")
+        return notes
+
+
+def _in_conflict(edges: Ints, band: Ints, second: Ints | None) -> Bools:
+    held = [bands[edges.T] for bands in (band, second) if bands is not None]
+    return np.asarray(np.any([(one[0] == other[1]) & (one[0] != OFF_AIR) for one in held for other in held], axis=0))
+
+
+def _pairs_in_conflict(band: Ints, second: Ints | None) -> int:
+    """On the complete graph, without its edges. Two users who share both their bands count once."""
+
+    def pairs(codes: Ints) -> int:
+        sizes = np.bincount(codes[codes != OFF_AIR])
+        return int(sizes @ (sizes - 1)) // 2
+
+    if second is None:
+        return pairs(band)
+    low, high = np.sort(np.stack((band, second))[:, second != OFF_AIR].astype(np.int64), axis=0)
+    return pairs(np.concatenate((band, second))) - pairs(low * (int(high.max(initial=0)) + 1) + high)

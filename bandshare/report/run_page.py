@@ -1,0 +1,141 @@
+"""A run's page, finished or live."""
+
+from typing import Any
+
+import numpy as np
+
+from bandshare.report import run_charts, words
+from bandshare.report.charts import Picture
+from bandshare.report.history import MOST_BANDS_AS_LINES, History
+from bandshare.report.page import Fact, Page, Section
+from bandshare.results.closing import how_played
+from bandshare.sweeps.tables import MISSING, Table
+
+Summary = dict[str, Any]
+
+MOST_BANDS_IN_A_FACT = 4
+_TRAFFIC = {
+    **{"publishes": "Publishes", "deliveries": "Deliveries", "heard": "Heard", "air_bits": "Air bits"},
+    **{"payload_bytes": "Payload bytes", "wire_bytes": "Wire bytes", "resends": "Resends"},
+}
+
+
+def run_page(history: History, summary: Summary | None) -> Page:
+    """Without a summary, the page is of a run that is still going."""
+    run, record = history.run, history.run.record
+    rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
+    graph = "the complete graph" if run.topology.complete else f"a graph of {run.topology.edge_count:,} edges"
+    page = Page(
+        "Run" if summary else "Live run",
+        record.name,
+        f"{words.counted(record.users, 'user')} of {rules} on {words.counted(run.world.bands, 'band')} and {graph}. "
+        f"{words.counted(history.rounds, 'round')} with seed {run.world.seed}, {how_played(record)}.",
+        progress=None if summary else history.rounds / record.planned_rounds,
+        details=_details(history, summary or {}),
+    )
+    if summary and not summary["complete"]:
+        page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
+    if not history.rounds:
+        page.headline = (
+            "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} seated."
+        )
+        return page
+    figures = summary or _so_far(history)
+    page.headline = _headline(figures) if summary else f"{history.rounds:,} of {record.planned_rounds:,} rounds played."
+    page.facts = _facts(history, figures, "at the end" if summary else "now")
+    bands, network = run_charts.bands_chart(history), history.film.network(by_last_band=bool(summary))
+    many_bands = run.world.bands > MOST_BANDS_AS_LINES
+    items: list[Picture | Table] = [bands, network, *([run_charts.last_round_chart(history)] if many_bands else [])]
+    items += [*run_charts.outcome_charts(history, figures), run_charts.messages_chart(history)]
+    page.sections = [Section("", [*items, _traffic(figures["messages"], record.engine == "memory")])]
+    return page
+
+
+def _so_far(history: History) -> Summary:
+    """The fields of a summary that cost nothing to keep up."""
+    assert history.last
+    last, known = history.last, history.observer.schedule.known
+    return {
+        "occupancy": last.occupancy[-1].tolist(),
+        **{name: getattr(last, name)[-1] if known else None for name in ("nash", "jain", "fair", "welfare")},
+        **{name: getattr(last, name)[-1] for name in ("throughput", "net_throughput")},
+        "switches_per_user": history.observer.switches.mean(),
+        "messages": {
+            plane: {name: history.totals[plane][name] for name in ("publishes", "deliveries")}
+            for plane in ("peer", "medium")
+        },
+    }
+
+
+def _headline(summary: Summary) -> str:
+    publishes = summary["messages"]["peer"]["publishes"]
+    cost = words.counted(publishes, "peer message") if publishes else "no peer message"
+    if summary["nash"] is None:
+        return f"A throughput of {words.figure(summary['throughput'])} a round, with {cost}."
+    settled = summary["settling_round"]
+    course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
+    end = "at equilibrium" if summary["nash"] else "off equilibrium"
+    return f"{course} and ended {end}, with {cost}."
+
+
+def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
+    facts = [_occupancy(history, summary["occupancy"], when)]
+    if summary["nash"] is None:
+        facts.append(Fact("Equilibrium and fairness", "Unknown", "they need the true availability"))
+    else:
+        nash, best = summary.get("nash_share"), when
+        if summary.get("optimum") is not None:
+            best = f"{'optimum' if summary['optimum_exact'] else 'best found'} {words.figure(summary['optimum'])}"
+        facts += [
+            Fact("At equilibrium", "Yes" if summary["nash"] else "No", when)
+            if nash is None
+            else Fact("At equilibrium", words.share(nash), "of the second half"),
+            Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{': fair' if summary['fair'] else ''}"),
+            Fact(f"Welfare {when}", words.figure(summary["welfare"]), best * (best != when)),
+        ]
+    net = f"{words.figure(summary['net_throughput'])} net of prices" if history.run.world.prices.charged else ""
+    period = "now" if when == "now" else "a round"
+    return [
+        *facts,
+        Fact(f"Throughput {period}", words.figure(summary["throughput"]), net or "all users together"),
+        Fact("Switches", words.figure(round(summary["switches_per_user"], 2)), "for each user"),
+    ]
+
+
+def _occupancy(history: History, users: list[int], when: str) -> Fact:
+    if len(users) > MOST_BANDS_IN_A_FACT or max(users) >= 1000:
+        used = f"{np.count_nonzero(users):,} of {words.counted(len(users), 'band')} in use"
+        return Fact(f"Users a band {when}", "–".join(f"{end:,}" for end in sorted({min(users), max(users)})), used)
+    target = ""
+    if (spans := history.last_equilibria()) is not None:
+        target = "equilibrium " + " · ".join("–".join(f"{end:.0f}" for end in sorted({*span})) for span in spans.T)
+    return Fact(f"Users by band {when}", " · ".join(map(str, users)), target or "from band 0 up")
+
+
+def _traffic(messages: Summary, in_memory: bool) -> Table:
+    names = [name for name in _TRAFFIC if name in messages["peer"]]
+    rows = [
+        [plane.capitalize(), *(f"{counts[name]:,}" if name in counts else MISSING for name in names)]
+        for plane, counts in messages.items()
+        if plane == "peer" or not in_memory
+    ]
+    note = "Only the peer plane is the rules' own cost." + ("" if in_memory else " The others are the emulator's.")
+    return Table("Messages in all", ["Plane", *(_TRAFFIC[name] for name in names)], rows, 1, note)
+
+
+def _details(history: History, summary: Summary) -> dict[str, str]:
+    world, record = history.run.world, history.run.record
+    free = ", ".join(f"{chance:.3g}" for chance in world.spectrum.availability or ()) or "unknown"
+    mac = f", {world.payoff.mac} MAC" if world.payoff.model == "congestion" else ""
+    rate, missed = summary.get("agent_rounds_per_second"), summary.get("missed_share")
+    details = {
+        "Availability": free + (f" at first, with {words.counted(len(world.changes), 'change')}" * bool(world.changes)),
+        "Payoff": f"{world.payoff.model}{mac}, {'radio' if world.radio else world.spectrum.feedback} feedback",
+        "Speed": f"{rate:,.0f} agent-rounds a second" if rate else "",
+        "Missed": "" if missed is None else f"{missed:.2%} of transmissions came too late for their round",
+        "Died and left": words.counted(len(record.departures), "user") if record.departures else "",
+        "Isolation": {True: "enforced by the broker", False: "not enforced", None: ""}[record.isolation],
+        "Digest": summary.get("digest", ""),
+        "Versions": words.versions(record.versions),
+    }
+    return {label: text for label, text in details.items() if text}

@@ -1,0 +1,145 @@
+"""The page of a sweep or a comparison."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bandshare.report import words
+from bandshare.report.charts import Axis, Chart, Series
+from bandshare.report.page import Fact, Page, Section
+from bandshare.report.style import MUTED
+from bandshare.report.sweep_charts import (
+    CONTENDER,
+    MOST_SERIES,
+    against_key,
+    count_axis,
+    curve_charts,
+    label_of,
+    means,
+    points,
+    varied_keys,
+)
+from bandshare.sweeps.folder import Summary, rerun_command
+from bandshare.sweeps.result import Sweep
+from bandshare.sweeps.tables import HEADINGS, Table, estimate
+
+MOST_ROWS = 500
+MOST_FACTS = 6
+_LEVELS = {
+    "nash_share": ("equilibrium-by-setting", "Time at equilibrium"),
+    "jain": ("fairness-by-setting", "Fairness"),
+    "welfare": ("welfare-by-setting", "Welfare"),
+    "switches_per_user": ("switching-by-setting", "Switching"),
+}
+_OVERHEAD = {"peer_publishes": ("overhead", "Overhead"), "peer_air_bits": ("air-bits", "Air bits")}
+
+
+def sweep_page(result: Sweep) -> Page:
+    summary, compared = result.summary, result.summary["kind"] == "comparison"
+    settings, keys, first = summary["settings"], varied_keys(summary), summary["first_seed"]
+    each = (
+        words.counted(len(summary["contenders"]), "contender") if compared else words.counted(len(settings), "setting")
+    )
+    page = Page(
+        summary["kind"].capitalize(),
+        summary["scenario"],
+        f"{each}{', over ' + ' and '.join(keys) if keys else ''}. "
+        f"{words.counted(summary['runs'], 'run')} of each, on seeds {first} to {first + summary['runs'] - 1}.",
+        details={"First run, over a broker": _first_command(result), "Versions": words.versions(summary["versions"])},
+    )
+    talks = any(means(settings, "peer_publishes"))
+    figures = _OVERHEAD | _LEVELS if compared else _LEVELS | (_OVERHEAD if talks else {})
+    by_key = [against_key(summary, figure, *named) for figure, named in figures.items()] if keys else []
+    curves = Section("Round by round", [*curve_charts(result.folder, summary)])
+    tables = Section("In figures", [*map(_capped, result.tables())])
+    if compared:
+        page.headline, page.facts = _verdict(summary), [] if keys else _contenders(settings)
+        page.sections = [Section("", [_tradeoff(summary), *by_key[:2]]), tables, Section("By setting", [*by_key[2:]])]
+        page.sections.append(curves)
+    else:
+        page.headline, page.facts = _settling(settings), _levels(settings)
+        page.sections = [replace(curves, title=""), Section("By setting", [*by_key]), tables]
+    return page
+
+
+def _first_command(result: Sweep) -> str:
+    return f"{rerun_command(Path(), result.summary['settings'][0], result.summary['first_seed'])} (in this folder)"
+
+
+def _tradeoff(summary: Summary) -> Chart:
+    """Pairing takes out what the seeds have in common, so the first contender has no interval of its own."""
+    settings, names, varied = summary["settings"], summary["contenders"], bool(varied_keys(summary))
+    level = 0.0 if varied else settings[0]["figures"]["welfare"]["mean"]
+    series = []
+    for index, name in enumerate(names[:MOST_SERIES]):
+        own = [each for each in settings if each["labels"][CONTENDER] == name]
+        leads = [each["differences"]["welfare"] if index else {"mean": 0, "low": None, "high": None} for each in own]
+        placed = [{end: None if value is None else value + level for end, value in lead.items()} for lead in leads]
+        series.append(points(name, index, means(own, "peer_publishes"), placed, own, joined=False))
+    publishes = means(settings, "peer_publishes")
+    series.insert(0, Series("", [0, max(*publishes, 1)], [level, level], colour=MUTED, reference=True))
+    across = count_axis("Peer publishes a run", publishes)
+    up = Axis(f"Welfare over {names[0]}" if varied else "Welfare in the last round")
+    note = (
+        f"{'A point for each setting. ' * varied}Whiskers are 95% intervals of the difference from {names[0]}, paired "
+        "by seed: one that crosses the dashed line shows no difference. Up and to the left is better."
+    )
+    if len(names) > MOST_SERIES:
+        note += f" Thinned to the first {MOST_SERIES} of {len(names):,} contenders."
+    return Chart("tradeoff", "Welfare against messages", across, up, series, note=note, wide=True)
+
+
+def _verdict(summary: Summary) -> str:
+    """Claims a lead only where its paired interval leaves out zero."""
+    settings, (base, *others) = summary["settings"], summary["contenders"]
+    if summary["runs"] < 2:
+        return "One run gives no interval, so it cannot tell the contenders apart."
+    rounds = len(settings) // (len(others) + 1)
+    parts = []
+    for name in others[:3]:
+        leads = [each["differences"]["welfare"] for each in settings if each["labels"][CONTENDER] == name]
+        tally = {"above": sum(lead["low"] > 0 for lead in leads), "below": sum(lead["high"] < 0 for lead in leads)}
+        sides = [side + f" in {count} of {rounds} settings" * (rounds > 1) for side, count in tally.items() if count]
+        parts.append(f"{name} ends {' and '.join(sides)}" if sides else f"{name} cannot be told apart")
+    return f"Against {base}'s welfare, {'; '.join(parts)}." + " The table has the rest." * (len(others) > 3)
+
+
+def _contenders(settings: list[Summary]) -> list[Fact]:
+    return [
+        Fact(label_of(each["labels"]), words.figure(welfare), f"welfare, for {words.figure(publishes)} publishes")
+        for each, welfare, publishes in zip(
+            settings[:MOST_FACTS], means(settings, "welfare"), means(settings, "peer_publishes"), strict=False
+        )
+    ]
+
+
+def _settling(settings: list[Summary]) -> str:
+    settled = [(round_, each) for each in settings if (round_ := each["settling"]["on_target"]) is not None]
+    if len(settings) == 1:
+        rounds = words.counted(settings[0]["rounds"], "round")
+        return f"The runs settle by round {settled[0][0]:,}." if settled else f"The runs do not settle in {rounds}."
+    if not settled:
+        return f"None of the {len(settings):,} settings settles."
+    round_, soonest = min(settled, key=lambda pair: pair[0])
+    return (
+        f"{len(settled):,} of {len(settings):,} settings settle{'s' * (len(settled) == 1)}, "
+        f"{'the soonest ' * (len(settled) > 1)}by round {round_:,} with {label_of(soonest['labels'])}."
+    )
+
+
+def _levels(settings: list[Summary]) -> list[Fact]:
+    facts = []
+    for figure in (*_LEVELS, "peer_publishes"):
+        if len(settings) == 1:
+            mean, _, half = estimate(figure, settings[0]["figures"][figure]).partition(" ± ")
+            facts.append(Fact(HEADINGS[figure], mean, f"± {half}" if half else ""))
+        else:
+            ends = dict.fromkeys(words.figure(pick(means(settings, figure))) for pick in (min, max))
+            facts.append(Fact(HEADINGS[figure], " – ".join(ends), "over the settings"))
+    return facts
+
+
+def _capped(table: Table) -> Table:
+    if len(table.rows) <= MOST_ROWS:
+        return table
+    note = f"{table.note} Thinned to the first {MOST_ROWS} of {len(table.rows):,} rows: table.tex has all."
+    return replace(table, rows=table.rows[:MOST_ROWS], note=note)

@@ -1,0 +1,19 @@
+"""Numbers, as a page words them."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """To four digits, and with no exponent for a large one."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def share(value: float) -> str:
+    """As a percentage that is 0 or 100 only when the share is exactly that."""
+    return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{value:.0%}"
+
+
+def versions(named: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in named.items())
