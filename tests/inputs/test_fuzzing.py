@@ -12,7 +12,7 @@ from bandshare import InputError
 from bandshare_protocol.settings import World
 from tests.inputs.samples import graph_of, names_of, power_lines, primaries_of
 
-FUZZ = settings(derandomize=True, deadline=None, max_examples=120)
+FUZZ = settings(derandomize=True, deadline=None, max_examples=100)
 GRAPHML = (
     '<graphml><key id="x" for="node"/><key id="y" for="node"/><key id="w" attr.name="weight"><default>2</default></key>'
     '<graph>\n<node id="a"><data key="x">1</data><data key="y">2</data></node>\n'

@@ -183,6 +183,7 @@ NEAR = {"radius": 100.0}
         ("x;y\n1,200;2\n5;3\n", NEAR, "line 2: .* decimals or thousands"),
         ("name,x,y\nHall, east,1,2\n", NEAR, "line 2: 4 values"),
         ('name,x,y\n"Hall,1,2\nLab,1,2\n', NEAR, "line 2: .* quote"),
+        ('x,y,name\n1,2,"Hall\n3,4,Lab\n', NEAR, "line 2: .* quote"),
         ("name,x,y\nA,0,0\n#1,1,2\n", NEAR, "line 3: .* comment or data"),
         ("name,x,y\nA,1,2\nTotal,1,2\n", NEAR, "line 3: .* sum"),
         ("lat,lon\n95,0\n", NEAR, "line 2: latitude '95' is not a number from -90 to 90"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -120,7 +120,7 @@ class RowReader:
         times = columns(1, 2).dictionary_encode()
         yield Rows(
             numbers,
-            np.array(list(map(hash, times.dictionary.to_pylist())))[np.from_dlpack(times.indices)],
+            np.array(list(map(hash, times.dictionary.to_pylist())))[np.from_dlpack(times.indices).astype(np.intp)],
             self._numbers(columns(2, 5), numbers, pa.float64()),
             self._levels(columns(_FIRST_LEVEL), numbers),
         )
@@ -134,7 +134,7 @@ class RowReader:
 
     def _numbers(self, cells: Any, lines: Ints, kind: Any) -> Floats:
         try:
-            return np.from_dlpack(cells.cast(kind)).reshape(len(lines), -1)
+            return cast(Floats, np.from_dlpack(cells.cast(kind)).reshape(len(lines), -1))
         except pa.ArrowInvalid:
             low, high = 0, len(cells)
         while high - low > 1:  # Arrow does not say where

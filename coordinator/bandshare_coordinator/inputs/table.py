@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -64,11 +65,12 @@ class Table:
 
     def _all_rows(self) -> Iterator[Row]:
         marked: dict[int, str] = {}
-        reader = csv.reader(self._lines(marked), delimiter=self.separator, skipinitialspace=True)
+        source = self._lines(marked)
+        reader = csv.reader(source, delimiter=self.separator, skipinitialspace=True)
         line, in_data = 1, False
         try:
             for cells in reader:
-                if reader.line_num > line and "\n" in cells[-1] and len(cells) < self.width:
+                if getgeneratorstate(source) == GEN_CLOSED:  # only an open quote makes csv read past the end
                     raise csv.Error("a quote is not closed")
                 cells = [cell.strip() for cell in cells]
                 if marked and (text := marked.pop(line, None)):
@@ -84,7 +86,7 @@ class Table:
         except csv.Error as error:
             raise fault(self.path, line, f"the row cannot be read: {error}. Check its quotes.") from None
 
-    def _lines(self, marked: dict[int, str]) -> Iterator[str]:
+    def _lines(self, marked: dict[int, str]) -> Generator[str, None, None]:
         for number, line in enumerate(lines(self.path), 1):
             if number == 1 and line.startswith("sep="):  # a hint for Excel
                 line = "\n"
