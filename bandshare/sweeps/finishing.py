@@ -1,6 +1,6 @@
 """Turns a full journal into runs.parquet, curves.parquet and summary.json, a few rows at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,14 @@ _UNSIGNED = (
     *("rounds", "settling_round", "first_nash_round", "optimum", "price_of_anarchy", "normalized_payoff"),
 )
 """How the names of figures that cannot be negative start."""
-ROUNDS_AT_ONCE = 1 << 16
+ROWS_IN_A_GROUP = 20_000
 
 
 def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None:
     kinds = _kinds(rows for index in range(len(plan.settings)) for rows in journal.rows(index))
     figures = {name: kind for name, kind in kinds.items() if kind is not str and name != "seed"}
-    _write_runs(plan, journal, folder / "runs.parquet", kinds)
-    _write_curves(plan, journal, folder / "curves.parquet")
+    _write(folder / "runs.parquet", _runs(plan, journal, kinds))
+    _write(folder / "curves.parquet", _curves(plan, journal))
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
         experiment = setting.experiment
         entry |= {"users": experiment.users, "bands": experiment.world.bands, "rounds": experiment.world.rounds}
@@ -61,34 +61,45 @@ def _label_fields(plan: Plan) -> dict[str, Any]:
     return {"setting": pa.int64()} | {key: _TYPES[type(value)] for key, value in plan.settings[0].labels.items()}
 
 
-def _write_runs(plan: Plan, journal: Journal, path: Path, kinds: dict[str, type]) -> None:
+def _runs(plan: Plan, journal: Journal, kinds: dict[str, type]) -> Iterator[Any]:
     labels = _label_fields(plan)
     columns = {f"{name}_played" if name in labels else name: name for name in kinds}  # when `rounds` is varied
     schema = pa.schema({"seed": None} | labels | {column: _TYPES[kinds[name]] for column, name in columns.items()})
-    with replacing(path) as draft, pq.ParquetWriter(draft, schema) as writer:
-        for index, setting in enumerate(plan.settings):
-            for rows in journal.rows(index):
-                table = {key: [value] * len(rows) for key, value in ({"setting": index} | setting.labels).items()}
-                table |= {column: [row.get(name) for row in rows] for column, name in columns.items()}
-                writer.write_table(pa.table(table, schema))
+    for index, setting in enumerate(plan.settings):
+        for rows in journal.rows(index):
+            table = {key: [value] * len(rows) for key, value in ({"setting": index} | setting.labels).items()}
+            table |= {column: [row.get(name) for row in rows] for column, name in columns.items()}
+            yield pa.table(table, schema)
 
 
-def _write_curves(plan: Plan, journal: Journal, path: Path) -> None:
+def _curves(plan: Plan, journal: Journal) -> Iterator[Any]:
     names = max((setting.curve_names for setting in plan.settings), key=len)
     series = [name + end for name in names for end in ("", "_low", "_high")]
     schema = pa.schema(_label_fields(plan) | {"round": pa.int64()} | dict.fromkeys(series, pa.float64()))
-    with replacing(path) as draft, pq.ParquetWriter(draft, schema, use_dictionary=[*_label_fields(plan)]) as writer:
-        for index, setting in enumerate(plan.settings):
-            curves = journal.curves(index, len(setting.curve_names))
-            for first in range(0, setting.experiment.world.rounds, ROUNDS_AT_ONCE):
-                rounds = np.arange(first, min(first + ROUNDS_AT_ONCE, setting.experiment.world.rounds))
-                table = dict.fromkeys(series, pa.nulls(len(rounds), pa.float64())) | {"round": rounds}
-                for key, value in ({"setting": index} | setting.labels).items():
-                    table[key] = pa.repeat(value, len(rounds))
-                for row, name in enumerate(setting.curve_names):
-                    estimate = _estimate(name, curves[row][first : first + ROUNDS_AT_ONCE], name in SHARE_CURVES)
-                    table |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-                writer.write_table(pa.table(table, schema))
+    for index, setting in enumerate(plan.settings):
+        curves, last = journal.curves(index, len(setting.curve_names)), setting.experiment.world.rounds
+        for first in range(0, last, ROWS_IN_A_GROUP):
+            rounds = np.arange(first, min(first + ROWS_IN_A_GROUP, last))
+            table = dict.fromkeys(series, pa.nulls(len(rounds), pa.float64())) | {"round": rounds}
+            for key, value in ({"setting": index} | setting.labels).items():
+                table[key] = pa.repeat(value, len(rounds))
+            for row, name in enumerate(setting.curve_names):
+                estimate = _estimate(name, curves[row][first : first + ROWS_IN_A_GROUP], name in SHARE_CURVES)
+                table |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+            yield pa.table(table, schema)
+
+
+def _write(path: Path, tables: Iterator[Any]) -> None:
+    """Small tables are joined, since the writer and every reader keep notes on each row group in memory."""
+    group = next(tables)
+    with replacing(path) as draft, pq.ParquetWriter(draft, group.schema) as writer:
+        for table in tables:
+            if len(group) + len(table) > ROWS_IN_A_GROUP:
+                writer.write_table(group)
+                group = table
+            else:
+                group = pa.concat_tables([group, table]).combine_chunks()
+        writer.write_table(group)
 
 
 def _estimate(name: str, moments: Moments, share: bool) -> Estimate:
