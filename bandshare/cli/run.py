@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,7 @@ def command(
     out: OutOption = None,
     as_json: JsonOption = False,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Finish the interrupted run in DIR.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Show the figures on a live page, on loopback.")] = False,
     mqtt: Annotated[
         str | None, typer.Option(metavar="VERSION", help="3.1.1 or 5.", rich_help_panel=_OWN_BROKER)
     ] = None,
@@ -54,7 +56,8 @@ def command(
             raise InputError("--resume plays the scenario that is saved in its folder. Give no other, and no settings.")
         from bandshare.launch.running import play_rest
 
-        return conclude(play_rest(resume, on, where, link, not as_json), as_json)
+        with _live_page(resume if watch else None):
+            return conclude(play_rest(resume, on, where, link, not as_json), as_json)
     if scenario is None:
         raise InputError("Name a scenario, as in `bandshare run network1`. `bandshare scenarios` lists them.")
     file = open_scenario(scenario, settings_from(assignments, seed=seed, rounds=rounds))
@@ -62,12 +65,23 @@ def command(
 
     from bandshare.launch.running import choose_engine, play_new
     from bandshare_coordinator.experiment import Experiment
+    from bandshare_coordinator.files import new_folder
 
     experiment = Experiment.build(file)
     engine = choose_engine(experiment, on or "processes", where, link)
     if not as_json and (notice := engine.notice(experiment)):
         print(notice, file=sys.stderr)
-    return conclude(play_new(experiment, engine, out, not as_json), as_json)
+    out = new_folder(out, Path(experiment.source).stem)
+    with _live_page(out if watch else None):
+        return conclude(play_new(experiment, engine, out, not as_json), as_json)
+
+
+def _live_page(folder: Path | None) -> AbstractContextManager[None]:
+    if folder is None or not folder.is_dir():
+        return nullcontext()
+    from bandshare.watch.beside import watching
+
+    return watching(folder)
 
 
 def conclude(run: "Run", as_json: bool) -> None:

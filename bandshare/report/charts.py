@@ -121,6 +121,8 @@ class Network(Titled):
     edges: NDArray[np.int16]
     conflict_weight: float
     """From 0 to 1: the more edges there are, the more lightly they are drawn."""
+    rim: float
+    """The size, in radii, to which a conflict's ends are drawn, since nodes can hide a short edge. 0 for none."""
     looks: list[tuple[str, int]]
     """Each band's colour and shape."""
     frames: list[Frame]

@@ -142,20 +142,20 @@ def _draw_network(axes: Axes, network: Network) -> Legend:
         corners = style.SHAPES[shape] or np.column_stack((np.cos(turn), np.sin(turn)))
         return np.asarray(places[node] + np.multiply(corners, network.radius * scale))
 
-    rings = [(outline(node, network.looks[band][1], 1.7), network.looks[band][0]) for node, band in frame.second_bands]
+    rings = [(outline(node, network.looks[band][1], 2), network.looks[band][0]) for node, band in frame.second_bands]
     rings += [(outline(node, 0, 0.7), style.OFF_AIR_RING) for node in np.flatnonzero(frame.band == OFF_AIR).tolist()]
     dots = [
         (outline(node, network.looks[band][1]), network.looks[band][0])
         for node, band in enumerate(frame.band.tolist())
         if band != OFF_AIR
     ]
-    for marks, inner, outer, width in (
-        (rings, "edgecolors", "facecolors", 1.4),
-        (dots, "facecolors", "edgecolors", 0.4),
-    ):
-        colours: dict[str, Any] = {inner: [colour for _, colour in marks], outer: "white"}
-        axes.add_collection(PolyCollection([corners for corners, _ in marks], linewidths=width, zorder=2, **colours))
-    margin, (right, top) = 2.2 * network.radius, places.max(axis=0)
+    ends = np.unique(network.edges[conflicts]).tolist()
+    rims = [(outline(node, network.looks[frame.band[node]][1], network.rim), style.CONFLICT) for node in ends]
+    for marks, hollow, width in ((rings, True, 1.4), (rims, False, 0), (dots, False, 40 * network.radius)):
+        colours, shapes = [colour for _, colour in marks], [corners for corners, _ in marks]
+        face, edge = (["white"], colours) if hollow else (colours, ["white"])
+        axes.add_collection(PolyCollection(shapes, facecolors=face, edgecolors=edge, linewidths=width, zorder=2))
+    margin, (right, top) = 2.4 * network.radius, places.max(axis=0)
     axes.set(xlim=(-margin, right + margin), ylim=(-margin, top + margin))
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()

@@ -41,7 +41,11 @@ def run_page(history: History, summary: Summary | None) -> Page:
         )
         return page
     figures = summary or _so_far(history)
-    page.headline = _headline(figures) if summary else f"{history.rounds:,} of {record.planned_rounds:,} rounds played."
+    page.headline = (
+        _headline(figures, run.topology.complete)
+        if summary
+        else f"{history.rounds:,} of {record.planned_rounds:,} rounds played."
+    )
     page.facts = _facts(history, figures, "at the end" if summary else "now")
     bands, network = run_charts.bands_chart(history), history.film.network(by_last_band=bool(summary))
     many_bands = run.world.bands > MOST_BANDS_AS_LINES
@@ -67,7 +71,7 @@ def _so_far(history: History) -> Summary:
     }
 
 
-def _headline(summary: Summary) -> str:
+def _headline(summary: Summary, complete_graph: bool) -> str:
     publishes = summary["messages"]["peer"]["publishes"]
     cost = words.counted(publishes, "peer message") if publishes else "no peer message"
     if summary["nash"] is None:
@@ -75,6 +79,11 @@ def _headline(summary: Summary) -> str:
     settled = summary["settling_round"]
     course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
     end = "at equilibrium" if summary["nash"] else "off equilibrium"
+    if not complete_graph:  # there it is welfare that settles, and equilibria differ in worth
+        course = f"Welfare {course.lower()}"
+        if (gap := summary["gap"]) is not None:
+            best = "the optimum" if summary["optimum_exact"] else "the best found"
+            end = f"{words.share(abs(gap), 1)} {'below' if gap > 0 else 'above'} {best}" if gap else f"at {best}"
     return f"{course} and ended {end}, with {cost}."
 
 

@@ -97,10 +97,10 @@ def _verdict(summary: Summary) -> str:
     parts = []
     for name in others[:3]:
         leads = [each["differences"]["welfare"] for each in settings if each["labels"][CONTENDER] == name]
-        tally = {"above": sum(lead["low"] > 0 for lead in leads), "below": sum(lead["high"] < 0 for lead in leads)}
+        tally = {"higher": sum(lead["low"] > 0 for lead in leads), "lower": sum(lead["high"] < 0 for lead in leads)}
         sides = [side + f" in {count} of {rounds} settings" * (rounds > 1) for side, count in tally.items() if count]
-        parts.append(f"{name} ends {' and '.join(sides)}" if sides else f"{name} cannot be told apart")
-    return f"Against {base}'s welfare, {'; '.join(parts)}." + " The table has the rest." * (len(others) > 3)
+        parts.append(f"{name}'s is {' and '.join(sides) or 'not clearly different'}")
+    return f"Beside {base}'s welfare, {'; '.join(parts)}." + " The table has the rest." * (len(others) > 3)
 
 
 def _contenders(settings: list[Summary]) -> list[Fact]:

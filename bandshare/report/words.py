@@ -10,9 +10,12 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def share(value: float) -> str:
+def share(value: float, decimals: int = 0) -> str:
     """As a percentage that is 0 or 100 only when the share is exactly that."""
-    return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{value:.0%}"
+    step = 0.01 / 10**decimals
+    if 0 < value < step:
+        return f"under {step:.{decimals}%}"
+    return f"over {1 - step:.{decimals}%}" if 1 - step < value < 1 else f"{value:.{decimals}%}"
 
 
 def versions(named: dict[str, str]) -> str:

@@ -12,6 +12,12 @@ from bandshare_protocol.errors import RunError
 
 
 def finish(folder: Path, experiment: Experiment | None = None, cause: str | None = None) -> Run:
+    run = sum_up(folder, experiment, cause)
+    try_to_write_report(run)
+    return run
+
+
+def sum_up(folder: Path, experiment: Experiment | None = None, cause: str | None = None) -> Run:
     """`cause` is what a launcher saw end the run. A reason that the coordinator found itself comes first."""
     run = Run(folder, experiment)
     record = run.record
@@ -25,5 +31,4 @@ def finish(folder: Path, experiment: Experiment | None = None, cause: str | None
         write_json(folder / SUMMARY, summary)
     except RunError as error:  # the disk is full
         raise RunError(run.failure or f"{error} All rounds are kept: run `bandshare report {folder}` then.") from None
-    try_to_write_report(run)
     return run

@@ -34,7 +34,7 @@ function tickValues(axis, low, high, count) {
 
 // Draws the axes below `top`, and returns where values go.
 function drawFrame(svg, spec, xs, ys, width, top) {
-  const height = spec.wide && width > 700 ? 290 : 215;
+  const height = (spec.wide && width > 700 ? 310 : 250) - Math.min(top, 32); // one row of legend adds nothing
   const across = fitAxis(spec.x, xs, Math.max(3, Math.floor(width / 110))), up = fitAxis(spec.y, ys, height / 50);
   const left = Math.max(0, ...up.ticks.map(([, label]) => widthOf(label))) + (spec.y.label ? 30 : 12);
   const right = width - 16, bottom = top + height - 38;

@@ -12,22 +12,27 @@ function drawNetwork(spec, width, frame) {
 
   const places = spec.names.map((_, node) => spec.places.slice(2 * node, 2 * node + 2));
   const [across, up] = [0, 1].map((axis) => Math.max(...places.map((place) => place[axis])));
-  const height = Math.min(width, 490), margin = 4.2 * spec.radius;
+  const height = Math.min(width, 480), margin = 4.8 * spec.radius;
   const scale = Math.min(width / (across + margin), height / (up + margin), height), radius = Math.max(1.6, spec.radius * scale);
   const spots = places.map(([x, y]) => [width / 2 + (x - across / 2) * scale, top + height / 2 - (y - up / 2) * scale]);
 
   const edges = unpacked(spec.edges, Int16Array), conflicts = unpacked(frame.conflicts), lines = ["", ""];
+  const rimmed = new Set();
   for (let edge = 0; 2 * edge < edges.length; edge++) {
-    lines[(conflicts[edge >> 3] >> (7 - (edge & 7))) & 1] += `M${at(...spots[edges[2 * edge]])}L${at(...spots[edges[2 * edge + 1]])}`;
+    const one = edges[2 * edge], other = edges[2 * edge + 1], conflict = (conflicts[edge >> 3] >> (7 - (edge & 7))) & 1;
+    lines[conflict] += `M${at(...spots[one])}L${at(...spots[other])}`;
+    if (conflict && spec.rim) rimmed.add(one).add(other);
   }
   const weight = Math.sqrt(spec.conflict_weight), faint = { fill: "none", "stroke-opacity": weight };
   stroked(lines[0], STYLE.CLEAR_EDGE, weight, { class: "clear", ...faint });
   stroked(lines[1], STYLE.CONFLICT, 2.6 * spec.conflict_weight, { class: "conflicts", ...faint });
 
   for (const [node, band] of frame.second_bands) {
-    stroked(marker(spec.looks[band][1], ...spots[node], radius * 1.7), spec.looks[band][0], radius * 0.4, { class: "second-band" });
+    stroked(marker(spec.looks[band][1], ...spots[node], radius * 2), spec.looks[band][0], radius * 0.4, { class: "second-band" });
   }
   const bands = unpacked(frame.band, Int16Array), dots = new Map();
+  const rims = [...rimmed].map((node) => marker(spec.looks[bands[node]][1], ...spots[node], radius * spec.rim));
+  add(svg, "path", { d: rims.join(""), fill: STYLE.CONFLICT });
   bands.forEach((band, node) => {
     const dot = band < 0 ? marker(0, ...spots[node], radius * 0.7) : marker(spec.looks[band][1], ...spots[node], radius);
     dots.set(band, (dots.get(band) ?? "") + dot);

@@ -2,7 +2,7 @@
 
 const readData = (page) => JSON.parse(page.getElementById("data").textContent);
 const STYLE = readData(document).style;
-const FONT = "system-ui, 'Segoe UI', 'Liberation Sans', Arial, sans-serif";
+const FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif";
 const FONT_SIZE = 12;
 const RING = -1, STROKE = -2;
 

@@ -1,0 +1,51 @@
+"""`bandshare report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bandshare_protocol.errors import InputError
+
+FORMATS = ("svg", "pdf", "png")
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run, a sweep or a comparison.")],
+    figures: Annotated[
+        list[str] | None, typer.Option(metavar="FORMAT", help="Also save each figure as svg, pdf or png.")
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Save only this figure.")] = None,
+    round_: Annotated[
+        int | None, typer.Option("--round", metavar="N", help="The round of the saved graph. By default the last.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where figures go. By default DIR/figures.")] = None,
+) -> None:
+    """Rebuild a folder's summary and report.html, and save its figures as files."""
+    formats = [kind.strip().lower() for given in figures or () for kind in given.split(",")]
+    if unknown := [kind for kind in formats if kind not in FORMATS]:
+        raise InputError(f"--figures: '{unknown[0]}' is not a format. Use one of {', '.join(FORMATS)}.")
+    if not formats and (only or out or round_ is not None):
+        raise InputError("--only, --round and --out are for saved figures. Add --figures svg or --figures pdf.")
+
+    from bandshare.report import REPORT
+    from bandshare.report.rebuilding import rebuild
+
+    page, going = rebuild(folder, round_)
+    print(page.headline, *filter(None, [page.alert]), sep="\n")
+    print(f"Wrote {folder / REPORT}" + ". The run is still going, and `bandshare watch` follows it." * going)
+    if not formats:
+        return
+
+    from bandshare.report.drawing import save
+
+    pictures = [page.figure(name) for name in only or [*page.figures] or [None]]  # type: ignore[list-item]
+    out = out or folder / "figures"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out} cannot be made: {error.strerror}. Give --out another folder.") from None
+    for picture in pictures:
+        name = f"graph-{round_}" if picture.name == "graph" and round_ is not None else picture.name
+        for kind in formats:
+            print(f"Wrote {save(picture, out / f'{name}.{kind}')}")

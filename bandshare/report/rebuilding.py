@@ -1,0 +1,48 @@
+"""`bandshare report`: the summary and the page of any folder, afresh."""
+
+from pathlib import Path
+from time import sleep
+
+from bandshare.report import REPORT, page_of
+from bandshare.report.history import History
+from bandshare.report.liveness import is_going, seconds_until_dead
+from bandshare.report.page import Page
+from bandshare.report.run_page import run_page
+from bandshare.results.finishing import sum_up
+from bandshare.results.loading import load
+from bandshare.results.run import Run
+from bandshare_coordinator.files import held
+from bandshare_coordinator.record import Record
+from bandshare_protocol.errors import InputError
+
+KILLED = "The run was killed."
+LONGEST_WAIT = 2.0
+
+
+def rebuild(folder: Path, graph_round: int | None = None) -> tuple[Page, bool]:
+    """Returns the page to take figures from, and whether the run is still going. Of such a run, only the page is
+    written: its record and its summary belong to whoever plays it."""
+    result = load(folder)
+    if not isinstance(result, Run):
+        if graph_round is not None:
+            raise InputError(f"--round is for a run's graph, and {folder} holds a {result.summary['kind']}.")
+        page = page_of(result)
+        page.write(result.folder / REPORT)
+        return page, False
+    if (wait := seconds_until_dead(result)) <= LONGEST_WAIT:
+        sleep(wait)  # a launcher's roles outlive it by a moment
+    run = Run(result.folder)
+    if going := is_going(run):
+        history = History(run)
+        history.read()
+        page = run_page(history, None)
+        page.kind = "Snapshot of a run that is still going"
+        page.write(run.folder / REPORT)
+        if run.record.phase != "ended" and Record.read(run.folder).phase == "ended":
+            return rebuild(folder, graph_round)  # the snapshot may have replaced the final page
+    else:
+        with held(run.folder):
+            run = sum_up(run.folder, cause=None if run.record.phase == "ended" else KILLED)
+            page = page_of(run)
+            page.write(run.folder / REPORT)
+    return page if graph_round is None else page_of(run, graph_round), going
