@@ -1,58 +1,123 @@
-"""Probe: a rule that sends nothing, and sees only its own throughput."""
+"""Probe: a rule that sends nothing, and sees only its own throughput.
 
+When a band's throughput changes by a fraction δ, about that fraction of its users should move. So each of them
+probes with a chance in proportion to δ. One user who comes or goes makes δ about 1/n, and the band then sends out
+the same few probes however large its crowd n is, although no user knows n.
+"""
+
+from collections import deque
+from collections.abc import Collection
 from itertools import pairwise
-from statistics import median
+from math import sqrt
+from statistics import fmean, median
 
 from pydantic import Field
 
 from bandshare_agents.rule import Observation, Rule
 
-MEMORY = 16
-RUN = 3
+MEMORY = 20  # rounds at home that make up its level
+LASTING = 3  # rounds that tell a change from another user's probe
+NOISE_MARGIN = 1.5  # a change is larger than this many mean steps from round to round
+FIRST_SURPRISE = 0.4
+LEAST_ALERTNESS = 0.04  # probing never quite ends, since another band can get better unseen
+
+
+def typical(throughputs: Collection[float]) -> float:
+    """The median ignores other users' probes and keeps ties exact, but misleads when some rounds pay nothing."""
+    return fmean(throughputs) if 0 in throughputs else median(throughputs)
+
+
+def relative_change(old: float, new: float) -> float:
+    return abs(new - old) / max(abs(old), abs(new))
+
+
+class Home:
+    """A band, and what it has paid since it last changed."""
+
+    def __init__(self, band: int, throughputs: list[float]) -> None:
+        self.band = band
+        self._start_from(throughputs)
+
+    def record(self, throughput: float) -> float:
+        """Return the relative size of a lasting change that this round confirms, or 0."""
+        self.throughputs.append(throughput)
+        old = self.level
+        if throughput == old:
+            return 0.0
+        latest = list(self.throughputs)[-LASTING:]
+        gap = max(min(latest) - old, old - max(latest))
+        if gap > 0 and gap > NOISE_MARGIN * fmean([abs(b - a) for a, b in pairwise(self.throughputs)]):
+            self._start_from(latest)
+            return relative_change(old, self.level)
+        self.level = typical(self.throughputs)
+        return 0.0
+
+    def _start_from(self, throughputs: list[float]) -> None:
+        self.throughputs = deque(throughputs, MEMORY)
+        self.level = typical(throughputs)
 
 
 class Probe(Rule):
-    """Keeps a home band, and tries others in proportion to the last change in its throughput. Sends nothing."""
+    """Keeps a home band, and tries others the more often the more its throughput has changed. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        eagerness: float = Field(0.25, ge=0, le=1, description="The chance to probe just after a total change.")
-        fade: float = Field(10.0, gt=0, description="Rounds, for each other band, over which that chance fades.")
-        trial: int = Field(4, ge=1, le=MEMORY, description="Rounds for which a band must pay more to become home.")
+        reaction: float = Field(0.5, ge=0, le=1, description="The chance to probe, for each unit of relative change.")
+        curiosity: float = Field(0.25, ge=0, le=1, description="Probes a round from all of a band's users, when alert.")
+        calm: float = Field(21.0, ge=1, le=1e9, description="Quiet rounds that halve alertness, times √(bands − 1).")
+        trial: int = Field(5, ge=1, le=MEMORY, description="Rounds for which a band must pay more to become home.")
 
     parameters: Parameters
 
     def start(self) -> int:
-        self.home = self.rng.randrange(self.bands)
-        self.at_home: list[float] = []
-        self.away: list[float] = []
-        self.level, self.change, self.age = 0.0, 1.0, 0
-        return self.home
+        self.home: Home | None = None
+        self.on_trial: list[float] = []
+        self.surprise = FIRST_SURPRISE
+        self.grain = 1.0  # the smallest relative step in throughput so far: about 1/n when feedback is exact
+        self.hope = 1.0  # halves with each fruitless tour of the other bands
+        self.quiet_rounds = 0
+        self.half_life = self.parameters.calm * sqrt(self.bands - 1)
+        self.last_tried, self.direction = self.rng.randrange(self.bands), self.rng.choice((1, -1))
+        return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
         if self.bands == 1:
-            return 0
-        self.age += 1
-        if seen.band != self.home:
-            self.away.append(seen.throughput)
-            if median(self.away) <= self.level:
-                self.away = []
-                return self.home
-            if len(self.away) == self.parameters.trial:
-                self.home, self.at_home, self.level, self.away = seen.band, self.away, median(self.away), []
             return seen.band
-        self._watch(seen.throughput)
-        fading = (1 + self.age / (self.parameters.fade * (self.bands - 1))) ** -3
-        if self.rng.random() < self.parameters.eagerness * self.change * fading:
-            return (self.home + self.rng.randrange(1, self.bands)) % self.bands
-        return self.home
+        self.quiet_rounds += 1
+        if self.home is None:
+            self.home = Home(seen.band, [seen.throughput])
+        elif seen.band == self.home.band:
+            self._watch(self.home, seen.throughput)
+        else:
+            return self._judge_trial(self.home, seen)
+        # The reaction fades fast, to calm a crowd. The search fades slowly, to find the last user who should move.
+        alertness = self._alertness()
+        reaction = self.parameters.reaction * self.surprise * alertness**4
+        search = self.parameters.curiosity * self.grain * self.hope * alertness**1.5
+        if self.rng.random() < max(reaction, search):
+            return self._next_band(seen.band)
+        return seen.band
 
-    def _watch(self, throughput: float) -> None:
-        self.at_home = [*self.at_home[1 - MEMORY :], throughput]
-        if len(self.at_home) > 2 * RUN and throughput != self.level:
-            noise = median(abs(a - b) for a, b in pairwise(self.at_home))
-            latest = self.at_home[-RUN:]
-            if min(latest) > self.level + 2 * noise or max(latest) < self.level - 2 * noise:
-                level = median(latest)
-                self.change, self.age = abs(level - self.level) / max(level, self.level), 0
-                self.at_home = latest
-        self.level = median(self.at_home)
+    def _alertness(self) -> float:
+        return max(self.half_life / (self.half_life + self.quiet_rounds), LEAST_ALERTNESS)
+
+    def _watch(self, home: Home, throughput: float) -> None:
+        if throughput != home.throughputs[-1]:
+            self.grain = min(self.grain, relative_change(home.throughputs[-1], throughput))
+        if change := home.record(throughput):
+            self.surprise = max(change, self.surprise * self._alertness() ** 4)
+            self.quiet_rounds, self.hope = 0, 1.0
+
+    def _judge_trial(self, home: Home, seen: Observation) -> int:
+        self.on_trial.append(seen.throughput)
+        if typical(self.on_trial) <= home.level:
+            self.on_trial = []
+            self.hope *= 0.5 ** (1 / (self.bands - 1))
+            return home.band
+        if len(self.on_trial) == self.parameters.trial:
+            self.home, self.on_trial = Home(seen.band, self.on_trial), []
+        return seen.band
+
+    def _next_band(self, home: int) -> int:
+        """The other bands take turns, so that bad luck passes none over."""
+        self.last_tried = (self.last_tried + self.direction) % self.bands
+        return self._next_band(home) if self.last_tried == home else self.last_tried
