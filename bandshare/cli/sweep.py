@@ -95,5 +95,5 @@ def show(result: "Sweep", as_json: bool) -> None:
     console = Console()
     for table in result.tables():
         table.show(console)
-    print(f"Results are in {result.folder}")
+    print(f"Results are in {result.folder}, and pictures in its report.html")
     print(f"To play a row again over a real broker, here the last:\n  {result.command(-1)}")

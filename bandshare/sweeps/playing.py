@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bandshare.progress import progress_bar
+from bandshare.report import REPORT, try_to_write_report
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.comparison import Comparison
 from bandshare.sweeps.folder import FORMAT, SUMMARY, Summary, difference, read_summary, resume_command
@@ -39,12 +40,12 @@ def play(
     plan: Plan, out: str | PathLike[str] | None, workers: int | None, scheduler: str | None, progress: bool
 ) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
-    summary = _outline(plan)
+    summary, wanted = _outline(plan), None if out is None else Path(out).expanduser()
     with Pool(workers, scheduler) as pool:
-        if out is not None and (Path(out) / SUMMARY).exists():
-            folder, summary = Path(out), _matching(Path(out), summary)
+        if wanted and (wanted / SUMMARY).exists():
+            folder, summary = wanted, _matching(wanted, summary)
         else:
-            folder = new_folder(None if out is None else Path(out), f"{plan.name}-{plan.kind}")
+            folder = new_folder(wanted, f"{plan.name}-{plan.kind}")
             write_json(folder / SUMMARY, summary)
         if not summary["complete"]:
             with open_journal(folder) as journal:
@@ -90,6 +91,8 @@ def _delivered(folder: Path) -> Sweep:
         if not (folder / name).exists():
             with replacing(folder / name) as draft:
                 draft.write_text(text(), encoding="utf-8", newline="")
+    if not (folder / REPORT).exists():
+        try_to_write_report(result)
     return result
 
 

@@ -23,7 +23,7 @@ class Sweep:
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = Path(folder).expanduser().absolute()
         self.summary: Summary = read_summary(self.folder)
         if not self.summary["complete"]:
             command = resume_command(Path(folder), self.summary["kind"])

@@ -99,7 +99,7 @@ def test_a_label_stays_text_everywhere(compared):
         table.show(console)
     assert ODD_LABEL in console.file.getvalue()
     assert "…" not in console.file.getvalue()
-    assert "<b>" not in compared._repr_html_()
+    assert "<b>_$" not in compared._repr_html_() + (compared.folder / "report.html").read_text(encoding="utf-8")
     escaped = r"={[}bold{]}50\% \textbackslash{}input\{x\} \& \textless{}b\textgreater{}\_\$"
     assert f" & {escaped} & " in (compared.folder / "table.tex").read_text(encoding="utf-8")
     with (compared.folder / "table.csv").open(encoding="utf-8", newline="") as file:
