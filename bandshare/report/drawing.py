@@ -40,7 +40,8 @@ class ShownFigure(Figure):
 
 def draw(picture: Picture) -> Figure:
     """A network is drawn in its last frame."""
-    figure = ShownFigure(figsize=(6.4, 6.4 if isinstance(picture, Network) else 3.8), layout="constrained")
+    height = 1 + 5.4 * picture.places[:, 1].max() if isinstance(picture, Network) else 3.8
+    figure = ShownFigure(figsize=(6.4, height), layout="constrained")
     axes = figure.add_subplot()
     axes.set_title(picture.title, loc="left", fontsize=FONT_SIZE + 2, fontweight="bold")
     if isinstance(picture, Network):
@@ -57,9 +58,9 @@ def draw(picture: Picture) -> Figure:
         for text, label in zip(box.get_texts(), labels, strict=True):
             text.set(text=label, fontsize=FONT_SIZE, parse_math=False)
         figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
-    for text in (*axes.get_children(), axes.xaxis.label, axes.yaxis.label):
-        if isinstance(text, Text):
-            text.set_parse_math(False)
+    for part in (*axes.get_children(), axes.xaxis.label, axes.yaxis.label):
+        if isinstance(part, Text):
+            part.set_parse_math(False)
     return figure
 
 
@@ -156,8 +157,8 @@ def _draw_network(axes: Axes, network: Network) -> Legend:
         face, edge = (["white"], colours) if hollow else (colours, ["white"])
         axes.add_collection(PolyCollection(shapes, facecolors=face, edgecolors=edge, linewidths=width, zorder=2))
     margin, (right, top) = 2.4 * network.radius, places.max(axis=0)
-    axes.set(xlim=(-margin, right + margin), ylim=(-margin, top + margin))
-    axes.set_aspect("equal", adjustable="datalim")
+    spare = max(0, 0.8 - right) / 2  # a narrow graph still leaves room for the title
+    axes.set(xlim=(-margin - spare, right + margin + spare), ylim=(-margin, top + margin), aspect="equal")
     axes.set_axis_off()
     axes.text(0.5, 0, frame.caption, transform=axes.transAxes, ha="center", va="top", fontsize=FONT_SIZE)
     return [(_key(colour, shape), label) for label, colour, shape in network.legend]

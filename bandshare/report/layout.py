@@ -6,7 +6,8 @@ from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.graph import Graph
 
 _STEPS = 120
-_MOST_PUSHING = 300
+_PAIRS_IN_A_STEP = 200_000
+"""In a large graph, a sample of the nodes pushes for all."""
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 
 
@@ -38,7 +39,8 @@ def disc(count: int) -> Floats:
     """Evenly spread like a sunflower's seeds, and listed clockwise."""
     seeds = np.arange(count)
     angle = seeds * _GOLDEN_ANGLE % (2 * np.pi)
-    return (np.sqrt(seeds + 0.5)[:, None] * np.column_stack((np.sin(angle), np.cos(angle))))[np.argsort(angle)]
+    places = np.sqrt(seeds + 0.5)[:, None] * np.column_stack((np.sin(angle), np.cos(angle)))
+    return np.asarray(places[np.argsort(angle)])
 
 
 def springs(count: int, edges: Ints) -> Floats:
@@ -55,14 +57,14 @@ def springs(count: int, edges: Ints) -> Floats:
     places = (places - places.mean(axis=0)) / (places.std(axis=0) + 1e-12) + random.normal(0, 0.05, (count, 2))
     places *= count**0.5 / 2
     for reach in np.geomspace(count**0.5 / 4, 0.02, _STEPS):
-        pushing = places[random.permutation(count)[:_MOST_PUSHING]]
-        squared = (places**2).sum(axis=1)[:, None] + (pushing**2).sum(axis=1) - 2 * places @ pushing.T
-        push = (count / len(pushing)) / np.maximum(squared, 1e-3)
+        coarse, pushing = places.T.astype(np.float32), random.permutation(count)[: _PAIRS_IN_A_STEP // count]
+        apart = coarse[:, :, None] - coarse[:, None, pushing]
+        push = np.einsum("dij,ij->id", apart, 1 / (apart[0] ** 2 + apart[1] ** 2 + 1e-3)) * count / len(pushing)
         spans = places[others] - places[ends]
         pull = gathered(spans * np.hypot(*spans.T)[:, None]) * 3 / max(degree.mean(), 3)
-        force = places * push.sum(axis=1)[:, None] - push @ pushing + pull - places
+        force = push + pull - places
         places += force * reach / np.maximum(np.hypot(*force.T), reach)[:, None]
-    return places
+    return np.asarray(places)
 
 
 def fitted(places: Floats) -> Floats:

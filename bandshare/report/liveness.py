@@ -17,8 +17,10 @@ def is_going(run: Run) -> bool:
     """A launcher holds the folder's lock. Roles that were started alone hold none, so only their silence tells."""
     if seconds_until_dead(run) > 0:
         return True
+    if run.record.engine == "services":
+        return False
     if not os.access(run.folder, os.W_OK):  # the lock cannot be tried, and a launcher's slow round is no death
-        return run.record.phase != "ended" and run.record.engine != "services"
+        return run.record.phase != "ended"
     try:
         with held(run.folder):
             return False

@@ -1,6 +1,7 @@
 """The interference graph coloured by band, in as many rounds as a small page can hold."""
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -20,7 +21,6 @@ MOST_FRAMES = 600
 FRAME_BYTES = 500_000
 FIRST_FRAMES = 20
 """Most happens at the start, so these rounds are never thinned."""
-MOST_BANDS_IN_LEGEND = 24
 
 
 class Film:
@@ -47,7 +47,7 @@ class Film:
             self._stride *= 2
         rounds = np.arange(block.first, block.end)
         if self.only is None:
-            self._frames = [frame for frame in self._frames if self._is_stop(frame.round)]
+            self._frames = list(compress(self._frames, self._is_stop(np.array([each.round for each in self._frames]))))
         wanted = self._is_stop(rounds) | (rounds == block.end - 1) if self.only is None else rounds == self.only
         self._frames += [self._frame(block, row) for row in np.flatnonzero(wanted).tolist()]
 
@@ -57,7 +57,7 @@ class Film:
         if self.graph.complete and by_last_band:
             places = places[np.argsort(np.argsort(self._frames[-1].band, kind="stable"))]
         looks = [(style.colour(band), style.lap(band) % len(style.SHAPES)) for band in range(bands)]
-        legend = [(f"Band {band}", *look) for band, look in enumerate(looks) if bands <= MOST_BANDS_IN_LEGEND]
+        legend = [(f"Band {band}", *look) for band, look in enumerate(looks) if bands <= style.DISTINCT_BANDS]
         if any((frame.band == OFF_AIR).any() for frame in self._frames):
             legend.append(("Off the air", style.OFF_AIR_RING, RING))
         if any(frame.second_bands for frame in self._frames):
@@ -71,7 +71,7 @@ class Film:
             radius=min(0.022, 0.14 / len(places) ** 0.5) * (2 if self.graph.complete and not len(self.edges) else 1),
             names=self._names,
             edges=self.edges.astype(np.int16),
-            conflict_weight=0.2 if self.graph.complete else float(np.clip(1500 / (len(self.edges) + 1), 0.4, 1)),
+            conflict_weight=float(np.clip((150 if self.graph.complete else 2000) / (len(self.edges) + 1), 0.2, 1)),
             rim=0 if self.graph.complete else 1.38,
             looks=looks,
             frames=self._frames,
@@ -79,7 +79,7 @@ class Film:
             note=" ".join(self._notes(by_last_band)),
         )
 
-    def _is_stop(self, rounds: int | Ints) -> Bools:
+    def _is_stop(self, rounds: Ints) -> Bools:
         return np.asarray((rounds < FIRST_FRAMES) | (rounds % self._stride == 0))
 
     def _frame(self, block: Block, row: int) -> Frame:
@@ -94,7 +94,7 @@ class Film:
         if on_air < len(band):
             caption += f", {len(band) - on_air:,} off the air"
         band, second = band[self.users], None if second is None else second[self.users]
-        seconds = [] if second is None else [(node, second[node]) for node in np.flatnonzero(second != OFF_AIR)]
+        seconds = [] if second is None else [(int(node), second[node]) for node in np.flatnonzero(second != OFF_AIR)]
         return Frame(block.first + row, caption, band, seconds, np.packbits(_in_conflict(self.edges, band, second)))
 
     @cached_property
@@ -117,7 +117,8 @@ class Film:
         ]
 
     def _notes(self, by_last_band: bool) -> list[str]:
-        graph, notes = self.graph, ["A conflict is an edge whose two users share a band."]
+        graph, notes = self.graph, ["A conflict is an edge whose two users share a band"]
+        notes[0] += "." if graph.complete else ", and both get a dark rim."
         if graph.complete:
             notes.append("Everyone interferes with everyone" + ("." if len(self.edges) else ", so no edge is drawn."))
             notes += ["Users are grouped by their last band."] * by_last_band

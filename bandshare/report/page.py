@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined, Template
 
 from bandshare.report import style
-from bandshare.report.charts import Picture, Titled
+from bandshare.report.charts import Network, Picture, Titled
 from bandshare.sweeps.tables import Table
 from bandshare_coordinator.files import replacing
 from bandshare_protocol.errors import InputError
@@ -38,6 +38,15 @@ class Section:
     items: list[Picture | Table] = field(default_factory=list)
     text: str = ""
     facts: list[Fact] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        """A chart that would stand beside a gap takes the whole row. A network is as tall as two charts."""
+        alone = None
+        for item in (*self.items, None):
+            if isinstance(item, Titled) and not item.wide:
+                alone = alone if isinstance(item, Network) else None if alone else item
+            elif alone:
+                alone.wide, alone = True, None
 
 
 @dataclass

@@ -32,13 +32,13 @@ def rebuild(folder: Path, graph_round: int | None = None) -> tuple[Page, bool]:
     if (wait := seconds_until_dead(result)) <= LONGEST_WAIT:
         sleep(wait)  # a launcher's roles outlive it by a moment
     run = Run(result.folder)
-    if going := is_going(run):
+    if going := run.record.phase != "ended" and is_going(run):
         history = History(run)
         history.read()
         page = run_page(history, None)
         page.kind = "Snapshot of a run that is still going"
         page.write(run.folder / REPORT)
-        if run.record.phase != "ended" and Record.read(run.folder).phase == "ended":
+        if Record.read(run.folder).phase == "ended":
             return rebuild(folder, graph_round)  # the snapshot may have replaced the final page
     else:
         with held(run.folder):

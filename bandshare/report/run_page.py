@@ -14,6 +14,8 @@ from bandshare.sweeps.tables import MISSING, Table
 Summary = dict[str, Any]
 
 MOST_BANDS_IN_A_FACT = 4
+LATE = 0.9
+"""A calm that starts after this share of a run may be chance."""
 _TRAFFIC = {
     **{"publishes": "Publishes", "deliveries": "Deliveries", "heard": "Heard", "air_bits": "Air bits"},
     **{"payload_bytes": "Payload bytes", "wire_bytes": "Wire bytes", "resends": "Resends"},
@@ -77,7 +79,10 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
     if summary["nash"] is None:
         return f"A throughput of {words.figure(summary['throughput'])} a round, with {cost}."
     settled = summary["settling_round"]
-    course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
+    course = "Did not settle"
+    if settled is not None:
+        late = settled > LATE * summary["rounds"]
+        course = f"{'Was unsettled until' if late else 'Settled by'} round {settled:,}"
     end = "at equilibrium" if summary["nash"] else "off equilibrium"
     if not complete_graph:  # there it is welfare that settles, and equilibria differ in worth
         course = f"Welfare {course.lower()}"

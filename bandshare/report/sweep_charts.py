@@ -20,8 +20,8 @@ from bandshare_protocol.errors import InputError
 CONTENDER = "contender"
 MOST_SERIES = 16
 MOST_CURVE_POINTS = 500
-WIDE_RANGE = 50
-"""Values that span this factor go on a logarithmic axis."""
+WIDE_RANGE, WIDE_COUNTS = 50, 200
+"""A key's values, or counts of messages, that span this factor go on a logarithmic axis."""
 ENDS = ("", "_low", "_high")
 _CURVES = {
     "nash": ("equilibrium", "At equilibrium", Axis("Share of runs", 0, 1)),
@@ -114,7 +114,7 @@ def points(label: str, index: int, x: Any, estimates: list[Summary], settings: l
 def count_axis(label: str, counts: list[float]) -> Axis:
     """For messages, which differ by powers of ten between rules, and are 0 for a silent one."""
     sent = [count for count in counts if count]
-    return Axis(label, scale="symlog") if sent and max(sent) >= WIDE_RANGE * min(sent) else Axis(label)
+    return Axis(label, scale="symlog") if sent and max(sent) >= WIDE_COUNTS * min(sent) else Axis(label)
 
 
 def varied_keys(summary: Summary) -> list[str]:

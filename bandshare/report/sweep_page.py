@@ -99,8 +99,8 @@ def _verdict(summary: Summary) -> str:
         leads = [each["differences"]["welfare"] for each in settings if each["labels"][CONTENDER] == name]
         tally = {"higher": sum(lead["low"] > 0 for lead in leads), "lower": sum(lead["high"] < 0 for lead in leads)}
         sides = [side + f" in {count} of {rounds} settings" * (rounds > 1) for side, count in tally.items() if count]
-        parts.append(f"{name}'s is {' and '.join(sides) or 'not clearly different'}")
-    return f"Beside {base}'s welfare, {'; '.join(parts)}." + " The table has the rest." * (len(others) > 3)
+        parts.append(f"for {name}, {' and '.join(sides) or 'no clear difference'}")
+    return f"Welfare against {base}: {'; '.join(parts)}." + " The table has the rest." * (len(others) > 3)
 
 
 def _contenders(settings: list[Summary]) -> list[Fact]:
@@ -133,7 +133,7 @@ def _levels(settings: list[Summary]) -> list[Fact]:
             mean, _, half = estimate(figure, settings[0]["figures"][figure]).partition(" ± ")
             facts.append(Fact(HEADINGS[figure], mean, f"± {half}" if half else ""))
         else:
-            ends = dict.fromkeys(words.figure(pick(means(settings, figure))) for pick in (min, max))
+            ends = dict.fromkeys(words.figure(pick(means(settings, figure)), 3) for pick in (min, max))
             facts.append(Fact(HEADINGS[figure], " – ".join(ends), "over the settings"))
     return facts
 

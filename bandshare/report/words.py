@@ -5,9 +5,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def figure(value: float) -> str:
-    """To four digits, and with no exponent for a large one."""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def figure(value: float, digits: int = 4) -> str:
+    """With no exponent for a large one."""
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def share(value: float, decimals: int = 0) -> str:

@@ -15,7 +15,7 @@ LAST_LOOK_SECONDS = 5
 def watching(folder: Path) -> Iterator[None]:
     """In a terminal the page outlasts the run, which may be over before it is opened."""
     command = [sys.executable, "-P", "-m", __name__, str(folder)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as server:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as server:
         assert server.stdout
         if not (url := server.stdout.readline().decode().strip()):
             raise RunError("--watch: the live page did not start. Run without it, and use `bandshare watch`.")

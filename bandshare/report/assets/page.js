@@ -1,6 +1,6 @@
 // Puts the figures into their cards, and keeps a live page fresh.
 
-const REFRESH_MS = 1000, PLAY_MS = 8000;
+const REFRESH_MS = 1000, PLAY_MS = 8000, NARROWEST = 240;
 let data = readData(document);
 
 class Card {
@@ -9,7 +9,8 @@ class Card {
     this.round = Infinity; // the slider follows the last round until it is moved
     element.querySelector(".save").onclick = () => this.save();
     if (this.slider) {
-      this.button = element.querySelector(".player button");
+      [this.button, this.zoomOut] = element.querySelectorAll(".player button");
+      this.zoomOut.onclick = () => this.look(null);
       this.button.onclick = () => (this.timer ? this.pause() : this.play());
       this.slider.oninput = () => { this.pause(); this.seek(+this.slider.value); };
     }
@@ -19,11 +20,18 @@ class Card {
   get spec() { return data.figures[this.element.id]; }
 
   draw() {
-    const spec = this.spec, width = (this.width = this.plot.clientWidth);
+    const spec = this.spec, width = Math.max(NARROWEST, (this.width = this.plot.clientWidth));
     if (!this.slider) return this.plot.replaceChildren((spec.kind === "Heatmap" ? drawHeatmap : drawChart)(spec, width));
     const index = spec.frames.findLastIndex((frame) => frame.round <= this.round);
     Object.assign(this.slider, { max: spec.frames.length - 1, value: index, ariaValueText: spec.frames[index].caption });
-    this.plot.replaceChildren(drawNetwork(spec, width, spec.frames[index]));
+    this.plot.replaceChildren(drawNetwork(spec, width, spec.frames[index], this.view, (view) => this.look(view)));
+  }
+
+  look(view) {
+    this.view = view;
+    this.zoomOut.hidden = !view;
+    hideTip();
+    this.draw();
   }
 
   seek(index) {
@@ -58,6 +66,8 @@ let cards = newCards();
 const refit = () => cards.filter((card) => card.width !== card.plot.clientWidth).forEach((card) => card.draw());
 refit(); // drawing may have brought a scroll bar
 addEventListener("resize", refit);
+addEventListener("scroll", hideTip);
+addEventListener("pointerover", (event) => event.target.closest?.(".plot") || hideTip());
 
 // Cards that are still there are kept, so that a slider stays in the hand that holds it.
 function take(page) {

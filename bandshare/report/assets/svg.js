@@ -66,12 +66,23 @@ function drawLegend(svg, entries, width) {
   return entries.length ? y + 12 : 0;
 }
 
+const hideTip = () => { document.getElementById("tip").hidden = true; };
+
+function pointerIn(svg, event) {
+  const box = svg.getBoundingClientRect();
+  return [event.clientX - box.left, event.clientY - box.top];
+}
+
 // `describe(x, y)` gives the tip's lines, each as [text, colour], or nothing.
 function onHover(svg, describe, leave = () => {}) {
   const tip = document.getElementById("tip");
-  svg.onpointerleave = () => { tip.hidden = true; leave(); };
+  svg.onpointerleave = (event) => {
+    if (event?.pointerType === "touch") return; // a finger leaves as soon as it has pointed
+    hideTip();
+    leave();
+  };
   svg.onpointermove = svg.onpointerdown = (event) => {
-    const box = svg.getBoundingClientRect(), lines = describe(event.clientX - box.left, event.clientY - box.top);
+    const lines = describe(...pointerIn(svg, event));
     if (!lines) return svg.onpointerleave();
     tip.replaceChildren(...lines.map(([text, colour]) => {
       const line = document.createElement("div");
