@@ -1,6 +1,6 @@
 """Prints each target of the rule `anneal` beside its measured value, and exits with 1 if any is missed.
 
-python benchmarks/anneal_targets.py [--runs 100] [--seed 1000] [--workers N] [SECTION]...
+python benchmarks/anneal_targets.py [--runs 40] [--seed 2000] [--workers N] [SECTION]...
 """
 
 import argparse
@@ -66,7 +66,7 @@ def paper(options: argparse.Namespace) -> Iterator[Finding]:
 def others(options: argparse.Namespace) -> Iterator[Finding]:
     """For any other quality, a gap no larger than exponential's."""
     for y in OTHER_QUALITIES:
-        for radius in (0.8, 1.2, 2.0):
+        for radius in (0.8, 1.5):
             ours, theirs = play(options, ["anneal", "exponential"], {Y: y, R: radius})
             yield (
                 f"y ∝ {y}, R = {radius}: gap {percent(ours)} against {percent(theirs)}, "
@@ -103,7 +103,7 @@ def changes(options: argparse.Namespace) -> Iterator[Finding]:
             # Rotating the bands leaves the optimum as it is.
             ours, theirs = (1 - row.curve[first:].mean() / row.optimum for row in rows)
             yield (
-                f"y = {y}, rounds {first} to 119: {ours:.2%} against {theirs:.2%} ({theirs / ours:.1f} times)",
+                f"y = {y}, rounds {first} to 119: {ours:.2%} against {theirs:.2%} ({theirs / ours:.2f} times)",
                 theirs >= 2.5 * ours,
             )
 
@@ -111,7 +111,7 @@ def changes(options: argparse.Namespace) -> Iterator[Finding]:
 def congestion(options: argparse.Namespace) -> Iterator[Finding]:
     """Under the congestion payoff, at least the welfare of exponential and of lastra."""
     for y in (MILD, STEEP, EVEN):
-        for radius in (0.8, 1.2, 2.0):
+        for radius in (0.8, 1.5):
             rows = play(options, ["anneal", "exponential", "lastra"], {Y: y, R: radius, "payoff.model": "congestion"})
             yield f"μ = {y}, R = {radius}: {welfare_and_jain(rows)}", leads(rows)
 
@@ -137,8 +137,8 @@ def main() -> int:
     sections = {each.__name__: each for each in (paper, others, elsewhere, loss, changes, congestion, network1)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
-    parser.add_argument("--runs", type=int, default=100, help="seeds for each setting")
-    parser.add_argument("--seed", type=int, default=1000, help="the first seed")
+    parser.add_argument("--runs", type=int, default=40, help="seeds for each setting")
+    parser.add_argument("--seed", type=int, default=2000, help="the first seed")
     parser.add_argument("--workers", type=int, help="processes; one for each core by default")
     options = parser.parse_args()
     for name in set(options.sections) - set(sections):

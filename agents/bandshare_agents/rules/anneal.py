@@ -83,7 +83,8 @@ class Anneal(Rule):
         noise = self.parameters.temperature * heat * self.degree ** (1 / 3) / self.bands**2
         worth, rival = self._worths()
         target, best = band, 0.0
-        for other in range(self.bands):
+        first = self.rng.randrange(self.bands)  # so that neighbours do not all break a tie the same way
+        for other in (*range(first, self.bands), *range(first)):
             scale = rival[band] + rival[other]
             appeal = worth[other] - worth[band] + (noise * scale * self.rng.expovariate(1) if noise else 0.0)
             if other != band and appeal > max(best, ROUNDING * scale):
