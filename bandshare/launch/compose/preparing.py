@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from bandshare.launch.compose.brief import Brief
@@ -48,7 +49,8 @@ def _prepare() -> Brief:
 def _share_packages() -> None:
     """Copied and not mounted, or Docker would make an empty ./packages for everyone."""
     shutil.rmtree(PACKAGES, ignore_errors=True)
-    PACKAGES.mkdir()  # Python drops a missing folder from its path, so it has to be there for the next start
     if (own := PROJECT / PACKAGES.name).is_dir():
-        shutil.copytree(own, PACKAGES, dirs_exist_ok=True, ignore_dangling_symlinks=True)
-        hand_over(PACKAGES, IMAGE_USER)
+        shutil.copytree(own, PACKAGES, ignore_dangling_symlinks=True)
+        for path in (PACKAGES, *PACKAGES.rglob("*")):
+            path.chmod(0o755)
+        sys.path.append(str(PACKAGES))  # it may have been missing when Python started
