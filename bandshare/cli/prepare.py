@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from bandshare.cli.options import OutOption, RoundsOption, ScenarioArgument, SeedOption, SetOption, settings_from
+from bandshare.cli.options import OutOption, RoundsOption, SeedOption, SetOption, settings_from
+from bandshare_protocol.errors import InputError
 
 
 def command(
-    scenario: ScenarioArgument,
+    scenario: Annotated[str | None, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")] = None,
     seed: SeedOption = None,
     rounds: RoundsOption = None,
     assignments: SetOption = None,
@@ -17,6 +18,13 @@ def command(
     credentials: Annotated[
         Path, typer.Option(metavar="DIR", envvar="BANDSHARE_CREDENTIALS", help="Where each role's folder goes.")
     ] = Path("credentials"),
+    lasting: Annotated[
+        bool, typer.Option("--lasting", help="Make credentials that a lab installs once, and later runs reuse.")
+    ] = False,
+    new_rules: Annotated[
+        bool, typer.Option("--new-rules", help="Replace the lasting access rules, if this scenario needs others.")
+    ] = False,
+    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Prepare the rest of the run in DIR.")] = None,
     swarm: Annotated[
         bool, typer.Option("--swarm", help="Also pack the credentials as secrets for docker-stack.yml.")
     ] = False,
@@ -24,17 +32,37 @@ def command(
     """Check a scenario, make its run's folder, and write the credentials and access rules."""
     from bandshare.scenarios import open_scenario
 
-    file = open_scenario(scenario, settings_from(assignments, seed=seed, rounds=rounds))
+    if resume and (scenario or assignments or out or seed is not None or rounds is not None):
+        raise InputError("--resume takes the scenario that is saved in its folder. Give no other, and no settings.")
+    if swarm and (resume or lasting):
+        raise InputError("--swarm prepares one new run. Remove --resume and --lasting.")
+    if not (source := resume or scenario):
+        raise InputError("Name a scenario, as in `bandshare prepare network1`. `bandshare scenarios` lists them.")
+    file = open_scenario(source, settings_from(assignments, seed=seed, rounds=rounds))
 
     from bandshare.launch.image import check_fits_containers
-    from bandshare.launch.preparing import prepare
+    from bandshare.launch.preparing import prepare, prepare_rest
     from bandshare.launch.swarm import pack_secrets
+    from bandshare.progress import progress_bar
     from bandshare_coordinator.experiment import Experiment
+    from bandshare_coordinator.lasting import installed_plan, what_to_install
 
-    experiment = Experiment.build(file)
+    experiment, before = Experiment.build(file), installed_plan(credentials)
     if swarm:
+        if before:
+            raise InputError(f"--swarm: {credentials} holds lasting credentials. Give --credentials another folder.")
         check_fits_containers(experiment)
-    folder = prepare(experiment, out, credentials)
+    if resume:
+        with progress_bar(True) as advance:
+            folder, first = resume, prepare_rest(experiment, resume, credentials, lasting, new_rules, advance)
+    else:
+        folder, first = prepare(experiment, out, credentials, lasting, new_rules), 0
     print(f"Prepared {folder} for {experiment.users:,} agents. Each role's credentials are in {credentials}.")
+    if after := installed_plan(credentials):
+        print(what_to_install(experiment, before, after, credentials))
+    if first:
+        print(
+            f"It goes on in round {first:,}. Copy channel/ and each seat's folder again, and give every agent --seat."
+        )
     if swarm:
         print(f"To start it:\n{pack_secrets(experiment, folder, credentials)}")

@@ -2,16 +2,62 @@
 
 from pathlib import Path
 
+from bandshare.launch.resuming import Snapshot
+from bandshare.progress import Advance
 from bandshare_coordinator.experiment import Experiment
-from bandshare_coordinator.files import new_folder
-from bandshare_coordinator.preparation import check_fits_a_broker, new_plan, write_credentials
+from bandshare_coordinator.files import held, new_folder
+from bandshare_coordinator.lasting import first_plan, installed_plan, next_plan
+from bandshare_coordinator.preparation import Plan, check_fits_a_broker, new_plan, write_credentials
+from bandshare_coordinator.record import Record
 from bandshare_coordinator.recorder import begin_run
+from bandshare_protocol.errors import InputError
 
 
-def prepare(experiment: Experiment, out: Path | None, credentials: Path) -> Path:
-    """Returns the run's folder."""
-    check_fits_a_broker(experiment)
+def prepare(
+    experiment: Experiment, out: Path | None, credentials: Path, lasting: bool = False, new_rules: bool = False
+) -> Path:
+    """Returns the run's folder. Lasting credentials that are already there are reused, whatever `lasting` says."""
+    plan = _plan(experiment, credentials, lasting, new_rules)
     folder = new_folder(out, Path(experiment.source).stem)
     begin_run(experiment, folder, "services")
-    write_credentials(experiment, new_plan(experiment, folder), credentials)
+    _hand_out(experiment, plan, folder, credentials)
     return folder
+
+
+def prepare_rest(
+    experiment: Experiment, folder: Path, credentials: Path, lasting: bool, new_rules: bool, advance: Advance
+) -> int:
+    """Prepares the rest of the interrupted run in `folder`, and returns the round in which it goes on."""
+    with held(folder):
+        record, plan = Record.read(folder), _plan(experiment, credentials, lasting, new_rules)
+        snapshot = None if record.complete else Snapshot.replay(experiment, folder, record, advance)
+        if snapshot is None or snapshot.engine.medium.finished:
+            raise InputError(f"{folder} has all its rounds. `bandshare run --resume {folder}` sums it up.")
+        _hand_out(experiment, plan, folder, credentials)
+        snapshot.write(credentials)
+        record.phase, record.reason, record.seated = "prepared", None, 0
+        record.engine, record.broker, record.link = "services", None, None
+        record.resumed_at.append(record.rounds)
+        record.write(folder)
+    return record.rounds
+
+
+def _plan(experiment: Experiment, credentials: Path, lasting: bool, new_rules: bool) -> Plan:
+    """Whatever can be refused is refused here, before anything is written."""
+    check_fits_a_broker(experiment)
+    radio, pacing = experiment.world.radio, experiment.world.pacing
+    if radio and pacing and 1000 * radio.dwell >= pacing.round_ms:
+        raise InputError(
+            f"{experiment.source}: radio.dwell: {radio.dwell:g} s fills a round of {pacing.round_ms:g} ms, so every "
+            "radio would be late. Shorten it, or raise pacing.round_ms."
+        )
+    if installed := installed_plan(credentials):
+        return next_plan(experiment, installed, new_rules)
+    if new_rules and not lasting:
+        raise InputError(f"--new-rules: {credentials} holds no lasting credentials. Make them with --lasting.")
+    return first_plan(experiment) if lasting else new_plan(experiment, Path())
+
+
+def _hand_out(experiment: Experiment, plan: Plan, folder: Path, credentials: Path) -> None:
+    plan.folder = str(folder.resolve())
+    write_credentials(experiment, plan, credentials)

@@ -16,6 +16,7 @@ from bandshare_coordinator.preparation import (
     new_credentials,
     new_plan,
     packet_limit,
+    rule_file,
 )
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.topics import Topics
@@ -70,6 +71,21 @@ def next_plan(experiment: Experiment, installed: Plan, new_rules: bool) -> Plan:
         plan.roles["coordinator"] = new_credentials(run, "coordinator", lasting=True)
         plan.access = _roomy_access(experiment, plan)
     return plan
+
+
+def what_to_install(experiment: Experiment, before: Plan | None, after: Plan, root: Path) -> str:
+    files = f"mosquitto.acl and mosquitto.passwords from {root / 'broker'}"
+    if before is None:
+        return f"They last. Give each device its folder from {root / 'seats'}, and your own Mosquitto {files}."
+    if before.access == after.access:
+        advice = "The lasting credentials and access rules were reused."
+    else:
+        advice = f"The access rules are new. Restart `bandshare broker`, or give your own Mosquitto {files}."
+    if new := [name for name in after.seats if name not in before.seats]:
+        advice += f" Give the new seats their folders: {', '.join(new[:10])}{', …' * (len(new) > 10)}."
+    if any(rule_file(experiment, group) for group in range(len(experiment.rules))):
+        advice += " If a rule's file is new or was edited, copy the seats' folders again."
+    return advice
 
 
 def _roomy_access(experiment: Experiment, plan: Plan) -> Access:

@@ -34,7 +34,7 @@ def diagnose(endpoint: Endpoint) -> str | None:
             except OSError as error:
                 if secure and endpoint.secure and (complaint := tls_complaint(endpoint, error)):
                     return complaint
-                if not (isinstance(error, ssl.SSLCertVerificationError) or is_alert(error)):
+                if not is_alert(error):
                     continue
             scheme = _SCHEMES[secure, websocket]
             if scheme == endpoint.scheme:
@@ -45,12 +45,19 @@ def diagnose(endpoint: Endpoint) -> str | None:
     return None
 
 
+def _context(endpoint: Endpoint) -> ssl.SSLContext:
+    if endpoint.secure:
+        return client_context(endpoint.ca, endpoint.certificate, endpoint.key)
+    unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # no CA was given, and this only asks what the port speaks
+    unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+    return unchecked
+
+
 def _answers(endpoint: Endpoint, secure: bool, websocket: bool) -> bool:
     with ExitStack() as stack:
         line = stack.enter_context(socket.create_connection((endpoint.host, endpoint.port), PROBE_SECONDS))
         if secure:
-            context = client_context(endpoint.ca, endpoint.certificate, endpoint.key)
-            line = stack.enter_context(context.wrap_socket(line, server_hostname=endpoint.host))
+            line = stack.enter_context(_context(endpoint).wrap_socket(line, server_hostname=endpoint.host))
             line.settimeout(ALERT_SECONDS)
             with suppress(TimeoutError):
                 line.recv(1)  # TLS 1.3 rejects a client only after the handshake, and writing first can lose the alert

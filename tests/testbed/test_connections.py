@@ -1,0 +1,106 @@
+"""Every way to reach a lab's broker, and every usual way to get it wrong."""
+
+import socket
+
+import pytest
+
+from bandshare.brokers import free_port
+from bandshare_coordinator.preparation import Plan
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.links import LinkDown, Refused, connect
+from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.messages import Login
+from bandshare_protocol.role import Subscription
+from bandshare_protocol.runner import new_client_id
+from bandshare_protocol.topics import Topics
+from tests.brokers import wait_for
+from tests.testbed.lab import certify, listener, make_ca, scenario
+
+SCHEMES = ("mqtt", "mqtts", "ws", "wss")
+
+
+@pytest.fixture
+def reach(lab, tls):
+    """Connects as the coordinator, to a Mosquitto with one listener that speaks `served`."""
+    lab.prepare(scenario())
+    coordinator = Plan.read(lab.credentials).roles["coordinator"]
+    lab.beat, serving = Topics(coordinator.run).beat, []
+
+    def reach(served, scheme=None, login=coordinator.login, strict=False, host="127.0.0.1", **options):
+        if not serving:
+            serving.append(lab.mosquitto(listener(lab.port, served, tls, strict)))
+        scheme = scheme or served
+        ca = {"ca": str(tls / "ca.crt")} if scheme in ("mqtts", "wss") else {}
+        link = connect(Endpoint(f"{scheme}://{host}:{lab.port}", **ca | options), login, new_client_id())
+        lab.callback(link.close, True)
+        return link
+
+    return reach
+
+
+def client_of(tls):
+    (tls / "name").write_text("device")
+    return dict(zip(("certificate", "key"), certify(tls, "device", tls / "name"), strict=True))
+
+
+@pytest.mark.parametrize("mqtt", ["3.1.1", "5"])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_small_and_large_messages_come_back_with_nagle_off(lab, reach, scheme, mqtt):
+    link, received = reach(scheme, mqtt=mqtt), []
+    assert link.subscribe([Subscription(lab.beat, 1)]) == [True]
+    sent = [b"%d" % number for number in range(50)] + [bytes(range(256)) * 80]
+    link.send([(lab.beat, payload, 1) for payload in sent])
+    wait_for(lambda: received.extend(link.receive(0.1)) or len(received) == len(sent))
+    assert [payload for _, payload in received] == sent
+    with socket.fromfd(link.client._client.socket().fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
+        assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.parametrize("mqtt", ["3.1.1", "5"])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_wrong_password_is_refused(reach, scheme, mqtt):
+    with pytest.raises(Refused, match=r"refused the connection.*Check that it has these credentials"):
+        reach(scheme, login=Login(username="somebody", password="wrong"), mqtt=mqtt)
+
+
+@pytest.mark.parametrize("scheme", ["mqtts", "wss"])
+def test_a_broker_that_cannot_be_trusted_is_refused(reach, scheme, tmp_path):
+    for ca in (None, str(make_ca(tmp_path) / "ca.crt")):
+        with pytest.raises(Refused, match="Give --ca the certificate of the CA"):
+            reach(scheme, ca=ca)
+    with pytest.raises(Refused, match="add localhost to its subjectAltName"):
+        reach(scheme, host="localhost")
+
+
+@pytest.mark.parametrize("scheme", ["mqtts", "wss"])
+def test_a_missing_or_foreign_client_certificate_is_named(reach, tls, scheme, tmp_path):
+    with pytest.raises(Refused, match=r"wants a client certificate.*Give --cert and --key"):
+        reach(scheme, strict=True)
+    with pytest.raises(Refused, match=r"rejected .*device.crt"):
+        reach(scheme, **client_of(make_ca(tmp_path)))
+    assert reach(scheme, **client_of(tls))
+
+
+@pytest.mark.parametrize("served", SCHEMES)
+def test_a_wrong_scheme_is_told_the_right_one(lab, reach, served):
+    for scheme in set(SCHEMES) - {served}:
+        with pytest.raises(Refused, match=f"Use --broker {served}://127.0.0.1:{lab.port}"):
+            reach(served, scheme)
+
+
+def test_a_broker_that_is_not_there_yet_is_worth_waiting_for(tls):
+    with pytest.raises(LinkDown):
+        endpoint = Endpoint(f"mqtts://127.0.0.1:{free_port()}", ca=str(tls / "ca.crt"))
+        connect(endpoint, Login(username="a", password="b"), new_client_id())
+
+
+def test_unusable_certificate_files_are_named(reach, tls):
+    for options, flag in (
+        ({"ca": "missing.crt"}, "--ca: missing.crt"),
+        ({"ca": str(tls / "ca.key")}, "--ca: "),
+        ({"certificate": str(tls / "broker.crt"), "key": str(tls / "ca.key")}, "--cert: "),
+        ({"certificate": str(tls / "broker.crt")}, "no --key"),
+        ({"key": str(tls / "broker.key")}, "--key: "),
+    ):
+        with pytest.raises(InputError, match=flag):
+            reach("mqtts", **options)
