@@ -123,10 +123,8 @@ class Agent(Member):
     def _publish(self, round_: int, choice: Choice, said: Announcement | None) -> list[Publish]:
         self.round = round_
         self.choice: Choice = choice
-        self.transmission = transmission = {
-            "round": round_,
-            "bands": [choice] if isinstance(choice, int) else [*choice],
-        }
+        transmission: Transmission = {"round": round_, "bands": [choice] if isinstance(choice, int) else [*choice]}
+        self.transmission = transmission
         if self.measure:
             transmission["throughput"] = self.measure(transmission["bands"])
         if said is None:

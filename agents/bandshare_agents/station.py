@@ -73,7 +73,8 @@ class Station:
         if policy is None:
             return None
         try:
-            said = self._checked_announcement(self.rule.announce(self.band))
+            band = self.rule.announce(self.band)
+            said = (band, ()) if band is self.band else self._checked_announcement(band)
         except Exception as error:
             raise self._failure(round_, error) from error
         if said != self.last_said:

@@ -21,6 +21,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from pydantic import BaseModel
+
 from bandshare.brokers import Listener, is_listening
 from bandshare.roles.agent import run_agent
 from bandshare.roles.process import RoleProcess
@@ -160,8 +162,9 @@ def _preload(orders: Orders) -> None:
         import bandshare_protocol.links.direct
     else:
         import bandshare_protocol.links.standard  # noqa: F401
-    models = [messages.Join, messages.Answer, messages.Beat, messages.Go, messages.Status, Credentials]
-    for model in (*models, *(find_rule(name, Path()).Parameters for name in orders.rules)):
+    models: list[type[BaseModel]] = [find_rule(name, Path()).Parameters for name in orders.rules]
+    models += [messages.Join, messages.Answer, messages.Beat, messages.Go, messages.Status, Credentials]
+    for model in models:
         model.model_rebuild()
     gc.freeze()  # or each agent's collector would copy the shared pages
 

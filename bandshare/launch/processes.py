@@ -79,7 +79,7 @@ class Processes:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | one_thread,
-                start_new_session=True,
+                process_group=0,
             ) as nursery,
         ):
             assert nursery.stdin and nursery.stdout

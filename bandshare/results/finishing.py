@@ -30,5 +30,6 @@ def sum_up(folder: Path, experiment: Experiment | None = None, cause: str | None
         record.write(folder)
         write_json(folder / SUMMARY, summary)
     except RunError as error:  # the disk is full
-        raise RunError(run.failure or f"{error} All rounds are kept: run `bandshare report {folder}` then.") from None
+        rest = run.failure or f"All rounds are kept: run `bandshare report {folder}` then."
+        raise RunError(rest if "cannot be written" in rest else f"{error}\n{rest}") from None
     return run

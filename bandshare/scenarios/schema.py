@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
@@ -24,9 +25,9 @@ class _ForToml(GenerateJsonSchema):
 
 
 def scenario_schema() -> dict[str, Any]:
-    parameters = {name: find_rule(name, Path()).Parameters for name in rule_names()}
+    parameters: dict[str, type[BaseModel]] = {name: find_rule(name, Path()).Parameters for name in rule_names()}
     references, schema = models_json_schema(
-        [(model, "validation") for model in dict.fromkeys((Scenario, *parameters.values()))], schema_generator=_ForToml
+        [(model, "validation") for model in dict.fromkeys([*parameters.values(), Scenario])], schema_generator=_ForToml
     )
     tables = schema["$defs"]
     policy = tables["Announcing"]

@@ -4,6 +4,7 @@ Its phases are waiting, running, stop and end, and its beat tells everyone which
 """
 
 import secrets
+from collections import Counter
 from itertools import islice
 from typing import Literal
 
@@ -26,6 +27,7 @@ from bandshare_protocol.topics import CHANNEL, Topics
 STOP_BEAT_SECONDS = 0.5
 FAREWELL_SECONDS_AFTER_FAILURE = 1.0
 PROGRESS_SECONDS = 0.25
+FLOOD = 1000
 
 
 class Coordinator(Role):
@@ -37,11 +39,10 @@ class Coordinator(Role):
         self.topics = topics = Topics(plan.roles["coordinator"].run)
         self.epoch = secrets.token_hex(4)
         self.usher = Usher(experiment, plan, self.epoch, self.record.rounds)
-        self.subscriptions = [
-            *(Subscription(topic, 1) for topic in (topics.join("+"), topics.status("+"), topics.batch, topics.beat)),
-            Subscription(topics.written, 1, needed=False),  # it may not read this, which shows if rules are enforced
-        ]
         self.members = {topics.status(name): name for name in (CHANNEL, *map(str, range(experiment.users)))}
+        self.chatter = Counter[str | None]()
+        """Messages from each seat and, under None, requests to join after the start."""
+        self.subscriptions = self._subscriptions()
         self.awaited = dict.fromkeys(self.members.values())
         """Those who have yet to say that they are ready or, after `stop`, that they are done."""
         self.speaks_mqtt5: dict[str, bool] = {}
@@ -67,6 +68,9 @@ class Coordinator(Role):
                 self.rules_leak = True
                 return []
             self._count(topic, len(payload), member)
+            if self._is_flooding(member):
+                self.tally.drop("repeated", _user(member))
+                return []
             if len(payload) > MAX_CONTROL_MESSAGE_BYTES:
                 self.tally.drop("oversized", _user(member))
                 return []
@@ -104,6 +108,24 @@ class Coordinator(Role):
         record.unreported += len(self.awaited) if self.phase != "waiting" else 0
         self.recorder.add_loose_traffic(self.control.rows)
         self.recorder.save()
+
+    def _is_flooding(self, member: str | None) -> bool:
+        """Batches share a queue with what seats send here, so the coordinator stops listening to one that floods."""
+        if member == CHANNEL or (member is None and self.phase == "waiting"):
+            return False
+        self.chatter[member] += 1
+        if self.chatter[member] == FLOOD:
+            self.subscriptions, self.resubscribe = self._subscriptions(), True
+        return self.chatter[member] >= FLOOD
+
+    def _subscriptions(self) -> list[Subscription]:
+        topics, muted = self.topics, {member for member, count in self.chatter.items() if count >= FLOOD}
+        statuses = (
+            [topic for topic, name in self.members.items() if name not in muted] if muted else [topics.status("+")]
+        )
+        heard = [topics.batch, topics.beat, *statuses, *[topics.join("+")] * (None not in muted)]
+        # It may not read its own acknowledgements. If one comes, the broker does not enforce the access rules.
+        return [*(Subscription(topic, 1) for topic in heard), Subscription(topics.written, 1, needed=False)]
 
     def _hear_join(self, client: str, join: Join) -> list[Publish]:
         message = self.topics.answer(client), self.usher.answer(client, join).encode(), 1
@@ -190,7 +212,7 @@ class Coordinator(Role):
         self.phase, self.failure = "stop", failure
         self.deadline = now + (FAREWELL_SECONDS_AFTER_FAILURE if failure else self.patience)
         gone = {str(user) for user in self.record.departures} | (self.lost if failure else set())
-        self.awaited = dict.fromkeys(member for member in self.speaks_mqtt5 if member not in gone)
+        self.awaited = {name: None for name in self.speaks_mqtt5 if name not in gone and self.chatter[name] < FLOOD}
         return self._beat(now) if self.awaited else self._end(now)
 
     def _end(self, now: float) -> list[Publish]:

@@ -21,6 +21,8 @@ class Role:
     wake = 0.0
     """When `tick` is due."""
     finished = False
+    resubscribe = False
+    """Asks for a new connection with the present `subscriptions`, which also empties the broker's queue."""
     may_leave = False
     """Whether its work is done, so that a lost connection is not worth mending."""
     failure: str | None = None

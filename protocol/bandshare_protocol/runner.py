@@ -73,7 +73,8 @@ class Runner:
             if out:
                 send(out)
                 out = []
-            if role.finished:
+            if role.finished or role.resubscribe:
+                role.resubscribe = False
                 return
             wait = role.wake - now
             messages = receive(wait if wait < self.check_seconds else self.check_seconds)

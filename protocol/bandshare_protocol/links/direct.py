@@ -94,7 +94,8 @@ class DirectLink:
                     pass
 
     def _parse(self, end: int) -> list[tuple[str, bytes]]:
-        messages, start, buffer = [], 0, self.buffer
+        messages: list[tuple[str, bytes]] = []
+        start, buffer = 0, self.buffer
         while start < end:
             try:
                 packet, size = mqtt5.read(buffer[start:end])
