@@ -94,7 +94,7 @@ def _pen(series: Series) -> dict[str, Any]:
     dashes = style.DASHES[series.dash % len(style.DASHES)]
     line = ((0, dashes) if dashes else "-") if series.mark.startswith("line") else "none"
     marker = {"line": "none", "bars": "s"}.get(series.mark) or _marker(series.shape)
-    return {"color": series.colour, "lw": 1 if series.reference else 1.4, "ls": line, "marker": marker, "ms": 5.5}
+    return {"color": series.colour, "lw": 1 if series.reference else 1.4, "ls": line, "marker": marker, "ms": 6}
 
 
 def _marker(shape: int) -> Any:

@@ -45,10 +45,10 @@ class History:
     def rounds(self) -> int:
         return self.metrics.rounds
 
-    def read(self, until: int | None = None) -> None:
+    def read(self, until: int) -> None:
         """Take in the parts that are new, up to the one that ends at round `until`."""
         for block in parts.read_blocks(self.run.folder, self.run.record.users, self.rounds):
-            if until is not None and block.end > until:
+            if block.end > until:
                 return
             self.traffic.add(self._traffic(block))
             self.last = judged = self.observer.judge(block)

@@ -34,7 +34,7 @@ def rebuild(folder: Path, graph_round: int | None = None) -> tuple[Page, bool]:
     run = Run(result.folder)
     if going := run.record.phase != "ended" and is_going(run):
         history = History(run)
-        history.read()
+        history.read(until=run.record.rounds)
         page = run_page(history, None)
         page.kind = "Snapshot of a run that is still going"
         page.write(run.folder / REPORT)

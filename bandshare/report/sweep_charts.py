@@ -37,7 +37,8 @@ _CURVES = {
 def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
     """Means over the runs, round by round, with a line for each setting."""
     settings = summary["settings"]
-    shown = _spread(settings, len(summary.get("contenders", "1")))
+    rivals = _rivals(summary)
+    shown = _spread(settings, rivals)
     bands = settings[0]["bands"] if len(settings) == 1 and settings[0]["bands"] <= len(style.COLOURS) else 0
     names = [*_CURVES, *(f"users_on_{band}" for band in range(bands))]
     curves = _read_curves(folder / "curves.parquet", shown, names)
@@ -50,8 +51,7 @@ def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
 
     def curve(label: str, setting: int, name: str, index: int) -> Series:
         mean, low, high = curves[setting].mean.T.reshape(len(names), len(ENDS), -1)[names.index(name)]
-        look: dict[str, Any] = {"colour": style.colour(index), "dash": style.lap(index)}
-        return Series(label, curves[setting].middles, mean, low=low, high=high, **look)
+        return Series(label, curves[setting].middles, mean, low=low, high=high, **look_of(index, rivals))
 
     charts = {}
     if bands:
@@ -76,12 +76,12 @@ def against_key(summary: Summary, figure: str, name: str, title: str) -> Chart:
     lines = defaultdict[str, list[Summary]](list)
     for each in sorted(settings, key=lambda each: each["labels"][key]) if numeric else settings:
         lines[label_of({other: value for other, value in each["labels"].items() if other != key})].append(each)
-    series = []
-    for index, (label, members) in enumerate(list(lines.items())[:MOST_SERIES]):
+    series, most = [], _most_series(_rivals(summary))
+    for index, (label, members) in enumerate(list(lines.items())[:most]):
         places = [each["labels"][key] if numeric else values.index(each["labels"][key]) for each in members]
-        x = np.add(places, 0 if numeric else 0.5 * ((index + 0.5) / min(len(lines), MOST_SERIES) - 0.5))
+        x = np.add(places, 0 if numeric else 0.5 * ((index + 0.5) / min(len(lines), most) - 0.5))
         estimates = [each["figures"][figure] for each in members]
-        series.append(points(label or title, index, x, estimates, members, joined=numeric))
+        series.append(points(label or title, look_of(index, _rivals(summary)), x, estimates, members, joined=numeric))
     if numeric:
         across = Axis(key, whole=type(values[0]) is int)
         across.scale = "log" if min(values) > 0 and max(values) >= WIDE_RANGE * min(values) else "linear"
@@ -90,12 +90,20 @@ def against_key(summary: Summary, figure: str, name: str, title: str) -> Chart:
     counts = means(settings, figure)
     up = count_axis(f"Peer {HEADINGS[figure].lower()} a run", counts) if "peer" in figure else Axis(HEADINGS[figure])
     note = "Means over the runs, with 95% intervals."
-    if len(lines) > MOST_SERIES:
-        note += f" Thinned to the first {MOST_SERIES} of {len(lines):,} lines."
+    if len(lines) > most:
+        note += f" Thinned to the first {most} of {len(lines):,} lines."
     return Chart(name, f"{title} against {key}", across, up, series, note=note)
 
 
-def points(label: str, index: int, x: Any, estimates: list[Summary], settings: list[Summary], joined: bool) -> Series:
+def look_of(index: int, rivals: int = 1) -> dict[str, Any]:
+    """A contender keeps its colour in every setting, and the dash then tells the settings apart."""
+    dash, hue = divmod(index, rivals if 1 < rivals <= len(style.COLOURS) else len(style.COLOURS))
+    return {"colour": style.colour(hue), "shape": hue, "dash": dash}
+
+
+def points(
+    label: str, look: dict[str, Any], x: Any, estimates: list[Summary], settings: list[Summary], joined: bool
+) -> Series:
     mean, low, high = ([each[end] for each in estimates] for end in ("mean", "low", "high"))
     return Series(
         label,
@@ -104,10 +112,8 @@ def points(label: str, index: int, x: Any, estimates: list[Summary], settings: l
         low=low,
         high=high,
         mark="line-points" if joined else "points",
-        colour=style.colour(index),
-        shape=index,
-        dash=style.lap(index),
         tips=[label_of(each["labels"]) for each in settings],
+        **look,
     )
 
 
@@ -137,10 +143,20 @@ def label_of(labels: dict[str, Any]) -> str:
     return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
 
 
+def _rivals(summary: Summary) -> int:
+    return len(summary.get("contenders", ())) or 1
+
+
+def _most_series(rivals: int) -> int:
+    return min(MOST_SERIES, rivals * len(style.DASHES)) if rivals > 1 else MOST_SERIES
+
+
 def _spread(settings: list[Summary], rivals: int) -> list[int]:
     """Evenly from first to last, with the contenders of one setting kept together."""
     groups = len(settings) // rivals
-    chosen = np.linspace(0, groups - 1, min(groups, max(1, MOST_SERIES // rivals))).round().astype(int).tolist()
+    chosen = (
+        np.linspace(0, groups - 1, min(groups, max(1, _most_series(rivals) // rivals))).round().astype(int).tolist()
+    )
     return [group * rivals + rival for group in chosen for rival in range(rivals)][:MOST_SERIES]
 
 

@@ -14,6 +14,7 @@ from bandshare.report.sweep_charts import (
     count_axis,
     curve_charts,
     label_of,
+    look_of,
     means,
     points,
     varied_keys,
@@ -74,7 +75,7 @@ def _tradeoff(summary: Summary) -> Chart:
         own = [each for each in settings if each["labels"][CONTENDER] == name]
         leads = [each["differences"]["welfare"] if index else {"mean": 0, "low": None, "high": None} for each in own]
         placed = [{end: None if value is None else value + level for end, value in lead.items()} for lead in leads]
-        series.append(points(name, index, means(own, "peer_publishes"), placed, own, joined=False))
+        series.append(points(name, look_of(index), means(own, "peer_publishes"), placed, own, joined=False))
     publishes = means(settings, "peer_publishes")
     series.insert(0, Series("", [0, max(*publishes, 1)], [level, level], colour=MUTED, reference=True))
     across = count_axis("Peer publishes a run", publishes)

@@ -89,8 +89,9 @@ class Follower:
             return self._show(Page("Live run", str(self.folder), headline="Waiting for a run.", refreshes=True))
         began, first = thread_time(), self._history is None
         self._history = self._history or History(run)
-        self._history.read()
-        page = run_page(self._history, run.summary if ended else None)
+        summary = run.summary if ended else None
+        self._history.read(until=summary["rounds"] if summary else run.record.rounds)
+        page = run_page(self._history, summary)
         page.refreshes = not (ended and run.folder == self.folder and run.record.complete)
         self._show(page)
         self._rested_at = monotonic() + (0 if first else min(LONGEST_REST, REST * (thread_time() - began)))

@@ -17,7 +17,8 @@ from bandshare.watch.following import Follower
 from bandshare_protocol.errors import InputError
 
 USUAL_PORT = 8000
-NICENESS = 10
+NICENESS = 5
+"""Any nicer, and a machine full of agents would leave the page no time at all."""
 LOOKS_APART = 3
 """Seconds. An open page asks more often than this."""
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
