@@ -1,0 +1,42 @@
+"""`bandshare reproduce`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from bandshare.cli.options import JsonOption, OutOption
+from bandshare.cli.sweep import WorkersOption
+from bandshare_protocol.errors import RunError
+
+
+def command(
+    quick: Annotated[bool, typer.Option("--quick", help="Few runs: under a minute, with wide intervals.")] = False,
+    out: OutOption = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this experiment, such as dla or fig2b. Repeatable.")
+    ] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="embedded|mosquitto", help="For the reruns. Mosquitto if it is installed.")
+    ] = None,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rerun the experiments of both papers, and judge each claim from the data."""
+    from rich.console import Console
+
+    from bandshare.reproduce.page import verdict_table
+    from bandshare.reproduce.reproducing import reproduce
+
+    result, folder = reproduce(quick, out, only or [], broker, workers)
+    if as_json:
+        print(json.dumps(result.as_json(), indent=2))
+    else:
+        verdict_table(result).show(Console())
+        if reruns := result.reruns.values():
+            cut = sum(each.rounds < each.of_rounds for each in reruns)
+            partly = f" Of these reruns, {cut} covered only the first rounds." if cut else ""
+            print(f"Over the broker, {sum(each.agrees for each in reruns)} of {len(reruns)} digests agree.{partly}")
+        print(f"The page is {folder / 'report.html'}, and the figure files are in {folder / 'figures'}")
+    if result.problems:
+        raise RunError("\n".join([*result.problems, f"The runs are in {folder / 'reruns'}."]))

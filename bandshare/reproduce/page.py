@@ -1,0 +1,120 @@
+"""The page: each experiment's figures, with its claims and the checks behind their verdicts."""
+
+from collections import Counter
+from dataclasses import replace
+from math import floor, isfinite, log10
+
+from bandshare.report import words
+from bandshare.report.page import Fact, Page, Section, Tone
+from bandshare.reproduce.claims import Check, Claim, Verdict
+from bandshare.reproduce.intervals import Interval
+from bandshare.reproduce.reproduction import Reproduction
+from bandshare.reproduce.reruns import Rerun
+from bandshare.sweeps.tables import MISSING, Table
+from bandshare_coordinator.record import versions
+
+_TONES: dict[Verdict, Tone] = {Verdict.HOLDS: "good", Verdict.FAILS: "bad"}
+_MET = {True: "yes", False: "NO", None: "cannot tell"}
+_HOW = (
+    "A check is met if its whole 95% interval is within what is needed, and missed if none of it is. A claim fails "
+    "if a core check is missed. It holds with conditions if the core is met and a wider check is missed. It is "
+    "undecided if an interval cannot tell, or if a control is not met."
+)
+_QUICK = "This is a quick pass with few runs, so intervals are wide and some claims may be undecided."
+
+
+def page_of(result: Reproduction) -> Page:
+    counts = Counter(claim.verdict for claim in result.claims)
+    facts = [
+        Fact(verdict.capitalize(), str(counts[verdict]), f"of {words.counted(counts.total(), 'claim')}", _tone(verdict))
+        for verdict in Verdict
+    ]
+    sections = [Section(items=[verdict_table(result)]), *(_section(result, name) for name in result.studies)]
+    if result.reruns:
+        agreed = f"{len(result.reruns) - len(result.problems)} of {len(result.reruns)}"
+        facts.append(
+            Fact("Reruns over the broker", agreed, "have the same digest", "bad" if result.problems else "good")
+        )
+        sections.append(Section("The same seeds over a real broker", [rerun_table(result)]))
+    return Page(
+        "reproduction",
+        "Two papers on spectrum sharing, rerun",
+        about="Slides: Coupechoux, Iellamo and Chen, Self-Imitation for Cognitive Radio Networks (2013). Paper: "
+        "Azarafrooz and Chandramouli, Distributed Learning in Secondary Spectrum Sharing Graphical Game.",
+        alert="\n".join([*result.problems, *[_QUICK] * result.quick]),
+        facts=facts,
+        sections=sections,
+        details={
+            "Intervals": "Shading and whiskers are 95% intervals over the runs, whose seeds count from 0.",
+            "Files": "figures/ has each figure as PDF and SVG, and its numbers as CSV. results.json has the rest.",
+            "Versions": words.versions(versions()),
+        },
+    )
+
+
+def verdict_table(result: Reproduction) -> Table:
+    rows = [[claim.source, claim.text, claim.verdict.value] for claim in result.claims]
+    return Table("Verdicts", ["Source", "Claim", "Verdict"], rows, labels=2, note=_HOW)
+
+
+def rerun_table(result: Reproduction) -> Table:
+    rows = [
+        [
+            *(name, rerun.trial, rerun.broker, str(rerun.users), _covered(rerun)),
+            *(rerun.in_memory[:12], (rerun.over_broker or MISSING)[:12], _MET[rerun.agrees]),
+        ]
+        for name, rerun in result.reruns.items()
+    ]
+    header = ["Experiment", "Setting", "Broker", "Agents", "Rounds", "Digest in memory", "Over the broker", "Same"]
+    note = "Seed 0 of one setting of each experiment, with a process for each user. The runs are kept in reruns/."
+    return Table("Digests", header, rows, labels=2, note=note)
+
+
+def _covered(rerun: Rerun) -> str:
+    whole = rerun.rounds == rerun.of_rounds
+    return f"all {rerun.rounds:,}" if whole else f"only the first {rerun.rounds:,} of {rerun.of_rounds:,}"
+
+
+def _section(result: Reproduction, name: str) -> Section:
+    study, runs = result.studies[name], sorted({runs for _, runs in result.trials[name]})
+    figures = [replace(figure, wide=len(study.figures) == 1) for figure in study.figures]
+    return Section(
+        study.title,
+        [*figures, *map(_check_table, study.claims)],
+        study.method + (f" Each setting has {' or '.join(f'{each:,}' for each in runs)} runs." if runs else ""),
+        [Fact(claim.source, claim.verdict.capitalize(), claim.text, _tone(claim.verdict)) for claim in study.claims],
+    )
+
+
+def _tone(verdict: Verdict) -> Tone:
+    return _TONES.get(verdict, "plain")
+
+
+def _check_table(claim: Claim) -> Table:
+    rows = [
+        [check.label, role, *shown(check.measured), _needed(check), _MET[check.met]] for role, check in claim.checks
+    ]
+    header = ["Check", "Role", "Measured", "95% interval", "Needed", "Met"]
+    return Table(f"{claim.verdict.capitalize()}: {claim.text}", header, rows, labels=1)
+
+
+def shown(measured: Interval) -> tuple[str, str]:
+    """The value and its interval, to the digits that the interval supports."""
+    width = measured.high - measured.low
+    if not width > 1e-12:
+        return _signed(f"{measured.value:.5g}"), "no spread" if isfinite(width) else MISSING
+    value, low, high = (_signed(f"{each:.{max(0, 1 - floor(log10(width)))}f}") for each in measured)
+    return value, f"{low} to {high}"
+
+
+def _needed(check: Check) -> str:
+    least, most = _signed(f"{check.least:.4g}"), _signed(f"{check.most:.4g}")
+    if isfinite(check.least) and isfinite(check.most):
+        return f"{least} to {most}"
+    if isfinite(check.least):
+        return f"{'above' if check.strict else 'at least'} {least}"
+    return f"{'below' if check.strict else 'at most'} {most}"
+
+
+def _signed(number: str) -> str:
+    return number.replace("-", "−")

@@ -1,0 +1,1 @@
+"""The studies of Azarafrooz and Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game"."""

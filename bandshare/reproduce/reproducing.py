@@ -1,0 +1,85 @@
+"""Plays the experiments, reruns them over a broker, and writes the folder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bandshare.brokers import KINDS, choose_broker
+from bandshare.progress import Advance, progress_bar
+from bandshare.report import REPORT
+from bandshare.reproduce.figures import write_figure
+from bandshare.reproduce.lab import Lab
+from bandshare.reproduce.page import page_of
+from bandshare.reproduce.paper import allocation, anarchy, evolution, punishment, reach, regret
+from bandshare.reproduce.reproduction import Reproduction
+from bandshare.reproduce.reruns import rerun
+from bandshare.reproduce.slides import convergence, equilibria, fairness, laws
+from bandshare.reproduce.study import Study
+from bandshare.sweeps.pool import Pool
+from bandshare_coordinator.files import new_folder, write_json
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.validation import suggestion
+
+EXPERIMENTS: dict[str, Callable[[Lab], Study]] = {
+    "equilibria": equilibria.study,
+    "trajectory": convergence.trajectory,
+    "freezing": convergence.freezing,
+    "epsilon-limit": laws.vanishing_exploration,
+    "wait": laws.waits,
+    "dla": fairness.against_dla,
+    "trial-and-error": fairness.against_trial_and_error,
+    "fig2a": allocation.lattice,
+    "fig2b": allocation.band_shares,
+    "fig2c": anarchy.fixed_quality,
+    "fig3a": anarchy.changing_quality,
+    "fig3bc": reach.study,
+    "fig4": punishment.study,
+    "regret": regret.study,
+    "recovery": evolution.recovery,
+    "invasion": evolution.invasion,
+}
+QUICK_THINNING = 20
+RESULTS = "results.json"
+
+
+def reproduce(
+    quick: bool, out: Path | None, only: Sequence[str], broker: str | None, workers: int | None
+) -> tuple[Reproduction, Path]:
+    for name in only:
+        if name not in EXPERIMENTS:
+            raise InputError(f"--only: there is no experiment '{name}'. {suggestion(name, EXPERIMENTS)}")
+    if broker not in (None, *KINDS):
+        raise InputError(f"--broker: reproduce starts its own, so '{broker}' cannot be used. Use {' or '.join(KINDS)}.")
+    broker = choose_broker(broker)
+    with progress_bar() as advance:
+        with Pool(workers) as pool:
+            folder = new_folder(out, "reproduce")
+            names = [name for name in EXPERIMENTS if name in only or not only]
+            result = study_all(names, Lab(pool, QUICK_THINNING if quick else 1), advance)
+        write_figures(result, folder, advance)
+        try:
+            for done, (name, study) in enumerate(result.studies.items()):
+                advance("Reruns over the broker", done, len(names))
+                if study.rerun:
+                    result.reruns[name] = rerun(study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name)
+        finally:  # minutes of results are worth keeping without their reruns
+            write_json(folder / RESULTS, result.as_json())
+            page_of(result).write(folder / REPORT)
+    return result, folder
+
+
+def study_all(names: Sequence[str], lab: Lab, advance: Advance = lambda *_: None) -> Reproduction:
+    result = Reproduction(quick=lab.thinning > 1)
+    for number, name in enumerate(names, 1):
+        lab.played, step = [], f"{number} of {len(names)}, {name}"
+        lab.advance = lambda label, done, total, step=step: advance(f"{step}: {label}", done, total)  # type: ignore[misc]
+        result.studies[name] = EXPERIMENTS[name](lab)
+        result.trials[name] = [(trial, lab.runs(trial)) for trial in lab.played]
+    return result
+
+
+def write_figures(result: Reproduction, folder: Path, advance: Advance = lambda *_: None) -> None:
+    pictures, into = [each for study in result.studies.values() for each in study.figures], folder / "figures"
+    new_folder(into, "figures")
+    for done, picture in enumerate(pictures):
+        advance("Figures", done, len(pictures))
+        write_figure(picture, into)
