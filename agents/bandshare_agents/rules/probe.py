@@ -34,6 +34,8 @@ def relative_change(old: float, new: float) -> float:
 class Home:
     """A band, and what it has paid since it last changed."""
 
+    level: float
+
     def __init__(self, band: int, throughputs: list[float]) -> None:
         self.band = band
         self._start_from(throughputs)
