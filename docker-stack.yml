@@ -24,7 +24,7 @@ x-once: &once
 services:
   broker:
     <<: *role
-    command: [broker, --host, 0.0.0.0]
+    command: [broker, --host, 0.0.0.0, --clear-text]
     secrets: [broker]
     deploy: *once
 
@@ -32,7 +32,7 @@ services:
     <<: *role
     command: [coordinator]
     secrets: [coordinator]
-    user: "${OWNER:?use the command that bandshare prepare --swarm prints}"
+    user: "${OWNER:?use the command that bandshare prepare prints}"
     volumes: [{type: tmpfs, target: /tmp}, {type: bind, source: "${RUN}", target: "${RUN}"}]
     deploy:
       <<: *once

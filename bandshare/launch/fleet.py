@@ -54,7 +54,7 @@ class Fleet:
             mounts.append(Mount(str(member.run), str(member.run), "bind"))
             command = ["python", "-m", "bandshare.launch.recording"]
         options = {"broker": BROKER_URL, "link": self.link, "wait": seconds_to_start(self.users), "seat": member.seat}
-        options |= {"kind": self.broker, "host": "0.0.0.0"} if member.role == "broker" else {}
+        options |= {"kind": self.broker, "host": "0.0.0.0", "clear_text": 1} if member.role == "broker" else {}
         container = engine.create_container(
             self.image,
             name=self._name_of(member),
