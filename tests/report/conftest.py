@@ -7,9 +7,9 @@ import bandshare
 from tests.report.worlds import HOSTILE, scenario
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
-    """Playwright keeps an event loop running in this thread, so it ends with these tests."""
+    """Playwright keeps an event loop running in this thread, so it must not outlast the module."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
@@ -41,23 +41,23 @@ def play(tmp_path):
     return lambda world, **options: bandshare.run(world, on="memory", out=tmp_path / "run", **options)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def network1(tmp_path_factory):
     return bandshare.run("network1", on="memory", rounds=60, out=tmp_path_factory.mktemp("network1"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def cheater(tmp_path_factory):
     return bandshare.run("cheater", on="memory", rounds=12, out=tmp_path_factory.mktemp("cheater"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def sweep(tmp_path_factory):
     vary = {"groups.0.epsilon": [0.001, 0.1], "payoff.mac": ["equal", "aloha"]}
     return bandshare.sweep(scenario(), 3, vary=vary, workers=1, out=tmp_path_factory.mktemp("sweep"))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def comparison(tmp_path_factory):
     contenders = [{"rule": "lastra"}, {"rule": "exponential", "label": HOSTILE}]
     world = scenario(contenders=contenders, payoff={"model": "anti-coordination"}, topology={"kind": "lattice"})
