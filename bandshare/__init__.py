@@ -7,6 +7,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bandshare import theory as theory
+    from bandshare.environment import parallel_env as parallel_env
+    from bandshare.launch.running import resume as resume
+    from bandshare.launch.running import run as run
+    from bandshare.results.loading import load as load
+    from bandshare.results.run import Run as Run
+    from bandshare.rule_check import check_rule as check_rule
+    from bandshare.sweeps.comparing import compare as compare
+    from bandshare.sweeps.comparison import Comparison as Comparison
+    from bandshare.sweeps.result import Sweep as Sweep
+    from bandshare.sweeps.sweeping import sweep as sweep
     from bandshare_agents.radios import Radio as Radio
     from bandshare_agents.rule import Observation as Observation
     from bandshare_agents.rule import Rule as Rule
@@ -18,8 +29,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Announcement": "bandshare_protocol.announcements",
     "BandshareError": "bandshare_protocol.errors",
-    "InputError": "bandshare_protocol.errors",
     "Comparison": "bandshare.sweeps.comparison",
+    "InputError": "bandshare_protocol.errors",
     "Observation": "bandshare_agents.rule",
     "Radio": "bandshare_agents.radios",
     "Rule": "bandshare_agents.rule",
@@ -34,10 +45,12 @@ _HOMES = {
     "run": "bandshare.launch.running",
     "sweep": "bandshare.sweeps.sweeping",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "theory"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return importlib.import_module("bandshare.theory")
     if name not in _HOMES:
         raise AttributeError(f"module 'bandshare' has no attribute '{name}'")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -23,10 +23,12 @@ Measure = Callable[[Sequence[int]], float]
 
 @dataclass
 class Resumption:
-    """Where a resumed run left a station: its choice for the first round, and its announcements up to that round."""
+    """What a station was about to do when a run was interrupted."""
 
     choice: Choice
-    announcements: list[Announcement]
+    announcement: Announcement | None
+    on_the_way: list[Announcement]
+    """What its neighbours said in earlier rounds, and it may yet hear."""
 
 
 class Agent(Member):
@@ -88,10 +90,9 @@ class Agent(Member):
             return self._resend() if go.round == self.round else []
         if self.resumption is None:
             return self._transmit(go.round, self.station.start(tuple(go.quality)))
-        self.announced.extend(said for said in self.resumption.announcements if said.round < go.round)
-        earlier = self._resend_announcements()
-        said_now = [said for said in self.resumption.announcements if said.round == go.round]
-        return earlier + self._publish(go.round, self.resumption.choice, said_now[0] if said_now else None)
+        for said in self.resumption.on_the_way:
+            self.inbox.put(said.sender, said.encode())
+        return self._publish(go.round, self.resumption.choice, self.resumption.announcement)
 
     def _hear_outcome(self, outcome: Outcome) -> list[Publish]:
         round_ = outcome["round"]
@@ -143,11 +144,9 @@ class Agent(Member):
         if self.held is not None:
             again["waiting"] = sorted(self.inbox.missing)[:MAX_NAMED_USERS]
         self.tally.resent("medium", self.round, self.seat.place.user)
-        return [*self._resend_announcements(), (self.transmission_topic, to_json(again), 0)]
-
-    def _resend_announcements(self) -> list[Publish]:
-        """A neighbour may be a round behind, and wait for what was said `delay` rounds before that."""
+        # A neighbour may be a round behind, and wait for what was said `delay` rounds before that.
         recent = [said for said in self.announced if said.round >= self.round - self.seat.delay - 1]
         for said in recent:
             self.tally.resent("peer", said.round, said.sender)
-        return [(self.announcement_topic, said.encode(), 0) for said in recent]
+        announcements: list[Publish] = [(self.announcement_topic, said.encode(), 0) for said in recent]
+        return [*announcements, (self.transmission_topic, to_json(again), 0)]

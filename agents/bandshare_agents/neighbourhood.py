@@ -5,9 +5,8 @@ from functools import cache
 
 from bandshare_agents.rule import Observation
 from bandshare_protocol.announcements import Announcement
+from bandshare_protocol.mac import share_of_slots
 from bandshare_protocol.settings import Payoff
-
-CSMA_WINDOW = 32
 
 
 class Neighbourhood:
@@ -69,8 +68,4 @@ class Neighbourhood:
 @cache
 def slot_share(mac: str, users: int) -> float:
     """S(n): the share of a band's free slots that each of its users wins."""
-    if mac == "aloha":
-        return (1 - 1 / users) ** (users - 1) / users
-    if mac == "csma":
-        return sum((later / CSMA_WINDOW) ** (users - 1) for later in range(CSMA_WINDOW)) / CSMA_WINDOW
-    return 1 / users
+    return share_of_slots(mac, float(users))

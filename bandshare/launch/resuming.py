@@ -52,8 +52,11 @@ class Snapshot:
         """Give each role its own state, in its private folder."""
         engine = self.engine
         (credentials / CHANNEL / STATE).write_bytes(pickle.dumps(engine.medium))
+        *earlier, coming = engine.said or [{}]
         for user, station in enumerate(engine.stations):
-            resumption = Resumption(engine.choices[user], [said[user] for said in engine.said if user in said])
+            neighbours = station.place.neighbours if station.place.announce else ()
+            on_the_way = [said[other] for said in earlier for other in neighbours if other in said]
+            resumption = Resumption(engine.choices[user], coming.get(user), on_the_way)
             try:
                 state = pickle.dumps((station, resumption))
             except Exception as error:

@@ -6,12 +6,14 @@ from time import monotonic
 
 from bandshare.roles.process import RoleProcess
 from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.files import recording
 from bandshare_coordinator.preparation import Plan
 from bandshare_coordinator.record import Record
 from bandshare_coordinator.recorder import Recorder
 from bandshare_coordinator.scenario_file import ScenarioFile
 from bandshare_coordinator.service import Coordinator
 from bandshare_coordinator.snapshot import SCENARIO
+from bandshare_protocol.credentials import Credentials
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.runner import Runner
 
@@ -21,6 +23,12 @@ def run_coordinator(process: RoleProcess) -> tuple[Path, Experiment]:
     credentials = process.read_credentials(process.credentials / "coordinator")
     plan = Plan.read(process.credentials)
     folder = Path(plan.folder)
+    Record.read(folder)  # says so plainly if the folder is gone
+    with recording(folder):
+        return folder, _record(process, credentials, plan, folder)
+
+
+def _record(process: RoleProcess, credentials: Credentials, plan: Plan, folder: Path) -> Experiment:
     record = Record.read(folder)
     if record.phase not in ("prepared", "waiting"):
         raise InputError(
@@ -41,4 +49,4 @@ def run_coordinator(process: RoleProcess) -> tuple[Path, Experiment]:
         coordinator.failure = str(error)
     finally:
         coordinator.close()
-    return folder, experiment
+    return experiment

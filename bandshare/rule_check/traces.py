@@ -10,7 +10,6 @@ from bandshare_agents.rule import Choice
 from bandshare_agents.station import Station
 from bandshare_protocol.announcements import Announcement
 from bandshare_protocol.seating import Place, Public
-from bandshare_protocol.validation import validate
 
 
 class Call(NamedTuple):
@@ -66,7 +65,7 @@ def play_alone(rule: str, traces: list[Trace]) -> Trial:
     """One user after another, the last first, each built from its place as an agent is."""
     rule_class, again = find_rule(rule, Path.cwd()), []
     for trace in reversed(traces):
-        parameters = validate(rule_class.Parameters, trace.place.parameters, rule)
+        parameters = rule_class.Parameters.model_validate(trace.place.parameters, strict=False)
         station, calls = Station(trace.place, trace.public, rule_class, parameters), []
         for call in trace.calls:
             station.rule.quality = call.quality

@@ -3,20 +3,12 @@
 import numpy as np
 
 from bandshare_channel.arrays import Floats, Ints, Numbers
-
-CSMA_WINDOW = 32
+from bandshare_protocol.mac import share_of_slots
 
 
 def slot_shares(mac: str, most_users: int) -> Floats:
     """S(n) for n from 0 to `most_users`: one user's chance to win a free slot among n. S(0) is 0."""
-    users = np.arange(1.0, most_users + 1)
-    if mac == "aloha":
-        shares = (1 - 1 / users) ** (users - 1) / users
-    elif mac == "csma":
-        shares = sum((later / CSMA_WINDOW) ** (users - 1) for later in range(CSMA_WINDOW)) / np.float64(CSMA_WINDOW)
-    else:
-        shares = 1 / users
-    return np.concatenate(([0.0], shares))
+    return np.concatenate(([0.0], share_of_slots(mac, np.arange(1.0, most_users + 1))))
 
 
 def draw_wins_in_one_cell(rng: np.random.Generator, free: Numbers, bands: Ints, shares: Floats) -> Ints:

@@ -153,4 +153,6 @@ class Medium:
         second = None if self._second is None else self._second[None]
         options = self.game.options(self._availability[None], self._band[None], second)
         before, self._options = self._options, options * (self._band != OFF_AIR)[:, None]
-        return before is not None and bool(np.abs(self._options - before).max() <= self.world.stop.beta + 1e-9)
+        if before is None or self.round <= self.roster.join.max():
+            return False
+        return bool(np.abs(self._options - before).max() <= self.world.stop.beta + 1e-9)

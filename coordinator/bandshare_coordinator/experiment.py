@@ -92,7 +92,9 @@ class Experiment:
     @property
     def replay(self) -> Floats | None:
         """The free share of each band in each round of a replayed recording."""
-        return self.primaries.replay if self.primaries else None
+        return (
+            None if not self.primaries or self.primaries.replay is None else self.primaries.replay[: self.world.rounds]
+        )
 
     def rule_of(self, user: int) -> GroupRule:
         return self.rules[int(self.group_of[user])]

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from bandshare_protocol.errors import InputError, RunError
+
+_RECORDING_LOCK = ".recording.lock"
 
 
 def new_folder(out: Path | None, name: str, parent: Path = Path("runs")) -> Path:
@@ -60,14 +62,28 @@ def write_json(path: Path, value: Any) -> None:
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Keeps a second launcher out of a folder. The system lets go when the holder dies."""
+    """Keeps a second launcher out of a folder, and any launcher out of one that a coordinator is recording into."""
+    with _locked(folder / ".lock", 0):
+        with _locked(folder / _RECORDING_LOCK, 0):
+            pass
+        yield
+
+
+def recording(folder: Path) -> AbstractContextManager[None]:
+    """For the coordinator, which may have no launcher, or outlive it for a moment."""
+    return _locked(folder / _RECORDING_LOCK, 5)
+
+
+@contextmanager
+def _locked(path: Path, seconds: float) -> Iterator[None]:
+    """The system lets go when the holder dies."""
     from filelock import FileLock, Timeout
 
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
+        lock = FileLock(path, mode=0o666).acquire(timeout=seconds)
     except Timeout:
-        raise InputError(f"{folder} is being written by another process. Wait for it, or stop it first.") from None
+        raise InputError(f"{path.parent} is being written by another process. Wait for it, or stop it first.") from None
     except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}. Copy it to a place that can.") from None
+        raise InputError(f"{path.parent} cannot be written: {error.strerror}. Copy it to a place that can.") from None
     with lock:
         yield

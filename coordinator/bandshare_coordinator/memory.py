@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import repeat
 from math import inf
 from time import monotonic
@@ -28,15 +29,15 @@ class MemoryEngine:
             raise InputError(f"{experiment.source}: [radio] needs an agent at each radio, so it cannot run in memory.")
         self.medium = experiment.medium()
         self.stations = [experiment.station(user) for user in range(experiment.users)]
+        roster = self.medium.roster = replace(experiment.roster, leave=experiment.roster.leave.copy())
         for user, round_ in (departures or {}).items():
-            self.stations[user].place.leave = round_
+            self.stations[user].place.leave = roster.leave[user] = round_
         self.choices: Choices = []
         self.said: deque[dict[int, Announcement]] = deque(maxlen=experiment.world.peer_links.delay + 1)
-        roster = experiment.roster
         self._talkers = [self.stations[user] for user in np.flatnonzero(roster.talks).tolist()]
         self._senses = bool(roster.senses.any())
         self._last_join = int(roster.join.max())
-        self._first_leave = min(station.place.leave for station in self.stations)
+        self._first_leave = int(roster.leave.min())
         self._quality = self.medium.quality
         self._choose([0.0] * experiment.users)
 

@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from bandshare_agents.registry import split_file_rule
-from bandshare_coordinator.experiment import Experiment
+from bandshare_coordinator.experiment import DEFAULT_RADIUS, DEFAULT_SIDE, Experiment
 from bandshare_coordinator.files import replacing
 
 SCENARIO = "scenario.toml"
@@ -28,6 +28,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
 
     table = {key: value for key, value in scenario.model_dump(exclude_none=True).items() if value != []}
     table["topology"] = scenario.topology.model_dump(exclude_defaults=True) | {"kind": scenario.topology.kind}
+    if scenario.topology.kind == "random":
+        table["topology"] = {"side": DEFAULT_SIDE, "radius": DEFAULT_RADIUS} | table["topology"]
     if scenario.topology.path:
         table["topology"]["path"] = copy(scenario.topology.path)
     if scenario.recording and experiment.primaries:

@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import subprocess
+import tomllib
 from contextlib import ExitStack, contextmanager
 
 import pytest
+import tomli_w
 
 import bandshare
 from bandshare.brokers import find_mosquitto, free_port, is_listening
@@ -216,3 +218,24 @@ def test_a_full_disk_is_a_clear_error_and_the_folder_opens(tmp_path, on):
         assert not bandshare.load(tmp_path / "run").summary["complete"]
     finally:
         subprocess.run(["umount", tmp_path], check=True)
+
+
+def test_a_run_resumes_across_users_who_left_died_or_are_yet_to_join(world):
+    # At the kill, the leaver's last announcements are still on their way.
+    groups = [
+        {"rule": "gated.py:Gated", "count": 3, "gamma": 0.001},
+        {"rule": "exponential", "count": 1, "leave": 19},
+        {"rule": "anneal", "count": 1, "join": 300},
+    ]
+    table = tomllib.loads(world.file.read_text()) | {"groups": groups, "rounds": 400, "peer_links": {"delay": 150}}
+    world.file.write_text(tomli_w.dumps(table | {"on_death": "leave", "patience": 4}))
+    with world.launched() as (launcher, family):
+        family["agent-0"].kill()
+        wait_for(lambda: json.loads((world.out / "record.json").read_text())["departures"])
+        launcher.send_signal(signal.SIGINT)
+        launcher.wait()
+    world.gate.touch()
+    summary = bandshare.resume(world.out).summary
+    (gone,) = summary["departures"]
+    as_planned = [groups[0] | {"count": 1, "leave": gone["round"]}, groups[0] | {"count": 2}, *groups[1:]]
+    assert summary["digest"] == digest_of(experiment_of(world.file, {"groups": as_planned}))
