@@ -22,7 +22,7 @@ TRAFFIC = (("peer", "publishes"), ("peer", "deliveries"), ("medium", "publishes"
 MOST_BANDS_AS_LINES = len(COLOURS)
 MOST_HEATMAP_CELLS = 1 << 17
 MOST_GAMES_SOLVED = 24
-MOST_EQUILIBRIA = 256
+MOST_EQUILIBRIA = 1000
 
 
 class History:
@@ -63,7 +63,8 @@ class History:
         if not (self.has_equilibria and self.last):
             return None
         phase = int(self.observer.schedule.phases(self.rounds - 1, 1)[0])
-        return self._solve(phase, int(self.last.users[-1])).reshape(2, -1)
+        spans = self._solve(phase, int(self.last.users[-1])).reshape(2, -1)
+        return None if np.isnan(spans).any() else spans
 
     def _traffic(self, block: Block) -> Floats:
         series = np.zeros((block.rounds, len(TRAFFIC)))
@@ -98,5 +99,7 @@ class History:
                     self.observer.schedule.spectra[phase],
                 )
                 listed = np.array(list(islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA)), np.float64)
+            if len(listed) == MOST_EQUILIBRIA:  # those that were not listed may lie outside the span
+                listed[:] = np.nan
             self._solved[phase, users] = np.concatenate((listed.min(axis=0), listed.max(axis=0)))
         return self._solved[phase, users]

@@ -11,13 +11,14 @@ from bandshare_protocol.errors import InputError
 
 AFTER_A_LAUNCHER = 1.5
 """Seconds in which a launcher's roles may still write after its death."""
+_ALWAYS_LOCKED = ("memory", "processes")
 
 
 def is_going(run: Run) -> bool:
-    """A launcher holds the folder's lock. Roles that were started alone hold none, so only their silence tells."""
+    """A launcher holds the folder's lock. Roles under Compose or on a testbed hold none, so only silence tells."""
     if seconds_until_dead(run) > 0:
         return True
-    if run.record.engine == "services":
+    if run.record.engine not in _ALWAYS_LOCKED:
         return False
     if not os.access(run.folder, os.W_OK):  # the lock cannot be tried, and a launcher's slow round is no death
         return run.record.phase != "ended"
@@ -33,9 +34,9 @@ def seconds_until_dead(run: Run) -> float:
     record, allowed = run.record, AFTER_A_LAUNCHER
     if record.phase == "ended":
         return 0
-    if record.engine == "services" and record.phase != "running":
-        return math.inf  # agents may take any time to come
-    if record.engine not in ("memory", "processes"):
+    if record.engine not in _ALWAYS_LOCKED:
+        if record.phase != "running":
+            return math.inf  # the roles may take any time to start
         world = run.world
         a_round = max(world.pacing.round_ms / 1000 if world.pacing else 0, world.radio.dwell if world.radio else 0)
         allowed += 2 * (world.patience + a_round)

@@ -29,7 +29,7 @@ def bands_chart(history: History) -> Picture:
         keys = [Series("Equilibrium", [], [], colour=MUTED, reference=True)]
         notes += ["There are several equilibria: two dashed lines span them."] * bool(tied)
         if np.isnan(fewest).any():
-            notes.append(f"The equilibrium is drawn for {MOST_GAMES_SOLVED} of the states that the world went through.")
+            notes.append(f"Thinned: the equilibrium is drawn for at most {MOST_GAMES_SOLVED} states of the world.")
     up = Axis("Users", 0, whole=True)
     return Chart("bands", title, _rounds(history), up, series, keys, note=" ".join([*notes, _thinned(bins)]), wide=True)
 
@@ -43,8 +43,9 @@ def last_round_chart(history: History) -> Chart:
     if spans is not None:
         low, high = spans
         series.append(Series("Equilibrium", bands, (low + high) / 2, low=low, high=high, mark="points", colour=INK))
+    note = "There are too many equilibria to list." * (history.has_equilibria and spans is None)
     across, up = Axis("Band", -0.6, len(users) - 0.4, whole=True), Axis("Users", 0, whole=True)
-    return Chart("last-round", "Users on each band in the last round", across, up, series)
+    return Chart("last-round", "Users on each band in the last round", across, up, series, note=note)
 
 
 def outcome_charts(history: History, summary: dict[str, Any]) -> list[Picture]:

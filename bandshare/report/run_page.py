@@ -26,7 +26,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
     """Without a summary, the page is of a run that is still going."""
     run, record = history.run, history.run.record
     rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
-    graph = "the complete graph" if run.topology.complete else f"a graph of {run.topology.edge_count:,} edges"
+    edges = run.topology.edge_count
+    graph = "the complete graph" if run.topology.complete else f"a graph of {words.counted(edges, 'edge')}"
     page = Page(
         "Run" if summary else "Live run",
         record.name,

@@ -120,7 +120,8 @@ def points(
 def count_axis(label: str, counts: list[float]) -> Axis:
     """For messages, which differ by powers of ten between rules, and are 0 for a silent one."""
     sent = [count for count in counts if count]
-    return Axis(label, scale="symlog") if sent and max(sent) >= WIDE_COUNTS * min(sent) else Axis(label)
+    wide = sent and max(sent) >= WIDE_COUNTS * min(sent)
+    return Axis(label, scale="symlog" if wide else "linear", whole=True)
 
 
 def varied_keys(summary: Summary) -> list[str]:

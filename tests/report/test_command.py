@@ -1,15 +1,20 @@
 """`bandshare report`, `bandshare.load`, and the report at the end of a run."""
 
 import json
+import os
 import shutil
 import signal
+import time
 
 import pytest
 
 import bandshare
 import bandshare.report
+from bandshare.launch.preparing import prepare
 from bandshare.report.rebuilding import rebuild
+from bandshare_coordinator.record import Record
 from tests.brokers import cli, recorded_rounds, started, wait_for
+from tests.playing import experiment_of
 from tests.report.worlds import scenario
 
 
@@ -56,6 +61,17 @@ def test_the_command_refuses_an_unknown_format(network1):
     done = cli("report", network1.folder, "--figures", "eps")
     assert done.returncode == 2
     assert "Use one of svg, pdf, png" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("phase", "silent_seconds", "going"), [("prepared", 3600, True), ("running", 5, True), ("running", 3600, False)]
+)
+def test_a_run_under_compose_holds_no_lock_and_is_dead_only_after_a_silence(tmp_path, phase, silent_seconds, going):
+    folder = prepare(experiment_of(scenario()), tmp_path / "run", tmp_path / "keys")
+    Record.read(folder).model_copy(update={"engine": "docker", "phase": phase}).write(folder)
+    os.utime(folder / "record.json", (time.time() - silent_seconds,) * 2)
+    assert rebuild(folder)[1] == going
+    assert Record.read(folder).phase == (phase if going else "ended")
 
 
 def test_a_run_is_left_alone_while_it_lives_and_summed_up_once_killed(tmp_path):

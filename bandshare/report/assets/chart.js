@@ -129,7 +129,7 @@ function reading(spec, { series, index }, label = series.label) {
 function drawHeatmap(spec, width) {
   const svg = newSvg(spec.title), [rows, columns] = spec.shades.shape, shades = unpacked(spec.shades);
   const frame = drawFrame(svg, spec, [], [], width, 30), size = { width: frame.right - frame.left, height: frame.bottom - frame.top };
-  const stretched = { preserveAspectRatio: "none", style: "image-rendering: pixelated" };
+  const stretched = { preserveAspectRatio: "none", style: `image-rendering: ${rows > size.height ? "auto" : "pixelated"}` };
   add(svg, "image", { href: shaded(shades, columns, rows), x: frame.left, y: frame.top, ...size, ...stretched });
   const label = `${spec.unit}: 0`, start = frame.left + widthOf(label) + 6, key = { x: start, y: 5, width: 120, height: 10 };
   write(svg, label, frame.left, 14);
