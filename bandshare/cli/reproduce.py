@@ -34,9 +34,8 @@ def command(
     else:
         verdict_table(result).show(Console())
         if reruns := result.reruns.values():
-            cut = sum(each.rounds < each.of_rounds for each in reruns)
-            partly = f" Of these reruns, {cut} covered only the first rounds." if cut else ""
-            print(f"Over the broker, {sum(each.agrees for each in reruns)} of {len(reruns)} digests agree.{partly}")
+            agreed = sum(each.agrees for each in reruns)
+            print(f"Over the broker, {agreed} of {len(reruns)} digests agree. {result.coverage}".rstrip())
         print(f"The page is {folder / 'report.html'}, and the figure files are in {folder / 'figures'}")
     if result.problems:
         raise RunError("\n".join([*result.problems, f"The runs are in {folder / 'reruns'}."]))

@@ -41,7 +41,8 @@ def _for_a_column(picture: Picture) -> Figure:
         legend_rows = -(-len(labels) // columns)
         wide.remove()
         spacing: dict[str, Any] = {"columnspacing": 1.2, "handletextpad": 0.5, "borderpad": 0, "labelspacing": 0.3}
-        figure.legend(wide.legend_handles, labels, loc="outside lower center", ncols=columns, frameon=False, **spacing)
+        handles = [handle for handle in wide.legend_handles if handle]
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, **spacing)
     figure.axes[0].tick_params(labelsize=FONT_SIZE)
     for text in figure.findobj(Text):
         text.set_fontsize(FONT_SIZE)

@@ -39,8 +39,13 @@ class Lab:
 
     def __init__(self, pool: Pool, thinning: float = 1, advance: Advance = lambda *_: None) -> None:
         self.pool, self.thinning, self.advance = pool, thinning, advance
-        self.played: list[Trial] = []
         self._samples: dict[str, Samples] = {}
+        self.begin("")
+
+    def begin(self, study: str) -> None:
+        self._study = study
+        self.played: list[Trial] = []
+        """What this study has asked for."""
 
     def runs(self, trial: Trial) -> int:
         return max(FEWEST_RUNS, round(trial.runs / self.thinning))
@@ -51,6 +56,6 @@ class Lab:
             runs, rows = self.runs(trial), []
             for row in self.pool.map_seeds(trial.measure, trial.experiment(), range(runs)):
                 rows.append(row)
-                self.advance(trial.label, len(rows), runs)
+                self.advance(f"{self._study}: {trial.label}", len(rows), runs)
             self._samples[key] = {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
         return self._samples[key]

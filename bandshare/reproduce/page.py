@@ -35,7 +35,7 @@ def page_of(result: Reproduction) -> Page:
         facts.append(
             Fact("Reruns over the broker", agreed, "have the same digest", "bad" if result.problems else "good")
         )
-        sections.append(Section("The same seeds over a real broker", [rerun_table(result)]))
+        sections.append(Section("The same seeds over a real broker", [rerun_table(result)], result.coverage))
     return Page(
         "reproduction",
         "Two papers on spectrum sharing, rerun",
@@ -66,7 +66,7 @@ def rerun_table(result: Reproduction) -> Table:
         for name, rerun in result.reruns.items()
     ]
     header = ["Experiment", "Setting", "Broker", "Agents", "Rounds", "Digest in memory", "Over the broker", "Same"]
-    note = "Seed 0 of one setting of each experiment, with a process for each user. The runs are kept in reruns/."
+    note = "Seed 0 of one setting of an experiment, with a process for each user. The runs are kept in reruns/."
     return Table("Digests", header, rows, labels=2, note=note)
 
 

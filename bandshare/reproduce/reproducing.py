@@ -7,7 +7,7 @@ from bandshare.brokers import KINDS, choose_broker
 from bandshare.progress import Advance, progress_bar
 from bandshare.report import REPORT
 from bandshare.reproduce.figures import write_figure
-from bandshare.reproduce.lab import Lab
+from bandshare.reproduce.lab import Lab, Trial
 from bandshare.reproduce.page import page_of
 from bandshare.reproduce.paper import allocation, anarchy, evolution, punishment, reach, regret
 from bandshare.reproduce.reproduction import Reproduction
@@ -54,27 +54,37 @@ def reproduce(
         with Pool(workers) as pool:
             folder = new_folder(out, "reproduce")
             names = [name for name in EXPERIMENTS if name in only or not only]
-            result = study_all(names, Lab(pool, QUICK_THINNING if quick else 1), advance)
+            result = study_all(names, Lab(pool, QUICK_THINNING if quick else 1, advance))
         write_figures(result, folder, advance)
         try:
-            for done, (name, study) in enumerate(result.studies.items()):
-                advance("Reruns over the broker", done, len(names))
-                if study.rerun:
-                    result.reruns[name] = rerun(study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name)
+            for done, (name, trial) in enumerate(chosen := _to_rerun(result)):
+                advance("Reruns over the broker", done, len(chosen))
+                whole = result.studies[name].whole_rerun
+                result.reruns[name] = rerun(trial, whole, broker, quick, folder / "reruns" / name)
         finally:  # minutes of results are worth keeping without their reruns
             write_json(folder / RESULTS, result.as_json())
             page_of(result).write(folder / REPORT)
     return result, folder
 
 
-def study_all(names: Sequence[str], lab: Lab, advance: Advance = lambda *_: None) -> Reproduction:
+def study_all(names: Sequence[str], lab: Lab) -> Reproduction:
     result = Reproduction(quick=lab.thinning > 1)
     for number, name in enumerate(names, 1):
-        lab.played, step = [], f"{number} of {len(names)}, {name}"
-        lab.advance = lambda label, done, total, step=step: advance(f"{step}: {label}", done, total)  # type: ignore[misc]
+        lab.begin(f"{number} of {len(names)}, {name}")
         result.studies[name] = EXPERIMENTS[name](lab)
         result.trials[name] = [(trial, lab.runs(trial)) for trial in lab.played]
     return result
+
+
+def _to_rerun(result: Reproduction) -> list[tuple[str, Trial]]:
+    """Starting a hundred processes takes seconds, so a quick pass reruns only the first experiment of each paper."""
+    trials = [(name, study.rerun) for name, study in result.studies.items() if study.rerun]
+    if not result.quick:
+        return trials
+    first_of_each: dict[str, tuple[str, Trial]] = {}
+    for name, trial in trials:
+        first_of_each.setdefault(trial.experiment().world.payoff.model, (name, trial))
+    return list(first_of_each.values())
 
 
 def write_figures(result: Reproduction, folder: Path, advance: Advance = lambda *_: None) -> None:

@@ -37,10 +37,19 @@ class Reproduction:
             if not rerun.agrees
         ]
 
+    @property
+    def coverage(self) -> str:
+        """What the reruns leave out."""
+        possible = sum(study.rerun is not None for study in self.studies.values())
+        cut = sum(rerun.rounds < rerun.of_rounds for rerun in self.reruns.values())
+        some = f"Only {len(self.reruns)} of the {possible} experiments that play rounds were rerun."
+        short = f"{cut} of the reruns covered only the first rounds."
+        return " ".join([some] * (len(self.reruns) < possible) + [short] * (cut > 0))
+
     def as_json(self) -> dict[str, Any]:
         experiments = {name: self._experiment(name) for name in self.studies}
         heading = {"format": FORMAT, "versions": versions(), "quick": self.quick, "confidence": CONFIDENCE}
-        return heading | {"digests_agree": not self.problems, "experiments": experiments}
+        return heading | {"digests_agree": not self.problems if self.reruns else None, "experiments": experiments}
 
     def _experiment(self, name: str) -> dict[str, Any]:
         study, rerun = self.studies[name], self.reruns.get(name)

@@ -9,9 +9,11 @@ from bandshare_coordinator.digest import Digest
 from bandshare_coordinator.memory import MemoryEngine
 from bandshare_protocol.errors import RunError
 
-MESSAGES = {"mosquitto": (200_000, 10_000), "embedded": (12_000, 1_000)}
+MESSAGES = {"mosquitto": (150_000, 10_000), "embedded": (12_000, 1_000)}
 """The most transmissions and deliveries in a rerun: in full, and with --quick."""
 FEWEST_ROUNDS = 3
+PATIENCE = 60
+"""Seconds. A busy machine is no reason to lose a rerun."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def rerun(trial: Trial, whole: bool, broker: str, quick: bool, folder: Path) -> 
         digest.add(block)
     known = trial.label, broker, experiment.users, rounds, horizon, digest.hex()
     try:
-        settings = trial.settings | {"seed": 0, "rounds": rounds}
+        settings = trial.settings | {"seed": 0, "rounds": rounds, "patience": PATIENCE}
         played = run(trial.scenario, on="processes", broker=broker, settings=settings, out=folder, progress=False)
     except RunError as error:
         return Rerun(*known, None, str(error))

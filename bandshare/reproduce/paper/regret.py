@@ -39,7 +39,7 @@ def study(lab: Lab) -> Study:
                 "regret",
                 "The worst user of a run",
                 Axis("Graph", *ends, names=list(GRAPHS)),
-                Axis("Regret over its bound", scale="log"),
+                Axis("Regret over its bound"),
                 [*series, guide("The bound", ends, [1, 1])],
             )
         ],
