@@ -5,8 +5,12 @@ These use argparse and not Typer, which every agent's container would otherwise 
 
 import argparse
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bandshare.roles.process import RoleProcess
 
 ROLES = {
     "broker": "Serve a prepared run with a broker that enforces its access rules.",
@@ -41,6 +45,7 @@ def run_role(role: str, arguments: list[str]) -> None:
         from bandshare.results.finishing import finish
         from bandshare.roles.coordinator import run_coordinator
 
+        _try_login(process)
         conclude(finish(*run_coordinator(process)), options.json)
     else:
         from bandshare.brokers import Listener, choose_broker
@@ -51,6 +56,16 @@ def run_role(role: str, arguments: list[str]) -> None:
         listener = Listener(options.host, options.port or usual_port, options.cert, options.key, options.client_ca)
         check_listener(listener, options.clear_text)
         run_broker(process, choose_broker(options.kind), listener)
+
+
+def _try_login(process: "RoleProcess") -> None:
+    """A coordinator that fails ends its prepared run, and a mistyped --ca should not cost that."""
+    from bandshare_protocol.links import LinkDown, connect
+    from bandshare_protocol.runner import new_client_id
+
+    login = process.read_credentials(process.credentials / "coordinator").login
+    with suppress(LinkDown):
+        connect(process.endpoint, login, new_client_id()).close(cleanly=True)
 
 
 def seconds(text: str) -> float:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from bandshare.brokers import Listener, start_broker
 from bandshare.roles.process import RoleProcess
+from bandshare_protocol.errors import RunError
 from bandshare_protocol.messages import Beat
 from bandshare_protocol.role import Publish, Role, Subscription
 from bandshare_protocol.runner import Runner
@@ -47,4 +48,11 @@ def run_broker(process: RoleProcess, kind: str, listener: Listener, started: Cal
     with start_broker(kind, folder, listener) as broker:
         started()
         supervisor = Supervisor(Topics(credentials.run), credentials.lasting, process.wait, time.monotonic())
-        Runner(supervisor, broker.endpoint, credentials.login, lambda: broker.fault() or process.interruption()).run()
+        runner = Runner(
+            supervisor, broker.endpoint, credentials.login, lambda: broker.fault() or process.interruption()
+        )
+        try:
+            runner.run()
+        except RunError:
+            if not (credentials.lasting and process.signalled):  # a signal is the only way in which such a broker ends
+                raise

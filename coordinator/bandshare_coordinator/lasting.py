@@ -74,7 +74,7 @@ def next_plan(experiment: Experiment, installed: Plan, new_rules: bool) -> Plan:
 
 
 def what_to_install(experiment: Experiment, before: Plan | None, after: Plan, root: Path) -> str:
-    files = f"mosquitto.acl and mosquitto.passwords from {root / 'broker'}"
+    files = f"the files mosquitto.acl and mosquitto.passwords from {root / 'broker'}"
     if before is None:
         return f"They last. Give each device its folder from {root / 'seats'}, and your own Mosquitto {files}."
     if before.access == after.access:

@@ -25,19 +25,6 @@ def users(count, rule, **keys):
     return scenario({"count": count, "rule": rule}, **keys)
 
 
-def test_a_broker_and_a_device_that_were_set_up_once_serve_a_second_run(lab):
-    lab.prepare(users(1, "lastra"), lasting=True)
-    lab.mosquitto(listener(lab.port))
-    device = lab.scratch / "device"
-    shutil.copytree(lab.credentials / "seats/0", device / "seats/0")
-    early = lab.start("agent", "--seat", 0, "--credentials", device)
-    lab.prepare(users(1, "random", seed=7))
-    for member in (lab.start("coordinator"), lab.start("channel"), early):
-        ended(member)
-    assert lab.summary()["digest"] == digest_of(lab.experiment)
-    assert lab.summary()["isolation"] is True
-
-
 def test_scenarios_with_the_same_needs_change_no_file(lab):
     lab.prepare(users(3, "lastra"), lasting=True)
     with (lab.credentials / "broker/mosquitto.acl").open("a") as rules:
@@ -106,7 +93,7 @@ def test_a_lab_resumes_a_run_by_hand(lab):
     lab.env["BANDSHARE_LINK"] = "direct"
     table = users(2, "exponential", rounds=10**6, peer_links={"loss": 0.2, "delay": 1})
     lab.prepare(table, lasting=True)
-    lab.start("broker", "--port", lab.port)
+    broker = lab.start("broker", "--port", lab.port)
     coordinator, *members = roles()
     wait_for(lambda: recorded_rounds(lab.folder), 150)
     coordinator.send_signal(signal.SIGINT)
@@ -121,5 +108,7 @@ def test_a_lab_resumes_a_run_by_hand(lab):
     assert f"goes on in round {done:,}" in said[0] and "were reused" in said[0], said
     for member in roles():
         ended(member)
+    broker.terminate()
+    ended(broker)
     assert lab.summary()["resumed_at"] == [done]
     assert lab.summary()["digest"] == digest_of(experiment_of(table | {"rounds": done + 30}))

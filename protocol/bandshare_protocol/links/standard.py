@@ -163,6 +163,8 @@ def _explained(endpoint: Endpoint, error: aiomqtt.MqttError) -> Exception:
             other = "3.1.1" if endpoint.mqtt5 else "5"
             return Refused(f"The broker at {endpoint.url} refused this version of MQTT. Use --mqtt {other}.")
         return LinkDown(error) if error.rc in _BUSY else refusal(endpoint, error)
+    if endpoint.mqtt5 and isinstance(error.__context__, TimeoutError):
+        return LinkDown("no answer; if it lacks MQTT 5, use --mqtt 3.1.1")
     if isinstance(error.__context__, ConnectionRefusedError | TimeoutError | socket.gaierror):
         return LinkDown(error)
     mistake = diagnose(endpoint)
