@@ -25,14 +25,15 @@ def command(
     """Rerun the experiments of both papers, and judge each claim from the data."""
     from rich.console import Console
 
-    from bandshare.reproduce.page import verdict_table
+    from bandshare.reproduce.page import verdict_tables
     from bandshare.reproduce.reproducing import reproduce
 
     result, folder = reproduce(quick, out, only or [], broker, workers)
     if as_json:
         print(json.dumps(result.as_json(), indent=2))
     else:
-        verdict_table(result).show(Console())
+        for table in verdict_tables(result):
+            table.show(Console())
         if reruns := result.reruns.values():
             agreed = sum(each.agrees for each in reruns)
             print(f"Over the broker, {agreed} of {len(reruns)} digests agree. {result.coverage}".rstrip())

@@ -1,6 +1,6 @@
 """The page: each experiment's figures, with its claims and the checks behind their verdicts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from math import floor, isfinite, log10
 
@@ -29,7 +29,10 @@ def page_of(result: Reproduction) -> Page:
         Fact(verdict.capitalize(), str(counts[verdict]), f"of {words.counted(counts.total(), 'claim')}", _tone(verdict))
         for verdict in Verdict
     ]
-    sections = [Section(items=[verdict_table(result)]), *(_section(result, name) for name in result.studies)]
+    sections = [
+        Section("Verdicts", [*verdict_tables(result)], _HOW),
+        *(_section(result, name) for name in result.studies),
+    ]
     if result.reruns:
         agreed = f"{len(result.reruns) - len(result.problems)} of {len(result.reruns)}"
         facts.append(
@@ -52,9 +55,13 @@ def page_of(result: Reproduction) -> Page:
     )
 
 
-def verdict_table(result: Reproduction) -> Table:
-    rows = [[claim.source, claim.text, claim.verdict.value] for claim in result.claims]
-    return Table("Verdicts", ["Source", "Claim", "Verdict"], rows, labels=2, note=_HOW)
+def verdict_tables(result: Reproduction) -> list[Table]:
+    """One for each of the two sources."""
+    rows = defaultdict(list)
+    for claim in result.claims:
+        source, place = claim.source.split(", ", 1)
+        rows[source].append([place, claim.text, claim.verdict.value])
+    return [Table(source, ["Where", "Claim", "Verdict"], each, labels=2) for source, each in rows.items()]
 
 
 def rerun_table(result: Reproduction) -> Table:

@@ -28,11 +28,11 @@ class Study:
     """Its rule depends on the horizon, so that a shorter run would be another one."""
 
 
-def curve(label: str, samples: Floats, index: int, shares: bool = False) -> Series:
+def curve(label: str, samples: Floats, index: int, shares: bool = False, first: int = 0) -> Series:
     """The mean of [run, round], with its interval. With `shares`, each sample is 0 or 1."""
-    moments = Moments.of(samples)
+    moments = Moments.of(samples[:, first:])
     mean, low, high = moments.of_share() if shares else moments.of_mean()
-    return Series(label, np.arange(len(mean)), mean, low=low, high=high, colour=style.colour(index), dash=index)
+    return Series(label, first + np.arange(len(mean)), mean, low=low, high=high, colour=style.colour(index), dash=index)
 
 
 def points(label: str, x: ArrayLike, intervals: Sequence[Interval], index: int, joined: bool = True) -> Series:

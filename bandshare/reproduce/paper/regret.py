@@ -1,9 +1,11 @@
 """Proposition 1, as printed and as corrected. Each bound is tried with its own learning rate."""
 
+import numpy as np
+
 from bandshare.report.charts import Axis, Chart
 from bandshare.reproduce import measures
 from bandshare.reproduce.claims import Check, Claim
-from bandshare.reproduce.intervals import mean_of, share_of
+from bandshare.reproduce.intervals import Interval, share_of
 from bandshare.reproduce.lab import Lab, Trial
 from bandshare.reproduce.study import Study, guide, points
 from bandshare.reproduce.trials import Table, graphical, variant
@@ -16,6 +18,7 @@ COMPLETE_GRAPHS: dict[str, Table] = {
     f"Clique {users}": {"topology": {"kind": "complete"}, "groups.0.count": users} for users in (10, 50)
 }
 GRAPHS = PAPERS_GRAPHS | COMPLETE_GRAPHS
+SMALLEST_DRAWN = 0.001
 
 
 def trial(bound: str, graph: str) -> Trial:
@@ -27,8 +30,14 @@ def study(lab: Lab) -> Study:
     ratios = {bound: {graph: lab.play(trial(bound, graph))[bound] for graph in GRAPHS} for bound in RATES}
     ends = -0.5, len(GRAPHS) - 0.5
     series = [
-        points(bound.capitalize(), range(len(GRAPHS)), list(map(mean_of, each.values())), index, joined=False)
-        for index, (bound, each) in enumerate(ratios.items())
+        points(
+            bound.capitalize(),
+            np.arange(len(GRAPHS)) + shift,
+            list(map(_span, ratios[bound].values())),
+            index,
+            joined=False,
+        )
+        for index, (bound, shift) in enumerate(zip(RATES, (-0.08, 0.08), strict=True))
     ]
     return Study(
         "The regret bound",
@@ -39,14 +48,20 @@ def study(lab: Lab) -> Study:
                 "regret",
                 "The worst user of a run",
                 Axis("Graph", *ends, names=list(GRAPHS)),
-                Axis("Regret over its bound"),
+                Axis("Regret over its bound", scale="log"),
                 [*series, guide("The bound", ends, [1, 1])],
+                note="Each mark is the median run, and its whiskers reach the best run and the worst.",
             )
         ],
         [bounded(bound, each) for bound, each in ratios.items()],
         trial("corrected", "Clique 10"),
         whole_rerun=True,
     )
+
+
+def _span(ratios: Floats) -> Interval:
+    """A regret can be 0 or less, which a logarithmic axis has no place for."""
+    return Interval(*np.quantile(np.maximum(ratios, SMALLEST_DRAWN), [0.5, 0, 1]).tolist())
 
 
 def bounded(bound: str, ratios: dict[str, Floats]) -> Claim:

@@ -33,7 +33,7 @@ def study(_: Lab) -> Study:
             "equilibria-spread",
             "Unequal payoffs at equilibrium",
             users,
-            Axis("Best payoff over worst, less 1 (%)", low=0),
+            Axis("Best payoff above worst (%)", low=0),
             [Series("Spread", SMALL, [100 * spreads[each] for each in SMALL])],
         ),
     ]

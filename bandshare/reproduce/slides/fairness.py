@@ -10,6 +10,7 @@ from bandshare.reproduce.trials import NOISY, network
 from bandshare_channel.arrays import Floats
 
 ROUNDS = 500
+CLOSE_UP = 15
 PLAIN_DLA = network("DLA, γ = 10", "network1", {"rule": "dla", "gamma": 10}, rounds=ROUNDS)
 TUNED_DLA = network("DLA, tuned", "network1", {"rule": "dla", "gamma": 4720, "power": 0.487}, rounds=ROUNDS)
 NOISY_DLA = network(
@@ -29,7 +30,12 @@ def against_dla(lab: Lab) -> Study:
         "between runs of one seed.",
         [
             _chart("dla", "Expected feedback", {"LASTra": lastra, "DLA, tuned": tuned, "DLA, γ = 10": plain}),
-            _chart("dla-noise", "Under noise", {"LASTra": noisy_lastra, "DLA, tuned": noisy_dla}),
+            _chart(
+                "dla-noise",
+                f"Under noise, from round {CLOSE_UP}",
+                {"LASTra": noisy_lastra, "DLA, tuned": noisy_dla},
+                CLOSE_UP,
+            ),
         ],
         [beats_dla(lastra - plain, lastra - tuned, noisy_lastra - noisy_dla)],
         NOISY_DLA,
@@ -69,7 +75,9 @@ def _lead(rival: str, lead: Floats) -> Check:
     return positive(label, mean_of(lead[:, rounds // 2 :].mean(axis=1)))
 
 
-def _chart(name: str, title: str, indices: dict[str, Floats]) -> Chart:
-    lines = [curve(label, jain, index) for index, (label, jain) in enumerate(indices.items())]
+def _chart(name: str, title: str, indices: dict[str, Floats], first: int = 0) -> Chart:
+    lines = [curve(label, jain, index, first=first) for index, (label, jain) in enumerate(indices.items())]
     rounds = max(jain.shape[1] for jain in indices.values())
-    return Chart(name, title, Axis("Round", 0, rounds, "symlog"), Axis("Jain's index", high=1), lines)
+    return Chart(
+        name, title, Axis("Round", 0, rounds, "linear" if first else "symlog"), Axis("Jain's index", high=1), lines
+    )
