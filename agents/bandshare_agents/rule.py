@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import ClassVar
 
+from pydantic import ConfigDict
+
 from bandshare_protocol.announcements import Announcement
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.validation import Settings
@@ -34,6 +36,8 @@ class Rule:
 
     class Parameters(Settings):
         """Subclass this with typed fields, and a scenario's group may set them."""
+
+        model_config = ConfigDict(strict=False)  # so that a TOML list can fill a tuple, and text an enum
 
     talks: ClassVar[bool] = False
     """Whether the rule announces to its neighbours, and hears them."""

@@ -43,7 +43,7 @@ class Orders(Message):
     """A private folder that holds the credentials."""
     record: Path
     endpoint: Endpoint
-    broker: str | None
+    broker: str | None = None
     """The kind of broker to start, if any."""
     seats: list[str]
     rules: list[str]

@@ -35,9 +35,8 @@ def prepare_rest(
             raise InputError(f"{folder} has all its rounds. `bandshare run --resume {folder}` sums it up.")
         _hand_out(experiment, plan, folder, credentials)
         snapshot.write(credentials)
-        record.phase, record.reason, record.seated = "prepared", None, 0
+        record.reopen()
         record.engine, record.broker, record.link = "services", None, None
-        record.resumed_at.append(record.rounds)
         record.write(folder)
     return record.rounds
 

@@ -26,8 +26,7 @@ class Snapshot:
     @classmethod
     def replay(cls, experiment: Experiment, folder: Path, record: Record, advance: Advance) -> "Snapshot":
         """Sets `record.rounds` to the rounds that are really on disk."""
-        world = experiment.world
-        if world.pacing or world.radio or any(rule.rule_class is None for rule in experiment.rules):
+        if not experiment.scenario.repeatable:
             raise InputError(
                 f"{folder} cannot be resumed: with pacing, radios or foreign agents a seed does not fix the result. "
                 "Its finished rounds are kept. Start a new run."

@@ -93,15 +93,15 @@ def play_new(experiment: Experiment, engine: Engine, out: Path | None, progress:
 
 
 def play_rest(folder: Path, on: str | None, broker: str | Endpoint | None, link: str | None, progress: bool) -> Run:
-    record = Record.read(folder)
+    Record.read(folder)  # before a lock is put in a folder that is not a run's
     with _playing(folder, progress) as advance:
+        record = Record.read(folder)
         if record.complete:
             return finish(folder)
         experiment = Experiment.build(open_scenario(folder))
         snapshot = Snapshot.replay(experiment, folder, record, advance)
         engine = choose_engine(experiment, on or ("memory" if record.engine == "memory" else "processes"), broker, link)
-        record.phase, record.reason, record.seated = "prepared", None, 0
-        record.resumed_at.append(record.rounds)
+        record.reopen()
         if snapshot.engine.medium.finished:
             record.complete = True
             record.write(folder)

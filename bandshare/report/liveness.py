@@ -15,7 +15,7 @@ _ALWAYS_LOCKED = ("memory", "processes")
 
 
 def is_going(run: Run) -> bool:
-    """A launcher holds the folder's lock. Roles under Compose or on a testbed hold none, so only silence tells."""
+    """A launcher holds the folder's lock. Under Compose the folder may be read-only here, so silence has to tell."""
     if seconds_until_dead(run) > 0:
         return True
     if run.record.engine not in _ALWAYS_LOCKED:

@@ -53,10 +53,9 @@ class Run:
         """Why the run is not complete, and what to do next."""
         if self.summary["complete"]:
             return None
-        return (
-            f"{self.summary['reason']}\n{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept "
-            f"in {self.folder}, marked incomplete. To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
-        )
+        kept = f"{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept in {self.folder}"
+        resume = f" To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
+        return f"{self.summary['reason']}\n{kept}, marked incomplete.{resume * self.scenario.repeatable}"
 
     @cached_property
     def rounds(self) -> "pd.DataFrame":

@@ -44,7 +44,7 @@ def summarize(run: "Run") -> dict[str, Any]:
         "seconds": round(record.seconds, 6),
         "agent_rounds_per_second": rate and round(rate, 1),
         "messages": traffic.by_plane,
-        "publishes_until_settled": traffic.publishes_until_settled,
+        "publishes_until_settling": traffic.publishes_until_settling,
         "round_latency_ms": traffic.latency_percentiles(),
         "missed_share": late / max(summarizer.agent_rounds, 1) if world.pacing else None,
         "departures": [

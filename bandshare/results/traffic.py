@@ -18,17 +18,19 @@ class TrafficTotals:
         self.by_plane = {
             plane: {name: 0 for name in COUNTS if plane == "peer" or name not in _PEER_ONLY} for plane in PLANES
         }
-        self.publishes_until_settled = None if settled is None else 0
+        self.publishes_until_settling = None if settled is None else 0
         self._latencies: list[Floats] = []
         for path in sorted((folder / MESSAGES).glob("[!.]*.parquet")):
             table = read_part(path)
+            if not len(table):
+                continue
             round_, columns = values_of(table, "round", -1), {name: values_of(table, name) for name in COUNTS}
             for plane, on_plane in planes_of(table).items():
                 rows = on_plane & (round_ < rounds)
                 for name in self.by_plane[plane]:
                     self.by_plane[plane][name] += int(columns[name].sum(where=rows))
-                if plane == "peer" and self.publishes_until_settled is not None:
-                    self.publishes_until_settled += int(columns["publishes"].sum(where=rows & (round_ <= settled)))
+                if plane == "peer" and self.publishes_until_settling is not None:
+                    self.publishes_until_settling += int(columns["publishes"].sum(where=rows & (round_ <= settled)))
                 if plane == "medium" and (timed := rows & (columns["publishes"] > 0)).any():
                     starts = np.flatnonzero(np.diff(round_[timed], prepend=-1))
                     self._latencies.append(np.maximum.reduceat(values_of(table, "latency")[timed], starts))

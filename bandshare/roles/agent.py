@@ -103,7 +103,7 @@ def _station(seat: Seat, folder: Path) -> tuple[Station, Resumption | None]:
         except OSError:
             raise InputError(f"{folder / STATE} is missing. A resumed run needs the seat's new folder.") from None
         return state
-    parameters = rule_class.Parameters.model_validate(seat.place.parameters, strict=False)
+    parameters = rule_class.Parameters.model_validate(seat.place.parameters)
     return Station(seat.place, seat.public, rule_class, parameters), None
 
 

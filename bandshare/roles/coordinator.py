@@ -33,7 +33,7 @@ def _record(process: RoleProcess, credentials: Credentials, plan: Plan, folder: 
     if record.phase not in ("prepared", "waiting"):
         raise InputError(
             f"{folder} already holds a run. Run `bandshare prepare` for a new one, "
-            f"or finish this one with `bandshare run --resume {folder}`."
+            f"or finish this one with `bandshare prepare --resume {folder}`."
         )
     experiment = Experiment.build(ScenarioFile.read(folder / SCENARIO))
     record.phase, record.link = "waiting", record.link or process.endpoint.link

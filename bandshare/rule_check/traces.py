@@ -65,7 +65,7 @@ def play_alone(rule: str, traces: list[Trace]) -> Trial:
     """One user after another, the last first, each built from its place as an agent is."""
     rule_class, again = find_rule(rule, Path.cwd()), []
     for trace in reversed(traces):
-        parameters = rule_class.Parameters.model_validate(trace.place.parameters, strict=False)
+        parameters = rule_class.Parameters.model_validate(trace.place.parameters)
         station, calls = Station(trace.place, trace.public, rule_class, parameters), []
         for call in trace.calls:
             station.rule.quality = call.quality

@@ -52,6 +52,11 @@ class Record(BaseModel):
             raise InputError(f"{folder} was written by a newer bandshare, in format {record.format}. Upgrade.")
         return record
 
+    def reopen(self) -> None:
+        """For the rest of an interrupted run."""
+        self.phase, self.reason, self.seated = "prepared", None, 0
+        self.resumed_at.append(self.rounds)
+
     def write(self, folder: Path) -> None:
         write_json(folder / RECORD, self.model_dump(mode="json"))
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from bandshare_agents.registry import EXTERNAL
 from bandshare_coordinator.inputs.settings import FileTopology, Recording
 from bandshare_protocol.settings import MAX_USERS, Announcing, Round, World
 from bandshare_protocol.validation import Settings, problem
@@ -87,6 +88,11 @@ class Scenario(World):
     recording: Recording | None = None
     groups: list[Group] = Field(min_length=1, max_length=10_000)
     contenders: list[Contender] = Field(default_factory=list)
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether the seed fixes the result."""
+        return not (self.pacing or self.radio or any(group.rule == EXTERNAL for group in self.groups))
 
     def world(self) -> World:
         """The part that the channel model needs."""
