@@ -30,6 +30,12 @@ def inspect(*names):
     return json.loads(docker("inspect", *names))
 
 
+def as_from_a_terminal():
+    """A group of its own that heeds Ctrl-C, even if the tests run in the background."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def wait_for(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
@@ -105,7 +111,7 @@ class Project:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                preexec_fn=as_from_a_terminal,
             )
         self.started.append(process)
         return process

@@ -10,6 +10,7 @@ import pytest
 from tests.containers.engine import (
     NEEDS_DOCKER,
     ROOT,
+    as_from_a_terminal,
     docker,
     in_memory,
     install_rule,
@@ -46,7 +47,7 @@ def launch(image, tmp_path):
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,
-                start_new_session=True,
+                preexec_fn=as_from_a_terminal,
             )
         )
         return started[-1]
@@ -74,14 +75,14 @@ def test_own_rules_play_to_the_digest_of_memory_and_nothing_is_left(launch, tmp_
 
 
 def test_ctrl_c_leaves_nothing_and_the_run_resumes(launch, tmp_path):
-    process = launch(*SMALL, "--rounds", "6000")
+    process = launch(*SMALL, "--rounds", "3000")
     wait_for_rounds(tmp_path / "runs")
     os.killpg(process.pid, signal.SIGINT)
     assert "interrupted" in process.communicate()[1]
     assert not launch.left()
-    assert 0 < last_summary(tmp_path / "runs")["rounds"] < 6000
+    assert 0 < last_summary(tmp_path / "runs")["rounds"] < 3000
     launch("--resume", max((tmp_path / "runs").iterdir())).communicate()
-    assert last_summary(tmp_path / "runs")["digest"] == in_memory("network1", {"groups.0.count": 3, "rounds": 6000})
+    assert last_summary(tmp_path / "runs")["digest"] == in_memory("network1", {"groups.0.count": 3, "rounds": 3000})
 
 
 def test_a_launcher_killed_while_it_starts_containers_leaves_nothing(launch):

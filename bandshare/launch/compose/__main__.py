@@ -1,12 +1,16 @@
 """The entry point of every service."""
 
+import signal
 import sys
 
-from bandshare.launch.compose.brief import Brief
 from bandshare_protocol.errors import BandshareError, InputError
 
 
 def main() -> None:
+    # A container's first process ignores a signal that it has no handler for, and the imports take a while.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    from bandshare.launch.compose.brief import Brief
+
     service = sys.argv[1]
     if service == "prepare":
         from bandshare.launch.compose.preparing import prepare_or_refuse
@@ -39,5 +43,5 @@ def main() -> None:
 try:
     main()
 except BandshareError as error:
-    print(f"bandshare: {error}", file=sys.stderr)
+    print(f"bandshare: {error}")  # Compose keeps the order of lines only within one stream
     sys.exit(error.exit_status)

@@ -21,9 +21,12 @@ def coordinate(brief: Brief) -> None:
     os.chdir(RUNS.parent)
     folder = Path(Plan.read(CREDENTIALS).folder).relative_to(RUNS.parent)  # as the user sees it
 
+    broker_gone = False
+
     def absentees() -> str | None:
+        nonlocal broker_gone
         if Record.read(folder).phase != "waiting":
-            process.trouble = None  # a run outlasts a cut connection or a restarted broker
+            broker_gone = not running("broker")  # only noted: a run outlasts a restart within its patience
             return None
         for service in ("broker", "channel"):
             if not running(service):
@@ -37,6 +40,10 @@ def coordinate(brief: Brief) -> None:
 
     process = Lookout(brief.users, absentees, GRACE_SECONDS)
     _, experiment = run_coordinator(process)
+    record = Record.read(folder)
+    if broker_gone and not (record.complete or process.signalled):
+        record.reason = f"In round {record.rounds:,}: The broker's container has ended, or is cut off."
+        record.write(folder)
     run = finish(folder, experiment, process.found)
     wait_until_alone(lambda: process.signalled)
     conclude(run, as_json=False)
