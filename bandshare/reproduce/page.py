@@ -1,7 +1,6 @@
 """The page: each experiment's figures, with its claims and the checks behind their verdicts."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 from math import floor, isfinite, log10
 
 from bandshare.report import words
@@ -84,10 +83,9 @@ def _covered(rerun: Rerun) -> str:
 
 def _section(result: Reproduction, name: str) -> Section:
     study, runs = result.studies[name], sorted({runs for _, runs in result.trials[name]})
-    figures = [replace(figure, wide=len(study.figures) == 1) for figure in study.figures]
     return Section(
         study.title,
-        [*figures, *map(_check_table, study.claims)],
+        [*study.figures, *map(_check_table, study.claims)],
         study.method + (f" Each setting has {' or '.join(f'{each:,}' for each in runs)} runs." if runs else ""),
         [Fact(claim.source, claim.verdict.capitalize(), claim.text, _tone(claim.verdict)) for claim in study.claims],
     )

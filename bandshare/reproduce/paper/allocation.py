@@ -7,7 +7,7 @@ import numpy as np
 
 from bandshare.launch.running import run
 from bandshare.report import page_of
-from bandshare.report.charts import Axis, Chart, Picture
+from bandshare.report.charts import Axis, Chart, Network
 from bandshare.reproduce import measures
 from bandshare.reproduce.claims import Check, Claim, near_zero
 from bandshare.reproduce.intervals import exact, mean_of
@@ -36,8 +36,9 @@ def lattice(lab: Lab) -> Study:
         "Fig. 2a: bands on a lattice",
         "100 users on a 10 × 10 lattice, in the last of 100 rounds. A conflict is an edge whose users share a band.",
         [
-            _last_round(LATTICES["uniform"]),
-            Chart("fig2a-conflicts", "Conflicts", qualities, Axis("Edges in conflict (%)", low=0), series),
+            _one_run("fig2a", "uniform"),
+            _one_run("fig2a-unequal", "0.1, 0.2, 0.7"),
+            Chart("fig2a-conflicts", "Conflicts", qualities, Axis("Edges in conflict (%)", low=0), series, wide=True),
         ],
         [few_conflicts(conflicts)],
         LATTICES["uniform"],
@@ -57,11 +58,16 @@ def few_conflicts(conflicts: dict[str, Floats]) -> Claim:
     return Claim("few-conflicts", "Paper, Fig. 2a", text, core)
 
 
-def _last_round(trial: Trial) -> Picture:
+def _one_run(name: str, quality: str) -> Network:
+    """Each band has its own shape as well as its colour, for printing in grey."""
+    trial = LATTICES[quality]
     with TemporaryDirectory(prefix="bandshare-") as folder:
         played = run(trial.scenario, on="memory", seed=0, settings=trial.settings, out=folder, progress=False)
         picture = page_of(played).figure("graph")
-    return replace(picture, name="fig2a", title="One run, y uniform", note="Seed 0.")
+    assert isinstance(picture, Network)
+    looks = [(colour, band) for band, (colour, _) in enumerate(picture.looks)]
+    legend = [(f"Band {band}", colour, band) for colour, band in looks] + picture.legend[len(looks) :]
+    return replace(picture, name=name, title=f"One run, y {quality}", note="Seed 0.", looks=looks, legend=legend)
 
 
 def band_shares(lab: Lab) -> Study:
