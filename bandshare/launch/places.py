@@ -20,4 +20,4 @@ def hand_over(folder: Path, user: tuple[int, int]) -> None:
 
 def seconds_to_start(users: int) -> float:
     """How long a role waits for the others. A busy engine takes over a second for each container."""
-    return 60.0 + 3.0 * users
+    return 180.0 + 3.0 * users

@@ -39,7 +39,7 @@ def test_a_bare_up_plays_network1_and_a_second_needs_no_cleaning(any_compose):
     assert {(path.stat().st_uid, path.stat().st_gid) for path in (project.runs, *project.runs.rglob("*"))} == {USER}
     said = [line for line in output.splitlines() if " | " in line]
     assert not [line for line in said if not line.lstrip("\x1b[K").startswith(("prepare", "coordinator"))]
-    assert f"Files: runs/{folder.name} " in output.splitlines()[-2]
+    assert f"Files: runs/{folder.name} " in [line for line in output.splitlines() if line][-2]
 
     assignments = 'spectrum.availability=[0.2, 0.4, 0.6, 0.9] rounds = 30; groups.0.announce={ on = "change" }'
     project.up(SCENARIO="graphical", AGENTS="4", SET=f"{assignments} topology.side=2")
