@@ -12,7 +12,12 @@ from bandshare_protocol.announcements import MAX_VALUES, Announcement
 from bandshare_protocol.errors import RunError
 from bandshare_protocol.seating import Place, Public
 
-_blank = object.__new__
+
+class _Seen(Observation):
+    """Starts blank. Filling it in by hand, without a call to __init__, saves a fifth of a sweep's time."""
+
+    __slots__ = ()
+    __init__ = object.__init__
 
 
 class RuleError(RunError):
@@ -52,7 +57,7 @@ class Station:
         sensed: Mapping[int, Sequence[int]] | None = None,
     ) -> Choice:
         """Hand the rule the result of a round, and return its choice for the next."""
-        seen = _blank(Observation)  # skipping __init__ saves a fifth of a sweep's time
+        seen = _Seen()
         seen.round = round_
         seen.band = self.band
         seen.throughput = throughput

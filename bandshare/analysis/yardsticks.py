@@ -9,7 +9,8 @@ from bandshare_channel.arrays import Floats
 from bandshare_channel.game import Game
 
 MOST_EQUILIBRIA = 20
-ANSWERS_KEPT = 16
+USERS_KEPT = 500_000
+"""Bounds the answers kept. A comparison meets each seed's graph again for every contender."""
 
 Yardsticks = tuple[Optimum, list[tuple[int, ...]] | None]
 _answers: dict[tuple[object, ...], Yardsticks] = {}
@@ -22,7 +23,7 @@ def yardsticks(game: Game, availability: Floats) -> Yardsticks:
     contents = (None if array is None else hashlib.sha256(array.tobytes()).digest() for array in arrays)
     key = (graph.size, game.payoff.model, game.payoff.mac, *contents)
     if (answer := _answers.get(key)) is None:
-        if len(_answers) >= ANSWERS_KEPT:
+        if len(_answers) * max(graph.size, 100) >= USERS_KEPT:
             _answers.clear()
         listed = list(islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA + 1)) if graph.complete else None
         answer = _answers[key] = best_welfare(game, availability), listed

@@ -1,5 +1,6 @@
 """LASTra: Coupechoux, Iellamo and Chen, "Self-Imitation for Cognitive Radio Networks" (2013), Algorithm 1."""
 
+import math
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -31,20 +32,23 @@ class Lastra(Rule):
     parameters: Parameters
 
     def start(self) -> int:
-        self.epsilon_start, self.epsilon_power = self.parameters.epsilon.start, self.parameters.epsilon.power
-        self.age = 0.0
+        self.last_epsilon = 1.0
         self.previous_band, self.previous_payoff = 0, 0.0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
-        age = self.age
-        if age == 0.0 or self.rng.random() * age**self.epsilon_power < self.epsilon_start:
+        # ε never rises, so most draws are settled without working it out again.
+        if seen.round == self.joined or ((draw := self.rng.random()) < self.last_epsilon and draw < self.epsilon(seen)):
             band = self.rng.randrange(self.bands)
         elif self.previous_payoff > seen.throughput:
             band = self.previous_band
         else:
             band = seen.band
-        self.age = age + 1.0
         self.previous_band = seen.band
         self.previous_payoff = seen.throughput
         return band
+
+    def epsilon(self, seen: Observation) -> float:
+        decay = self.parameters.epsilon
+        self.last_epsilon = decay.start / math.pow(seen.round - self.joined, decay.power)
+        return self.last_epsilon
