@@ -19,6 +19,7 @@ def ending(experiment):
     return {
         "stopped": block.rounds < experiment.world.rounds,
         "nash": metrics.nash[-1],
+        "empty": not metrics.occupancy[-1].all(),
         "welfare": metrics.welfare[-1],
         "publishes": 0 if block.announced_bytes is None else np.count_nonzero(block.announced_bytes),
     }
