@@ -26,8 +26,9 @@ class _ForToml(GenerateJsonSchema):
 
 def scenario_schema() -> dict[str, Any]:
     parameters: dict[str, type[BaseModel]] = {name: find_rule(name, Path()).Parameters for name in rule_names()}
+    models: list[type[BaseModel]] = [Scenario, *parameters.values()]
     references, schema = models_json_schema(
-        [(model, "validation") for model in dict.fromkeys([*parameters.values(), Scenario])], schema_generator=_ForToml
+        [(model, "validation") for model in dict.fromkeys(models)], schema_generator=_ForToml
     )
     tables = schema["$defs"]
     policy = tables["Announcing"]
