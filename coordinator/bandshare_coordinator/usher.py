@@ -37,8 +37,8 @@ class Usher:
         role = self.role_of_token.get(join.token)
         if role in (None, "broker", "coordinator") or role is None:
             return Answer(
-                refused="The coordinator does not know this token. Either this seat is not in the run, or its credentials "
-                "are old: then copy them again."
+                refused="The coordinator does not know this token. Either this seat is not in the run, or "
+                "its credentials are old: then copy them again."
             )
         if role == "agent":
             if self.experiment.world.radio:

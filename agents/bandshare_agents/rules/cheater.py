@@ -1,6 +1,5 @@
 """A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does."""
 
-
 from pydantic import Field
 
 from bandshare_agents.neighbourhood import Neighbourhood
