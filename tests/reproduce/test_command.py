@@ -1,4 +1,5 @@
 import json
+import os
 import runpy
 import sys
 from dataclasses import replace
@@ -10,13 +11,13 @@ from bandshare.__main__ import main
 from bandshare.reproduce import reproducing
 from bandshare.reproduce.slides import fairness
 
-UNSEEDED = """
-import random
+ELSEWHERE = """
+import os
 from bandshare import Rule
 
-class Unseeded(Rule):
+class Elsewhere(Rule):
     def choose(self, seen):
-        return random.SystemRandom().randrange(self.bands)
+        return 0 if os.getpid() == {pid} else {band}
 """
 
 
@@ -45,15 +46,16 @@ def test_an_experiment_is_judged_drawn_and_rerun_over_the_embedded_broker(reprod
     assert summary["messages"]["medium"]["publishes"] >= 2000
 
 
-def test_a_digest_that_differs_is_exit_status_1_and_the_page_says_so(reproduce, monkeypatch, tmp_path):
-    (tmp_path / "unseeded.py").write_text(UNSEEDED)
-    settings = {"rounds": 40, "groups.0": {"count": 2, "rule": f"{tmp_path / 'unseeded.py'}:Unseeded"}}
+@pytest.mark.parametrize(("band", "problem"), [(1, "gave another digest"), (99, "failed")])
+def test_a_rerun_that_goes_wrong_is_exit_status_1_and_on_the_page(reproduce, monkeypatch, tmp_path, band, problem):
+    (tmp_path / "odd.py").write_text(ELSEWHERE.format(pid=os.getpid(), band=band))
+    settings = {"rounds": 5, "groups.0": {"count": 2, "rule": f"{tmp_path / 'odd.py'}:Elsewhere"}}
     study = reproducing.Study("", "", [], [], replace(fairness.SMALL_LASTRA, settings=settings))
-    monkeypatch.setitem(reproducing.EXPERIMENTS, "unseeded", lambda lab: study)
-    status, out, err = reproduce("--only", "unseeded", "--json")
+    monkeypatch.setitem(reproducing.EXPERIMENTS, "odd", lambda lab: study)
+    status, out, err = reproduce("--only", "odd", "--json")
     assert status == 1 and json.loads(out)["digests_agree"] is False
-    assert "The rerun of unseeded over the broker gave another digest" in err
-    assert "gave another digest" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    message = f"The rerun of odd over the broker {problem}"
+    assert message in err and message in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def vanishing_exploration(lab: Lab) -> Study:
         "small enough for its Markov chain to be solved.",
         [Chart("epsilon-limit", "Time at equilibrium", _AXIS, Axis("Share of rounds", 0, 1), series)],
         [tends_to_one(large, chain[-1], errors)],
-        long_run("network1", SHARE_EPSILONS[1]),
+        long_run("network1", SHARE_EPSILONS[0]),
     )
 
 
