@@ -161,6 +161,7 @@ def main():
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--arenas", nargs="+", choices=ARENAS, default=list(ARENAS))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore Ctrl-C
     options, endings = parser.parse_args(), Counter()
     for seed in range(options.first_seed, options.first_seed + options.faults):
         arena = options.arenas[seed % len(options.arenas)]

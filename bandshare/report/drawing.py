@@ -23,7 +23,7 @@ from bandshare_coordinator.files import replacing
 
 FONT_SIZE = 9
 LEGEND_CHARACTERS = 84
-_FOR_FILES: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bandshare"}
+FOR_FILES: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bandshare"}
 """Publishers refuse Type 3 fonts, and an SVG's text should stay editable."""
 
 Legend = list[tuple[Artist, str]]
@@ -68,7 +68,7 @@ def save(picture: Picture, path: Path) -> Path:
     """In the format of the path's suffix."""
     kind = path.suffix[1:]
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-    with matplotlib.rc_context(_FOR_FILES), replacing(path) as draft:
+    with matplotlib.rc_context(FOR_FILES), replacing(path) as draft:
         draw(picture).savefig(draft, format=kind, dpi=200, metadata=undated)
     return path
 

@@ -21,7 +21,7 @@ _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}
 
 
 def write_figure(picture: Picture, folder: Path) -> None:
-    with matplotlib.rc_context(drawing._FOR_FILES):
+    with matplotlib.rc_context(drawing.FOR_FILES):
         figure = _for_a_column(picture)
         for kind, metadata in _UNDATED.items():
             with replacing(folder / f"{picture.name}.{kind}") as draft:

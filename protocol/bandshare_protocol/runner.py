@@ -49,10 +49,8 @@ class Runner:
                 if link:
                     link.close(cleanly=role.finished and (role.may_leave or role.failure is None))
             if trouble:
-                self._wait_offline(retry)
+                self._wait_offline(retry, trouble)
                 retry = min(2 * retry, LONGEST_RETRY)
-        if role.failure and trouble and not role.may_leave:
-            role.failure += f" The broker at {self.endpoint.url} cannot be reached ({trouble})."
         if role.failure:
             raise RunError(role.failure)
 
@@ -88,7 +86,7 @@ class Runner:
                 if reason := self._newly_interrupted():
                     out += role.interrupt(reason, now)
 
-    def _wait_offline(self, seconds: float) -> None:
+    def _wait_offline(self, seconds: float, trouble: LinkDown) -> None:
         """The role's timers run on, and what it sends meanwhile is lost, as it would be on the way."""
         role = self.role
         if reason := self._newly_interrupted():
@@ -97,7 +95,10 @@ class Runner:
         if not role.finished:
             time.sleep(seconds)
             if (now := monotonic()) >= role.wake:
+                had_failed = role.failure
                 role.tick(now)
+                if role.failure and not had_failed:
+                    role.failure = f"The broker at {self.endpoint.url} cannot be reached ({trouble}). {role.failure}"
 
     def _newly_interrupted(self) -> str | None:
         reason = self.interruption and self.interruption()

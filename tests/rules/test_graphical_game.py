@@ -142,3 +142,12 @@ def test_best_response_stays_on_a_tie_that_floats_would_break():
 @pytest.mark.parametrize("mac", ["equal", "contention", "aloha", "csma"])
 def test_agents_and_channel_model_agree_on_each_mac(mac):
     assert [slot_share(mac, users) for users in range(1, 61)] == pytest.approx(slot_shares(mac, 60)[1:], rel=1e-12)
+
+
+def test_a_round_is_scored_by_its_own_quality_and_not_by_the_next():
+    station = started("exponential", quality=(0.2, 0.8), weights=[1.0])
+    station.rule.quality = (0.9, 0.1)
+    station.step(0, 0.0)
+    assert station.rule.scores == [0.2, 0.8]
+    station.step(1, 0.0)
+    assert station.rule.scores == pytest.approx([1.1, 0.9])

@@ -49,7 +49,7 @@ class Exponential(Rule):
     talks = True
 
     def start(self) -> Choice:
-        self.scores = [0.0] * self.bands
+        self.scores, self.played_quality = [0.0] * self.bands, self.quality
         self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands)
         self.suspicion = Suspicion(self.parameters.forgiveness)
         self.gamma = self._proposition_1() if isinstance(self.parameters.gamma, str) else self.parameters.gamma
@@ -64,7 +64,8 @@ class Exponential(Rule):
             jammed_band = self._punish(seen.sensed)
         else:
             self.neighbourhood.sense(seen.sensed)
-        scores, quality = self.scores, self.quality
+        # Eq. 5 scores the round that was played, and `quality` is already that of the next.
+        scores, quality, self.played_quality = self.scores, self.played_quality, self.quality
         for band, links in enumerate(self.neighbourhood.clear):
             scores[band] += quality[band] * links
         return draw_softmax(self.rng, scores, self.gamma) if jammed_band is None else jammed_band
