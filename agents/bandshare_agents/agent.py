@@ -25,7 +25,6 @@ Measure = Callable[[Sequence[int]], float]
 class Resumption:
     """What a station was about to do when a run was interrupted."""
 
-    choice: Choice
     announcement: Announcement | None
     on_the_way: list[Announcement]
     """What its neighbours said in earlier rounds, and it may yet hear."""
@@ -86,13 +85,13 @@ class Agent(Member):
             return []
         if self.transmission is not None:
             if self.seat.paced and go.round > self.round:  # it was late for its first round
-                return self._transmit(go.round, self.choice)
+                return self._transmit(go.round, self.station.choice)
             return self._resend() if go.round == self.round else []
         if self.resumption is None:
             return self._transmit(go.round, self.station.start(tuple(go.quality)))
         for said in self.resumption.on_the_way:
             self.inbox.put(said.sender, said.encode())
-        return self._publish(go.round, self.resumption.choice, self.resumption.announcement)
+        return self._publish(go.round, self.station.choice, self.resumption.announcement)
 
     def _hear_outcome(self, outcome: Outcome) -> list[Publish]:
         round_ = outcome["round"]
@@ -114,7 +113,7 @@ class Agent(Member):
         if "quality" in outcome:
             station.rule.quality = tuple(outcome["quality"])
         if "kept" in outcome:
-            station.band = outcome["kept"]
+            station.band, station.rule.rests_until = outcome["kept"], 0
         heard = self.inbox.take() if self.talks else ()
         return self._transmit(round_ + 1, station.step(round_, outcome["throughput"], heard, outcome.get("sensed")))
 
@@ -123,7 +122,6 @@ class Agent(Member):
 
     def _publish(self, round_: int, choice: Choice, said: Announcement | None) -> list[Publish]:
         self.round = round_
-        self.choice: Choice = choice
         transmission: Transmission = {"round": round_, "bands": [choice] if isinstance(choice, int) else [*choice]}
         self.transmission = transmission
         if self.measure:

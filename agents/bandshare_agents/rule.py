@@ -60,6 +60,9 @@ class Rule:
     """In rising order. Empty unless the rule talks or senses."""
     weights: tuple[float, ...]
     """The weight of the edge to each of `neighbours`."""
+    rests_until: int
+    """A rule with nothing to learn for a while may set this. It then keeps its choice, and `choose` is next called
+    at the end of that round. This only saves time."""
 
     def start(self) -> Choice:
         """Return the first band."""

@@ -25,11 +25,12 @@ class RuleError(RunError):
 
 
 class Station:
-    __slots__ = ("band", "bands", "changed_in", "last_said", "place", "public", "rule", "said_in")
+    __slots__ = ("band", "bands", "changed_in", "choice", "last_said", "place", "public", "rule", "said_in")
 
     def __init__(self, place: Place, public: Public, rule_class: type[Rule], parameters: Rule.Parameters) -> None:
         self.place, self.public, self.bands = place, public, public.bands
         self.band = 0
+        self.choice: Choice = 0
         self.last_said: tuple[int, tuple[float, ...]] | None = None
         self.said_in = self.changed_in = 0
         try:
@@ -37,7 +38,7 @@ class Station:
         except Exception as error:
             raise self._failure(place.join, error) from error
         rule.parameters, rule.rng = parameters, Random(place.seed)
-        rule.user, rule.joined = place.user, place.join
+        rule.user, rule.joined, rule.rests_until = place.user, place.join, 0
         rule.users, rule.bands, rule.rounds, rule.payoff = public.users, public.bands, public.rounds, public.payoff
         rule.neighbours, rule.weights = place.neighbours, place.weights
 
@@ -57,6 +58,8 @@ class Station:
         sensed: Mapping[int, Sequence[int]] | None = None,
     ) -> Choice:
         """Hand the rule the result of a round, and return its choice for the next."""
+        if round_ < self.rule.rests_until:
+            return self.choice
         seen = _Seen()
         seen.round = round_
         seen.band = self.band
@@ -66,7 +69,7 @@ class Station:
         try:
             choice = self.rule.choose(seen)
             if type(choice) is int and 0 <= choice < self.bands:
-                self.band = choice
+                self.band = self.choice = choice
                 return choice
             return self._checked(choice, "choose")
         except Exception as error:
@@ -96,9 +99,10 @@ class Station:
     def _checked(self, choice: Any, method: str) -> Choice:
         if isinstance(choice, tuple) and len(choice) == 2 and choice[0] != choice[1]:
             self.band = self._band(choice[0], method)
-            return self.band, self._band(choice[1], method)
-        self.band = self._band(choice, method)
-        return self.band
+            self.choice = self.band, self._band(choice[1], method)
+        else:
+            self.band = self.choice = self._band(choice, method)
+        return self.choice
 
     def _checked_announcement(self, said: Any) -> tuple[int, tuple[float, ...]]:
         if not isinstance(said, tuple):

@@ -55,7 +55,7 @@ class Snapshot:
         for user, station in enumerate(engine.stations):
             neighbours = station.place.neighbours if station.place.announce else ()
             on_the_way = [said[other] for said in earlier for other in neighbours if other in said]
-            resumption = Resumption(engine.choices[user], coming.get(user), on_the_way)
+            resumption = Resumption(coming.get(user), on_the_way)
             try:
                 state = pickle.dumps((station, resumption))
             except Exception as error:

@@ -75,7 +75,11 @@ class MemoryEngine:
                 station.rule.quality = medium.quality
         everyone_plays = self._last_join < coming < self._first_leave
         if everyone_plays and not self._talkers and not self._senses:
-            self.choices = [station.step(coming - 1, got) for station, got in zip(stations, throughputs)]  # noqa: B905
+            played = coming - 1
+            self.choices = [
+                station.choice if played < station.rule.rests_until else station.step(played, got)
+                for station, got in zip(stations, throughputs, strict=True)
+            ]
             return
         heard = repeat(()) if medium.heard is None else self._heard(medium.heard)
         sensed = map(medium.sensed.get, range(len(stations)))

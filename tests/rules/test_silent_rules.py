@@ -1,4 +1,5 @@
 import math
+from random import Random
 
 import numpy as np
 import pytest
@@ -95,3 +96,18 @@ def test_a_late_joiner_counts_time_from_its_own_first_round(rule):
     early = whole_run(experiment_of("network2", settings | {"rounds": 60}))
     late = whole_run(experiment_of("network2", settings | {"rounds": 100, "groups.0.join": 40}))
     assert np.array_equal(early.band, late.band[40:])
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.05, {"start": 0.5, "power": 1}])
+def test_lastra_plays_the_same_as_the_slides_algorithm_that_never_rests(epsilon):
+    late = {"rule": "lastra", "count": 5, "join": 30, "epsilon": epsilon}
+    experiment = experiment_of("network1", {"rounds": 1200, "groups.0.epsilon": epsilon, "groups.1": late})
+    block = whole_run(experiment)
+    for user in (0, 17, 52):
+        place = experiment.place(user)
+        band, payoff = block.band[place.join :, user], block.throughput[place.join :, user]
+        rng = Random(place.seed)
+        assert [rng.randrange(3), rng.randrange(3)] == band[:2].tolist()
+        for t in range(1, len(band) - 1):
+            explores = rng.random() < (0.5 / t if isinstance(epsilon, dict) else epsilon)
+            assert band[t + 1] == (rng.randrange(3) if explores else band[t - int(payoff[t - 1] > payoff[t])])

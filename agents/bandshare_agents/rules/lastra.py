@@ -9,12 +9,17 @@ from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.settings import Probability
 from bandshare_protocol.validation import Settings
 
+MOST_TOSSES = 512
+
 
 class Decay(Settings):
     """ε(t) = start / t^power."""
 
     start: Probability = 0.5
     power: float = Field(1.0, ge=0, le=16)
+
+    def at(self, t: int) -> float:
+        return self.start / math.pow(t, self.power)
 
 
 def _constant_as_decay(value: Any) -> Any:
@@ -32,23 +37,30 @@ class Lastra(Rule):
     parameters: Parameters
 
     def start(self) -> int:
-        self.last_epsilon = 1.0
+        self.due, self.explores = self.joined, True  # the second band is a uniform draw too
         self.previous_band, self.previous_payoff = 0, 0.0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
-        # ε never rises, so most draws are settled without working it out again.
-        if seen.round == self.joined or ((draw := self.rng.random()) < self.last_epsilon and draw < self.epsilon(seen)):
+        if seen.round >= self.due and self.explores:
             band = self.rng.randrange(self.bands)
         elif self.previous_payoff > seen.throughput:
             band = self.previous_band
         else:
             band = seen.band
-        self.previous_band = seen.band
-        self.previous_payoff = seen.throughput
+        if seen.round >= self.due:
+            self.due, self.explores = self._toss_ahead(seen.round)
+        self.previous_band, self.previous_payoff = seen.band, seen.throughput
+        if band == seen.band:  # there is now nowhere to go back to
+            self.rests_until = self.due
         return band
 
-    def epsilon(self, seen: Observation) -> float:
-        decay = self.parameters.epsilon
-        self.last_epsilon = decay.start / math.pow(seen.round - self.joined, decay.power)
-        return self.last_epsilon
+    def _toss_ahead(self, now: int) -> tuple[int, bool]:
+        """Toss the coming rounds' coins, up to the first that says to explore. Returns the last round tossed."""
+        decay, random, epsilon = self.parameters.epsilon, self.rng.random, 1.0
+        last = now + min(MOST_TOSSES, max(self.rounds - now, 1))
+        for round_ in range(now + 1, last + 1):
+            # ε never rises, so most tosses are settled without working it out again.
+            if (toss := random()) < epsilon and toss < (epsilon := decay.at(round_ - self.joined)):
+                return round_, True
+        return last, False
