@@ -73,9 +73,9 @@ def sweep():
 
 def many_users():
     figures = {}
-    for rule, work in (("lastra", 10**7), ("exponential", 2 * 10**6)):
+    for rule, rounds in (("lastra", 300), ("exponential", 20)):
         for users in (1000, 100_000):
-            values = product.spread_out(users) | {"groups.0.rule": rule, "rounds": work // users}
+            values = product.spread_out(users) | {"groups.0.rule": rule, "rounds": rounds}
             rate = product.rate("graphical", "--on", "memory", *product.settings(values))
             figures[f"{rule}, {users:,} users, µs for each agent-round"] = 1e6 / rate
         few, many = list(figures.values())[-2:]

@@ -72,7 +72,7 @@ class Medium:
         The medium keeps `choices`, and may return the same list twice, so neither may be altered.
         """
         previous = self._band
-        if choices != self._choices:
+        if choices is not self._choices and choices != self._choices:
             self._read(choices)
         if measured is not None:
             throughput, listed = np.array(measured), measured

@@ -1,10 +1,12 @@
 """The in-memory engine: a short loop over the same stations and medium that the processes use."""
 
-from collections import deque
+import gc
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
-from math import inf
+from math import ceil, inf
 from time import monotonic
 
 import numpy as np
@@ -16,6 +18,19 @@ from bandshare_channel.medium import Choices
 from bandshare_coordinator.experiment import Experiment
 from bandshare_protocol.announcements import Announcement
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.settings import MAX_ROUNDS
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A round makes an object for each user, which would send the collector over every station again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class MemoryEngine:
@@ -28,7 +43,8 @@ class MemoryEngine:
         if experiment.world.radio:
             raise InputError(f"{experiment.source}: [radio] needs an agent at each radio, so it cannot run in memory.")
         self.medium = experiment.medium()
-        self.stations = [experiment.station(user) for user in range(experiment.users)]
+        with _collector_paused():
+            self.stations = [experiment.station(user) for user in range(experiment.users)]
         roster = self.medium.roster = replace(experiment.roster, leave=experiment.roster.leave.copy())
         for user, round_ in (departures or {}).items():
             self.stations[user].place.leave = roster.leave[user] = round_
@@ -39,7 +55,9 @@ class MemoryEngine:
         self._last_join = int(roster.join.max())
         self._first_leave = int(roster.leave.min())
         self._quality = self.medium.quality
-        self._choose([0.0] * experiment.users)
+        self._calendar: defaultdict[int, list[int]] = defaultdict(list)
+        with _collector_paused():
+            self._choose([0.0] * experiment.users)
 
     def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK, seconds: float = inf) -> Iterator[Block]:
         """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
@@ -47,7 +65,8 @@ class MemoryEngine:
         rounds_in_a_block = max(1, cells // len(self.stations))
         while not medium.finished and medium.round != until:
             try:
-                self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds)
+                with _collector_paused():
+                    self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds)
             except Exception:
                 if medium.blocks:
                     yield medium.blocks.take()
@@ -75,11 +94,7 @@ class MemoryEngine:
                 station.rule.quality = medium.quality
         everyone_plays = self._last_join < coming < self._first_leave
         if everyone_plays and not self._talkers and not self._senses:
-            played = coming - 1
-            self.choices = [
-                station.choice if played < station.rule.rests_until else station.step(played, got)
-                for station, got in zip(stations, throughputs, strict=True)
-            ]
+            self._choose_unless_resting(coming, throughputs)
             return
         heard = repeat(()) if medium.heard is None else self._heard(medium.heard)
         sensed = map(medium.sensed.get, range(len(stations)))
@@ -91,6 +106,18 @@ class MemoryEngine:
         ]
         on_air = (station for station in self._talkers if self.choices[station.place.user] != OFF_AIR)
         self.said.append({said.sender: said for station in on_air if (said := station.announcement(coming))})
+
+    def _choose_unless_resting(self, coming: int, throughputs: list[float]) -> None:
+        """A resting station would only repeat its choice, so it is not even looked at."""
+        stations, played, calendar = self.stations, coming - 1, self._calendar
+        due = calendar.pop(played, ()) if calendar else range(len(stations))
+        if due:
+            self.choices = choices = self.choices.copy()
+            for user in due:
+                station = stations[user]
+                choices[user] = station.step(played, throughputs[user])
+                wakes = station.rule.rests_until
+                calendar[ceil(min(wakes, MAX_ROUNDS)) if wakes > coming else coming].append(user)
 
     def _heard(self, senders_of: list[list[int]]) -> Iterator[tuple[Announcement, ...]]:
         oldest = self.said[0].__getitem__
