@@ -112,6 +112,10 @@ ROWS = {
     "many-users": many_users,
     "many-rounds": many_rounds,
     "pacing": pacing,
+    "costs-50": lambda: product.costs(50),
+    "costs-2000": lambda: product.costs(2000),
+    "costs-containers": lambda: product.costs(50, "--on", "docker"),
+    "costs-embedded": lambda: product.costs(50, "--broker", "embedded"),
 }
 
 

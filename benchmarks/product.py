@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import psutil
 
 COMMAND = [sys.executable, "-m", "bandshare"]
 MB = 1e6
+ROLES = ("agent", "broker", "channel", "coordinator")
 
 
 def settings(values):
@@ -75,18 +77,54 @@ def peak_memory_and_seconds(*arguments):
         return usage.ru_maxrss * 1024 / MB, time.perf_counter() - began
 
 
-def agent_memory(users):
-    """The mean proportional set size in MB of an agent's process, mid-run."""
-    with _running("run", *lastra(users, 10**6), "--out", "run") as (child, scratch):
-        try:
+@contextmanager
+def _mid_run(users, *arguments):
+    """Yields the run's processes by role, and a function that gives its recorded rounds."""
+    before = set(psutil.pids())
+    with _running("run", *lastra(users, 10**6), *arguments, "--out", "run") as (child, scratch):
+
+        def rounds():
             record = scratch / "run" / "record.json"
-            while child.poll() is None and not (record.exists() and json.loads(record.read_text())["rounds"] > 50):
+            return json.loads(record.read_text())["rounds"] if record.exists() else 0
+
+        try:
+            while child.poll() is None and rounds() < 20:
                 time.sleep(0.2)
-            agents = [one for one in psutil.Process(child.pid).children(True) if one.name().startswith("agent-")]
-            return sum(agent.memory_full_info().pss for agent in agents) / len(agents) / MB
+            roles = defaultdict(list)
+            for process in psutil.process_iter(["name", "cmdline"]):  # containers are not the command's children
+                if process.pid not in before and (role := _role_of(process.info)):
+                    roles[role].append(process)
+            yield roles, rounds
         finally:
             child.terminate()
             child.communicate()
+
+
+def _role_of(process):
+    words = process["name"].partition("-")[0], *(process["cmdline"] or [])[-1:]
+    names = {"mosquitto": "broker", "bandshare.launch.recording": "coordinator"}
+    return next((role for word in words if (role := names.get(word, word)) in ROLES), None)
+
+
+def agent_memory(users):
+    """The mean proportional set size in MB of an agent's process."""
+    with _mid_run(users) as (roles, _):
+        return sum(agent.memory_full_info().pss for agent in roles["agent"]) / users / MB
+
+
+def costs(users, *arguments):
+    """Microseconds of CPU that each role spends on one agent-round, in its own code and in the kernel."""
+    with _mid_run(users, *arguments) as (roles, rounds):
+
+        def spent():
+            times = {role: [process.cpu_times() for process in roles[role]] for role in ROLES}
+            own = {f"{role}, own code": sum(each.user for each in times[role]) for role in ROLES}
+            return rounds(), own | {f"{role}, kernel": sum(each.system for each in times[role]) for role in ROLES}
+
+        first, before = spent()
+        time.sleep(8)
+        last, after = spent()
+    return {name: 1e6 * (after[name] - before[name]) / (last - first) / users for name in sorted(after)}
 
 
 def compose_rate(users, rounds):
