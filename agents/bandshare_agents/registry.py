@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import os
 import sys
 import traceback
 from pathlib import Path
@@ -78,8 +79,10 @@ def _from_entry_point(name: str) -> object:
 
 
 def _from_file(path: Path, class_name: str) -> object:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. A rule's file is looked for from its scenario's folder.")
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113  (Path.is_file can raise)
+        raise InputError(
+            f"There is no file {path} that can be read. A rule's file is looked for from its scenario's folder."
+        )
     # Named for its content, so that an edited file is read afresh and a copy is the same module.
     module_name = f"bandshare_rule_{fingerprint(path)}"
     if module_name not in sys.modules:
@@ -87,7 +90,7 @@ def _from_file(path: Path, class_name: str) -> object:
         module.__file__ = str(path)
         try:
             exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             del sys.modules[module_name]
             frames = error.__traceback__.tb_next if error.__traceback__ else None
             trace = "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -35,7 +35,7 @@ class Station:
         self.said_in = self.changed_in = 0
         try:
             self.rule = rule = rule_class()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(place.join, error) from error
         rule.parameters, rule.rng = parameters, Random(place.seed)
         rule.user, rule.joined, rule.rests_until = place.user, place.join, 0
@@ -47,7 +47,7 @@ class Station:
         self.rule.quality = quality
         try:
             return self._checked(self.rule.start(), "start")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(self.place.join, error) from error
 
     def step(
@@ -72,7 +72,7 @@ class Station:
                 self.band = self.choice = choice
                 return choice
             return self._checked(choice, "choose")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(round_, error) from error
 
     def announcement(self, round_: int) -> Announcement | None:
@@ -83,7 +83,7 @@ class Station:
         try:
             band = self.rule.announce(self.band)
             said = (band, ()) if band is self.band else self._checked_announcement(band)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(round_, error) from error
         if said != self.last_said:
             self.last_said, self.changed_in = said, round_
@@ -118,7 +118,7 @@ class Station:
             return int(value)
         raise ValueError(f"{method}() returned {value!r:.80}. A band is a whole number from 0 to {self.bands - 1}")
 
-    def _failure(self, round_: int, error: Exception) -> RuleError:
+    def _failure(self, round_: int, error: BaseException) -> RuleError:
         trace = traceback.TracebackException.from_exception(error)
         trace.stack[:] = [frame for frame in trace.stack if frame.filename != __file__]
         return RuleError(

@@ -87,7 +87,9 @@ class Observer(Switching):
         jain = np.divide(welfare**2, users * squares, out=np.ones(block.rounds), where=squares > 0)
         throughput = block.throughput.sum(axis=1)
         net = throughput if block.net_throughput is None else block.net_throughput.sum(axis=1)
-        return RoundMetrics(occupancy, users, nash, jain, welfare, throughput, net, self.count_switches(band))
+        return RoundMetrics(
+            occupancy, users, nash & (users > 0), jain, welfare, throughput, net, self.count_switches(band)
+        )
 
     def _by_band(self, availability: Floats, occupancy: Ints) -> tuple[Numbers, Numbers, Numbers]:
         """On the complete graph only the counts matter."""

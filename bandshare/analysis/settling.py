@@ -3,9 +3,16 @@
 import numpy as np
 
 from bandshare_channel.arrays import Numbers
+from bandshare_channel.graph import Graph
 
 WINDOW = 10
 SHARE = 0.9
+STEADY_WELFARE = 0.01
+
+
+def on_target(graph: Graph, nash: Numbers, welfare: Numbers) -> Numbers:
+    """For each round of a run: at equilibrium on the complete graph, and otherwise near the final welfare."""
+    return nash if graph.complete else (np.abs(welfare - welfare[-1]) <= STEADY_WELFARE * welfare[-1])
 
 
 def settling_round(on_target: Numbers) -> int | None:

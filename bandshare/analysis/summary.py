@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.analysis.metrics import Observer, RoundMetrics
-from bandshare.analysis.settling import settling_round
+from bandshare.analysis.settling import on_target, settling_round
 from bandshare.analysis.yardsticks import MOST_EQUILIBRIA, yardsticks
 from bandshare.theory.potentials import potential_of
 from bandshare.theory.subgames import among
@@ -17,7 +17,6 @@ from bandshare_channel.graph import Graph
 from bandshare_coordinator.digest import Digest
 from bandshare_protocol.settings import World
 
-STEADY_WELFARE = 0.01
 THEORY_FIELDS = (
     *("optimum", "optimum_exact", "optimum_bound", "gap", "price_of_anarchy"),
     *("equilibria", "equilibria_all_listed", "potential", "normalized_payoff"),
@@ -59,10 +58,6 @@ class Summarizer:
             return played
         last = self._last
         nash, fair, half = np.concatenate(self._nash), np.concatenate(self._fair), self.rounds // 2
-        on_target = nash
-        if not self.graph.complete:
-            welfare = np.concatenate(self._welfare)
-            on_target = np.abs(welfare - welfare[-1]) <= STEADY_WELFARE * abs(welfare[-1])
         judged = {
             "nash": bool(last.nash[-1]),
             "jain": _tidy(last.jain[-1]),
@@ -71,7 +66,7 @@ class Summarizer:
             "nash_share": _tidy(np.count_nonzero(nash[half:]) / len(nash[half:])),
             "fair_share": _tidy(np.count_nonzero(fair[half:]) / len(fair[half:])),
             "first_nash_round": int(nash.argmax()) if nash.any() else None,
-            "settling_round": settling_round(on_target),
+            "settling_round": settling_round(on_target(self.graph, nash, np.concatenate(self._welfare))),
         }
         known = self.observer.schedule.known
         return {

@@ -12,7 +12,7 @@ from bandshare_protocol.errors import InputError
 from bandshare_protocol.links.endpoint import Endpoint
 
 LOOPBACK = "127.0.0.1"
-KINDS = ("mosquitto", "embedded")
+KINDS = {"mosquitto": "Mosquitto", "embedded": "the embedded broker"}
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,13 @@ def choose_broker(wanted: str | None) -> str:
     if wanted == "mosquitto" and not find_mosquitto():
         raise InputError("--broker: Mosquitto is not installed. Install it, or use --broker embedded.")
     return wanted or ("mosquitto" if find_mosquitto() else "embedded")
+
+
+def choose_link(kind: str, wanted: str | None) -> str:
+    """The link to a broker that bandshare starts."""
+    if (kind, wanted) == ("embedded", "direct"):
+        raise InputError("--link: the embedded broker does not speak the direct link's MQTT 5. Use --link aiomqtt.")
+    return Endpoint(link=wanted or ("direct" if kind == "mosquitto" else "aiomqtt")).link
 
 
 def free_port() -> int:

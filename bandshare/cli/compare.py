@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bandshare.cli import sweep
-from bandshare.cli.options import JsonOption, OutOption, RoundsOption, SetOption, settings_from
+from bandshare.cli.options import JsonOption, OutOption, RoundsOption, ScenarioArgument, SetOption, settings_from
 
 RulesOption = Annotated[
     str | None,
@@ -14,7 +14,7 @@ RulesOption = Annotated[
 
 
 def command(
-    scenario: sweep.OptionalScenario = None,
+    scenario: ScenarioArgument = None,
     rules: RulesOption = None,
     runs: sweep.RunsOption = None,
     vary: sweep.VaryOption = None,

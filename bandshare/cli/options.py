@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
+ScenarioArgument = Annotated[str | None, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a key of the scenario, such as groups.0.epsilon=0.01."),

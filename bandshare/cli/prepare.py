@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from bandshare.cli.options import OutOption, RoundsOption, SeedOption, SetOption, settings_from
+from bandshare.cli.options import OutOption, RoundsOption, ScenarioArgument, SeedOption, SetOption, settings_from
 from bandshare_protocol.errors import InputError
 
 
 def command(
-    scenario: Annotated[str | None, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")] = None,
+    scenario: ScenarioArgument = None,
     seed: SeedOption = None,
     rounds: RoundsOption = None,
     assignments: SetOption = None,

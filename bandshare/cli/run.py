@@ -3,13 +3,21 @@
 import json
 import signal
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bandshare.cli.options import JsonOption, OutOption, RoundsOption, SeedOption, SetOption, settings_from
+from bandshare.cli.options import (
+    JsonOption,
+    OutOption,
+    RoundsOption,
+    ScenarioArgument,
+    SeedOption,
+    SetOption,
+    settings_from,
+)
 from bandshare_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -19,7 +27,7 @@ _OWN_BROKER = "Your own broker"
 
 
 def command(
-    scenario: Annotated[str | None, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")] = None,
+    scenario: ScenarioArgument = None,
     on: Annotated[str | None, typer.Option(metavar="ENGINE", help="processes (the default), docker or memory.")] = None,
     broker: Annotated[
         str | None, typer.Option(metavar="KIND", help="mosquitto (the default, if installed), embedded, or a URL.")
@@ -42,12 +50,14 @@ def command(
     key: Annotated[str | None, typer.Option(metavar="FILE", help="Its key.", rich_help_panel=_OWN_BROKER)] = None,
 ) -> None:
     """Play one scenario, and record it."""
+    from bandshare.brokers import KINDS
     from bandshare.scenarios import open_scenario
     from bandshare_protocol.links.endpoint import Endpoint
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    rules_aside = redirect_stdout(sys.stderr)  # what a rule prints must not mix with the summary
     where: str | Endpoint | None = broker
-    if broker not in (None, "mosquitto", "embedded"):
+    if broker not in (None, *KINDS):
         where = Endpoint(broker or "", link or "aiomqtt", mqtt, ca, cert, key)
     elif mqtt or ca or cert or key:
         raise InputError("--mqtt, --ca, --cert and --key are for your own broker. Give its URL with --broker.")
@@ -57,11 +67,14 @@ def command(
         from bandshare.launch.running import play_rest
 
         with _live_page(resume if watch else None):
-            return conclude(play_rest(resume, on, where, link, not as_json), as_json)
+            with rules_aside:
+                run = play_rest(resume, on, where, link, not as_json)
+            return conclude(run, as_json)
     if scenario is None:
         raise InputError("Name a scenario, as in `bandshare run network1`. `bandshare scenarios` lists them.")
     file = open_scenario(scenario, settings_from(assignments, seed=seed, rounds=rounds))
-    file.rules(file.scenario())  # most mistakes show here, before the slow imports
+    with rules_aside:
+        file.rules(file.scenario())  # most mistakes show here, before the slow imports
 
     from bandshare.launch.running import choose_engine, play_new
     from bandshare_coordinator.experiment import Experiment
@@ -73,7 +86,9 @@ def command(
         print(notice, file=sys.stderr)
     out = new_folder(out, Path(experiment.source).stem)
     with _live_page(out if watch else None):
-        return conclude(play_new(experiment, engine, out, not as_json), as_json)
+        with rules_aside:
+            run = play_new(experiment, engine, out, not as_json)
+        return conclude(run, as_json)
 
 
 def _live_page(folder: Path | None) -> AbstractContextManager[None]:

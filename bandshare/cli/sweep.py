@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bandshare.cli.options import JsonOption, OutOption, RoundsOption, SetOption, settings_from
+from bandshare.cli.options import JsonOption, OutOption, RoundsOption, ScenarioArgument, SetOption, settings_from
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DEFAULT_RUNS = 100
 
-OptionalScenario = Annotated[str | None, typer.Argument(metavar="SCENARIO", help="A TOML file, or a built-in name.")]
+
 RunsOption = Annotated[
     int | None, typer.Option(metavar="N", help=f"Seeds for each setting. {DEFAULT_RUNS} if left out.")
 ]
@@ -29,7 +29,7 @@ ResumeOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Finish w
 
 
 def command(
-    scenario: OptionalScenario = None,
+    scenario: ScenarioArgument = None,
     runs: RunsOption = None,
     vary: VaryOption = None,
     assignments: SetOption = None,

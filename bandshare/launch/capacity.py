@@ -17,17 +17,17 @@ SPARE_FILES = 64
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-def check_memory(experiment: Experiment) -> None:
-    for key, unplayable in (("[radio]", experiment.world.radio), *_external_groups(experiment)):
-        if unplayable:
-            raise InputError(
-                f"{experiment.source}: {key} needs agents outside bandshare, so it cannot run in memory. "
-                "Use `bandshare prepare`, and start each role alone."
-            )
+def check_memory(experiment: Experiment, workers: int = 1) -> None:
+    """That it can be played in memory, by this many processes at once."""
+    experiment.check_self_contained()
+    if experiment.world.pacing:
+        raise InputError(f"{experiment.source}: [pacing] needs real agents. Use `bandshare run`, or remove it.")
     roster = experiment.roster
     links = int(experiment.graph.degrees[roster.talks | roster.senses].sum())
     needed = experiment.users * (STATION_BYTES + 64 * experiment.world.bands) + links * LINK_BYTES
-    _check_bytes(experiment, needed, "Use fewer users, or a larger machine.")
+    _check_bytes(
+        experiment, workers * needed, f"Use fewer {'--workers' if workers > 1 else 'users'}, or a larger machine."
+    )
 
 
 def check_processes(experiment: Experiment, link: str) -> None:
@@ -48,10 +48,6 @@ def check_processes(experiment: Experiment, link: str) -> None:
                 f"{experiment.source}: {users:,} agents need about {needed:,} {what}, and the limit is {limit:,}. "
                 f"Raise {how}, {cure}"
             )
-
-
-def _external_groups(experiment: Experiment) -> list[tuple[str, bool]]:
-    return [(f"groups.{index}.rule", rule.rule_class is None) for index, rule in enumerate(experiment.rules)]
 
 
 def _check_bytes(experiment: Experiment, needed: int, cure: str) -> None:

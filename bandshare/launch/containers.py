@@ -16,6 +16,7 @@ from typing import Any
 
 import docker
 
+from bandshare.brokers import KINDS, choose_link
 from bandshare.launch.fleet import COORDINATOR, Fleet, Member
 from bandshare.launch.image import check_fits_containers, copy_installed_rules
 from bandshare.launch.places import IMAGE_USER, hand_over
@@ -49,13 +50,12 @@ class Containers:
     def choose(cls, experiment: Experiment, broker: str | Endpoint | None, link: str | None) -> "Containers":
         if sys.platform == "win32":
             raise InputError("--on docker needs Linux or macOS. Use WSL, or `docker compose up`.")
-        if broker not in (None, "mosquitto", "embedded"):
+        if broker not in (None, *KINDS):
             raise InputError(
                 "--broker: containers use a broker on their private network. Use --on processes for yours."
             )
-        link = Endpoint(link=link or ("aiomqtt" if broker == "embedded" else "direct")).link
-        if (broker, link) == ("embedded", "direct"):
-            raise InputError("--link: the embedded broker does not speak the direct link's MQTT 5. Use --link aiomqtt.")
+        kind = str(broker or "mosquitto")
+        link = choose_link(kind, link)
         check_fits_containers(experiment)
         image = os.environ.get("BANDSHARE_IMAGE") or f"bandshare:{version('bandshare')}"
         engine = _ask_engine(image)
@@ -65,11 +65,10 @@ class Containers:
                 f"Docker has {engine['MemTotal'] >> 20:,} MB. Use fewer users, or --on processes."
             )
         rootless = "name=rootless" in (engine.get("SecurityOptions") or ())
-        return cls(image, str(broker or "mosquitto"), link, (0, 0) if rootless else (os.getuid(), os.getgid()))
+        return cls(image, kind, link, (0, 0) if rootless else (os.getuid(), os.getgid()))
 
     def notice(self, experiment: Experiment) -> str:
-        broker = "Mosquitto" if self.broker == "mosquitto" else "the embedded broker"
-        return f"Starting {experiment.users:,} agent containers of {self.image} on {broker}."
+        return f"Starting {experiment.users:,} agent containers of {self.image} on {KINDS[self.broker]}."
 
     def describe(self, record: Record) -> None:
         record.engine, record.broker, record.link = "docker", self.broker, self.link

@@ -15,11 +15,7 @@ MAX_CONTAINERS = 1000
 
 
 def check_fits_containers(experiment: Experiment) -> None:
-    if experiment.world.radio or not all(rule.rule_class for rule in experiment.rules):
-        raise InputError(
-            f"{experiment.source}: radios and foreign agents cannot reach the containers' private network. "
-            "Run `bandshare prepare` and each role alone instead."
-        )
+    experiment.check_self_contained()
     if experiment.users > MAX_CONTAINERS:
         raise InputError(
             f"{experiment.source}: {experiment.users:,} agents are over the limit of {MAX_CONTAINERS:,} containers on "

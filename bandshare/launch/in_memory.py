@@ -10,7 +10,7 @@ from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.memory import MemoryEngine
 from bandshare_coordinator.record import INTERRUPTED, Record
 from bandshare_coordinator.recorder import Recorder
-from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.errors import RunError
 
 PART_SECONDS = 0.25
 CELLS_IN_A_PART = 1 << 19
@@ -18,8 +18,6 @@ CELLS_IN_A_PART = 1 << 19
 
 class InMemory:
     def __init__(self, experiment: Experiment) -> None:
-        if experiment.world.pacing:
-            raise InputError(f"{experiment.source}: [pacing] needs real agents. Use --on processes, or remove it.")
         check_memory(experiment)
 
     def notice(self, experiment: Experiment) -> None:

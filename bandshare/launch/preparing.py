@@ -1,5 +1,6 @@
 """Prepares a run whose roles somebody else will start."""
 
+import shutil
 from pathlib import Path
 
 from bandshare.launch.resuming import Snapshot
@@ -20,7 +21,11 @@ def prepare(
     plan = _plan(experiment, credentials, lasting, new_rules)
     folder = new_folder(out, Path(experiment.source).stem)
     begin_run(experiment, folder, "services")
-    _hand_out(experiment, plan, folder, credentials)
+    try:
+        _hand_out(experiment, plan, folder, credentials)
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)  # it was new or empty, and a second try needs it so
+        raise
     return folder
 
 

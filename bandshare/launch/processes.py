@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bandshare.brokers import KINDS, Listener, choose_broker, find_mosquitto, free_port, is_listening
+from bandshare.brokers import KINDS, Listener, choose_broker, choose_link, find_mosquitto, free_port, is_listening
 from bandshare.launch.capacity import check_processes
 from bandshare.launch.nursery import WIND_DOWN_SECONDS, Orders
 from bandshare.launch.resuming import Snapshot
 from bandshare.progress import Advance
-from bandshare_agents.registry import EXTERNAL, split_file_rule
+from bandshare_agents.registry import split_file_rule
 from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.preparation import check_fits_a_broker, new_plan, write_credentials
 from bandshare_coordinator.record import INTERRUPTED, RECORD, Record
@@ -35,18 +35,11 @@ class Processes:
     def choose(cls, experiment: Experiment, broker: str | Endpoint | None, link: str | None) -> "Processes":
         if not hasattr(os, "fork"):
             raise InputError("--on processes needs Linux or macOS. Use WSL, --on docker or --on memory.")
-        if experiment.world.radio or any(rule.rule_class is None for rule in experiment.rules):
-            raise InputError(
-                f"{experiment.source}: radios and foreign agents start by themselves, so `bandshare run` cannot "
-                "launch them. Use `bandshare prepare`, and start each role alone."
-            )
+        experiment.check_self_contained()
         check_fits_a_broker(experiment)
         if broker is None or broker in KINDS:
             kind = choose_broker(None if broker is None else str(broker))
-            if kind == "embedded" and link == "direct":
-                raise InputError("--link: the direct link needs MQTT 5, and so Mosquitto. Use --link aiomqtt.")
-            usual_link = "direct" if kind == "mosquitto" else "aiomqtt"
-            chosen = cls(Endpoint(Listener(port=free_port()).local_url, link or usual_link), kind)
+            chosen = cls(Endpoint(Listener(port=free_port()).local_url, choose_link(kind, link)), kind)
         else:
             endpoint = Endpoint(broker) if isinstance(broker, str) else broker
             chosen = cls(replace(endpoint, link=link or endpoint.link), None)
@@ -56,12 +49,11 @@ class Processes:
         return chosen
 
     def notice(self, experiment: Experiment) -> str:
-        broker = {"mosquitto": "Mosquitto", "embedded": "the embedded broker", None: "your broker"}[self.broker]
-        hint = (
-            " Installing Mosquitto makes runs far faster."
-            if not (self.broker != "embedded" or find_mosquitto())
-            else ""
+        broker, lacking = (
+            KINDS.get(self.broker or "", "your broker"),
+            self.broker == "embedded" and not find_mosquitto(),
         )
+        hint = " Installing Mosquitto makes runs far faster." * lacking
         return f"Starting {experiment.users:,} agent processes on {broker} at {self.endpoint.url}.{hint}"
 
     def describe(self, record: Record) -> None:
@@ -106,7 +98,7 @@ class Processes:
         return cause or None
 
     def _orders(self, experiment: Experiment, folder: Path, scratch: Path) -> Orders:
-        rules = {group.rule for group in experiment.scenario.groups} - {EXTERNAL}
+        rules = {group.rule for group in experiment.scenario.groups}
         return Orders(
             scratch=scratch,
             record=folder / RECORD,

@@ -3,7 +3,6 @@
 A seed gives one result, so replaying the recorded rounds in memory restores all that the rules had learnt.
 """
 
-import pickle
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +13,16 @@ from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.memory import MemoryEngine
 from bandshare_coordinator.parts import read_blocks
 from bandshare_coordinator.record import Record
-from bandshare_protocol.credentials import STATE, seat_folder
+from bandshare_protocol.credentials import seat_folder
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.state import write_state
 from bandshare_protocol.topics import CHANNEL
 
 
 @dataclass
 class Snapshot:
     engine: MemoryEngine
+    digest: str
 
     @classmethod
     def replay(cls, experiment: Experiment, folder: Path, record: Record, advance: Advance) -> "Snapshot":
@@ -45,21 +46,21 @@ class Snapshot:
                 f"{folder} cannot be resumed: its scenario no longer gives the recorded rounds. Undo any edit to the "
                 f"folder, use the same versions ({record.versions}), and try the rule with `bandshare check-rule`."
             )
-        return cls(engine)
+        record.resumed_from = recorded.hex()
+        return cls(engine, recorded.hex())
 
     def write(self, credentials: Path) -> None:
         """Give each role its own state, in its private folder."""
         engine = self.engine
-        (credentials / CHANNEL / STATE).write_bytes(pickle.dumps(engine.medium))
+        write_state(credentials / CHANNEL, self.digest, engine.medium)
         *earlier, coming = engine.said or [{}]
         for user, station in enumerate(engine.stations):
             neighbours = station.place.neighbours if station.place.announce else ()
             on_the_way = [said[other] for said in earlier for other in neighbours if other in said]
             resumption = Resumption(coming.get(user), on_the_way)
             try:
-                state = pickle.dumps((station, resumption))
+                write_state(seat_folder(credentials, station.place.name), self.digest, (station, resumption))
             except Exception as error:
                 raise InputError(
                     f"The state of {station.place.rule} cannot be handed to an agent: {error}. Use --on memory."
                 ) from None
-            (seat_folder(credentials, station.place.name) / STATE).write_bytes(state)

@@ -54,7 +54,7 @@ def run(
     given = {key: value for key, value in (("seed", seed), ("rounds", rounds)) if value is not None}
     experiment = Experiment.build(open_scenario(scenario, {**(settings or {}), **given}))
     engine = choose_engine(experiment, on, broker, link)
-    return _complete(play_new(experiment, engine, None if out is None else Path(out), progress))
+    return _complete(play_new(experiment, engine, None if out is None else Path(out).expanduser(), progress))
 
 
 def resume(
@@ -66,7 +66,7 @@ def resume(
     progress: bool = True,
 ) -> Run:
     """Finish an interrupted run, with the result that it would have had undisturbed."""
-    return _complete(play_rest(Path(folder), on, broker, link, progress))
+    return _complete(play_rest(Path(folder).expanduser(), on, broker, link, progress))
 
 
 def choose_engine(experiment: Experiment, on: str, broker: str | Endpoint | None, link: str | None) -> Engine:

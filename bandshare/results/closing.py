@@ -8,6 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bandshare.brokers import KINDS
 from bandshare_channel.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 MOST_BANDS_SHOWN = 16
 BAR_WIDTH = 24
-_BROKERS = {"mosquitto": "Mosquitto", "embedded": "the embedded broker"}
 _PLANES = {"peer": "peer (on the air)", "medium": "medium (emulation)", "control": "control"}
 
 
@@ -33,7 +33,7 @@ def how_played(record: Any) -> str:
     """Such as "as processes on Mosquitto, over the direct link"."""
     if record.engine == "memory":
         return "in memory"
-    broker = _BROKERS.get(record.broker, record.broker)
+    broker = KINDS.get(record.broker, record.broker)
     where = {"processes": "as processes", "docker": "as containers"}.get(record.engine, "as separate services")
     return f"{where} on {broker}, over the {record.link} link"
 
@@ -80,6 +80,8 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     facts = [("Throughput", throughput), ("Switches", f"{summary['switches_per_user']:.1f} for each user")]
     if summary["nash"] is None:
         return facts
+    if summary["optimum"] is None:
+        return [("At the end", "nobody was on the air"), *facts]
     settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
     equilibrium = f"{summary['nash_share']:.0%} of the second half; {'at' if summary['nash'] else 'off'} it at the end"
     optimum = "the optimum" if summary["optimum_exact"] else "the best found, which may not be the optimum:"

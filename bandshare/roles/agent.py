@@ -1,7 +1,6 @@
 """An agent's process."""
 
 import os
-import pickle
 import time
 from contextlib import closing, suppress
 from functools import partial
@@ -13,11 +12,12 @@ from bandshare_agents.agent import Agent, Measure, Resumption
 from bandshare_agents.registry import EXTERNAL, find_rule, split_file_rule
 from bandshare_agents.rule import Rule
 from bandshare_agents.station import Station
-from bandshare_protocol.credentials import RULES, STATE, Credentials, seat_folder, seat_names
+from bandshare_agents.withdrawal import Withdrawal
+from bandshare_protocol.credentials import RULES, Credentials, seat_folder, seat_names
 from bandshare_protocol.errors import BandshareError, InputError
 from bandshare_protocol.member import MAX_REASON_CHARACTERS
 from bandshare_protocol.messages import Seat, Status
-from bandshare_protocol.role import Publish, Role, Subscription
+from bandshare_protocol.state import read_state
 from bandshare_protocol.topics import Topics
 from bandshare_protocol.validation import suggestion
 
@@ -25,20 +25,6 @@ if TYPE_CHECKING:
     from bandshare_agents.radios.driver import Driver
 
 SEAT_SECONDS = 2.0
-
-
-class Withdrawal(Role):
-    """Tells the coordinator that this agent will not play the seat that it was given."""
-
-    may_leave = True
-
-    def __init__(self, topics: Topics, seat: Seat, status: Status) -> None:
-        self.subscriptions = [Subscription(topics.beat, 1)]
-        self.message = topics.status(seat.place.user), status.encode(), 1
-
-    def connected(self, now: float) -> list[Publish]:
-        self.finished = True
-        return [self.message]
 
 
 def run_agent(process: RoleProcess, seat_name: str | None = None, radio: str | None = None) -> None:
@@ -98,10 +84,7 @@ def _measure(seat: Seat, driver: "Driver | None") -> Measure | None:
 def _station(seat: Seat, folder: Path) -> tuple[Station, Resumption | None]:
     rule_class = _rule_class(seat, folder)
     if seat.first_round > seat.place.join:
-        try:
-            state: tuple[Station, Resumption] = pickle.loads((folder / STATE).read_bytes())
-        except OSError:
-            raise InputError(f"{folder / STATE} is missing. A resumed run needs the seat's new folder.") from None
+        state: tuple[Station, Resumption] = read_state(folder, seat.resumed_from)
         return state
     parameters = rule_class.Parameters.model_validate(seat.place.parameters)
     return Station(seat.place, seat.public, rule_class, parameters), None
@@ -113,8 +96,8 @@ def _rule_class(seat: Seat, folder: Path) -> type[Rule]:
     if name == EXTERNAL:
         raise InputError(f'Seat {seat.place.name} is for a foreign agent, as its rule is "external". Take another.')
     if parts := split_file_rule(name):
-        folder, file = folder / RULES / (seat.rule_file or "none"), Path(parts[0]).name
-        if not (folder / file).is_file():
-            raise InputError(f"This agent lacks the run's version of {file}. Copy its credentials folder again.")
-        name = f"{file}:{parts[1]}"
+        folder = folder / RULES / (seat.rule_file or "none")
+        if not (file := next(folder.glob("*.py"), None)):
+            raise InputError(f"This agent lacks the run's version of {parts[0]}. Copy its credentials folder again.")
+        name = f"{file.name}:{parts[1]}"
     return find_rule(name, folder)

@@ -1,7 +1,6 @@
 """The broker's supervisor: starts a broker with the run's access rules, and ends it when the run has ended."""
 
 import time
-from collections.abc import Callable
 
 from pydantic import ValidationError
 
@@ -42,11 +41,10 @@ class Supervisor(Role):
         return []
 
 
-def run_broker(process: RoleProcess, kind: str, listener: Listener, started: Callable[[], None] = lambda: None) -> None:
+def run_broker(process: RoleProcess, kind: str, listener: Listener) -> None:
     folder = process.credentials / "broker"
     credentials = process.read_credentials(folder)
     with start_broker(kind, folder, listener) as broker:
-        started()
         supervisor = Supervisor(Topics(credentials.run), credentials.lasting, process.wait, time.monotonic())
         runner = Runner(
             supervisor, broker.endpoint, credentials.login, lambda: broker.fault() or process.interruption()

@@ -1,13 +1,12 @@
 """The channel model's process."""
 
 import gc
-import pickle
 from time import monotonic
 
 from bandshare.roles.process import RoleProcess
 from bandshare_channel.orders import unpack_medium
 from bandshare_channel.service import ChannelService
-from bandshare_protocol.credentials import STATE
+from bandshare_protocol.state import read_state
 from bandshare_protocol.topics import CHANNEL, Topics
 
 
@@ -17,7 +16,7 @@ def run_channel(process: RoleProcess) -> None:
     orders = process.join(credentials).channel
     if orders is None:
         return
-    medium = pickle.loads((folder / STATE).read_bytes()) if orders.first_round else unpack_medium(orders)
+    medium = read_state(folder, orders.resumed_from) if orders.first_round else unpack_medium(orders)
     service = ChannelService(Topics(credentials.run), orders, medium, orders.names, process.endpoint.mqtt5, monotonic())
     gc.freeze()  # a full collection over numpy's objects would take longer than a paced round
     process.play(service, credentials.login)

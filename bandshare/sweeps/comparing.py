@@ -11,7 +11,7 @@ from bandshare.sweeps.comparison import Comparison
 from bandshare.sweeps.contenders import entrants, refuse_idle_keys
 from bandshare.sweeps.plan import Plan, Setting, Vary, grid
 from bandshare.sweeps.playing import play
-from bandshare.sweeps.values import described, plain
+from bandshare.sweeps.values import described
 from bandshare_protocol.errors import InputError
 
 
@@ -34,7 +34,7 @@ def compare(
     """
     if isinstance(rules, str):
         rules = [rule.strip() for rule in rules.split(",") if rule.strip()]
-    file = open_scenario(scenario, plain(settings))
+    file = open_scenario(scenario, settings)
     points, labels, seen = [], None, dict[tuple[str, ...], str]()
     for point, changes in grid(vary, settings or {}, runs, len(rules or file.table.get("contenders") or "..")):
         chosen = entrants(file.with_settings(changes), rules)

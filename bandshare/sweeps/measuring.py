@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.analysis.summary import STEADY_WELFARE, Summarizer
+from bandshare.analysis.settling import on_target
+from bandshare.analysis.summary import Summarizer
 from bandshare.sweeps.airtime import AirtimeLedger
 from bandshare.sweeps.pool import each_seed
 from bandshare.sweeps.statistics import Moments
@@ -69,9 +70,7 @@ def _play(experiment: Experiment, priced: bool) -> tuple[Row, Floats]:
     played = summarizer.rounds
     for name in curve.keys() - _EVENTS:  # after the stop rule, users stay where they are and say nothing
         curve[name][played:] = curve[name][played - 1]
-    welfare = curve["welfare"]
-    steady = np.abs(welfare - welfare[-1]) <= STEADY_WELFARE * welfare[-1]
-    curve["on_target"][:] = curve["nash"] if experiment.graph.complete else steady
+    curve["on_target"][:] = on_target(experiment.graph, curve["nash"], curve["welfare"])
 
     figures = {
         name: value

@@ -11,9 +11,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from bandshare.launch.capacity import check_memory
+from bandshare.scenarios import plain
 from bandshare.sweeps.measuring import curve_names
 from bandshare.sweeps.parcel import Parcel
-from bandshare.sweeps.values import cells_of, plain, toml_value
+from bandshare.sweeps.values import cells_of, toml_value
 from bandshare_agents.registry import fingerprint
 from bandshare_agents.rule import Rule
 from bandshare_coordinator.experiment import Experiment
@@ -45,11 +47,7 @@ class Setting:
     def build(cls, file: ScenarioFile, labels: dict[str, Any], changes: dict[str, Any]) -> "Setting":
         file = file.with_settings(changes)
         experiment = Experiment.build(file)
-        if experiment.world.radio or any(rule.rule_class is None for rule in experiment.rules):
-            raise InputError(
-                f'{file.source}: [radio] and rule = "external" need a broker, and sweeps run in memory. '
-                "Use bandshare run."
-            )
+        check_memory(experiment)
         if experiment.world.rounds > MAX_ROUNDS:
             raise InputError(
                 f"{file.source}: rounds: a sweep keeps curves of up to {MAX_ROUNDS:,} rounds. "

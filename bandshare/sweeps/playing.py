@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from bandshare.launch.capacity import check_memory
 from bandshare.progress import progress_bar
 from bandshare.report import REPORT, try_to_write_report
 from bandshare.sweeps import journal as journals
@@ -19,6 +20,7 @@ from bandshare.sweeps.journal import Journal, open_journal
 from bandshare.sweeps.measuring import play_batch
 from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
 from bandshare.sweeps.pool import Pool, batches
+from bandshare.sweeps.processes import cores
 from bandshare.sweeps.result import Sweep
 from bandshare.sweeps.statistics import CONFIDENCE
 from bandshare.sweeps.values import described
@@ -41,6 +43,8 @@ def play(
 ) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
     summary, wanted = _outline(plan), None if out is None else Path(out).expanduser()
+    for setting in () if scheduler else plan.settings:
+        check_memory(setting.experiment, min(plan.runs, workers or cores()))
     with Pool(workers, scheduler) as pool:
         if wanted and (wanted / SUMMARY).exists():
             folder, summary = wanted, _matching(wanted, summary)

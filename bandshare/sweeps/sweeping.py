@@ -9,7 +9,6 @@ from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare.sweeps.plan import Plan, Setting, Vary, grid
 from bandshare.sweeps.playing import play
 from bandshare.sweeps.result import Sweep
-from bandshare.sweeps.values import plain
 
 
 def sweep(
@@ -29,6 +28,6 @@ def sweep(
     memory: by `workers` processes, one for each core by default, or on the Dask cluster at `scheduler`.
     The same call with the same `out` finishes an interrupted sweep, and opens a finished one.
     """
-    file = open_scenario(scenario, plain(settings))
+    file = open_scenario(scenario, settings)
     points = [Setting.build(file, labels, changes) for labels, changes in grid(vary, settings or {}, runs)]
     return play(Plan("sweep", Path(file.source).stem, int(runs), points), out, workers, scheduler, progress)

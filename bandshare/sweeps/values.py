@@ -2,21 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from os import PathLike, fspath
 from typing import Any
-
-import numpy as np
-
-
-def plain(value: Any) -> Any:
-    """As a TOML file would give it, since a notebook passes arrays, tuples and paths."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return fspath(value) if isinstance(value, PathLike) else value
 
 
 def toml_value(value: Any) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+from bandshare_protocol.errors import InputError
 
 MAX_EDGES = 20_000_000
 
@@ -41,6 +42,11 @@ class Graph:
     @cached_property
     def edges(self) -> Ints:
         """Each edge once, as a sorted array of (lower, higher) pairs."""
+        if self.edge_count > MAX_EDGES:
+            raise InputError(
+                f"This needs every edge of a complete graph of {self.size:,} users, and the limit is {MAX_EDGES:,} "
+                "edges. Use fewer users."
+            )
         return np.column_stack(np.triu_indices(self.size, 1))
 
     @property

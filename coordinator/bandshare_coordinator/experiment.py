@@ -96,6 +96,13 @@ class Experiment:
             None if not self.primaries or self.primaries.replay is None else self.primaries.replay[: self.world.rounds]
         )
 
+    def check_self_contained(self) -> None:
+        if self.world.radio or not all(rule.rule_class for rule in self.rules):
+            raise InputError(
+                f'{self.source}: [radio] and rule = "external" need a broker, and agents that you start yourself. '
+                "Use `bandshare prepare`, and start each role alone."
+            )
+
     def rule_of(self, user: int) -> GroupRule:
         return self.rules[int(self.group_of[user])]
 
@@ -118,8 +125,7 @@ class Experiment:
 
     def station(self, user: int) -> Station:
         rule = self.rule_of(user)
-        if rule.rule_class is None:
-            raise InputError(f'{self.source}: rule = "external" needs a broker for its agents. Use --on processes.')
+        assert rule.rule_class, "a foreign agent has no station here"
         return Station(self.place(user), self.public, rule.rule_class, rule.parameters)
 
     def medium(self) -> Medium:

@@ -17,7 +17,6 @@ from bandshare_channel.block import CELLS_IN_A_BLOCK, Block
 from bandshare_channel.medium import Choices
 from bandshare_coordinator.experiment import Experiment
 from bandshare_protocol.announcements import Announcement
-from bandshare_protocol.errors import InputError
 from bandshare_protocol.settings import MAX_ROUNDS
 
 
@@ -40,8 +39,6 @@ class MemoryEngine:
     """
 
     def __init__(self, experiment: Experiment, departures: Mapping[int, int] | None = None) -> None:
-        if experiment.world.radio:
-            raise InputError(f"{experiment.source}: [radio] needs an agent at each radio, so it cannot run in memory.")
         self.medium = experiment.medium()
         with _collector_paused():
             self.stations = [experiment.station(user) for user in range(experiment.users)]
@@ -66,7 +63,9 @@ class MemoryEngine:
         while not medium.finished and medium.round != until:
             try:
                 with _collector_paused():
-                    self._play(min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds)
+                    self._play(
+                        min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds
+                    )
             except Exception:
                 if medium.blocks:
                     yield medium.blocks.take()

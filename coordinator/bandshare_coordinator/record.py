@@ -39,6 +39,8 @@ class Record(BaseModel):
     unreported: int = 0
     """Members who never said what they resent and dropped."""
     resumed_at: list[int] = Field(default_factory=list)
+    resumed_from: str | None = None
+    """The digest of the rounds before the last resumption, which marks the state that each role was handed."""
 
     @classmethod
     def read(cls, folder: Path) -> "Record":

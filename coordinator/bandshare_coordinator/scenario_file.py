@@ -85,6 +85,12 @@ class ScenarioFile:
             raise InputError(f"{self.source}: {key}.announce: {group.rule} does not talk. Remove the key.")
         parameters = validate(rule.Parameters, group.parameters, self.source, key)
         table = parameters.model_dump(mode="json", exclude_none=True)
+        saved = validate(rule.Parameters, table, self.source, key)
+        for name in (name for name, value in parameters if value != getattr(saved, name)):
+            raise InputError(
+                f"{self.source}: {key}.{name}: {getattr(parameters, name)!r:.60} does not survive being saved and read "
+                "again, so agents would get another value. Give a plain finite value, and convert it in start()."
+            )
         return GroupRule(rule, parameters, table, (group.announce or rule.announcing) if rule.talks else None)
 
 

@@ -38,7 +38,7 @@ class Coordinator(Role):
         self.mqtt5, self.wait, self.patience = mqtt5, wait, experiment.world.patience
         self.topics = topics = Topics(plan.roles["coordinator"].run)
         self.epoch = secrets.token_hex(4)
-        self.usher = Usher(experiment, plan, self.epoch, self.record.rounds)
+        self.usher = Usher(experiment, plan, self.epoch, self.record)
         self.members = {topics.status(name): name for name in (CHANNEL, *map(str, range(experiment.users)))}
         self.chatter = Counter[str | None]()
         """Messages from each seat and, under None, requests to join after the start."""

@@ -21,7 +21,7 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     def copy(name: str) -> str:
         original = (experiment.folder / name).resolve()
         if original not in copies:
-            copies[original] = _unused(folder, original.name)
+            copies[original] = _unused(folder, Path(name).name)
             with replacing(folder / copies[original]) as draft:
                 shutil.copyfile(original, draft)
         return copies[original]

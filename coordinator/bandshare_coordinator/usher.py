@@ -6,6 +6,7 @@ from bandshare_agents.registry import fingerprint
 from bandshare_channel.orders import pack_medium
 from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.preparation import Plan, rule_file
+from bandshare_coordinator.record import Record
 from bandshare_protocol.messages import PROTOCOL_VERSION, Answer, ChannelOrders, Join, Seat
 from bandshare_protocol.topics import CHANNEL
 
@@ -14,7 +15,8 @@ class Usher:
     """A seat's own token asks for that seat. The shared token gets the next one free, but never that of a radio or
     a foreign agent."""
 
-    def __init__(self, experiment: Experiment, plan: Plan, epoch: str, first_round: int) -> None:
+    def __init__(self, experiment: Experiment, plan: Plan, epoch: str, record: Record) -> None:
+        first_round, self.resumed_from = record.rounds, record.resumed_from
         self.experiment, self.plan, self.epoch, self.first_round = experiment, plan, epoch, first_round
         self.role_of_token = {credentials.token: role for role, credentials in plan.roles.items()}
         self.holder_of: dict[str, str] = {}
@@ -74,6 +76,7 @@ class Usher:
         place = experiment.place(user)
         return Seat(
             epoch=self.epoch,
+            resumed_from=self.resumed_from,
             patience=world.patience,
             first_round=max(place.join, self.first_round),
             login=self.plan.roles[str(user)].login,
@@ -89,6 +92,7 @@ class Usher:
         experiment = self.experiment
         return ChannelOrders(
             epoch=self.epoch,
+            resumed_from=self.resumed_from,
             patience=experiment.world.patience,
             first_round=self.first_round,
             world=experiment.world,

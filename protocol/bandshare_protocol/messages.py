@@ -99,6 +99,7 @@ class Terms(Message):
     epoch: str = Field(description="Tells this run from others that used the same credentials.")
     patience: float = Field(description="Exit after this many seconds without a beat.")
     first_round: int = Field(description="The round in which the member starts.")
+    resumed_from: str | None = Field(None, description="In a resumed run, the digest of the rounds before.")
 
 
 class Seat(Terms):

@@ -40,7 +40,3 @@ class Topics:
 
     def status(self, user: int | str) -> str:
         return f"{self.root}/control/status/{user}"
-
-
-def plane_of(topic: str) -> str:
-    return topic.split("/", 3)[2]

@@ -4,8 +4,10 @@ import sys
 import tomllib
 
 import jsonschema
+import numpy as np
 import pytest
 
+import bandshare
 from bandshare.scenarios import built_in
 from bandshare.scenarios.schema import scenario_schema
 from tests.brokers import cli
@@ -50,3 +52,47 @@ def test_the_schema_accepts_the_built_in_scenarios_and_catches_slips():
     bad = [{"epsilom": 0.01}, {"epsilon": 2}, {"rule": "lastro"}, {"count": 0}]
     verdicts = [validator.is_valid({"groups": [{"rule": "lastra"} | group]}) for group in good + bad]
     assert verdicts == [True] * len(good) + [False] * len(bad)
+
+
+def test_a_run_that_everyone_has_left_is_not_called_an_equilibrium(tmp_path):
+    result = cli("run", "network2", "--on", "memory", "--set", "groups.0.leave=100", "--out", tmp_path)
+    assert "nobody was on the air" in result.stdout
+    summary = bandshare.load(tmp_path).summary
+    assert (summary["nash"], summary["nash_share"], summary["settling_round"]) == (False, 0, None)
+
+
+def own_rule(folder, body):
+    folder.mkdir(exist_ok=True)
+    (folder / "mine.py").write_text(
+        f"import sys, typing, pydantic, bandshare\nclass Mine(bandshare.Rule):\n    {body}\n"
+    )
+    return f"{folder}/mine.py:Mine"
+
+
+def test_what_a_rule_prints_stays_out_of_the_json(tmp_path):
+    rule = own_rule(tmp_path, "print('loading'); choose = lambda self, seen: print('thinking') or 0")
+    result = cli("run", "network2", "--on", "memory", "--set", f"groups.0.rule={rule}", "--json", cwd=tmp_path)
+    assert json.loads(result.stdout)["complete"]
+    assert "thinking" in result.stderr
+
+
+def test_a_rule_that_exits_fails_the_run(tmp_path):
+    rule = own_rule(tmp_path, "choose = lambda self, seen: sys.exit()")
+    with pytest.raises(bandshare.RunError, match="user 0 in round 0"):
+        bandshare.run("network2", on="memory", settings={"groups.0.rule": rule}, out=tmp_path / "run")
+
+
+def test_a_parameter_that_agents_would_read_differently_is_refused(tmp_path):
+    doubled = "typing.Annotated[float, pydantic.AfterValidator(lambda x: 2 * x)]"
+    rule = own_rule(tmp_path, f"class Parameters(bandshare.Rule.Parameters): gain: {doubled}")
+    with pytest.raises(bandshare.InputError, match=r"groups\.0\.gain: 6\.0 does not survive"):
+        bandshare.run("network2", settings={"groups.0.rule": rule, "groups.0.gain": 3})
+
+
+def test_two_rule_files_of_one_name_and_a_notebooks_values_run_as_processes(tmp_path):
+    groups = [
+        {"count": np.int64(band + 1), "rule": own_rule(tmp_path / f"{band}", f"choose = lambda self, seen: {band}")}
+        for band in (0, 1)
+    ]
+    scenario = {"spectrum": {"availability": np.array([0.2, 0.8])}, "groups": tuple(groups)}
+    assert bandshare.run(scenario, rounds=3, seed=np.int64(4), out=tmp_path / "run").summary["occupancy"] == [1, 2]
