@@ -91,7 +91,8 @@ class Case:
     def is_nash(self, profile):
         moves = product(range(self.users), range(len(self.tenths)))
         payoffs = self.payoffs(profile)
-        return all(self.after_moving(profile, user, band) <= payoffs[user] for user, band in moves if profile[user])
+        stays = (self.after_moving(profile, user, band) <= payoffs[user] for user, band in moves if profile[user])
+        return any(profile) and all(stays)
 
 
 def complete_case(users, tenths, model="congestion", mac="equal"):
