@@ -1,7 +1,8 @@
-"""A progress bar on standard error, shown only in a terminal or a notebook."""
+"""A progress bar on standard error, shown only in a terminal or in a notebook that has ipywidgets."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 Advance = Callable[[str, int, int], None]
 """Takes what is being counted, how many are done, and how many there are."""
@@ -12,7 +13,7 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
     from rich.console import Console
 
     console = Console(stderr=True)
-    if not (shown and (console.is_terminal or console.is_jupyter)):
+    if not (shown and (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)):
         yield lambda *_: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn

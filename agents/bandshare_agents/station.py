@@ -12,6 +12,9 @@ from bandshare_protocol.announcements import MAX_VALUES, Announcement
 from bandshare_protocol.errors import RunError
 from bandshare_protocol.seating import Place, Public
 
+RULE_FAILED = "The rule "
+"""How the message of a RuleError begins."""
+
 
 class _Seen(Observation):
     """Starts blank. Filling it in by hand, without a call to __init__, saves a fifth of a sweep's time."""
@@ -122,6 +125,6 @@ class Station:
         trace = traceback.TracebackException.from_exception(error)
         trace.stack[:] = [frame for frame in trace.stack if frame.filename != __file__]
         return RuleError(
-            f"The rule {self.place.rule} failed for user {self.place.name} in round {round_}:\n"
+            f"{RULE_FAILED}{self.place.rule} failed for user {self.place.name} in round {round_}:\n"
             + "".join(trace.format()).rstrip()
         )

@@ -23,6 +23,9 @@ THEORY_FIELDS = (
     *("regret", "regret_bound", "regret_printed_bound", "regret_within_bound", "regret_within_printed_bound"),
 )
 
+LATEST_SETTLING = 0.9
+"""As a share of the run. One that never settles is still often calm for its last few rounds."""
+
 
 class Summarizer:
     """Takes a run's blocks in order, and keeps a few bytes of each round."""
@@ -58,6 +61,7 @@ class Summarizer:
             return played
         last = self._last
         nash, fair, half = np.concatenate(self._nash), np.concatenate(self._fair), self.rounds // 2
+        settled = settling_round(on_target(self.graph, nash, np.concatenate(self._welfare)))
         judged = {
             "nash": bool(last.nash[-1]),
             "jain": _tidy(last.jain[-1]),
@@ -66,7 +70,7 @@ class Summarizer:
             "nash_share": _tidy(np.count_nonzero(nash[half:]) / len(nash[half:])),
             "fair_share": _tidy(np.count_nonzero(fair[half:]) / len(fair[half:])),
             "first_nash_round": int(nash.argmax()) if nash.any() else None,
-            "settling_round": settling_round(on_target(self.graph, nash, np.concatenate(self._welfare))),
+            "settling_round": settled if settled is not None and settled <= LATEST_SETTLING * self.rounds else None,
         }
         known = self.observer.schedule.known
         return {

@@ -12,6 +12,7 @@ import numpy as np
 
 from bandshare.analysis.metrics import Observer, RoundMetrics
 from bandshare.results.summing import SUMMARY, summarize
+from bandshare_agents.station import RULE_FAILED
 from bandshare_channel.block import Block
 from bandshare_channel.graph import Graph
 from bandshare_coordinator import parts
@@ -55,7 +56,10 @@ class Run:
             return None
         kept = f"{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept in {self.folder}"
         resume = f" To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
-        return f"{self.summary['reason']}\n{kept}, marked incomplete.{resume * self.scenario.repeatable}"
+        advice = resume * self.scenario.repeatable
+        if self.summary["reason"].startswith(RULE_FAILED):  # resuming would use the folder's copy, and fail again
+            advice = " Mend the rule, and start a new run."
+        return f"{self.summary['reason']}\n{kept}, marked incomplete.{advice}"
 
     @cached_property
     def rounds(self) -> "pd.DataFrame":

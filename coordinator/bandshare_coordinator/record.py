@@ -47,7 +47,9 @@ class Record(BaseModel):
         try:
             record = cls.model_validate_json((folder / RECORD).read_bytes())
         except OSError:
-            raise InputError(f"{folder} is not a run's folder: it has no {RECORD}. Give a folder from runs/.") from None
+            raise InputError(
+                f"{folder} is not a run's folder: it has no {RECORD}. For a sweep, use `bandshare sweep`."
+            ) from None
         except ValidationError:
             raise InputError(f"{folder / RECORD} is damaged, or from a newer bandshare. Try upgrading.") from None
         if record.format > FORMAT:

@@ -36,12 +36,21 @@ def _names_as_text(names: Any) -> Any:
     return [str(name) if type(name) is int else name for name in names] if isinstance(names, list) else names
 
 
+def _not_a_class(rule: Any) -> Any:
+    if isinstance(rule, type):
+        raise ValueError(f'agents load a rule from a file. Save the class in one, and write "file.py:{rule.__name__}".')
+    return rule
+
+
+RuleName = Annotated[str, BeforeValidator(_not_a_class)]
+
+
 class Group(Settings):
     """Users who follow one rule. Any other key is a parameter of the rule."""
 
     model_config = ConfigDict(extra="allow")
 
-    rule: str = Field(description='A built-in or installed rule, "file.py:Class", or "external".')
+    rule: RuleName = Field(description='A built-in or installed rule, "file.py:Class", or "external".')
     count: int | None = Field(None, ge=1, le=MAX_USERS, description="Left out, the rest of a topology file's users.")
     announce: Announcing | None = Field(None, description="When a rule that talks announces.")
     sensing: bool = Field(False, description="Whether these users see the bands that their neighbours really use.")
@@ -76,7 +85,7 @@ class Contender(Settings):
 
     model_config = ConfigDict(extra="allow")
 
-    rule: str = Field(description="The rule, named as in a group.")
+    rule: RuleName = Field(description="The rule, named as in a group.")
     label: str | None = Field(None, min_length=1, description="Its name in tables and plots.")
     announce: Announcing | None = Field(None, description="When it announces, if it talks.")
 

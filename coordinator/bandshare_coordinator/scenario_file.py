@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bandshare_agents.registry import EXTERNAL, find_rule
+from bandshare_agents.registry import BUILT_IN, EXTERNAL, find_rule
 from bandshare_agents.rule import Rule
 from bandshare_coordinator.scenario import Group, Scenario
 from bandshare_protocol.errors import InputError
@@ -82,7 +82,8 @@ class ScenarioFile:
         for name in rule.Parameters.model_fields.keys() & Group.model_fields.keys():
             raise InputError(f"{self.source}: {key}.rule: '{name}' is a key of every group. Rename that parameter.")
         if group.announce and not rule.talks:
-            raise InputError(f"{self.source}: {key}.announce: {group.rule} does not talk. Remove the key.")
+            cure = "Remove the key." if group.rule in BUILT_IN else "Set talks = True in its class, or remove the key."
+            raise InputError(f"{self.source}: {key}.announce: {group.rule} does not talk. {cure}")
         parameters = validate(rule.Parameters, group.parameters, self.source, key)
         table = parameters.model_dump(mode="json", exclude_none=True)
         saved = validate(rule.Parameters, table, self.source, key)

@@ -200,7 +200,7 @@ def test_a_rules_exception_reaches_the_user_with_its_traceback_user_and_round(tm
     )
     result = cli("run", "network2", "--on", on, "--set", "groups.0.rule=bad.py:Bad", "--out", "run", cwd=tmp_path)
     assert result.returncode == 1
-    for part in ("failed for user 2 in round 7", 'bad.py", line 4, in choose', "ZeroDivisionError"):
+    for part in ("failed for user 2 in round 7", 'bad.py", line 4, in choose', "ZeroDivisionError", "Mend the rule"):
         assert part in result.stderr
     assert bandshare.load(tmp_path / "run").summary["rounds"] == 8
 
