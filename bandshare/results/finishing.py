@@ -5,6 +5,7 @@ from pathlib import Path
 from bandshare.report import try_to_write_report
 from bandshare.results.run import Run
 from bandshare.results.summing import SUMMARY, summarize
+from bandshare_agents.station import RULE_FAILED
 from bandshare_coordinator.experiment import Experiment
 from bandshare_coordinator.files import write_json
 from bandshare_coordinator.record import INTERRUPTED
@@ -22,7 +23,8 @@ def sum_up(folder: Path, experiment: Experiment | None = None, cause: str | None
     run = Run(folder, experiment)
     record = run.record
     if cause and (record.reason is None or record.reason.startswith(INTERRUPTED)):
-        record.reason = cause if cause == INTERRUPTED or not record.rounds else f"In round {record.rounds:,}: {cause}"
+        undated = cause.startswith((INTERRUPTED, RULE_FAILED)) or not record.rounds
+        record.reason = cause if undated else f"In round {record.rounds:,}: {cause}"
     run.summary = summary = summarize(run)
     record.phase, record.rounds = "ended", summary["rounds"]
     record.complete, record.reason = summary["complete"], summary["reason"]

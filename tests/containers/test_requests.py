@@ -71,7 +71,7 @@ def test_any_other_mismatch_is_refused_with_the_command_that_works(asked, users,
         (Request(agents="1001"), "limit of 1,000"),
         (Request(assignments="rounds"), "SET: 'rounds' is not KEY=VALUE"),
         (Request(assignments="spectrum.availability=[0.2 seed=2"), "Close its brackets"),
-        (Request(assignments="groups=[{rule='external', count=50}]"), "foreign agents"),
+        (Request(assignments="groups=[{rule='external', count=50}]"), "agents that you start yourself"),
         (Request("../mine.toml"), "only the folder of docker-compose.yml"),
     ],
 )

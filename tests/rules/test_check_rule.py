@@ -35,7 +35,7 @@ FAULTS = {
     "a band out of range": (["return self.bands"], r"(?s)FAILED +valid bands.*user 0 in round 0.*returned 3"),
     "only with one band": (["return 1"], r"(?s)FAILED +valid bands.*one user on one band"),
     "an exception": (["return int(0 / seen.throughput)"], r'(?s)mine.py", line 8.*ZeroDivisionError'),
-    "an exit": (["raise SystemExit(3)"], "ended its process, with status 3"),
+    "an exit": (["__import__('os')._exit(3)"], "ended its process, with status 3"),
     "the clock": (["return hash(str(time.time())) % self.bands"], "FAILED +the same result"),
     "the hash of text": (["return hash(str(seen.round)) % self.bands"], "FAILED +the same result"),
     "the global generator": (

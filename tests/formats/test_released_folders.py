@@ -1,0 +1,32 @@
+"""Folders as each released format wrote them. They are never regenerated: every later release must open them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bandshare
+from bandshare.report import write_report
+from bandshare.results.summing import summarize
+
+FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
+
+
+@pytest.mark.parametrize("released", FORMATS, ids=lambda path: path.name)
+def test_a_run_opens_whole(released, tmp_path):
+    run = bandshare.load(shutil.copytree(released / "run", tmp_path / "run"))
+    saved, afresh = json.loads((run.folder / "summary.json").read_text()), summarize(run)
+    for key in ("complete", "digest", "messages", "occupancy", "welfare", "net_throughput"):
+        assert afresh[key] == saved[key]
+    assert (len(run.rounds), len(run.users), len(run.metrics), len(run.graph.edges)) == (32, 4, 8, 4)
+    assert run.messages["publishes"].sum() == sum(plane["publishes"] for plane in saved["messages"].values())
+    assert write_report(run).stat().st_size
+
+
+@pytest.mark.parametrize("released", FORMATS, ids=lambda path: path.name)
+def test_a_comparison_opens_whole(released, tmp_path):
+    comparison = bandshare.load(shutil.copytree(released / "comparison", tmp_path / "comparison"))
+    assert list(comparison.table["peer_publishes"]) == [0, 32]
+    assert (len(comparison.runs), len(comparison.curves)) == (4, 16)
+    assert write_report(comparison).stat().st_size
