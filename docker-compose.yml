@@ -9,6 +9,8 @@ x-role: &role
   image: ${BANDSHARE_IMAGE:-bandshare:0.1.0}
   pull_policy: never
   entrypoint: [python, -m, bandshare.launch.compose]
+  # Some engines never answer for the name of a service that has ended, and the resolver would wait 10 s.
+  dns_opt: ["timeout:1", "attempts:3"]
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
