@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,26 @@ def on_own_band(values: Numbers, band: Ints) -> Numbers:
     if values.ndim == 1:
         return np.concatenate((values, _NOTHING))[band]  # OFF_AIR indexes the last entry
     return np.asarray(values[np.arange(len(band)), band] * (band != OFF_AIR))
+
+
+class Reused:
+    """A function of arrays that are never altered, which is not called again for the very same objects as last time.
+
+    With `by_value`, a result that equals the last gives way to it, so that whatever follows from it is reused too.
+    """
+
+    def __init__(self, function: Callable[..., Any], by_value: bool = False) -> None:
+        self.function, self.by_value = function, by_value
+        self.arguments: tuple[Any, ...] = ()
+        self.result: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not (self.arguments and all(map(is_, arguments, self.arguments))):
+            result = self.function(*arguments)
+            if not (self.by_value and self.arguments and result.tobytes() == self.result.tobytes()):
+                self.result = result
+            self.arguments = arguments
+        return self.result
 
 
 def pack_arrays(arrays: Mapping[str, Numbers | None], compress: bool = False) -> str:

@@ -1,17 +1,18 @@
 """The medium: takes everyone's choices for a round, and says what came of them. Every engine uses this one."""
 
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import Actions, Row
 from bandshare_channel.draws import stream
 from bandshare_channel.network import Network, Roster
-from bandshare_channel.peer_links import Air, Announced
+from bandshare_channel.peer_links import Air
 from bandshare_channel.primaries import Schedule, primaries_of
 from bandshare_channel.sensing import Sensing
 from bandshare_protocol.actions import Action, Choice, bands_of
@@ -21,17 +22,32 @@ ROUNDS_DRAWN_AHEAD = 128
 
 Choices = list[Choice]
 """For each user. One who is off the air has OFF_AIR."""
+Announced = Mapping[int, tuple[int, int]]
+"""For each user who announced, the bytes of the payload and the count of numbers in it."""
+
+
+@dataclass(slots=True)
+class RoundArrays:
+    row: Row
+    links: Ints | None
+    """The rising indices into `graph.links` whose announcement of `delay` rounds ago arrives now. It is the very
+    same object for as long as they stay the same, and None if nobody talks."""
+    told: dict[str, Numbers]
+    """Each field of the outcome that somebody needs, for all users, but for "sensed", which the actions tell."""
+    new_quality: bool
+    """Whether the coming round has another public quality."""
 
 
 @dataclass(slots=True)
 class PlayedRound:
+    """The same user by user, as stations take it."""
+
     throughputs: list[float]
     heard: list[list[int]] | None
     """For each user, the neighbours whose announcement of `delay` rounds ago reached it. None if nobody talks."""
     told: dict[int, dict[str, Any]]
     """For each user who needs further fields of the outcome, their values."""
     new_quality: bool
-    """Whether the coming round has another public quality."""
     row: Row
 
 
@@ -56,7 +72,12 @@ class Medium:
         """Whether the same choices under the same availability give the same round."""
         self._format, self._usual_controls = f"{graph.size}q", network.usual_controls()
         self._choices: Choices = []
-        self._actions = Actions(np.full(graph.size, OFF_AIR))
+        self._actions = self._given = self._chosen = Actions(np.full(graph.size, OFF_AIR))
+        self._announced: Announced = {}
+        self._sizes = self._counts = self._silence = np.zeros(graph.size, np.int32)
+        self._throughputs: tuple[Floats | None, list[float]] = None, []
+        self._heard: tuple[Ints | None, list[list[int]] | None] = None, None
+        self._outcomes = [name for name in roster.needs if name != "sensed"]
         self._known: dict[str, Any] = {}
         """What has been worked out for the present actions and availability."""
         self._options: Floats | None = None
@@ -75,24 +96,55 @@ class Medium:
         return quality_of((self._schedule.spectra[self._phase] * local.idle[user]).tolist()) if local else self._quality
 
     def play(self, choices: Choices, announced: Announced, measured: list[float] | None = None) -> PlayedRound:
-        """Radios pass their throughputs as `measured`. Neither `choices` nor the result may be altered afterwards."""
-        previous = self._actions.band
+        """Radios pass their throughputs as `measured`. No argument and no result may be altered afterwards."""
         if choices is not self._choices and choices != self._choices:
-            self._actions, self._known = self._read(choices), {}
+            self._chosen = self._read(choices)
         self._choices = choices
+        if self._air and announced != self._announced:
+            self._announced, (self._sizes, self._counts) = announced, np.zeros((2, self.graph.size), np.int32)
+            if users := list(announced):
+                self._sizes[users], self._counts[users] = zip(*announced.values(), strict=True)
+        played = self.play_arrays(self._chosen, self._sizes, self._counts, measured)
+        if (throughput := played.row["throughput"]) is not self._throughputs[0]:
+            self._throughputs = throughput, throughput.tolist()
+        if played.links is not self._heard[0]:
+            self._heard = played.links, self._senders(played.links)
+        told = self._told_by_user(played.told) if self._needs else {}
+        return PlayedRound(self._throughputs[1], self._heard[1], told, played.new_quality, played.row)
+
+    def play_arrays(
+        self,
+        actions: Actions,
+        sizes: Ints | None = None,
+        counts: Ints | None = None,
+        measured: list[float] | None = None,
+    ) -> RoundArrays:
+        """`sizes` are the bytes of each user's announcement, or 0, and `counts` the numbers in it.
+
+        Controls that are left out take their usual values. What is the very same object as in the last round is not
+        worked on again, so no argument and no result may be altered afterwards.
+        """
+        previous = self._actions.band
+        if actions is not self._given:
+            self._actions = self._given = actions
+            self._known = {}
+            if len(actions.controls) < len(self._usual_controls):
+                self._actions = Actions(actions.band, actions.second_band, {**self._usual_controls, **actions.controls})
         actions, free = self._actions, self._free[self.round % ROUNDS_DRAWN_AHEAD] if self._measured else None
         row: Row = {"band": actions.band}
-        heard, found_free = self._air.carry(announced, actions, row) if self._air else None, None
+        links = found_free = None
+        if self._air:
+            silence = self._silence
+            links = self._air.carry(silence if sizes is None else sizes, silence if counts is None else counts, actions)
+            row |= self._air.columns
         if measured is not None:
-            throughput, listed = np.array(measured), measured
+            throughput: Floats = np.array(measured, np.float64)
         elif self._sensing:
-            throughput, found_free = self._by_user(self._sensing, free, row)
-            listed = throughput.tolist()
+            throughput, found_free = self._by_user(self._sensing, free)
         elif free is not None:
             throughput = self.game.measured(self._availability, free, actions, self._rng)
-            listed = throughput.tolist()
         else:
-            throughput, listed = self._known.get("expected") or self._expected()
+            throughput = self._expected()
         row["throughput"] = throughput
         if actions.controls:
             row |= {name: values * actions.on_air for name, values in actions.controls.items()}
@@ -101,15 +153,19 @@ class Medium:
         if self._priced:
             row["net_throughput"] = throughput * self._airtime_left(previous, row.get("air_bits"))
         if self._own_model:
-            row["expected"], row["best_alternative"] = self._expected()[0], self._alternatives().max(axis=1)
-        told = self._tell(free, found_free, row) if self._needs else {}
+            row["expected"], row["best_alternative"] = self._expected(), self._alternatives().max(axis=1)
+        told = self._tell(free, found_free, row) if self._outcomes else {}
         self.finished = self.round == self._last_round or (self._stops and self._is_still())
         self.round += 1
-        return PlayedRound(listed, heard, told, self.round >= self._next_look and self._look_ahead(), row)
+        return RoundArrays(row, links, told, self.round >= self._next_look and self._look_ahead())
 
-    def repeat(self, choices: Choices, rounds: int) -> int:
-        """Skips up to so many rounds that would all be like the last, and returns how many. None ends the run."""
-        if not self.repeats or choices is not self._choices or "expected" not in self._known:
+    def repeat(self, actions: Choices | Actions, rounds: int) -> int:
+        """Skips up to so many rounds that would all be like the last, and returns how many. None ends the run.
+
+        `actions` must be the very object that was played last.
+        """
+        unchanged = actions is self._choices or actions is self._given
+        if not (self.repeats and unchanged and "expected" in self._known):
             return 0
         rounds = max(0, min(rounds, self._next_look - 1 - self.round, self._last_round - self.round))
         self.round += rounds
@@ -145,20 +201,19 @@ class Medium:
         self._next_look = self.round + (ROUNDS_DRAWN_AHEAD if self._steady else 1)
         return changed
 
-    def _by_user(self, sensing: Sensing, free: Ints | None, row: Row) -> tuple[Floats, Floats]:
+    def _by_user(self, sensing: Sensing, free: Ints | None) -> tuple[Floats, Floats]:
         """The throughputs where users differ in the slots that they can use, and the share that each found free."""
-        left = self._air.left_for_data(row) if self._air and self._air.radio else None
+        left = self._air.left_for_data() if self._air and self._air.radio else None
         if free is not None:
             slots, found_free = sensing.measured(free, self._actions)
             usable: Any = slots if left is None else slots * left
             return self.game.measured(self._availability, usable, self._actions, self._rng), found_free
         usable, found_free = sensing.expected(self._availability)
-        return self._expected()[0] if left is None else self.game.expected(usable * left, self._actions), found_free
+        return self._expected() if left is None else self.game.expected(usable * left, self._actions), found_free
 
-    def _expected(self) -> tuple[Floats, list[float]]:
+    def _expected(self) -> Floats:
         if "expected" not in self._known:
-            payoffs = self.game.expected(self._availability, self._actions)
-            self._known["expected"] = payoffs, payoffs.tolist()
+            self._known["expected"] = self.game.expected(self._availability, self._actions)
         return self._known["expected"]  # type: ignore[no-any-return]
 
     def _alternatives(self) -> Floats:
@@ -173,20 +228,26 @@ class Medium:
             lost = lost + self.world.prices.air_bit * (bits + self.graph.sum_over_neighbours(bits) * self.roster.talks)
         return np.maximum(0.0, 1 - lost / self.world.spectrum.slots)  # type: ignore[no-any-return]
 
-    def _tell(self, free: Ints | None, found_free: Floats | None, row: Row) -> dict[int, dict[str, Any]]:
+    def _tell(self, free: Ints | None, found_free: Floats | None, row: Row) -> dict[str, Numbers]:
         if (availability := found_free) is None:
             availability = self._availability if free is None else free / self.world.spectrum.slots
+        told = {name: self.game.outcome(name, availability, self._actions) for name in self._outcomes}
+        for name, array in told.items():
+            if array.ndim == 1 and not getattr(self.game.model, name).per_neighbour:
+                row[name] = array
+        return told
+
+    def _senders(self, links: Ints | None) -> list[list[int]]:
+        listeners, senders, _ = self.graph.links
+        flat, bounds = senders[links].tolist(), np.searchsorted(listeners[links], np.arange(self.graph.size + 1))
+        return [flat[first:last] for first, last in pairwise(bounds.tolist())]
+
+    def _told_by_user(self, arrays: dict[str, Numbers]) -> dict[int, dict[str, Any]]:
         told: dict[int, dict[str, Any]] = {}
         for name, users in self._needs.items():
-            if name == "sensed":
-                values: Any = self._sensed(users)
-            else:
-                array = self.game.outcome(name, availability, self._actions)
-                values = array.tolist()
-                if getattr(self.game.model, name).per_neighbour:
-                    values = [values[first:last] for first, last in pairwise(self.graph.first_link)]
-                elif array.ndim == 1:
-                    row[name] = array
+            values: Any = self._sensed(users) if name == "sensed" else arrays[name].tolist()
+            if name != "sensed" and getattr(self.game.model, name).per_neighbour:
+                values = [values[first:last] for first, last in pairwise(self.graph.first_link)]
             for user in users:
                 told.setdefault(user, {})[name] = values[user]
         return told

@@ -1,12 +1,10 @@
 """Which announcements get through to which neighbours, when, and what airtime they take."""
 
 from collections import deque
-from collections.abc import Mapping
-from itertools import pairwise
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
 from bandshare_channel.draws import stream
 from bandshare_channel.models.model import Model
@@ -18,9 +16,6 @@ from bandshare_protocol.frames import air_bits
 LEAST_SINR = float(from_db(1.46))
 """From here on, 802.11's lowest rate is chosen."""
 
-Announced = Mapping[int, tuple[int, int]]
-"""For each user who announced, the bytes of the payload and the count of numbers in it."""
-
 
 class Air:
     """Losses are drawn for every link in every round, used or not, so two rules on one seed meet the same."""
@@ -30,54 +25,69 @@ class Air:
         self.size, self.settings, self.seconds = model.users, world.peer_links, world.round_seconds
         self.listeners, self.senders, _ = model.graph.links
         self.radio = model if self.settings.physical and isinstance(model, RadioModel) else None
-        self.frames = [
-            air_bits(self.settings.frame, self.settings.rate, world.bands, count) for count in range(MAX_VALUES + 1)
-        ]
+        frame, rate = self.settings.frame, self.settings.rate
+        self.frames = np.array([air_bits(frame, rate, world.bands, count) for count in range(MAX_VALUES + 1)], np.int32)
         self.rng = stream(world.seed, "peer loss")
         self.down: Bools | None = None
-        self.on_the_way: deque[tuple[Ints, Ints]] = deque(
-            [(np.empty(0, np.int64), np.zeros(self.size, np.int32))] * self.settings.delay
-        )
+        nobody, no_links = np.zeros(self.size, np.int32), np.empty(0, np.int64)
+        self.on_the_way: deque[tuple[Ints, Ints]] = deque([(no_links, nobody)] * self.settings.delay)
+        self.columns: Row = {}
+        """The counts of the last round."""
+        self._bits, self._open, self._heard = Reused(self._bits_of), Reused(self._between), Reused(self._count_heard)
+        self._sending, self._listening = Reused(np.sign, by_value=True), Reused(self._listeners_of, by_value=True)
+        self._arriving = Reused(self._still_listening, by_value=True)
+        self._listened_to, self._heard_bits = Reused(self._bits_along), Reused(self._bits_along)
 
-    def carry(self, announced: Announced, actions: Actions, row: Row) -> list[list[int]]:
-        """Plays a round, and adds its counts to `row`. Returns the senders that each user hears now."""
-        sizes, bits = np.zeros(self.size, np.int32), np.zeros(self.size, np.int32)
-        if announced:
-            users, (payloads, values) = list(announced), zip(*announced.values(), strict=True)
-            sizes[users], bits[users] = payloads, [self.frames[count] for count in values]
-        listening = self.talks & actions.on_air
-        through = detected = (sizes > 0)[self.senders] & listening[self.listeners]
+    def carry(self, sizes: Ints, counts: Ints, actions: Actions) -> Ints:
+        """Plays a round. Returns the links along which an announcement arrives now."""
+        bits, listening = self._bits(sizes, counts), self._listening(actions.band)
+        through = detected = self._open(self._sending(sizes), listening)
         if self.radio:
-            detected, through = self._received(self.radio, actions, np.flatnonzero(through))
+            detected, through = self._received(self.radio, actions, through)
         if self.settings.loss:
-            through = through & ~self._lost()
-        self.on_the_way.append((np.flatnonzero(through), bits))
-        links, bits_then = self.on_the_way.popleft()
-        if self.settings.delay:
-            links = links[listening[self.listeners[links]]]
-        senders, listeners = self.senders[links], self.listeners[links]
-        row.update(announced_bytes=sizes, air_bits=bits, heard=np.bincount(senders, minlength=self.size))
+            through = through[~self._lost()[through]]
+        self.on_the_way.append((through, bits))
+        sent_then, bits_then = self.on_the_way.popleft()
+        links: Ints = self._arriving(sent_then, listening)
+        self.columns = {"announced_bytes": sizes, "air_bits": bits, "heard": self._heard(links)}
         if self.seconds:
-            listened_to = np.bincount(self.listeners, bits[self.senders] * detected, self.size)
-            heard = np.bincount(listeners, bits_then[senders], self.size)
-            row.update(sent_bits=bits, heard_bits=heard, airtime_bits=bits + listened_to)
-        flat, bounds = senders.tolist(), np.searchsorted(listeners, np.arange(self.size + 1)).tolist()
-        return [flat[first:last] for first, last in pairwise(bounds)]
+            heard, airtime = self._heard_bits(links, bits_then), bits + self._listened_to(detected, bits)
+            self.columns |= {"sent_bits": bits, "heard_bits": heard, "airtime_bits": airtime}
+        return links
 
-    def left_for_data(self, row: Row) -> Floats:
+    def left_for_data(self) -> Floats:
         """[user, 1]: the share of the round that its announcements and its neighbours' leave."""
         assert self.seconds
-        return np.asarray(np.maximum(0, 1 - row["airtime_bits"] / (1e6 * self.settings.rate * self.seconds))[:, None])
+        taken = self.columns["airtime_bits"] / (1e6 * self.settings.rate * self.seconds)
+        return np.asarray(np.maximum(0, 1 - taken)[:, None])
 
-    def _received(self, radio: RadioModel, actions: Actions, links: Ints) -> tuple[Bools, Bools]:
-        """For every link, whether a frame on it stands out from the noise, and whether also from the interference."""
-        detected, decoded = np.zeros((2, len(self.senders)), np.bool_)
+    def _bits_of(self, sizes: Ints, counts: Ints) -> Ints:
+        return self.frames.take(counts) * (sizes > 0)
+
+    def _listeners_of(self, band: Ints) -> Bools:
+        return self.talks & np.not_equal(band, OFF_AIR)
+
+    def _between(self, sending: Ints, listening: Bools) -> Ints:
+        return np.flatnonzero((sending > 0).take(self.senders) & listening.take(self.listeners))
+
+    def _count_heard(self, links: Ints) -> Ints:
+        return np.bincount(self.senders.take(links), minlength=self.size)
+
+    def _still_listening(self, links: Ints, listening: Bools) -> Ints:
+        return links[listening[self.listeners[links]]] if self.settings.delay else links
+
+    def _bits_along(self, links: Ints, bits: Ints) -> Numbers:
+        """For each user, the bits that come to it along these links."""
+        return np.bincount(self.listeners[links], bits[self.senders[links]], self.size).astype(np.float64)
+
+    def _received(self, radio: RadioModel, actions: Actions, links: Ints) -> tuple[Ints, Ints]:
+        """Those of the links whose frame stands out from the noise, and those whose also from the interference."""
         fades = self.rng.standard_exponential(len(self.senders))[links] if radio.fades else 1
-        if len(links):
-            signal, interference = radio.reception(actions, links)
-            detected[links] = signal * fades >= max(LEAST_SINR * radio.noise, radio.sensitivity)
-            decoded[links] = signal * fades >= LEAST_SINR * (radio.noise + interference)
-        return detected, detected & decoded
+        if not len(links):
+            return links, links
+        signal, interference = radio.reception(actions, links)
+        detected = signal * fades >= max(LEAST_SINR * radio.noise, radio.sensitivity)
+        return links[detected], links[detected & (signal * fades >= LEAST_SINR * (radio.noise + interference))]
 
     def _lost(self) -> Bools:
         loss, burst, draws = self.settings.loss, self.settings.burst, self.rng.random_sample(len(self.senders))

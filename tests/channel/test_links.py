@@ -22,8 +22,9 @@ def air_of(graph, **peer_links):
     air = Air(Network(world_of([1.0], peer_links=peer_links), graph).game.model, np.ones(graph.size, bool))
 
     def carry(announcing, listening):
-        row, announced = {}, dict.fromkeys(np.flatnonzero(announcing).tolist(), (20, 0))
-        return air.carry(announced, Actions(np.where(listening, 0, -1)), row), row["heard"]
+        links = air.carry(20 * announcing, 0 * announcing, Actions(np.where(listening, 0, -1)))
+        listeners, senders = air.listeners[links], air.senders[links]
+        return [senders[listeners == user].tolist() for user in range(graph.size)], air.columns["heard"]
 
     return SimpleNamespace(carry=carry)
 
