@@ -61,13 +61,14 @@ def _peer(count: str, label: str, definition: str, **keys: Any) -> Metric:
     def each_round(rounds: JudgedBlock) -> Numbers:
         return rounds.peer[count]
 
+    keys["cost"] = True
     return Metric(f"peer_{count}", label, definition, whole=True, each_round=each_round, over_rounds="total", **keys)
 
 
 def _signalling(name: str, label: str, definition: str, unit: str) -> tuple[Metric, Metric]:
     """The mean user's, and the worst user's."""
     mean, worst = (partial(_over_users, name, fold) for fold in (np.mean, np.max))
-    keys: dict[str, Any] = {"unit": unit, "needs": Condition.TIMED}
+    keys: dict[str, Any] = {"unit": unit, "cost": True, "needs": Condition.TIMED}
     return (
         Metric(name, label, f"{definition}, for the mean user.", over_rounds=mean, column=True, **keys),
         Metric(f"{name}_worst", f"{label}, worst user", "The same for the worst user.", over_rounds=worst, **keys),
@@ -97,7 +98,7 @@ def _publishes_until_settling(run: Summarizer) -> Any:
 
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")
 _share = partial(Metric, needs=Condition.KNOWN, high=1)
-_wait = partial(Metric, needs=Condition.KNOWN, whole=True, over_runs="wait")
+_wait = partial(Metric, needs=Condition.KNOWN, whole=True, cost=True, over_runs="wait")
 
 # fmt: off
 BUILT_IN = (
@@ -106,12 +107,12 @@ BUILT_IN = (
     _judged("occupancy", "Users on each band", "A list of the users on each band.", over_rounds="last", over_runs=None),
     _state("nash", "At equilibrium", "Whether somebody is on the air, and no user could gain by moving alone.",
            high=1, over_runs="share", kept=True, figure="equilibrium"),
-    _share("nash_share", "Nash share", "The share of the second half's rounds at equilibrium.",
-           over_rounds=_second_half("nash"), column=True, figure="equilibrium", topic="Time at equilibrium"),
+    _share("nash_share", "Time at equilibrium", "The share of the second half's rounds at equilibrium.",
+           over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
     _wait("first_nash_round", "First round at equilibrium", "The first round at equilibrium.",
           over_rounds=_first_nash_round),
-    _state("jain", "Jain", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
-           high=1, column=True, figure="fairness", topic="Fairness", axis="Jain index"),
+    _state("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
+           high=1, column=True, figure="fairness", topic="Fairness"),
     _state("fair", "Fair", "Whether Jain's index is at least 0.99, no band is empty, and somebody earns something.",
            high=1, over_runs="share", kept=True),
     _share("fair_share", "Fair share", "The share of the second half's rounds that are fair.",
@@ -124,31 +125,31 @@ BUILT_IN = (
             unit=MODEL_UNIT, each_round=attrgetter("optimum"), unproven_label="Best found"),
     _theory("optimum_exact", "Optimum proven", "Whether the optimum is proven.", high=1, over_runs="share"),
     _theory("gap", "Gap", "1 − welfare / optimum.",
-            unit="%", low=-math.inf, column=True, unproven_label="Gap to best found"),
+            unit="%", low=-math.inf, cost=True, column=True, unproven_label="Gap to best found"),
     _theory("gap_bound", "Gap to bound", "The most that the true gap can be. Null without a bound.",
-            unit="%", low=-math.inf, column=True),
+            unit="%", low=-math.inf, cost=True, column=True),
     _theory("optimum_bound", "Bound on welfare", "The most that the optimum can be. Null without a bound.",
             unit=MODEL_UNIT, column=True),
-    _theory("price_of_anarchy", "Price of anarchy", "Optimum / welfare."),
+    _theory("price_of_anarchy", "Price of anarchy", "Optimum / welfare.", cost=True),
     _theory("equilibria", "Equilibria", "On the complete graph, the users on each band in up to 20 equilibria.",
             over_runs=None),
     _theory("equilibria_all_listed", "All equilibria listed", "Whether there are no others.", high=1, over_runs=None),
     _theory("normalized_payoff", "Normalized payoff", "Welfare over the sum of the users' degrees."),
     _system_regret("system_regret", "System regret", "The sum over the rounds of optimum − welfare.",
                    unit=MODEL_UNIT_SUMMED, low=-math.inf, each_round=_shortfall, cumulative=True, column=True,
-                   figure="regret", unproven_label="Regret to best found"),
+                   cost=True, figure="regret", unproven_label="Regret to best found"),
     _system_regret("system_regret_bound", "Regret to bound", "The most that it can truly be. Null without a bound.",
-                   unit=MODEL_UNIT_SUMMED, low=-math.inf, column=True),
+                   unit=MODEL_UNIT_SUMMED, low=-math.inf, cost=True, column=True),
     _system_regret("system_regret_exact", "Regret proven", "Whether the optimum of every round is proven.",
                    high=1, over_runs="share"),
-    Metric("collisions", "Collisions", "The user-rounds on a band with somebody who interferes.",
+    Metric("collisions", "Collisions", "The user-rounds on a band with somebody who interferes.", cost=True,
            whole=True, each_round=_collisions, over_rounds="total", cumulative=True, column=True, figure="collisions"),
     Metric("primary_collision_share", "Primaries hit", "The expected share of the primaries' busy slots that are hit.",
-           unit="%", high=1, needs=Condition.SENSING, each_round=attrgetter("primaries_hit"),
+           unit="%", high=1, cost=True, needs=Condition.SENSING, each_round=attrgetter("primaries_hit"),
            over_rounds=lambda run: run.harm and run.harm.share, column=True, figure="primaries"),
     Metric("potential", "Potential", "The last round's exact potential, if the game has one.",
            low=-math.inf, needs=Condition.KNOWN, over_rounds=Summarizer.potential),
-    _regret("regret", "Regret", "The greatest regret of any user.", low=-math.inf),
+    _regret("regret", "Regret", "The greatest regret of any user.", cost=True, low=-math.inf),
     _regret("regret_bound", "Bound on regret", "That user's bound, as corrected.", low=-math.inf),
     _regret("regret_printed_bound", "Printed bound on regret", "That user's bound, as printed.", low=-math.inf),
     _regret("regret_within_bound", "Within the bound", "The share of users within their corrected bound.", high=1),
@@ -159,24 +160,25 @@ BUILT_IN = (
             unit=MODEL_UNIT, over_rounds="mean", column=True, figure="net-throughput"),
     Metric("throughput_p5", "5th percentile of a run", "The 5th percentile of the users' mean throughputs.",
            unit=MODEL_UNIT, over_rounds=_fifth_percentile),
-    Metric("starved_share", "Starved", "The share of users with nothing, or under a tenth of the mean.",
-           unit="%", high=1, over_rounds=_starved_share, column=True),
+    Metric("starved_share", "Starved users", "The share of users with nothing, or under a tenth of the mean.",
+           unit="%", high=1, cost=True, over_rounds=_starved_share, column=True),
     _judged("switches", "Switches", "Users who changed band in a round.",
-            whole=True, figure="switching", topic="Switching"),
-    _peer("publishes", "Publishes", "Announcements that were sent.",
-          kept=True, column=True, figure="messages", topic="Peer messages", axis="Publishes a round"),
+            whole=True, figure="switching", topic="Switching", axis="Band switches per round"),
+    _peer("publishes", "Announcements", "Announcements that were sent.",
+          kept=True, column=True, figure="messages", axis="Announcements per round"),
     _peer("deliveries", "Deliveries", "Announcements that the broker passed on."),
     _peer("heard", "Heard", "Announcements that a neighbour heard, after loss and delay."),
     _peer("air_bits", "Air bits", "The size of the announcements' radio frames.", column=True),
     _peer("payload_bytes", "Payload bytes", "The size of the announcements' JSON.", curve=False),
     _peer("wire_bytes", "Wire bytes", "The size of the announcements' MQTT packets.", curve=False),
-    *_signalling("sent_bps", "Sent", "The air bits that a user announces in a second", "bit/s"),
-    *_signalling("heard_bps", "Heard", "The air bits that reach a user in a second, after loss", "bit/s"),
+    *_signalling("sent_bps", "Signalling sent", "The air bits that a user announces in a second", "bit/s"),
+    *_signalling("heard_bps", "Signalling heard", "The air bits that reach a user in a second, after loss", "bit/s"),
     *_signalling("airtime_share", "Airtime", "The share of its time in which a user sends or is sent frames", "%"),
-    Metric("switches_per_user", "Switches a user", "The band switches of the mean user in the whole run.",
-           over_rounds=lambda run: run.observer.switches.mean(), column=True, figure="switching", topic="Switching"),
+    Metric("switches_per_user", "Band switches per user", "The band switches of the mean user in the whole run.",
+           over_rounds=lambda run: run.observer.switches.mean(), cost=True,
+           column=True, figure="switching", topic="Switching"),
     Metric("volatility", "Volatility", "The variance over time of whether a user switched, averaged over users.",
-           over_rounds=lambda run: run.observer.volatility()),
+           cost=True, over_rounds=lambda run: run.observer.volatility()),
     _wait("settling_round", "Settling round", "The round from which the run is steady.", over_rounds=_settling_round),
     _share("settled", "Runs settled", "Whether there is a settling round.",
            unit="%", over_rounds=lambda run: run.settling[1], over_runs="share", column=True),

@@ -62,6 +62,8 @@ class Metric:
     low: float = 0
     high: float = math.inf
     whole: bool = False
+    cost: bool = False
+    """Less of it is better."""
     needs: Condition | None = None
     """Without it, the figure is null."""
 
@@ -102,7 +104,8 @@ class Metric:
 
     def heading(self, model_unit: str, words: str = "") -> str:
         """The label, or these words, and the unit if there is one."""
-        return ", ".join(filter(None, (words or self.label, self.unit_under(model_unit))))
+        unit = self.unit_under(model_unit)
+        return (words or self.label) + f" ({unit})" * bool(unit)
 
 
 class Summarizer:

@@ -14,6 +14,7 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
 from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
+from bandshare.results.axis_words import axis_words
 from bandshare.results.key_leads import BY_KEY, break_evens
 from bandshare.results.knowledge import knowledge_of, senses
 from bandshare.results.sweep import CONTENDER, SUMMARY, Summary, column_of
@@ -40,6 +41,7 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         entry |= {"users": experiment.users, "bands": experiment.world.bands, "rounds": experiment.world.rounds}
         entry |= {"changing": experiment.changing, "unit": unit_of(experiment.network)}
         entry |= {"known": experiment.world.spectrum.known, "knew": knowledge_of(experiment)}
+        entry["words"] = axis_words(experiment, setting.labels)
         names, moments = [metric.name for metric in metrics], Moments()
         waits = {metric.name: Counter[int | None]() for metric in metrics if metric.over_runs == "wait"}
         steady_from, spread = Counter[int | None](), Sample()

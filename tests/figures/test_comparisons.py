@@ -21,7 +21,7 @@ def test_welfare_does_not_head_contenders_that_it_cannot_tell_apart(tmp_path):
     assert page.headline == (
         "Welfare does not tell the contenders apart. Time at equilibrium: random is lower than lastra."
     )
-    assert page.figure("tradeoff").title == "Nash share against messages"
+    assert page.figure("tradeoff").title == "Time at equilibrium against messages"
     assert page.headline in comparison.to_latex()
 
 
@@ -49,8 +49,8 @@ def test_a_gap_to_an_unproven_optimum_is_marked_wherever_it_shows(play, tmp_path
     assert not comparison.runs["optimum_exact"].any()
     assert (comparison.runs["gap"] < comparison.runs["gap_bound"]).all()
     for table in comparison.tables()[:2]:
-        assert {"Gap to best found, %", "Gap to bound, %"} <= set(table.header)
-        assert "Gap, %" not in table.header
+        assert {"Gap to best found (%)", "Gap to bound (%)"} <= set(table.header)
+        assert "Gap (%)" not in table.header
     page, bound = page_of(run), f"{run.summary['optimum_bound']:.4g}"
     assert f"at most {run.summary['gap_bound']:.1%} below the optimum" in page.headline
     assert bound in repr(run)

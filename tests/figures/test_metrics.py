@@ -36,7 +36,7 @@ def test_an_added_metric_is_in_a_runs_summary_frame_and_page(crowding, play):
     assert run.summary["crowding"] == wanted.sum() > 0
     assert list(run.metrics["crowding"]) == list(wanted)
     chart = page_of(run).figure("crowding")
-    assert (chart.y.label, list(chart.series[0].y)) == ("Crowding, users", list(wanted))
+    assert (chart.y.label, list(chart.series[0].y)) == ("Crowding (users)", list(wanted))
 
 
 def test_an_added_metric_is_in_a_sweeps_frames_tables_and_page(crowding, play, tmp_path):
@@ -44,7 +44,7 @@ def test_an_added_metric_is_in_a_sweeps_frames_tables_and_page(crowding, play, t
     assert sweep.runs["crowding"][0] == play(HOPPING).summary["crowding"]
     assert list(sweep.table["crowding"]) == pytest.approx(list(sweep.runs.groupby("setting")["crowding"].mean()))
     assert np.allclose(sweep.curves["crowding"], sweep.curves["users_on_0"])
-    assert "Crowding, users" in sweep.to_latex()
+    assert "Crowding (users)" in sweep.to_latex()
     assert {"crowding", "crowding-by-setting"} <= set(page_of(sweep).figures)
 
 
@@ -87,7 +87,7 @@ def test_the_optimum_can_be_turned_off(play, monkeypatch, tmp_path):
     assert rebuild(run.folder)[0].headline
     sweep = bandshare.sweep(off, 2, out=tmp_path / "sweep", workers=1)
     assert sweep.runs["optimum"].isna().all()
-    assert "Gap, %" not in sweep.tables()[0].header
+    assert "Gap (%)" not in sweep.tables()[0].header
     with pytest.raises(bandshare.InputError, match="differs"):
         bandshare.sweep(HOPPING, 2, out=tmp_path / "sweep")
 
@@ -118,8 +118,8 @@ def test_a_run_keeps_its_own_models_unit_and_optimum_when_it_is_rebuilt(in_megab
     assert (run.summary["unit"], run.summary["optimum_exact"], run.summary["gap_bound"]) == ("Mbit/s", False, None)
     assert f"against the best found, {run.summary['optimum']:.4g} Mbit/s" in " ".join(repr(opened).split())
     assert [page.figure(name).y.label for name in ("welfare", "throughput")] == [
-        "Welfare, Mbit/s",
-        "Throughput, Mbit/s",
+        "Welfare (Mbit/s)",
+        "Throughput (Mbit/s)",
     ]
     assert [series.label for series in page.figure("welfare").series] == ["Welfare", "Best found"]
     assert [fact.value.endswith(" Mbit/s") for fact in page.facts[3:5]] == [True, True]
@@ -129,6 +129,6 @@ def test_a_run_keeps_its_own_models_unit_and_optimum_when_it_is_rebuilt(in_megab
 def test_a_comparison_shows_its_own_models_unit_and_no_bound(in_megabits, tmp_path):
     comparison = bandshare.compare(in_megabits, "random,dla", 2, out=tmp_path / "out", workers=1)
     for table in comparison.tables():
-        assert {"Welfare, Mbit/s", "Throughput, Mbit/s", "Gap to best found, %"} <= set(table.header)
+        assert {"Welfare (Mbit/s)", "Throughput (Mbit/s)", "Gap to best found (%)"} <= set(table.header)
         assert "bound" not in " ".join([*table.header, table.note]).lower()
-    assert page_of(comparison).figure("welfare").y.label == "Welfare, Mbit/s"
+    assert page_of(comparison).figure("welfare").y.label == "Welfare (Mbit/s)"

@@ -46,7 +46,7 @@ def test_a_runs_lines_are_its_metrics(network1):
         assert np.array_equal(drawn.pop(f"Band {band}"), metrics[f"band_{band}"])
     assert [set(line) for line in drawn.values()] == [{9}, {16}, {25}]
     assert np.allclose(lines(network1.plot("fairness"))["Jain index"], metrics["jain"])
-    assert np.array_equal(lines(network1.plot("switching"))["Switches"], metrics["switches"])
+    assert np.array_equal(lines(network1.plot("switching"))["Band switches per round"], metrics["switches"])
     assert list(lines(network1.plot("throughput"))) == ["Gross"]
 
 

@@ -80,7 +80,7 @@ def test_a_figure_is_saved_as_svg_with_its_labels_as_text(visit, comparison):
     page = visit(comparison)
     assert HOSTILE in page.locator("td").all_text_contents()
     page.hover("#overhead svg")
-    assert "Peer publishes a run: " in page.text_content("#tip")
+    assert "Peer announcements a run: " in page.text_content("#tip")
     with page.expect_download() as download:
         page.click("#tradeoff .save")
     root = ElementTree.parse(download.value.path()).getroot()

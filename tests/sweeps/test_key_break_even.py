@@ -127,7 +127,7 @@ def test_another_metric_and_rival_can_be_chosen(compared):
     }
     assert frame["value"].isna().all()
     assert set(frame.query("finding == 'equal'")["value_high"]) == {math.inf}
-    assert compared.plot_break_even(metric="starved_share", rival="dla").axes[0].get_ylabel() == "Lead over dla, %"
+    assert compared.plot_break_even(metric="starved_share", rival="dla").axes[0].get_ylabel() == "Lead over dla (%)"
 
 
 @pytest.mark.parametrize("choice", [{"key": "spectrum.feedback"}, {"metric": "speed"}, {"rival": "nobody"}])

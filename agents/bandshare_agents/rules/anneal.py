@@ -35,10 +35,19 @@ class Anneal(Rule):
     """Takes the band that adds most to welfare, with noise that cools to nothing. Announces only its moves."""
 
     class Parameters(Rule.Parameters):
-        temperature: float = Field(0.7, ge=0, description="The noise at the start. 0 takes only gains.")
-        cooling: int = Field(90, ge=1, description="Rounds from joining until the noise is gone.")
-        hold: int = Field(2, ge=0, description="Rounds to stay after a move that gains nothing, for others to answer.")
-        move: Probability = Field(0.7, description="The largest chance to move in one round.")
+        temperature: float = Field(
+            0.7, ge=0, title="Initial temperature", description="The noise at the start. 0 takes only gains."
+        )
+        cooling: int = Field(
+            90, ge=1, title="Cooling time (rounds)", description="Rounds from joining until the noise is gone."
+        )
+        hold: int = Field(
+            2,
+            ge=0,
+            title="Hold time (rounds)",
+            description="Rounds to stay after a move that gains nothing, for others to answer.",
+        )
+        move: Probability = Field(0.7, title="Move probability", description="The largest chance to move in one round.")
 
     parameters: Parameters
     needs = ("quality", "users")

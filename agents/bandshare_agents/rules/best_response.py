@@ -14,7 +14,9 @@ class BestResponse(Rule):
     """Now and then moves to the band that pays it most against its neighbours' bands, and announces each move."""
 
     class Parameters(Rule.Parameters):
-        move: Probability = Field(0.5, description="The chance to revise in a round. Lower it on dense graphs.")
+        move: Probability = Field(
+            0.5, title="Revision probability", description="The chance to revise in a round. Lower it on dense graphs."
+        )
 
     parameters: Parameters
     needs = ("quality",)

@@ -12,7 +12,13 @@ class Cfl(Rule):
     """Stays while it is alone, and after a collision shifts its chances to the other bands. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        b: float = Field(0.1, gt=0, le=1, description="The share of the chances that a collision moves to other bands.")
+        b: float = Field(
+            0.1,
+            gt=0,
+            le=1,
+            title="Learning parameter b",
+            description="The share of the chances that a collision moves to other bands.",
+        )
 
     parameters: Parameters
     needs = ("collided",)

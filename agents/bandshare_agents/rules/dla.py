@@ -14,8 +14,19 @@ class Dla(Rule):
     """Keeps a running perception of each band's payoff, and draws from their softmax. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        gamma: float = Field(100.0, ge=0, description="Bands are drawn in proportion to exp(gamma · perception).")
-        power: float = Field(1.0, ge=0, le=16, description="Round t moves a perception by its error / (t + 1)^power.")
+        gamma: float = Field(
+            100.0,
+            ge=0,
+            title="Inverse temperature γ",
+            description="Bands are drawn in proportion to exp(gamma · perception).",
+        )
+        power: float = Field(
+            1.0,
+            ge=0,
+            le=16,
+            title="Step-size exponent",
+            description="Round t moves a perception by its error / (t + 1)^power.",
+        )
         initial: float | None = Field(
             None, description="Every band's first perception. Left out, 1 / bands, or 1 in Mbit/s."
         )

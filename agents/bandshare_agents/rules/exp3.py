@@ -14,7 +14,13 @@ class Exp3(Rule):
     """Draws bands with weights that fall exponentially with their estimated losses. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        rate: float = Field(1.0, ge=0, le=1e6, description="The learning rate is this times √(ln bands / (t · bands)).")
+        rate: float = Field(
+            1.0,
+            ge=0,
+            le=1e6,
+            title="Learning-rate factor",
+            description="The learning rate is this times √(ln bands / (t · bands)).",
+        )
 
     parameters: Parameters
     needs = ()

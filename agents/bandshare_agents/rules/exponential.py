@@ -76,7 +76,9 @@ class Exponential(Rule):
 
     class Parameters(Rule.Parameters):
         gamma: LearningRate = Field(
-            1.0, description='The learning rate Γ, or "proposition-1" for the rate that bounds regret.'
+            1.0,
+            title="Learning rate γ",
+            description='The learning rate Γ, or "proposition-1" for the rate that bounds regret.',
         )
         punish: bool = Field(True, description="Whether a user that senses punishes a neighbour that cheats.")
         accuse_at: int = Field(15, ge=1, description="The score z from which a neighbour's weight is negative.")

@@ -31,7 +31,11 @@ class Lastra(Rule):
 
     class Parameters(Rule.Parameters):
         epsilon: Annotated[Decay, BeforeValidator(_constant_as_decay, json_schema_input_type=Probability | Decay)] = (
-            Field(default_factory=Decay, description="The chance to explore: a constant, or start / t^power.")
+            Field(
+                default_factory=Decay,
+                title="Exploration probability ε",
+                description="The chance to explore: a constant, or start / t^power.",
+            )
         )
 
     parameters: Parameters

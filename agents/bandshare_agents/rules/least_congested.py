@@ -11,7 +11,11 @@ class LeastCongested(Rule):
     """Now and then scans every band, and moves to the one with the least load. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        move: Probability = Field(0.1, description="The chance to scan in a round. Users who scan together overshoot.")
+        move: Probability = Field(
+            0.1,
+            title="Scan probability",
+            description="The chance to scan in a round. Users who scan together overshoot.",
+        )
 
     parameters: Parameters
     needs = ("load",)

@@ -15,7 +15,12 @@ class MusicalChairs(Rule):
     """Hops at random to learn the bands and count the users, and then takes a good band for good. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        explore: int | None = Field(None, ge=1, description="T₀, the rounds of hopping. Left out, a fifth of the run.")
+        explore: int | None = Field(
+            None,
+            ge=1,
+            title="Exploration time (rounds)",
+            description="T₀, the rounds of hopping. Left out, a fifth of the run.",
+        )
 
     parameters: Parameters
     needs = ("free", "collided")

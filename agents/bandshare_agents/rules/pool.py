@@ -32,7 +32,12 @@ class Pool(Rule):
 
     class Parameters(Rule.Parameters):
         optimism: float = Field(1.0, ge=0, le=1000, description="c in the index: n · kl(mean, index) = c · ln(t / n).")
-        budget: float = Field(3.4, ge=0, description="After t rounds it has announced at most 1 + budget · ln t times.")
+        budget: float = Field(
+            3.4,
+            ge=0,
+            title="Announcement budget",
+            description="After t rounds it has announced at most 1 + budget · ln t times.",
+        )
 
     parameters: Parameters
     needs = ("users", "free", "collided")

@@ -66,7 +66,13 @@ class Probe(Rule):
         reaction: float = Field(0.5, ge=0, le=1, description="The chance to probe, for each unit of relative change.")
         curiosity: float = Field(0.25, ge=0, le=1, description="Probes a round from all of a band's users, when alert.")
         calm: float = Field(21.0, ge=1, le=1e9, description="Quiet rounds that halve alertness, times √(bands − 1).")
-        trial: int = Field(5, ge=1, le=MEMORY, description="Rounds for which a band must pay more to become home.")
+        trial: int = Field(
+            5,
+            ge=1,
+            le=MEMORY,
+            title="Trial length (rounds)",
+            description="Rounds for which a band must pay more to become home.",
+        )
 
     parameters: Parameters
     needs = ()

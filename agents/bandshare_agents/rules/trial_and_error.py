@@ -18,7 +18,9 @@ class TrialAndError(Rule):
     """Keeps a mood and a benchmark, tries another band now and then, and searches when discontent. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        epsilon: Probability = Field(0.01, description="The chance that a content user tries another band.")
+        epsilon: Probability = Field(
+            0.01, title="Exploration probability ε", description="The chance that a content user tries another band."
+        )
         g_intercept: float = Field(
             0.2, ge=0, description="A gain Δ is adopted with chance epsilon^G, where G = g_intercept − g_slope · Δ."
         )
