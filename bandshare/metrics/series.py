@@ -25,7 +25,7 @@ class Tape:
     def add(self, values: Numbers) -> None:
         self.rounds += len(values)
         if self.rounds <= PLAIN_ROUNDS:
-            self._plain.append(values)
+            self._plain.append(values.copy())
         else:
             self._packed.append((values.dtype, values.shape, zlib.compress(values.tobytes())))
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from functools import cached_property
@@ -148,7 +149,7 @@ class Summarizer:
         """Returns each metric's value in each of these rounds. A count that `peer` lacks is 0."""
         self.digest.add(block)
         judged, silence = self.observer.judge(block), np.zeros(block.rounds, np.int64)
-        self.rounds, self._last_actions = block.end, block.actions()[-1]
+        self.rounds, self._last_actions = block.end, deepcopy(block.actions()[-1])
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
         self._earned += block.throughput.sum(axis=0)
         self._rounds_on_air += (
@@ -167,7 +168,7 @@ class Summarizer:
             if metric.each_round and metric.needs in self._met:
                 name = metric.name
                 series[name] = values = metric.each_round(given)
-                self.last[name] = values[-1]
+                self.last[name] = values[-1].copy()
                 if metric.cumulative:
                     series[name] = self.total[name] + values.cumsum()
                 if metric.over_rounds != "last":

@@ -14,6 +14,7 @@ from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.sweeps.pool import each_seed
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
+from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.traffic import Traffic
@@ -27,6 +28,8 @@ MOST_SINGLE_ROUNDS = 20_000
 ROWS_OF_A_LONG_CURVE = 2000
 RAISED_CURVES = ("optimum", "system_regret")
 """These move when another run beats the best welfare found."""
+FoldedRun = tuple[RunRow, Floats, tuple[bytes, str | None]]
+"""A run's row, its curves, and its entry in a batch's `details`."""
 
 
 @dataclass
@@ -36,6 +39,15 @@ class PlayedBatch:
     """[curve, row]."""
     details: list[tuple[bytes, str | None]] = field(default_factory=list)
     """For each run: its users' mean throughputs, and what it takes to raise its curves if an optimum is unproven."""
+
+    @classmethod
+    def of(cls, runs: Iterable[FoldedRun]) -> "PlayedBatch":
+        batch = cls([], Moments())
+        for row, curves, details in runs:
+            batch.rows.append(row)
+            batch.details.append(details)
+            batch.curves = batch.curves + Moments(1, curves) if batch.curves.count else Moments(1, curves)
+        return batch
 
 
 class CurveRows:
@@ -65,73 +77,88 @@ def curves_of(metrics: Iterable[Metric], bands: int) -> dict[str, Metric]:
 
 
 def play_batch(experiment: Experiment, seeds: Sequence[int], added: list[Metric], priced: bool) -> PlayedBatch:
-    """With `priced`, a row also holds its run's `airtime`, from which its net throughput at any price follows."""
-    batch = PlayedBatch([], Moments())
-    for row, curves, details in each_seed(
-        partial(_play, metrics=[*BUILT_IN, *added], priced=priced), experiment, seeds
-    ):
-        batch.rows.append(row)
-        batch.details.append(details)
-        batch.curves = batch.curves + Moments(1, curves) if batch.curves.count else Moments(1, curves)
-    return batch
+    return PlayedBatch.of(each_seed(partial(_play, metrics=[*BUILT_IN, *added], priced=priced), experiment, seeds))
 
 
-def _play(
-    experiment: Experiment, metrics: list[Metric], priced: bool
-) -> tuple[RunRow, Floats, tuple[bytes, str | None]]:
-    run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum)
-    traffic = Traffic(experiment.graph, experiment.roster.talks)
-    ledger = AirtimeLedger(experiment) if priced else None
-    wanted = curves_of(metrics, experiment.world.bands)
-    rows = CurveRows(experiment.world.rounds)
-    curves, last = np.zeros((len(wanted), len(rows.ends))), {}
-    curve = dict(zip(wanted, curves, strict=True))
+def _play(experiment: Experiment, metrics: list[Metric], priced: bool) -> FoldedRun:
+    fold = RunFold(experiment, metrics, priced)
     for block in MemoryEngine(experiment).blocks():
-        peer = {name: counts.sum(axis=1, dtype=np.int64) for name, counts in (traffic.peer(block) or {}).items()}
-        series = run.add(block, peer)
+        fold.add(block)
+    return fold.result()
+
+
+class RunFold:
+    """Takes one run's blocks in order. It keeps no reference into a block, so an engine may reuse its arrays."""
+
+    def __init__(self, experiment: Experiment, metrics: list[Metric], priced: bool) -> None:
+        """With `priced`, the row also holds the run's `airtime`, from which its net throughput at any price follows."""
+        self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum)
+        self._traffic = Traffic(experiment.graph, experiment.roster.talks)
+        self._ledger = AirtimeLedger(experiment) if priced else None
+        self._wanted = curves_of(metrics, experiment.world.bands)
+        self._rows = CurveRows(experiment.world.rounds)
+        self._curves = np.zeros((len(self._wanted), len(self._rows.ends)))
+        self._curve = dict(zip(self._wanted, self._curves, strict=True))
+        self._last: dict[str, Any] = {}
+
+    def add(self, block: Block) -> None:
+        rows, curve = self._rows, self._curve
+        peer = {name: counts.sum(axis=1, dtype=np.int64) for name, counts in (self._traffic.peer(block) or {}).items()}
+        series = self._run.add(block, peer)
         series |= {f"users_on_{band}": users for band, users in enumerate(series["occupancy"].T)}
         for name in series.keys() & curve.keys():
-            last[name] = series[name][-1]
-            if wanted[name].cumulative:
+            self._last[name] = series[name][-1]
+            if self._wanted[name].cumulative:
                 reached = slice(*np.searchsorted(rows.ends, (block.first, block.end), "right"))
                 curve[name][reached] = series[name][rows.ends[reached] - 1 - block.first]
             else:
                 rows.add(curve[name], block.first, series[name])
-        if ledger:
-            ledger.add(block)
-    held, figures = rows.since(run.rounds), run.figures()
-    for name in last if run.rounds_held else ():  # after the stop rule, users stay where they are and say nothing
-        if wanted[name].cumulative:
-            curve[name][held > 0] = (last[name] + held.cumsum() * run.last[name])[held > 0]
-        elif wanted[name].over_rounds in ("last", "mean") or name in ("optimum", "primary_collision_share"):
-            curve[name] += held * last[name]
-    if figures["settled"]:
-        curve["on_target"] += rows.since(figures["settling_round"])
-    if rows.width > 1:
-        curves[[not metric.cumulative for metric in wanted.values()]] /= rows.since(0)
-    for name, metric in wanted.items():
-        if not run.has(metric) or (name in RAISED_CURVES and figures["system_regret"] is None):
-            curve[name][:] = np.nan
+        if self._ledger:
+            self._ledger.add(block)
 
-    row = {"seed": experiment.world.seed, "digest": figures["digest"]}
-    row |= {metric.name: figures[metric.name] for metric in metrics if metric.over_rounds and metric.over_runs}
-    optima, found = run.optima, run.yardsticks
-    unproven = optima.unproven if optima and not optima.missing else []
-    row["notes"] = {
-        "steady_from": run.settling[0],
-        "unproven_game": found and not found.optimum.exact and found.name,
-        "searched_optimum": found and found.optimum.welfare,
-        "unproven": [(world.name, world.found, world.best, run.rounds_in(world)) for world in unproven],
-        "no_system_regret": optima and optima.missing,
-    }
-    if ledger:
-        row["airtime"] = ledger.terms()
-    raisable = None
-    if unproven:
-        spent = np.zeros((len(unproven), len(held)))
-        for sums, world in zip(spent, unproven, strict=True):
-            for first, inside in run.by_round(partial(is_, world)):
-                rows.add(sums, first, inside)
-            sums += held * (run.rounds_in(world) > world.rounds)
-        raisable = pack_arrays({"spent": spent} | {name: curve[name] for name in RAISED_CURVES}, compress=True)
-    return row, curves, (run.user_throughputs.astype("<f8").tobytes(), raisable)
+    def result(self) -> FoldedRun:
+        """Call it once, after the last block."""
+        run, rows, wanted, curves, curve, last = (
+            self._run,
+            self._rows,
+            self._wanted,
+            self._curves,
+            self._curve,
+            self._last,
+        )
+        held, figures = rows.since(run.rounds), run.figures()
+        for name in last if run.rounds_held else ():  # after the stop rule, users stay where they are and say nothing
+            if wanted[name].cumulative:
+                curve[name][held > 0] = (last[name] + held.cumsum() * run.last[name])[held > 0]
+            elif wanted[name].over_rounds in ("last", "mean") or name in ("optimum", "primary_collision_share"):
+                curve[name] += held * last[name]
+        if figures["settled"]:
+            curve["on_target"] += rows.since(figures["settling_round"])
+        if rows.width > 1:
+            curves[[not metric.cumulative for metric in wanted.values()]] /= rows.since(0)
+        for name, metric in wanted.items():
+            if not run.has(metric) or (name in RAISED_CURVES and figures["system_regret"] is None):
+                curve[name][:] = np.nan
+
+        row = {"seed": run.network.world.seed, "digest": figures["digest"]}
+        row |= {metric.name: figures[metric.name] for metric in run.metrics if metric.over_rounds and metric.over_runs}
+        optima, found = run.optima, run.yardsticks
+        unproven = optima.unproven if optima and not optima.missing else []
+        row["notes"] = {
+            "steady_from": run.settling[0],
+            "unproven_game": found and not found.optimum.exact and found.name,
+            "searched_optimum": found and found.optimum.welfare,
+            "unproven": [(world.name, world.found, world.best, run.rounds_in(world)) for world in unproven],
+            "no_system_regret": optima and optima.missing,
+        }
+        if self._ledger:
+            row["airtime"] = self._ledger.terms()
+        raisable = None
+        if unproven:
+            spent = np.zeros((len(unproven), len(held)))
+            for sums, world in zip(spent, unproven, strict=True):
+                for first, inside in run.by_round(partial(is_, world)):
+                    rows.add(sums, first, inside)
+                sums += held * (run.rounds_in(world) > world.rounds)
+            raisable = pack_arrays({"spent": spent} | {name: curve[name] for name in RAISED_CURVES}, compress=True)
+        return row, curves, (run.user_throughputs.astype("<f8").tobytes(), raisable)

@@ -30,7 +30,7 @@ class AirtimeLedger:
 
     def add(self, block: Block) -> None:
         previous = np.concatenate((self._last_band[None], block.band[:-1]))
-        self._last_band, self._rounds = block.band[-1], block.end
+        self._last_band, self._rounds = block.band[-1].copy(), block.end
         cases = ((previous != block.band) & (previous != OFF_AIR)).astype(np.int64)
         if block.air_bits is not None:
             for round_ in np.flatnonzero(block.air_bits.any(axis=1)):

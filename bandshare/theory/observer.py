@@ -63,7 +63,7 @@ class Switching:
         switched = stayed_on & (band != previous)
         self.switches += switched.sum(axis=0)
         self.chances_to_switch += stayed_on.sum(axis=0)
-        self.last_band = band[-1]
+        self.last_band = band[-1].copy()
         return np.asarray(switched)
 
     def volatility(self) -> float:
