@@ -1,4 +1,7 @@
-"""Annealed best response on what each user adds to welfare. docs/anneal.md has the reasons and the measurements."""
+"""Annealed best response on what each user adds to welfare. docs/anneal.md has the reasons and the measurements.
+
+Source: this project.
+"""
 
 from collections.abc import Sequence
 from math import ceil, log, sqrt

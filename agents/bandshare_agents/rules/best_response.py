@@ -1,4 +1,7 @@
-"""Selfish best response with inertia: the usual baseline for a potential game."""
+"""Selfish best response with inertia: the usual baseline for a potential game.
+
+Source: no one paper.
+"""
 
 from pydantic import Field
 

@@ -1,5 +1,9 @@
-"""Communication-free learning: Leith and Clifford, "A Self-Managed Distributed Channel Selection Algorithm for WLANs"
-(2006). Only its abstract and the authors' summary were at hand.
+"""Communication-free learning.
+
+Source: D. J. Leith and P. Clifford, "A Self-Managed Distributed Channel Selection Algorithm for WLANs", RAWNET (WiOpt),
+2006.
+
+Only its abstract and the authors' summary were at hand.
 """
 
 from pydantic import Field

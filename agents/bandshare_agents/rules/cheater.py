@@ -1,4 +1,8 @@
-"""A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does."""
+"""A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does.
+
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", section
+III.
+"""
 
 from pydantic import Field
 

@@ -1,5 +1,9 @@
-"""Exp3 on losses, with no horizon: Bubeck and Cesa-Bianchi, "Regret Analysis of Stochastic and Nonstochastic
-Multi-armed Bandit Problems" (2012). That survey was not at hand.
+"""Exp3 on losses, with no horizon.
+
+Source: S. Bubeck and N. Cesa-Bianchi, "Regret Analysis of Stochastic and Nonstochastic Multi-armed Bandit Problems",
+Foundations and Trends in Machine Learning 5(1), pp. 1–122, 2012.
+
+That survey was not at hand.
 """
 
 from math import exp, log, sqrt

@@ -1,7 +1,10 @@
-"""Exponential learning: Azarafrooz and Chandramouli, "Distributed Learning in Secondary Spectrum Sharing
-Graphical Game", Algorithm 1, equations 2, 5 and 6, and section III.
+"""Exponential learning.
 
-The paper does not say how cheating is detected, so the score z and its two thresholds are this project's.
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game",
+Algorithm 1, equations 2, 5 and 6, and section III.
+
+The copy at hand gives no venue or year. It does not say how cheating is detected, so the score z and its two thresholds
+are this project's.
 """
 
 from collections import deque

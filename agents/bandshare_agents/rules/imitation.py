@@ -1,8 +1,4 @@
-"""What the two imitation rules share: Schlag, "Why Imitate, and if so, How?" (1998), as Iellamo, Chen and
-Coupechoux (2013) apply it to spectrum access.
-
-Both are reconstructions: those papers were not at hand, so every constant is a parameter.
-"""
+"""What the two imitation rules share. Each of their modules gives its sources."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

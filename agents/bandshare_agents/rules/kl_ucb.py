@@ -1,4 +1,11 @@
-"""Selfish kl-UCB: Besson and Kaufmann, "Multi-Player Bandits Revisited" (2018). Only its abstract was at hand."""
+"""Selfish kl-UCB.
+
+Source: L. Besson and E. Kaufmann, "Multi-Player Bandits Revisited", Algorithmic Learning Theory, PMLR 83, pp. 56–92,
+2018. The index is that of A. Garivier and O. Cappé, "The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond",
+COLT, PMLR 19, pp. 359–376, 2011.
+
+Only the abstract of the first was at hand.
+"""
 
 from bandshare_agents.indices import KlUcbRule, draw_best, reward
 from bandshare_agents.rule import Observation

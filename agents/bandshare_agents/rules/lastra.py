@@ -1,4 +1,8 @@
-"""LASTra: Coupechoux, Iellamo and Chen, "Self-Imitation for Cognitive Radio Networks" (2013), Algorithm 1."""
+"""LASTra, which learns by self-imitation.
+
+Source: M. Coupechoux, S. Iellamo and L. Chen, "Self-Imitation for Cognitive Radio Networks", slides, AlgoGT, 2 July
+2013, Algorithm 1.
+"""
 
 import math
 from typing import Annotated, Any

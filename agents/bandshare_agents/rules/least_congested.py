@@ -1,4 +1,7 @@
-"""Least congested channel search, the usual heuristic of Wi-Fi access points. It follows no one paper."""
+"""Least congested channel search, the usual heuristic of Wi-Fi access points.
+
+Source: no one paper.
+"""
 
 from pydantic import Field
 

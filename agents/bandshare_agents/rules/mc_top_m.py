@@ -1,4 +1,7 @@
-"""MCTopM: Besson and Kaufmann, "Multi-Player Bandits Revisited" (2018).
+"""MCTopM.
+
+Source: L. Besson and E. Kaufmann, "Multi-Player Bandits Revisited", Algorithmic Learning Theory, PMLR 83, pp. 56–92,
+2018.
 
 Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
 """

@@ -1,4 +1,7 @@
-"""Musical Chairs: Rosenski, Shamir and Szlak, "Multi-Player Bandits: a Musical Chairs Approach" (2015).
+"""Musical Chairs.
+
+Source: J. Rosenski, O. Shamir and L. Szlak, "Multi-Player Bandits: a Musical Chairs Approach", ICML, PMLR 48, pp.
+155–163, 2016.
 
 Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
 """

@@ -2,6 +2,8 @@
 
 A band has one holder, and only its holder can give it away. So tables that differ, after a lost or late announcement,
 leave a band idle for a while, and cause no collision. docs/bandits.md has the steps and the measurements.
+
+Source: this project.
 """
 
 from collections.abc import Sequence

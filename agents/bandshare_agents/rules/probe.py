@@ -3,6 +3,8 @@
 When a band's throughput changes by a fraction δ, about that fraction of its users should move. So each of them
 probes with a chance in proportion to δ. One user who comes or goes makes δ about 1/n, and the band then sends out
 the same few probes however large its crowd n is, although no user knows n.
+
+Source: this project.
 """
 
 from collections import deque

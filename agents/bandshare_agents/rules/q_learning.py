@@ -1,5 +1,7 @@
-"""Stateless Q-learning, after Wilhelmi, Bellalta, Cano and Jonsson, "Implications of Decentralized Q-learning Resource
-Allocation in Wireless Networks" (2017).
+"""Stateless Q-learning.
+
+Source: F. Wilhelmi, B. Bellalta, C. Cano and A. Jonsson, "Implications of Decentralized Q-learning Resource Allocation
+in Wireless Networks", submitted to IEEE PIMRC, 2017.
 
 A reconstruction: only the abstract was at hand, so every constant is a parameter.
 """

@@ -1,5 +1,9 @@
-"""ρ-RAND: Anandkumar, Michael, Tang and Swami, "Distributed Algorithms for Learning and Cognitive Medium Access with
-Logarithmic Regret" (2011), with the kl-UCB index. Only its abstract was at hand.
+"""ρ-RAND, with the kl-UCB index.
+
+Source: A. Anandkumar, N. Michael, A. K. Tang and A. Swami, "Distributed Algorithms for Learning and Cognitive Medium
+Access with Logarithmic Regret", IEEE Journal on Selected Areas in Communications 29(4), pp. 731–745, 2011.
+
+Only its abstract was at hand.
 """
 
 from bandshare_agents.indices import KlUcbRule, sort_by_score

@@ -1,8 +1,12 @@
-"""SIC-MMAB: Boursier and Perchet, "SIC-MMAB: Synchronisation Involves Communication in Multiplayer Multi-Armed
-Bandits" (2018).
+"""SIC-MMAB.
 
-Only its abstract was at hand. The steps were checked against Besson's SMPyBandits. Signals are understood only among
-users of this rule who start together and all interfere with each other. Elsewhere it runs, and misreads collisions.
+Its signals are understood only among users of this rule who start together and all interfere with each other. Elsewhere
+it runs, and misreads collisions.
+
+Source: E. Boursier and V. Perchet, "SIC-MMAB: Synchronisation Involves Communication in Multiplayer Multi-Armed
+Bandits", Advances in Neural Information Processing Systems 32, 2019.
+
+Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
 """
 
 from math import ceil, e, log, log2, sqrt

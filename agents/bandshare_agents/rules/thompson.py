@@ -1,5 +1,9 @@
-"""Thompson sampling for rewards from 0 to 1: Agrawal and Goyal, "Analysis of Thompson Sampling for the multi-armed
-bandit problem" (2012). Only its abstract was at hand.
+"""Thompson sampling for rewards from 0 to 1.
+
+Source: S. Agrawal and N. Goyal, "Analysis of Thompson Sampling for the Multi-armed Bandit Problem", COLT, pp.
+39.1–39.26, 2012.
+
+Only its abstract was at hand.
 """
 
 from math import exp, log, sqrt

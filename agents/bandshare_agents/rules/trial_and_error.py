@@ -1,4 +1,8 @@
-"""Trial and error: Young, "Learning by Trial and Error" (2009), with the acceptance of Pradelski and Young (2012).
+"""Trial and error, with the acceptance probabilities of Pradelski and Young.
+
+Source: H. P. Young, "Learning by Trial and Error", Games and Economic Behavior 65(2), pp. 626–643, 2009. B. Pradelski
+and H. P. Young, "Learning Efficient Nash Equilibria in Distributed Systems", Games and Economic Behavior 75, pp.
+882–897, 2012.
 
 The functions G and F are reconstructions: those papers were not at hand, so every constant is a parameter.
 """

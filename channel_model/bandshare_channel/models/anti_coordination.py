@@ -1,4 +1,10 @@
-"""Equation 2 of Azarafrooz and Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game"."""
+"""The graphical game, which pays a user for each neighbour on another band.
+
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", equation
+2.
+
+The copy at hand gives no venue or year.
+"""
 
 import math
 

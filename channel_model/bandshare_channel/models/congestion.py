@@ -1,4 +1,8 @@
-"""The game of Coupechoux, Iellamo and Chen, "Self-Imitation for Cognitive Radio Networks" (2013), on any graph."""
+"""The spectrum access game, on any graph.
+
+Source: M. Coupechoux, S. Iellamo and L. Chen, "Self-Imitation for Cognitive Radio Networks", slides, AlgoGT, 2 July
+2013.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,4 +1,9 @@
-"""Shannon's rate at each link's SINR, with everyone transmitting at once."""
+"""Shannon's rate at each link's SINR, with everyone transmitting at once.
+
+Source: C. E. Shannon, "A Mathematical Theory of Communication", Bell System Technical Journal 27(3), pp. 379–423, 1948.
+
+That paper was not at hand: the formula is the textbook one.
+"""
 
 from functools import cached_property
 from typing import Any

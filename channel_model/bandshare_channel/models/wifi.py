@@ -1,4 +1,10 @@
-"""802.11a links: transmitters that hear each other take turns, and hidden ones break each other's frames."""
+"""802.11a links: transmitters that hear each other take turns, and hidden ones break each other's frames.
+
+Source: the ideal CSMA model of R. R. Boorstyn, A. Kershenbaum, B. Maglaris and V. Sahin, "Throughput Analysis in
+Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp. 267–274, 1987.
+
+That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
+"""
 
 from functools import cached_property
 from typing import Any, NamedTuple
