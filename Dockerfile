@@ -36,7 +36,7 @@ RUN apt-get update \
     && useradd --uid 10001 --user-group --home-dir /tmp bandshare \
     && python3 -m compileall -q -x 'site-packages|/tests?/' "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')"
 COPY --from=libraries /opt/bandshare /opt/bandshare
-LABEL org.opencontainers.image.version=0.1.0
+LABEL org.opencontainers.image.version=0.2.0
 ENV PATH=/opt/bandshare/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1 PYTHONSAFEPATH=1 OPENBLAS_NUM_THREADS=1 \
     BANDSHARE_CREDENTIALS=/credentials
 USER 10001:10001

@@ -6,7 +6,7 @@
 #   docker compose --profile watch up          # with a live page at http://127.0.0.1:8000
 
 x-role: &role
-  image: ${BANDSHARE_IMAGE:-bandshare:0.1.0}
+  image: ${BANDSHARE_IMAGE:-bandshare:0.2.0}
   pull_policy: never
   entrypoint: [bandshare, container, compose]
   environment:

@@ -3,7 +3,7 @@
 version: "3.8"
 
 x-role: &role
-  image: ${BANDSHARE_IMAGE:-bandshare:0.1.0}
+  image: ${BANDSHARE_IMAGE:-bandshare:0.2.0}
   entrypoint: [bandshare, container, swarm]
   environment:
     BANDSHARE_BROKER: mqtt://broker:1883

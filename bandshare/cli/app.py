@@ -37,9 +37,9 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from bandshare_protocol.versions import RELEASE
 
-        print(f"bandshare {version('bandshare')}")
+        print(f"bandshare {RELEASE}")
         raise typer.Exit
 
 

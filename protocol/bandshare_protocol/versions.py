@@ -2,7 +2,7 @@
 
 import sys
 
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"
 """As in pyproject.toml. Asking importlib.metadata would slow the start of every agent."""
 
 

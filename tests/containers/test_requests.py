@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from importlib.metadata import version
 
 import pytest
 
 from bandshare.launch.containers.compose_request import USUAL_AGENTS, USUAL_SCENARIO, Request, split_assignments
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.versions import RELEASE
 from tests.containers.engine import ROOT
 
 
@@ -83,6 +83,6 @@ def test_a_bad_request_is_named(asked, message):
 def test_the_container_files_agree_with_the_package():
     files = {name: (ROOT / name).read_text() for name in ("Dockerfile", "docker-compose.yml", "docker-stack.yml")}
     for text in files.values():
-        assert set(re.findall(r"(?:bandshare:|image\.version=)([\d.]+)", text)) == {version("bandshare")}
+        assert set(re.findall(r"(?:bandshare:|image\.version=)([\d.]+)", text)) == {RELEASE}
     assert f"${{SCENARIO:-{USUAL_SCENARIO}}}" in files["docker-compose.yml"]
     assert f"${{AGENTS:-{USUAL_AGENTS}}}" in files["docker-compose.yml"]

@@ -11,10 +11,11 @@ import pytest
 from bandshare.cli.run import conclude
 from bandshare.results.run import Run
 from bandshare_experiment.store.record import MOST_KINDS_OF_AGENT, Record
+from bandshare_protocol.versions import RELEASE
 from tests.playing import experiment_of
 from tests.roles.network import Network
 
-HERE = {"bandshare": version("bandshare"), "python": platform.python_version(), "numpy": version("numpy")}
+HERE = {"bandshare": RELEASE, "python": platform.python_version(), "numpy": version("numpy")}
 
 
 def played(folder, reports):

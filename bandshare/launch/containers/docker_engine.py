@@ -11,7 +11,6 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +43,7 @@ from bandshare_protocol.credentials import seat_folder
 from bandshare_protocol.errors import INTERRUPTED, Failure, InputError
 from bandshare_protocol.links.endpoint import Endpoint
 from bandshare_protocol.options import variable_for
+from bandshare_protocol.versions import RELEASE
 
 COORDINATOR = "coordinator"
 LAST_LINES = 40
@@ -142,7 +142,7 @@ class DockerEngine:
         kind = str(broker or "mosquitto")
         link = choose_link(kind, link)
         check_fits_containers(experiment)
-        image = os.environ.get("BANDSHARE_IMAGE") or f"bandshare:{version('bandshare')}"
+        image = os.environ.get("BANDSHARE_IMAGE") or f"bandshare:{RELEASE}"
         engine = _ask_engine(image)
         if (needed := experiment.users * CONTAINER_BYTES) > engine["MemTotal"]:
             raise InputError(
@@ -215,9 +215,9 @@ def _ask_engine(image: str) -> dict[str, Any]:
             f"--on docker: no Docker engine answers at {os.environ.get('DOCKER_HOST') or 'its usual socket'}. Start "
             f"Docker and check that `docker info` works, or use --on processes. The cause: {error}"
         ) from None
-    if built != version("bandshare"):
+    if built != RELEASE:
         holds = f"bandshare {built}" if built else "no bandshare"
-        raise InputError(f"--on docker: {image} holds {holds}, and this is bandshare {version('bandshare')}. {_BUILD}")
+        raise InputError(f"--on docker: {image} holds {holds}, and this is bandshare {RELEASE}. {_BUILD}")
     return engine
 
 
