@@ -57,12 +57,12 @@ class Spectrum(Settings):
     availability: Availability | None = Field(None, description="The chance that each band is free in a slot.")
     slots: int = Field(10_000, ge=1, le=1_000_000_000, description="Slots in a round.")
     feedback: Literal["measured", "expected"] = Field(
-        "measured", description="Whether a user is told what it got in the round's slots, or the mean."
+        "measured", description="Whether a user is told the throughput that it really got, or the expected one."
     )
     burst: list[Annotated[float, Field(ge=1)]] | None = Field(
-        None, description="For each band, the mean slots that a primary stays. Left out, slots are independent."
+        None, description="For each band, a primary's mean stay in slots. By default slots are independent."
     )
-    known: bool = Field(True, description="Whether rules are told each band's quality. If not, all read as equal.")
+    known: bool = Field(True, description="Whether rules are told each band's quality. If not, all bands look equal.")
     bands: Annotated[
         str | Annotated[list[Edges], Field(min_length=1, max_length=MAX_BANDS)] | None,
         explained("Name a plan, or give each band's edges in hertz, such as [[2402e6, 2422e6], [2427e6, 2447e6]]."),
@@ -126,18 +126,20 @@ class Propagation(Settings):
     )
     exponent: float = Field(3.5, ge=1, le=10, description="log-distance: the path-loss exponent.")
     reference_db: float = Field(46.68, ge=0, le=200, description="log-distance: the loss at 1 m.")
-    frequency: float | None = Field(None, gt=0, le=1e15, description="In hertz. The middle of the bands if left out.")
+    frequency: float | None = Field(
+        None, gt=0, le=1e15, description="The carrier, in hertz. By default the middle of the bands."
+    )
     heights: Annotated[list[Annotated[float, Field(gt=0, le=1e4)]], Field(min_length=2, max_length=2)] | None = Field(
-        None, description="Of transmitters and of receivers, in metres. umi: [10, 1.5]. p1411: [1.5, 1.5]."
+        None, description="[transmitter, receiver] in metres. umi: [10, 1.5]. p1411: [1.5, 1.5]."
     )
     wall_spacing: float | None = Field(None, ge=0.1, description="enterprise: the side of a square room, in metres.")
     wall_db: float = Field(7.0, ge=0, le=200, description="enterprise: the loss in each wall.")
     shadowing_db: Annotated[
         Annotated[float, Field(ge=0, le=20)] | Literal["standard"],
         explained('Give a standard deviation from 0 to 20 dB, or "standard" under umi.'),
-    ] = Field(0.0, description='The standard deviation of shadowing. umi: "standard" is 4 in sight, and else 7.82.')
-    fading: Literal["none", "rayleigh"] = Field("none", description="Drawn anew for each path in each round.")
-    antenna_gain_db: float = Field(0.0, ge=-60, le=60, description="Added on each user's own link.")
+    ] = Field(0.0, description='The deviation of shadowing. umi: "standard" is 4 with line of sight, and 7.82 without.')
+    fading: Literal["none", "rayleigh"] = Field("none", description="Fading, drawn for each path in each round.")
+    antenna_gain_db: float = Field(0.0, ge=-60, le=60, description="A gain on each user's own link.")
     noise_dbm: float = Field(-93.97, ge=-190, le=0, description="The noise at a receiver, over a whole band.")
 
     @model_validator(mode="after")
@@ -179,7 +181,7 @@ class Change(Settings):
 class PeerLinks(Settings):
     loss: Probability = Field(0.0, description="The share of announcements that a neighbour misses.")
     burst: float | None = Field(
-        None, ge=1, description="The mean rounds that a link stays down. Left out, losses are independent."
+        None, ge=1, description="The mean length of an outage, in rounds. By default losses are independent."
     )
     delay: int = Field(0, ge=0, le=1000, description="Rounds until an announcement is heard.")
     frame: Annotated[Literal["bare", "802.11", "802.15.4"], BeforeValidator(str)] = (
@@ -190,7 +192,11 @@ class PeerLinks(Settings):
         )
     )
     rate_mbps: float | None = Field(
-        None, ge=1e-6, le=1e6, exclude_if=_is_unset, description="The frame's bit rate: 1, 6 or 0.25 if left out."
+        None,
+        ge=1e-6,
+        le=1e6,
+        exclude_if=_is_unset,
+        description="The frame's bit rate. By default 1, 6 or 0.25, by frame.",
     )
     physical: bool = Field(
         False,
@@ -227,7 +233,9 @@ class Prices(Settings):
 
 
 class Stop(Settings):
-    beta: float = Field(0.0, ge=0, description="Stop once no user's payoff on any band moved by more than this.")
+    beta: float = Field(
+        0.0, ge=0, description="End the run once no user's payoff on any band changes by more than this."
+    )
 
 
 class Pacing(Settings):
@@ -244,8 +252,8 @@ class RadioSettings(Settings):
 class Announcing(Settings):
     """When a rule that talks puts its announcement on the air."""
 
-    on: Literal["every-round", "change"] = Field("change", description="Announce in every round, or only news.")
-    repeats: int = Field(0, ge=0, description="Further rounds in which a change is said again.")
+    on: Literal["every-round", "change"] = Field("change", description="Announce in every round, or on change.")
+    repeats: int = Field(0, ge=0, description="Further rounds in which a change is repeated.")
     heartbeat: int | None = Field(None, ge=1, description="Announce at least once in this many rounds.")
 
     @model_validator(mode="before")
@@ -256,15 +264,17 @@ class Announcing(Settings):
 
 class World(Settings):
     rounds: int = Field(500, ge=1, le=MAX_ROUNDS, description="How many rounds to play.")
-    seed: int = Field(1, ge=0, lt=2**63, description="Every random stream derives from this.")
+    seed: int = Field(1, ge=0, lt=2**63, description="The seed of every random draw.")
     round_ms: float | None = Field(
         None,
         ge=1e-3,
         le=1e9,
         exclude_if=_is_unset,
-        description="The milliseconds that a round stands for, which give signalling its units. Pacing's by default.",
+        description="The milliseconds that a round stands for, to give signalling in bit/s. Pacing also sets it.",
     )
-    patience: float = Field(10.0, ge=0.5, le=86_400, description="Seconds that a stalled round may last.")
+    patience: float = Field(
+        10.0, ge=0.5, le=86_400, description="The seconds for which a run may stall before it fails."
+    )
     on_death: Literal["fail", "leave"] = Field(
         "fail", description="Whether an agent that dies fails the run, or counts as its user leaving."
     )

@@ -39,7 +39,10 @@ class Anneal(Rule):
 
     class Parameters(Rule.Parameters):
         temperature: float = Field(
-            0.7, ge=0, title="Initial temperature", description="The noise at the start. 0 takes only gains."
+            0.7,
+            ge=0,
+            title="Initial temperature",
+            description="The noise at the start. At 0 a user moves only for a gain.",
         )
         cooling: int = Field(
             90, ge=1, title="Cooling time (rounds)", description="Rounds from joining until the noise is gone."

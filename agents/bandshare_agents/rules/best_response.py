@@ -18,7 +18,9 @@ class BestResponse(Rule):
 
     class Parameters(Rule.Parameters):
         move: Probability = Field(
-            0.5, title="Revision probability", description="The chance to revise in a round. Lower it on dense graphs."
+            0.5,
+            title="Revision probability",
+            description="The chance to reconsider in a round. Lower it on dense graphs.",
         )
 
     parameters: Parameters

@@ -21,7 +21,7 @@ class Cfl(Rule):
             gt=0,
             le=1,
             title="Learning parameter b",
-            description="The share of the chances that a collision moves to other bands.",
+            description="The share of probability that a collision moves to other bands.",
         )
 
     parameters: Parameters

@@ -30,7 +30,7 @@ class Dla(Rule):
             description="Round t moves a perception by its error / (t + 1)^power.",
         )
         initial: float | None = Field(
-            None, description="Every band's first perception. Left out, 1 / bands, or 1 in Mbit/s."
+            None, description="Every band's first perception. By default 1 / bands, or 1 under a radio model."
         )
 
     parameters: Parameters

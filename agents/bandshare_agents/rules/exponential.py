@@ -86,7 +86,7 @@ class Exponential(Rule):
         punish: bool = Field(True, description="Whether a user that senses punishes a neighbour that cheats.")
         accuse_at: int = Field(15, ge=1, description="The score z from which a neighbour's weight is negative.")
         jam_at: int = Field(25, ge=1, description="The score z from which a neighbour is jammed.")
-        forgiveness: float = Field(1.0, ge=0, description="What an honest round takes off z. A false one adds 1.")
+        forgiveness: float = Field(1.0, ge=0, description="How much z falls in an honest round.")
 
         @model_validator(mode="after")
         def _accuses_before_jamming(self) -> Self:

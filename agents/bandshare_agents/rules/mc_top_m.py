@@ -11,7 +11,7 @@ from bandshare_agents.rule import Observation
 
 
 class McTopM(KlUcbRule):
-    """Finds a seat on one of the M bands of highest index, and keeps it while the band is among them. Sends nothing."""
+    """Settles on one of the M bands of highest index, and stays while the band is among them. Sends nothing."""
 
     needs = ("users", "free", "collided")
 

@@ -15,7 +15,7 @@ from bandshare_agents.rule import Observation, Rule
 
 
 class MusicalChairs(Rule):
-    """Hops at random to learn the bands and count the users, and then takes a good band for good. Sends nothing."""
+    """Hops at random to learn the bands and count the users, and then settles on a good band. Sends nothing."""
 
     class Parameters(Rule.Parameters):
         explore: int | None = Field(

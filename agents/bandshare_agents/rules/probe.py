@@ -66,7 +66,12 @@ class Probe(Rule):
 
     class Parameters(Rule.Parameters):
         reaction: float = Field(0.5, ge=0, le=1, description="The chance to probe, for each unit of relative change.")
-        curiosity: float = Field(0.25, ge=0, le=1, description="Probes a round from all of a band's users, when alert.")
+        curiosity: float = Field(
+            0.25,
+            ge=0,
+            le=1,
+            description="The probes in a round from all of a band's users together, when they are alert.",
+        )
         calm: float = Field(21.0, ge=1, le=1e9, description="Quiet rounds that halve alertness, times √(bands − 1).")
         trial: int = Field(
             5,

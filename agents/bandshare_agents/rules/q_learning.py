@@ -19,10 +19,8 @@ class QLearning(Rule):
     """Keeps a value Q for each band, and plays the highest unless it explores. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        alpha: Probability = Field(0.1, title="Learning rate α", description="The share of its error by which Q moves.")
-        discount: float = Field(
-            0.0, ge=0, lt=1, title="Discount factor", description="The weight of the best band's Q in the target."
-        )
+        alpha: Probability = Field(0.1, title="Learning rate α", description="The learning rate.")
+        discount: float = Field(0.0, ge=0, lt=1, title="Discount factor", description="The discount factor.")
         epsilon: Probability = Field(
             1.0, title="Exploration factor ε", description="After round t it explores with chance epsilon / √t."
         )

@@ -72,8 +72,8 @@ class Wifi(RadioModel):
     """A burden is the time that another link costs a link, as a multiple of the link's own."""
 
     class Parameters(RadioModel.Parameters):
-        carrier_sense_dbm: float = Field(-82.0, ge=-120, le=0, description="A transmitter waits for those this loud.")
-        sensitivity_dbm: float = Field(-82.0, ge=-120, le=0, description="A receiver detects no weaker frame.")
+        carrier_sense_dbm: float = Field(-82.0, ge=-120, le=0, description="The carrier-sense threshold.")
+        sensitivity_dbm: float = Field(-82.0, ge=-120, le=0, description="A receiver's sensitivity.")
 
     parameters: Parameters
     disturbing = 0.05

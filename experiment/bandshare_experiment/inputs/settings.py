@@ -72,8 +72,10 @@ class FileTopology(Settings):
 
 class Recording(Settings):
     path: str = Field(description="Levels in dB, such as rtl_power's, or a table of busy and free.")
-    use: Literal["replay", "fit"] = Field("replay", description="Play it in a loop, or fit Markov primaries to it.")
-    sweeps_per_round: int = Field(1, ge=1, description="replay: the sweeps that make up one round.")
+    use: Literal["replay", "fit"] = Field(
+        "replay", description="Whether to play the recording in a loop, or to fit Markov primaries to it."
+    )
+    sweeps_per_round: int = Field(1, ge=1, description="replay: the scans that make up one round.")
     bands: Bands | None = Field(None, description="levels: a count of equal bands, or each [low, high] in hertz.")
     span: Edges | None = Field(None, description="levels: the [low, high] in hertz to cut into equal bands.")
     threshold: float | None = Field(

@@ -22,14 +22,20 @@ MAX_CELLS = 20_000_000
 class Primary(Settings):
     """A primary with a place. It adds to those of spectrum.availability, which reach everyone."""
 
-    band: int | None = Field(None, ge=0, lt=MAX_BANDS, description="Its band, from 0. It blocks those that overlap it.")
+    band: int | None = Field(
+        None, ge=0, lt=MAX_BANDS, description="The primary's band. It also blocks the bands that overlap this one."
+    )
     channel: int | None = Field(None, description="Its channel in the plan of spectrum.bands, in place of band.")
     activity: Probability = Field(description="The chance that it is busy in a slot.")
-    reach: float = Field(gt=0, le=1e15, description="Users this near must keep quiet while it is busy.")
-    x: float | None = Field(None, ge=-1e15, le=1e15, description="In the unit of the users' positions.")
-    y: float | None = Field(None, ge=-1e15, le=1e15, description="In the unit of the users' positions.")
-    latitude: float | None = Field(None, ge=-90, le=90, description="If the users' positions are in degrees.")
-    longitude: float | None = Field(None, ge=-180, le=360, description="If the users' positions are in degrees.")
+    reach: float = Field(gt=0, le=1e15, description="The distance within which it blocks a transmitter.")
+    x: float | None = Field(None, ge=-1e15, le=1e15, description="Its position, in the unit of the users' positions.")
+    y: float | None = Field(None, ge=-1e15, le=1e15, description="Its position, in the unit of the users' positions.")
+    latitude: float | None = Field(
+        None, ge=-90, le=90, description="Its position, if the users' positions are in degrees."
+    )
+    longitude: float | None = Field(
+        None, ge=-180, le=360, description="Its position, if the users' positions are in degrees."
+    )
 
     @model_validator(mode="after")
     def _has_one_band_and_one_place(self) -> Self:

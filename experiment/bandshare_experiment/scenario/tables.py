@@ -21,8 +21,12 @@ Metres = Annotated[float, Field(ge=0, le=1e7)]
 
 
 class Topology(FileTopology):
-    kind: Literal["complete", "random", "lattice", "file"] = Field("complete", description="Who interferes.")
-    side: float | None = Field(None, gt=0, le=1e12, description="random: the side of the square. 10, or 100 m.")
+    kind: Literal["complete", "random", "lattice", "file"] = Field(
+        "complete", description="How the users are placed, and who interferes with whom."
+    )
+    side: float | None = Field(
+        None, gt=0, le=1e12, description="random: the side of the square. By default 10, or 100 m under a radio model."
+    )
     columns: int | None = Field(None, ge=1, le=MAX_USERS, description="lattice: users in a row. Square if left out.")
     spacing: float | None = Field(
         None, gt=0, le=1e7, description="lattice: metres between transmitters. 20 if left out."
@@ -30,10 +34,12 @@ class Topology(FileTopology):
     link_distance: Annotated[
         Metres | Annotated[list[Metres], Field(min_length=2, max_length=2)] | None,
         explained("Give a distance of 0 m or more, or the least and the greatest, such as [2, 65]."),
-    ] = Field(None, description="Metres to a receiver that has no position, or [least, greatest]. 5 if left out.")
+    ] = Field(None, description="Metres from a transmitter to its receiver, or [least, greatest]. By default 5.")
     gains: str | None = Field(None, description="file: a table of gains in dB, which stands in for path loss.")
-    losses: str | None = Field(None, description="file: the same as losses in dB.")
-    rows: Literal["transmitters", "receivers"] | None = Field(None, description="file: what a square's rows are.")
+    losses: str | None = Field(None, description="file: a table of losses in dB, in place of gains.")
+    rows: Literal["transmitters", "receivers"] | None = Field(
+        None, description="file: what the rows of a square table of gains stand for."
+    )
 
     @property
     def files(self) -> dict[str, str]:
@@ -78,17 +84,19 @@ class Group(Settings):
     model_config = ConfigDict(extra="allow")
 
     rule: RuleName = Field(description='A built-in or installed rule, "file.py:Class", or "external".')
-    count: int | None = Field(None, ge=1, le=MAX_USERS, description="Left out, the rest of a topology file's users.")
-    announce: Announcing | None = Field(None, description="When a rule that talks announces.")
+    count: int | None = Field(
+        None, ge=1, le=MAX_USERS, description="The number of users. By default the rest of a topology file's."
+    )
+    announce: Announcing | None = Field(None, description="When these users announce. By default the rule decides.")
     sensing: bool = Field(False, description="Whether these users see the bands that their neighbours really use.")
     controls: dict[str, float | list[float]] | None = Field(
         None,
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )
     join: Round = Field(0, description="The first round on the air.")
-    leave: Round | None = Field(None, description="The first round off the air again.")
+    leave: Round | None = Field(None, description="The first round after they have left.")
     at: Annotated[list[str] | None, BeforeValidator(_names_as_text, json_schema_input_type=list[str | int])] = Field(
-        None, min_length=1, description="The names of the users in this group. Left out, the next in order."
+        None, min_length=1, description="The names of these users. By default the next in order."
     )
     at_degree: int | None = Field(None, ge=0, description="Take the users whose degree is nearest to this.")
 
@@ -132,11 +140,11 @@ class Contender(Settings):
 
     rule: RuleName = Field(description="The rule, named as in a group.")
     label: str | None = Field(None, min_length=1, description="Its name in tables and plots.")
-    announce: Announcing | None = Field(None, description="When it announces, if it talks.")
+    announce: Announcing | None = Field(None, description="As in a group.")
 
 
 class MetricChoices(Settings):
-    optimum: bool = Field(True, description="Whether to work out the optimum, and the figures that need it.")
+    optimum: bool = Field(True, description="Whether to search for the optimum, which is slow on a large graph.")
 
 
 class Scenario(World):
