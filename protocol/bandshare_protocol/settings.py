@@ -69,7 +69,7 @@ class Spectrum(Settings):
     ] = Field(
         None,
         exclude_if=_is_unset,
-        description="Each band's [low, high] in hertz, or a channel plan. Availability is then 1 unless given.",
+        description="Each band's [low, high] in hertz, or a channel plan. Availability is then 1 by default.",
         examples=[*PLANS],
     )
     by_user: Annotated[

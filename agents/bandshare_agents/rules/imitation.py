@@ -26,7 +26,7 @@ class Imitation(Rule):
     class Parameters(Rule.Parameters):
         sigma: float = Field(1.0, ge=0, title="Imitation factor σ", description="Scales the chance to copy.")
         sample: Literal["neighbours", "same-band"] = Field(
-            "neighbours", description='Whom to compare with: any of the "neighbours", or those now on the "same-band".'
+            "neighbours", description="Whether to sample all neighbours, or only those on the same band."
         )
 
     parameters: Parameters

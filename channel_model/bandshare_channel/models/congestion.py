@@ -22,7 +22,7 @@ WITHOUT_DRAWS = ("equal", "collision")
 
 
 class Congestion(GraphGame):
-    """The users on a band share its free slots: each expects μ · S(n)."""
+    """The n users on a band share its free slots: each expects μ · S(n)."""
 
     class Parameters(GraphGame.Parameters):
         mac: Mac = Field("equal", description="How users on one band share its free slots.")

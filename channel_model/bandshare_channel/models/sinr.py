@@ -24,10 +24,13 @@ NODES, WEIGHTS = np.polynomial.legendre.leggauss(40)
 
 
 class Sinr(RadioModel):
-    """A link gets μ · W · log₂(1 + SINR / gap), up to its demand. A burden is interference, over the noise."""
+    """A link gets μ · W · log₂(1 + SINR / gap), up to its demand.
+
+    A burden is interference, over the noise.
+    """
 
     class Parameters(RadioModel.Parameters):
-        gap_db: float = Field(0.0, ge=0, le=60, description="The SINR gap Γ, since no real code is ideal.")
+        gap_db: float = Field(0.0, ge=0, le=60, description="The SINR gap, since no real code is ideal.")
 
     parameters: Parameters
     disturbing = 1.0

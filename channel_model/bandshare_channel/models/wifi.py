@@ -69,7 +69,10 @@ class Scene(NamedTuple):
 
 
 class Wifi(RadioModel):
-    """A burden is the time that another link costs a link, as a multiple of the link's own."""
+    """Ideal CSMA among 802.11a links, with hidden terminals.
+
+    A burden is the time that another link costs a link, as a multiple of the link's own.
+    """
 
     class Parameters(RadioModel.Parameters):
         carrier_sense_dbm: float = Field(-82.0, ge=-120, le=0, description="The carrier-sense threshold.")
