@@ -3,6 +3,8 @@
 import base64
 import io
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from itertools import pairwise
 from operator import is_
 from typing import Any
 
@@ -20,10 +22,43 @@ _NOTHING = np.zeros(1, np.int8)
 
 
 def on_own_band(values: Numbers, band: Ints) -> Numbers:
-    """For each user, the value of its band, from [band] or [user, band]. It is 0 off the air."""
+    """For each user, the value of its band, from [band], [run, band] or [user, band]. It is 0 off the air."""
     if values.ndim == 1:
-        return np.concatenate((values, _NOTHING))[band]  # OFF_AIR indexes the last entry
-    return np.asarray(values[np.arange(len(band)), band] * (band != OFF_AIR))
+        return np.concatenate((values, _NOTHING)).take(band)  # OFF_AIR indexes the last entry
+    return in_cells(values).take(cells_of(band, *values.shape))
+
+
+def in_cells(values: Numbers) -> Numbers:
+    """Puts a 0 before the bands of each row, for those who are off the air."""
+    if values.ndim == 1:
+        return np.concatenate((_NOTHING, values))
+    cells = np.zeros((len(values), values.shape[1] + 1), values.dtype)
+    cells[:, 1:] = values
+    return cells
+
+
+def cells_of(band: Ints, rows: int, bands: int) -> Ints:
+    """Each user's flat index into `in_cells`, where each of the rows is for equally many users in turn."""
+    return band + _first_cells(len(band), rows, bands)
+
+
+@lru_cache(16)
+def _first_cells(users: int, rows: int, bands: int) -> Ints:
+    return np.arange(1, rows * (bands + 1), bands + 1).repeat(users // rows)
+
+
+def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -> Numbers:
+    """Calls the function with each run and its entries of the arrays, in order. Each answer takes its entry's place."""
+    if not len(runs):
+        return np.zeros(0)
+    order = np.argsort(runs, kind="stable")
+    runs, sorted_arrays = runs[order], [array[order] for array in arrays]
+    bounds = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(runs)]
+    answers = np.concatenate(
+        [function(int(runs[low]), *[array[low:high] for array in sorted_arrays]) for low, high in pairwise(bounds)]
+    )
+    answers[order] = answers.copy()
+    return answers
 
 
 class Reused:

@@ -1,24 +1,81 @@
-"""Random draws that do not change with NumPy's version.
+"""Random draws that do not change with NumPy's version, nor with the runs that are played beside a run.
 
 NumPy may change what `Generator` draws, and did so for binomials in 2.5. It promises never to change `RandomState`.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from numpy.random import PCG64, RandomState
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Floats, Ints, run_by_run
 from bandshare_protocol.seeds import derive_seed
+
+NOBODY = -1
+"""In place of the user whom a draw is for, if a run that is played alone would not make that draw. It is then 0."""
 
 
 def stream(seed: int, purpose: str) -> RandomState:
     return RandomState(PCG64(derive_seed(seed, purpose)))
 
 
-def draw_binomial(rng: RandomState, trials: Ints | int, chances: Floats) -> Ints:
-    """Successes in each cell. A cell with no trials or no chance takes nothing from the stream."""
+@dataclass
+class Streams:
+    """One for each of the runs that are played side by side."""
+
+    seeds: Sequence[int]
+    purpose: str
+    users: int
+    """Of one run."""
+
+    @cached_property
+    def each(self) -> list[RandomState]:
+        return [stream(seed, self.purpose) for seed in self.seeds]
+
+
+Rng = RandomState | Streams
+
+
+def each_stream(rng: Rng) -> list[RandomState]:
+    return rng.each if isinstance(rng, Streams) else [rng]
+
+
+def draw_for(rng: Rng, method: str, users: Ints, *arguments: Any) -> Any:
+    """One draw by this method of RandomState for each entry of `users`, from the stream of that user's run."""
+    if not isinstance(rng, Streams):
+        return getattr(rng, method)(*arguments, size=len(users))
+
+    def of_a_run(run: int, users: Ints, *arguments: Any) -> Any:
+        return np.zeros(len(users)) if run == NOBODY else getattr(rng.each[run], method)(*arguments, size=len(users))
+
+    return run_by_run(of_a_run, users // rng.users, users, *arguments)
+
+
+def draw_binomial(rng: Rng, trials: Ints | int, chances: Floats, users: Ints | None = None) -> Ints:
+    """Successes in each cell. A cell with no trials or no chance takes nothing from the stream.
+
+    With the streams of several runs, `users` says whose each cell is.
+    """
     possible = trials * chances > 0
-    if np.count_nonzero(possible) == possible.size:
-        return rng.binomial(trials, chances)
+    if isinstance(rng, RandomState) and np.count_nonzero(possible) == possible.size:
+        return _binomial(rng, trials, chances)
     successes = np.zeros(possible.shape, np.int64)
-    successes[possible] = rng.binomial(trials if isinstance(trials, int) else trials[possible], chances[possible])
+    trials, chances = trials if isinstance(trials, int) else trials[possible], chances[possible]
+    if isinstance(rng, RandomState):
+        successes[possible] = _binomial(rng, trials, chances)
+    else:
+        assert users is not None
+        successes[possible] = draw_for(rng, "binomial", users[possible], trials, chances)
     return successes
+
+
+def _binomial(rng: RandomState, trials: Ints | int, chances: Floats) -> Ints:
+    if isinstance(trials, int) and trials == 1:  # what RandomState draws for one trial, without its logarithms
+        likely = chances > 0.5
+        return np.asarray(
+            (rng.random_sample(chances.shape) > np.where(likely, chances, 1 - chances)) ^ likely, np.int64
+        )
+    return rng.binomial(trials, chances)

@@ -34,13 +34,18 @@ class Game:
             return self.model.expected(availability, actions)
         return self._numbers("expected", actions.on_air, [self._as_told(availability)], actions)
 
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
-        """`free_slots` is [band], or the slots that each user found free: [user, band]."""
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Any) -> Floats:
+        """`free_slots` is [band], [run, band], or the slots that each user found free: [user, band]."""
         if self.exact:
             return self.model.measured(availability, free_slots, actions, rng)
         return self._numbers("measured", actions.on_air, [self._as_told(availability), free_slots], actions, rng)
 
     def outcome(self, name: str, availability: Floats, actions: Actions) -> Numbers:
+        if self.exact:  # its outcomes are counts, or shares that it is given
+            values: Numbers = getattr(self.model, name)(availability, actions)
+            if values.dtype.kind == "f":
+                return _shortened(values)
+            return values * (actions.on_air if values.ndim == 1 else actions.on_air[:, None])
         return self._numbers(name, actions.on_air, [availability], actions, per_band=getattr(self.model, name).per_band)
 
     def common(self, availability: Floats) -> Floats | None:
@@ -120,5 +125,14 @@ class Game:
                 f"The model {self.name}: {method}() returned {values[~finite][0]} for user "
                 f"{self.model.graph.name(user)}. Look for a division by 0, or a log of it."
             )
-        fraction, exponent = np.frexp(values.astype(np.float64))
-        return np.ldexp(np.rint(np.ldexp(fraction, KEPT_BITS)), exponent - KEPT_BITS)  # type: ignore[no-any-return]
+        return _shortened(values)
+
+
+def _shortened(values: Numbers) -> Floats:
+    """Rounded to KEPT_BITS, with ties to the even one."""
+    bits, dropped = values.astype(np.float64, copy=False).view(np.int64), 53 - KEPT_BITS
+    rounded = (bits >> dropped) & 1
+    rounded += bits
+    rounded += (1 << dropped - 1) - 1
+    rounded &= -1 << dropped
+    return rounded.view(np.float64)

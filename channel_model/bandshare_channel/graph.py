@@ -13,6 +13,8 @@ from bandshare_protocol.errors import InputError
 
 MAX_EDGES = 20_000_000
 EDGE_COUNT_SAMPLE = 2000
+ALL_PAIRS_UP_TO = 400
+"""For so few users, trying every pair costs less than importing a search tree."""
 LINK_ARRAYS = ("positions", "receivers", "gains_db", "sensing_gains_db", "middle")
 
 
@@ -23,6 +25,8 @@ class Graph:
     edges are built only when asked for. A link is an edge in one direction, from a neighbour to a user.
     """
 
+    runs = 1
+    """More in a `JoinedGraph`."""
     receivers: Floats | None = None
     """[user, 2], in metres like `positions`, which are the transmitters'. A reader leaves NaN where it has none."""
     gains_db: Floats | None = None
@@ -74,6 +78,11 @@ class Graph:
         return np.bincount(self.edges.ravel(), minlength=self.size)
 
     @cached_property
+    def ends(self) -> Ints:
+        """`edges` as two contiguous rows."""
+        return self.edges.T.copy()
+
+    @cached_property
     def links(self) -> tuple[Ints, Ints, Floats | None]:
         """The user, the neighbour and the weight of every link, sorted by user and then by neighbour."""
         users, neighbours = self.edges.T.ravel(), self.edges.T[::-1].ravel()
@@ -112,15 +121,43 @@ class Graph:
     def sum_over_neighbours(self, values: Numbers | Bools, weighted: bool = False) -> Numbers:
         """For each user, the sum of its neighbours' values."""
         if self.complete:
-            return values.sum() - values  # type: ignore[no-any-return]
+            by_run = values.reshape(self.runs, -1)
+            return np.ravel(by_run.sum(axis=1, keepdims=True) - by_run)
         users, neighbours, weights = self.links
         terms = values[neighbours] * weights if weighted and weights is not None else values[neighbours]
         return np.bincount(users, terms, self.size)
 
 
+class JoinedGraph(Graph):
+    """The graphs of several runs side by side, with no edge between them. It is `complete` if each of them is."""
+
+    def __init__(self, parts: Sequence[Graph]) -> None:
+        self.parts, self.runs, self.part_size = parts, len(parts), parts[0].size
+        super().__init__(self.runs * self.part_size)
+        self.complete = all(part.complete for part in parts)
+        if parts[0].weights is not None:
+            self.weights = np.concatenate([np.asarray(part.weights) for part in parts])
+
+    @cached_property
+    def edges(self) -> Ints:
+        return np.concatenate([part.edges + run * self.part_size for run, part in enumerate(self.parts)])
+
+    @property
+    def edge_count(self) -> int:
+        return sum(part.edge_count for part in self.parts)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.concatenate([part.degrees for part in self.parts])
+
+
 def edges_within(positions: Floats, radius: float) -> Ints:
     """Every pair of points at most `radius` apart."""
-    from scipy.spatial import KDTree  # slow to import, and a complete graph does not need it
+    if len(positions) <= ALL_PAIRS_UP_TO:
+        squared = sum((axis[:, None] - axis) ** 2 for axis in positions.T)
+        pairs = np.column_stack(np.divmod(np.flatnonzero(squared <= radius * radius), len(positions)))
+        return pairs.compress(pairs[:, 0] < pairs[:, 1], axis=0)
+    from scipy.spatial import KDTree  # slow to import
 
     tree = KDTree(positions)
     sample = positions[:: max(1, len(positions) // EDGE_COUNT_SAMPLE)]

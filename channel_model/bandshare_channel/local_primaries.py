@@ -1,6 +1,6 @@
 """Primaries that reach only some of the users, so that availability differs from user to user."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
@@ -27,6 +27,16 @@ class LocalPrimaries:
     @classmethod
     def of_arrays(cls, arrays: Mapping[str, Numbers]) -> Self | None:
         return cls(*(arrays[f"primaries.{each.name}"] for each in fields(cls))) if "primaries.shape" in arrays else None
+
+    @classmethod
+    def side_by_side(cls, runs: Sequence[Self]) -> Self:
+        """Those of several runs, whose users follow each other."""
+        users, firsts = runs[0].shape[0], np.cumsum([0, *(len(run.activity) for run in runs)])
+        parts = [
+            (run.activity, run.primary + firsts[index], run.user + index * users, run.band)
+            for index, run in enumerate(runs)
+        ]
+        return cls(runs[0].shape * (len(runs), 1), *map(np.concatenate, zip(*parts, strict=True)))
 
     def arrays(self) -> dict[str, Numbers]:
         return {f"primaries.{each.name}": getattr(self, each.name) for each in fields(self)}

@@ -1,24 +1,29 @@
 """The medium: takes everyone's choices for a round, and says what came of them. Every engine uses this one."""
 
 import struct
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
-from bandshare_channel.draws import stream
+from bandshare_channel.graph import MAX_EDGES
 from bandshare_channel.network import Network, Roster
 from bandshare_channel.peer_links import Air
 from bandshare_channel.primaries import Schedule, primaries_of
 from bandshare_channel.sensing import Sensing
 from bandshare_protocol.actions import Action, Choice, bands_of
+from bandshare_protocol.errors import InputError
 from bandshare_protocol.settings import quality_of
 
 ROUNDS_DRAWN_AHEAD = 128
+CELLS_DRAWN_AHEAD = 1 << 20
+"""Runs side by side draw so many bands at once, or more: each run's stream is a call of its own."""
 
 Choices = list[Choice]
 """For each user. One who is off the air has OFF_AIR."""
@@ -60,12 +65,14 @@ class Medium:
         self.finished = False
         self._schedule = Schedule(world)
         self._measured = world.spectrum.feedback == "measured" and world.radio is None
-        self._rng, self._primaries = stream(world.seed, "mac"), primaries_of(world, network.replay)
+        self._rng = network.rng("mac")
+        self._primaries = [primaries_of(run.world, run.replay) for run in network.runs if self._measured]
+        further = min(world.rounds, CELLS_DRAWN_AHEAD // (graph.runs * world.bands)) if network.joined else 0
+        self._ahead = max(ROUNDS_DRAWN_AHEAD, further)
         self._air = Air(self.game.model, roster.talks) if roster.talks.any() else None
         by_user = network.local or world.spectrum.has_errors or (self._air and self._air.radio)
         self._sensing = Sensing(network) if by_user else None
-        self._needs = {name: np.flatnonzero(users).tolist() for name, users in roster.needs.items()}
-        self._neighbours = {user: graph.neighbours(user) for user in self._needs.get("sensed", ())}
+        self._sensing_expects: Any = self._sensing and Reused(self._sensing.expected)
         self._priced, self._own_model = world.prices.charged, network.own_model
         self._last_round, self._stops = world.rounds - 1, world.stop is not None
         self.repeats = not (self._measured or self._air or self._priced or self._stops)
@@ -88,6 +95,28 @@ class Medium:
         """The stop rule waits for all that the scenario has yet to bring."""
         self._look_ahead()
 
+    @classmethod
+    def side_by_side(cls, runs: Sequence[tuple[Network, Roster]]) -> "Medium | None":
+        """One medium for several seeds of one experiment, or None if they have to be played one by one.
+
+        Of N users each, run r has those from r·N on. It keeps its own random streams, and gets the very rounds that it
+        would get alone.
+        """
+        networks, rosters = zip(*runs, strict=True)
+        world = networks[0].world
+        by_patterns = world.payoff.model == "wifi" and world.spectrum.false_alarm  # which already fill its arrays
+        if networks[0].own_model or world.stop or world.radio or by_patterns:
+            return None
+        if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
+            return None
+        network, roster = Network.side_by_side(networks), Roster.side_by_side(rosters)
+        if network is None or (roster.knows_neighbours.any() and network.graph.edge_count > MAX_EDGES):
+            return None
+        try:
+            return cls(network, roster)
+        except InputError:  # too large together. What is wrong with a run shows when it is played alone
+            return None
+
     def quality_for(self, user: int) -> tuple[float, ...]:
         """The public quality in the round that is to be played. To a user who is not told it, all bands are equal."""
         if not self.roster.knows_quality[user]:
@@ -109,7 +138,7 @@ class Medium:
             self._throughputs = throughput, throughput.tolist()
         if played.links is not self._heard[0]:
             self._heard = played.links, self._senders(played.links)
-        told = self._told_by_user(played.told) if self._needs else {}
+        told = self._told_by_user(played.told) if self.roster.needs else {}
         return PlayedRound(self._throughputs[1], self._heard[1], told, played.new_quality, played.row)
 
     def play_arrays(
@@ -126,11 +155,8 @@ class Medium:
         """
         previous = self._actions.band
         if actions is not self._given:
-            self._actions = self._given = actions
-            self._known = {}
-            if len(actions.controls) < len(self._usual_controls):
-                self._actions = Actions(actions.band, actions.second_band, {**self._usual_controls, **actions.controls})
-        actions, free = self._actions, self._free[self.round % ROUNDS_DRAWN_AHEAD] if self._measured else None
+            self._given, self._actions, self._known = actions, self._completed(actions), {}
+        actions, free = self._actions, self._free[self.round % self._ahead] if self._measured else None
         row: Row = {"band": actions.band}
         links = found_free = None
         if self._air:
@@ -180,25 +206,35 @@ class Medium:
         for user, choice in enumerate(choices):
             for name, value in choice.controls.items() if isinstance(choice, Action) else ():
                 controls[name][user] = value
-        return Actions(band, second if second.max() != OFF_AIR else None, controls)
+        return Actions(band, second, controls)
+
+    def _completed(self, actions: Actions) -> Actions:
+        """With every control, and with second bands only if somebody has one."""
+        second = actions.second_band
+        if second is None and len(actions.controls) == len(self._usual_controls):
+            return actions
+        in_use = second is not None and second.max() != OFF_AIR
+        return Actions(actions.band, second if in_use else None, {**self._usual_controls, **actions.controls})
 
     def _look_ahead(self) -> bool:
         """Gets the coming round ready, and says whether its public quality is new."""
-        offset = self.round % ROUNDS_DRAWN_AHEAD
+        offset = self.round % self._ahead
         if offset == 0:
-            phases = self._schedule.phases(self.round, ROUNDS_DRAWN_AHEAD)
+            phases = self._schedule.phases(self.round, self._ahead)
             self._phases: list[int] = phases.tolist()
-            self._steady = self.network.replay is None and bool((phases == phases[0]).all())
+            ends = np.flatnonzero(np.diff(phases, append=-1)) if self.network.replay is None else np.arange(self._ahead)
+            self._looks = deque((self.round + 1 + ends).tolist())
             if self._measured:
                 spectra = self._schedule.spectra[phases[: self.world.rounds - self.round + 1]]
-                self._free = self._primaries.free_slots(self.round, spectra)
+                free = [primaries.free_slots(self.round, spectra) for primaries in self._primaries]
+                self._free = np.stack(free, axis=1) if self.network.joined else free[0]
         if changed := self._phases[offset] != self._phase:
             self._phase = self._phases[offset]
             self._availability, self._known = self._schedule.spectra[self._phase], {}
             self._quality = quality_of(self._availability.tolist())
         if self.network.replay is not None:
             self._availability, self._known = self.network.schedule.availability(self.round, 1)[0], {}
-        self._next_look = self.round + (ROUNDS_DRAWN_AHEAD if self._steady else 1)
+        self._next_look: int = self._looks.popleft()
         return changed
 
     def _by_user(self, sensing: Sensing, free: Ints | None) -> tuple[Floats, Floats]:
@@ -206,9 +242,10 @@ class Medium:
         left = self._air.left_for_data() if self._air and self._air.radio else None
         if free is not None:
             slots, found_free = sensing.measured(free, self._actions)
-            usable: Any = slots if left is None else slots * left
+            alike = not (self.network.local or self.world.spectrum.false_alarm)  # a missed detection costs no slot
+            usable: Any = slots * left if left is not None else free if alike else slots
             return self.game.measured(self._availability, usable, self._actions, self._rng), found_free
-        usable, found_free = sensing.expected(self._availability)
+        usable, found_free = self._sensing_expects(self._availability)
         return self._expected() if left is None else self.game.expected(usable * left, self._actions), found_free
 
     def _expected(self) -> Floats:
@@ -236,6 +273,14 @@ class Medium:
             if array.ndim == 1 and not getattr(self.game.model, name).per_neighbour:
                 row[name] = array
         return told
+
+    @cached_property
+    def _needs(self) -> dict[str, list[int]]:
+        return {name: np.flatnonzero(users).tolist() for name, users in self.roster.needs.items()}
+
+    @cached_property
+    def _neighbours(self) -> dict[int, tuple[int, ...]]:
+        return {user: self.graph.neighbours(user) for user in self._needs["sensed"]}
 
     def _senders(self, links: Ints | None) -> list[list[int]]:
         listeners, senders, _ = self.graph.links

@@ -9,19 +9,22 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, pack_arrays, unpack_arrays
 from bandshare_channel.block import SIGNALLING
+from bandshare_channel.draws import Rng, Streams, stream
 from bandshare_channel.game import Game
-from bandshare_channel.graph import Graph
+from bandshare_channel.graph import Graph, JoinedGraph
 from bandshare_channel.local_primaries import LocalPrimaries
 from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.primaries import Schedule
-from bandshare_channel.propagation import Gains
+from bandshare_channel.propagation import Gains, JoinedGains
 from bandshare_protocol.bands import overlap
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import ChannelOrders
 from bandshare_protocol.settings import Payoff, World
 from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import validate
+
+_BY_USER = ("demand", "fixed", "periods")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,39 @@ class Network:
     periods: Ints | None = None
     """The rounds between each user's decisions. None if all decide in every round."""
     local: LocalPrimaries | None = None
+    joined: Sequence["Network"] = ()
+    """The networks of the runs that this one holds side by side, if it does."""
+
+    @classmethod
+    def side_by_side(cls, runs: Sequence["Network"]) -> "Network | None":
+        """The users of each run follow those of the last. None unless the runs are one world on several seeds."""
+        first = runs[0]
+        if any(run._form() != first._form() or not np.array_equal(run.replay, first.replay) for run in runs[1:]):  # type: ignore[arg-type]
+            return None
+        controls = {name: np.concatenate([run.controls[name] for run in runs]) for name in first.controls}
+        by_user: dict[str, Any] = {
+            name: np.concatenate([getattr(run, name) for run in runs])
+            for name in _BY_USER
+            if getattr(first, name) is not None
+        }
+        local = first.local and LocalPrimaries.side_by_side([run.local for run in runs if run.local])
+        graph = JoinedGraph([run.graph for run in runs])
+        return replace(first, graph=graph, controls=controls, local=local, joined=runs, **by_user)
+
+    def _form(self) -> tuple[Any, ...]:
+        """What runs have in common if they can be played side by side."""
+        graph, shapes = self.graph, {name: values.shape for name, values in self.controls.items()}
+        lacking = [each is None for each in (graph.weights, self.local, *(getattr(self, name) for name in _BY_USER))]
+        return vars(self.world) | {"seed": 0}, graph.size, graph.complete, shapes, lacking
+
+    @property
+    def runs(self) -> Sequence["Network"]:
+        return self.joined or (self,)
+
+    def rng(self, purpose: str) -> Rng:
+        if not self.joined:
+            return stream(self.world.seed, purpose)
+        return Streams([run.world.seed for run in self.joined], purpose, self.joined[0].graph.size)
 
     @cached_property
     def counted(self) -> Bools:
@@ -66,6 +102,8 @@ class Network:
     def gains(self) -> Gains:
         if self.world.propagation is None:
             raise InputError("The model asks for gains. Set propagates = True in its class, or add [propagation].")
+        if self.joined:
+            return JoinedGains(self.world, self.graph, [run.gains for run in self.joined])
         return Gains(self.world, self.graph)
 
     @cached_property
@@ -125,6 +163,11 @@ class Roster:
     knows_quality: Bools
     needs: Mapping[str, Bools]
     """For each field of the outcome that anybody needs, who does."""
+
+    @classmethod
+    def side_by_side(cls, runs: Sequence["Roster"]) -> "Roster":
+        arrays = {key: np.concatenate([vars(run)[key] for run in runs]) for key in vars(runs[0]) if key != "needs"}
+        return cls(**arrays, needs={name: np.concatenate([run.needs[name] for run in runs]) for name in runs[0].needs})
 
     @property
     def knows_neighbours(self) -> Bools:

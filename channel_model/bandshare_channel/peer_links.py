@@ -6,7 +6,7 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
-from bandshare_channel.draws import stream
+from bandshare_channel.draws import draw_for, each_stream
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db
@@ -15,6 +15,7 @@ from bandshare_protocol.frames import air_bits
 
 LEAST_SINR = float(from_db(1.46))
 """From here on, 802.11's lowest rate is chosen."""
+DRAWN_AHEAD = 1 << 17
 
 
 class Air:
@@ -27,7 +28,11 @@ class Air:
         self.radio = model if self.settings.physical and isinstance(model, RadioModel) else None
         frame, rate = self.settings.frame, self.settings.rate
         self.frames = np.array([air_bits(frame, rate, world.bands, count) for count in range(MAX_VALUES + 1)], np.int32)
-        self.rng = stream(world.seed, "peer loss")
+        self.rng = model.network.rng("peer loss")
+        self._links_of_runs = [2 * run.graph.edge_count for run in model.network.runs]
+        fades = self.radio and self.radio.fades  # which come from the same stream, between the losses
+        self._rounds_ahead = 1 if fades else min(world.rounds, 128, DRAWN_AHEAD // (len(self.senders) + 1) + 1)
+        self._draws: deque[Floats] = deque()
         self.down: Bools | None = None
         nobody, no_links = np.zeros(self.size, np.int32), np.empty(0, np.int64)
         self.on_the_way: deque[tuple[Ints, Ints]] = deque([(no_links, nobody)] * self.settings.delay)
@@ -45,7 +50,7 @@ class Air:
         if self.radio:
             detected, through = self._received(self.radio, actions, through)
         if self.settings.loss:
-            through = through[~self._lost()[through]]
+            through = through.compress(~self._lost().take(through))
         self.on_the_way.append((through, bits))
         sent_then, bits_then = self.on_the_way.popleft()
         links: Ints = self._arriving(sent_then, listening)
@@ -82,7 +87,7 @@ class Air:
 
     def _received(self, radio: RadioModel, actions: Actions, links: Ints) -> tuple[Ints, Ints]:
         """Those of the links whose frame stands out from the noise, and those whose also from the interference."""
-        fades = self.rng.standard_exponential(len(self.senders))[links] if radio.fades else 1
+        fades = draw_for(self.rng, "standard_exponential", self.listeners)[links] if radio.fades else 1
         if not len(links):
             return links, links
         signal, interference = radio.reception(actions, links)
@@ -90,7 +95,10 @@ class Air:
         return links[detected], links[detected & (signal * fades >= LEAST_SINR * (radio.noise + interference))]
 
     def _lost(self) -> Bools:
-        loss, burst, draws = self.settings.loss, self.settings.burst, self.rng.random_sample(len(self.senders))
+        if not self._draws:
+            runs = zip(each_stream(self.rng), self._links_of_runs, strict=True)
+            self._draws += list(np.hstack([rng.random_sample((self._rounds_ahead, links)) for rng, links in runs]))
+        loss, burst, draws = self.settings.loss, self.settings.burst, self._draws.popleft()
         if burst is None or self.down is None or loss == 1:
             self.down = draws < loss
         else:

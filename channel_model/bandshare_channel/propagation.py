@@ -1,13 +1,13 @@
 """Path loss, shadowing, and the gains between the links' transmitters and receivers that follow from them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, run_by_run
 from bandshare_channel.draws import stream
 from bandshare_channel.graph import Graph
 from bandshare_protocol.errors import InputError
@@ -204,3 +204,34 @@ class Gains:
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             mixed = (mixed ^ (mixed >> shift)) * np.uint64(factor)
         return np.asarray(((mixed ^ (mixed >> 31)) >> 11) / 2.0**53)
+
+
+class JoinedGains(Gains):
+    """Those of several runs side by side. Nothing arrives in one run from another, and nobody may ask for that."""
+
+    def __init__(self, world: World, graph: Graph, parts: Sequence[Gains]) -> None:
+        super().__init__(world, graph)
+        self.parts, self.part_size = parts, parts[0].graph.size
+
+    def between(self, users: Ints, others: Ints, at_transmitter: bool = False) -> Floats:
+        def of_a_run(run: int, users: Ints, others: Ints) -> Floats:
+            return self.parts[run].between(users % self.part_size, others % self.part_size, at_transmitter)
+
+        if users.ndim > 1:  # `pairs` asks about one run at a time
+            return of_a_run(int(users.flat[0]) // self.part_size, users, others)
+        return run_by_run(of_a_run, users // self.part_size, users, others)
+
+    def pairs(self, weakest: float, matters: Callable[[Ints, Ints], Bools], most: int) -> tuple[Ints, Ints]:
+        def of_a_run(part: Gains, first: int) -> Ints:
+            return np.add(
+                part.pairs(weakest, lambda users, others: matters(users + first, others + first), most), first
+            )
+
+        users, others = np.hstack([of_a_run(part, run * self.part_size) for run, part in enumerate(self.parts)])
+        return users, others
+
+    def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Any:
+        from scipy.sparse import block_diag  # slow to import
+
+        by_run = zip(self.parts, loudest.reshape(len(self.parts), -1), strict=True)
+        return block_diag([part.coupling(its_own, at_transmitter) for part, its_own in by_run], "csr")

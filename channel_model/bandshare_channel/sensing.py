@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import draw_binomial, stream
+from bandshare_channel.draws import draw_binomial, each_stream
 from bandshare_channel.network import Network
 
 
@@ -13,13 +13,12 @@ class Sensing:
 
     def __init__(self, network: Network) -> None:
         self.local, self.spectrum, self.users = network.local, network.world.spectrum, network.graph.size
-        self._primaries, self._errors = (
-            stream(network.world.seed, purpose) for purpose in ("local primaries", "sensing")
-        )
+        self._primaries, self._errors = network.rng("local primaries"), network.rng("sensing")
+        self._of_each_run = [run.local for run in network.runs if run.local]
 
     def expected(self, availability: Floats) -> tuple[Floats, Floats]:
         """The share of the slots that each user can use, and the share that it takes for free."""
-        free = np.tile(availability, (self.users, 1)) if self.local is None else availability * self.local.idle
+        free = self.for_each_user(availability) if self.local is None else availability * self.local.idle
         usable = free * (1 - self.spectrum.false_alarm)
         return usable, usable + (1 - free) * self.spectrum.missed_detection
 
@@ -27,14 +26,21 @@ class Sensing:
         """The same in one round, with the usable slots as their number."""
         slots = self.spectrum.slots
         if self.local is None:
-            usable = np.tile(free_everywhere, (self.users, 1))
+            usable = self.for_each_user(free_everywhere)
         else:
-            usable = self.local.free_slots(self._primaries, slots, free_everywhere)
+            runs = zip(self._of_each_run, each_stream(self._primaries), np.atleast_2d(free_everywhere), strict=True)
+            usable = np.concatenate([local.free_slots(rng, slots, free) for local, rng, free in runs])
         missed = np.zeros_like(usable)
         for bands in (actions.band, actions.second_band) if self.spectrum.has_errors else ():
             if bands is not None:
-                cells = np.flatnonzero(bands != OFF_AIR), bands[bands != OFF_AIR]
-                free, chances = usable[cells], np.ones(len(cells[0]))
-                usable[cells] = free - draw_binomial(self._errors, free, self.spectrum.false_alarm * chances)
-                missed[cells] = draw_binomial(self._errors, slots - free, self.spectrum.missed_detection * chances)
+                users = np.flatnonzero(bands != OFF_AIR)
+                cells, errors = (users, bands[users]), self._errors
+                free, chances = usable[cells], np.ones(len(users))
+                usable[cells] = free - draw_binomial(errors, free, self.spectrum.false_alarm * chances, users)
+                missed[cells] = draw_binomial(errors, slots - free, self.spectrum.missed_detection * chances, users)
         return usable, (usable + missed) / slots
+
+    def for_each_user(self, values: Numbers) -> Numbers:
+        """From [band] or [run, band]."""
+        rows = np.atleast_2d(values)
+        return rows.repeat(self.users // len(rows), axis=0)

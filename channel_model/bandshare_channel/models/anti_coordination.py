@@ -12,6 +12,8 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
+from bandshare_channel.draws import Rng
+from bandshare_channel.graph import Graph
 from bandshare_channel.models.graph_game import GraphGame
 
 
@@ -23,9 +25,8 @@ class AntiCoordination(GraphGame):
         self.weights = graph.weights
         # A replayed round pays by its own availability, over the sum of the whole recording's.
         self.usual_total = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
-        heaviest = 1.0 if graph.weights is None else float(np.abs(graph.weights).max())
-        size = max(heaviest, 1e-200) * max(1, int(graph.degrees.max()) / 10)
-        self.grid = 1e11 / 10.0 ** math.floor(math.log10(size))  # the same digits, whatever the weights and degrees
+        grids = [_grid(run.graph) for run in network.joined] or [_grid(graph)]
+        self.grid = grids[0] if len(set(grids)) == 1 else np.repeat(grids, self.users // len(grids))
 
     def levels(self, availability: Floats) -> Floats:
         total = self.usual_total or availability.sum(axis=-1, keepdims=True)
@@ -36,10 +37,9 @@ class AntiCoordination(GraphGame):
         return neighbours - rivals
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
-        levels = self.levels(availability) if self.local is None else self.own_levels(availability)
-        return self.rounded(_over_bands(levels, actions) * self.clear_links(actions))
+        return self.rounded(_over_bands(self.levels_for_users(availability), actions) * self.clear_links(actions))
 
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         all_slots = self.slots * (self.usual_total or float(availability.sum()))
         return _over_bands(free_slots, actions) * self.clear_links(actions) / (all_slots or np.inf)  # type: ignore[no-any-return]
 
@@ -53,8 +53,12 @@ class AntiCoordination(GraphGame):
     def clear_links(self, actions: Actions) -> Numbers:
         """For each user, the weight of its links to neighbours who are on the air and share none of its bands."""
         band, second = actions.band, actions.second_band
-        if self.graph.complete and second is None:
-            return np.count_nonzero(band != OFF_AIR) - self.crowds(band)
+        if second is None and self.weights is None:
+            on_air, graph = actions.on_air, self.graph
+            if np.count_nonzero(on_air) == len(band):
+                return graph.degrees + 1 - self.crowds(band)
+            if graph.complete:
+                return np.asarray(graph.sum_over_neighbours(on_air) + on_air - self.crowds(band))
         users, neighbours, weights = self.graph.links
         mine, theirs = band[users], band[neighbours]
         clear = (mine != theirs) & (theirs != OFF_AIR)
@@ -63,6 +67,13 @@ class AntiCoordination(GraphGame):
             clear &= (mine != their_second) & (my_second != theirs)
             clear &= (my_second != their_second) | (my_second == OFF_AIR)
         return np.bincount(users, clear if weights is None else clear * weights, len(band))
+
+
+def _grid(graph: Graph) -> float:
+    """It keeps the same digits, whatever the weights and degrees."""
+    heaviest = 1.0 if graph.weights is None else float(np.abs(graph.weights).max())
+    size = max(heaviest, 1e-200) * max(1, int(graph.degrees.max()) / 10)
+    return 1e11 / 10.0 ** math.floor(math.log10(size))
 
 
 def _over_bands(values: Numbers, actions: Actions) -> Numbers:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import draw_binomial
+from bandshare_channel.draws import Rng, draw_binomial, each_stream
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_protocol.mac import slot_share
 from bandshare_protocol.settings import Mac
@@ -33,8 +33,9 @@ class Congestion(GraphGame):
     def start(self) -> None:
         self.mac = self.parameters.mac
         self.shares = slot_shares(self.mac, int(self.graph.degrees.max()) + 2, self.false_alarm)
-        self._split: tuple[Actions | None, Floats] = None, self.shares
-        """The last actions under a MAC that draws nothing, and what each user's free slots are then divided by."""
+        crowds = np.arange(len(self.shares)).clip(min=1)
+        self.divisors = crowds * float(self.slots) if self.mac == "equal" else np.where(crowds > 1, np.inf, self.slots)
+        """What a user's free slots are divided by in each crowd, under a MAC that draws nothing."""
 
     def levels(self, availability: Floats) -> Floats:
         return availability
@@ -48,20 +49,16 @@ class Congestion(GraphGame):
         return np.where(payoffs < SMALLEST_ROUNDED, payoffs, rounded) if self.mac == "csma" else rounded
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
-        levels = availability if self.local is None else self.own_levels(availability)
-        band, second = actions.band, actions.second_band
+        levels, band, second = self.levels_for_users(availability), actions.band, actions.second_band
+        if second is None:
+            return self.by_crowd(self._expected_among, levels, band)
         payoffs = on_own_band(levels, band) * self.shares.take(self.crowds(band, second), mode="clip")
-        if second is not None:
-            payoffs += on_own_band(levels, second) * self.shares[self.crowds(second, band)]
-        return self.rounded(payoffs)
+        return self.rounded(payoffs + on_own_band(levels, second) * self.shares[self.crowds(second, band)])
 
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         band, second = actions.band, actions.second_band
-        if second is None and self.mac in WITHOUT_DRAWS and free_slots.ndim == 1:
-            if self._split[0] is not actions:
-                self._split = actions, self._divisors(self.crowds(band))
-                self._split[1][band == OFF_AIR] = np.inf
-            return free_slots[band] / self._split[1]  # one division of whole numbers keeps ties exact
+        if second is None and self.mac in WITHOUT_DRAWS and not self.false_alarm:
+            return self.by_crowd(self._split_among, free_slots, band)
         if second is None:
             return self._shares_won(free_slots, band, self.crowds(band), rng)
         crowds = np.append(self.crowds(band, second), self.crowds(second, band))
@@ -76,36 +73,45 @@ class Congestion(GraphGame):
                 'Set payoff.model = "anti-coordination" to use them, or topology.weight = "" to play without them.',
             )
 
-    def _divisors(self, crowds: Ints) -> Floats:
-        return crowds * float(self.slots) if self.mac == "equal" else np.where(crowds > 1, np.inf, self.slots)
+    def _expected_among(self, levels: Floats, crowds: Ints) -> Floats:
+        return self.rounded(levels * self.shares.take(crowds, mode="clip"))
 
-    def _shares_won(self, free_slots: Ints, band: Ints, crowds: Ints, rng: np.random.RandomState) -> Floats:
+    def _split_among(self, free: Ints, crowds: Ints) -> Floats:
+        return free / self.divisors.take(crowds, mode="clip")  # one division of whole numbers keeps ties exact
+
+    def _shares_won(self, free_slots: Ints, band: Ints, crowds: Ints, rng: Rng) -> Floats:
         free: Ints = np.concatenate([on_own_band(free_slots, part) for part in band.reshape(-1, self.users)])
+        users = np.arange(len(band)) % self.users
         if self.false_alarm:  # a user contends in all the slots that it found free
             chances = np.minimum(self.shares.take(crowds, mode="clip") / self.shares[1], 1)
-            won: Numbers = free * chances if self.mac == "equal" else draw_binomial(rng, free, chances)
+            won: Numbers = free * chances if self.mac == "equal" else draw_binomial(rng, free, chances, users)
             return won / self.slots
         if self.mac in WITHOUT_DRAWS:
-            return free / self._divisors(crowds)
-        if not self.graph.complete or free_slots.ndim > 1:
-            return draw_binomial(rng, free, self.shares.take(crowds, mode="clip")) / self.slots
+            return self._split_among(free, crowds)
+        if not self.graph.complete or self.local is not None:
+            return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
         on_air, wins = band != OFF_AIR, np.zeros(len(band))
-        wins[on_air] = draw_wins_in_one_cell(rng, free_slots, band[on_air], self.shares)
+        cells = users // (self.users // self.graph.runs) * self.bands + band
+        wins[on_air] = draw_wins_in_one_cell(rng, free_slots, cells[on_air], self.shares)
         return wins / self.slots
 
 
-def draw_wins_in_one_cell(rng: np.random.RandomState, free_slots: Ints, bands: Ints, shares: Floats) -> Ints:
-    """Slots won by each transmission when all hear each other, so that a slot has at most one winner."""
-    order = np.argsort(bands, kind="stable")
-    wins, first = np.zeros(len(bands), np.int64), 0
-    for band, crowd in enumerate(np.bincount(bands).tolist()):
+def draw_wins_in_one_cell(rng: Rng, free_slots: Ints, bands: Ints, shares: Floats) -> Ints:
+    """Slots won by each transmission when all hear each other, so that a slot has at most one winner.
+
+    For runs side by side, `bands` are flat indices into the [run, band] of `free_slots`.
+    """
+    streams, width, crowds = each_stream(rng), free_slots.shape[-1], np.bincount(bands).tolist()
+    # The last entry takes the rest of the probability: the slots that nobody wins.
+    chances = {crowd: np.full(crowd + 1, shares[crowd] * (1 - 1e-13)) for crowd in set(crowds) if shares[crowd]}
+    won, first = np.zeros(len(bands), np.int64), 0
+    for band, (crowd, free) in enumerate(zip(crowds, free_slots.ravel().tolist(), strict=False)):
         # With nothing to win, a multinomial takes from the stream in some versions of NumPy and not in others.
-        if crowd and free_slots[band] and shares[crowd]:
-            # The last entry takes the rest of the probability: the slots that nobody wins.
-            chances = np.full(crowd + 1, shares[crowd] * (1 - 1e-13))
-            wins[order[first : first + crowd]] = rng.multinomial(free_slots[band], chances)[:crowd]
+        if free and crowd in chances:
+            won[first : first + crowd] = streams[band // width].multinomial(free, chances[crowd])[:crowd]
         first += crowd
-    return wins
+    won[np.argsort(bands, kind="stable")] = won.copy()
+    return won
 
 
 @lru_cache(16)

@@ -1,11 +1,12 @@
 """What the two source papers' models share: users interfere along the edges of a graph, and only on the same band."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, cells_of, in_cells, on_own_band
 from bandshare_channel.block import Actions
 from bandshare_channel.graph import Graph
 from bandshare_channel.models.model import Model, outcome
@@ -16,8 +17,9 @@ class GraphGame(Model):
 
     weights: Floats | None = None
     """Of the graph's edges, if the game counts them and they are not all 1."""
-    grid: float
-    """Payoffs are rounded to multiples of its inverse."""
+    grid: float | Floats
+    """Payoffs are rounded to multiples of its inverse. Runs side by side may differ in it, and it is then [user]."""
+    _counted: tuple[bytes, Ints, Ints] | None = None
 
     def levels(self, availability: Floats) -> Floats:
         """The level of each band. The bands are the last axis."""
@@ -27,10 +29,14 @@ class GraphGame(Model):
         """The reach of a user with `neighbours` on the air, of whom `rivals` are on its band."""
         raise NotImplementedError
 
+    def levels_for_users(self, availability: Floats) -> Floats:
+        """In one round: [band], or with local primaries [user, band]."""
+        levels = self.levels(availability)
+        return levels if self.local is None else levels * self.local
+
     def own_levels(self, availability: Floats) -> Floats:
         """[user, band] in one round."""
-        levels = self.levels(availability)
-        return np.broadcast_to(levels, (self.users, self.bands)) if self.local is None else levels * self.local
+        return np.broadcast_to(self.levels_for_users(availability), (self.users, self.bands))
 
     def on(self, graph: Graph, users: Numbers | None = None) -> Self:
         """The game on another graph. `users` picks those that its users stand for, and brings their own primaries."""
@@ -73,15 +79,36 @@ class GraphGame(Model):
             rivals = self.rivals(band[None])[0] + self.rivals(second[None])[0]
             return rivals[np.arange(len(band)), band] + 1  # type: ignore[no-any-return]
         if self.graph.complete:
-            shifted = band + 1
-            return np.bincount(shifted)[shifted]
-        low, high = self.graph.edges.T
-        return np.bincount(self.graph.edges[band[low] == band[high]].ravel(), minlength=len(band)) + 1
+            cells, crowds = self._cells(band)
+            return crowds.take(cells)
+        low, high = self.graph.ends
+        same = np.flatnonzero(band.take(low) == band.take(high))
+        return np.bincount(self.graph.edges.take(same, axis=0).ravel(), minlength=len(band)) + 1
+
+    def by_crowd(self, payoff: Callable[[Numbers, Ints], Floats], values: Numbers, band: Ints) -> Floats:
+        """For each user, the payoff of its band's value and its crowd. The values are as `on_own_band` takes them.
+
+        Where all users on a band get the same, that is worked out once, and also for bands with a crowd of 0.
+        """
+        if self.graph.complete and (values.ndim == 1 or len(values) == self.graph.runs):
+            cells, crowds = self._cells(band)
+            return payoff(in_cells(values), crowds).take(cells)
+        return payoff(on_own_band(values, band), self.crowds(band))
+
+    def _cells(self, band: Ints) -> tuple[Ints, Ints]:
+        """On a complete graph: each user's cell, and the users in each cell as [run, 1 + band]."""
+        counted, key = self._counted, band.tobytes()
+        if counted is None or counted[0] != key:
+            runs, cells = self.graph.runs, cells_of(band, self.graph.runs, self.bands)
+            counted = self._counted = key, cells, np.bincount(cells, None, runs * (self.bands + 1)).reshape(runs, -1)
+        return counted[1:]
 
     def rivals(self, band: Ints, weighted: bool = False) -> Numbers:
         """The neighbours that each user has on each band: [round, user, band] from [round, user]."""
         if self.graph.complete:
-            return Actions(band).occupancy(self.bands)[:, None, :] - (band[:, :, None] == np.arange(self.bands))  # type: ignore[no-any-return]
+            by_run = band.reshape(-1, band.shape[1] // self.graph.runs)
+            others = Actions(by_run).occupancy(self.bands)[:, None, :] - (by_run[:, :, None] == np.arange(self.bands))
+            return np.reshape(others, (*band.shape, self.bands))
         (rounds, size), width = band.shape, self.bands + 1
         users, neighbours, weights = self.graph.links
         cells = band[:, neighbours] + (users * width + 1) + np.arange(rounds)[:, None] * (size * width)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
+from bandshare_channel.draws import NOBODY
 from bandshare_channel.models.model import Control, Model, outcome
 from bandshare_channel.propagation import from_db, rounded
 
@@ -73,9 +74,9 @@ class RadioModel(Model):
         return len(self.victims) + 2000
 
     def usable(self, availability: Floats, users: Any, band: Any) -> Floats:
-        """The share of the round in which these users can transmit. An availability for each user is that already."""
+        """The share of the round in which these users can transmit. [run, band] or [user, band] is that already."""
         if availability.ndim > 1:
-            return np.asarray(availability[users, band])
+            return np.asarray(availability[users // (self.users // len(availability)), band])
         share = availability[band] * (1 - self.false_alarm)
         return np.asarray(share if self.local is None else share * self.local[users, band])
 
@@ -168,6 +169,13 @@ class RadioModel(Model):
         """Every user's band and power, and the same for a second band if anybody has one."""
         power, second = self.power_of(actions), actions.second_band
         return [(actions.band, power), *([] if second is None else [(second, power * (second >= 0))])]
+
+    def drawn_for(self, actions: Actions) -> list[Ints]:
+        """For each of `radios`, whose fading it draws. A run in which nobody has a second band draws none for it."""
+        if actions.second_band is None:
+            return [self.everyone]
+        in_use = actions.second_band.reshape(self.graph.runs, -1).max(axis=1) >= 0
+        return [self.everyone, np.where(in_use.repeat(self.users // self.graph.runs), self.everyone, NOBODY)]
 
     def emitted(self, actions: Actions) -> Floats:
         """[user, band]: the power that each user puts into each band."""

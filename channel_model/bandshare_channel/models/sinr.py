@@ -13,6 +13,7 @@ from pydantic import Field
 
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions
+from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
 
@@ -63,7 +64,7 @@ class Sinr(RadioModel):
     def expected(self, availability: Floats, actions: Actions) -> Floats:
         return self._throughputs(availability, actions, None)
 
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         return self._throughputs(free_slots / self.slots, actions, rng if self.fades else None)
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
@@ -81,7 +82,7 @@ class Sinr(RadioModel):
         means = [self._varying(availability, on, self.loudest, burdens[:, on[0]], emitted, None) for on in everyone_on]
         return rounded(np.column_stack(means))
 
-    def _throughputs(self, availability: Floats, actions: Actions, rng: np.random.RandomState | None) -> Floats:
+    def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         emitted, radios, total = self.emitted(actions), self.radios(actions), np.zeros(self.users)
         heard = self.coupling @ emitted / self.noise
         for index, (band, power) in enumerate(radios):
@@ -89,7 +90,8 @@ class Sinr(RadioModel):
             for second, its_power in radios[:index] + radios[index + 1 :]:  # a user's two bands may overlap
                 burdens = burdens + self.gains.own / self.noise * its_power * self.overlap[band, second]
             if self.varies:
-                total += self._varying(availability, band, power, burdens, emitted, rng)
+                draws = (rng, self.drawn_for(actions)[index]) if rng else None
+                total += self._varying(availability, band, power, burdens, emitted, draws)
             else:
                 total += self.burdened(availability, self.everyone, band, power, burdens)
         return rounded(np.minimum(total, self.demand))
@@ -105,22 +107,24 @@ class Sinr(RadioModel):
         power: Floats,
         burdens: Floats,
         emitted: Floats,
-        rng: np.random.RandomState | None,
+        draws: tuple[Rng, Ints] | None,
     ) -> Floats:
-        """With one draw of any Rayleigh fading for each path, or without `rng`, the mean over all draws."""
+        """With one draw of any Rayleigh fading for each path, from a stream and for these users, or else the mean."""
         pairs = self._fading_pairs
         victims = self.victims[pairs]
         fading = self.coupling.data[pairs] / self.noise * emitted[self.sources[pairs], band[victims]]
         victims, fading = victims[fading >= STEADY], fading[fading >= STEADY]
         steady = np.maximum(burdens - np.bincount(victims, fading, self.users), 0) * (1 - self.false_alarm)
-        if rng is not None:
-            power, fading = power * rng.standard_exponential(self.users), fading * rng.standard_exponential(len(fading))
+        if draws:
+            rng, users = draws
+            power = power * draw_for(rng, "standard_exponential", users)
+            fading = fading * draw_for(rng, "standard_exponential", users[victims])
             burdens = steady + np.bincount(victims, fading, self.users)
             if not self.false_alarm:
                 return self.burdened(availability, self.everyone, band, power, burdens)
         snr = np.maximum(self.useful * power, 1e-30)
         scale: Floats = self._megahertz_used(availability, self.everyone, band) / np.log(2) * (power > 0)
-        if self.fades and rng is None:
+        if self.fades and not draws:
             return scale * self._nats_over_fades(snr, scale, steady, burdens, victims, fading)
         return np.minimum(scale * self._nats_over_alarms(snr, steady, victims, fading), self.demand)
 

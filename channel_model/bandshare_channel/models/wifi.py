@@ -14,7 +14,7 @@ from pydantic import Field
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import stream
+from bandshare_channel.draws import Rng, draw_for, stream
 from bandshare_channel.models.carrier_sense import Contention, runs
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
@@ -117,7 +117,7 @@ class Wifi(RadioModel):
     def expected(self, availability: Floats, actions: Actions) -> Floats:
         return self._throughputs(availability, actions, None)
 
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         return self._throughputs(free_slots / self.slots, actions, rng if self.fades else None)
 
     def alone(self, availability: Floats) -> Floats:
@@ -185,7 +185,7 @@ class Wifi(RadioModel):
         band, power = np.tile(scene.band, (copies, 1)), np.tile(scene.power, (copies, 1))
         power[1:, mine] = 0
         band[1:, mine[0]], power[1:, mine[0]] = bands, powers
-        goodputs = self._side_by_side(availability, scene, band, power, None)
+        goodputs = self._in_copies(availability, scene, band, power, None)
         payoffs = rounded(np.minimum(goodputs.reshape(copies, -1, len(around)).sum(axis=1), self.demand[around]))
         return around, payoffs[1:] - payoffs[0]
 
@@ -223,17 +223,15 @@ class Wifi(RadioModel):
             band, power = np.append(band, second[0][0]), np.append(power, second[0][1])
         return Scene(users, band, power, victim, source, pair)
 
-    def _throughputs(self, availability: Floats, actions: Actions, rng: np.random.RandomState | None) -> Floats:
+    def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         scene = self._scene(actions, self.everyone)
         if self.false_alarm:
-            goodputs = self._side_by_side(availability, scene, scene.band[None], scene.power[None], rng)
+            goodputs = self._in_copies(availability, scene, scene.band[None], scene.power[None], rng)
         else:
-            goodputs = self._goodputs(availability, scene, rng)
+            goodputs = self._goodputs(availability, scene, rng, rng and np.concatenate(self.drawn_for(actions)))
         return rounded(np.minimum(goodputs.reshape(-1, self.users).sum(axis=0), self.demand))
 
-    def _side_by_side(
-        self, availability: Floats, scene: Scene, band: Ints, power: Floats, rng: np.random.RandomState | None
-    ) -> Floats:
+    def _in_copies(self, availability: Floats, scene: Scene, band: Ints, power: Floats, rng: Rng | None) -> Floats:
         """The goodputs of copies of a scene, which have these bands and powers: all are [copy, transmitter]."""
         size, sending = len(scene.user), self._patterns[:, scene.user]
         band, power = np.repeat(band, len(sending), axis=0), (power[:, None] * sending).reshape(-1, size)
@@ -242,7 +240,7 @@ class Wifi(RadioModel):
             shift, count = size * np.arange(len(some))[:, None], len(some)
             links = (scene.victim + shift).ravel(), (scene.source + shift).ravel(), np.tile(scene.pair, count)
             joined = Scene(np.tile(scene.user, count), band[some].ravel(), power[some].ravel(), *links)
-            rows.append(self._goodputs(availability, joined, rng))
+            rows.append(self._goodputs(availability, joined, rng, joined.user))
         return np.asarray(np.concatenate(rows).reshape(-1, *sending.shape).sum(axis=1) / sending.sum(axis=0))
 
     @cached_property
@@ -286,7 +284,7 @@ class Wifi(RadioModel):
         strain = _noticeable(interference / self._tolerated(signal))
         return strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
 
-    def _goodputs(self, availability: Floats, scene: Scene, rng: np.random.RandomState | None) -> Floats:
+    def _goodputs(self, availability: Floats, scene: Scene, rng: Rng | None, drawn_for: Any) -> Floats:
         """Airtime, losses and back-off depend on each other, so they are brought to agree in steps."""
         user, band, power, victim, source, pair = scene
         leaked = power[source] * self.overlap[band[victim], band[source]]
@@ -346,9 +344,9 @@ class Wifi(RadioModel):
         if rng is None:
             return np.asarray(mean)
         # Under Rayleigh fading, noise and each interferer break a link's frames independently of each other.
-        broken = rng.random_sample(len(breaks)) < breaks
+        broken = draw_for(rng, "random_sample", user[victim]) < breaks
         drawn = surviving(1.0 * broken[mutual], np.where(broken[hidden], BROKEN, least_harm))
-        drawn *= rng.random_sample(size) < arrives
+        drawn *= draw_for(rng, "random_sample", drawn_for) < arrives
         room = np.minimum((demand - mean) / np.maximum(unbroken - mean, 1e-9), 1)  # its queue evens out the rest
         return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0))
 

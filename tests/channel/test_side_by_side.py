@@ -1,0 +1,166 @@
+"""Runs that one medium plays side by side get the very rounds that each would get alone."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bandshare_channel.block import Actions, column_of
+from bandshare_channel.medium import Medium
+from bandshare_channel.models import find_model
+from tests.channel.formulas import MACS
+from tests.playing import experiment_of
+
+ROUNDS = 12
+PRIMARY = {"x": 1, "y": 1, "band": 0, "activity": 0.4}
+
+
+def sometimes(table):
+    return st.just({}) | st.fixed_dictionaries(table)
+
+
+@st.composite
+def worlds(draw, model):
+    radio, bands, pick = model in ("sinr", "wifi"), draw(st.integers(1, 3)), st.sampled_from
+    availability = st.lists(pick([0.0, 0.2, 0.7, 1.0]), min_size=bands, max_size=bands)
+    spectrum = {
+        "availability": draw(availability.filter(any)),
+        "feedback": draw(pick(["measured", "measured", "expected"])),
+        "slots": draw(pick([1, 20, 1000])),
+        "false_alarm": draw(pick([0, 0, 0.2])) * (model != "wifi"),
+        "missed_detection": draw(pick([0, 0, 0.1])),
+    }
+    table = {
+        "rounds": ROUNDS,
+        "spectrum": spectrum,
+        "payoff": {"model": model, "mac": draw(pick(MACS)) if model == "congestion" else "equal"},
+        "topology": draw(pick([{"kind": "complete"}, {"kind": "random", "side": 3}, {"kind": "lattice"}])),
+        "peer_links": {"loss": draw(pick([0, 0.4])), "delay": draw(st.integers(0, 2))},
+        "groups": [{"rule": draw(pick(["random", "exponential"])), "count": draw(st.integers(1, 4))} for _ in "ab"],
+    }
+    table |= draw(
+        sometimes(
+            {"changes": st.tuples(st.fixed_dictionaries({"round": st.just(5), "availability": availability})).map(list)}
+        )
+    )
+    table |= draw(sometimes({"prices": st.just({"switch": 0.3, "air_bit": 0.001})}))
+    table["peer_links"] |= draw(sometimes({"loss": st.just(0.3), "burst": st.just(3)}))
+    if radio:
+        spectrum["bands"] = [[2402e6 + 10e6 * band, 2422e6 + 10e6 * band] for band in range(bands)]
+        table["topology"] = {"kind": "random", "side": 80, "radius": 50, "link_distance": [3, 25]}
+        table["propagation"] = {"fading": draw(pick(["none", "rayleigh"])), "shadowing_db": draw(pick([0, 6]))}
+        table["groups"][0] |= draw(sometimes({"power_dbm": st.just([20, 5]), "demand_mbps": st.just(8)}))
+        table["peer_links"]["physical"] = draw(st.booleans())
+    if radio or draw(st.booleans()):
+        table["round_ms"] = 100
+    if table["topology"]["kind"] != "complete":
+        table |= draw(sometimes({"primaries": st.just([PRIMARY | {"reach": 50 if radio else 2}] * 2)}))
+    return table
+
+
+def seeds_of(experiment, seeds, outcomes=()):
+    runs = [experiment.with_seed(seed) for seed in seeds]
+    for run in runs:
+        run.roster.needs = dict.fromkeys(outcomes, np.ones(run.users, bool))
+    return [(run.network, run.roster) for run in runs]
+
+
+def any_moves(rng, network, roster):
+    """Users of one run may be off the air, be on two bands or announce while those of others are not."""
+    users, bands = network.graph.size, network.world.bands
+    band = np.where(rng.random(users) < rng.choice([0, 0.3]), -1, rng.integers(bands, size=users))
+    second = np.where(
+        (rng.random(users) < rng.choice([0, 0, 0, 0.4])) & (band >= 0) & (bands > 1), (band + 1) % bands, -1
+    )
+    controls = {name: values[:, rng.integers(values.shape[1])] for name, values in network.controls.items()}
+    if controls:
+        controls["silent"] = 1.0 * (rng.random(users) < 0.2)
+    sizes = 30 * (roster.talks & (band >= 0) & (rng.random(users) < rng.choice([0.5, 1])))
+    return Actions(band, second, controls), sizes, rng.integers(3, size=users)
+
+
+def joined_moves(moves):
+    actions, sizes, counts = zip(*moves, strict=True)
+    band, second = (np.concatenate([getattr(each, name) for each in actions]) for name in ("band", "second_band"))
+    controls = {name: np.concatenate([each.controls[name] for each in actions]) for name in actions[0].controls}
+    return Actions(band, second, controls), np.concatenate(sizes), np.concatenate(counts)
+
+
+def assert_as_alone(runs, rounds):
+    joined, alone, rng = Medium.side_by_side(runs), [Medium(*run) for run in runs], np.random.default_rng(0)
+    users = runs[0][0].graph.size
+    for round_ in range(rounds):
+        if round_ % 4 != 3:  # or else the same objects are played again
+            moves = [any_moves(rng, *run) for run in runs]
+            all_moves = joined_moves(moves)
+        qualities = [medium.quality_for(user) for medium in alone for user in range(users)]
+        assert [joined.quality_for(user) for user in range(joined.graph.size)] == qualities
+        together = joined.play_arrays(*all_moves)
+        each = [medium.play_arrays(*its_own) for medium, its_own in zip(alone, moves, strict=True)]
+        assert together.row.keys() == set().union(*(played.row for played in each))
+        for name, values in together.row.items():
+            absent = np.full(users, column_of(name).absent)
+            assert values.tolist() == np.concatenate([played.row.get(name, absent) for played in each]).tolist(), name
+        for name in runs[0][1].needs:
+            assert together.told[name].tolist() == np.concatenate([played.told[name] for played in each]).tolist(), name
+        if runs[0][1].talks.any():
+            firsts = joined.graph.first_link[::users]
+            links = [played.links + first for played, first in zip(each, firsts, strict=False)]
+            assert together.links.tolist() == np.concatenate(links).tolist()
+        assert (together.new_quality, joined.finished) == (each[0].new_quality, alone[0].finished)
+
+
+@pytest.mark.parametrize(
+    ("model", "examples"), [("congestion", 60), ("anti-coordination", 25), ("sinr", 20), ("wifi", 12)]
+)
+def test_each_run_gets_the_rounds_that_it_would_alone(model, examples):
+    @given(worlds(model), st.integers(1, 3), st.booleans())
+    @settings(derandomize=True, deadline=None, max_examples=examples)
+    def check(table, runs, told):
+        outcomes = find_model(model).outcomes() if told else ()
+        assert_as_alone(seeds_of(experiment_of(table), range(runs), outcomes), ROUNDS)
+
+    check()
+
+
+@pytest.mark.parametrize("spectrum", [{}, {"spectrum.burst": [3, 9, 2], "spectrum.slots": 10}])
+def test_drawing_further_ahead_changes_no_run(spectrum):
+    change = {"round": 100, "every": 70, "availability": [0.9, 0.1, 0.4]}
+    experiment = experiment_of("network1", {"groups.0.count": 3, "rounds": 300, "changes": [change]} | spectrum)
+    assert_as_alone(seeds_of(experiment, [4, 9]), 300)
+
+
+def test_runs_keep_their_own_rounding_where_their_degrees_differ():
+    runs = seeds_of(experiment_of("graphical", {"groups.0.count": 110, "topology.radius": 5.75}), range(4))
+    assert len({network.game.model.grid for network, _ in runs}) == 2
+    assert_as_alone(runs, 2)
+
+
+def test_complete_graphs_list_no_edges_for_silent_users():
+    medium = Medium.side_by_side(seeds_of(experiment_of("nine-bands"), range(3), ["free", "collided", "load"]))
+    medium.play_arrays(Actions(np.arange(18) % 9))
+    assert not any("edges" in vars(graph) for graph in (medium.graph, *medium.graph.parts))
+
+
+def test_what_has_not_changed_is_the_very_same_object():
+    medium = Medium.side_by_side(seeds_of(experiment_of("graphical", {"peer_links.delay": 1}), range(2)))
+    rounds = [medium.play_arrays(Actions(np.full(200, n % 3)), np.full(200, 20 + n)) for n in range(3)]
+    assert (len(rounds[0].links), len(rounds[1].links)) == (0, 2 * medium.graph.edge_count)
+    assert rounds[2].links is rounds[1].links
+
+
+def test_idle_rounds_are_skipped_up_to_a_change():
+    settings = {"spectrum.feedback": "expected", "changes": [{"round": 300, "availability": [0.9, 0.1, 0.4]}]}
+    medium, actions = (
+        Medium.side_by_side(seeds_of(experiment_of("network1", settings), range(2))),
+        Actions(np.zeros(100, int)),
+    )
+    medium.play_arrays(actions)
+    assert (medium.repeat(Actions(actions.band), 1000), medium.repeat(actions, 1000)) == (0, 298)
+    assert medium.play_arrays(actions).new_quality
+
+
+@pytest.mark.parametrize("other", [{"stop.beta": 0}, {"groups.0.count": 49}, {"spectrum.slots": 7}])
+def test_runs_that_stop_by_themselves_or_differ_are_not_joined(other):
+    first = experiment_of("network1", other if "stop.beta" in other else {})
+    assert Medium.side_by_side(seeds_of(first, [1]) + seeds_of(experiment_of("network1", other), [2])) is None
