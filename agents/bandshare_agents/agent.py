@@ -11,9 +11,19 @@ from pydantic_core import to_json
 from bandshare_agents.inbox import Inbox
 from bandshare_agents.station import Station
 from bandshare_protocol.actions import Action, Announcement, Choice, bands_of
-from bandshare_protocol.errors import RunError
+from bandshare_protocol.errors import CodeError, RunError
 from bandshare_protocol.limits import Assembly
-from bandshare_protocol.messages import MAX_NAMED_USERS, Go, Outcome, Seat, Transmission, as_part, read_outcome
+from bandshare_protocol.messages import (
+    MAX_NAMED_USERS,
+    MAX_ROUND_MESSAGE_BYTES,
+    Go,
+    Outcome,
+    Seat,
+    Transmission,
+    as_part,
+    read_outcome,
+)
+from bandshare_protocol.recorded_values import Values
 from bandshare_protocol.role import Member, Publish, Subscription
 from bandshare_protocol.topics import Topics
 
@@ -28,6 +38,8 @@ class Resumption:
     announcement: Announcement | None
     on_the_way: list[Announcement]
     """What its neighbours said in earlier rounds, and it may yet hear."""
+    values: Values | None = None
+    """What its rule recorded for the coming round."""
 
 
 class Agent(Member):
@@ -62,6 +74,8 @@ class Agent(Member):
         """An outcome that names announcements which are still on their way."""
         self.over = False
         self.outcome_parts = Assembly()
+        self.recorded = {place.user: resumption.values} if resumption and resumption.values else {}
+        station.collect_values(self.recorded)
 
     def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
         try:
@@ -141,20 +155,35 @@ class Agent(Member):
         self.transmission = transmission
         if self.measure:
             transmission["throughput"] = self.measure(transmission["bands"])
+        if self.recorded:
+            transmission["recorded"] = self.recorded.popitem()[1]
         if said is None:
-            return [(self.transmission_topic, to_json(transmission), 0)]
+            return [self._message(transmission)]
         self.announced.append(said)
         payload = said.encode()
         transmission["announced"] = len(payload)
         if said.values:
             transmission["values"] = len(said.values)
-        return [(self.announcement_topic, payload, 0), (self.transmission_topic, to_json(transmission), 0)]
+        return [(self.announcement_topic, payload, 0), self._message(transmission)]
+
+    def _message(self, transmission: Transmission) -> Publish:
+        if "recorded" not in transmission:
+            return self.transmission_topic, to_json(transmission), 0
+        payload = to_json(transmission, inf_nan_mode="strings")
+        if len(payload) > (most := min(MAX_ROUND_MESSAGE_BYTES, self.limits.payload_bytes)):
+            place = self.seat.place
+            raise CodeError(
+                f"The rule {place.rule} recorded too much for user {place.name} in round {self.round}: its message "
+                f"has {len(payload):,} bytes, and this broker takes {most:,}. Record fewer numbers, or use --on memory."
+            )
+        return self.transmission_topic, payload, 0
 
     def _resend(self) -> list[Publish]:
         if self.transmission is None:
             return []
         again = self.transmission.copy()
         if self.held is not None:
+            again.pop("recorded", None)  # its round is over
             again["waiting"] = sorted(self.inbox.missing)[:MAX_NAMED_USERS]
         self.tally.resent("medium", self.round, self.seat.place.user)
         # A neighbour may be a round behind, and wait for what was said `delay` rounds before that.
@@ -162,4 +191,4 @@ class Agent(Member):
         for said in recent:
             self.tally.resent("peer", said.round, said.sender)
         announcements: list[Publish] = [(self.announcement_topic, said.encode(), 0) for said in recent]
-        return [*announcements, (self.transmission_topic, to_json(again), 0)]
+        return [*announcements, self._message(again)]

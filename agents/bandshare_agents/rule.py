@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import ConfigDict
 
 from bandshare_protocol.actions import Announcement, Choice
+from bandshare_protocol.recorded_values import Values, add_value
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.validation import Settings
 
@@ -82,6 +83,8 @@ class Rule:
     rests_until: int
     """A rule with nothing to learn for a while may set this. It then keeps its choice, and `choose` is next called
     at the end of that round. This only saves time."""
+    _values_by_user: dict[int, Values] | None = None
+    """Where an engine that keeps recorded values collects those of the coming round."""
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         """A user's subclass of a built-in rule may read more than its parent, so it too is told the public facts."""
@@ -101,3 +104,11 @@ class Rule:
     def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
         """What to tell the neighbours in a round spent on `band`: a band, or a band and up to 32 numbers."""
         return band
+
+    def record_value(self, label: str, value: float | Sequence[float]) -> None:
+        """Save a number, or a list of numbers, in the run's folder, under the round that is being chosen for.
+
+        Call it from `start`, `choose` or `announce`. No other user sees the value. In a sweep it does nothing.
+        """
+        if self._values_by_user is not None:
+            add_value(self._values_by_user.setdefault(self.user, {}), label, value)

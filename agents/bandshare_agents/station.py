@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from bandshare_agents import own_clock
 from bandshare_agents.own_clock import OnOwnClock, OwnTime
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
+from bandshare_protocol import recorded_values
 from bandshare_protocol.actions import MAX_VALUES, Action, Announcement, Bands, Choice
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.seating import Place, Public
@@ -74,6 +75,10 @@ class Station:
         self.clock: OnOwnClock | None = None
         if place.clock and place.clock[0] > 1:
             self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock))
+
+    def collect_values(self, by_user: dict[int, recorded_values.Values] | None) -> None:
+        """What the rule records goes there. An engine then looks once in each round, however many users it has."""
+        (self.rule if self.clock is None else self.clock.rule)._values_by_user = by_user
 
     def start(self, quality: tuple[float, ...]) -> Choice:
         """The choice for the round in which the user joins."""
@@ -207,5 +212,5 @@ class Station:
             error.add_note(f'A rule is told only what it asks for. Add "{error.name}" to the `needs` of its class.')
         return CodeError(
             f"The rule {self.place.rule} failed for user {self.place.name} in round {round_}:\n"
-            + described(error, self.code, __file__, own_clock.__file__)
+            + described(error, self.code, __file__, own_clock.__file__, recorded_values.__file__)
         )

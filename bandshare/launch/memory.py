@@ -30,11 +30,11 @@ class InMemory:
         recorder = Recorder(experiment, folder, Record.read(folder))
         try:
             recorder.record.start()
-            engine = snapshot.engine if snapshot else MemoryEngine(experiment)
+            engine = snapshot.engine if snapshot else MemoryEngine(experiment, keeps_values=True)
             began = monotonic()
             for block in engine.blocks(cells=CELLS_IN_A_PART, seconds=PART_SECONDS):
                 recorder.record.complete = engine.medium.finished
-                recorder.add(block, monotonic() - began)
+                recorder.add(block, monotonic() - began, engine.take_values())
                 advance("Playing rounds", block.end, experiment.world.rounds)
         except KeyboardInterrupt:
             return INTERRUPTED

@@ -37,9 +37,10 @@ class Snapshot:
             recorded.add(block)
             record.rounds = block.end
         record.departures = {user: left for user, left in record.departures.items() if left <= record.rounds}
-        engine = MemoryEngine(experiment, record.departures)
+        engine = MemoryEngine(experiment, record.departures, keeps_values=True)
         for block in engine.blocks(until=record.rounds, seconds=0.25):
             replayed.add(block)
+            engine.take_values()  # these are on disk
             advance("Replaying rounds", block.end, record.rounds)
         if replayed.hex() != recorded.hex():
             raise InputError(
@@ -54,10 +55,12 @@ class Snapshot:
         engine = self.engine
         write_state(credentials / CHANNEL, self.digest, engine.medium, engine.medium.network.code)
         *earlier, coming = engine.said or [{}]
+        values = {user: values for _, user, values in engine.recorded}
         for user, station in enumerate(engine.stations):
             neighbours = station.place.neighbours if station.place.announce else ()
             on_the_way = [said[other] for said in earlier for other in neighbours if other in said]
-            resumption = Resumption(coming.get(user), on_the_way)
+            resumption = Resumption(coming.get(user), on_the_way, values.get(user))
+            station.collect_values(None)
             try:
                 write_state(
                     seat_folder(credentials, station.place.name), self.digest, (station, resumption), station.code

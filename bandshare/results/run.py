@@ -25,6 +25,7 @@ from bandshare_experiment.store import parts
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import FIXED_USERS, LINKS, TOPOLOGY, USERS
 from bandshare_experiment.store.saved_scenario import SCENARIO
+from bandshare_experiment.store.values import whole_values
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.links.endpoint import without_secrets
 from bandshare_protocol.settings import World
@@ -82,6 +83,15 @@ class Run:
         """Traffic by plane, round and user."""
         frame = parts.whole_messages(self.folder).to_pandas().astype({"round": "Int32", "user": "Int32"})
         return frame[(frame["round"].fillna(-1) < self.summary["rounds"])].reset_index(drop=True)
+
+    @cached_property
+    def values(self) -> "pd.DataFrame":
+        """A row for each number that a rule recorded: round, user, name, label, position in its list, and value."""
+        import pandas as pd
+
+        frame = whole_values(self.folder, self.summary["rounds"]).to_pandas(categories=["label"])
+        frame.insert(2, "name", pd.Categorical.from_codes(frame["user"], self._names))
+        return frame.astype({"position": "Int32"})
 
     @cached_property
     def users(self) -> "pd.DataFrame":
@@ -150,6 +160,13 @@ class Run:
         from bandshare.report import plot
 
         return plot(self, name)
+
+    def plot_values(self, label: str | None = None, user: int | str | None = None) -> "Figure":
+        """What the rules recorded under a label, by default the first. `user` picks one by its number or name."""
+        from bandshare.display.drawing import draw
+        from bandshare.results.recorded_values import values_chart
+
+        return draw(values_chart(self.values, label, user))
 
     def plan(self, which: str = "last") -> "pd.DataFrame":
         """The "last" allocation, or the "best" found for the last round: a row for each user on the air."""

@@ -267,7 +267,7 @@ def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequ
         experiment = _TracedExperiment.build(ScenarioFile(table, rule, folder))
         state.watch_parameters([group.parameters for group in experiment.rules])
         try:
-            engine = MemoryEngine(experiment)
+            engine = MemoryEngine(experiment, keeps_values=True)
             for _ in engine.blocks():
                 pass
         except RunError as error:

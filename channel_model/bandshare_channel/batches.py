@@ -8,6 +8,7 @@ from bandshare_channel.block import Block, Row
 from bandshare_channel.medium import Medium
 from bandshare_protocol.limits import Limits, in_parts
 from bandshare_protocol.messages import Batch
+from bandshare_protocol.recorded_values import Entry
 from bandshare_protocol.role import Publish, Tally
 
 BATCH_SECONDS = 0.2
@@ -27,6 +28,7 @@ class Batches:
         self.most_rounds = max(1, CELLS_IN_A_BATCH // medium.graph.size)
         self.departures: dict[int, int] = {}
         self.go_bytes: dict[int, int] = {}
+        self.recorded: list[Entry] = []
         self.seconds = 0.0
         self.send_due = self.repeat_due = math.inf
         self.repeat_after = REPEAT_SECONDS
@@ -54,9 +56,10 @@ class Batches:
             last=self.medium.finished,
             departures=self.departures,
             go_bytes=self.go_bytes,
+            recorded=self.recorded or None,
         )
         payload = batch.encode()
-        self.go_bytes = {}
+        self.go_bytes, self.recorded = {}, []
         self.unwritten.append((block.end, payload))
         self.repeat_due = min(self.repeat_due, now + self.repeat_after)
         return self._messages(payload)

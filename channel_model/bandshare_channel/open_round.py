@@ -7,6 +7,7 @@ from bandshare_channel.medium import Choices
 from bandshare_channel.network import Network
 from bandshare_protocol.actions import Action
 from bandshare_protocol.messages import Transmission
+from bandshare_protocol.recorded_values import Values
 
 
 class OpenRound:
@@ -15,6 +16,7 @@ class OpenRound:
         self.missing = on_air.copy()
         self.choices: Choices = [OFF_AIR] * users
         self.announced: dict[int, tuple[int, int]] = {}
+        self.recorded: dict[int, Values] = {}
         self.measured = [0.0] * users if radio else None
         self.sizes = [0] * users
         self.latency = [0.0] * users
@@ -38,6 +40,8 @@ class OpenRound:
         self.choices[user] = Action(bands, **controls) if controls else bands
         if "announced" in transmission:
             self.announced[user] = transmission["announced"], transmission.get("values", 0)
+        if "recorded" in transmission:
+            self.recorded[user] = transmission["recorded"]
         if self.measured is not None:
             self.measured[user] = transmission["throughput"]
         return True

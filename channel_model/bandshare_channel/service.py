@@ -228,6 +228,8 @@ class ChannelService(Member):
         row = played.row | {"transmission_bytes": open_.sizes, "outcome_bytes": sizes, "latency": open_.latency}
         if self.period:
             row["late"] = [user in open_.missing for user in range(len(sizes))]
+        if open_.recorded:
+            self.batches.recorded += [(open_.number, *each) for each in sorted(open_.recorded.items())]
         # A slow rule or a crowded machine is no reason to resend in every round.
         self.stall_after = max(self.shortest_stall, self._bounded_stall(3 * (now - open_.opened)))
         if medium.finished:

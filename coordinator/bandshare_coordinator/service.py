@@ -257,7 +257,7 @@ class Coordinator(Role):
         self.channel.hear(now)
         if batch.first == self.record.rounds and self.phase != "end":
             self.record.departures |= batch.departures
-            self.recorder.add(Block(batch.first, **unpack_arrays(batch.arrays)), batch.seconds)
+            self.recorder.add(Block(batch.first, **unpack_arrays(batch.arrays)), batch.seconds, batch.recorded or ())
             for user, size in batch.go_bytes.items():
                 sender, receiver = self.speaks_mqtt5[CHANNEL], self.speaks_mqtt5[str(user)]
                 self.control.count(self.topics.go(user), size, user, sender, 1, receiver)

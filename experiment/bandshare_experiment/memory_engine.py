@@ -1,12 +1,14 @@
 """The in-memory engine: a short loop over the same stations and medium that the processes use."""
 
 import gc
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
 from math import ceil, inf
+from operator import itemgetter
 from time import monotonic
 from typing import Any
 
@@ -18,6 +20,7 @@ from bandshare_channel.block import CELLS_IN_A_BLOCK, Block, Row
 from bandshare_channel.medium import Choices, PlayedRound
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.actions import Announcement, Choice
+from bandshare_protocol.recorded_values import Entry, Values
 from bandshare_protocol.settings import MAX_ROUNDS
 from bandshare_protocol.user_code.loading import UnrepeatableError, stage
 
@@ -41,9 +44,12 @@ class MemoryEngine:
     """Between rounds, `choices` and `said[-1]` hold what every user is about to do.
 
     `departures` gives the round from which a user whose agent died was off the air, to replay a recorded run.
+    With `keeps_values`, what the rules record is kept until `take_values` is called.
     """
 
-    def __init__(self, experiment: Experiment, departures: Mapping[int, int] | None = None) -> None:
+    def __init__(
+        self, experiment: Experiment, departures: Mapping[int, int] | None = None, keeps_values: bool = False
+    ) -> None:
         self.medium = experiment.medium()
         self._code = next((rule.code for rule in experiment.rules if rule.code), None)
         self._young_objects = YOUNG_OBJECTS_FOR_A_USER * experiment.users
@@ -61,8 +67,13 @@ class MemoryEngine:
         self._arrived: dict[int, Announcement] = {}
         self._rows: list[Row] = []
         self._calendar: defaultdict[int, list[int]] = defaultdict(list)
+        self.recorded: list[Entry] = []
+        self._values_by_user: dict[int, Values] = {}
+        for station in self.stations if keeps_values else ():
+            station.collect_values(self._values_by_user)
         with self._among_rules():
             self._choose()
+        self._file_values()
 
     def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK, seconds: float = inf) -> Iterator[Block]:
         """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
@@ -94,6 +105,16 @@ class MemoryEngine:
         if said:
             self.said[-1][user] = said
 
+    def take_values(self) -> list[Entry]:
+        """Those of the rounds that have been played. The coming round's stay in `recorded`."""
+        played = bisect_left(self.recorded, self.medium.round, key=itemgetter(0))
+        taken, self.recorded = self.recorded[:played], self.recorded[played:]
+        return taken
+
+    def _file_values(self) -> None:
+        self.recorded += [(self.medium.round, *each) for each in sorted(self._values_by_user.items())]
+        self._values_by_user.clear()
+
     def _take(self) -> Block:
         rows, self._rows = self._rows, []
         return Block.of_rows(self.medium.round - len(rows), rows)
@@ -115,6 +136,8 @@ class MemoryEngine:
             if medium.finished:
                 return
             self._choose()
+            if self._values_by_user:
+                self._file_values()
             if medium.repeats and calendar and medium.round not in calendar:  # everyone rests
                 until_woken = min(min(calendar), until, self._first_leave - 1) - medium.round
                 self._rows += [self._played.row] * medium.repeat(self.choices, until_woken)

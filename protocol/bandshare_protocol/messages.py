@@ -18,6 +18,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from bandshare_protocol.actions import MAX_VALUES
+from bandshare_protocol.recorded_values import MAX_LABEL_BYTES, MAX_LABELS, MAX_NUMBERS, Entry
 from bandshare_protocol.seating import Place, Public
 from bandshare_protocol.settings import MAX_BANDS, MAX_USERS, RadioSettings, Round, World
 
@@ -37,6 +38,10 @@ Plane = Literal["peer", "medium", "control"]
 Fault = Literal["malformed", "oversized", "stale", "repeated"]
 VersionText = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._+!~-]{0,39}$")]
 
+_Label = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_BYTES)]
+_AnyNumber = Annotated[float, Field(strict=False, allow_inf_nan=True)]
+_RECORDED = 'Values for the run\'s folder, by label. A number may also be "Infinity", "-Infinity" or "NaN".'
+
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 
 
@@ -52,6 +57,12 @@ class Transmission(TypedDict):
     values: NotRequired[Annotated[int, Field(ge=0, le=MAX_VALUES, description="The count of its values.")]]
     throughput: NotRequired[Annotated[float, Field(ge=0, le=1e15, description="What a radio measured.")]]
     controls: NotRequired[Annotated[dict[str, float], Field(description="Values chosen from the seat's `controls`.")]]
+    recorded: NotRequired[
+        Annotated[
+            dict[_Label, _AnyNumber | Annotated[list[_AnyNumber], Field(max_length=MAX_NUMBERS)]],
+            Field(max_length=MAX_LABELS, description=_RECORDED),
+        ]
+    ]
     waiting: NotRequired[
         Annotated[
             list[User],
@@ -211,6 +222,8 @@ class Status(Message):
 class Batch(Message):
     """Finished rounds, from the channel model to the coordinator."""
 
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
     epoch: str
     first: int
     arrays: str = Field(description="Arrays of [round, user], as base64 of NumPy's .npz.")
@@ -218,6 +231,7 @@ class Batch(Message):
     last: bool
     departures: dict[int, int] = Field(description="For each user whose agent died, its first round off the air.")
     go_bytes: dict[int, int] = Field(description="For each user who started, the size of its go-ahead.")
+    recorded: list[Entry] | None = Field(None, description="Rows of round, user and what its transmission recorded.")
 
 
 class Written(Message):

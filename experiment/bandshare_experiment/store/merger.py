@@ -1,11 +1,12 @@
-"""Merges the small parts of rounds.parquet and messages.parquet into a few large ones.
+"""Merges the small parts of a run's rounds, messages and values into a few large ones.
 
 A new folder is filled out of sight, with the merged parts and links to the others, and then takes the old one's place.
-So whenever the process dies, each folder has every row once. The messages go first, and are never cut finer than the
-rounds. Only the one who records a run may merge its parts.
+So whenever the process dies, each folder has every row once. The rounds go last, and the others are never cut finer
+than the rounds. Only the one who records a run may merge its parts.
 """
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -19,9 +20,11 @@ import pyarrow.parquet as pq
 from bandshare_channel.block import CELLS_IN_A_BLOCK
 from bandshare_experiment.store.files import recording, replace_folder, set_aside
 from bandshare_experiment.store.parts import (
+    FOLDERS,
     GROUP_ENDS,
     MESSAGES,
     ROUNDS,
+    VALUES,
     encoding,
     list_parts,
     part_name,
@@ -31,7 +34,9 @@ from bandshare_experiment.store.parts import (
 from bandshare_protocol.errors import InputError
 
 LARGEST_MERGE = 256 << 20
-"""Bytes of rounds and messages that go into one pair of parts."""
+"""Bytes of rounds, messages and values that go into one part of each."""
+ROWS_IN_A_GROUP = 8 * CELLS_IN_A_BLOCK
+"""Only recorded values have so many rows for a block of rounds."""
 PARTS_BETWEEN_MERGES = 300
 MERGES_BETWEEN_FULL_ONES = 30
 STEPS_FOR_EACH_PART = 8
@@ -73,7 +78,7 @@ class LiveMerger:
 
 def tidy(folder: Path) -> None:
     """Clear away what a process left that died while it wrote or merged."""
-    for parts in (folder / ROUNDS, folder / MESSAGES):
+    for parts in (folder / name for name in FOLDERS):
         if set_aside(parts).exists() and not parts.exists():
             set_aside(parts).rename(parts)
         for leftover in (set_aside(parts), _next_folder(parts)):
@@ -90,7 +95,7 @@ def _merge(folder: Path, users: int, start: int) -> Iterator[bool]:
     """Merges the parts from round `start` on, and yields after each short step. New parts may come meanwhile."""
     tidy(folder)
     spans = list(pairwise(_cuts(folder, users, start)))
-    for parts in (folder / MESSAGES, folder / ROUNDS):
+    for parts in (folder / name for name in FOLDERS):
         new, firsts, merged = _next_folder(parts), list_parts(parts)[1], set[str]()
         for first, end in spans:
             if len(members := [each for each in firsts if first <= each < end]) > 1:
@@ -110,11 +115,12 @@ def _merge(folder: Path, users: int, start: int) -> Iterator[bool]:
 def _cuts(folder: Path, users: int, start: int) -> list[int]:
     """The first round of each merged part, and the end of the last."""
     firsts = [first for first in list_parts(folder / ROUNDS)[1] if first >= start]
-    cuts, size, with_messages = firsts[:1], 0, set(list_parts(folder / MESSAGES)[1])
+    cuts, size, listed = firsts[:1], 0, {name: set(list_parts(folder / name)[1]) for name in FOLDERS}
+    first_value = min(listed[VALUES], default=math.inf)
     for first in firsts:
-        names = (ROUNDS, MESSAGES) if first in with_messages else (ROUNDS,)
+        names = [name for name in FOLDERS if first in listed[name]]
         more = sum((folder / name / part_name(first)).stat().st_size for name in names)
-        if size and size + more > LARGEST_MERGE and first in with_messages:
+        if size and size + more > LARGEST_MERGE and MESSAGES in names and (VALUES in names or first < first_value):
             cuts, size = [*cuts, first], 0
         size += more
     return [*cuts, max(block.end for block in read_blocks(folder, users, firsts[-1]))] if firsts[1:] else []
@@ -135,7 +141,8 @@ def _write_merged(parts: Path, members: list[int], end: int, users: int, path: P
                     raise InputError(f"{parts / part_name(reached)} is missing.")
                 waiting.append(stretch.table)
                 reached = min(stretch.end, end)
-                if reached == end or (reached - edges[-1]) * users >= CELLS_IN_A_BLOCK:
+                cells = (reached - edges[-1]) * users
+                if reached == end or cells >= CELLS_IN_A_BLOCK or sum(map(len, waiting)) >= ROWS_IN_A_GROUP:
                     rows = pa.concat_tables(waiting).cast(schema)
                     writer.write_table(rows, row_group_size=max(1, len(rows)))
                     edges.append(reached)

@@ -1,4 +1,4 @@
-"""rounds.parquet and messages.parquet: folders of parts, each part written whole or not at all.
+"""rounds.parquet, messages.parquet and values.parquet: folders of parts, each written whole or not at all.
 
 A part is named for its first round. A merged part lists in its metadata the round at which each row group ends, and is
 read a row group at a time. Readers go by round and not by file, so parts may be merged while they read.
@@ -26,6 +26,9 @@ from bandshare_protocol.errors import InputError
 
 ROUNDS = "rounds.parquet"
 MESSAGES = "messages.parquet"
+VALUES = "values.parquet"
+FOLDERS = (VALUES, MESSAGES, ROUNDS)
+"""In the order in which they are merged."""
 COUNTS = ("publishes", "deliveries", "payload_bytes", "wire_bytes", "resends", "heard", "air_bits")
 MESSAGES_SCHEMA = pa.schema(
     [
@@ -58,7 +61,7 @@ def encoding(schema: pa.Schema) -> dict[str, Any]:
     counters = [name for name in ("round", "user") if name in schema.names]
     return {
         "compression": "zstd",
-        "use_dictionary": [name for name in schema.names if name not in (*counters, "latency")],
+        "use_dictionary": [name for name in schema.names if name not in (*counters, "latency", "value")],
         "column_encoding": dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
         "write_statistics": ["round"],
     }
@@ -66,7 +69,9 @@ def encoding(schema: pa.Schema) -> dict[str, Any]:
 
 def write_part(path: Path, table: pa.Table) -> None:
     # Polars takes every file in a folder for a part, so the draft lies outside.
-    with replacing(path, beside=path.parent if path.parent.name in (ROUNDS, MESSAGES) else path) as draft:
+    with replacing(path, beside=path.parent if path.parent.name in FOLDERS else path) as draft:
+        if path.parent.name == VALUES:  # made with the first value
+            path.parent.mkdir(exist_ok=True)
         pq.write_table(table, draft, **encoding(table.schema))
 
 
@@ -227,7 +232,7 @@ def read_messages(folder: Path, block: Block) -> pa.Table:
     """The traffic of a recorded block's rounds."""
     parts, tables = folder / MESSAGES, []
     for stretch in stretches(parts, block.first, [block.first] * (parts / part_name(block.first)).exists()):
-        tables.append(_within(stretch.table, block.first, block.end))
+        tables.append(within(stretch.table, block.first, block.end))
         if stretch.end >= block.end:
             break
     return pa.concat_tables(tables) if tables else MESSAGES_SCHEMA.empty_table()
@@ -235,11 +240,15 @@ def read_messages(folder: Path, block: Block) -> pa.Table:
 
 def all_messages(folder: Path) -> Iterator[pa.Table]:
     """Every row of messages.parquet once, a stretch at a time."""
-    start = 0
-    for first, end, table in stretches(folder / MESSAGES):
-        yield table if first >= start else _within(table, start, end)
-        start = end
+    yield from each_row_once(folder / MESSAGES)
     yield from loose_messages(folder)
+
+
+def each_row_once(parts: Path) -> Iterator[pa.Table]:
+    start = 0
+    for first, end, table in stretches(parts):
+        yield table if first >= start else within(table, start, end)
+        start = end
 
 
 def loose_messages(folder: Path) -> Iterator[pa.Table]:
@@ -254,12 +263,12 @@ def whole_messages(folder: Path) -> pa.Table:
 def whole_rounds(folder: Path) -> pa.Table:
     tables, start = [], 0
     for first, end, table in _unbroken(folder / ROUNDS, 0):
-        tables.append(table if first >= start else _within(table, start, end))
+        tables.append(table if first >= start else within(table, start, end))
         start = end
     return pa.concat_tables(tables or [read_part(folder / ROUNDS / part_name(0))]).replace_schema_metadata()
 
 
-def _within(table: pa.Table, first: int, end: int) -> pa.Table:
+def within(table: pa.Table, first: int, end: int) -> pa.Table:
     round_ = values_of(table, "round").astype(np.int64)
     kept = (round_ >= first) & (round_ < end)
     return table if kept.all() else table.filter(column(kept))

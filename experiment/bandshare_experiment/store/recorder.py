@@ -1,6 +1,6 @@
 """Writes a run's folder as the run goes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +16,8 @@ from bandshare_experiment.store.merger import LiveMerger, tidy
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.saved_scenario import save_scenario
 from bandshare_experiment.store.traffic import Traffic
+from bandshare_experiment.store.values import values_table
+from bandshare_protocol.recorded_values import Entry
 
 TOPOLOGY = "topology.graphml"
 LINKS = "links.npz"
@@ -60,14 +62,18 @@ class Recorder:
         self._earlier_seconds = record.seconds
         self._merger = LiveMerger(folder, record.users, record.rounds)
         tidy(folder)
+        self._has_values = (folder / parts.VALUES).exists()
 
-    def add(self, block: Block, seconds: float) -> None:
+    def add(self, block: Block, seconds: float, values: Sequence[Entry] = ()) -> None:
         """`seconds` is the time that the rounds have taken since this recorder's first."""
         planes = {"peer": self.traffic.peer(block), "medium": self.traffic.medium(block)}
         tables = [parts.messages_table(plane, block.first, counts) for plane, counts in planes.items() if counts]
         name = parts.part_name(block.first)
         # Also with no rows, since it replaces any that a killed run wrote ahead of its rounds.
         parts.write_part(self.folder / parts.MESSAGES / name, pa.concat_tables(tables or [_no_messages()]))
+        if values or self._has_values:
+            self._has_values = True
+            parts.write_part(self.folder / parts.VALUES / name, values_table(values))
         # Last, since a round counts as recorded once it is here.
         parts.write_part(self.folder / parts.ROUNDS / name, parts.rounds_table(block))
         self.record.rounds, self.record.seconds = block.end, self._earlier_seconds + seconds
