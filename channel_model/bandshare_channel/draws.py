@@ -74,8 +74,6 @@ def draw_binomial(rng: Rng, trials: Ints | int, chances: Floats, users: Ints | N
 
 def _binomial(rng: RandomState, trials: Ints | int, chances: Floats) -> Ints:
     if isinstance(trials, int) and trials == 1:  # what RandomState draws for one trial, without its logarithms
-        likely = chances > 0.5
-        return np.asarray(
-            (rng.random_sample(chances.shape) > np.where(likely, chances, 1 - chances)) ^ likely, np.int64
-        )
+        rare = rng.random_sample(chances.shape) > np.maximum(chances, 1 - chances)
+        return np.asarray(rare ^ (chances > 0.5), np.int64)
     return rng.binomial(trials, chances)

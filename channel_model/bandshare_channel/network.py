@@ -50,8 +50,8 @@ class Network:
     @classmethod
     def side_by_side(cls, runs: Sequence["Network"]) -> "Network | None":
         """The users of each run follow those of the last. None unless the runs are one world on several seeds."""
-        first = runs[0]
-        if any(run._form() != first._form() or not np.array_equal(run.replay, first.replay) for run in runs[1:]):  # type: ignore[arg-type]
+        first, form = runs[0], runs[0]._form()
+        if any(run._form() != form for run in runs[1:]):
             return None
         controls = {name: np.concatenate([run.controls[name] for run in runs]) for name in first.controls}
         by_user: dict[str, Any] = {
@@ -67,7 +67,8 @@ class Network:
         """What runs have in common if they can be played side by side."""
         graph, shapes = self.graph, {name: values.shape for name, values in self.controls.items()}
         lacking = [each is None for each in (graph.weights, self.local, *(getattr(self, name) for name in _BY_USER))]
-        return vars(self.world) | {"seed": 0}, graph.size, graph.complete, shapes, lacking
+        replay = None if self.replay is None else self.replay.tobytes()
+        return vars(self.world) | {"seed": 0}, graph.size, graph.complete, shapes, lacking, replay
 
     @property
     def runs(self) -> Sequence["Network"]:

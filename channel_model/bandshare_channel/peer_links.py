@@ -39,7 +39,7 @@ class Air:
         self.columns: Row = {}
         """The counts of the last round."""
         self._bits, self._open, self._heard = Reused(self._bits_of), Reused(self._between), Reused(self._count_heard)
-        self._sending, self._listening = Reused(np.sign, by_value=True), Reused(self._listeners_of, by_value=True)
+        self._sending, self._listening = Reused(np.bool_, by_value=True), Reused(self._listeners_of, by_value=True)
         self._arriving = Reused(self._still_listening, by_value=True)
         self._listened_to, self._heard_bits = Reused(self._bits_along), Reused(self._bits_along)
 
@@ -72,8 +72,8 @@ class Air:
     def _listeners_of(self, band: Ints) -> Bools:
         return self.talks & np.not_equal(band, OFF_AIR)
 
-    def _between(self, sending: Ints, listening: Bools) -> Ints:
-        return np.flatnonzero((sending > 0).take(self.senders) & listening.take(self.listeners))
+    def _between(self, sending: Bools, listening: Bools) -> Ints:
+        return np.flatnonzero(sending.take(self.senders) & listening.take(self.listeners))
 
     def _count_heard(self, links: Ints) -> Ints:
         return np.bincount(self.senders.take(links), minlength=self.size)
