@@ -11,7 +11,6 @@ import numpy as np
 
 from bandshare.metrics.distributions import percentile, starved_share
 from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric, Summarizer
-from bandshare.theory.collisions import count_collisions
 from bandshare.theory.observer import TIE
 from bandshare_channel.arrays import Numbers
 from bandshare_protocol.errors import InputError
@@ -35,10 +34,6 @@ def _system_regret(name: str, label: str, definition: str, **keys: Any) -> Metri
 def _shortfall(rounds: JudgedBlock) -> Numbers:
     shortfall = rounds.optimum - rounds.judged.welfare
     return np.where(np.abs(shortfall) <= TIE * rounds.optimum, 0.0, shortfall)
-
-
-def _collisions(rounds: JudgedBlock) -> Numbers:
-    return count_collisions(rounds.network, rounds.block, rounds.judged.occupancy)
 
 
 def _fifth_percentile(run: Summarizer) -> float | None:
@@ -143,8 +138,8 @@ BUILT_IN = (
                    unit=MODEL_UNIT_SUMMED, low=-math.inf, cost=True, column=True),
     _system_regret("system_regret_exact", "Regret proven", "Whether the optimum of every round is proven.",
                    high=1, over_runs="share"),
-    Metric("collisions", "Collisions", "The user-rounds on a band with somebody who interferes.", cost=True,
-           whole=True, each_round=_collisions, over_rounds="total", cumulative=True, column=True, figure="collisions"),
+    _judged("collisions", "Collisions", "The user-rounds on a band with somebody who interferes.", cost=True,
+           whole=True, over_rounds="total", cumulative=True, column=True, figure="collisions"),
     Metric("primary_collision_share", "Primaries hit", "The expected share of the primaries' busy slots that are hit.",
            unit="%", high=1, cost=True, needs=Condition.SENSING, each_round=attrgetter("primaries_hit"),
            over_rounds=lambda run: run.harm and run.harm.share, column=True, figure="primaries"),

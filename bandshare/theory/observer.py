@@ -1,11 +1,12 @@
 """Judges rounds. All is judged on expected payoffs, whatever feedback the users had."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
 
+from bandshare.theory.collisions import count_collisions
 from bandshare.theory.regrets import RegretTally
+from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions, Block
 from bandshare_channel.game import Game
@@ -30,13 +31,14 @@ class RoundMetrics:
     nash: Bools
     jain: Floats
     welfare: Floats
+    connected_welfare: Floats
+    collisions: Ints
+    connected_users: Ints
+    switches: Ints
+    connected_switches: Ints
     throughput: Floats
     """The sum of what the users were told."""
     net_throughput: Floats
-    switches: Ints
-    connected_welfare: Floats
-    connected_switches: Ints
-    connected_users: Ints
 
     @property
     def fair(self) -> Bools:
@@ -56,14 +58,19 @@ class Switching:
         self.chances_to_switch = np.zeros(users, np.int64)
         self.last_band: Ints = np.full(users, OFF_AIR, np.int16)
 
-    def count_switches(self, band: Ints) -> Bools:
-        """Takes the next rounds, [round, user], and returns who switched in each."""
-        previous = np.concatenate((self.last_band[None], band[:-1]))
-        stayed_on = (band != OFF_AIR) & (previous != OFF_AIR)
-        switched = stayed_on & (band != previous)
-        self.switches += switched.sum(axis=0)
-        self.chances_to_switch += stayed_on.sum(axis=0)
-        self.last_band = band[-1].copy()
+    def count_switches(self, band: Ints, repeats: Ints | None = None) -> Bools:
+        """Takes the next rounds, [round, user], each played `repeats` times in a row. Returns who switched in each."""
+        bands, repeats = np.concatenate((self.last_band[None], band)), np.ones(len(band), int) if repeats is None else repeats
+        on_air, switched = bands != OFF_AIR, bands[1:] != bands[:-1]
+        if on_air[1:].all():
+            switched[0] &= on_air[0]
+            self.chances_to_switch += repeats.sum() - 1 + on_air[0]
+        else:
+            stayed_on = on_air[1:] & on_air[:-1]
+            switched &= stayed_on
+            self.chances_to_switch += stayed_on.sum(axis=0) + np.einsum("r,ru->u", repeats - 1, on_air[1:])
+        self.switches += _count(switched, axis=0)
+        self.last_band = bands[-1].copy()
         return np.asarray(switched)
 
     def volatility(self) -> float:
@@ -90,35 +97,33 @@ class Observer(Switching):
             self.regrets = RegretTally(model)
 
     def judge(self, block: Block) -> RoundMetrics:
-        actions, counted = block.actions(() if self.network.own_model else [*self.network.controls]), self.counted
-        connected = self.connected[counted]
-        availability, on_air = self.schedule.availability(block.first, block.rounds), actions.on_air
-        sending = (
-            Actions(np.where(actions.transmitting, actions.band, OFF_AIR), actions.second_band)
-            if actions.controls
-            else actions
-        )
-        occupancy, users = sending[:, counted].occupancy(self.network.world.bands), on_air[:, counted].sum(axis=1)
+        network, counted = self.network, self.counted
+        actions = block.actions(() if network.own_model else network.controls)
+        phases, recorded = self.schedule.phases(block.first, block.rounds), (block.expected, block.best_alternative)
+        stretches = Repeats.in_a_row(phases, actions.band, actions.second_band, *actions.controls.values(), *recorded)
+        new, repeats = stretches.firsts, np.bincount(stretches.places)
+        actions, phases = actions[new], phases[new]
+        sending = np.where(actions.transmitting, actions.band, OFF_AIR) if actions.controls else actions.band
+        # Sums over so short an axis as the bands are far quicker with it outermost in memory.
+        occupancy = np.asfortranarray(Actions(sending, actions.second_band)[:, counted].occupancy(network.world.bands))
+        on_air = actions.on_air[:, counted]
+        users = _count(on_air, axis=1)
         if self.graph_game and self.one_cell and actions.second_band is None and self.regrets is None:
-            nash, welfare, squares = _by_band(self.graph_game, availability, occupancy)
-            connected_welfare = welfare * connected[0]
-        elif self.network.own_model:
-            nash, welfare, squares, connected_welfare = self._sums(block.expected, block.best_alternative, on_air)
+            nash, welfare, squares = _by_band(self.graph_game, self.schedule.spectra.T.take(phases, 1).T, occupancy)
+            sums = [nash, welfare, squares, welfare * self.connected[0], (occupancy * (occupancy > 1)).sum(axis=1)]
         else:
-            nash, welfare, squares, connected_welfare = self._by_user(availability, actions)
-        jain = np.divide(welfare**2, users * squares, out=np.ones(block.rounds), where=squares > 0)
+            sums = self._by_user(phases, actions, repeats, [values[new] for values in recorded if values is not None])
+        nash, welfare, squares, *sums = sums
+        jain = np.divide(welfare**2, users * squares, out=np.ones(len(new)), where=squares > 0)
+        switched, switches = self.count_switches(actions.band[:, counted], repeats), np.zeros((2, block.rounds), int)
+        switches[:, new], connected_users = _count(switched, axis=1), users
+        if not (connected := self.connected[counted]).all():
+            switches[1, new] -= _count(switched[:, ~connected], axis=1)
+            connected_users = users - _count(on_air[:, ~connected], axis=1)
         throughput = block.throughput[:, counted].sum(axis=1)
         net = throughput if block.net_throughput is None else block.net_throughput[:, counted].sum(axis=1)
-        switched = self.count_switches(block.band[:, counted])
-        switches = switched.sum(axis=1)
-        if connected.all():
-            among_connected = switches, users
-        else:
-            among_connected = switched[:, connected].sum(axis=1), on_air[:, self.connected].sum(axis=1)
-        nash &= users > 0
-        return RoundMetrics(
-            occupancy, users, nash, jain, welfare, throughput, net, switches, connected_welfare, *among_connected
-        )
+        states = map(stretches.spread, (occupancy, users, nash & (users > 0), jain, welfare, *sums, connected_users))
+        return RoundMetrics(*[*states, *switches, throughput, net])
 
     def _sums(self, payoffs: Floats, best: Floats, on_air: Bools) -> list[Numbers]:
         content = is_content(payoffs, best, exact=self.graph_game is not None)
@@ -131,43 +136,46 @@ class Observer(Switching):
             payoffs @ self.connected,
         ]
 
-    def _by_user(self, availability: Floats, actions: Actions) -> list[Numbers]:
-        """A round that repeats the one before is not worked out again."""
-        is_new = np.arange(len(availability)) == 0
-        for values in (availability, actions.band, actions.second_band, *actions.controls.values()):
-            is_new[1:] |= False if values is None else (values[1:] != values[:-1]).any(axis=1)
-        new = np.flatnonzero(is_new)
-        parts = list(self._in_steps(availability[new], actions[new], np.diff(new, append=len(is_new))))
-        return [np.concatenate(column)[np.cumsum(is_new) - 1] for column in zip(*parts, strict=True)]
-
-    def _in_steps(self, availability: Floats, actions: Actions, repeats: Ints) -> Iterator[list[Numbers]]:
-        game, graph = self.network.game, self.network.graph
-        cells = graph.size * game.model.bands + (0 if graph.complete else 2 * graph.edge_count)
-        step = max(1, CELLS_AT_ONCE // cells)
-        for first in range(0, len(repeats), step):
-            spectra, some = availability[first : first + step], actions[first : first + step]
-            rounds = (
-                [(spectrum, some[index]) for index, spectrum in enumerate(spectra)] if self._one_by_one(some) else []
-            )
-            if not self.graph_game:
-                payoffs = np.array([game.expected(*each) for each in rounds])
-                nash = [is_nash(game, *each, row) for each, row in zip(rounds, payoffs, strict=True)]
-                yield [np.array(nash), *self._sums(payoffs, payoffs, some.on_air)[1:]]
-                continue
-            options = self.graph_game.alternatives(spectra, some)
-            if rounds:
-                payoffs = np.array([game.expected(*each) for each in rounds])
+    def _by_user(self, phases: Ints, actions: Actions, repeats: Ints, recorded: list[Floats]) -> list[Numbers]:
+        """`recorded` are the payoffs and the best alternatives under a user's own model."""
+        band, graph = actions.band, self.network.graph
+        if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
+            band = np.minimum(band, np.where(graph.degrees, self.graph_game.bands, 0).astype(band.dtype))
+        alike = Repeats.anywhere(phases, band, actions.second_band, *actions.controls.values(), *recorded)
+        times = np.bincount(alike.places, repeats)
+        cells = graph.size * self.network.world.bands + (0 if graph.complete else 2 * graph.edge_count)
+        step, parts = max(1, CELLS_AT_ONCE // cells), []
+        for first in range(0, len(times), step):
+            rounds = alike.firsts[first : first + step]
+            spectra, some = self.schedule.spectra[phases[rounds]], actions[rounds]
+            if recorded:
+                sums = self._sums(recorded[0][rounds], recorded[1][rounds], some.on_air)
             else:
-                payoffs = np.take_along_axis(options, some.band[:, :, None], axis=2)[:, :, 0] * some.on_air
-            if self.regrets is not None:
-                self.regrets.add(spectra, options, payoffs, some.on_air, repeats[first : first + step])
-            best = options[:, :, 0]
-            for band in range(1, options.shape[2]):  # far quicker than a maximum over so short an axis
-                best = np.maximum(best, options[:, :, band])
-            yield self._sums(payoffs, best, some.on_air)
+                sums = self._by_model(spectra, some, times[first : first + step])
+            parts.append([*sums, count_collisions(self.network, spectra, some)])
+        return [alike.spread(np.concatenate(column)) for column in zip(*parts, strict=True)]
 
-    def _one_by_one(self, actions: Actions) -> bool:
-        return self.graph_game is None or actions.second_band is not None
+    def _by_model(self, spectra: Floats, actions: Actions, repeats: Numbers) -> list[Numbers]:
+        game, on_air = self.network.game, actions.on_air
+        one_by_one = self.graph_game is None or actions.second_band is not None
+        rounds = [(spectrum, actions[index]) for index, spectrum in enumerate(spectra)] if one_by_one else []
+        payoffs = np.array([game.expected(*each) for each in rounds])
+        if not self.graph_game:
+            nash = [is_nash(game, *each, row) for each, row in zip(rounds, payoffs, strict=True)]
+            return [np.array(nash), *self._sums(payoffs, payoffs, on_air)[1:]]
+        options = self.graph_game.alternatives(spectra, actions)
+        by_band = np.ascontiguousarray(options.transpose(2, 0, 1))
+        if not one_by_one:
+            payoffs = by_band.take(actions.band * np.intp(on_air.size) + np.arange(on_air.size).reshape(on_air.shape))
+            payoffs *= on_air
+        if self.regrets is not None:
+            self.regrets.add(spectra, by_band, payoffs, on_air, repeats)
+        return self._sums(payoffs, by_band.max(axis=0), on_air)
+
+
+def _count(marks: Bools, axis: int) -> Ints:
+    """As `sum`, which takes several times as long to widen each mark."""
+    return np.asarray(marks.view(np.uint8).sum(axis, np.min_scalar_type(marks.shape[axis])), np.int64)
 
 
 def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:

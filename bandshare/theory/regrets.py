@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Numbers
 from bandshare_channel.models.graph_game import GraphGame
 
 DELTA = 0.05
@@ -38,10 +38,10 @@ class RegretTally:
         self.rounds = np.zeros(game.graph.size)
         self.best_level = 0.0
 
-    def add(self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, repeats: Ints) -> None:
-        """The first axis of each is the round, which was played `repeats` times over."""
+    def add(self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, repeats: Numbers) -> None:
+        """`options` is [band, round, user]. Each round was played `repeats` times over."""
         times = on_air * repeats[:, None].astype(np.float64)
-        self.missed += np.einsum("ru,rub->ub", times, options) - np.einsum("ru,ru->u", times, payoffs)[:, None]
+        self.missed += np.einsum("ru,bru->ub", times, options) - np.einsum("ru,ru->u", times, payoffs)[:, None]
         self.rounds += times.sum(axis=0)
         self.best_level = max(self.best_level, float(self.game.levels(availability).max()))
 

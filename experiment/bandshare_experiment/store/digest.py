@@ -7,7 +7,9 @@ import numpy as np
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.block import Block
 
-_CELL = [("band", "<i2"), ("second_band", "<i2"), ("throughput", "<f8")]
+_CELL = [("bands", "<u4"), ("throughput", "<f8")]
+"""The band is the lower half of `bands`, and the second band the upper."""
+_MINUS_ZERO = np.float64(-0.0).view(np.int64)
 
 
 class Digest:
@@ -19,10 +21,11 @@ class Digest:
     def add(self, block: Block) -> None:
         further = dict(block.of_the_model())
         cells = np.empty(block.band.shape, [*_CELL, *((name, "<f8") for name in further)])
-        cells["band"] = block.band
-        cells["second_band"] = OFF_AIR if block.second_band is None else block.second_band
+        second = np.asarray(OFF_AIR if block.second_band is None else block.second_band).astype(np.uint16)
+        cells["bands"] = block.band.astype(np.uint16) | second.astype(np.uint32) << 16
         for name, values in (("throughput", block.throughput), *further.items()):
-            cells[name] = values + 0.0  # turns -0.0 into 0.0
+            numbers = np.asarray(values, np.float64)
+            cells[name] = numbers + 0.0 if numbers.view(np.int64).min(initial=0) == _MINUS_ZERO else numbers
         self._hash.update(cells.data)
 
     def hex(self) -> str:
