@@ -1,6 +1,6 @@
 """Running means, and their 95% confidence intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -34,6 +34,17 @@ class Moments:
         first = np.nan_to_num(np.take_along_axis(samples, present.argmax(axis=0)[None], axis=0)[0])
         mean = first + np.nansum(samples - first, axis=0) / np.maximum(count, 1)  # exact for equal samples
         return cls(count, mean, np.nansum((samples - mean) ** 2, axis=0))
+
+    @classmethod
+    def of_each(cls, samples: Iterator[Floats]) -> "Moments":
+        """Of one whole sample after another. Sums of steps from the first lose no digits to a large mean."""
+        first, count = next(samples), 1
+        sums, squares, step = np.zeros((3, *first.shape))
+        for sample in samples:
+            count += 1
+            sums += np.subtract(sample, first, out=step)
+            squares += np.square(step, out=step)
+        return cls(count, first + sums / count, np.maximum(0, squares - sums**2 / count))
 
     def __add__(self, other: "Moments") -> "Moments":
         """Chan, Golub and LeVeque's update, which loses no digits to a large mean."""

@@ -60,7 +60,7 @@ class CourseLog:
 
     def add(self, nash: Numbers, welfare: Numbers, switching: Numbers) -> None:
         values, room = np.column_stack((nash, welfare, switching)), PLAIN_ROUNDS - len(self._head)
-        if len(off := np.flatnonzero(~(nash.astype(bool) & (welfare > 0)))):
+        if len(off := (~np.logical_and(nash, welfare > 0)).nonzero()[0]):
             self._last_off_target = self._rounds + int(off[-1]) + 1
         self._rounds += len(values)
         if self._bins is None and len(values) > room:

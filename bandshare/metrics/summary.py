@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from functools import cached_property
@@ -94,7 +93,7 @@ class Metric:
     def title(self) -> str:
         return self.topic or self.label
 
-    @property
+    @cached_property
     def has_curve(self) -> bool:
         return bool(self.each_round and self.over_runs and self.curve)
 
@@ -149,13 +148,13 @@ class Summarizer:
         """Returns each metric's value in each of these rounds. A count that `peer` lacks is 0."""
         self.digest.add(block)
         judged, silence = self.observer.judge(block), np.zeros(block.rounds, np.int64)
-        self.rounds, self._last_actions = block.end, deepcopy(block.actions()[-1])
+        self.rounds, self._last_actions = block.end, block.actions()[np.array([-1])][0]  # a copy
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
-        self._earned += block.throughput.sum(axis=0)
+        self._earned += np.einsum("ru->u", block.throughput)
         self._rounds_on_air += (
             block.rounds if judged.users.min() == len(self._earned) else block.actions().on_air.sum(axis=0)
         )
-        optimum = hit = silence + np.nan
+        optimum = hit = np.full(block.rounds, np.nan)
         if self.harm:
             hit = self.harm.add(block, judged.occupancy)
         if self._signalling:
@@ -168,11 +167,11 @@ class Summarizer:
             if metric.each_round and metric.needs in self._met:
                 name = metric.name
                 series[name] = values = metric.each_round(given)
-                self.last[name] = values[-1].copy()
+                self.last[name] = values[-1] if values.ndim == 1 else values[-1].copy()
                 if metric.cumulative:
                     series[name] = self.total[name] + values.cumsum()
-                if metric.over_rounds != "last":
-                    self.total[name] = self.total[name] + values.sum(axis=0)
+                if metric.over_rounds != "last" and values is not silence:
+                    self.total[name] = self.total[name] + np.add.reduce(values)
                 if metric.kept:
                     self.tapes[name].add(values)
         self._note_course(block.first, judged)
@@ -245,7 +244,7 @@ class Summarizer:
     def yardsticks(self) -> Yardsticks | None:
         """Of the last round, as a game among the users who were on the air in it."""
         wanted = Condition.OPTIMUM in self._met
-        return yardsticks(self.network, self._last_availability(), self._last_actions.on_air) if wanted else None
+        return yardsticks(self.network, self._last_availability, self._last_actions.on_air) if wanted else None
 
     @cached_property
     def against_theory(self) -> dict[str, Any]:
@@ -266,7 +265,7 @@ class Summarizer:
         }
 
     def potential(self) -> float | None:
-        return potential_of(self.network, self._last_availability(), self._last_actions)
+        return potential_of(self.network, self._last_availability, self._last_actions)
 
     @cached_property
     def regrets(self) -> dict[str, Any]:
@@ -298,6 +297,7 @@ class Summarizer:
     def _whole_total(self, name: str) -> Any:
         return self.total[name] + self.rounds_held * self.last[name]
 
+    @cached_property
     def _last_availability(self) -> Floats:
         return np.asarray(self.network.schedule.availability(self.rounds - 1, 1)[0])
 
@@ -311,7 +311,7 @@ class Summarizer:
             welfare, switches, users = judged.connected_welfare, judged.connected_switches, judged.connected_users
         else:
             welfare, switches, users = judged.welfare, judged.switches, judged.users
-        if len(changed := np.flatnonzero(np.diff(judged.users, prepend=self._users))):
+        if len(changed := (judged.users != np.concatenate(([self._users], judged.users[:-1]))).nonzero()[0]):
             self._users_changed_in, self._users = first + int(changed[-1]), int(judged.users[-1])
         since = max(self._users_changed_in, self.network.schedule.last_change(self.rounds, repeats=False))
         if since > self._course.since:
@@ -338,10 +338,11 @@ def tidy_sum(value: float) -> float:
 
 
 def _plain(value: Any) -> Any:
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    return tidy(value) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return tidy(value)
+    if isinstance(value, (np.ndarray, np.generic)):
+        return _plain(value.tolist())
+    return [_plain(each) for each in value] if isinstance(value, list) else value
 
 
 def unit_of(network: Network) -> str | None:

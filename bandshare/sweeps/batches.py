@@ -1,7 +1,7 @@
 """What a worker does: plays a batch of seeds, and reduces each run to a row and its share of the mean curves."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from operator import is_
 from typing import Any
@@ -13,11 +13,12 @@ from bandshare.metrics.intervals import Moments
 from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.sweeps.pool import each_seed
+from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
-from bandshare_experiment.store.traffic import Traffic
+from bandshare_experiment.store.traffic import Counts, Traffic
 
 RunRow = dict[str, Any]
 """Its scalars become columns. Its `notes` and `airtime` serve the figures over many runs."""
@@ -37,17 +38,20 @@ class PlayedBatch:
     rows: list[RunRow]
     curves: Moments
     """[curve, row]."""
-    details: list[tuple[bytes, str | None]] = field(default_factory=list)
+    details: list[tuple[bytes, str | None]]
     """For each run: its users' mean throughputs, and what it takes to raise its curves if an optimum is unproven."""
 
     @classmethod
     def of(cls, runs: Iterable[FoldedRun]) -> "PlayedBatch":
-        batch = cls([], Moments())
-        for row, curves, details in runs:
-            batch.rows.append(row)
-            batch.details.append(details)
-            batch.curves = batch.curves + Moments(1, curves) if batch.curves.count else Moments(1, curves)
-        return batch
+        rows, details = [], []
+
+        def each_curves() -> Iterator[Floats]:
+            for row, curves, own in runs:
+                rows.append(row)
+                details.append(own)
+                yield curves
+
+        return cls(rows, Moments.of_each(each_curves()), details)
 
 
 class CurveRows:
@@ -59,10 +63,12 @@ class CurveRows:
         self.ends: Ints = np.minimum(self.firsts + self.width, rounds)
 
     def add(self, sums: Floats, first: int, values: Numbers) -> None:
-        """Adds the values of the rounds from `first` to their rows."""
+        """Takes the values of the rounds from `first` into their rows. Each round comes once."""
         if self.width > 1:
             values = np.bincount((np.arange(len(values)) + first % self.width) // self.width, values)
-        sums[first // self.width :][: len(values)] += values
+            sums[first // self.width :][: len(values)] += values
+        else:
+            sums[first : first + len(values)] = values
 
     def since(self, round_: int) -> Ints:
         """How many rounds of each row are this one or later."""
@@ -71,9 +77,13 @@ class CurveRows:
 
 def curves_of(metrics: Iterable[Metric], bands: int) -> dict[str, Metric]:
     """Each curve's name, and the metric whose range it has."""
-    occupancy = [f"users_on_{band}" for band in range(bands if bands <= MOST_BANDS_WITH_CURVES else 0)]
+    occupancy = _by_band(range(bands if bands <= MOST_BANDS_WITH_CURVES else 0))
     curves = {metric.name: metric for metric in metrics if metric.has_curve}
     return curves | {"on_target": METRICS["settled"]} | dict.fromkeys(occupancy, METRICS["occupancy"])
+
+
+def _by_band(values: Iterable[Any]) -> dict[str, Any]:
+    return {f"users_on_{band}": value for band, value in enumerate(values)}
 
 
 def play_batch(experiment: Experiment, seeds: Sequence[int], added: list[Metric], priced: bool) -> PlayedBatch:
@@ -99,39 +109,41 @@ class RunFold:
         self._rows = CurveRows(experiment.world.rounds)
         self._curves = np.zeros((len(self._wanted), len(self._rows.ends)))
         self._curve = dict(zip(self._wanted, self._curves, strict=True))
-        self._last: dict[str, Any] = {}
 
     def add(self, block: Block) -> None:
         rows, curve = self._rows, self._curve
-        peer = {name: counts.sum(axis=1, dtype=np.int64) for name, counts in (self._traffic.peer(block) or {}).items()}
-        series = self._run.add(block, peer)
-        series |= {f"users_on_{band}": users for band, users in enumerate(series["occupancy"].T)}
+        series = self._run.add(block, {} if block.announced_bytes is None else self._peer_counts(block))
+        series |= _by_band(series["occupancy"].T)
+        reached = slice(*rows.ends.searchsorted((block.first, block.end), "right"))
+        ends = rows.ends[reached] - (1 + block.first)
         for name in series.keys() & curve.keys():
-            self._last[name] = series[name][-1]
             if self._wanted[name].cumulative:
-                reached = slice(*np.searchsorted(rows.ends, (block.first, block.end), "right"))
-                curve[name][reached] = series[name][rows.ends[reached] - 1 - block.first]
+                curve[name][reached] = series[name].take(ends)
             else:
                 rows.add(curve[name], block.first, series[name])
         if self._ledger:
             self._ledger.add(block)
 
+    def _peer_counts(self, block: Block) -> Counts:
+        """In each round."""
+        sizes = Repeats.in_a_row(block.announced_bytes)
+        sent = self._traffic.announcements(block.announced_bytes[sizes.firsts])
+        counts = {name: sizes.spread(values.sum(axis=1, dtype=np.int64)) for name, values in sent.items()}
+        return counts | {
+            name: np.einsum("ru->r", block.columns[name], dtype=np.int64) for name in ("heard", "air_bits")
+        }
+
     def result(self) -> FoldedRun:
         """Call it once, after the last block."""
-        run, rows, wanted, curves, curve, last = (
-            self._run,
-            self._rows,
-            self._wanted,
-            self._curves,
-            self._curve,
-            self._last,
-        )
+        run, rows, wanted, curves, curve = self._run, self._rows, self._wanted, self._curves, self._curve
         held, figures = rows.since(run.rounds), run.figures()
-        for name in last if run.rounds_held else ():  # after the stop rule, users stay where they are and say nothing
-            if wanted[name].cumulative:
-                curve[name][held > 0] = (last[name] + held.cumsum() * run.last[name])[held > 0]
-            elif wanted[name].over_rounds in ("last", "mean") or name in ("optimum", "primary_collision_share"):
-                curve[name] += held * last[name]
+        if run.rounds_held:  # after the stop rule, users stay where they are and say nothing
+            last = run.last | _by_band(run.last["occupancy"])
+            for name in last.keys() & curve.keys():
+                if wanted[name].cumulative:
+                    curve[name][held > 0] = (run.total[name] + held.cumsum() * last[name])[held > 0]
+                elif wanted[name].over_rounds in ("last", "mean") or name in ("optimum", "primary_collision_share"):
+                    curve[name] += held * last[name]
         if figures["settled"]:
             curve["on_target"] += rows.since(figures["settling_round"])
         if rows.width > 1:

@@ -60,7 +60,10 @@ class Switching:
 
     def count_switches(self, band: Ints, repeats: Ints | None = None) -> Bools:
         """Takes the next rounds, [round, user], each played `repeats` times in a row. Returns who switched in each."""
-        bands, repeats = np.concatenate((self.last_band[None], band)), np.ones(len(band), int) if repeats is None else repeats
+        bands, repeats = (
+            np.concatenate((self.last_band[None], band)),
+            np.ones(len(band), int) if repeats is None else repeats,
+        )
         on_air, switched = bands != OFF_AIR, bands[1:] != bands[:-1]
         if on_air[1:].all():
             switched[0] &= on_air[0]

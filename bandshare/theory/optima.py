@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.theory.observer import TIE
+from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import free_graph_game, optimum_of, world_name, yardsticks
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
@@ -54,12 +55,12 @@ class Optima:
     def follow(self, block: Block, welfare: Floats) -> tuple[Floats, Ints]:
         """Each round's optimum as it was found, or NaN, and the number of its searched world, or 0."""
         optimum, numbers = np.zeros(block.rounds), np.zeros(block.rounds, np.uint8)
-        phases, on_air = self.schedule.phases(block.first, block.rounds), block.band != OFF_AIR
-        cuts = [] if on_air.all() else (np.flatnonzero((on_air[1:] != on_air[:-1]).any(axis=1)) + 1).tolist()
+        phases = self.schedule.phases(block.first, block.rounds)
+        cuts = [0] if block.band.min() > OFF_AIR else Repeats.in_a_row(block.band != OFF_AIR).firsts.tolist()
         if block.second_band is not None:  # the optimum has one band for each user
             welfare = np.where((block.second_band == OFF_AIR).all(axis=1), welfare, -np.inf)
-        for first, end in pairwise([0, *cuts, block.rounds]):
-            self.last, users, part = None, on_air[first], slice(first, end)
+        for first, end in pairwise([*cuts, block.rounds]):
+            self.last, users, part = None, block.band[first] != OFF_AIR, slice(first, end)
             if self.missing or not (users & self.network.counted).any():
                 continue
             met, places = _distinct(phases[part])
@@ -68,7 +69,7 @@ class Optima:
             if self.missing:
                 break
             if self._has_formula:
-                optimum[part] = np.take(self._formula(met, users), places)
+                optimum[part] = np.array(self._formula(met, users))[places]
                 continue
             for place, phase in enumerate(met):
                 if world := self._search(self.schedule.spectra[phase], users):

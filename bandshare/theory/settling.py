@@ -42,18 +42,21 @@ class Course:
     def __post_init__(self) -> None:
         self.nash = self.nash * (self.welfare > 0)
         self.switching = self.switching / self.deciding
-        self._proof = SHORTEST_PROOF * self.period
+        self._proof, self._level = SHORTEST_PROOF * self.period, self._levels()
+        self._level_sums, self._switching_sums = np.zeros(len(self._level) + 1), np.zeros(len(self.switching) + 1)
+        self._level.cumsum(out=self._level_sums[1:])
+        self.switching.cumsum(out=self._switching_sums[1:])
 
     def steady_from(self) -> int | None:
-        level = self._level()
+        level = self._level
         first = np.arange(max(0, min(len(level) // 2 + 1, len(level) - self._proof + 1)))
         end = first + np.maximum(first, self._proof)
-        steady = _means(self.switching, first, end) <= MOST_SWITCHING
+        steady = _means(self._switching_sums, first, end) <= MOST_SWITCHING
         if self.by_equilibrium:
-            steady &= np.minimum(self.nash[first], _means(level, first, end)) >= LEAST_NASH_SHARE
+            steady &= np.minimum(self.nash[first], _means(self._level_sums, first, end)) >= LEAST_NASH_SHARE
         else:
             cuts = first + (end - first) * np.arange(5)[:, None] // 4
-            quarters = _means(level, cuts[:-1], cuts[1:])
+            quarters = _means(self._level_sums, cuts[:-1], cuts[1:])
             lowest = quarters.min(axis=0)
             steady &= (lowest > 0) & (quarters.max(axis=0) - lowest <= MOST_DRIFT * lowest)
             steady &= np.abs(level[first] - lowest) <= MOST_LATER_DRIFT * lowest
@@ -61,19 +64,19 @@ class Course:
 
     def stays_steady(self, first: int) -> bool:
         """Over all the rounds from `first`, and over the last quarter of them."""
-        level = self._level()
+        level = self._level
         if first >= (end := len(level)):
             return True
         starts = np.array([first, max(first, end - max((end - first) // 4, self._proof))])
-        later = _means(level, starts, end)
+        later = _means(self._level_sums, starts, end)
         if self.by_equilibrium:
             holds = later >= (LEAST_NASH_SHARE, 0.5)
         else:
             reached = level[first : first + max(first, self._proof)].mean()
             holds = np.abs(later - reached) <= MOST_LATER_DRIFT * reached
-        return bool((holds & (_means(self.switching, starts, end) <= MOST_SWITCHING)).all())
+        return bool((holds & (_means(self._switching_sums, starts, end) <= MOST_SWITCHING)).all())
 
-    def _level(self) -> Numbers:
+    def _levels(self) -> Numbers:
         if self.by_equilibrium:
             return self.nash
         padded = np.concatenate((np.repeat(self.welfare[0], BLIP // 2 * self.period), self.welfare))
@@ -82,8 +85,7 @@ class Course:
         return np.sort(sliding_window_view(padded, span)[:, :: self.period])[:, BLIP // 2]
 
 
-def _means(values: Numbers, first: Ints, end: Ints | int) -> Floats:
-    sums = np.concatenate(([0], np.cumsum(values)))
+def _means(sums: Floats, first: Ints, end: Ints | int) -> Floats:
     return np.asarray((sums[end] - sums[first]) / (end - first))
 
 

@@ -192,13 +192,16 @@ class _Parts:
 
 
 def _double_cover_labels(graph: Graph) -> Ints:
-    """[copy, user]: connected parts of the graph in which each edge joins opposite copies of its two users."""
-    from scipy.sparse import csr_array  # slow to import, and a complete graph does not need it
-    from scipy.sparse.csgraph import connected_components
-
-    users, neighbours, _ = graph.links
-    cover = csr_array((np.ones(len(users)), (users, neighbours + graph.size)), shape=(2 * graph.size,) * 2)
-    return np.asarray(connected_components(cover, directed=False)[1]).reshape(2, graph.size)
+    """[copy, user]: the first member of each part of the graph whose edges join opposite copies of two users."""
+    (users, neighbours, _), labels = graph.links, np.arange(2 * graph.size)
+    one, other = users, neighbours + graph.size
+    while len(one):  # SciPy's search takes longer to import than this takes for hundreds of graphs
+        np.minimum.at(labels, np.maximum(one, other), np.minimum(one, other))
+        while ((above := labels[labels]) != labels).any():
+            labels = above
+        one, other = labels[one], labels[other]
+        one, other = one[apart := one != other], other[apart]
+    return labels.reshape(2, graph.size)
 
 
 def among(game: GraphGame, kept: Bools) -> GraphGame:

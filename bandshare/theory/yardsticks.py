@@ -98,7 +98,7 @@ def world_name(network: Network, availability: Floats, on_air: Bools) -> str:
     arrays = [on_air, None if graph.complete else graph.edges, graph.weights]
     arrays += [] if network.fixed is None else [network.fixed]
     if game:
-        described: object = (world.payoff.model, game.parameters, game.false_alarm)
+        described: object = (world.payoff.model, vars(game.parameters), game.false_alarm)
         arrays += [game.levels(availability), game.local]
     else:  # it may use anything, also the seed
         described = (world.model_dump(exclude=_OF_NO_PAYOFF), network.code and network.code.bundle.fingerprint)

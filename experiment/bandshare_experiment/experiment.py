@@ -107,6 +107,7 @@ class Experiment:
         scenario = self.scenario.model_copy(update={"seed": seed})
         other = replace(self, scenario=scenario, world=self.world.model_copy(update={"seed": seed}))
         if scenario.topology.kind != "random" and not scenario.propagation and not self.fixed:
+            vars(other)["roster"] = self.roster  # as its cached_property would find it
             return other
         graph = build_graph(scenario, other.world, self.rules, self.file_graph)
         group_of = assign_groups(scenario.groups, graph, self.file_columns.get("band"))

@@ -111,6 +111,9 @@ class GraphGame(Model):
             return np.reshape(others, (*band.shape, self.bands))
         (rounds, size), width = band.shape, self.bands + 1
         users, neighbours, weights = self.graph.links
-        cells = band[:, neighbours] + (users * width + 1) + np.arange(rounds)[:, None] * (size * width)
+        # The bands are outermost in memory, which makes sums over them quick.
+        cells = (band[:, neighbours] + np.intp(1)) * band.size + users + np.arange(0, band.size, size)[:, None]
         counted = np.tile(weights, rounds) if weighted and weights is not None else None
-        return np.bincount(cells.ravel(), counted, rounds * size * width).reshape(rounds, size, width)[:, :, 1:]
+        return (
+            np.bincount(cells.ravel(), counted, width * band.size).reshape(width, rounds, size)[1:].transpose(1, 2, 0)
+        )

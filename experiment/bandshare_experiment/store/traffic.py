@@ -37,21 +37,23 @@ class Traffic:
         return np.strings.str_len(np.arange(self.graph.size).astype(str)).astype(np.int32)
 
     def peer(self, block: Block) -> Counts | None:
-        """An announcement's deliveries count with its sender. None if no rule talks."""
+        """None if no rule talks."""
         if block.announced_bytes is None or block.heard is None or block.air_bits is None:
             return None
-        sent = (block.announced_bytes > 0).astype(np.int32)
-        size = block.announced_bytes + len(_TOPICS.announcement("")) + self._digits
+        return self.announcements(block.announced_bytes) | {"heard": block.heard, "air_bits": block.air_bits}
+
+    def announcements(self, payload: Ints) -> Counts:
+        """The counts that follow from each user's payload bytes. An announcement's deliveries count with its sender."""
+        sent = (payload > 0).astype(np.int32)
+        size = payload + len(_TOPICS.announcement("")) + self._digits
         wire = publish_bytes(size, 0, self.user_mqtt5).astype(np.int64)
         wire += publish_bytes(size, 0, 1) * self._mqtt5_listeners
         wire += publish_bytes(size, 0, 0) * (self.listeners - self._mqtt5_listeners)
         return {
             "publishes": sent,
             "deliveries": sent * self.listeners,
-            "payload_bytes": block.announced_bytes,
+            "payload_bytes": payload,
             "wire_bytes": sent * wire,
-            "heard": block.heard,
-            "air_bits": block.air_bits,
         }
 
     def medium(self, block: Block) -> Counts | None:
