@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bandshare.api import resume as resume
     from bandshare.api import run as run
     from bandshare.api import sweep as sweep
+    from bandshare.api import vector_env as vector_env
     from bandshare.results.comparison import Comparison as Comparison
     from bandshare.results.run import Run as Run
     from bandshare.results.sweep import Sweep as Sweep
@@ -33,7 +34,18 @@ if TYPE_CHECKING:
     from bandshare_protocol.errors import InputError as InputError
     from bandshare_protocol.errors import RunError as RunError
 
-_FUNCTIONS = "check_model", "check_rule", "compare", "inspect", "load", "parallel_env", "resume", "run", "sweep"
+_FUNCTIONS = (
+    "check_model",
+    "check_rule",
+    "compare",
+    "inspect",
+    "load",
+    "parallel_env",
+    "resume",
+    "run",
+    "sweep",
+    "vector_env",
+)
 _HOMES = {
     "Action": "bandshare_protocol.actions",
     "Actions": "bandshare_channel.block",

@@ -16,7 +16,8 @@ from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from bandshare.environment import SpectrumEnv
+    from bandshare.environment.parallel import SpectrumEnv
+    from bandshare.environment.vector import SpectrumVectorEnv
     from bandshare.inspection.findings import Findings
     from bandshare.results.comparison import Comparison
     from bandshare.results.run import Run
@@ -164,9 +165,27 @@ def parallel_env(
     """
     if find_spec("pettingzoo") is None:
         raise InputError("parallel_env needs PettingZoo. Install it with: pip install 'bandshare[pettingzoo]'")
-    from bandshare.environment import SpectrumEnv
+    from bandshare.environment.parallel import SpectrumEnv
 
     return SpectrumEnv(open_scenario(scenario, settings), flat)
+
+
+def vector_env(
+    scenario: ScenarioLike = "network1",
+    settings: Mapping[str, Any] | None = None,
+    *,
+    copies: int = 64,
+    flat: bool = False,
+) -> "SpectrumVectorEnv":
+    """Many copies of `parallel_env`, stepped at once, as a Gymnasium vector environment.
+
+    Actions, observations and rewards are arrays, with a row for each learner in each copy.
+    """
+    if find_spec("gymnasium") is None:
+        raise InputError("vector_env needs Gymnasium. Install it with: pip install 'bandshare[pettingzoo]'")
+    from bandshare.environment.vector import SpectrumVectorEnv
+
+    return SpectrumVectorEnv(open_scenario(scenario, settings), copies, flat)
 
 
 def check_rule(

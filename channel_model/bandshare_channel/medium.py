@@ -1,23 +1,21 @@
 """The medium: takes everyone's choices for a round, and says what came of them. Every engine uses this one."""
 
-import struct
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
+from bandshare_channel.by_user import Choices as Choices
+from bandshare_channel.by_user import Teller, actions_of
 from bandshare_channel.graph import MAX_EDGES
 from bandshare_channel.network import Network, Roster
 from bandshare_channel.peer_links import Air
 from bandshare_channel.primaries import Schedule, primaries_of
 from bandshare_channel.sensing import Sensing
-from bandshare_protocol.actions import Action, Choice, bands_of
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.settings import quality_of
 
@@ -25,8 +23,6 @@ ROUNDS_DRAWN_AHEAD = 128
 CELLS_DRAWN_AHEAD = 1 << 20
 """Runs side by side draw so many bands at once, or more: each run's stream is a call of its own."""
 
-Choices = list[Choice]
-"""For each user. One who is off the air has OFF_AIR."""
 Announced = Mapping[int, tuple[int, int]]
 """For each user who announced, the bytes of the payload and the count of numbers in it."""
 
@@ -77,7 +73,7 @@ class Medium:
         self._last_round, self._stops = world.rounds - 1, world.stop is not None
         self.repeats = not (self._measured or self._air or self._priced or self._stops)
         """Whether the same choices under the same availability give the same round."""
-        self._format, self._usual_controls = f"{graph.size}q", network.usual_controls()
+        self._usual_controls, self._teller = network.usual_controls(), Teller(self.game.model, roster.needs)
         self._choices: Choices = []
         self._actions = self._given = self._chosen = Actions(np.full(graph.size, OFF_AIR))
         self._announced: Announced = {}
@@ -127,7 +123,7 @@ class Medium:
     def play(self, choices: Choices, announced: Announced, measured: list[float] | None = None) -> PlayedRound:
         """Radios pass their throughputs as `measured`. No argument and no result may be altered afterwards."""
         if choices is not self._choices and choices != self._choices:
-            self._chosen = self._read(choices)
+            self._chosen = actions_of(choices, self._usual_controls)
         self._choices = choices
         if self._air and announced != self._announced:
             self._announced, (self._sizes, self._counts) = announced, np.zeros((2, self.graph.size), np.int32)
@@ -136,9 +132,9 @@ class Medium:
         played = self.play_arrays(self._chosen, self._sizes, self._counts, measured)
         if (throughput := played.row["throughput"]) is not self._throughputs[0]:
             self._throughputs = throughput, throughput.tolist()
-        if played.links is not self._heard[0]:
-            self._heard = played.links, self._senders(played.links)
-        told = self._told_by_user(played.told) if self.roster.needs else {}
+        if played.links is not None and played.links is not self._heard[0]:
+            self._heard = played.links, self._teller.senders(played.links)
+        told = self._teller.told(played.told, self._actions) if self.roster.needs else {}
         return PlayedRound(self._throughputs[1], self._heard[1], told, played.new_quality, played.row)
 
     def play_arrays(
@@ -196,17 +192,6 @@ class Medium:
         rounds = max(0, min(rounds, self._next_look - 1 - self.round, self._last_round - self.round))
         self.round += rounds
         return rounds
-
-    def _read(self, choices: Choices) -> Actions:
-        try:
-            return Actions(np.frombuffer(struct.pack(self._format, *choices), np.int64), None, self._usual_controls)
-        except struct.error:  # somebody chose more than a band
-            band, second = np.array([(*bands_of(choice), OFF_AIR)[:2] for choice in choices]).T
-        controls = self.network.usual_controls()
-        for user, choice in enumerate(choices):
-            for name, value in choice.controls.items() if isinstance(choice, Action) else ():
-                controls[name][user] = value
-        return Actions(band, second, controls)
 
     def _completed(self, actions: Actions) -> Actions:
         """With every control, and with second bands only if somebody has one."""
@@ -273,34 +258,6 @@ class Medium:
             if array.ndim == 1 and not getattr(self.game.model, name).per_neighbour:
                 row[name] = array
         return told
-
-    @cached_property
-    def _needs(self) -> dict[str, list[int]]:
-        return {name: np.flatnonzero(users).tolist() for name, users in self.roster.needs.items()}
-
-    @cached_property
-    def _neighbours(self) -> dict[int, tuple[int, ...]]:
-        return {user: self.graph.neighbours(user) for user in self._needs["sensed"]}
-
-    def _senders(self, links: Ints | None) -> list[list[int]]:
-        listeners, senders, _ = self.graph.links
-        flat, bounds = senders[links].tolist(), np.searchsorted(listeners[links], np.arange(self.graph.size + 1))
-        return [flat[first:last] for first, last in pairwise(bounds.tolist())]
-
-    def _told_by_user(self, arrays: dict[str, Numbers]) -> dict[int, dict[str, Any]]:
-        told: dict[int, dict[str, Any]] = {}
-        for name, users in self._needs.items():
-            values: Any = self._sensed(users) if name == "sensed" else arrays[name].tolist()
-            if name != "sensed" and getattr(self.game.model, name).per_neighbour:
-                values = [values[first:last] for first, last in pairwise(self.graph.first_link)]
-            for user in users:
-                told.setdefault(user, {})[name] = values[user]
-        return told
-
-    def _sensed(self, users: list[int]) -> dict[int, dict[int, tuple[int, ...]]]:
-        sending, around = self._actions.transmitting.tolist(), self._neighbours
-        used = [bands_of(choice) if sends else None for choice, sends in zip(self._choices, sending, strict=True)]
-        return {user: {other: bands for other in around[user] if (bands := used[other])} for user in users}
 
     def _is_still(self) -> bool:
         """Step 5 of the graphical game's algorithm, which only an observer of all users can judge.

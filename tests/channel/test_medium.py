@@ -43,10 +43,13 @@ def test_the_mean_measured_payoff_is_the_expected_one(model, mac, complete, firs
     assert error[3 if mac == "collision" else 0] > 0
 
 
+@pytest.mark.parametrize("missed", [0, 0.2])
 @pytest.mark.parametrize("mac", MACS)
-def test_a_free_slot_has_at_most_one_winner(mac):
+def test_a_free_slot_has_at_most_one_winner(mac, missed):
     free = play(medium_of(complete_case(1, [6]), {"slots": 50}), [0], 200)[:, 0]
-    won = play(medium_of(complete_case(5, [6], mac=mac), {"slots": 50}), [0] * 5, 200).sum(axis=1)
+    won = play(medium_of(complete_case(5, [6], mac=mac), {"slots": 50, "missed_detection": missed}), [0] * 5, 200).sum(
+        axis=1
+    )
     assert (won <= free + 1e-12).all()
     assert np.allclose(won, free) == (mac in ("equal", "contention"))
 

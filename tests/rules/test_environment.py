@@ -38,18 +38,30 @@ def test_it_converts_to_a_turn_based_environment():
     api_test(parallel_to_aec(bandshare.parallel_env("network2", {"rounds": 10})))
 
 
+@pytest.mark.parametrize("announce", ["change", "every-round", {"repeats": 1}, {"heartbeat": 3}], ids=str)
 @pytest.mark.parametrize("delay", [0, 2])
-def test_learners_who_act_as_a_rule_did_get_its_run_among_neighbours_who_hear_them(delay):
+def test_learners_who_act_as_a_rule_did_get_its_run_among_neighbours_who_hear_them(delay, announce):
     common = SMALL | {"seed": 5, "spectrum.feedback": "measured", "peer_links": {"loss": 0.2, "delay": delay}}
-    group = {"count": 4, "announce": "change", "join": 2, "leave": 25}
+    common |= {"prices.air_bit": 1.0}
+    group = {"count": 4, "announce": announce, "join": 2, "leave": 25}
     run = whole_run(experiment_of("graphical", common | {"groups.1": group | {"rule": "exponential"}}))
     env = bandshare.parallel_env("graphical", common | {"groups.1": group | {"rule": "external"}})
     env.reset()
     for round_ in range(2, 25):
         seen, rewards, terminated, truncated, _ = env.step(dict(zip(env.agents, run.band[round_, 12:], strict=True)))
-        assert list(rewards.values()) == run.throughput[round_, 12:].tolist()
+        assert list(rewards.values()) == run.net_throughput[round_, 12:].tolist()
         assert all(env.observation_space(agent).contains(seen[agent]) for agent in seen)
     assert all(terminated.values()) and not any(truncated.values()) and not env.agents
+
+
+@pytest.mark.parametrize("rule", ["lastra", "mc-top-m", "pool", "best-response", "cheater"])
+def test_other_users_play_beside_a_learner_as_they_do_in_a_run(rule):
+    others = {"rule": rule, "count": 2, "join": 1, "leave": 35, "sensing": rule in ("best-response", "cheater")}
+    common = {"rounds": 40, "groups.0": others, "changes": [{"round": 20, "availability": [0.9, 0.1, 0.4]}]}
+    run = whole_run(experiment_of("network1", common | {"groups.1": {"rule": "random", "count": 1}}))
+    env = bandshare.parallel_env("network1", common | {"groups.1": {"rule": "external", "count": 1}})
+    env.reset()
+    assert [env.step({"learner_0": band})[1]["learner_0"] for band in run.band[:, 2]] == run.throughput[:, 2].tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,125 @@
+"""A scenario as a PettingZoo parallel environment."""
+
+import secrets
+from collections.abc import Mapping
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from bandshare.environment.episodes import Episodes
+from bandshare.environment.learners import WithLearners, action_space, observation_space
+from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_protocol.actions import Action
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.seeds import derive_seed
+
+Observations = dict[str, Any]
+Infos = dict[str, dict[str, Any]]
+
+
+class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
+    """An episode is a run, a step is a round, an action is a band with any controls, and the reward is throughput."""
+
+    def __init__(self, file: ScenarioFile, flat: bool = False) -> None:
+        self.metadata = {"name": "bandshare_v0", "render_modes": [], "is_parallelizable": True}
+        self.render_mode = None
+        self._experiment = experiment = WithLearners.for_an_environment(file)
+        # A seed may move a group on the graph, so learners are counted and not named for their users.
+        self.controls = {
+            f"learner_{index}": experiment.controls_of(group)
+            for index, group in enumerate(experiment.group_of[experiment.learners].tolist())
+        }
+        """For each learner and control of the model, the values to which an action's indices point."""
+        self.possible_agents = list(self.controls)
+        self.agents: list[str] = []
+        self._episode: Episodes | None = None
+        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
+        self.action_spaces: dict[str, spaces.Space[Any]] = {
+            agent: action_space(experiment.world.bands, controls) for agent, controls in self.controls.items()
+        }
+        self._bands = spaces.Discrete(experiment.world.bands)
+        self._flat, self._fields = flat, observation_space(experiment)
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {
+            agent: spaces.flatten_space(self._fields) if flat else observation_space(experiment)
+            for agent in self.possible_agents
+        }
+        self._next_seed, self._seeded = experiment.world.seed, False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Vector environments are made of copies, often in other processes, and each needs episodes of its own."""
+        self.__dict__ = dict(state)
+        if not self._seeded:
+            self._next_seed = secrets.randbits(53)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Begin the run with this seed. Left out, it is first the scenario's, and then derives from the last."""
+        self._seeded |= seed is not None
+        seed = self._next_seed if seed is None else int(seed)
+        self._next_seed = derive_seed(seed, "episode")
+        self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
+        run = self._experiment.on_seed(seed)
+        self._episode = episode = Episodes([run], run.medium(), self._fields)
+        self._names = episode.names()
+        self._usual = {name: values[episode.users] for name, values in run.network.usual_controls().items()}
+        self.agents = self._on_air(episode)
+        return self._observations(episode, self.agents), self._infos(episode, self.agents)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not (episode := self._episode) or not self.agents:
+            if episode and not actions:  # SuperSuit's black_death finds an episode's end by this step
+                return {}, {}, {}, {}, {}
+            raise InputError("No episode is under way. Call reset() first.")
+        bands, controls = [0] * len(self._rows), {name: usual.copy() for name, usual in self._usual.items()}
+        for agent in self.agents:
+            row = self._rows[agent]
+            bands[row], chosen = self._choice(agent, actions.get(agent))
+            for name, value in chosen.items():
+                controls[name][row] = value
+        rewards = episode.step(np.array(bands), controls).tolist()
+        acted, self.agents = self.agents, self._on_air(episode)
+        told, on_air = list(dict.fromkeys([*acted, *self.agents])), set(self.agents)
+        return (
+            self._observations(episode, told),
+            {agent: rewards[self._rows[agent]] for agent in told},
+            {agent: agent not in on_air and not episode.out_of_rounds for agent in told},
+            dict.fromkeys(told, episode.out_of_rounds),
+            self._infos(episode, told),
+        )
+
+    def _choice(self, agent: str, action: Any) -> tuple[int, Mapping[str, float]]:
+        """The band and controls in a member of the action space, or in a band or an Action as a rule gives them."""
+        bands, controls, space = self._experiment.world.bands, self.controls[agent], self.action_spaces[agent]
+        band: Any
+        band, chosen = (action.band, action.controls) if isinstance(action, Action) else (action, {})
+        listed = isinstance(action, list | tuple | np.ndarray)
+        if listed and isinstance(space, spaces.MultiDiscrete) and space.contains(np.asarray(action)):
+            band, *indices = map(int, action)
+            chosen = {name: values[index] for (name, values), index in zip(controls.items(), indices, strict=True)}
+        is_band = isinstance(band, int | np.integer | np.ndarray) and self._bands.contains(band)
+        if not is_band or any(value not in controls.get(name, ()) for name, value in chosen.items()):
+            more = f", or a list of that and an index into each of {controls}" * (space != self._bands)
+            raise InputError(f"The action of {agent} is {action!r:.60}. Give it a band from 0 to {bands - 1}{more}.")
+        return int(band), chosen
+
+    def _on_air(self, episode: Episodes) -> list[str]:
+        return list(compress(self.possible_agents, episode.on_air.tolist()))
+
+    def _observations(self, episode: Episodes, agents: list[str]) -> Observations:
+        seen, rows = episode.observations(self._flat), self._rows
+        if isinstance(seen, dict):
+            return {agent: {name: values[rows[agent]] for name, values in seen.items()} for agent in agents}
+        return {agent: seen[rows[agent]] for agent in agents}
+
+    def _infos(self, episode: Episodes, agents: list[str]) -> Infos:
+        return {agent: {"user": self._names[self._rows[agent]], "round": episode.medium.round} for agent in agents}
