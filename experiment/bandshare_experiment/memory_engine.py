@@ -99,12 +99,6 @@ class MemoryEngine:
         heard = repeat(()) if played.heard is None else (tuple(map(arrived, senders)) for senders in played.heard)
         return zip(played.throughputs, heard, map(played.told.get, range(len(self.stations))), strict=False)
 
-    def steer(self, user: int, choice: Choice, said: Announcement | None) -> None:
-        """Puts another choice in place of the one that a user's station made for the coming round."""
-        self.choices[user] = choice  # a new list in each round, which the medium has not seen yet
-        if said:
-            self.said[-1][user] = said
-
     def take_values(self) -> list[Entry]:
         """Those of the rounds that have been played. The coming round's stay in `recorded`."""
         played = bisect_left(self.recorded, self.medium.round, key=itemgetter(0))
