@@ -40,7 +40,7 @@ def inspect_command(
     picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a picture: PNG, SVG or PDF.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what bandshare makes of your topology, spectrum recording or radio links."""
+    """Show what bandshare makes of your topology, spectrum recording, radio links, fixed users or primaries."""
     if picture and not (picture.suffix.lower() in PICTURE_FORMATS and picture.parent.is_dir()):
         raise InputError(f"--picture: {picture} cannot be saved. Name a .png, .svg or .pdf in a folder that exists.")
     import json

@@ -20,6 +20,9 @@ RoundsOption = Annotated[int | None, typer.Option(metavar="N", help="In place of
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")
 ]
+ColumnsOption = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Show a table of only these metrics, such as throughput,jain.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only the summary, as JSON.")]
 
 

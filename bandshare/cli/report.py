@@ -8,35 +8,56 @@ from typing import Annotated
 
 import typer
 
+from bandshare.cli.options import ColumnsOption
+from bandshare.display.sizes import FORMATS, inches_of
 from bandshare_protocol.errors import InputError
-
-FORMATS = ("svg", "pdf", "png")
 
 
 def report_command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run, a sweep or a comparison.")],
     figures: Annotated[
-        list[str] | None, typer.Option(metavar="FORMAT", help="Also save each figure as svg, pdf or png.")
+        list[str] | None,
+        typer.Option(metavar="FORMAT", help="Save each figure as pdf, svg or png, and its data as csv: pdf,csv."),
     ] = None,
-    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Save only this figure.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Save only these figures: regret,users.")
+    ] = None,
+    width: Annotated[
+        str | None, typer.Option(metavar="column|page|INCHES", help="A journal's width. Such a figure has no title.")
+    ] = None,
+    smooth: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, help="Rounds in a moving mean, or 0 for none. By default it follows the noise."
+        ),
+    ] = None,
     round_: Annotated[
         int | None, typer.Option("--round", metavar="N", help="The round of the saved graph. By default the last.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where figures go. By default DIR/figures.")] = None,
+    columns: ColumnsOption = None,
+    table: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a sweep's table as .tex or .csv.")] = None,
+    best: Annotated[
+        str | None, typer.Option(metavar="METRIC", help="Name a sweep's best setting in this metric.")
+    ] = None,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a run's last allocation as CSV.")] = None,
     best_plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the best one found as CSV.")] = None,
 ) -> None:
-    """Rebuild a folder's summary and report.html, and save its figures and channel plans as files."""
-    formats = [kind.strip().lower() for given in figures or () for kind in given.split(",")]
+    """Rebuild a folder's summary and report.html, and save its figures, tables and channel plans as files."""
+    formats = [kind.lower() for kind in _split(figures)]
     if unknown := [kind for kind in formats if kind not in FORMATS]:
         raise InputError(f"--figures: '{unknown[0]}' is not a format. Use one of {', '.join(FORMATS)}.")
-    if not formats and (only or out or round_ is not None):
-        raise InputError("--only, --round and --out are for saved figures. Add --figures svg or --figures pdf.")
+    if not formats and any(option is not None for option in (only or None, out, round_, width, smooth)):
+        raise InputError("--only, --width, --smooth, --round and --out are for saved figures. Add --figures pdf.")
+    if width is not None:
+        inches_of(width)
 
+    if tabled := any(option is not None for option in (columns, table, best)):
+        _show_table(folder, columns, table, best)
     if plan or best_plan:
         _save_plans(folder, {"last": plan, "best": best_plan})
-        if not formats:
-            return
+    if (tabled or plan or best_plan) and not formats:
+        return
 
     from bandshare.report import REPORT
     from bandshare.report.rebuild import is_read_only, rebuild
@@ -54,9 +75,11 @@ def report_command(
     if not formats:
         return
 
-    from bandshare.display.drawing import save
+    from bandshare.display.drawing import draw
 
-    pictures = [page.figure(name) for name in only or [*page.figures] or [None]]  # type: ignore[list-item]
+    pictures = [page.figure(name, smooth) for name in _split(only) or [*page.figures] or [None]]  # type: ignore[list-item]
+    if smooth and not any(getattr(picture, "smoothable", False) for picture in pictures):
+        raise InputError("--smooth: none of these figures has a curve that can be smoothed. Leave it out.")
     out = out or folder / "figures"
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -66,8 +89,28 @@ def report_command(
         raise InputError(f"{out} is read-only. Give --out another folder.")
     for picture in pictures:
         name = f"graph-{round_}" if picture.name == "graph" and round_ is not None else picture.name
+        figure = draw(picture, width)
         for kind in formats:
-            print(f"Wrote {save(picture, out / f'{name}.{kind}')}")
+            print(f"Wrote {figure.save(out / f'{name}.{kind}', data=False)}")
+
+
+def _split(options: list[str] | None) -> list[str]:
+    return [name.strip() for given in options or () for name in given.split(",")]
+
+
+def _show_table(folder: Path, columns: str | None, path: Path | None, best: str | None) -> None:
+    from bandshare.display.tables import terminal
+    from bandshare.results.loading import load
+    from bandshare.results.run import Run
+
+    if isinstance(result := load(folder), Run):
+        raise InputError(f"{folder} holds one run. --columns, --table and --best are for a sweep or a comparison.")
+    if columns is not None:
+        result.tables(columns)[0].show(terminal())
+    if best is not None:
+        print(result.best(best))
+    if path:
+        print(f"Wrote {result.save_table(path, columns)}")
 
 
 def _save_plans(folder: Path, paths: dict[str, Path | None]) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bandshare.cli.options import (
+    ColumnsOption,
     JsonOption,
     OutOption,
     RoundsOption,
@@ -52,13 +53,15 @@ def sweep_command(
     resume: ResumeOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    columns: ColumnsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play many seeds and a grid of settings in memory, on every core, and give means with confidence intervals."""
     from bandshare.api import sweep
 
+    _check_columns(columns, as_json)
     settings = settings_from(assignments, seed=seed, rounds=rounds)
-    _show(_play(sweep, resume, workers, scheduler, scenario, runs, vary, settings=settings, out=out), as_json)
+    _show(_play(sweep, resume, workers, scheduler, scenario, runs, vary, settings=settings, out=out), as_json, columns)
 
 
 def compare_command(
@@ -73,13 +76,15 @@ def compare_command(
     resume: ResumeOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    columns: ColumnsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play several rules on the same seeds, primaries and graphs, and weigh their welfare against their messages."""
     from bandshare.api import compare
 
+    _check_columns(columns, as_json)
     own = {"rules": rules, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
-    _show(_play(compare, resume, workers, scheduler, scenario, runs, vary, **own), as_json)
+    _show(_play(compare, resume, workers, scheduler, scenario, runs, vary, **own), as_json, columns)
 
 
 def _play(
@@ -96,7 +101,7 @@ def _play(
 
     if resume and any(option not in (None, [], {}) for option in (scenario, runs, vary, *own.values())):
         raise InputError(
-            "--resume finishes what its folder holds. Beside it, give only --workers, --scheduler or --json."
+            "--resume finishes what its folder holds. Beside it, give only --workers, --scheduler, --columns or --json."
         )
     with rules_print_to_stderr():
         if resume:
@@ -118,14 +123,17 @@ def _varied(options: list[str] | None) -> dict[str, Any]:
     return axes
 
 
-def _show(result: "Sweep", as_json: bool) -> None:
+def _check_columns(columns: str | None, as_json: bool) -> None:
+    from bandshare.results.sweep_tables import column_names
+
+    if columns is not None and column_names(columns) and as_json:
+        raise InputError("--columns is for the table, and --json prints the whole summary. Give one of the two.")
+
+
+def _show(result: "Sweep", as_json: bool, columns: str | None) -> None:
     if as_json:
         print(json.dumps(result.summary, indent=2))
         return
-    from rich.console import Console
-
-    console = Console()
-    for table in result.tables():
-        table.show(console)
-    print(f"Results are in {result.folder}, and pictures in its report.html")
+    print(f"Results are in {result.folder}, and figures in its report.html\n")
+    result.show(columns)
     print(f"To play a row again over a real broker, here the last:\n  {result.command(-1)}")

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bandshare.display.style import COLOURS
+from bandshare.display.style import COLOURS, second_look
 from bandshare_channel.arrays import Floats
 
 Bytes = NDArray[np.uint8]
@@ -49,6 +49,15 @@ class Series:
     """Shaded down to zero, in place of a range."""
     tips: Sequence[str] | None = None
     """What to call each point on hover."""
+    called: str = ""
+    """Its name in the figure's data, if it has no label. With neither, it is left out there."""
+    unsmoothed: ArrayLike | None = None
+    markers_from: float | None = None
+    """A line among several has a few markers, the first this share of their spacing from its start."""
+    barred: bool = False
+    """A line's range is drawn as bars at its markers, and is not shaded."""
+    shift: float = 0
+    """In points, to the right: it parts marks that stand at the same x."""
 
     def __post_init__(self) -> None:
         if self.filled:
@@ -79,9 +88,21 @@ class Chart(Titled):
     series: list[Series]
     keys: list[Series] = field(default_factory=list)
     """Further entries for the legend."""
+    _: KW_ONLY
+    remark: str = ""
+    """Written across the middle, where the data alone would mislead."""
+    smoothable: bool = False
+    fitted: bool = False
+    barrable: bool = False
+    """What curves.py may do to it."""
     legend: list[Series] = field(init=False)
 
     def __post_init__(self) -> None:
+        lines = [each for each in self.series if each.label and each.mark == "line" and not each.reference]
+        alike = not any(each.shape for each in lines)
+        for index, each in enumerate(lines if lines[1:] else ()):
+            each.markers_from = (index + 0.5) / len(lines)
+            each.shape = second_look(index) if alike else each.shape
         named = [each for each in (*self.series, *self.keys) if each.label]
         self.legend = named if len(named) > 1 or len(self.series) > 1 else []
 
@@ -91,11 +112,34 @@ class Heatmap(Titled):
     x: Axis
     y: Axis
     """Both have their ends set."""
-    shades: Bytes
-    """[row, column], from 0 to 255, with the first row at the bottom."""
-    most: float
-    """The value of the darkest shade."""
+    values: Floats
+    """[row, column], from 0 up, with the first row at the bottom."""
     unit: str
+
+
+@dataclass
+class Grid(Titled):
+    """A heat map of few cells, each with its number."""
+
+    x: Axis
+    y: Axis
+    """Both have names."""
+    values: Floats
+    low: Floats
+    high: Floats
+    """[row, column], with the first row at the bottom."""
+    unit: str
+    span: tuple[float, float]
+    """The values of the lightest and the darkest shade."""
+    marks: list[tuple[str, list[tuple[int, int]]]]
+    """A label and its cells. The first get a solid frame, and the second a dashed one."""
+    texts: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        """With the digits that tell the cells apart."""
+        size = self.span[1] - self.span[0] or abs(self.span[1]) or 1
+        decimals = int(np.clip(1 - np.floor(np.log10(size)), 0, 6))
+        self.texts = [f"{value:,.{decimals}f}".replace("-", "−").replace("nan", "") for value in self.values.flat]
 
 
 @dataclass
@@ -132,8 +176,17 @@ class Ground:
     crowds: list[tuple[int, float]]
     """A node at each shared place, and the radius, in radii, of a circle around all who are there."""
 
-    def scaled(self, metres: Floats) -> Floats:
-        return np.asarray((metres - np.array([self.x.low, self.y.low])) / self.metres)
+    def in_metres(self, places: Floats) -> Floats:
+        return np.asarray(places * self.metres + np.array([self.x.low, self.y.low]))
+
+
+@dataclass
+class PlacedPrimary:
+    place: tuple[float, float]
+    reach: float
+    """In the unit of the picture's places."""
+    band: int
+    tip: str
 
 
 @dataclass
@@ -150,16 +203,17 @@ class GraphPicture(Titled):
     """The size, in radii, to which a conflict's ends are drawn, since nodes can hide a short edge. 0 for none."""
     looks: list[tuple[str, int]]
     """Each band's colour and shape."""
+    band_names: list[str]
     frames: list[Frame]
     legend: list[tuple[str, str, int]]
-    """Label, colour, and a shape or one of RING, STROKE, ARROW and DOT."""
+    """Label, colour, and a shape or one of RING, STROKE, ARROW, DOT, BOX and STAR."""
+    corner: Floats
+    """The upper right one."""
+    fixed: list[int]
+    """The nodes that keep their band."""
+    primaries: list[PlacedPrimary]
     ground: Ground | None = None
 
-    @property
-    def corner(self) -> Floats:
-        """The upper right one."""
-        return np.asarray(np.vstack((self.places, *([self.ground.receivers] if self.ground else []))).max(axis=0))
 
-
-RING, STROKE, ARROW, DOT = -1, -2, -3, -4
-Picture = Chart | Heatmap | GraphPicture
+RING, STROKE, ARROW, DOT, BOX, STAR = -1, -2, -3, -4, -5, -6
+Picture = Chart | Heatmap | Grid | GraphPicture

@@ -1,38 +1,29 @@
 """Tables for the terminal, a notebook, LaTeX and spreadsheets. A label is only ever text in them."""
 
+import csv
+import io
 import math
+import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from bandshare.display.latex import SHORTEST_HEADING_LINE, tabular
+
 if TYPE_CHECKING:
-    from pandas import DataFrame
     from rich.console import Console
 
 MISSING = "–"
-_GREEK = "alpha beta gamma delta varepsilon eta theta lambda mu pi rho sigma tau varphi omega Gamma Delta"
-_LATEX = {
-    **{mark: "\\" + mark for mark in "&%$#_{}"},
-    **{mark: "{" + mark + "}" for mark in "[]*"},  # after a line's end, these would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "–": "--",
-    "−": "$-$",
-    "±": r"$\pm$",
-    "†": r"$\dagger$",
-    "∞": r"$\infty$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "→": r"$\to$",
-    **{letter: f"$\\{name}$" for letter, name in zip("αβγδεηθλμπρστφωΓΔ", _GREEK.split(), strict=True)},
-}
+TERMINAL_COLUMNS = 100
+LATEX_CHARACTERS = 90
+"""As many as fit across a two-column page in a 10-point font."""
+NARROWED_LABEL = 24
+"""A longer label may be wrapped to this many characters."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Length = Callable[[str], int]
 
 
 @dataclass
@@ -43,41 +34,74 @@ class Table:
     labels: int
     """The first columns hold this many labels, and the rest figures."""
     note: str = ""
+    names: list[str] = field(default_factory=list)
+    """Of the figures' columns, if a user can pick them."""
+    weightiest: list[str] = field(default_factory=list)
+    """The names again, from the one that is left out last."""
 
     def __post_init__(self) -> None:
-        self.title, self.header = _printable(self.title), [_printable(cell) for cell in self.header]
-        self.rows = [[_printable(cell) for cell in row] for row in self.rows]
+        self.title, self.note = _printable(self.title), _printable(self.note).strip()
+        self.header, *self.rows = ([_printable(cell) for cell in row] for row in [self.header, *self.rows])
 
-    def folded(self, room: int, length: Callable[[str], int] = len) -> list[dict[int, int]]:
-        """Columns past so many characters go into a further table, so that no figure is ever cut.
+    def pruned(self, constants: bool = False) -> "Table":
+        """Without the figures' columns that are empty, repeat another, or perhaps never change. The note has them."""
+        kept, seen, repeats, steady = [], dict[tuple[str, ...], str](), [], []
+        for index in range(self.labels, len(self.header)):
+            heading, cells = self.header[index], tuple(row[index] for row in self.rows)
+            if set(cells) == {MISSING}:
+                continue
+            if constants and len(cells) > 1 and len(set(cells)) == 1 and "±" not in cells[0]:
+                steady.append(f"{heading}: {cells[0]}")
+            elif len(cells) > 1 and cells in seen:
+                repeats.append(f" {heading} equals {seen[cells]}.")
+            else:
+                seen[cells] = heading
+                kept.append(index)
+        if not kept and steady:
+            return self.pruned()
+        return self._having(kept, f" The same in every row: {'; '.join(steady)}." * bool(steady) + "".join(repeats))
 
-        Each table has the labels, and is given as its columns' indices with their widths.
-        """
-        columns = list(zip(self.header, *self.rows, strict=True))
-        widths = [max(map(length, [*heading.split(), *cells]), default=0) + 2 for heading, *cells in columns]
-        labels = list(range(self.labels))
+    def folded(self, room: int, least: int = 0) -> list[list[int]]:
+        """Columns past so many characters go into a further table, which has the labels again. Gives their indices."""
+        widths, labels = [width + 2 for width in self._widths(len, least)], list(range(self.labels))
         pages = [labels.copy()]
-        for index in range(self.labels, len(columns)):
+        for index in range(self.labels, len(widths)):
             if pages[-1] != labels and sum(widths[each] for each in [*pages[-1], index]) > room:
                 pages.append(labels.copy())
             pages[-1].append(index)
-        return [{index: widths[index] - 2 for index in page} for page in pages]
+        return pages
+
+    def fitted(self, room: int, length: Length = len) -> "Table":
+        """One block of at most so many characters: as it is, turned, or without the least weighty columns."""
+        for table in (self, *self._turned()):
+            if table._width(length) <= room:
+                return table
+        kept: list[int] = []
+        for index in (self.labels + self.names.index(name) for name in self.weightiest):
+            if not kept or self._having([*kept, index])._width(length) <= room:
+                kept = sorted([*kept, index])
+        left_out = [name for index, name in enumerate(self.names, self.labels) if index not in kept]
+        note = f" No room for: {', '.join(left_out)}. Pick columns with --columns, or see table.csv."
+        return self._having(kept, note) if left_out else self
 
     def show(self, console: "Console") -> None:
         from rich import box, table, text
         from rich.cells import cell_len
 
-        console.print(text.Text(self.title, "bold"), soft_wrap=True)
-        for page in self.folded(console.width, cell_len):
-            shown = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
-            for index in page:
-                side, width = ("left", None) if index < self.labels else ("right", page[index])
-                shown.add_column(text.Text(self.header[index]), justify=side, width=width, overflow="fold")  # type: ignore[arg-type]
-            for row in self.rows:
-                shown.add_row(*(text.Text(row[index]) for index in page))
-            console.print(shown, "")
-        if self.note:
-            console.print(text.Text(self.note, "dim"), "", sep="\n")
+        own = self.fitted(console.width, cell_len)
+        widths, spare = own._widths(cell_len), console.width - own._width(cell_len, narrowed=False)
+        shown = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
+        for index, heading in enumerate(own.header):
+            more = max(0, min(spare, min(cell_len(heading), SHORTEST_HEADING_LINE) - widths[index]))
+            spare -= more
+            if index < own.labels:
+                shown.add_column(text.Text(heading), max_width=widths[index] + more, overflow="fold")
+            else:
+                shown.add_column(text.Text(heading), justify="right", width=widths[index] + more, overflow="fold")
+        for row in own.rows:
+            shown.add_row(*map(text.Text, row))
+        console.print(text.Text(own.title, "bold"), shown, *[text.Text(own.note, "dim")] * bool(own.note), sep="\n")
+        console.print()
 
     def html(self) -> str:
         lines = (
@@ -87,15 +111,52 @@ class Table:
         body = f"<caption>{escape(self.title)}</caption>{''.join(lines)}"
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table><p>{escape(self.note)}</p>'
 
-    def latex(self) -> str:
-        """A tabular that needs no package."""
-        marks = str.maketrans(_LATEX)
-        header, *rows = (
-            " & ".join(cell.translate(marks) for cell in row) + r" \\" for row in [self.header, *self.rows]
-        )
-        sides = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        lines = [f"% {self.title}", f"% {self.note}", rf"\begin{{tabular}}{{{sides}}}", r"\hline", header, r"\hline"]
-        return "\n".join([*lines, *rows, r"\hline", r"\end{tabular}", ""])
+    def latex(self, whole: bool = False) -> str:
+        """Unless it must stay whole, a table that is wider than a page is turned, or becomes several."""
+        pages = self.folded(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
+        own = self
+        for turned in self._turned() if pages[1:] and not whole else ():
+            if len(in_one := turned.folded(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)) == 1:
+                own, pages = turned, in_one
+        parts = [own] if whole else [own._having(page[own.labels :]) for page in pages]
+        comments = "".join(f"% {line}\n" for line in (self.title, self.note) if line)
+        return comments + "\n\n".join(tabular(part.header, part.rows, part.labels) for part in parts) + "\n"
+
+    def _having(self, figures: Sequence[int], note: str = "") -> "Table":
+        header, *rows = ([*row[: self.labels], *(row[at] for at in figures)] for row in [self.header, *self.rows])
+        names = [self.names[at - self.labels] for at in figures if self.names]
+        weightiest = [name for name in self.weightiest if name in names]
+        return Table(self.title, header, rows, self.labels, self.note + note, names, weightiest)
+
+    def _turned(self) -> list["Table"]:
+        """With a row for each figure. None if its columns are not of one kind."""
+        if not self.names or len(self.rows) > TERMINAL_COLUMNS // 4:
+            return []
+        header = [", ".join(row[: self.labels]) for row in [self.header, *self.rows]]
+        rows = [*map(list, zip(self.header, *self.rows, strict=True))][self.labels :]
+        return [
+            replace(self, header=header if self.labels else ["", "Mean"], rows=rows, labels=1, names=[], weightiest=[])
+        ]
+
+    def _widths(self, length: Length, least: int = 0) -> list[int]:
+        """A heading is wrapped between its words, but not to fewer than `least` characters."""
+        columns = zip(self.header, *self.rows, strict=True)
+        return [max(map(length, [heading[:least], *heading.split(), *cells])) for heading, *cells in columns]
+
+    def _width(self, length: Length, narrowed: bool = True) -> int:
+        widths = self._widths(length)
+        labels = [min(width, NARROWED_LABEL) if narrowed else width for width in widths[: self.labels]]
+        return sum(labels) + sum(widths[self.labels :]) + 2 * len(widths)
+
+
+def terminal() -> "Console":
+    """Output that goes to a file or a pipe is TERMINAL_COLUMNS wide."""
+    from rich.console import Console
+
+    console = Console(highlight=False)
+    if not (console.is_terminal or "COLUMNS" in os.environ):
+        console.width = TERMINAL_COLUMNS
+    return console
 
 
 def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False) -> str:
@@ -111,12 +172,15 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
     return shown.rstrip("0").rstrip(".") if decimals else shown
 
 
-def as_csv(frame: "DataFrame") -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
-    return str(frame.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n"))
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    """NaN is left empty. Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    csv.writer(text := io.StringIO()).writerows(map(_as_cell, row) for row in rows)
+    return text.getvalue()
 
 
-def _as_text(cell: object) -> object:
+def _as_cell(cell: object) -> object:
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else cell
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
@@ -125,4 +189,4 @@ def _decimals(value: float, digits: int) -> int:
 
 
 def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

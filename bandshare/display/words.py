@@ -1,7 +1,7 @@
 """Numbers and settings, as a page or a table words them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 BROKERS = {"mosquitto": "Mosquitto", "embedded": "the embedded broker"}
@@ -9,6 +9,15 @@ BROKERS = {"mosquitto": "Mosquitto", "embedded": "the embedded broker"}
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def lowered(label: str) -> str:
+    """For the middle of a sentence. A name and an abbreviation keep their capitals."""
+    return label if label.startswith(("Jain", "Nash")) or label[1:2].isupper() else label[:1].lower() + label[1:]
+
+
+def listed(names: Sequence[str], joined_by: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {joined_by} {names[-1]}" if names[1:] else names[0]
 
 
 def figure(value: float, digits: int = 4) -> str:

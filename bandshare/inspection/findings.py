@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare.display.progress import Advance
 from bandshare.inspection.links import LinkFindings
+from bandshare.inspection.users import UserFindings
 from bandshare.scenarios import built_in, open_scenario
 from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_channel.arrays import Floats, Numbers
@@ -154,7 +155,7 @@ class RecordingFindings:
         }
 
 
-Findings = TopologyFindings | RecordingFindings | LinkFindings
+Findings = TopologyFindings | RecordingFindings | UserFindings | LinkFindings
 
 
 def _keys(settings: FileTopology | Recording, model: type[FileTopology | Recording]) -> dict[str, Any]:
@@ -191,22 +192,27 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
     file = open_scenario(path, settings)
     scenario = file.scenario()
     findings: list[Findings] = []
-    radio = None
-    if scenario.payoff.model in BUILT_IN.keys() - GRAPH_GAMES:
+    radio = played = None
+    has_radios = scenario.payoff.model in BUILT_IN.keys() - GRAPH_GAMES
+    unlike = scenario.primaries or scenario.spectrum.by_user or any(group.rule == FIXED for group in scenario.groups)
+    if has_radios or (unlike and scenario.payoff.model in BUILT_IN):
         choosing = (index for index, group in enumerate(scenario.groups) if group.rule != FIXED)
         no_rules = {f"groups.{index}.rule": EXTERNAL for index in choosing}  # so that no code of the user's is run
-        radio = Experiment.build(file.with_settings(no_rules))
+        played = Experiment.build(file.with_settings(no_rules))
+        radio = played if has_radios else None
     if scenario.topology.kind == "file" and not (radio and radio.graph.gains_db is not None):
         radius = hearing_radius(radio.world, radio.rules) if radio else None
         findings.append(_topology(scenario.topology, file.folder, radius))
     if scenario.recording:
         findings.append(_recording(scenario.recording, file.folder, advance))
+    if played and unlike:
+        findings.append(UserFindings(path, played))
     if radio and isinstance(model := _as_played(radio).game.model, RadioModel):
         findings.append(LinkFindings(path, model))
     if not findings:
         raise InputError(
             f"{path} names no topology file and no recording, and its model is not sinr or wifi. "
-            "Give a scenario with one of these, or such a file."
+            "Give a scenario with one of these, with fixed users or with local primaries, or give such a file."
         )
     return findings
 

@@ -7,14 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
+from bandshare.display.style import CONFLICT
 from bandshare.display.words import counted
 from bandshare.inspection.findings import MOST_ROWS, Findings, RecordingFindings, TopologyFindings, resized
 from bandshare.inspection.links import LinkFindings
-from bandshare_channel.arrays import Floats
+from bandshare.inspection.users import UserFindings
+from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.graph import Graph
 from bandshare_experiment.inputs.energy import Detection
+from bandshare_experiment.scenario.primaries import primary_place
 from bandshare_experiment.store.files import replacing
 
 _BLUE = "#0072B2"
@@ -29,6 +33,8 @@ def save_picture(findings: list[Findings], path: Path) -> None:
     for found, panel in zip(findings, figure.subfigures(len(findings), squeeze=False)[:, 0], strict=True):
         if isinstance(found, TopologyFindings):
             title = _draw_topology(found, panel)
+        elif isinstance(found, UserFindings):
+            title = _draw_users(found, panel)
         else:
             title = _draw_links(found, panel) if isinstance(found, LinkFindings) else _draw_recording(found, panel)
         panel.suptitle(f"{found.path.name}: {title}", parse_math=False)
@@ -70,6 +76,38 @@ def _draw_links(findings: LinkFindings, panel: SubFigure) -> str:
     snrs.set(xlabel="SNR (dB)", ylabel="Links")
     _whole_ticks(snrs.yaxis)
     return title
+
+
+def _draw_users(findings: UserFindings, panel: SubFigure) -> str:
+    experiment, free, names = findings.experiment, findings.availability, findings.band_names
+    graph, fixed = experiment.graph, np.flatnonzero(findings.fixed_bands != OFF_AIR)
+    *where, table = panel.subplots(1, 1 + (graph.positions is not None), squeeze=False)[0]
+    box: Any = {"marker": "s", "facecolors": "none", "edgecolors": CONFLICT, "s": 70, "label": "Fixed user"}
+    if graph.positions is not None:
+        where[0].scatter(*graph.positions.T, s=float(np.clip(8000 / graph.size, 0.5, 20)), c=_BLUE, label="User")
+        if len(fixed):
+            where[0].scatter(*graph.positions[fixed].T, **box)
+        for index, primary in enumerate(experiment.scenario.primaries):
+            x, y = primary_place(primary, graph)
+            where[0].add_artist(Circle((x, y), primary.reach, fc=("0.5", 0.1), ec="0.3", ls="--", in_layout=False))
+            where[0].scatter(x, y, marker="*", c="black", s=120, label=None if index else "Primary, and its reach")
+        unit = " (m)" * bool(experiment.world.propagation or graph.middle is not None)
+        where[0].set(xlabel=f"x{unit}", ylabel=f"y{unit}")
+        where[0].set_aspect("equal", adjustable="datalim")
+        where[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    if free is None:
+        table.bar(range(len(names)), np.bincount(findings.fixed_bands[fixed], minlength=len(names)), color=_BLUE)
+        table.set_ylabel("Fixed users")
+    else:
+        image = table.imshow(free, "Blues", aspect="auto", interpolation="nearest", vmin=0, vmax=1)
+        panel.colorbar(image, label="Availability")
+        table.scatter(findings.fixed_bands[fixed], fixed, **box | {"s": 30})
+        table.set_ylabel("User")
+    every = -(-len(names) // 14)
+    table.set_xticks(range(0, len(names), every), [name.split()[1] for name in names[::every]])
+    table.set_xlabel(names[0].split()[0])
+    _whole_ticks(table.yaxis)
+    return f"{counted(graph.size, 'user')}, of whom {len(fixed):,} fixed"
 
 
 def _draw_network(axes: Axes, graph: Graph, positions: Floats) -> None:

@@ -10,7 +10,8 @@ from rich.text import Text
 
 from bandshare.inspection.findings import Findings, RecordingFindings, TopologyFindings, resized
 from bandshare.inspection.links import LinkFindings
-from bandshare_channel.arrays import Floats
+from bandshare.inspection.users import UserFindings
+from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_experiment.inputs.energy import Detection
 from bandshare_protocol.bands import megahertz
 
@@ -20,6 +21,7 @@ _MOST_BARS = 12
 _BAR_WIDTH = 30
 _MOST_LINKS = 50
 _MOST_NAMES = 6
+_MOST_BANDS = 12
 
 
 def show(findings: Findings, console: Console) -> None:
@@ -29,6 +31,8 @@ def show(findings: Findings, console: Console) -> None:
         _show_topology(findings, console)
     elif isinstance(findings, LinkFindings):
         _show_links(findings, console)
+    elif isinstance(findings, UserFindings):
+        _show_users(findings, console)
     else:
         _show_recording(findings, console)
     for note in summary["notes"]:
@@ -79,12 +83,12 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
     number = {link["name"]: str(user) for user, link in enumerate(links)}  # names can be too long for a list
     named = any(name != user for name, user in number.items())
     least, median, most = np.percentile([link["snr_db"] for link in links], (0, 50, 100))
-    hears = np.mean([link["hears_count"] for link in links])
+    hears, level = np.mean([link["hears_count"] for link in links]), summary["heard_from_dbm"]
     facts = {
         "Links": f"{len(links):,} with seed {summary['seed']}, each at its greatest power",
         "SNR": f"{least:.1f} to {most:.1f} dB, median {median:.1f}, over a noise of {summary['noise_dbm']:g} dBm",
-        "Hears": f"transmitters that reach its own with {summary['heard_from_dbm']:g} dBm; {hears:.1f} on average",
-        "Hurt by": "links that would disturb it on the same band",
+        "Hears": f"the others that its transmitter receives at {level:g} dBm or more; {hears:.1f} on average",
+        "Disturbed by": "the links that would disturb it on the same band",
     }
     if len(links) > _MOST_LINKS:
         links = sorted(links, key=lambda link: (link["snr_db"], -link["hurt_by_count"]))[:_MOST_LINKS]
@@ -96,15 +100,48 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
         return Text((", ".join(number[name] for name in link[key][:_MOST_NAMES]) or "-") + f" +{more:,}" * (more > 0))
 
     table = Table(box=None, pad_edge=False)
-    for heading in ("Link", *["Name"] * named, "Metres", "SNR,\ndB", "Alone,\nMbit/s", "Hears", "Hurt by"):
+    for heading in ("Link", *["Name"] * named, "Metres", "SNR,\ndB", "Alone,\nMbit/s", "Hears", "Disturbed by"):
         table.add_column(
-            heading, justify="left" if heading in ("Link", "Name", "Hears", "Hurt by") else "right", overflow="fold"
+            heading,
+            justify="left" if heading in ("Link", "Name", "Hears", "Disturbed by") else "right",
+            overflow="fold",
         )
     for link in links:
         figures = ("-" if link[key] is None else f"{link[key]:,.1f}" for key in ("metres", "snr_db", "alone_mbps"))
         table.add_row(
             number[link["name"]], *[Text(link["name"])] * named, *figures, names(link, "hears"), names(link, "hurt_by")
         )
+    console.print("", table)
+
+
+def _show_users(findings: UserFindings, console: Console) -> None:
+    users, free, names = findings.summary["users"], findings.availability, findings.band_names
+    fixed = findings.fixed_bands != OFF_AIR
+    held = np.bincount(findings.fixed_bands[fixed])
+    facts = {
+        "Users": f"{len(users):,} with seed {findings.summary['seed']}",
+        "Fixed": ", ".join(f"{count:,} on {names[band].lower()}" for band, count in enumerate(held) if count),
+    }
+    shown = np.flatnonzero(fixed) if free is None else np.arange(len(users))
+    bands = range(0 if free is None else min(len(names), _MOST_BANDS))
+    if free is not None:
+        facts["Availability"] = (
+            f"the share of free slots, from {free.min():.2f} to {free.max():.2f}, for each user below"
+        )
+    if len(shown) > _MOST_LINKS or 0 < len(bands) < len(names):
+        if free is not None:
+            shown = np.sort(np.lexsort((free.mean(axis=1), ~fixed))[:_MOST_LINKS])
+        shown, which = shown[:_MOST_LINKS], "the fixed ones and then those with the fewest free slots"
+        facts["Shown"] = f"{len(shown)} users, {which}" + f", on {len(bands)} bands" * bool(bands) + "; --json has all"
+    _print_facts(facts, console)
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1 + (len(bands) < 9)))
+    for heading in ("User", *["Fixed on"] * bool(fixed.any())):
+        table.add_column(heading, overflow="fold")
+    for band in bands:
+        table.add_column(names[band].replace("Channel", "Ch.").replace(" ", "\n"), justify="right", no_wrap=True)
+    for user in (users[at] for at in shown):
+        shares = (f"{user['availability'][band]:.2f}" for band in bands)
+        table.add_row(Text(user["name"]), *[user["fixed_on"] or "-"] * bool(fixed.any()), *shares)
     console.print("", table)
 
 
@@ -135,7 +172,7 @@ def _show_recording(findings: RecordingFindings, console: Console) -> None:
         caption = "Bands from left to right; time runs down; @ is busy"
     _print_facts(facts, console)
     _print_picture(picture, caption, console)
-    table = _table("Band", *(["Frequencies"] if summary["edges"] else []), "Busy stay", "Availability")
+    table = _table("Band", *(["Frequencies"] if summary["edges"] else []), "Mean busy period", "Availability")
     for band, (free, stay) in enumerate(zip(summary["availability"], summary["burst"], strict=True)):
         edges = [megahertz(*summary["edges"][band])] if summary["edges"] else []
         table.add_row(str(band), *edges, "-" if free in (0, 1) else f"{stay:,.1f}", f"{free:.3f}", _bar(free, 20))

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+    from bandshare.display.drawing import Plot
+    from bandshare.display.sizes import Width
     from bandshare.report.page import Page
     from bandshare.results.comparison import Comparison
     from bandshare.results.run import Run
@@ -41,23 +41,50 @@ def try_to_write_report(result: "Run | Sweep") -> None:
         print(f"bandshare: the results are saved, but {REPORT} is not ({error!r}). Try: {again}", file=sys.stderr)
 
 
-def plot(source: "str | PathLike[str] | Run | Sweep", name: str | None = None, *, round: int | None = None) -> "Figure":
-    """One of the report's figures, by default its first. `round` is the one that a run's "graph" shows."""
+def plot(
+    source: "str | PathLike[str] | Run | Sweep",
+    name: str | None = None,
+    *,
+    round: int | None = None,
+    width: "Width | None" = None,
+    smooth: int | None = None,
+) -> "Plot":
+    """One of the report's figures, by default its first.
+
+    `width` is "column", "page" or inches, and makes a figure for a paper, without a title. `smooth` is the number of
+    rounds in a moving mean: by default only noisy curves get one, and with 0 none does. `round` is the one that a
+    run's "graph" shows.
+    """
     from bandshare.display.drawing import draw
 
     if round is not None and name not in (None, "graph"):
         raise InputError(f"Only the figure 'graph' shows a single round. Leave out the round for '{name}'.")
-    return draw(page_of(_opened(source), round).figure(name if round is None else "graph"))
+    picture = page_of(_opened(source), round).figure(name if round is None else "graph", smooth)
+    if smooth and not getattr(picture, "smoothable", False):
+        raise InputError(f"The figure '{picture.name}' has no curve that can be smoothed. Leave out smooth.")
+    return draw(picture, width)
 
 
-def plot_break_even(result: "Comparison", key: str | None, metric: str, rival: str | None) -> "Figure":
+def plot_break_even(
+    result: "Comparison", key: str | None, metric: str, rival: str | None, width: "Width | None"
+) -> "Plot":
     from bandshare.display.drawing import draw
     from bandshare.report.lead_charts import lead_charts
     from bandshare.results.key_leads import key_leads
 
     if not (charts := lead_charts(result.summary, key_leads(result.folder, result.summary, key, metric, rival))):
         raise InputError("This comparison varies no key over two numbers or more. Play one that does, with --vary.")
-    return draw(charts[0])
+    return draw(charts[0], width)
+
+
+def plot_values(
+    run: "Run", label: str | None, user: int | str | None, width: "Width | None", smooth: int | None
+) -> "Plot":
+    from bandshare.display.curves import readable
+    from bandshare.display.drawing import draw
+    from bandshare.report.value_charts import value_chart
+
+    return draw(readable(value_chart(run, label, user), smooth), width)
 
 
 def page_of(result: "Run | Sweep", graph_round: int | None = None) -> "Page":

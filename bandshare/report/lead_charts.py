@@ -9,11 +9,14 @@ import numpy as np
 
 from bandshare.display import style
 from bandshare.display.charts import Axis, Chart, Series
+from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
-from bandshare.report.sweep_charts import key_axis, label_of
+from bandshare.report.run_charts import axis_label
+from bandshare.report.setting_charts import key_axis
+from bandshare.report.sweep_charts import look_of
 from bandshare.results.break_even_tables import interval_of, method_note, rank, value_of
-from bandshare.results.key_leads import KeyLead, numbers_of
-from bandshare.results.sweep import CONTENDER, Summary, scale_of, unit_in
+from bandshare.results.key_leads import KeyLead
+from bandshare.results.sweep import CONTENDER, Summary, axis_unit_in, key_label, label_of, name_of, scale_of
 
 MOST_LINES = 6
 CURVE_POINTS = 80
@@ -35,32 +38,36 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
     spaced, steps = np.geomspace if grid[0] > 0 else np.linspace, 2 + CURVE_POINTS // len(grid)
     fine = np.unique(np.concatenate([spaced(left, right, steps) for left, right in pairwise(grid)]))
     lines, marks = [Series("", grid[[0, -1]], [0, 0], colour=style.MUTED, reference=True)], []
+    keys = []
     for index, at in enumerate(shown):
         each = leads[at]
-        colour = style.colour(index if each.held else summary["contenders"].index(each.contender))
+        look = look_of(index if each.held else summary["contenders"].index(each.contender))
         mean, low, high = np.multiply(each.lead.along(fine), scale)
         label = label_of(each.held | {CONTENDER: each.contender})
-        lines.append(Series(label, fine, mean, low=low, high=high, colour=colour))
-        lines.append(Series("", grid, each.lead.on_grid.mean * scale, mark="points", colour=colour))
+        lines.append(Series("", fine, mean, low=low, high=high, called=label, **look))
+        keys.append(Series(label, [], [], mark="line-points", **look))
+        lines.append(
+            Series("", grid, each.lead.on_grid.mean * scale, mark="points", called=f"{label}, as played", **look)
+        )
         for entry in entries[at]:
             if entry["value"] is not None:
-                marks += _marks(entry, runs, colour if shown[1:] else style.INK, named=len(shown) == 1)
-    keys = [Series("Break-even", [], [], mark="points", shape=DIAMOND, colour=style.INK)] if marks and shown[1:] else []
-    note = "Dots are the values that were played. "
-    note += "The shading is the 95% interval of the lead, paired by seed. " * (runs > 1)
-    note += f"A diamond marks a break-even{', and its bar the interval' * (runs > 1)}. " * bool(marks)
+                marks += _marks(entry, runs, named=len(shown) == 1)
+    keys += [Series("Break-even", [], [], mark="points", shape=DIAMOND, colour=style.INK)] * bool(marks and shown[1:])
+    note = "The markers on a line are the values that were played. "
+    note += "The shading is the 95% confidence interval of the lead, paired by seed. " * (runs > 1)
+    note += f"A black diamond marks a break-even{', and its bar is the interval' * (runs > 1)}. " * bool(marks)
     note += method_note([entry for at in shown for entry in entries[at]])
-    note += f" Thinned to the clearest {len(shown)} of {len(leads):,} lines." * (len(shown) < len(leads))
-    metric = METRICS[first.metric]
-    up = Axis(metric.heading(unit_in(summary["settings"]), f"Lead over {first.rival}"))
-    title = f"Lead in {metric.label.lower()} against {first.key}"
-    return Chart(
-        name, title, key_axis(first.key, numbers_of(summary, first.key)), up, lines + marks, keys, note=note, wide=True
-    )
+    note += f" Only the clearest {len(shown)} of {len(leads):,} lines are drawn." * (len(shown) < len(leads))
+    settings = summary["settings"]
+    called = name_of(settings, first.metric)
+    up = Axis(axis_label(METRICS[first.metric], axis_unit_in(settings), f"{called} minus {first.rival}'s"))
+    title = f"Break-even in {lowered(called)}, against {lowered(key_label(settings, first.key))}"
+    return Chart(name, title, key_axis(summary, first.key), up, lines + marks, keys, note=note, wide=True)
 
 
-def _marks(entry: Summary, runs: int, colour: str, named: bool) -> list[Series]:
+def _marks(entry: Summary, runs: int, named: bool) -> list[Series]:
     label = f"Break-even at {value_of(entry)}" + f" ({interval_of(entry, runs)})" * (runs > 1)
-    diamond = Series(label * named, [entry["value"]], [0], colour=colour, shape=DIAMOND, tips=[label])
+    diamond = Series(label * named, [entry["value"]], [0], colour=style.INK, shape=DIAMOND, tips=[label])
+    diamond.called = f"Break-even of {label_of(entry['labels'] | {CONTENDER: entry[CONTENDER]})}"
     ends = [entry[end] if entry[own] is None else entry[own] for own, end in (("low", "least"), ("high", "greatest"))]
-    return [Series("", ends, [0, 0], colour=colour), diamond] if runs > 1 else [diamond]
+    return [Series("", ends, [0, 0], colour=style.INK), diamond] if runs > 1 else [diamond]

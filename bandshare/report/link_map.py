@@ -11,7 +11,6 @@ from bandshare.display.words import counted
 from bandshare.report import layout
 from bandshare.report.network import FRAME_BYTES, MOST_FRAMES, Film
 from bandshare.results.run import Run
-from bandshare_channel.arrays import Floats
 from bandshare_channel.block import Block
 from bandshare_channel.models.radio_model import RadioModel
 
@@ -40,7 +39,7 @@ class LinkMap(Film):
         arrows = max(np.size(frame.hurts) // 2 for frame in self._frames)
         return replace(
             picture,
-            title="Links and who hurts whom" if self._model else "Links",
+            title="Links and their interference" if self._model else "Links",
             radius=min(0.016, 0.14 / len(self.users) ** 0.5),
             edges=picture.edges[:0],
             conflict_weight=float(np.clip(50 / (arrows + 1), 0.25, 1)),
@@ -50,6 +49,8 @@ class LinkMap(Film):
 
     def _band_label(self, band: int) -> str:
         assert self.run.world.spectrum.edges
+        if self.run.world.spectrum.channels:
+            return self._band_names[band]
         return f"Band {band}, {np.mean(self.run.world.spectrum.edges[band]) / 1e6:.6g} MHz"
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
@@ -57,7 +58,7 @@ class LinkMap(Film):
         if self._ground:
             keys.append(("Receiver", style.MUTED, DOT))
             keys += [("Around users at one place", style.CLEAR_EDGE, RING)] * bool(self._ground.crowds)
-        return keys + [("Hurts", style.CONFLICT, ARROW)] * bool(self._model)
+        return keys + [("Interferes with", style.CONFLICT, ARROW)] * bool(self._model)
 
     def _frame(self, block: Block, row: int) -> Frame:
         actions = block.actions(list(self.run.network.controls))[row]
@@ -65,7 +66,7 @@ class LinkMap(Film):
         counts, hurts = [f"{counted(int(actions.transmitting.sum()), 'link')} sending"], np.empty((0, 2), np.int16)
         if self._model:
             victims, sources, burdens = self._model.disturbances(actions)
-            counts.append(f"{len(np.unique(victims)):,} hurt")
+            counts.append(f"{len(np.unique(victims)):,} disturbed")
             hurts = self._node[np.column_stack((sources, victims))[np.lexsort((-burdens, victims))]]
             hurts = hurts[hurts[:, 1] >= 0]
         hurt, hurts = np.unique(hurts[:, 1]).tolist(), hurts[hurts[:, 0] >= 0]
@@ -74,7 +75,7 @@ class LinkMap(Film):
         counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, "off the air")) if who.any()]
         return Frame(
             block.first + row,
-            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; worst {WORST} each" * thinned,
+            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; arrows from the worst {WORST} for each" * thinned,
             actions.band[self.users].astype(np.int16),
             self._second_bands(actions.second_band),
             np.empty(0, np.uint8),
@@ -84,23 +85,12 @@ class LinkMap(Film):
         )
 
     @cached_property
-    def _places(self) -> Floats:
-        return self._ground.scaled(self._ends[0]) if self._ground else super()._places
-
-    @cached_property
-    def _ends(self) -> Floats:
-        """[transmitter or receiver, node, 2], in metres."""
-        return np.array([self.graph.positions, self.graph.receivers])[:, self.users]
-
-    @cached_property
     def _ground(self) -> Ground | None:
-        if self.graph.positions is None or self.graph.receivers is None:
+        if self._extent is None or self.graph.positions is None or self.graph.receivers is None:
             return None
-        low, high = self._ends.min(axis=(0, 1)), self._ends.max(axis=(0, 1))
-        metres = float((high - low).max()) or 1.0
-        across, up = (Axis(f"{name} (m)", *ends) for name, *ends in zip("xy", low.tolist(), high.tolist(), strict=True))
-        ground = Ground(across, up, metres, self._ends[1], *layout.fanned(self._ends[0]))
-        return replace(ground, receivers=ground.scaled(self._ends[1]))
+        across, up = (Axis(f"{name} (m)", *ends) for name, ends in zip("xy", self._extent.T.tolist(), strict=True))
+        receivers = self._scaled(self.graph.receivers[self.users])
+        return Ground(across, up, self._side, receivers, *layout.fanned(self.graph.positions[self.users]))
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         if self._ground:
@@ -110,6 +100,6 @@ class LinkMap(Film):
             notes = ["The links have no positions, so their places mean no distance."]
         if self._model:
             notes.append("An arrow goes from a transmitter to a link that it disturbs, which gets a dark rim.")
-            notes.append(f"Past {MOST_ARROWS} arrows, each link keeps those from its worst {WORST}.")
-            notes += ["Arrows go by first bands."] * any(frame.second_bands for frame in self._frames)
+            notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")
+            notes += ["Arrows ignore a cheater's second band."] * any(frame.second_bands for frame in self._frames)
         return notes

@@ -6,12 +6,15 @@ from itertools import compress
 import numpy as np
 
 from bandshare.display import style
-from bandshare.display.charts import RING, STROKE, Frame, GraphPicture
-from bandshare.display.words import counted
+from bandshare.display.charts import BOX, RING, STAR, STROKE, Frame, GraphPicture, PlacedPrimary
+from bandshare.display.words import counted, share
 from bandshare.report import layout
+from bandshare.results.axis_words import band_names
 from bandshare.results.run import Run
+from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_experiment.scenario.primaries import primary_band, primary_place
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.recorder import USERS
 
@@ -57,12 +60,15 @@ class Film:
         places, bands = self._places, self.run.world.bands
         if self.graph.complete and by_last_band:
             places = places[np.argsort(np.argsort(self._frames[-1].band, kind="stable"))]
-        looks = [(style.colour(band), style.lap(band) % len(style.SHAPES)) for band in range(bands)]
+        looks = [(style.colour(band), style.second_look(band)) for band in range(bands)]
         legend = [(self._band_label(band), *look) for band, look in enumerate(looks) if bands <= style.DISTINCT_BANDS]
         if any((frame.band == OFF_AIR).any() for frame in self._frames):
             legend.append(("Off the air", style.OFF_AIR_RING, RING))
         if any(frame.second_bands for frame in self._frames):
             legend.append(("Ring: a second band", style.INK, RING))
+        fixed = [node for node, rule in enumerate(self._rules) if rule == FIXED]
+        legend += [("Fixed user", style.INK, BOX)] * bool(fixed)
+        legend += [("Primary, and its reach", style.MUTED, STAR)] * bool(self._primaries)
         return GraphPicture(
             "graph",
             "Interference graph",
@@ -73,13 +79,55 @@ class Film:
             conflict_weight=float(np.clip((150 if self.graph.complete else 2000) / (len(self.edges) + 1), 0.2, 1)),
             rim=0 if self.graph.complete else 1.38,
             looks=looks,
+            band_names=self._band_names,
+            corner=places.max(axis=0) if self._extent is None else self._scaled(self._extent[1]),
+            fixed=fixed,
+            primaries=self._primaries,
             frames=self._frames,
             legend=legend + self._line_keys(),
             note=" ".join(self._notes(by_last_band)),
         )
 
     def _band_label(self, band: int) -> str:
-        return f"Band {band}"
+        return self._band_names[band]
+
+    @cached_property
+    def _band_names(self) -> list[str]:
+        return band_names(self.run.world.spectrum, self.run.world.bands)
+
+    @cached_property
+    def _extent(self) -> Floats | None:
+        """The lower left and the upper right corner, if users have places. A far primary stays outside."""
+        if self.graph.positions is None:
+            return None
+        ends = np.vstack(
+            [each[self.users] for each in (self.graph.positions, self.graph.receivers) if each is not None]
+        )
+        low, high = ends.min(axis=0), ends.max(axis=0)
+        places = (primary_place(primary, self.graph) for primary in self.run.scenario.primaries)
+        ends = np.vstack([ends, *(at for at in places if (np.abs(at - (low + high) / 2) <= (high - low).max()).all())])
+        return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+    @property
+    def _side(self) -> float:
+        assert self._extent is not None
+        return float(np.ptp(self._extent, axis=0).max()) or 1.0
+
+    def _scaled(self, positions: Floats) -> Floats:
+        assert self._extent is not None
+        return np.asarray((positions - self._extent[0]) / self._side)
+
+    @cached_property
+    def _primaries(self) -> list[PlacedPrimary]:
+        placed = []
+        for index, primary in enumerate(self.run.scenario.primaries):
+            band, (x, y) = (
+                primary_band(primary, self.run.world.spectrum),
+                self._scaled(primary_place(primary, self.graph)),
+            )
+            tip = f"Primary {index}\n{self._band_names[band]}\nBusy in {share(primary.activity)} of the slots"
+            placed.append(PlacedPrimary((x, y), primary.reach / self._side, band, tip))
+        return placed
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
         return [("Conflict", style.CONFLICT, STROKE), ("Clear", style.CLEAR_EDGE, STROKE)] * bool(len(self.edges))
@@ -110,19 +158,22 @@ class Film:
     def _places(self) -> Floats:
         count = len(self.users)
         if self.graph.positions is not None:
-            return layout.fitted(self.graph.positions[self.users])
+            return self._scaled(self.graph.positions[self.users])
         if self.graph.complete:
             return layout.fitted(layout.ring(count) if count <= MOST_IN_A_RING else layout.disc(count))
         return layout.fitted(layout.springs(count, self.edges))
 
     @cached_property
-    def _names(self) -> list[str]:
-        groups = self.run.scenario.groups
+    def _rules(self) -> list[str]:
         group_of = parts.values_of(parts.read_part(self.run.folder / USERS), "group")
+        return [self.run.scenario.groups[group].rule for group in group_of[self.users].tolist()]
+
+    @cached_property
+    def _names(self) -> list[str]:
         return [
             f"{self.graph.name(user) if self.graph.name(user) != str(user) else f'User {user}'}\n"
-            f"{groups[group_of[user]].rule}, {counted(self.graph.degrees[user], 'neighbour')}"
-            for user in self.users.tolist()
+            f"{rule}, {counted(self.graph.degrees[user], 'neighbour')}"
+            for user, rule in zip(self.users.tolist(), self._rules, strict=True)
         ]
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
@@ -134,17 +185,17 @@ class Film:
         elif graph.positions is None:
             notes.append("The topology has no positions, so places are chosen to keep neighbours close.")
         if len(self.edges) < self._edges_among:
-            notes.append(f"Thinned to a random {len(self.edges):,} of their {self._edges_among:,} edges.")
+            notes.append(f"Only a random {len(self.edges):,} of their {self._edges_among:,} edges are drawn.")
         return notes
 
     def _notes(self, by_last_band: bool) -> list[str]:
         graph, notes = self.graph, self._reading_notes(by_last_band)
         if len(self.users) < graph.size:
-            notes.append(f"Thinned to {len(self.users):,} of {graph.size:,} users, {self._which}; counts are of all.")
+            notes.append(f"Only {len(self.users):,} of {graph.size:,} users are drawn, {self._which}. All are counted.")
+        if self._primaries:
+            notes.append("A star is a primary, in the colour of its band. It blocks that band inside its circle.")
         if self._stride > 1 and self.only is None:
-            notes.append(
-                f"The slider is thinned to the first {FIRST_FRAMES} rounds, 1 in {self._stride:,} and the last."
-            )
+            notes.append(f"The slider has the first {FIRST_FRAMES} rounds, then 1 in {self._stride:,}, and the last.")
         if self.run.world.bands > style.DISTINCT_BANDS:
             notes.append(f"Colours and shapes repeat after {style.DISTINCT_BANDS} bands: point at a user for its band.")
         return notes

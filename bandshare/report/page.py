@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -12,14 +13,17 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined, Template
 
 from bandshare.display import style
-from bandshare.display.charts import GraphPicture, Picture, Titled
+from bandshare.display.charts import Chart, GraphPicture, Heatmap, Picture, Series, Titled
+from bandshare.display.curves import readable
 from bandshare.display.tables import Table
+from bandshare.display.words import listed
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("svg.js", "chart.js", "network.js", "page.js")
-_DIGITS = 6
+_EXACT_IN_FOUR_BYTES = 2**24
+_NUMBERS = ("x", "y", "low", "high", "unsmoothed", "tips")
 _TABLE_CHARACTERS = 132
 """As many as fit across a page of full width."""
 
@@ -68,22 +72,37 @@ class Page:
     """The share that is done of something that is still going."""
     refreshes: bool = False
     """The page asks its server for news."""
+    further: dict[str, dict[str, Callable[[], Picture]]] = field(default_factory=dict)
+    """Figures that are made only when they are asked for, by their kind and then their metric."""
 
     @property
     def figures(self) -> dict[str, Picture]:
         return {item.name: item for section in self.sections for item in section.items if isinstance(item, Titled)}
 
-    def figure(self, name: str | None) -> Picture:
+    def figure(self, name: str | None, smooth: int | None = None) -> Picture:
+        """As it is drawn: smoothed, and with its axis fitted."""
         if not (figures := self.figures):
             raise InputError(f"{self.title} has no finished round, so there is nothing to draw.")
-        if name is not None and name not in figures:
-            raise InputError(f"There is no figure '{name}' here. Choose from: {', '.join(figures)}.")
-        return figures[next(iter(figures)) if name is None else name]
+        name = next(iter(figures)) if name is None else name
+        picture = figures.get(name) or self._further(name)
+        return readable(picture, smooth) if isinstance(picture, Chart) else picture
+
+    def _further(self, name: str) -> Picture:
+        for way, makers in self.further.items():
+            metric, found, rest = str(name).replace("_", "-").rpartition(f"-{way}")
+            if found and not rest and metric in makers:
+                return makers[metric]()
+        choices = f"There is no figure '{name}' here. Choose from: {', '.join(self.figures)}."
+        if self.further:
+            ways, metrics = (f"METRIC-{way}" for way in self.further), next(iter(self.further.values()))
+            choices += f" There is also {listed([*ways])}, where METRIC is one of: {', '.join(metrics)}."
+        raise InputError(choices)
 
     def html(self) -> str:
-        data = {"style": style.as_json(), "figures": self.figures, "refreshes": self.refreshes}
+        figures = {name: readable(each) if isinstance(each, Chart) else each for name, each in self.figures.items()}
+        data = {"style": style.as_json(), "figures": figures, "refreshes": self.refreshes}
         text = json.dumps(data, default=_for_json, separators=(",", ":"), allow_nan=False)
-        return _template().render(page=self, data=text.replace("<", r"\u003c"))
+        return _template().render(page=self, figures=figures, data=text.replace("<", r"\u003c"))
 
     def write(self, path: Path) -> Path:
         text = self.html()
@@ -109,20 +128,24 @@ def _template() -> Template:
 
 
 def _for_json(value: Any) -> Any:
-    """Floats become lists with null for a gap, and whole numbers their little-endian bytes."""
+    """An array becomes its little-endian bytes, which is far quicker than writing out its numbers."""
+    if isinstance(value, Chart):  # the legend's series would be written twice
+        legend = [vars(each) | dict.fromkeys(_NUMBERS) for each in value.legend]
+        return {"kind": "Chart", **vars(value), "legend": legend, "keys": None}
+    if isinstance(value, Series):
+        return vars(value) | {"unsmoothed": None}
+    if isinstance(value, Heatmap):
+        most = float(value.values.max()) or 1.0
+        shades = np.rint(value.values / most * 255).astype(np.uint8)
+        return {"kind": "Heatmap", **vars(value), "values": None, "shades": shades, "most": most}
     if is_dataclass(value):
         return {"kind": type(value).__name__, **vars(value)}
     if isinstance(value, np.generic):
         return value.item()
     if value.dtype.kind != "f":
         return {"shape": value.shape, "bytes": _base64(value.astype(value.dtype.newbyteorder("<")).tobytes())}
-    return [_short(number) for number in value.ravel().tolist()]
-
-
-def _short(number: float) -> float | None:
-    if number.is_integer():
-        return int(number)
-    return None if number - number else float(f"{number:.{_DIGITS}g}")
+    size = 8 if (np.abs(value) > _EXACT_IN_FOUR_BYTES).any() else 4
+    return {"floats": _base64(value.astype(f"<f{size}").tobytes()), "size": size}
 
 
 def _base64(data: bytes) -> str:

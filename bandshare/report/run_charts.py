@@ -11,38 +11,48 @@ import numpy as np
 from bandshare.display.bins import Bins
 from bandshare.display.charts import Axis, Chart, Heatmap, Picture, Series
 from bandshare.display.style import COLOURS, INK, MUTED, colour
+from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
+from bandshare.results.axis_words import NORMALIZED, band_names
+from bandshare.results.sweep import scale_of
 from bandshare.theory.optima import SearchedWorld
 from bandshare_channel.arrays import Floats
 
 MOST_STEPS = 200
 _HUES = {"nash": 2, "switches": 5}
+_MESSAGES = {
+    "peer_publishes": "Announcements sent",
+    "peer_deliveries": "Announcements delivered",
+    "medium_publishes": "Channel model's messages",
+}
 
 
 def bands_chart(history: History) -> Picture:
     bins, bands, title = history.bins["occupancy"], history.run.world.bands, "Users on each band"
     if bands > MOST_BANDS_AS_LINES:
-        most = float(bins.mean.max()) or 1.0
-        shades = np.rint(bins.mean.T / most * 255).astype(np.uint8)
         across = Axis("Round", -0.5, len(bins.middles) * bins.width - 0.5, whole=True)
-        up = Axis("Band", -0.5, bands - 0.5, whole=True)
-        note = f"Thinned: each column is the mean of {bins.width:,} rounds." if bins.width > 1 else ""
-        return Heatmap("bands", title, across, up, shades, most, "Users", note=note, wide=True)
-    series = [_line(f"Band {band}", bins, band, band) for band in range(bands)]
+        note = f"Each column is the mean of {bins.width:,} rounds." if bins.width > 1 else ""
+        return Heatmap("bands", title, across, _band_axis(history, 0.5), bins.mean.T, "Users", note=note, wide=True)
+    names = band_names(history.run.world.spectrum, bands)
+    series = [_line(names[band], bins, band, band) for band in range(bands)]
     keys, notes = [], []
     if history.has_equilibria:
         x, (fewest, highest) = history.equilibria.middles, history.equilibria.mean.T.reshape(2, bands, -1)
         tied = [band for band in range(bands) if (fewest[band] < highest[band]).any()]
-        series += [Series("", x, fewest[band], colour=colour(band), reference=True) for band in range(bands)]
-        series += [Series("", x, highest[band], colour=colour(band), reference=True) for band in tied]
+        for levels, shown, end in ((fewest, range(bands), "Equilibrium"), (highest, tied, "Fullest equilibrium")):
+            series += [
+                Series("", x, levels[band], colour=colour(band), reference=True, called=f"{end}, {names[band]}")
+                for band in shown
+            ]
         keys = [Series("Equilibrium", [], [], colour=MUTED, reference=True)]
-        notes += ["There are several equilibria: two dashed lines span them."] * bool(tied)
+        notes += ["There are several equilibria, which lie between two dashed lines."] * bool(tied)
         if np.isnan(fewest).any():
-            notes.append(f"Thinned: the equilibrium is drawn for at most {MOST_GAMES_SOLVED} states of the world.")
+            notes.append(f"The equilibrium is drawn for at most {MOST_GAMES_SOLVED} states of the world.")
     up = Axis("Users", 0, whole=True)
-    return Chart("bands", title, _rounds(history), up, series, keys, note=" ".join([*notes, _thinned(bins)]), wide=True)
+    note = " ".join([*notes, _thinned(bins)])
+    return Chart("bands", title, _rounds(history), up, series, keys, note=note, wide=True, smoothable=True)
 
 
 def last_round_chart(history: History) -> Chart:
@@ -54,19 +64,29 @@ def last_round_chart(history: History) -> Chart:
         low, high = spans
         series.append(Series("Equilibrium", bands, (low + high) / 2, low=low, high=high, mark="points", colour=INK))
     note = "There are too many equilibria to list." * (history.has_equilibria and spans is None)
-    across, up = Axis("Band", -0.6, len(users) - 0.4, whole=True), Axis("Users", 0, whole=True)
+    across, up = _band_axis(history, 0.6), Axis("Users", 0, whole=True)
     return Chart("last-round", "Users on each band in the last round", across, up, series, note=note)
 
 
-def axis_of(metric: Metric, unit: str) -> Axis:
+def _band_axis(history: History, margin: float) -> Axis:
+    world = history.run.world
+    names = [*map(str, world.spectrum.channels)] or None
+    return Axis("Channel" if names else "Band", -margin, world.bands - 1 + margin, whole=True, names=names)
+
+
+def axis_label(metric: Metric, unit: str, words: str = "") -> str:
+    return metric.heading(unit, words).replace(f"{NORMALIZED} × rounds", NORMALIZED)
+
+
+def axis_of(metric: Metric, unit: str, words: str = "") -> Axis:
     """For a value in each round. An amount is drawn from 0, and a state is fitted to its data."""
     low = None if metric.over_rounds == "last" or math.isinf(metric.low) else metric.low
-    if metric.unit == "%":  # a curve has shares, which are often far under 1
-        return Axis(f"{metric.axis or metric.label}, share", low)
-    return Axis(metric.heading(unit, metric.axis), low, None if math.isinf(metric.high) else metric.high)
+    high = None if math.isinf(metric.high) or metric.unit == "%" else metric.high
+    words = words or metric.axis or metric.label
+    return Axis(axis_label(metric, unit, words + " so far" * (metric.cumulative and not metric.unit)), low, high)
 
 
-def metric_charts(history: History, summary: dict[str, Any]) -> list[Chart]:
+def metric_charts(history: History, unit: str) -> list[Chart]:
     """One for each metric that has a figure and applies. Net throughput and messages share a chart with others."""
     charts, rounds = [], _rounds(history)
     for name in dict.fromkeys(["jain", *history.bins]):
@@ -75,28 +95,31 @@ def metric_charts(history: History, summary: dict[str, Any]) -> list[Chart]:
             continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
             continue
-        up, note = replace(axis_of(metric, summary.get("unit", "")), whole=metric.whole), metric.definition
-        series, thinned = [_line(metric.axis or metric.label, bins, _HUES.get(name, 0))], _thinned(bins)
+        up, note, remark = replace(axis_of(metric, unit), whole=metric.whole), metric.definition, ""
+        line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
+        series, thinned, title = [line], _thinned(bins), metric.title
         if metric.over_runs == "share":
-            series = [replace(series[0], filled=True)]
-            up = Axis("", -0.04, 1.04, names=["No", "Yes"]) if bins.width == 1 else Axis("Share of rounds", 0, 1)
-            thinned = thinned and f"Thinned: each point is the share of {bins.width:,} rounds."
+            series, remark = [replace(line, filled=True)], f"Never {lowered(title)}" * (not np.any(line.y))
+            up = Axis(title, -0.04, 1.04, names=["No", "Yes"]) if bins.width == 1 else Axis("Share of rounds", 0, 1)
+            thinned = thinned and f"Each point is the share of {bins.width:,} rounds."
         elif name == "welfare":
             series += _lines(history, "optimum", "Bound on the optimum") if _has_optima(history) else []
         elif metric.cumulative:
-            series = [replace(series[0], low=None, high=None)]
-            thinned = thinned and f"Thinned: each point is the mean of {bins.width:,} rounds."
+            series = [replace(line, low=None, high=None)]
+            thinned = thinned and f"Each point is the mean of {bins.width:,} rounds."
             if name == "system_regret":
                 series = _regret_lines(history)
-                metric = replace(metric, label=series[0].label)
-                up = axis_of(metric, summary.get("unit", ""))
+                up = axis_of(metric, unit, title := series[0].label)
             note += " The curve is the total so far."
         elif name == "throughput":
-            series[0].label = "Gross"
+            line.label = "Gross"
             if history.run.world.prices.charged:
-                series.append(_line("Net", history.bins["net_throughput"], 1))
+                series.append(replace(_line("Net", history.bins["net_throughput"], 1), dash=1))
                 note += " Net is after the prices of signalling and switching."
-        charts.append(Chart(metric.figure, metric.title, rounds, up, series, note=f"{note} {thinned}"))
+        level = not (metric.cumulative or metric.over_runs == "share")
+        chart = Chart(metric.figure, title, rounds, up, series, note=f"{note} {thinned}", remark=remark)
+        chart.smoothable, chart.fitted = level, name == "throughput"
+        charts.append(chart)
     return charts
 
 
@@ -142,33 +165,32 @@ def cdf(label: str, values: Floats, **look: Any) -> Series:
 
 
 def users_chart(series: list[Series], unit: str, note: str = "") -> Chart:
-    across, up = Axis(METRICS["throughput"].heading(unit, "A user's mean throughput"), 0), Axis("Share of users", 0, 1)
-    note = f"The share of users who got at most this much (CDF). {note}"
-    return Chart("users", "Throughput of each user", across, up, series, note=note)
+    across = Axis(METRICS["throughput"].heading(unit, "Mean throughput of a user"))
+    note = f"The share of users whose mean throughput is at most this much. {note}"
+    return Chart("users", "Throughput of each user", across, Axis("Share of users (CDF)", 0, 1), series, note=note)
 
 
 def messages_chart(history: History) -> Chart:
     bins, in_memory = history.bins["peer_publishes"], history.run.record.engine == "memory"
-    names = ["peer_publishes", "peer_deliveries", *["medium_publishes"] * (not in_memory)]
-    series = [_line(name.replace("_", " ").capitalize(), history.bins[name], hue) for hue, name in enumerate(names)]
-    series[1].dash = 2  # it may lie on the line before
-    note = "Peer messages are what radios would put on the air. " + (
-        "In memory there are no others." if in_memory else "Medium messages stand in for physics."
-    )
-    up = Axis("Messages a round", 0, whole=True)
-    return Chart("messages", "Messages by plane", _rounds(history), up, series, note=f"{note} {_thinned(bins)}")
+    names = [*_MESSAGES][: 2 if in_memory else 3]
+    series = [replace(_line(_MESSAGES[name], history.bins[name], hue), dash=hue) for hue, name in enumerate(names)]
+    note = "Radios would put only the announcements on the air."
+    note += " The messages to and from the channel model stand in for physics." * (not in_memory)
+    up, note = Axis("Messages per round", 0, whole=True), f"{note} {_thinned(bins)}"
+    remark = "No messages are sent" * (not any(np.any(each.y) for each in series))
+    return Chart("messages", "Messages", _rounds(history), up, series, note=note, remark=remark, smoothable=True)
 
 
 def _rounds(history: History) -> Axis:
     return Axis("Round", 0, max(history.rounds, 1), whole=True)
 
 
-def _line(label: str, bins: Bins, hue: int = 0, column: int = 0) -> Series:
-    low, high = (bins.low[:, column], bins.high[:, column]) if bins.width > 1 else (None, None)
-    return Series(label, bins.middles, bins.mean[:, column], low=low, high=high, colour=colour(hue))
+def _line(label: str, bins: Bins, hue: int = 0, column: int = 0, scale: int = 1) -> Series:
+    low, high = (bins.low[:, column] * scale, bins.high[:, column] * scale) if bins.width > 1 else (None, None)
+    return Series(label, bins.middles, bins.mean[:, column] * scale, low=low, high=high, colour=colour(hue))
 
 
 def _thinned(bins: Bins) -> str:
     if bins.width == 1:
         return ""
-    return f"Thinned: each point is the mean of {bins.width:,} rounds, shaded from their least to their greatest."
+    return f"Each point is the mean of {bins.width:,} rounds, shaded from their lowest to their highest."

@@ -12,11 +12,14 @@ from bandshare.metrics.summary import unit_of
 from bandshare.report import run_charts
 from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
+from bandshare.report.value_charts import value_charts
+from bandshare.results.axis_words import axis_unit
 from bandshare.results.terminal_summary import frame_in_words, how_played, regret_in_words, signalling_in_words
 
 Summary = dict[str, Any]
 
 MOST_BANDS_IN_A_FACT = 4
+_PLANES = {"peer": "Announcements (peer)", "medium": "Channel model (medium)", "control": "Coordinator (control)"}
 _TRAFFIC = {
     "air_bits": "Air bits",
     "publishes": "Publishes",
@@ -47,7 +50,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
         page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
     if not history.rounds:
         page.headline = (
-            "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} seated."
+            "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} joined."
         )
         return page
     figures = summary or _so_far(history)
@@ -58,17 +61,21 @@ def run_page(history: History, summary: Summary | None) -> Page:
     )
     page.facts = _facts(history, figures, "at the end" if summary else "now")
     bands, network = run_charts.bands_chart(history), history.film.network(by_last_band=bool(summary))
+    unit = axis_unit(run.network, figures.get("unit", ""))
     many_bands = run.world.bands > MOST_BANDS_AS_LINES
     items: list[Picture | Table] = [bands, network, *([run_charts.last_round_chart(history)] if many_bands else [])]
-    items += [*run_charts.metric_charts(history, figures), run_charts.messages_chart(history)]
+    items += [*run_charts.metric_charts(history, unit), run_charts.messages_chart(history)]
     if summary:
         throughputs = history.reading.user_throughputs
         series = run_charts.cdf("Users", throughputs[~np.isnan(throughputs)])
-        items.insert(-1, run_charts.users_chart([series], summary.get("unit", ""), _lowest(summary)))
+        items.insert(-1, run_charts.users_chart([series], unit, _lowest(summary)))
     if rates := signalling_in_words(figures):
-        note = f"In {frame_in_words(run.world)}. Airtime goes to the frames that a user sends or is sent, lost or not."
+        note = f"In {frame_in_words(run.world)}. "
+        note += "Airtime counts the frames that a user sends and those sent to it, even if they are lost."
         items.append(Table("Signalling on the air", ["", "Mean user", "Worst user"], [*map(list, rates)], 1, note))
     page.sections = [Section("", [*items, _traffic(figures["messages"], record.engine == "memory")])]
+    if summary:
+        page.sections.append(Section("Values that the rules recorded", [*value_charts(run)]))
     return page
 
 
@@ -103,9 +110,9 @@ def _lowest(summary: Summary) -> str:
 
 def _headline(summary: Summary, complete_graph: bool) -> str:
     publishes = summary["messages"]["peer"]["publishes"]
-    cost = words.counted(publishes, "peer message") if publishes else "no peer message"
+    cost = words.counted(publishes, "announcement") if publishes else "no announcement"
     if summary["nash"] is None:
-        return f"A throughput of {_amount(summary, 'throughput')} a round, with {cost}."
+        return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
     settled = summary["settling_round"]
     course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
     end = "at equilibrium" if summary["nash"] else "off equilibrium"
@@ -133,19 +140,19 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
         facts += [
             Fact("At equilibrium", "Yes" if summary["nash"] else "No", when)
             if nash is None
-            else Fact("At equilibrium", words.share(nash), "of the second half"),
+            else Fact("At equilibrium", words.share(nash), "of the run's second half"),
             Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{': fair' if summary['fair'] else ''}"),
             Fact(f"Welfare {when}", _amount(summary, "welfare"), best * (best != when)),
         ]
     net = f"{_amount(summary, 'net_throughput')} net of prices" if history.run.world.prices.charged else ""
-    period = "now" if when == "now" else "a round"
+    period = "now" if when == "now" else "per round"
     regret, remark = regret_in_words(summary) if when != "now" else ("", "")
     collisions = summary.get("collisions") if when != "now" else history.reading.total["collisions"]
     hit = summary.get("primary_collision_share")
     return [
         *facts,
         Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
-        Fact("Switches", words.figure(round(summary["switches_per_user"], 2)), "for each user"),
+        Fact("Band switches", words.figure(round(summary["switches_per_user"], 2)), "per user"),
         *([Fact("System regret", regret, remark or "over all rounds")] if regret else []),
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),
         *([] if hit is None else [Fact("Primaries hit", words.share(hit, 1), "of their busy slots")]),
@@ -155,22 +162,25 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
 def _occupancy(history: History, users: list[int], when: str) -> Fact:
     if len(users) > MOST_BANDS_IN_A_FACT or max(users) >= 1000:
         used = f"{np.count_nonzero(users):,} of {words.counted(len(users), 'band')} in use"
-        return Fact(f"Users a band {when}", "–".join(f"{end:,}" for end in sorted({min(users), max(users)})), used)
+        return Fact(f"Users per band {when}", "–".join(f"{end:,}" for end in sorted({min(users), max(users)})), used)
     target = ""
     if (spans := history.last_equilibria()) is not None:
         target = "equilibrium " + " · ".join("–".join(f"{end:.0f}" for end in sorted({*span})) for span in spans.T)
-    return Fact(f"Users by band {when}", " · ".join(map(str, users)), target or "from band 0 up")
+    channels = history.run.world.spectrum.channels
+    order = f"on channels {words.listed([*map(str, channels)])}" if channels else "from band 0 up"
+    order = f"{order}; {target}" if channels and target else target or order
+    return Fact(f"Users by {'channel' if channels else 'band'} {when}", " · ".join(map(str, users)), order)
 
 
 def _traffic(messages: Summary, in_memory: bool) -> Table:
     names = [name for name in _TRAFFIC if name in messages["peer"]]
     rows = [
-        [plane.capitalize(), *(f"{counts[name]:,}" if name in counts else MISSING for name in names)]
+        [_PLANES[plane], *(f"{counts[name]:,}" if name in counts else MISSING for name in names)]
         for plane, counts in messages.items()
         if plane == "peer" or not in_memory
     ]
-    note = "Radios would send only the peer plane's air bits. The rest is the emulator's own traffic."
-    return Table("Messages in all", ["Plane", *(_TRAFFIC[name] for name in names)], rows, 1, note)
+    note = "Radios would send only the air bits of the announcements. The rest is the emulator's own traffic."
+    return Table("Messages in all", ["Kind", *(_TRAFFIC[name] for name in names)], rows, 1, note).pruned()
 
 
 def _details(history: History, summary: Summary) -> dict[str, str]:
@@ -189,7 +199,7 @@ def _details(history: History, summary: Summary) -> dict[str, str]:
         "Missed": "" if missed is None else f"{missed:.2%} of transmissions came too late for their round",
         "Died and left": words.counted(len(record.departures), "user") if record.departures else "",
         "Isolation": {True: "enforced by the broker", False: "not enforced", None: ""}[record.isolation],
-        "Digest": summary.get("digest", ""),
+        "Digest of the results": summary.get("digest", ""),
         "Versions": words.versions(record.versions),
         "Other versions": "; ".join(record.version_differences()),
     }

@@ -1,7 +1,6 @@
-"""The charts of a sweep, most of which a comparison has too."""
+"""A sweep's or a comparison's curves over the rounds, and its distributions over users and runs."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,37 +9,34 @@ import numpy as np
 from bandshare.display import style
 from bandshare.display.bins import Bins
 from bandshare.display.charts import Axis, Chart, Series
+from bandshare.display.words import counted, lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample
-from bandshare.report.run_charts import axis_of, cdf, users_chart
+from bandshare.metrics.intervals import CONFIDENCE
+from bandshare.report.run_charts import axis_label, axis_of, cdf, users_chart
 from bandshare.results.sweep import (
-    CONTENDER,
+    ENDS,
     Summary,
-    heading,
+    axis_unit_in,
+    column_of,
+    label_of,
     means,
+    name_of,
     scale_of,
     shown_figures,
     title_of,
-    unit_in,
-    values_of_key,
-    varied_keys,
-    with_two_modes,
 )
 from bandshare.results.sweep_columns import column_names, read_columns
 
 MOST_SERIES = 16
+MOST_SETTINGS_OF_RIVALS = 4
 MOST_CURVE_POINTS = 500
-WIDE_RANGE, WIDE_COUNTS = 50, 200
-"""A key's values, or counts of messages, that span this factor go on a logarithmic axis."""
-ENDS = ("", "_low", "_high")
-OVERHEAD = {"peer_publishes": ("overhead", "Overhead"), "peer_air_bits": ("air-bits", "Air bits")}
-"""The names and titles of the charts of what talk costs."""
 
 
 def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
     """Means over the runs, round by round, with a line for each setting."""
     settings = summary["settings"]
-    rivals = _rivals(summary)
+    rivals = rivals_in(summary)
     shown = _spread(settings, rivals)
     bands = settings[0]["bands"] if len(settings) == 1 and settings[0]["bands"] <= len(style.COLOURS) else 0
     path = folder / "curves.parquet"
@@ -54,27 +50,29 @@ def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
     for setting, values in read_columns(path, shown, wanted):
         curves[setting].add(values)
     rounds = Axis("Round", 0, max(settings[at]["rounds"] for at in shown), whole=True)
-    note = "Means over the runs, shaded with 95% intervals."
+    note = "Means over the runs, with 95% confidence intervals." if summary["runs"] > 1 else "One run of each."
     if (width := max(int(bins.high[0, 1]) + 1 for bins in curves.values())) > 1:
-        note += f" Thinned: each point is the mean of up to {width:,} rounds."
-    if len(shown) < len(settings):
-        note += f" Thinned to {len(shown)} of {len(settings):,} settings."
+        note += f" Each point is the mean of up to {width:,} rounds."
+    note = f"{note} {_thinned(len(shown), len(settings))}".strip()
+    binned = {setting: bins.mean.T for setting, bins in curves.items()}
 
     def curve(label: str, setting: int, name: str, index: int) -> Series:
-        first, last, *values = curves[setting].mean.T
-        mean, low, high = np.reshape(values, (len(names), len(ENDS), -1))[names.index(name)]
+        (first, last), column = binned[setting][:2], wanted.index(name)
+        mean, low, high = binned[setting][column : column + len(ENDS)] * (scale_of(name) if name in METRICS else 1)
         x = last if name in METRICS and METRICS[name].cumulative else (first + last) / 2
-        return Series(label, x, mean, low=low, high=high, **look_of(index, rivals))
+        return Series(label, x, mean, low=low, high=high, **look_of(index, rivals, len(shown) <= rivals))
 
     def optimum_lines() -> list[Series]:
         """One in grey if all settings share it, and else one in the colour of the first setting that has it."""
-        lines = [curve("", at, "optimum", index) for index, at in enumerate(shown) if "optimum" in names]
+        labels = {at: label_of(settings[at]["labels"]) for at in shown if "optimum" in names}
+        lines = [curve(label, at, "optimum", index) for index, (at, label) in enumerate(labels.items())]
         distinct = {np.round(np.asarray(line.y), 8).tobytes(): line for line in reversed(lines)}
         lines = [line for line in distinct.values() if not np.isnan(line.y).all()]
         label = title_of(settings, "optimum")
         lines = [
-            Series(label * (not at), line.x, line.y, colour=line.colour if lines[1:] else style.MUTED, reference=True)
+            Series(label * (not at), line.x, line.y, colour=ink, reference=True, called=f"{label}, {line.label}")
             for at, line in enumerate(lines)
+            for ink in [line.colour if lines[1:] else style.MUTED]
         ]
         bounds = {each["figures"].get("optimum_bound", {}).get("mean") for each in (settings[at] for at in shown)}
         steady = not any(each.get("changing") for each in settings)
@@ -85,20 +83,24 @@ def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
 
     charts = {}
     if bands:
-        series = [curve(f"Band {band}", 0, f"users_on_{band}", band) for band in range(bands)]
-        charts["bands"] = Chart("bands", "Users on each band", rounds, Axis("Users", 0), series, note=note, wide=True)
+        called = settings[0].get("words", {}).get("bands") or [f"Band {band}" for band in range(bands)]
+        series = [curve(called[band], 0, f"users_on_{band}", band) for band in range(bands)]
+        up = Axis("Users", 0)
+        charts["bands"] = Chart(
+            "bands", "Users on each band", rounds, up, series, note=note, wide=True, smoothable=True
+        )
     for metric in metrics:
-        name, title = metric.name, title_of(settings, metric.name)
+        name, title, shared = metric.name, title_of(settings, metric.name), metric.over_runs == "share"
         if metric.needs and set(means(settings, name)) == {None}:
             continue
-        up = Axis("Share of runs", 0, 1) if metric.over_runs == "share" else axis_of(metric, unit_in(settings))
+        up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) * metric.cumulative)
+        up = Axis(f"Share of runs {lowered(title)}", 0, 1) if shared else up
         series = [curve(label_of(settings[at]["labels"]) or title, at, name, index) for index, at in enumerate(shown)]
         series += optimum_lines() if name == "welfare" else []
-        if metric.cumulative:
-            up.label = heading(settings, name)
-        charts[name] = Chart(
-            metric.figure, title, rounds, up, series, note="Totals so far. " * metric.cumulative + note
-        )
+        own = f"{metric.definition} {'The curves are totals so far. ' * metric.cumulative}{note}"
+        level = not metric.cumulative
+        chart = Chart(metric.figure, title, rounds, up, series, note=own, smoothable=level, fitted=level, barrable=True)
+        charts[name] = _without_idle_intervals(chart, summary["runs"]) if shared else chart
     if means(settings, "net_throughput") == means(settings, "throughput"):
         del charts["net_throughput"]
     if not any(means(settings, "peer_publishes")):
@@ -106,116 +108,74 @@ def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
     return list(charts.values())
 
 
-def distribution_charts(folder: Path, summary: Summary, headline: str | None) -> list[Chart]:
-    """Over the users of all runs, and over the runs: for the headline's figure, regret, and any with two modes."""
-    settings, rivals = summary["settings"], _rivals(summary)
-    if "knew" not in settings[0]:  # the folder is older than these figures
-        return []
-    shown = _spread(settings, rivals)
-    thinned = f"Thinned to {len(shown)} of {len(settings):,} settings." * (len(shown) < len(settings))
+def users_cdf(folder: Path, summary: Summary) -> Chart:
+    (series,), note = _cdfs(folder / "users.parquet", summary, ["throughput"])
+    return users_chart(series, axis_unit_in(summary["settings"]), f"It has the users of all runs. {note}")
 
-    def lines(file: str, names: list[str]) -> Iterator[list[Series]]:
-        samples = {setting: Sample() for setting in shown}
-        for setting, values in read_columns(folder / file, shown, names):
-            samples[setting].add(values)
-        for column, name in enumerate(names):
-            scale, series = scale_of(name), []
-            for index, at in enumerate(shown):
-                values = samples[at].rows.reshape(-1, len(names))[:, column] * scale
-                label = label_of(settings[at]["labels"]) or METRICS[name].label
-                series.append(cdf(label, values[~np.isnan(values)], **look_of(index, rivals)))
-            yield series
 
-    charts = [users_chart(next(lines("users.parquet", ["throughput"])), unit_in(settings), f"Of all runs. {thinned}")]
-    wanted = dict.fromkeys(filter(None, (headline, "system_regret", *with_two_modes(settings))))
-    names = [name for name in wanted if summary["runs"] > 1 and any(means(settings, name))]
-    note = f"The share of runs with at most this much (CDF). A long level stretch parts two modes. {thinned}"
-    for name, series in zip(names, lines("runs.parquet", names) if names else (), strict=True):
+def spread_charts(folder: Path, summary: Summary, names: list[str]) -> list[Chart]:
+    """Each metric's distribution over the runs."""
+    settings, charts = summary["settings"], []
+    lines, thinned = _cdfs(folder / "runs.parquet", summary, names)
+    note = f"The share of runs with at most this value. A long flat part separates two groups of runs. {thinned}"
+    for name, series in zip(names, lines, strict=True):
         called, title = f"{name.replace('_', '-')}-spread", f"{title_of(settings, name)} of each run"
-        charts.append(
-            Chart(called, title, Axis(heading(settings, name)), Axis("Share of runs", 0, 1), series, note=note)
-        )
+        across = Axis(axis_label(METRICS[name], axis_unit_in(settings), name_of(settings, name)))
+        charts.append(Chart(called, title, across, Axis("Share of runs (CDF)", 0, 1), series, note=note))
     return charts
 
 
-def against_key(summary: Summary, figure: str, name: str, title: str) -> Chart:
-    """A figure of each setting over the varied key with the most values, with a line for each choice of the rest."""
-    settings = summary["settings"]
-    key = max(varied_keys(summary), key=lambda key: len(values_of_key(summary, key)))
-    values = values_of_key(summary, key)
-    numeric = all(type(value) in (int, float) for value in values)
-    lines = defaultdict[str, list[Summary]](list)
-    for each in sorted(settings, key=lambda each: each["labels"][key]) if numeric else settings:
-        lines[label_of({other: value for other, value in each["labels"].items() if other != key})].append(each)
-    series, most = [], _most_series(_rivals(summary))
-    for index, (label, members) in enumerate(list(lines.items())[:most]):
-        places = [each["labels"][key] if numeric else values.index(each["labels"][key]) for each in members]
-        x = np.add(places, 0 if numeric else 0.5 * ((index + 0.5) / min(len(lines), most) - 0.5))
-        estimates = [each["figures"][figure] for each in members]
-        series.append(points(label or title, look_of(index, _rivals(summary)), x, estimates, members, joined=numeric))
-    across = key_axis(key, values) if numeric else Axis(key, -0.5, len(values) - 0.5, names=list(map(str, values)))
-    called = axis_of(METRICS[figure], "").label if scale_of(figure) > 1 else heading(settings, figure)
-    up = count_axis(f"Peer {called.lower()} a run", means(settings, figure)) if figure in OVERHEAD else Axis(called)
-    note = "Means over the runs, with 95% intervals."
-    if len(lines) > most:
-        note += f" Thinned to the first {most} of {len(lines):,} lines."
-    return Chart(name, f"{title} against {key}", across, up, series, note=note)
+def _cdfs(path: Path, summary: Summary, names: list[str]) -> tuple[list[list[Series]], str]:
+    """For each column a line for each setting, and a note if some settings are left out."""
+    settings, rivals = summary["settings"], rivals_in(summary)
+    samples = {setting: Sample() for setting in _spread(settings, rivals)}
+    columns = [column_of(name, settings[0]["labels"]) for name in names]
+    for setting, values in read_columns(path, samples, columns) if names else ():
+        samples[setting].add(values)
+    lines: list[list[Series]] = [[] for _ in names]
+    for column, name in enumerate(names):
+        for index, (at, sample) in enumerate(samples.items()):
+            values = sample.rows.reshape(-1, len(names))[:, column] * scale_of(name)
+            label, look = label_of(settings[at]["labels"]), look_of(index, rivals, len(samples) <= rivals)
+            lines[column].append(cdf(label or METRICS[name].label, values[~np.isnan(values)], **look))
+    return lines, _thinned(len(samples), len(settings))
 
 
-def look_of(index: int, rivals: int = 1) -> dict[str, Any]:
-    """A contender keeps its colour in every setting, and the dash then tells the settings apart."""
-    dash, hue = divmod(index, rivals if 1 < rivals <= len(style.COLOURS) else len(style.COLOURS))
-    return {"colour": style.colour(hue), "shape": hue, "dash": dash}
+def _thinned(shown: int, settings: int) -> str:
+    return f"Only {shown} of the {settings:,} settings are drawn." * (shown < settings)
 
 
-def points(
-    label: str, look: dict[str, Any], x: Any, estimates: list[Summary], settings: list[Summary], joined: bool
-) -> Series:
-    mean, low, high = ([each[end] for each in estimates] for end in ("mean", "low", "high"))
-    return Series(
-        label,
-        x,
-        mean,
-        low=low,
-        high=high,
-        mark="line-points" if joined else "points",
-        tips=[label_of(each["labels"]) for each in settings],
-        **look,
-    )
+def look_of(index: int, rivals: int = 1, in_one_setting: bool = True) -> dict[str, Any]:
+    """A contender keeps its colour and marker in every setting, and the dash then tells the settings apart."""
+    if rivals == 1 or in_one_setting:
+        return {"colour": style.colour(index), "shape": index, "dash": style.second_look(index)}
+    setting, rival = divmod(index, rivals)
+    return {"colour": style.colour(rival), "shape": style.second_look(rival), "dash": setting}
 
 
-def count_axis(label: str, counts: list[float]) -> Axis:
-    """For messages, which differ by powers of ten between rules, and are 0 for a silent one."""
-    sent = [count for count in counts if count]
-    wide = sent and max(sent) >= WIDE_COUNTS * min(sent)
-    return Axis(label, scale="symlog" if wide else "linear", whole=True)
-
-
-def key_axis(key: str, values: list[float]) -> Axis:
-    wide = min(values) > 0 and max(values) >= WIDE_RANGE * min(values)
-    return Axis(key, scale="log" if wide else "linear", whole=type(values[0]) is int)
-
-
-def label_of(labels: dict[str, Any]) -> str:
-    """Short enough for a legend: the contender, and the last part of each key unless two would then look alike."""
-    short = {key: key.removeprefix("groups.0.") if "." in key[9:] else key.rpartition(".")[2] for key in labels}
-    names = short if len(set(short.values())) == len(short) else {key: key for key in labels}
-    varied = [f"{names[key]} = {value}" for key, value in labels.items() if key != CONTENDER]
-    return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
-
-
-def _rivals(summary: Summary) -> int:
+def rivals_in(summary: Summary) -> int:
     return len(summary.get("contenders", ())) or 1
 
 
-def _most_series(rivals: int) -> int:
-    return min(MOST_SERIES, rivals * len(style.DASHES)) if rivals > 1 else MOST_SERIES
+def most_series(rivals: int) -> int:
+    return min(MOST_SERIES, rivals * MOST_SETTINGS_OF_RIVALS) if rivals > 1 else MOST_SERIES
+
+
+def _without_idle_intervals(chart: Chart, runs: int) -> Chart:
+    """Where no run is in the state, the interval only tells the number of runs, and would look like data."""
+    idle = [np.mean(np.asarray(each.y) == 0) > 0.5 for each in chart.series]
+    if not any(idle):
+        return chart
+    pairs = zip(chart.series, idle, strict=True)
+    series = [replace(each, low=None, high=None) if own else each for each, own in pairs]
+    note = f"{chart.note} A curve that is mostly 0 is drawn without its interval: with {counted(runs, 'run')},"
+    note += f" its true share may still be up to {1 - ((1 - CONFIDENCE) / 2) ** (1 / runs):.0%}."
+    never = not any(np.any(each.y) for each in series)
+    return replace(chart, series=series, note=note, remark=f"No run is ever {lowered(chart.title)}" * never)
 
 
 def _spread(settings: list[Summary], rivals: int) -> list[int]:
     """Evenly from first to last, with the contenders of one setting kept together."""
     groups = len(settings) // rivals
-    chosen = (
-        np.linspace(0, groups - 1, min(groups, max(1, _most_series(rivals) // rivals))).round().astype(int).tolist()
-    )
+    chosen = np.linspace(0, groups - 1, min(groups, max(1, most_series(rivals) // rivals))).round().astype(int).tolist()
     return [group * rivals + rival for group in chosen for rival in range(rivals)][:MOST_SERIES]

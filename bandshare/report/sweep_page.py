@@ -1,44 +1,48 @@
 """The page of a sweep or a comparison."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from bandshare.display import words
-from bandshare.display.charts import Axis, Chart, Series
+from bandshare.display.charts import Axis, Chart, Picture, Series
 from bandshare.display.style import MUTED
 from bandshare.display.tables import Table
 from bandshare.metrics.definitions import METRICS
 from bandshare.report.lead_charts import lead_charts
 from bandshare.report.page import Fact, Page, Section
-from bandshare.report.sweep_charts import (
-    MOST_SERIES,
-    OVERHEAD,
-    against_key,
-    count_axis,
-    curve_charts,
-    distribution_charts,
-    label_of,
-    look_of,
-    points,
-)
+from bandshare.report.run_charts import axis_label
+from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
+from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, look_of, spread_charts, users_cdf
 from bandshare.results.break_even_tables import interval_of, rank, value_of, who_leads
-from bandshare.results.comparison import CONNECTED, isolated_users_decide, telling_figure, verdict
+from bandshare.results.comparison import CONNECTED, HARM, isolated_users_decide, telling_figure
 from bandshare.results.key_leads import KeyLead, key_leads
 from bandshare.results.knowledge import knowledge_in_words
 from bandshare.results.sweep import (
     CONTENDER,
     Summary,
     Sweep,
+    axis_unit_in,
     estimate,
     heading,
+    in_a_sentence,
+    key_label,
+    label_of,
     means,
+    name_of,
     rerun_command,
+    scale_of,
     shown_figures,
-    title_of,
-    unit_in,
     varied_keys,
+    with_two_modes,
 )
 
+OVERHEAD = {"peer_publishes": "overhead", "peer_air_bits": "air-bits"}
+"""The names of the charts of what talk costs."""
+MOST_HEAT_MAPS = 8
 MOST_ROWS = 500
 MOST_FACTS = 6
 
@@ -52,37 +56,87 @@ def sweep_page(result: Sweep) -> Page:
     page = Page(
         summary["kind"].capitalize(),
         summary["scenario"],
-        f"{each}{', over ' + ' and '.join(keys) if keys else ''}. "
+        f"{each}{', over ' + words.listed(keys) if keys else ''}. "
         f"{words.counted(summary['runs'], 'run')} of each, on seeds {first} to {first + summary['runs'] - 1}.",
         details={"First run, over a broker": _first_command(result), "Versions": words.versions(summary["versions"])},
     )
-    talks = any(means(settings, "peer_publishes"))
+    talks, shown = any(means(settings, "peer_publishes")), shown_figures(settings)
+    best = None if compared or len(settings) == 1 else result.best()
+    first_metric = telling_figure(summary) if compared else best.metric if best else None
     levels = {
-        name: (f"{metric.figure}-by-setting", title_of(settings, name))
-        for name, metric in METRICS.items()
-        if name in shown_figures(settings)
-        and metric.figure
-        and name not in ("throughput", "net_throughput", *OVERHEAD)
+        name: f"{METRICS[name].figure}-by-setting"
+        for name in shown
+        if METRICS[name].figure
+        and (name not in ("throughput", "net_throughput", *OVERHEAD) or (best and name == best.metric))
         and None not in means(settings, name)
     }
-    figures = OVERHEAD | levels if compared else levels | (OVERHEAD if talks else {})
-    by_key = [against_key(summary, figure, *named) for figure, named in figures.items()] if keys else []
+    names = OVERHEAD | levels if compared else levels | (OVERHEAD if talks else {})
+    by_key: list[Picture | Table] = [against_key(summary, *named, best) for named in names.items() if keys]
+    signalling = [signalling_chart(summary)] if "sent_bps" in shown and (keys or compared) else []
+    maps = _heat_maps(result, first_metric) if first_metric and has_two_keys(summary) else []
     curves = Section("Round by round", [*curve_charts(result.folder, summary)])
-    headline = telling_figure(summary) if compared else None
-    spread = Section("Over users and runs", [*distribution_charts(result.folder, summary, headline)])
-    tables = Section("In figures", [*map(_capped, result.tables())])
-    if headline:
+    spread = Section("Over users and runs", _distributions(result, first_metric if compared else None))
+    tables = Section("In numbers", [*map(_capped, result.tables())])
+    page.further = _further(result)
+    if compared and first_metric:
         leads = list(key_leads(result.folder, summary))
-        page.headline, page.facts = verdict(summary), _break_evens(summary, leads) if keys else _contenders(summary)
-        tradeoffs = [_tradeoff(summary, headline, "tradeoff")]
+        page.headline, page.facts = result.headline, _break_evens(summary, leads) if keys else _contenders(summary)
+        tradeoffs = [_tradeoff(summary, first_metric, "tradeoff")]
         if isolated_users_decide(summary):
             tradeoffs.append(_tradeoff(summary, CONNECTED, "tradeoff-connected"))
-        first_charts = Section("", [*tradeoffs, *lead_charts(summary, leads), *by_key[:2]])
-        page.sections = [first_charts, tables, Section("By setting", [*by_key[2:]]), curves, spread]
+        first_charts = Section("", [*tradeoffs, *lead_charts(summary, leads), *by_key[:2], *signalling])
+        page.sections = [first_charts, tables, Section("By setting", [*maps, *by_key[2:]]), curves, spread]
     else:
-        page.headline, page.facts = _settling(settings), _levels(settings, [*levels, "peer_publishes"])
-        page.sections = [replace(curves, title=""), Section("By setting", [*by_key]), spread, tables]
+        page.headline = f"{result.headline} {_settling(settings)}".strip()
+        page.facts = _levels(settings, [*levels, *["peer_publishes"] * talks])
+        page.sections = [
+            replace(curves, title=""),
+            Section("By setting", [*maps, *by_key, *signalling]),
+            spread,
+            tables,
+        ]
     return page
+
+
+def _heat_maps(result: Sweep, metric: str) -> list[Picture]:
+    """A comparison has one for each contender, on one scale."""
+    if not (contenders := result.summary.get("contenders")):
+        return [_heat_map(result, metric, "heat-map")]
+    return [
+        heat_map(result.summary, metric, "heat-map" + f"-{at + 1}" * bool(at), None, {CONTENDER: name})
+        for at, name in enumerate(contenders[:MOST_HEAT_MAPS])
+    ]
+
+
+def _heat_map(result: Sweep, metric: str, name: str) -> Picture:
+    best = result.best(metric)
+    return heat_map(result.summary, metric, name, best, best.labels)
+
+
+def _distributions(result: Sweep, first_metric: str | None) -> list[Picture | Table]:
+    summary, settings = result.summary, result.summary["settings"]
+    if "knew" not in settings[0]:  # the folder is older than these figures
+        return []
+    wanted = dict.fromkeys(filter(None, (first_metric, "system_regret", *with_two_modes(settings))))
+    names = [name for name in wanted if summary["runs"] > 1 and any(means(settings, name))]
+    return [users_cdf(result.folder, summary), *spread_charts(result.folder, summary, names)]
+
+
+def _further(result: Sweep) -> dict[str, dict[str, Callable[[], Picture]]]:
+    """Any metric can be drawn in these ways."""
+    summary, settings = result.summary, result.summary["settings"]
+    ways: dict[str, Callable[[str, str], Picture]] = {}
+    if result.keys:
+        ways["by-setting"] = partial(against_key, summary)
+    if has_two_keys(summary):
+        ways["heat-map"] = partial(_heat_map, result)
+    if summary["runs"] > 1:
+        ways["spread"] = lambda metric, _: spread_charts(result.folder, summary, [metric])[0]
+    whole = [name for name in METRICS if None not in means(settings, name)]
+    slugs = {name.replace("_", "-"): name for name in whole}
+    return {
+        way: {slug: partial(make, name, f"{slug}-{way}") for slug, name in slugs.items()} for way, make in ways.items()
+    }
 
 
 def _first_command(result: Sweep) -> str:
@@ -93,27 +147,29 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     """Pairing takes out what the seeds have in common, so the first contender has no interval of its own."""
     settings, names, varied = summary["settings"], summary["contenders"], bool(varied_keys(summary))
     level = 0.0 if varied else settings[0]["figures"][figure]["mean"]
-    series = []
+    cost = "sent_bps" if all(rate is not None for rate in means(settings, "sent_bps")) else "peer_publishes"
+    series = [Series("", [0, max(*means(settings, cost), 1)], [level, level], colour=MUTED, reference=True)]
     for index, name in enumerate(names[:MOST_SERIES]):
         own = [each for each in settings if each["labels"][CONTENDER] == name]
         leads = [each["differences"][figure] if index else {"mean": 0, "low": None, "high": None} for each in own]
         placed = [{end: None if value is None else value + level for end, value in lead.items()} for lead in leads]
-        series.append(points(name, look_of(index), means(own, "peer_publishes"), placed, own, joined=False))
-    publishes = means(settings, "peer_publishes")
-    series.insert(0, Series("", [0, max(*publishes, 1)], [level, level], colour=MUTED, reference=True))
-    across = count_axis("Peer publishes a run", publishes)
-    metric = METRICS[figure]
-    label = title_of(settings, figure) if metric.unproven_label else metric.label
-    which = f" over {names[0]}" if varied else " in the last round" * (metric.over_rounds == "last")
-    up = Axis(metric.heading(unit_in(settings), label + which))
+        series.append(points(name, look_of(index), means(own, cost), placed, own, joined=False))
+    silent = [each for each in series[1:] if not np.any(each.x)]
+    for index, each in enumerate(silent):
+        each.shift = (index - (len(silent) - 1) / 2) * min(5, 30 / len(silent))
+    metric, label = METRICS[figure], name_of(settings, figure)
+    which = f" minus {names[0]}'s" if varied else " in the last round" * (metric.over_rounds == "last")
+    up = Axis(axis_label(metric, axis_unit_in(settings), label + which))
     note = (
-        f"{'A point for each setting. ' * varied}Whiskers are 95% intervals of the difference from {names[0]}, paired "
-        "by seed: one that crosses the dashed line shows no difference. "
-        f"{'Down' if figure in ('switches_per_user', 'system_regret') else 'Up'} and to the left is better."
+        f"{'There is a point for each setting. ' * varied}Each bar is the 95% confidence interval of the difference "
+        f"from {names[0]}, paired by seed. A bar that crosses the dashed line shows no clear difference. "
+        f"{'Down' if metric.cost else 'Up'} and to the left is better."
     )
+    note += " The contenders that send nothing are drawn side by side at 0." * (len(silent) > 1)
     if len(names) > MOST_SERIES:
-        note += f" Thinned to the first {MOST_SERIES} of {len(names):,} contenders."
-    return Chart(called, f"{label} against messages", across, up, series, note=note, wide=True)
+        note += f" Only the first {MOST_SERIES} of {len(names):,} contenders are drawn."
+    across = metric_axis(settings, cost)
+    return Chart(called, f"{label} against signalling", across, up, series, note=note, wide=True)
 
 
 def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:
@@ -121,8 +177,10 @@ def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:
     return [
         Fact(
             f"Break-even of {label_of(each['labels'] | {CONTENDER: each[CONTENDER]})} with {each['rival']}",
-            f"{each['key']} = {value_of(each)}",
-            f"95% interval {interval_of(each, runs)}. " * (runs > 1) + f"Ahead in net throughput: {who_leads(each)}",
+            value_of(each),
+            f"{key_label(summary['settings'], each['key'])}. "
+            + f"95% interval: {interval_of(each, runs)}. " * (runs > 1)
+            + f"Ahead in net throughput: {who_leads(each)}",
         )
         for each in entries[:MOST_FACTS]
         if each["value"] is not None
@@ -134,7 +192,16 @@ def _contenders(summary: Summary) -> list[Fact]:
     for each in summary["settings"][:MOST_FACTS]:
         mean = {name: words.figure(found["mean"] or 0) for name, found in each["figures"].items()}
         among = f" ({mean[CONNECTED]} among users with a neighbour)" if isolated_users_decide(summary) else ""
-        detail = f"{title_of(summary['settings'], figure).lower()}{among}, for {mean['peer_publishes']} publishes"
+        cost = f"{mean['peer_publishes']} announcements"
+        cost = (
+            f"{mean['sent_bps']} bit/s of signalling per user"
+            if each["figures"].get("sent_bps", {}).get("mean")
+            else cost
+        )
+        cost = cost if each["figures"]["peer_publishes"]["mean"] else "no signalling"
+        detail = f"{in_a_sentence(summary['settings'], figure)}{among}, with {cost}"
+        if harm := each["figures"].get(HARM, {}).get("mean"):
+            detail += f"; it hits {words.share(harm, 1)} of the primaries' busy slots"
         detail += "; the runs fall into two groups" * ("modes" in each["figures"][figure])
         detail += f". Knew: {knowledge_in_words(each['knew'])}" if "knew" in each else ""
         facts.append(
@@ -157,7 +224,7 @@ def _settling(settings: list[Summary]) -> str:
     round_, soonest = min(settled, key=lambda pair: pair[0])
     return (
         f"{len(settled):,} of {len(settings):,} settings settle{'s' * (len(settled) == 1)}, "
-        f"{'the soonest ' * (len(settled) > 1)}by round {round_:,} with {label_of(soonest['labels'])}."
+        f"{'the first of them ' * (len(settled) > 1)}by round {round_:,} ({label_of(soonest['labels'])})."
     )
 
 
@@ -168,7 +235,9 @@ def _levels(settings: list[Summary], figures: list[str]) -> list[Fact]:
             mean, _, half = estimate(figure, settings[0]["figures"][figure]).partition(" ± ")
             facts.append(Fact(heading(settings, figure), mean, f"± {half}" if half else ""))
         else:
-            ends = dict.fromkeys(words.figure(pick(means(settings, figure)), 3) for pick in (min, max))
+            ends = dict.fromkeys(
+                words.figure(pick(means(settings, figure)) * scale_of(figure), 3) for pick in (min, max)
+            )
             facts.append(Fact(heading(settings, figure), " – ".join(ends), "over the settings"))
     return facts
 
@@ -176,5 +245,5 @@ def _levels(settings: list[Summary], figures: list[str]) -> list[Fact]:
 def _capped(table: Table) -> Table:
     if len(table.rows) <= MOST_ROWS:
         return table
-    note = f"{table.note} Thinned to the first {MOST_ROWS} of {len(table.rows):,} rows: table.tex has all."
+    note = f"{table.note} These are the first {MOST_ROWS} of {len(table.rows):,} rows. table.csv has all."
     return replace(table, rows=table.rows[:MOST_ROWS], note=note)

@@ -10,6 +10,7 @@ from bandshare_protocol.settings import Spectrum
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment
 
+NORMALIZED = "normalized"
 _KEYS = {
     "contender": "Contender",
     "rounds": "Rounds in a run",
@@ -81,7 +82,7 @@ def key_in_words(key: str, in_metres: bool = False) -> str:
 
 def axis_unit(network: Network, unit: str) -> str:
     """The built-in models without a unit count a band that is always free as 1."""
-    return unit or ("" if network.own_model or network.world.propagation else "normalized")
+    return unit or ("" if network.own_model or network.world.propagation else NORMALIZED)
 
 
 def band_names(spectrum: Spectrum, bands: int) -> list[str]:

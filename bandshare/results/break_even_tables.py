@@ -1,14 +1,16 @@
 """A comparison's break-evens in words: the price of an air bit, and the value of each varied key."""
 
 import math
+from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
 from bandshare.display.tables import MISSING, Table
 from bandshare.display.words import figure
 from bandshare.metrics.definitions import METRICS
-from bandshare.results.key_leads import BY_KEY
-from bandshare.results.sweep import CONTENDER, Summary
+from bandshare.results.axis_words import key_in_words
+from bandshare.results.key_leads import AIR_BIT, BY_KEY
+from bandshare.results.sweep import CONTENDER, Summary, key_label, varied_keys
 
 MOST_ROWS = 12
 METHODS = {
@@ -22,43 +24,63 @@ def prices_of(pair: Summary) -> list[float]:
     return [math.inf if pair[end] is None else pair[end] for end in ("price", "low", "high")]
 
 
-def price_tables(pairs: list[Summary]) -> list[Table]:
+def price_tables(summary: Summary) -> list[Table]:
     """None unless one contender talks and another is silent."""
-    rows = []
+    pairs, rows = summary["break_even"], []
+    keys = [key for key in varied_keys(summary) if key != AIR_BIT]  # the break-even does not depend on the price
     for each in pairs:
         price, low, high = ("∞" if math.isinf(value) else f"{value:.4g}" for value in prices_of(each))
         sides = [each[side] + " (senses)" * each.get(f"{side}_senses", False) for side in ("talker", "silent")]
-        rows.append([*map(str, each["labels"].values()), *sides, price, f"{low} to {high}"])
+        rows.append(
+            [
+                *(str(each["labels"][key]) for key in keys),
+                *sides,
+                price,
+                f"{low} to {high}" if summary["runs"] > 1 else MISSING,
+            ]
+        )
     if not rows:
         return []
-    note = "From this price on, the rival has at least the talker's net throughput."
-    note += " A price of 0 means that it has so even when messages cost nothing."
+    rows = [*map(list, dict.fromkeys(map(tuple, rows)))]
+    note = "At this price or above, the rival has at least the net throughput of the rule that talks."
+    note += " A price of 0 means that the rival does so even when messages cost nothing, and ∞ that it never does."
     if any(each.get("talker_senses") or each.get("silent_senses") for each in pairs):
         note += " A rule that senses learns about other users, and pays nothing for it."
-    rival = "rival" if any(each.get("silent_senses") for each in pairs) else "silent rival"
-    header = [*pairs[0]["labels"], "talker", rival, "Price", "95% interval"]
-    return [Table("Break-even price of signalling, in slots per air bit", header, rows, len(header) - 2, note)]
+    rival = "Rival" if any(each.get("silent_senses") for each in pairs) else "Silent rival"
+    header = [
+        *(key_label(summary["settings"], key) for key in keys),
+        "Talking rule",
+        rival,
+        "Price",
+        "95% interval",
+    ]
+    return [Table("Break-even price of signalling, in slots per air bit", header, rows, len(header) - 2, note).pruned()]
 
 
-def key_tables(entries: list[Summary], runs: int) -> list[Table]:
-    """One for each key."""
-    return [_key_table(list(own), runs) for _, own in groupby(entries, itemgetter("key"))]
+def key_tables(entries: list[Summary], runs: int, words: Callable[[str], str] = key_in_words) -> list[Table]:
+    """One for each key. `words` gives a key's heading."""
+    return [_key_table(list(own), runs, words) for _, own in groupby(entries, itemgetter("key"))]
 
 
-def _key_table(entries: list[Summary], runs: int) -> Table:
+def _key_table(entries: list[Summary], runs: int, words: Callable[[str], str]) -> Table:
     first, shown = entries[0], set(sorted(range(len(entries)), key=lambda at: rank(entries[at]))[:MOST_ROWS])
     rows = [
         [*map(str, each["labels"].values()), each[CONTENDER], who_leads(each), value_of(each), interval_of(each, runs)]
         for each in (entries[at] for at in sorted(shown))
     ]
-    header = [*first["labels"], CONTENDER, "ahead", "Break-even", "95% interval"]
+    header = [
+        *map(words, (*first["labels"], CONTENDER)),
+        "Who is ahead",
+        "Break-even",
+        "95% interval",
+    ]
     note = f"{method_note(entries)} Nothing is known outside {_number(first['least'])} to {_number(first['greatest'])}."
     note += " One run gives no interval, so any lead may be chance." * (runs < 2)
     if len(shown) < len(entries):
         note += f" These are the clearest {len(shown)} of {len(entries):,} rows: {BY_KEY} in summary.json has all."
     compared = METRICS[first["metric"]].label.lower()
     title = f"Break-even of {first['key']}: where {compared} equals that of {first['rival']}"
-    return Table(title, header, rows, len(header) - 2, note)
+    return Table(title, header, rows, len(header) - 2, note).pruned()
 
 
 def rank(entry: Summary) -> tuple[bool, bool]:

@@ -1,39 +1,34 @@
 """A finished comparison, opened from its folder. It claims a lead only where the paired interval leaves out zero."""
 
 import math
-from functools import cached_property
+from collections import defaultdict
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
 from bandshare.display.tables import Table
+from bandshare.display.words import listed
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.break_even_tables import key_tables, price_tables, prices_of
 from bandshare.results.key_leads import BY_KEY, NET, break_evens
-from bandshare.results.sweep import (
-    CONTENDER,
-    TIE,
-    Summary,
-    Sweep,
-    estimate,
-    heading,
-    means,
-    modes_table,
-    shown_figures,
-    sweep_table,
-    title_of,
-    unproven_note,
-)
+from bandshare.results.sweep import CONTENDER, TIE, Summary, Sweep, in_a_sentence, key_label, means
+from bandshare.results.sweep_tables import differences_table, knowledge_table, means_table, modes_table
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
-MOST_RIVALS_NAMED = 3
+    from bandshare.display.drawing import Plot
+    from bandshare.display.sizes import Width
+
+MOST_RIVALS_NAMED = 6
 HEADLINERS = ("welfare", "throughput", "nash_share", "jain", "switches_per_user")
 """The figures that may head a comparison, the weightiest first."""
 REGRET = "system_regret"
 CONNECTED = "connected_welfare"
+HARM = "primary_collision_share"
+_HIGHER = "higher", "lower"
+_SIDES = {"nash_share": ("more", "less"), "switches_per_user": ("more", "fewer")}
 
 
 class Comparison(Sweep):
@@ -84,35 +79,26 @@ class Comparison(Sweep):
         columns = ["key", *held, CONTENDER, "rival", "metric", "finding", "value", "value_low", "value_high"]
         return pd.DataFrame(rows, columns=[*columns, "higher_below", "higher_above", "method"]).astype({"value": float})
 
-    def plot_break_even(self, key: str | None = None, metric: str = NET, rival: str | None = None) -> "Figure":
+    def plot_break_even(
+        self, key: str | None = None, metric: str = NET, rival: str | None = None, *, width: "Width | None" = None
+    ) -> "Plot":
         """The figure of `break_even_of`. By default it is of the numeric key with the most values."""
         from bandshare.report import plot_break_even
 
-        return plot_break_even(self, key, metric, rival)
+        return plot_break_even(self, key, metric, rival, width)
 
-    def tables(self) -> list[Table]:
-        summary = self.summary
-        by_key = summary[BY_KEY] if BY_KEY in summary else break_evens(self.folder, summary)  # 0.1.0 wrote none
-        evens = [*price_tables(summary["break_even"]), *key_tables(by_key, summary["runs"])]
-        return [sweep_table(summary), self._differences(), *evens, *modes_table(summary)]
-
-    @property
+    @cached_property
     def headline(self) -> str:
-        """The figure that tells the contenders apart, and who leads in it."""
+        """Who leads in the metric that tells the contenders apart, and who harms the primaries more."""
         return verdict(self.summary)
 
-    def _differences(self) -> Table:
-        settings = self.summary["settings"]
-        same = ("optimum_bound", "system_regret_bound")  # for all contenders, or as the regret's difference
-        shown = [name for name in shown_figures(settings) if name in settings[1]["differences"] and name not in same]
-        rows = [
-            [*map(str, each["labels"].values()), *(estimate(name, each["differences"][name], True) for name in shown)]
-            for each in settings
-            if "differences" in each
-        ]
-        title = f"Differences from {self.contenders[0]}, paired by seed, with 95% intervals"
-        note = self.headline + unproven_note(settings)
-        return Table(title, [*self.keys, *(heading(settings, name) for name in shown)], rows, len(self.keys), note)
+    @cached_property
+    def _usual_tables(self) -> list[Table]:
+        summary, first = self.summary, telling_figure(self.summary)
+        by_key = summary[BY_KEY] if BY_KEY in summary else break_evens(self.folder, summary)  # 0.1.0 wrote none
+        evens = [*price_tables(summary), *key_tables(by_key, summary["runs"], partial(key_label, summary["settings"]))]
+        further = [*evens, *modes_table(summary), *knowledge_table(summary)]
+        return [means_table(summary, first), differences_table(summary, first), *further]
 
 
 def telling_figure(summary: Summary) -> str:
@@ -123,13 +109,17 @@ def telling_figure(summary: Summary) -> str:
 
 def verdict(summary: Summary) -> str:
     if summary["runs"] < 2:
-        return "One run gives no interval, so it cannot tell the contenders apart."
+        return "One run gives no confidence interval, so it cannot tell the contenders apart."
     usual, figure = _candidates(summary)[0], telling_figure(summary)
+    called = in_a_sentence(summary["settings"], figure)
     sentences = [f"{METRICS[usual].title} does not tell the contenders apart."] * (figure != usual)
-    sentences.append(_ranking(summary, figure, f"{title_of(summary['settings'], figure)}:"))
+    sentences.append(_ranking(summary, figure, called, _SIDES.get(figure, _HIGHER)))
     if isolated_users_decide(summary):
-        sentences.append(_ranking(summary, CONNECTED, "Welfare among users with a neighbour:"))
-    return " ".join(sentences + ["The table has the rest."] * (len(summary["contenders"]) > MOST_RIVALS_NAMED + 1))
+        ranking = _ranking(summary, CONNECTED, "welfare")
+        sentences.append(f"Among users with a neighbour: {ranking}")
+    if None not in (harm := means(summary["settings"], HARM)) and any(harm):
+        sentences.append(_ranking(summary, HARM, "collisions with primaries", ("more", "fewer")))
+    return " ".join(sentences + ["The tables have the rest."] * (len(summary["contenders"]) > MOST_RIVALS_NAMED + 1))
 
 
 def isolated_users_decide(summary: Summary) -> bool:
@@ -161,13 +151,16 @@ def _leads(summary: Summary, figure: str) -> dict[str, list[int]]:
     return leads
 
 
-def _ranking(summary: Summary, figure: str, subject: str) -> str:
-    base, clauses = summary["contenders"][0], []
+def _ranking(summary: Summary, figure: str, subject: str, sides: tuple[str, str] = _HIGHER) -> str:
+    """How the first contender stands against the others."""
+    base, beaten, unclear = summary["contenders"][0], defaultdict[str, list[str]](list), []
     for name, signs in list(_leads(summary, figure).items())[:MOST_RIVALS_NAMED]:
-        sides = [
-            f"{side} than {base}" + f" in {signs.count(sign)} of {len(signs)} settings" * (len(signs) > 1)
-            for side, sign in (("higher", 1), ("lower", -1))
-            if sign in signs
-        ]
-        clauses.append(f"{name} is {' and '.join(sides)}" if sides else f"{name} cannot be told from {base}")
-    return f"{subject} {'; '.join(clauses)}."
+        for side, sign in zip(sides, (-1, 1), strict=True):
+            share = f" (in {signs.count(sign)} of {len(signs)} settings)" * (len(signs) > 1)
+            beaten[side] += [name + share] * (sign in signs)
+        unclear += [name] * (not any(signs))
+    found = [(side, listed(names)) for side, names in beaten.items() if names]
+    if not found:
+        return f"{base} cannot be told apart from {listed(unclear, 'or')} in {subject}."
+    clauses = ", and ".join(f"{side} {subject} than {names}" for side, names in found)
+    return f"{base} has {clauses}." + (f" It cannot be told apart from {listed(unclear, 'or')}." if unclear else "")

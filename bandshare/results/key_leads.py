@@ -1,6 +1,5 @@
 """Each contender's lead over a rival along a varied key, and the values of the key at which that lead is gone."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import Lead, Tie, is_geometric
-from bandshare.results.sweep import CONTENDER, TIE, Summary, column_of, values_of_key, varied_keys
+from bandshare.results.sweep import CONTENDER, TIE, Summary, numbers_of, varied_keys
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
@@ -103,12 +102,6 @@ def break_evens(folder: Path, summary: Summary, *choices: Any) -> list[Summary]:
     return [entry for lead in key_leads(folder, summary, *choices) for entry in lead.break_evens()]
 
 
-def numbers_of(summary: Summary, key: str) -> list[float]:
-    return sorted(
-        value for value in values_of_key(summary, key) if type(value) in (int, float) and math.isfinite(value)
-    )
-
-
 def _prices(summary: Summary, others: list[str]) -> dict[tuple[Any, ...], Summary]:
     pairs = summary["break_even"]
     return {(*(each["labels"][key] for key in others), each["talker"], each["silent"]): each for each in pairs}
@@ -116,13 +109,12 @@ def _prices(summary: Summary, others: list[str]) -> dict[tuple[Any, ...], Summar
 
 def _figures(folder: Path, summary: Summary, metric: str) -> Floats:
     """[setting, seed]."""
-    from bandshare.results.sweep_columns import read_columns
+    from bandshare.results.sweep_columns import by_seed
 
     settings = summary["settings"]
     whole = [name for name in settings[0]["figures"] if all(e["figures"][name]["mean"] is not None for e in settings)]
     _refuse_unknown("metric that every run has", metric, whole)
-    parts = read_columns(folder / "runs.parquet", range(len(settings)), [column_of(metric, settings[0]["labels"])])
-    return np.concatenate([values for _, values in parts]).reshape(len(settings), -1)
+    return by_seed(folder, summary, metric)
 
 
 def _refuse_unknown(kind: str, name: str | None, known: list[str]) -> None:

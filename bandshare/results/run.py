@@ -33,7 +33,9 @@ from bandshare_protocol.settings import World
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
-    from matplotlib.figure import Figure
+
+    from bandshare.display.drawing import Plot
+    from bandshare.display.sizes import Width
 
 
 class Run:
@@ -155,18 +157,24 @@ class Run:
             nx.set_node_attributes(graph, dict(enumerate(map(tuple, topology.positions.tolist()))), "pos")
         return graph
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """One of the report's figures, for matplotlib."""
+    def plot(self, name: str | None = None, *, width: "Width | None" = None, smooth: int | None = None) -> "Plot":
+        """One of the report's figures, for matplotlib. See `bandshare.report.plot`."""
         from bandshare.report import plot
 
-        return plot(self, name)
+        return plot(self, name, width=width, smooth=smooth)
 
-    def plot_values(self, label: str | None = None, user: int | str | None = None) -> "Figure":
+    def plot_values(
+        self,
+        label: str | None = None,
+        user: int | str | None = None,
+        *,
+        width: "Width | None" = None,
+        smooth: int | None = None,
+    ) -> "Plot":
         """What the rules recorded under a label, by default the first. `user` picks one by its number or name."""
-        from bandshare.display.drawing import draw
-        from bandshare.results.recorded_values import values_chart
+        from bandshare.report import plot_values
 
-        return draw(values_chart(self.values, label, user))
+        return plot_values(self, label, user, width, smooth)
 
     def plan(self, which: str = "last") -> "pd.DataFrame":
         """The "last" allocation, or the "best" found for the last round: a row for each user on the air."""

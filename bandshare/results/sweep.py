@@ -1,24 +1,30 @@
-"""A sweep's folder, opened, and its tables. Its summary.json holds the plan from the start."""
+"""A sweep's folder, opened, and what its summary says. Its summary.json holds the plan from the start."""
 
 import json
+import math
 import shlex
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property
 from html import escape
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bandshare.display.tables import Table, as_csv, with_interval
-from bandshare.display.words import described, share, toml_value
+from bandshare.display.tables import Table, as_csv, terminal, with_interval
+from bandshare.display.words import described, lowered, toml_value
 from bandshare.metrics.definitions import METRICS
+from bandshare.results.axis_words import key_in_words
 from bandshare.results.knowledge import knowledge_in_words
+from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
+
+    from bandshare.display.drawing import Plot
+    from bandshare.display.sizes import Width
+    from bandshare.results.best_setting import BestSetting
+    from bandshare.results.sweep_tables import Columns
 
 FORMAT = 1
 DEFINITIONS = 2
@@ -27,6 +33,7 @@ SUMMARY = "summary.json"
 COMMANDS = {"sweep": "sweep", "comparison": "compare"}
 """By kind."""
 CONTENDER = "contender"
+ENDS = ("", "_low", "_high")
 TIE = 1e-9
 """Of a figure's size. A lead this small is the rounding of sums."""
 
@@ -47,6 +54,7 @@ class Sweep:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.summary: Summary = read_summary(self.folder)
+        self._best: dict[str | None, BestSetting] = {}
         if not self.summary["complete"]:
             command = resume_command(Path(folder), self.summary["kind"])
             raise InputError(f"{folder} is not finished. If it is no longer running, finish it with: {command}")
@@ -76,7 +84,7 @@ class Sweep:
         """A row for each setting, with means over the runs, and the rounds in which they settle as a whole."""
         import pandas as pd
 
-        frame = pd.DataFrame([self._table_row(index, each) for index, each in enumerate(self.summary["settings"])])
+        frame = pd.DataFrame(self._table_rows())
         return frame.astype({name: float for name in frame if frame[name].isna().all()})
 
     def command(self, row: "int | Mapping[str, Any]" = 0) -> str:
@@ -91,29 +99,78 @@ class Sweep:
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return rerun_command(folder, self.summary["settings"][setting], seed)
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """One of the report's figures, for matplotlib."""
+    @cached_property
+    def headline(self) -> str:
+        """The best setting in a sentence or two. It is empty if there is only one."""
+        return self.best().text if len(self.summary["settings"]) > 1 else ""
+
+    def best(self, metric: str | None = None) -> "BestSetting":
+        """The setting with the best mean, and those that the runs cannot tell apart from it."""
+        from bandshare.results.best_setting import best_setting
+
+        if metric not in self._best:
+            self._best[metric] = best_setting(self.folder, self.summary, metric)
+        return self._best[metric]
+
+    def plot(self, name: str | None = None, *, width: "Width | None" = None, smooth: int | None = None) -> "Plot":
+        """One of the report's figures, for matplotlib. See `bandshare.report.plot`."""
         from bandshare.report import plot
 
-        return plot(self, name)
+        return plot(self, name, width=width, smooth=smooth)
 
-    def tables(self) -> list[Table]:
-        """What the terminal and a notebook show."""
-        return [sweep_table(self.summary), *modes_table(self.summary)]
+    def tables(self, columns: "Columns | None" = None) -> list[Table]:
+        """What the terminal and a notebook show. With `columns`, it is one table of those."""
+        from bandshare.results.sweep_tables import picked_table
 
-    def to_csv(self) -> str:
-        """All of `table`."""
-        return as_csv(self.table)
+        return self._usual_tables if columns is None else [picked_table(self.summary, columns)]
 
-    def to_latex(self) -> str:
-        """What the terminal shows, as a tabular for each table."""
-        return "\n".join(table.latex() for table in self.tables())
+    def show(self, columns: "Columns | None" = None) -> None:
+        """Prints the tables and the headline."""
+        console = terminal()
+        for table in self.tables(columns):
+            table.show(console)
+        if self.headline:
+            console.print(self.headline, end="\n\n", style="bold", markup=False, emoji=False)
+
+    def to_csv(self, columns: "Columns | None" = None) -> str:
+        """All of `table`, or only its keys and these columns, with their intervals."""
+        rows = self._table_rows()
+        header = [*dict.fromkeys(name for row in rows for name in row)]
+        if columns is not None:
+            picked = (column_of(name, self.keys) for name in self.tables(columns)[0].names)
+            header = [*self.keys, *(name + end for name in picked for end in ENDS if name + end in header)]
+        return as_csv([header, *(map(row.get, header) for row in rows)])
+
+    def to_latex(self, columns: "Columns | None" = None) -> str:
+        """Tabulars that need no package: one of `columns`, or else all the tables, each within a page's width."""
+        if columns is not None:
+            return self.tables(columns)[0].latex(whole=True)
+        headline = f"% {' '.join(self.headline.split())}\n" * bool(self.headline)
+        return headline + "\n".join(table.latex() for table in self.tables())
+
+    def save_table(self, path: str | PathLike[str], columns: "Columns | None" = None) -> Path:
+        """Writes `to_latex` into a .tex file, or `to_csv` into a .csv file."""
+        path = Path(path).expanduser()
+        written = {".tex": self.to_latex, ".csv": self.to_csv}.get(path.suffix.lower())
+        if not written or not path.parent.is_dir() or path.is_dir():
+            raise InputError(f"{path} cannot be saved. Name a .tex or .csv file in a folder that exists.")
+        with replacing(path) as draft:
+            draft.write_text(written(columns), encoding="utf-8", errors="replace", newline="")
+        return path
+
+    @cached_property
+    def _usual_tables(self) -> list[Table]:
+        from bandshare.results.sweep_tables import means_table, modes_table
+
+        return [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.summary['scenario']}: {self._size()}, in {self.folder}>"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self)[1:-1])}</p>" + "".join(table.html() for table in self.tables())
+        return f"<p>{escape(repr(self)[1:-1])}. {escape(self.headline)}</p>" + "".join(
+            table.html() for table in self.tables()
+        )
 
     def _size(self) -> str:
         settings, runs = len(self.summary["settings"]), self.summary["runs"]
@@ -126,6 +183,9 @@ class Sweep:
             return pd.read_parquet(self.folder / name)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.folder / name} cannot be read: {error}. Play the sweep again.") from None
+
+    def _table_rows(self) -> list[dict[str, Any]]:
+        return [self._table_row(index, each) for index, each in enumerate(self.summary["settings"])]
 
     def _table_row(self, index: int, setting: Summary) -> dict[str, Any]:
         row = {"setting": index, **setting["labels"], "runs": self.summary["runs"], "users": setting["users"]}
@@ -189,52 +249,10 @@ def rerun_command(folder: Path, setting: Summary, seed: int) -> str:
     return shlex.join(words)
 
 
-def sweep_table(summary: Summary) -> Table:
-    settings, compared = summary["settings"], summary["kind"] == "comparison"
-    columns = {key: [str(each["labels"][key]) for each in settings] for key in settings[0]["labels"]}
-    figures = [
-        (heading(settings, name), [estimate(name, each["figures"][name]) for each in settings])
-        for name in shown_figures(settings)
-    ]
-    note = (
-        "Jain, welfare and gap are of the last round, Nash share of the second half, and throughput of the mean round."
-    )
-    if "knew" in settings[0] and (compared or any(means(settings, "starved_share"))):
-        lowest = [with_interval({"mean": each["pooled_throughput_p5"], "low": None}) for each in settings]
-        figures.append((METRICS["throughput"].heading(unit_in(settings), "5th percentile user"), lowest))
-    figures.append(("Settles in round", [*map(_settles, settings)]))
-    if "knew" in settings[0] and compared:
-        figures.append(("Knew", [knowledge_in_words(each["knew"]) for each in settings]))
-    if any(mean not in (None, each["rounds"]) for each, mean in zip(settings, means(settings, "rounds"), strict=True)):
-        note += " Regret and collisions hold a stopped run's last round to the end."
-    if reason := next(filter(None, (each.get("no_system_regret") for each in settings)), None):
-        note += f" System regret is unknown. {reason}"
-    first, runs = summary["first_seed"], summary["runs"]
-    return Table(
-        f"{summary['scenario']}: means over seeds {first} to {first + runs - 1}, with 95% intervals",
-        [*columns, *(title for title, _ in figures)],
-        [list(row) for row in zip(*columns.values(), *(cells for _, cells in figures), strict=True)],
-        len(columns),
-        note + unproven_note(settings),
-    )
-
-
 def with_two_modes(settings: list[Summary]) -> list[str]:
     """The shown figures whose mean hides two modes in some setting."""
     shown = (name for name in shown_figures(settings) if name not in ECHOES)
     return [name for name in shown if any("modes" in each["figures"][name] for each in settings)]
-
-
-def modes_table(summary: Summary) -> list[Table]:
-    """None if every mean is typical of its runs."""
-    settings, rows = summary["settings"], []
-    for each, name in product(settings, with_two_modes(settings)):
-        if modes := each["figures"][name].get("modes"):
-            median, low, high = (estimate(name, {"mean": modes[key], "low": None}) for key in ("median", "low", "high"))
-            groups = f"{share(1 - modes['high_share'])} near {low}", f"{share(modes['high_share'])} near {high}"
-            rows.append([*map(str, each["labels"].values()), heading(settings, name), median, *groups])
-    header = [*settings[0]["labels"], "Figure", "Median", "Lower runs", "Upper runs"]
-    return [Table("† Means that hide two groups of runs", header, rows, len(header) - 3)] if rows else []
 
 
 def shown_figures(settings: list[Summary]) -> list[str]:
@@ -270,7 +288,27 @@ def values_of_key(summary: Summary, key: str) -> list[Any]:
     return list(dict.fromkeys(each["labels"][key] for each in summary["settings"]))
 
 
-def column_of(metric: str, labels: Mapping[str, Any]) -> str:
+def numbers_of(summary: Summary, key: str) -> list[float]:
+    return sorted(
+        value for value in values_of_key(summary, key) if type(value) in (int, float) and math.isfinite(value)
+    )
+
+
+def key_label(settings: list[Summary], key: str) -> str:
+    """In words, if the settings agree on them."""
+    words = {each.get("words", {}).get("keys", {}).get(key) for each in settings}
+    return (len(words) == 1 and words.pop()) or key_in_words(key)
+
+
+def label_of(labels: dict[str, Any]) -> str:
+    """Short enough for a legend: the contender, and the last part of each key unless two would then look alike."""
+    short = {key: key.removeprefix("groups.0.") if "." in key[9:] else key.rpartition(".")[2] for key in labels}
+    names = short if len(set(short.values())) == len(short) else {key: key for key in labels}
+    varied = [f"{names[key]} = {value}" for key, value in labels.items() if key != CONTENDER]
+    return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
+
+
+def column_of(metric: str, labels: Container[str]) -> str:
     """A metric gives way to a varied key of the same name, as `rounds` may be."""
     return f"{metric}_played" if metric in labels else metric
 
@@ -285,14 +323,26 @@ def unit_in(settings: list[Summary]) -> str:
     return units.pop() if len(units) == 1 else "in each model's unit"
 
 
-def heading(settings: list[Summary], name: str) -> str:
+def axis_unit_in(settings: list[Summary]) -> str:
+    return unit_in(settings) or str(settings[0].get("words", {}).get("unit", ""))
+
+
+def name_of(settings: list[Summary], name: str) -> str:
     metric = METRICS[name]
-    return metric.heading(unit_in(settings), "" if _is_proven(settings) else metric.unproven_label)
+    return metric.label if _is_proven(settings) else metric.unproven_label or metric.label
+
+
+def heading(settings: list[Summary], name: str) -> str:
+    return METRICS[name].heading(unit_in(settings), name_of(settings, name))
 
 
 def title_of(settings: list[Summary], name: str) -> str:
     metric = METRICS[name]
     return metric.title if _is_proven(settings) else metric.unproven_label or metric.title
+
+
+def in_a_sentence(settings: list[Summary], name: str) -> str:
+    return lowered(name_of(settings, name))
 
 
 def unproven_note(settings: list[Summary]) -> str:
@@ -311,8 +361,3 @@ def _is_proven(settings: list[Summary]) -> bool:
 def estimate(name: str, figure: dict[str, Any], signed: bool = False) -> str:
     mark = " †" * ("modes" in figure and name not in ECHOES)
     return with_interval(figure, scale_of(name), signed) + mark
-
-
-def _settles(setting: Summary) -> str:
-    round_ = setting["settling"]["on_target"]
-    return f"not in {setting['rounds']:,}" if round_ is None else f"{round_:,}"

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bandshare.results.sweep import Summary, column_of
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.store.parts import values_of
 from bandshare_protocol.errors import InputError
@@ -38,3 +39,10 @@ def read_columns(path: Path, settings: Iterable[int], columns: list[str]) -> Ite
                 values = np.column_stack([values_of(table, name, np.nan) for name in columns])  # type: ignore[arg-type]
                 for setting in sorted(present):
                     yield setting, values[setting_of == setting].astype(np.float64)
+
+
+def by_seed(folder: Path, summary: Summary, metric: str) -> Floats:
+    """[setting, seed]."""
+    settings = summary["settings"]
+    parts = read_columns(folder / "runs.parquet", range(len(settings)), [column_of(metric, settings[0]["labels"])])
+    return np.concatenate([values for _, values in parts]).reshape(len(settings), -1)

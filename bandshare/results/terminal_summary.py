@@ -89,10 +89,10 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     def amount(name: str) -> str:
         return with_unit(f"{summary[name]:.4g}", summary.get("unit", ""))
 
-    throughput = f"{amount('throughput')} a round, all users together"
+    throughput = f"{amount('throughput')} per round, all users together"
     if summary["net_throughput"] != summary["throughput"]:
         throughput += f"; {amount('net_throughput')} net of signalling and switching"
-    facts = [("Throughput", throughput), ("Switches", f"{summary['switches_per_user']:.1f} for each user")]
+    facts = [("Throughput", throughput), ("Band switches", f"{summary['switches_per_user']:.1f} per user")]
     if summary.get("collisions") is not None:
         facts.insert(0, ("Collisions", f"{summary['collisions']:,} user-rounds"))
     if summary.get("starved_share"):
@@ -106,7 +106,7 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if not any(summary["occupancy"]):
         return [("At the end", "nobody was on the air"), *facts]
     settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
-    equilibrium = f"{summary['nash_share']:.0%} of the second half; {'at' if summary['nash'] else 'off'} it at the end"
+    equilibrium = f"in {summary['nash_share']:.0%} of the second half, {'and' if summary['nash'] else 'not'} at the end"
     welfare = f"{amount('welfare')} at the end"
     if summary["optimum_exact"]:
         welfare += f", against the optimum {amount('optimum')}"
@@ -167,7 +167,10 @@ def _on_the_air(run: "Run") -> list[tuple[str, str]]:
     rates = signalling_in_words(run.summary)
     return [
         ("Signalling", sent),
-        *((f"  {label}", f"{mean} for the mean user, {worst} for the worst") for label, mean, worst in rates),
+        *(
+            (f"  {label.removeprefix('Signalling ').capitalize()}", f"{mean} for the mean user, {worst} for the worst")
+            for label, mean, worst in rates
+        ),
     ]
 
 
@@ -176,7 +179,7 @@ def _conduct(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if rate := summary["agent_rounds_per_second"]:
         latency = summary["round_latency_ms"]
         rounds = f"; a round takes {latency['p50']:,.2f} ms" if latency else ""
-        facts.append(("Speed", f"{rate:,.0f} agent-rounds a second{rounds}"))
+        facts.append(("Speed", f"{rate:,.0f} agent-rounds per second{rounds}"))
     if summary["missed_share"] is not None:
         facts.append(("Missed", f"{summary['missed_share']:.2%} of transmissions came too late for their round"))
     if summary["isolation"] is not None:

@@ -19,9 +19,9 @@ def test_welfare_does_not_head_contenders_that_it_cannot_tell_apart(tmp_path):
     comparison = bandshare.compare("network1", "lastra,random", 10, settings={"rounds": 200}, out=tmp_path)
     page = page_of(comparison)
     assert page.headline == (
-        "Welfare does not tell the contenders apart. Time at equilibrium: random is lower than lastra."
+        "Welfare does not tell the contenders apart. lastra has more time at equilibrium than random."
     )
-    assert page.figure("tradeoff").title == "Time at equilibrium against messages"
+    assert page.figure("tradeoff").title == "Time at equilibrium against signalling"
     assert page.headline in comparison.to_latex()
 
 
@@ -37,8 +37,8 @@ def test_both_rankings_show_where_isolated_users_decide(tmp_path):
     }
     comparison = bandshare.compare(town, "lastra,exponential", 6, out=tmp_path / "out")
     assert comparison.headline == (
-        "Welfare: exponential is lower than lastra. "
-        "Welfare among users with a neighbour: exponential is higher than lastra."
+        "lastra has higher welfare than exponential. "
+        "Among users with a neighbour: lastra has lower welfare than exponential."
     )
     assert "tradeoff-connected" in page_of(comparison).figures
     assert "Welfare of users with a neighbour" in comparison.tables()[0].header

@@ -172,14 +172,14 @@ def test_regret_heads_rules_that_must_learn_the_bands_and_each_says_what_it_knew
     comparison = bandshare.compare(
         "nine-bands", "least-congested,random,double-imitation", 8, settings=settings, out=tmp_path, workers=1
     )
-    assert comparison.headline.startswith("System regret: random is higher than least-congested")
+    assert comparison.headline.startswith("least-congested has lower system regret than random")
     knew = ["load on every band", "own throughput only", "announcements"]
-    assert [row[-1] for row in comparison.tables()[0].rows] == list(comparison.table["knew"]) == knew
+    assert [row[-1] for row in comparison.tables()[-1].rows] == list(comparison.table["knew"]) == knew
     assert [each["knew"] for each in comparison.summary["settings"]] == [["load"], [], ["announcements"]]
     for name in ("table.csv", "table.tex", "report.html"):
         assert knew[0] in (tmp_path / name).read_text(encoding="utf-8")
     prices = comparison.tables()[2]
-    assert ("silent" in " ".join(prices.header), [row[1] for row in prices.rows]) == (
+    assert ("Silent" in " ".join(prices.header), [row[1] for row in prices.rows]) == (
         False,
         ["least-congested (senses)", "random"],
     )

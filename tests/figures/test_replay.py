@@ -33,4 +33,4 @@ def test_welfare_is_what_the_round_paid(play, night_falls, tmp_path, model):
 def test_a_comparison_in_a_changing_world_is_headed_by_the_whole_run(night_falls, tmp_path):
     following = night_falls | {"groups": [{"count": 1, "rule": "lastra", "epsilon": 0.2}]}
     comparison = bandshare.compare(following, "lastra,best-response", 20, out=tmp_path / "out")
-    assert comparison.headline == "Throughput: best-response is lower than lastra."
+    assert comparison.headline == "lastra has higher throughput than best-response."

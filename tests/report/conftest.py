@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import bandshare
-from tests.report.worlds import HOSTILE, scenario
+from tests.report.worlds import AMONG_PRIMARIES, HOSTILE, WIFI, scenario
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +63,21 @@ def comparison(tmp_path_factory):
     world = scenario(contenders=contenders, payoff={"model": "anti-coordination"}, topology={"kind": "lattice"})
     folder = tmp_path_factory.mktemp("comparison")
     return bandshare.compare(world, runs=4, vary={"groups.0.count": [9, 16]}, workers=1, out=folder)
+
+
+@pytest.fixture(scope="session")
+def seven(tmp_path_factory):
+    rules = "lastra,random,least-congested,cfl,thompson,exponential,q-learning"
+    return bandshare.compare(WIFI, rules, 4, workers=1, out=tmp_path_factory.mktemp("seven"))
+
+
+@pytest.fixture(scope="session")
+def grid(tmp_path_factory):
+    world = scenario(rounds=40, groups=[{"rule": "q-learning", "count": 3}])
+    vary = {"groups.0.epsilon": [1, 0.01, 0.3], "groups.0.alpha": [0.1, 0.9]}
+    return bandshare.sweep(world, 12, vary=vary, workers=1, out=tmp_path_factory.mktemp("grid"))
+
+
+@pytest.fixture(scope="session")
+def among_primaries(tmp_path_factory):
+    return bandshare.run(AMONG_PRIMARIES, on="memory", out=tmp_path_factory.mktemp("primaries"))

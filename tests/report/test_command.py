@@ -60,7 +60,7 @@ def test_the_command_rebuilds_the_same_files_and_saves_figures(cheater, tmp_path
 def test_the_command_refuses_an_unknown_format(network1):
     done = cli("report", network1.folder, "--figures", "eps")
     assert done.returncode == 2
-    assert "Use one of svg, pdf, png" in done.stderr
+    assert "Use one of pdf, svg, png, csv" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import bandshare
 from bandshare.display.bins import Bins
-from bandshare.display.drawing import save
+from bandshare.display.drawing import draw
 from bandshare.report import network, page_of, plot
 from tests.report.worlds import HOSTILE, scenario
 
@@ -59,8 +59,8 @@ def test_net_throughput_stands_beside_gross_when_priced(play):
 
 def test_messages_are_those_recorded(cheater):
     recorded, drawn = cheater.messages.groupby("round")[["publishes", "deliveries"]].sum(), cheater.plot("messages")
-    assert np.array_equal(lines(drawn)["Peer publishes"], recorded["publishes"])
-    assert np.array_equal(lines(drawn)["Peer deliveries"], recorded["deliveries"])
+    assert np.array_equal(lines(drawn)["Announcements sent"], recorded["publishes"])
+    assert np.array_equal(lines(drawn)["Announcements delivered"], recorded["deliveries"])
 
 
 def test_the_equilibrium_follows_changes_and_arrivals(play):
@@ -93,13 +93,14 @@ def test_conflicts_count_second_bands_and_leave_out_users_off_the_air(play, kind
 def test_a_long_run_is_thinned_and_says_so_yet_any_round_can_be_drawn(play):
     run = play(scenario(users=3, rounds=100_000))
     figures = page_of(run).figures
-    assert all("hinned" in figure.note for name, figure in figures.items() if name != "users")
+    assert all(" 128 rounds" in figure.note for name, figure in figures.items() if name not in ("users", "graph"))
+    assert "then 1 in 256" in figures["graph"].note
     stops = [frame.round for frame in figures["graph"].frames]
     assert stops[:3] == [0, 1, 2]
     assert stops[-1] == 99_999
     assert 777 not in stops
     assert (run.folder / "report.html").stat().st_size < 600_000
-    assert plot(run, round=777).axes[0].texts[0].get_text().startswith("Round 777:")
+    assert plot(run, round=777).axes[0].get_xlabel().startswith("Round 777:")
 
 
 def test_a_large_graph_is_drawn_in_part_and_counted_whole(play, monkeypatch, tmp_path):
@@ -132,7 +133,7 @@ def test_a_comparison_shows_paired_intervals_and_overhead(comparison):
 
 def test_labels_stay_text_in_a_saved_figure(comparison, tmp_path):
     before = dict(dict.items(matplotlib.rcParams))
-    saved = save(page_of(comparison).figure("tradeoff"), tmp_path / "figure.svg")
+    saved = draw(page_of(comparison).figure("tradeoff"), 12).save(tmp_path / "figure.svg")
     assert HOSTILE in ElementTree.parse(saved).getroot().itertext()
     assert dict(dict.items(matplotlib.rcParams)) == before
 

@@ -39,13 +39,13 @@ def test_only_those_who_transmit_on_one_band_nearby_hurt_each_other(run):
     frame = page_of(run).figure("graph").frames[-1]
     assert sorted(frame.hurts.tolist()) == [[0, 1], [1, 0]]
     assert (frame.victims, frame.silent, frame.band.tolist()) == ([0, 1], [4], [0, 0, 2, 0, 0])
-    assert frame.caption == "Round 2: 4 links sending, 2 hurt, 1 silent"
+    assert frame.caption == "Round 2: 4 links sending, 2 disturbed, 1 silent"
 
 
 def test_the_map_is_in_metres_and_parts_users_at_one_place(run):
     (axes,) = run.plot("graph").axes
-    assert (axes.get_xlabel(), axes.get_ylabel()) == ("x (m)", "y (m)")
-    markers = np.array([path.vertices[:-1].mean(axis=0) for path in axes.collections[-1].get_paths()])
+    assert (axes.get_xlabel().split("\n")[0], axes.get_ylabel()) == ("x (m)", "y (m)")
+    markers = np.array([path.vertices[:-1].mean(axis=0) for path in axes.collections[-2].get_paths()])
     picture = page_of(run).figure("graph")
     assert markers[3] == pytest.approx([3000, 900])
     assert pdist(markers).min() > 2 * picture.radius * picture.ground.metres

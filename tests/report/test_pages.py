@@ -80,12 +80,12 @@ def test_a_figure_is_saved_as_svg_with_its_labels_as_text(visit, comparison):
     page = visit(comparison)
     assert HOSTILE in page.locator("td").all_text_contents()
     page.hover("#overhead svg")
-    assert "Peer announcements a run: " in page.text_content("#tip")
+    assert "Announcements per run: " in page.text_content("#tip")
     with page.expect_download() as download:
         page.click("#tradeoff .save")
     root = ElementTree.parse(download.value.path()).getroot()
     assert (download.value.suggested_filename, root.tag) == ("tradeoff.svg", "{http://www.w3.org/2000/svg}svg")
-    assert {HOSTILE, "Peer publishes a run"} <= set(root.itertext())
+    assert {HOSTILE, "Announcements per run"} <= set(root.itertext())
 
 
 def test_many_bands_each_get_a_look_of_their_own(visit, play):

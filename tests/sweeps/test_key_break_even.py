@@ -47,11 +47,11 @@ def test_the_interval_covers_a_known_crossing():
         ([3, 1, -1], [["a below, b above", "1.5", "1.38 to 1.62"]]),
         ([-1, 1, -3], [["b below, a above", "0.5", "0.376 to 0.624"], ["a below, b above", "1.25", "1.19 to 1.31"]]),
         ([1, 0.1, -0.1, 0.1, -1], [["a below, b above", "1.5", "0.835 to 3.32"]]),
-        ([3, 2, 1], [["a throughout", "not reached", "–"]]),
+        ([3, 2, 1], [["a throughout", "not reached"]]),
         ([-1, -0.1], [["b below", "not reached", "0.835 to ≥ 1"]]),
         ([-0.1, 0.9], [["a above", "0.1", "≤ 0 to 0.348"]]),
         ([1, 0.1, 1], [["a on both sides", "not reached", "0.835 to 1.16"]]),
-        ([0.1, -0.1], [["no clear lead anywhere", "–", "–"]]),
+        ([0.1, -0.1], [["no clear lead anywhere"]]),
     ],
     ids=["once", "twice", "wavering", "never", "fades", "from the start", "dips", "unclear"],
 )
@@ -64,7 +64,7 @@ def test_exact_zeros_and_single_runs():
     assert [each["finding"] for each in made_up([0, 0], (0, 0))] == ["equal"]
     assert [(each["value"], each["low"], each["high"]) for each in made_up([0, 0, 2], (0, 0))] == [(1, None, 1)]
     [table] = key_tables(made_up([1, -3], (0,)), runs=1)
-    assert table.rows == [["a", "a below, b above", "0.25", "–"]]
+    assert table.rows == [["a", "a below, b above", "0.25"]]
     assert "One run" in table.note
 
 
@@ -106,7 +106,7 @@ def test_the_lead_ties_at_the_break_even_and_is_just_significant_at_its_ends(com
     page = page_of(compared)
     assert [row["value"]] in [list(each.x) for each in page.figure("break-even").series if each.tips]
     assert "break-even-prices-air-bit" in page.figures
-    assert f"{LOSS} = {row['value']:.3g}" in [fact.value for fact in page.facts]
+    assert f"{row['value']:.3g}" in [fact.value for fact in page.facts]
     assert f"Break-even of {LOSS}" in (compared.folder / "table.tex").read_text()
 
 
@@ -127,7 +127,10 @@ def test_another_metric_and_rival_can_be_chosen(compared):
     }
     assert frame["value"].isna().all()
     assert set(frame.query("finding == 'equal'")["value_high"]) == {math.inf}
-    assert compared.plot_break_even(metric="starved_share", rival="dla").axes[0].get_ylabel() == "Lead over dla (%)"
+    assert (
+        compared.plot_break_even(metric="starved_share", rival="dla").axes[0].get_ylabel()
+        == "Starved users minus dla's (%)"
+    )
 
 
 @pytest.mark.parametrize("choice", [{"key": "spectrum.feedback"}, {"metric": "speed"}, {"rival": "nobody"}])

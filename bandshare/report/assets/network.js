@@ -39,6 +39,7 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
     if (shape === STROKE) stroked(`M${at(x - 9, y)}h18`, colour, 2.2);
     else if (shape === ARROW) stroked(arrow([x - 9, y], [x + 9, y], 5, 0), colour, 1.3, { fill: "none" });
     else if (shape === DOT) add(svg, "path", { d: marker(0, x, y, 2.5), fill: colour });
+    else if (shape === BOX) stroked(marker(1, x, y, 6), colour, 1.2);
     else if (shape === RING) stroked(marker(0, x, y, 4.5), colour, 1.5);
     else add(svg, "path", { d: marker(shape, x, y, 5), fill: colour });
   };
@@ -46,7 +47,7 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
 
   const pairs = (flat) => spec.names.map((_, node) => flat.slice(2 * node, 2 * node + 2));
   const places = pairs(spec.places), ends = ground ? pairs(ground.receivers) : [];
-  const [across, up] = [0, 1].map((axis) => Math.max(...[...places, ...ends].map((place) => place[axis])));
+  const [across, up] = spec.corner;
   const height = Math.min(width, 480), margin = Math.max(4.8 * spec.radius, ground ? 0.06 : 0);
   const whole = Math.min(width / (across + margin), height / (up + margin), height);
   const { centre, zoom } = view ?? { centre: [across / 2, up / 2], zoom: 1 }, scale = whole * zoom;
@@ -61,6 +62,12 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
     look({ centre: [centre[0] + (x - left - width / 2) / scale, centre[1] - (y - top - height / 2) / scale], zoom: Math.min(3 * zoom, 729) });
   };
   layer = add(svg, "svg", { x: left, y: top, width, height, viewBox: `${left} ${top} ${width} ${height}` }); // it clips
+
+  const stars = spec.primaries.map((primary) => onPage(primary.place));
+  spec.primaries.forEach(({ reach, band }, index) => {
+    const colour = spec.looks[band][0];
+    stroked(marker(0, ...stars[index], reach * scale), colour, 1, { class: "reach", fill: colour, "fill-opacity": 0.1, "stroke-dasharray": "5 3" });
+  });
 
   const edges = unpacked(spec.edges, Int16Array), conflicts = unpacked(frame.conflicts), lines = ["", ""];
   const rimmed = new Set(frame.victims), silent = new Set(frame.silent), bands = unpacked(frame.band, Int16Array);
@@ -101,21 +108,25 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
     if (band < 0) stroked(d, STYLE.OFF_AIR_RING, Math.min(1.3, radius / 3), { "data-band": band });
     else stroked(d, "#fff", radius / 7, { fill: spec.looks[band][0], "data-band": band });
   }
+  stroked(spec.fixed.map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
+  spec.primaries.forEach(({ band }, index) => stroked(marker(STAR, ...stars[index], 9), STYLE.INK, 0.8, { class: "primary", fill: spec.looks[band][0] }));
   write(svg, frame.caption, fullWidth / 2, top + height + below + 13, { class: "caption", "text-anchor": "middle", fill: STYLE.INK, "font-weight": 600 });
   setSize(svg, fullWidth, top + height + below + 18);
 
   const halo = stroked("", STYLE.INK, 1.5, { fill: "none" });
   onHover(svg, (x, y) => {
+    const star = stars.findIndex(([starX, starY]) => Math.hypot(starX - x, starY - y) < 10);
+    if (star >= 0) return spec.primaries[star].tip.split("\n").map((line) => [line]);
     const [node, distance] = nearest(spots.keys(), (each) => Math.hypot(spots[each][0] - x, spots[each][1] - y));
     if (distance > radius + 14) return null;
     halo.setAttribute("d", marker(0, ...spots[node], radius + 3));
     const held = [bands[node], ...frame.second_bands.filter(([holder]) => holder === node).map(([, band]) => band)];
-    const onAir = held.map((band) => (band < 0 ? ["Off the air"] : [`Band ${band}`, spec.looks[band][0]]));
+    const onAir = held.map((band) => (band < 0 ? ["Off the air"] : [spec.band_names[band], spec.looks[band][0]]));
     const others = (label, mine) => {
       const names = hurts.filter((pair) => pair[mine] === node).map((pair) => spec.names[pair[1 - mine]].split("\n")[0]);
       return names.length ? [[`${label} ${names.slice(0, 6).join(", ")}${names.length > 6 ? ` and ${names.length - 6} more` : ""}`]] : [];
     };
-    const harm = [...(silent.has(node) ? [["Silent"]] : []), ...others("Hurts", 0), ...others("Hurt by", 1)];
+    const harm = [...(silent.has(node) ? [["Silent"]] : []), ...others("Interferes with", 0), ...others("Disturbed by", 1)];
     return [...spec.names[node].split("\n").map((line) => [line]), ...onAir, ...harm];
   }, () => halo.removeAttribute("d"));
   return svg;

@@ -1,10 +1,17 @@
 // What every figure is made of. Looks are attributes, not CSS, so that a saved SVG stands alone.
 
-const readData = (page) => JSON.parse(page.getElementById("data").textContent);
+// Floats come as bytes, and become a list with null for a gap.
+function revived(_, value) {
+  if (value?.floats === undefined) return value;
+  const numbers = unpacked({ bytes: value.floats }, value.size === 4 ? Float32Array : Float64Array);
+  return Array.from(numbers, (each) => (Number.isFinite(each) ? each : null));
+}
+
+const readData = (page) => JSON.parse(page.getElementById("data").textContent, revived);
 const STYLE = readData(document).style;
 const FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif";
 const FONT_SIZE = 12;
-const RING = -1, STROKE = -2, ARROW = -3, DOT = -4;
+const RING = -1, STROKE = -2, ARROW = -3, DOT = -4, BOX = -5, STAR = -6;
 
 function add(parent, tag, attributes = {}) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -40,15 +47,25 @@ function shortened(text, room) {
   return letters.join("") + "…";
 }
 
+// In one line, or else in two that break before the unit or near the middle.
+function inLines(text, room) {
+  if (widthOf(text) <= room) return [text];
+  const unit = text.lastIndexOf(" ("), fits = unit > 0 && widthOf(text.slice(0, unit)) <= room;
+  const cut = fits ? unit : text.indexOf(" ", text.length / 2 - 3);
+  return (cut > 0 ? [text.slice(0, cut), text.slice(cut + 1)] : [text]).map((line) => shortened(line, room));
+}
+
 const at = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 const number = (value) => value.toLocaleString("en", Math.abs(value) < 1e4 ? { maximumSignificantDigits: 5 } : { maximumFractionDigits: 0 });
 
 function unpacked(array, Type = Uint8Array) {
-  return new Type(Uint8Array.from(atob(array.bytes), (letter) => letter.charCodeAt(0)).buffer);
+  const letters = atob(array.bytes), bytes = new Uint8Array(letters.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
+  return new Type(bytes.buffer);
 }
 
 function marker(shape, x, y, radius) {
-  const corners = STYLE.SHAPES[shape % STYLE.SHAPES.length], r = +radius.toFixed(1);
+  const corners = shape === STAR ? STYLE.STAR : STYLE.SHAPES[shape % STYLE.SHAPES.length], r = +radius.toFixed(1);
   if (!corners.length) return `M${at(x - r, y)}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
   return `M${corners.map(([across, up]) => at(x + across * radius, y - up * radius)).join("L")}Z`;
 }
@@ -57,10 +74,10 @@ function marker(shape, x, y, radius) {
 function drawLegend(svg, entries, width) {
   let x = 0, y = 10;
   for (const [label, draw] of entries) {
-    const text = shortened(label, width - 28), room = widthOf(text) + 24;
+    const text = shortened(label, width - 40), room = widthOf(text) + 36;
     if (x && x + room > width) [x, y] = [0, y + 19];
-    draw(x + 9, y);
-    write(svg, text, x + 23, y + 4, { fill: STYLE.INK });
+    draw(x + 15, y);
+    write(svg, text, x + 35, y + 4, { fill: STYLE.INK });
     x += room + 14;
   }
   return entries.length ? y + 12 : 0;

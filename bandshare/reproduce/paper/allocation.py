@@ -56,15 +56,12 @@ def few_conflicts(conflicts: dict[str, Floats]) -> Claim:
 
 
 def _one_run(name: str, quality: str) -> GraphPicture:
-    """Each band has its own shape as well as its colour, for printing in grey."""
     trial = LATTICES[quality]
     with TemporaryDirectory(prefix="bandshare-") as folder:
         played = run(trial.scenario, on="memory", seed=0, settings=trial.settings, out=folder, progress=False)
         picture = page_of(played).figure("graph")
     assert isinstance(picture, GraphPicture)
-    looks = [(colour, band) for band, (colour, _) in enumerate(picture.looks)]
-    legend = [(f"Band {band}", colour, band) for colour, band in looks] + picture.legend[len(looks) :]
-    return replace(picture, name=name, title=f"One run, y {quality}", note="Seed 0.", looks=looks, legend=legend)
+    return replace(picture, name=name, title=f"One run, y {quality}", note="Seed 0.")
 
 
 def band_shares(lab: Lab) -> Study:

@@ -100,22 +100,27 @@ def _reached(primary: Primary, graph: Graph, key: str) -> Ints:
     if (primary.x is None) != (graph.middle is not None):
         wanted = "x and y" if graph.middle is None else "latitude and longitude"
         raise InputError(f"{key}: the users' places are given as {wanted}. Give its place in the same way.")
-    place = np.array([primary.x, primary.y])
-    if graph.middle is not None:
-        from bandshare_experiment.inputs.graph_file import in_space, on_a_map
+    distances = ((graph.positions - primary_place(primary, graph)) ** 2).sum(axis=1)
+    return np.flatnonzero(distances <= primary.reach**2 * (1 + 1e-9))
 
-        place = on_a_map(in_space(np.array([primary.latitude]), np.array([primary.longitude])), graph.middle)
-    return np.flatnonzero(((graph.positions - place) ** 2).sum(axis=1) <= primary.reach**2 * (1 + 1e-9))
+
+def primary_place(primary: Primary, graph: Graph) -> Floats:
+    """Like the users' positions."""
+    if graph.middle is None:
+        return np.array([primary.x, primary.y])
+    from bandshare_experiment.inputs.graph_file import in_space, on_a_map
+
+    return on_a_map(in_space(np.array([primary.latitude]), np.array([primary.longitude])), graph.middle).ravel()
 
 
 def _blocked(primary: Primary, world: World, key: str) -> Ints:
-    band, edges = _band(primary, world.spectrum, key), world.spectrum.edges
+    band, edges = primary_band(primary, world.spectrum, key), world.spectrum.edges
     if band >= world.bands:
         raise InputError(f"{key}.band: there is no band {band}. Use 0 to {world.bands - 1}.")
     return np.flatnonzero([overlap(other, edges[band]) for other in edges]) if edges else np.array([band])
 
 
-def _band(primary: Primary, spectrum: Spectrum, key: str) -> int:
+def primary_band(primary: Primary, spectrum: Spectrum, key: str = "primaries") -> int:
     if primary.band is not None:
         return primary.band
     if primary.channel not in spectrum.channels:

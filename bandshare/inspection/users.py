@@ -1,0 +1,55 @@
+"""What sets a scenario's users apart before any round: who is fixed, and each user's own availability."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bandshare.results.axis_words import band_names
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_experiment.experiment import Experiment
+
+
+@dataclass
+class UserFindings:
+    key: ClassVar[str] = "users"
+    path: Path
+    experiment: Experiment
+
+    @cached_property
+    def band_names(self) -> list[str]:
+        return band_names(self.experiment.world.spectrum, self.experiment.world.bands)
+
+    @cached_property
+    def fixed_bands(self) -> Ints:
+        """The band that each user keeps, or OFF_AIR."""
+        return np.asarray(self.experiment.fixed.get("band", np.full(self.experiment.users, OFF_AIR)))
+
+    @cached_property
+    def availability(self) -> Floats | None:
+        """[user, band] in the first round. None if the scenario gives all users the same."""
+        network, scenario = self.experiment.network, self.experiment.scenario
+        if not (scenario.primaries or scenario.spectrum.by_user):
+            return None
+        idle = network.local.idle if network.local else np.ones((self.experiment.users, 1))
+        return np.asarray(network.schedule.availability(0, 1) * idle)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        experiment, free = self.experiment, self.availability
+        users = [
+            {
+                "name": experiment.graph.name(user),
+                "fixed_on": None if band == OFF_AIR else self.band_names[band],
+                "availability": None if free is None else free[user].round(6).tolist(),
+            }
+            for user, band in enumerate(self.fixed_bands.tolist())
+        ]
+        unreached = bool(experiment.scenario.primaries) and experiment.network.local is None
+        shut_out = 0 if free is None else int((free.max(axis=1) == 0).sum())
+        notes = ["No primary reaches any user with this seed."] * unreached
+        notes += [f"Users for whom no band is ever free: {shut_out:,}."] * bool(shut_out)
+        found = {"format": "users", "seed": experiment.world.seed, "bands": self.band_names}
+        return found | {"users": users, "notes": notes}

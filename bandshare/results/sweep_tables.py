@@ -1,0 +1,162 @@
+"""The tables of a sweep or a comparison: with the columns that say something, or with those that the user picks."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from bandshare.display.tables import MISSING, Table, with_interval
+from bandshare.display.words import listed, share
+from bandshare.metrics.definitions import METRICS
+from bandshare.results.knowledge import knowledge_in_words
+from bandshare.results.sweep import (
+    CONTENDER,
+    Summary,
+    estimate,
+    heading,
+    in_a_sentence,
+    key_label,
+    means,
+    shown_figures,
+    unit_in,
+    unproven_note,
+    with_two_modes,
+)
+from bandshare_protocol.errors import InputError
+
+Columns = str | Sequence[str]
+"""Names, or one text with commas between them."""
+DIFFERENCE = "_diff"
+FIFTH_PERCENTILE, SETTLING, KNEW = "pooled_throughput_p5", "on_target_from", "knew"
+"""Columns of `table` that are no metric."""
+WEIGHTIEST = (
+    *("system_regret", "throughput", "net_throughput", "primary_collision_share", "sent_bps", "jain", "welfare"),
+    *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
+)
+"""These stay longest in a table that is too wide."""
+_PERIODS = {"last": "the last round", "mean": "the mean round"}
+
+
+def column_names(columns: Columns) -> list[str]:
+    """Refuses what no sweep could have, so that a command can do so before it plays."""
+    names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else map(str, columns))]
+    metrics = [name for name, metric in METRICS.items() if metric.over_rounds and metric.over_runs]
+    for name in names or [""]:
+        if name.removesuffix(DIFFERENCE) not in metrics and name not in (FIFTH_PERCENTILE, SETTLING, KNEW):
+            raise InputError(
+                f"There is no column '{name}'. Choose from: {', '.join([*metrics, FIFTH_PERCENTILE, SETTLING, KNEW])}. "
+                f"In a comparison, add {DIFFERENCE} to a metric for its difference from the first contender."
+            )
+        if names.count(name) > 1:
+            raise InputError(f"The column '{name}' is named twice. Name each column once.")
+    return names
+
+
+def picked_table(summary: Summary, columns: Columns) -> Table:
+    table = _table(summary, summary["settings"], names := column_names(columns))
+    for name, *cells in zip(names, *(row[table.labels :] for row in table.rows), strict=True):
+        if set(cells) == {MISSING}:
+            metric = METRICS.get(name.removesuffix(DIFFERENCE))
+            why = f" It needs: {metric.needs.value.lower()}." if metric and metric.needs and metric.name == name else ""
+            raise InputError(f"The column '{name}' is empty in this {summary['kind']}.{why} Leave it out.")
+    return table
+
+
+def means_table(summary: Summary, first: str | None = None) -> Table:
+    """`first` is the metric that matters most."""
+    settings = summary["settings"]
+    has_fifth = KNEW in settings[0] and (summary["kind"] == "comparison" or any(means(settings, "starved_share")))
+    table = _table(summary, settings, [*shown_figures(settings), *[FIFTH_PERCENTILE] * has_fifth, SETTLING], first)
+    if reason := next(filter(None, (each.get("no_system_regret") for each in settings)), None):
+        table.note += f" System regret is unknown. {reason}"
+    return table.pruned(constants=True)
+
+
+def differences_table(summary: Summary, first: str) -> Table:
+    settings = summary["settings"]
+    same = ("optimum_bound", "system_regret_bound")  # for all contenders, or as the regret's difference
+    names = [name for name in shown_figures(settings) if name in settings[1]["differences"] and name not in same]
+    table = _table(summary, [each for each in settings if "differences" in each], names, first, "differences")
+    table.title = f"Differences from {summary['contenders'][0]}, paired by seed, with 95% confidence intervals"
+    table.note = ""
+    return table.pruned(constants=True)
+
+
+def knowledge_table(summary: Summary) -> list[Table]:
+    """None for a folder that is older than this record."""
+    settings = [each for each in summary["settings"] if KNEW in each]
+    rows = dict.fromkeys((each["labels"][CONTENDER], knowledge_in_words(each[KNEW])) for each in settings)
+    return [Table("What each contender was told", ["Contender", "Knew"], [*map(list, rows)], 2)] if rows else []
+
+
+def modes_table(summary: Summary) -> list[Table]:
+    """None if every mean is typical of its runs."""
+    settings, rows = summary["settings"], []
+    for each, name in product(settings, with_two_modes(settings)):
+        if modes := each["figures"][name].get("modes"):
+            median, low, high = (estimate(name, {"mean": modes[key], "low": None}) for key in ("median", "low", "high"))
+            groups = f"{share(1 - modes['high_share'])} near {low}", f"{share(modes['high_share'])} near {high}"
+            rows.append([*map(str, each["labels"].values()), heading(settings, name), median, *groups])
+    header = [
+        *(key_label(settings, key) for key in settings[0]["labels"]),
+        "Metric",
+        "Median",
+        "Lower runs",
+        "Upper runs",
+    ]
+    return [Table("† Means that hide two groups of runs", header, rows, len(header) - 3)] if rows else []
+
+
+def _table(
+    summary: Summary, shown: list[Summary], names: list[str], first: str | None = None, part: str = "figures"
+) -> Table:
+    settings, seed = summary["settings"], summary["first_seed"]
+    keys, weighty = [*settings[0]["labels"]], [first, *WEIGHTIEST]
+    if "sent_bps" in names:  # it says the same in better units
+        weighty.remove("peer_publishes")
+    return Table(
+        f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
+        + ", with 95% confidence intervals" * (summary["runs"] > 1),
+        [*(key_label(settings, key) for key in keys), *(_heading(summary, name) for name in names)],
+        [[*map(str, each["labels"].values()), *(_cell(each, name, part) for name in names)] for each in shown],
+        len(keys),
+        _note(settings, names),
+        names,
+        sorted(names, key=lambda name: weighty.index(name) if name in weighty else len(weighty)),
+    )
+
+
+def _heading(summary: Summary, name: str) -> str:
+    settings = summary["settings"]
+    if name.endswith(DIFFERENCE) and name not in METRICS:
+        return f"{heading(settings, name.removesuffix(DIFFERENCE))} minus {summary.get('contenders', [''])[0]}'s"
+    fifth = METRICS["throughput"].heading(unit_in(settings), "5th-percentile user")
+    return {FIFTH_PERCENTILE: fifth, SETTLING: "Settles in round", KNEW: "Knew"}.get(name) or heading(settings, name)
+
+
+def _cell(setting: Summary, name: str, part: str) -> str:
+    if name == SETTLING:
+        round_ = setting["settling"]["on_target"]
+        return f"not in {setting['rounds']:,}" if round_ is None else f"{round_:,}"
+    if name == KNEW:
+        return knowledge_in_words(setting[KNEW]) if KNEW in setting else MISSING
+    if name == FIFTH_PERCENTILE:
+        return with_interval({"mean": setting.get(name), "low": None})
+    if name not in METRICS:
+        name, part = name.removesuffix(DIFFERENCE), "differences"
+    return estimate(name, setting.get(part, {}).get(name, {"mean": None}), signed=part == "differences")
+
+
+def _note(settings: list[Summary], names: list[str]) -> str:
+    """Which rounds each column is about, and what else its reader must know."""
+    metrics = [METRICS[name] for name in dict.fromkeys(n.removesuffix(DIFFERENCE) for n in names) if name in METRICS]
+    periods = {"gap": _PERIODS["last"], "nash_share": "the second half of a run"}
+    periods |= {each.name: _PERIODS[each.over_rounds] for each in metrics if each.over_rounds in ("last", "mean")}
+    note = ""
+    for period in dict.fromkeys(periods.values()):
+        if own := [in_a_sentence(settings, each.name) for each in metrics if periods.get(each.name) == period]:
+            note += f" From {period}: {listed(own)}."
+    played = zip(settings, means(settings, "rounds"), strict=True)
+    if any(each.cumulative for each in metrics) and any(mean not in (None, each["rounds"]) for each, mean in played):
+        note += " Where a run stopped early, its last round counts for each remaining one in regret and collisions."
+    if set(names) & set(with_two_modes(settings)):
+        note += " † marks a mean that hides two groups of runs."
+    return (note + unproven_note(settings) * any(each.unproven_label for each in metrics)).strip()
