@@ -1,6 +1,7 @@
 """A rule's helpers and data go wherever it goes, and nothing else does."""
 
 import gc
+import io
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import BuiltinFunctionType
 
 import pytest
 
@@ -213,6 +215,25 @@ def test_what_a_rule_writes_lands_where_the_user_is():
     assert (Path("log.txt").read_text(), Path("rules/last").read_text()) == ("1\n" * 33, "x")
     whole_run(experiment_of(SMALL, mine("sqlite3.connect('by_c').execute('vacuum'); return 0", "import sqlite3")))
     assert Path("by_c").exists()
+
+
+@pytest.mark.parametrize(
+    ("opening", "on", "lands"),
+    [("open('new', 'x')", "processes", "new"), ("Path(__file__).with_name('new').open('x')", "memory", "rules/new")],
+)
+def test_a_file_that_must_be_new_is_made_once_where_the_user_is(opening, on, lands):
+    choose = f"self.log = getattr(self, 'log', None) or {opening}; print(1, file=self.log, flush=True); return 0"
+    alone = mine(choose) | {"groups.0.count": 1}
+    assert bandshare.run(SMALL, settings=alone, on=on).summary["complete"]
+    with pytest.raises(RunError, match="FileExistsError"):
+        whole_run(experiment_of(SMALL, alone))
+    assert Path(lands).read_text() == "1\n" * 11 and not Path(lands).is_symlink()
+    assert open is io.open and isinstance(open, BuiltinFunctionType)
+
+
+def test_a_lock_file_can_be_made():
+    whole_run(experiment_of(SMALL, mine("Path(f'{self.user}-{seen.round}.lock').touch(exist_ok=False); return 0")))
+    assert len([*Path().glob("*.lock")]) == 33
 
 
 def test_a_full_path_from_the_working_folder_does_not_lead_beside_the_rule():

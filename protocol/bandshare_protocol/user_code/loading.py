@@ -4,6 +4,8 @@ While the code runs, the process is inside that copy: the working folder, the im
 the bundle's. They belong to the whole process, so one thread is inside at a time.
 """
 
+import builtins
+import io
 import os
 import re
 import shutil
@@ -96,9 +98,12 @@ class FileCode(Code):
         self._modules = len(sys.modules)
         sys.path[:0], sys.dont_write_bytecode = self._import_path, True
         os.chdir(self._working)
+        self._usual_open = builtins.open
+        vars(builtins)["open"] = vars(io)["open"] = self._open
 
     def leave(self) -> None:
         home, import_path, sys.dont_write_bytecode = self._outside
+        vars(builtins)["open"] = vars(io)["open"] = self._usual_open
         os.chdir(home)
         if len(sys.path) != len(import_path) + len(self._import_path):
             self._import_path = [each for each in sys.path if each not in import_path]
@@ -113,6 +118,19 @@ class FileCode(Code):
             with suppress(OSError):  # as in a container, whose files are read-only
                 self._deliver(Path(home))
 
+    def _open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+        """The built-in open. Mode "x" follows no link, so it has to be given the user's own path."""
+        mine = stage.current is self and stage.thread == threading.get_ident()
+        if not (mine and "x" in mode and isinstance(file, str | bytes | os.PathLike)):
+            return self._usual_open(file, mode, *arguments, **options)
+        original = self._located(os.fsdecode(file))[1]
+        if Path(os.fsdecode(file)).parent.is_dir():
+            original.parent.mkdir(parents=True, exist_ok=True)
+        opened = self._usual_open(original, mode, *arguments, **options)
+        with suppress(OSError):
+            self.opening(os.fsdecode(file), os.O_CREAT)
+        return opened
+
     def opening(self, name: str, flags: int) -> None:
         """What the code writes goes where the user expects it. What it reads must have travelled."""
         path, original = self._located(name)
@@ -120,15 +138,16 @@ class FileCode(Code):
         cached = path.parent.name == "__pycache__"  # an import looks there first, and then reads the source
         if flags & os.O_CREAT:
             self._written.add(path)
-            # tempfile opens no link. Its drafts reach the user by `renaming`.
-            if original != path and not _is_link(path, original) and not flags & getattr(os, "O_NOFOLLOW", 0):
+            # These would fail on a link, so such a file reaches the user later, by `renaming` or `_deliver`.
+            unlinked = flags & getattr(os, "O_NOFOLLOW", 0) or (flags & os.O_EXCL and not original.exists())
+            if original != path and not _is_link(path, original) and not unlinked:
                 for each in (original, path):
                     each.parent.mkdir(parents=True, exist_ok=True)
                 path.unlink(missing_ok=True)
                 _link(path, original)
         elif path in self._written or str(path) in self.bundle.layout.pinned or (inside and (path.exists() or cached)):
             return
-        elif original.is_file() and (inside or not self._is_a_librarys(path)):
+        elif original.is_file() and path.name != ".pdbrc" and (inside or not self._is_a_librarys(path)):
             stage.refuse(
                 f"{self.name} reads {original}, which did not travel with it. Write that file's name as text in the "
                 "code, or give it as a parameter. Credentials, keys, hidden files and other runs never travel."
@@ -317,6 +336,8 @@ def described(error: BaseException, code: Code | None, *own_files: str) -> str:
     trace = traceback.TracebackException.from_exception(error)
     hidden = (str(Path(__file__).parent), "<frozen", *own_files)
     trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(hidden)]
+    if type(error).__name__ == "BdbQuit":  # importing bdb would slow every start
+        return "The debugger was quit."
     if isinstance(error, UnrepeatableError):
         trace.stack[:] = [frame for frame in trace.stack if not belongs_to_the_system(Path(frame.filename))]
         text = "".join([*trace.stack.format(), str(error)])
