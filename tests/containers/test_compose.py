@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+import bandshare
 from bandshare.launch.brokers import free_port
 from tests.containers.engine import (
     ENDLESS,
@@ -18,7 +19,7 @@ from tests.containers.engine import (
     wait_for_rounds,
     write_native,
 )
-from tests.rules.trained import write_trained
+from tests.rules.trained import train_example, write_trained
 
 pytestmark = NEEDS_DOCKER
 
@@ -81,6 +82,14 @@ def test_own_rules_and_files_need_no_rebuild_and_can_be_played_again(project, mo
         output = project.up(SCENARIO="my work/mine.toml", AGENTS="3")
         assert len(list(project.runs.glob("*/summary.json"))) == runs, output
         assert last_summary(project.runs)["digest"] == in_memory(folder / "mine.toml")
+
+
+def test_the_trained_example_plays_and_records_as_in_memory(project):
+    scenario = train_example(project.folder / "example")
+    output = project.up(SCENARIO="example/scenario.toml", AGENTS="4")
+    assert last_summary(project.runs)["digest"] == in_memory(scenario), output
+    expected = bandshare.run(scenario, on="memory", out=project.folder / "memory").values
+    assert len(expected) and bandshare.load(max(project.runs.iterdir())).values.equals(expected)
 
 
 def test_roles_are_confined_and_small_until_ctrl_c_ends_them(any_compose):
