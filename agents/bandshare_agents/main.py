@@ -20,6 +20,7 @@ from bandshare_protocol.runner import RoleProcess
 from bandshare_protocol.state import read_state
 from bandshare_protocol.topics import Topics
 from bandshare_protocol.user_code import split_file_name
+from bandshare_protocol.user_code.debuggers import forbid_debugging
 from bandshare_protocol.user_code.loading import Code, load_given, stage
 from bandshare_protocol.validation import suggestion
 
@@ -66,6 +67,8 @@ def _play(
         why = "every seat that the shared token can take has an agent" if answer.surplus else "the run is over"
         print(f"bandshare: This agent is not needed, and leaves: {why}.", file=sys.stderr)
         return
+    if not os.isatty(0):
+        forbid_debugging()
     try:
         measure = _measure(seat, driver)
         station, resumption = _station(seat, folder)

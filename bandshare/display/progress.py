@@ -18,7 +18,13 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+    from bandshare_protocol.user_code.debuggers import before_debugging
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, refresh_per_second=5) as bar:
         task = bar.add_task("Starting", total=None)
-        yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)
+        before_debugging(bar.stop)  # it would draw over the prompt
+        try:
+            yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)
+        finally:
+            before_debugging(None)

@@ -20,6 +20,7 @@ from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_agents.registry import open_rule
 from bandshare_protocol.errors import BandshareError, InputError, RunError
 from bandshare_protocol.settings import MAX_BANDS
+from bandshare_protocol.user_code.debuggers import forbid_debugging
 from bandshare_protocol.user_code.loading import stage
 from bandshare_protocol.validation import validate
 
@@ -155,6 +156,7 @@ def _in_fresh_process(hash_seed: int, *job: Any) -> Any:
 def _work() -> None:
     """In the fresh process. The job comes on standard input, and the result goes to the named file."""
     how, *arguments = pickle.load(sys.stdin.buffer)
+    forbid_debugging()
     stage.allows_draws = True  # they are reported with the other shared state
     try:
         result = pkgutil.resolve_name(f"{__name__}.{how}")(*arguments)  # a rule alone loads no numpy, like an agent

@@ -11,6 +11,7 @@ from typing import Any
 from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare_experiment.store.record import versions
 from bandshare_protocol.errors import BandshareError, InputError, RunError
+from bandshare_protocol.user_code.debuggers import forbid_debugging
 
 SECONDS_TO_CONNECT = 5
 SECONDS_BETWEEN_COUNTS = 2
@@ -93,6 +94,7 @@ def _keep(packed: PackedExperiment, wanted: dict[str, str]) -> PackedExperiment:
 
 def _play(function: Callable[..., Any], packed: PackedExperiment, seeds: Sequence[int], wanted: dict[str, str]) -> Any:
     _check_versions(wanted)
+    forbid_debugging()
     return function(packed.open(), seeds)
 
 

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from bandshare_protocol.errors import BandshareError, RunError
+from bandshare_protocol.user_code.debuggers import forbid_debugging
 
 
 def main() -> None:
@@ -20,6 +21,7 @@ def main() -> None:
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a rule prints must not land among the answers
+    forbid_debugging()
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(calls, inbox), daemon=True).start()
     experiment = None

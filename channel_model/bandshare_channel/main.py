@@ -1,6 +1,7 @@
 """The channel model's process."""
 
 import gc
+import os
 from time import monotonic
 
 from bandshare_channel.medium import Medium
@@ -9,6 +10,7 @@ from bandshare_channel.service import ChannelService
 from bandshare_protocol.runner import RoleProcess
 from bandshare_protocol.state import read_state
 from bandshare_protocol.topics import CHANNEL, Topics
+from bandshare_protocol.user_code.debuggers import forbid_debugging
 from bandshare_protocol.user_code.loading import load_given
 
 
@@ -18,6 +20,8 @@ def main(process: RoleProcess) -> None:
     orders = process.join(credentials).channel
     if orders is None:
         return
+    if orders.model_file and not os.isatty(0):
+        forbid_debugging()
     code = load_given(folder, orders.model_file, orders.world.payoff.model) if orders.model_file else None
     medium = (
         read_state(folder, orders.resumed_from, code) if orders.first_round else Medium(*unpack_network(orders, code))
