@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
 from policy import state_of
 
 import bandshare
-from bandshare.environment import SpectrumEnv
 
 HERE = Path(__file__).parent
 SCENARIO = HERE / "scenario.toml"
@@ -23,7 +23,7 @@ Table = NDArray[np.float64]
 """A row for each state, and a column for each band."""
 
 
-def play_episode(env: SpectrumEnv, chances: Table, seed: int) -> tuple[NDArray[np.int64], NDArray[np.int64], Table]:
+def play_episode(env: ParallelEnv, chances: Table, seed: int) -> tuple[NDArray[np.int64], NDArray[np.int64], Table]:
     """The states, actions and rewards, each by round and user."""
     rng, states, actions, rewards = np.random.default_rng(seed), [], [], []
     bands = chances.shape[1]
