@@ -1,5 +1,7 @@
 """The `bandshare` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.util import find_spec
@@ -9,6 +11,7 @@ from bandshare.launch.roles import ROLES
 from bandshare_protocol.errors import BandshareError, InputError
 
 INTERRUPTED = 130
+YOUNG_OBJECTS = 50_000
 
 
 def main() -> None:
@@ -26,14 +29,21 @@ def main() -> None:
         elif command == "container" and len(arguments) > 1:
             run_container(*arguments)
         else:
-            from bandshare.cli.app import invoke
-
-            invoke(sys.argv[1:])
+            _run_command()
     except BandshareError as error:
         print(f"bandshare: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+def _run_command() -> None:
+    """The collector would spend a fifth of a short command on the libraries: while they load, and again at exit."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
+    from bandshare.cli.app import invoke
+
+    invoke(sys.argv[1:])
 
 
 if __name__ == "__main__":

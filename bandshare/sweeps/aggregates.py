@@ -25,8 +25,9 @@ from bandshare.sweeps.plan import Plan, Setting
 from bandshare.theory.settling import WINDOW, Course, settling_round
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.store.files import replacing, write_json
+from bandshare_experiment.store.parts import column
+from bandshare_protocol.errors import InputError
 
-_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 ROWS_IN_A_GROUP = 20_000
 
 
@@ -110,49 +111,58 @@ def _raised_curves(setting: Setting, index: int, journal: Journal, raised: dict[
     return curves
 
 
-def _label_fields(plan: Plan) -> dict[str, Any]:
-    return {"setting": pa.int64()} | {key: _TYPES[type(value)] for key, value in plan.settings[0].labels.items()}
-
-
 def _runs(plan: Plan, journal: Journal, metrics: list[Metric]) -> Iterator[Any]:
     kinds: dict[str, type] = {"seed": int, "rounds": int, "digest": str}
     kinds |= {each.name: bool if each.over_runs == "share" else int if each.whole else float for each in metrics}
-    labels = _label_fields(plan)
-    columns = {column_of(name, labels): name for name in kinds}
-    schema = pa.schema({"seed": None} | labels | {column: _TYPES[kinds[name]] for column, name in columns.items()})
     for index, setting in enumerate(plan.settings):
         for rows in journal.rows(index):
-            table = {column: [row.get(name) for row in rows] for column, name in columns.items()}
-            yield pa.table(_labels(index, setting, len(rows)) | table, schema)
+            labels = _labels(index, setting, len(rows))
+            table = {
+                column_of(name, labels): _array(name, [row.get(name) for row in rows], kinds[name]) for name in kinds
+            }
+            yield pa.table({"seed": None} | labels | table)
 
 
 def _curves(plan: Plan, journal: Journal, raised: dict[str, float]) -> Iterator[Any]:
     names = max((setting.curves for setting in plan.settings), key=len)
     series = [name + end for name in names for end in ("", "_low", "_high")]
-    places = dict.fromkeys(("round", "first_round"), pa.int64())
-    if all(CurveRows(setting.experiment.world.rounds).width == 1 for setting in plan.settings):
-        del places["first_round"]
-    schema = pa.schema(_label_fields(plan) | places | dict.fromkeys(series, pa.float64()))
+    any_long = any(CurveRows(setting.experiment.world.rounds).width > 1 for setting in plan.settings)
     for index, setting in enumerate(plan.settings):
         rows = CurveRows(setting.experiment.world.rounds)
-        table = dict.fromkeys(series, pa.nulls(len(rows.ends), pa.float64())) | _labels(index, setting, len(rows.ends))
+        table = _labels(index, setting, len(rows.ends)) | {"round": column(rows.ends - 1)}
+        table |= {"first_round": column(rows.firsts)} if any_long else {}
+        table |= dict.fromkeys(series, pa.nulls(len(rows.ends), pa.float64()))
         for name, moments in _raised_curves(setting, index, journal, raised).items():
             estimate = _estimate(setting.curves[name], moments, rows.width)
-            table |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-        yield pa.table(table | {"round": rows.ends - 1, "first_round": rows.firsts}, schema)
+            table |= dict(zip((name, f"{name}_low", f"{name}_high"), map(column, estimate), strict=True))
+        yield pa.table(table)
 
 
 def _users(plan: Plan, journal: Journal) -> Iterator[Any]:
-    schema = pa.schema(_label_fields(plan) | {"seed": pa.int64(), "user": pa.int32(), "throughput": pa.float64()})
     for index, setting in enumerate(plan.settings):
         for seeds, throughputs in journal.throughputs(index, setting.experiment.users):
             runs, users = np.nonzero(~np.isnan(throughputs))
-            table = {"seed": seeds[runs], "user": users, "throughput": throughputs[runs, users]}
-            yield pa.table(_labels(index, setting, len(runs)) | table, schema)
+            table = {"seed": seeds[runs], "user": users.astype(np.int32), "throughput": throughputs[runs, users]}
+            yield pa.table(_labels(index, setting, len(runs)) | {name: column(each) for name, each in table.items()})
 
 
 def _labels(index: int, setting: Setting, rows: int) -> dict[str, Any]:
-    return {key: pa.repeat(value, rows) for key, value in ({"setting": index} | setting.labels).items()}
+    labels = {"setting": index} | setting.labels
+    return {key: pa.repeat(_array(key, [value], type(value))[0], rows) for key, value in labels.items()}
+
+
+def _array(name: str, values: list[Any], kind: type) -> Any:
+    """pa.array would import pandas, which takes longer than all else that is done here."""
+    if kind is str:
+        texts = [value.encode() for value in values]
+        buffers = np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)
+        return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, buffers))
+    given = np.array([value or 0 for value in values])
+    if kind is not float and (given.astype(kind) != given).any():
+        raise InputError(
+            f"Metric '{name}' has a fraction in some run. Declare it with whole=False and over_runs='mean'."
+        )
+    return column(given.astype(kind), np.array([value is None for value in values]))
 
 
 def _write(path: Path, tables: Iterator[Any]) -> None:
@@ -215,8 +225,7 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
             pairs = zip(journal.rows(index), journal.rows(first), strict=True)
             moments = sum((Moments.of(samples(own, names) - samples(base, names)) for own, base in pairs), Moments())
             summary["settings"][index]["differences"] = {
-                name: as_json(moments[column].of_mean(), moments[column], plan.runs)
-                for column, name in enumerate(names)
+                name: as_json(moments[at].of_mean(), moments[at], plan.runs) for at, name in enumerate(names)
             }
         talkers = [index for index in rivals if plan.settings[index].experiment.rules[0].announce]
         for talker, silent in product(talkers, [index for index in rivals if index not in talkers]):

@@ -44,7 +44,7 @@ from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.loading import UnrepeatableError
 
 SETTINGS = "settings"
-_NEEDED_AT_THE_END = ("pandas", "pyarrow.parquet", "scipy.special")
+_NEEDED_AT_THE_END = ("pyarrow.parquet", "scipy.special")
 """Slow to import, so they load while the workers play."""
 
 

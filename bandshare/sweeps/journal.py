@@ -79,7 +79,7 @@ class Journal:
         """A setting's rows, in the order of their seeds, a few at a time."""
         cursor = self._database.execute("SELECT row FROM runs WHERE setting = ? ORDER BY seed", [setting])
         while texts := cursor.fetchmany(ROWS_AT_ONCE):
-            yield [self.revise(json.loads(text)) for (text,) in texts]
+            yield list(map(self.revise, json.loads(f"[{','.join(text for (text,) in texts)}]")))
 
     def throughputs(self, setting: int, users: int) -> Iterator[tuple[Ints, Floats]]:
         """Some seeds at a time, with each user's mean throughput: [seed, user]."""
