@@ -85,19 +85,21 @@ def sweep(
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    compiled: bool | None = None,
     progress: bool = True,
 ) -> "Sweep":
     """Play `runs` seeds, from the scenario's own on, for each combination of the values in `vary`.
 
     `vary` and `settings` take dotted keys, as in `vary={"groups.0.epsilon": [0.01, 0.1]}`. The runs are played in
     memory: by `workers` processes, one for each core by default, or on the Dask cluster at `scheduler`.
+    A large sweep is played as machine code, with the same results. `compiled` turns that on or off for any size.
     The same call with the same `out` finishes an interrupted sweep, and opens a finished one.
     """
-    from bandshare.sweeps.execution import play
+    from bandshare.sweeps.execution import How, play
     from bandshare.sweeps.plan import sweep_plan
 
     plan = sweep_plan(open_scenario(scenario, settings), runs, vary, settings or {})
-    return _with_page(play(plan, out, workers, scheduler, progress))
+    return _with_page(play(plan, out, How(workers, scheduler, progress, compiled)))
 
 
 def compare(
@@ -110,6 +112,7 @@ def compare(
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    compiled: bool | None = None,
     progress: bool = True,
 ) -> "Comparison":
     """Play several rules in the first group's place, on the same seeds, primaries and graphs.
@@ -118,17 +121,19 @@ def compare(
     out. Differences are from the first. The other arguments are those of `sweep`.
     """
     from bandshare.sweeps.contenders import comparison_plan
-    from bandshare.sweeps.execution import play
+    from bandshare.sweeps.execution import How, play
 
     plan = comparison_plan(open_scenario(scenario, settings), rules, runs, vary, settings or {})
-    return cast("Comparison", _with_page(play(plan, out, workers, scheduler, progress)))
+    return cast("Comparison", _with_page(play(plan, out, How(workers, scheduler, progress, compiled))))
 
 
-def resume_sweep(folder: Path, workers: int | None = None, scheduler: str | None = None) -> "Sweep":
+def resume_sweep(
+    folder: Path, workers: int | None = None, scheduler: str | None = None, compiled: bool | None = None
+) -> "Sweep":
     """Finish a sweep or a comparison, from the copies of its scenario and files that its folder holds."""
-    from bandshare.sweeps.execution import play_rest
+    from bandshare.sweeps.execution import How, play_rest
 
-    return _with_page(play_rest(folder, workers, scheduler, progress=True))
+    return _with_page(play_rest(folder, How(workers, scheduler, True, compiled)))
 
 
 def _with_page(result: "Sweep") -> "Sweep":

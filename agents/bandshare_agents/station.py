@@ -190,7 +190,10 @@ class Station:
                     f"{method}() set {name}={value!r:.40}, and this user may choose from {list(allowed[name])}. "
                     f"List more in its group, as in {name} = [A, B]"
                 )
-        self.choice = Action(bands, **{name: float(value) for name, value in controls.items()}) if controls else bands
+        self.choice = bands
+        if controls:
+            self.choice = action = Action(bands)
+            action.controls = {name: float(value) for name, value in controls.items()}
         return self.choice
 
     def _checked_announcement(self, said: Any) -> tuple[int, tuple[float, ...]]:

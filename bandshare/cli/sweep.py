@@ -35,6 +35,10 @@ VaryOption = Annotated[
 ]
 WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="Processes. By default one for each core.")]
 SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
+CompiledOption = Annotated[
+    bool | None,
+    typer.Option("--compiled/--interpreted", help="The results are the same. By default, a large sweep is compiled."),
+]
 RulesOption = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Rules, or labels of the scenario's contenders. By default all its contenders."),
@@ -54,6 +58,7 @@ def sweep_command(
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     columns: ColumnsOption = None,
+    compiled: CompiledOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play many seeds and a grid of settings in memory, on every core, and give means with confidence intervals."""
@@ -61,7 +66,11 @@ def sweep_command(
 
     _check_columns(columns, as_json)
     settings = settings_from(assignments, seed=seed, rounds=rounds)
-    _show(_play(sweep, resume, workers, scheduler, scenario, runs, vary, settings=settings, out=out), as_json, columns)
+    _show(
+        _play(sweep, resume, workers, scheduler, compiled, scenario, runs, vary, settings=settings, out=out),
+        as_json,
+        columns,
+    )
 
 
 def compare_command(
@@ -77,6 +86,7 @@ def compare_command(
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     columns: ColumnsOption = None,
+    compiled: CompiledOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play several rules on the same seeds, primaries and graphs, and weigh their welfare against their messages."""
@@ -84,7 +94,7 @@ def compare_command(
 
     _check_columns(columns, as_json)
     own = {"rules": rules, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
-    _show(_play(compare, resume, workers, scheduler, scenario, runs, vary, **own), as_json, columns)
+    _show(_play(compare, resume, workers, scheduler, compiled, scenario, runs, vary, **own), as_json, columns)
 
 
 def _play(
@@ -92,6 +102,7 @@ def _play(
     resume: Path | None,
     workers: int | None,
     scheduler: str | None,
+    compiled: bool | None,
     scenario: str | None,
     runs: int | None,
     vary: list[str] | None,
@@ -105,11 +116,13 @@ def _play(
         )
     with rules_print_to_stderr():
         if resume:
-            return resume_sweep(resume, workers, scheduler)
+            return resume_sweep(resume, workers, scheduler, compiled)
         if scenario is None:
             raise InputError("There is no scenario to play. Name one, such as network1, or give --resume DIR.")
         runs = DEFAULT_RUNS if runs is None else runs
-        return begin(scenario, runs=runs, vary=_varied(vary), workers=workers, scheduler=scheduler, **own)
+        return begin(
+            scenario, runs=runs, vary=_varied(vary), workers=workers, scheduler=scheduler, compiled=compiled, **own
+        )
 
 
 def _varied(options: list[str] | None) -> dict[str, Any]:
@@ -134,6 +147,9 @@ def _show(result: "Sweep", as_json: bool, columns: str | None) -> None:
     if as_json:
         print(json.dumps(result.summary, indent=2))
         return
+    from bandshare.results.ways import ways_of
+
+    print(*ways_of(result.summary), sep="\n")
     print(f"Results are in {result.folder}, and figures in its report.html\n")
     result.show(columns)
     print(f"To play a row again over a real broker, here the last:\n  {result.command(-1)}")

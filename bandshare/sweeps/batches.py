@@ -1,6 +1,6 @@
-"""What a worker does: plays a batch of seeds, and reduces each run to a row and its share of the mean curves."""
+"""Reduces each run of a sweep to a row and its share of the mean curves, and joins those in batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import is_
@@ -12,12 +12,10 @@ from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.intervals import Moments
 from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
-from bandshare.sweeps.pool import each_seed
 from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.traffic import Counts, Traffic
 
 RunRow = dict[str, Any]
@@ -86,15 +84,8 @@ def _by_band(values: Iterable[Any]) -> dict[str, Any]:
     return {f"users_on_{band}": value for band, value in enumerate(values)}
 
 
-def play_batch(experiment: Experiment, seeds: Sequence[int], added: list[Metric], priced: bool) -> PlayedBatch:
-    return PlayedBatch.of(each_seed(partial(_play, metrics=[*BUILT_IN, *added], priced=priced), experiment, seeds))
-
-
-def _play(experiment: Experiment, metrics: list[Metric], priced: bool) -> FoldedRun:
-    fold = RunFold(experiment, metrics, priced)
-    for block in MemoryEngine(experiment).blocks():
-        fold.add(block)
-    return fold.result()
+def run_fold(experiment: Experiment, added: list[Metric], priced: bool) -> "RunFold":
+    return RunFold(experiment, [*BUILT_IN, *added], priced)
 
 
 class RunFold:

@@ -2,13 +2,12 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bandshare.display.progress import progress_bar
 from bandshare.display.words import described
@@ -26,12 +25,14 @@ from bandshare.results.sweep import (
     read_summary,
     resume_command,
 )
+from bandshare.results.ways import PLAYED
 from bandshare.sweeps import journal as journals
-from bandshare.sweeps.batches import play_batch
+from bandshare.sweeps.batches import PlayedBatch, run_fold
 from bandshare.sweeps.journal import Journal, open_journal
 from bandshare.sweeps.local_workers import cores
 from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
-from bandshare.sweeps.pool import WorkerPool, batches
+from bandshare.sweeps.play import Player, Seeds
+from bandshare.sweeps.pool import WorkerPool
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
@@ -39,7 +40,7 @@ from bandshare_experiment.store.files import new_folder, replacing, write_json
 from bandshare_experiment.store.record import versions
 from bandshare_experiment.store.saved_scenario import INPUTS, SCENARIO, save_scenario
 from bandshare_experiment.unheeded_keys import refuse_unheeded
-from bandshare_protocol.errors import BandshareError, CodeError, InputError, RunError
+from bandshare_protocol.errors import BandshareError, CodeError, DiskError, InputError, RunError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.loading import UnrepeatableError
 
@@ -48,15 +49,22 @@ _NEEDED_AT_THE_END = ("pyarrow.parquet", "scipy.special")
 """Slow to import, so they load while the workers play."""
 
 
-def play(
-    plan: Plan, out: str | PathLike[str] | None, workers: int | None, scheduler: str | None, progress: bool
-) -> Sweep:
+class How(NamedTuple):
+    """The choices that alter no result."""
+
+    workers: int | None
+    scheduler: str | None
+    progress: bool
+    compiled: bool | None
+
+
+def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
     refuse_unheeded([setting.experiment for setting in plan.settings])
     summary, wanted = _outline(plan), None if out is None else Path(out).expanduser()
-    for setting in () if scheduler else plan.settings:
-        check_memory(setting.experiment, min(plan.runs, workers or cores()))
-    with WorkerPool(workers, scheduler) as pool:
+    for setting in () if how.scheduler else plan.settings:
+        check_memory(setting.experiment, min(plan.runs, how.workers or cores()))
+    with WorkerPool(how.workers, how.scheduler) as pool:
         if wanted and (wanted / SUMMARY).exists():
             folder, summary = wanted, _matching(wanted, summary)
         else:
@@ -69,7 +77,8 @@ def play(
                 try:
                     with ThreadPoolExecutor(1) as meanwhile:
                         meanwhile.map(import_module, _NEEDED_AT_THE_END)
-                        _play_the_rest(plan, journal, pool, progress)
+                        played = _play_the_rest(plan, journal, pool, how)
+                    summary[PLAYED] = [each.way() for each in played]
                     from bandshare.sweeps.aggregates import finish
 
                     finish(plan, journal, folder, summary)
@@ -83,7 +92,7 @@ def play(
     return _delivered(folder)
 
 
-def play_rest(folder: Path, workers: int | None, scheduler: str | None, progress: bool) -> Sweep:
+def play_rest(folder: Path, how: How) -> Sweep:
     """Plays the plan that a folder holds."""
     summary = read_summary(folder)
     if summary["complete"]:
@@ -104,7 +113,7 @@ def play_rest(folder: Path, workers: int | None, scheduler: str | None, progress
             outline = _outline(plan)
             outline["settings"] = [old | new for old, new in zip(summary["settings"], outline["settings"], strict=True)]
             write_json(folder / SUMMARY, outline)
-    return play(plan, folder, workers, scheduler, progress)
+    return play(plan, folder, how)
 
 
 def _delivered(folder: Path) -> Sweep:
@@ -187,27 +196,26 @@ def _file_names(file: ScenarioFile) -> set[str]:
     return scenario.files | rules
 
 
-def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, progress: bool) -> None:
+def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, how: How) -> list[Seeds]:
     played = journal.played()
-
-    def remaining() -> Iterator[tuple[int, Sequence[int]]]:
-        for index, setting in enumerate(plan.settings):
-            first = plan.seeds[0] + played.get(index, 0)
-            yield from ((index, seeds) for seeds in batches(setting.experiment, plan.seeds) if seeds[0] >= first)
-
-    work = ((plan.settings[index].packed, seeds) for index, seeds in remaining())
-    results = pool.map_batches(partial(play_batch, added=added_metrics(), priced=plan.kind == "comparison"), work)
+    seeds = [
+        Seeds(each.experiment, each.packed, plan.seeds, played.get(at, 0), described(each.labels))
+        for at, each in enumerate(plan.settings)
+    ]
+    fold_of = partial(run_fold, added=added_metrics(), priced=plan.kind == "comparison")
+    player = Player(pool, fold_of, PlayedBatch.of, how.compiled)
     done, total = sum(played.values()), plan.runs * len(plan.settings)
-    with progress_bar(progress) as advance:
+    with progress_bar(how.progress) as advance:
         advance("Runs", done, total)
-        for index, seeds in remaining():
-            try:
-                batch = next(results)
-            except BandshareError as error:
-                journal.save()
-                where = described(plan.settings[index].labels)
-                raise type(error)(f"With {where}. {error}" if where else str(error)) from None
-            journal.add(index, batch)
-            done += len(seeds)
-            advance("Runs", done, total)
+        try:
+            for index, batch_seeds, batch in player.batches(seeds):
+                journal.add(index, batch)
+                done += len(batch_seeds)
+                advance("Runs", done, total)
+        except DiskError:
+            raise
+        except BandshareError:
+            journal.save()
+            raise
     journal.save()
+    return seeds

@@ -35,6 +35,10 @@ class WorkerPool:
         else:
             raise InputError("--workers counts processes here, and --scheduler uses a cluster's. Give only one.")
 
+    @property
+    def size(self) -> int:
+        return self._workers.size
+
     def __enter__(self) -> Self:
         return self
 
@@ -45,17 +49,17 @@ class WorkerPool:
         self, function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]
     ) -> Iterator[T]:
         """`function(experiment.with_seed(seed))` for each seed, in order."""
-        packed = PackedExperiment.of(experiment)
-        work = ((packed, batch) for batch in batches(experiment, seeds))
-        for results in self.map_batches(partial(_listed, function), work):
+        packed, size = PackedExperiment.of(experiment), batch_size(experiment, len(seeds))
+        call = partial(_listed, function)
+        for results in self.map_batches((call, packed, seeds[at : at + size]) for at in range(0, len(seeds), size)):
             yield from results
 
     def map_batches(
-        self, function: Callable[[Experiment, Sequence[int]], T], work: Iterable[tuple[PackedExperiment, Sequence[int]]]
+        self, work: Iterable[tuple[Callable[[Experiment, Sequence[int]], T], PackedExperiment, Sequence[int]]]
     ) -> Iterator[T]:
         """`function(experiment, seeds)` for each piece of work, in order."""
         waiting: deque[Any] = deque()
-        for packed, seeds in work:
+        for function, packed, seeds in work:
             waiting.append(self._workers.submit(function, packed, seeds))
             while len(waiting) > BATCHES_AHEAD * self._workers.size:
                 yield self._workers.result(waiting.popleft())
@@ -63,11 +67,10 @@ class WorkerPool:
             yield self._workers.result(waiting.popleft())
 
 
-def batches(experiment: Experiment, seeds: Sequence[int]) -> Iterator[Sequence[int]]:
+def batch_size(experiment: Experiment, runs: int) -> int:
     """Enough work to hide the cost of a call. The workers play no part in this, so that sums keep their order."""
     by_work = AGENT_ROUNDS_IN_A_BATCH // (experiment.users * experiment.world.rounds)
-    size = max(1, min(by_work, len(seeds) // FEWEST_BATCHES, MOST_SEEDS_IN_A_BATCH))
-    return (seeds[first : first + size] for first in range(0, len(seeds), size))
+    return max(1, min(by_work, runs // FEWEST_BATCHES, MOST_SEEDS_IN_A_BATCH))
 
 
 def each_seed(function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]) -> Iterator[T]:

@@ -135,14 +135,14 @@ class Experiment:
         )
 
     def public(self, user: int) -> Public:
-        return self._public[self._group_list[user]]
+        return self.publics[self._group_list[user]]
 
     @cached_property
     def _group_list(self) -> list[int]:
         return self.group_of.tolist()  # type: ignore[no-any-return]
 
     @cached_property
-    def _public(self) -> list[Public]:
+    def publics(self) -> list[Public]:
         world = self.world
         return [
             Public(self.users * ("users" in rule.needs), world.bands, world.rounds, world.payoff, world.spectrum.edges)
@@ -154,7 +154,7 @@ class Experiment:
         return [tuple(name for name in rule.needs if name not in PUBLIC_FACTS) or None for rule in self.rules]
 
     @cached_property
-    def _max_throughputs(self) -> list[float]:
+    def max_throughputs(self) -> list[float]:
         game = self.network.game
         return np.full(self.users, game.ask(game.model.max_throughput), np.float64).tolist()
 
@@ -212,7 +212,6 @@ class Experiment:
     def place(self, user: int) -> Place:
         index = self._group_list[user]
         group, rule, rounds = self.scenario.groups[index], self.rule_of(user), self.world.rounds
-        knows_neighbours = rule.announce is not None or "sensed" in rule.needs or rule.measures_neighbours
         return Place(
             user=user,
             name=self.graph.name(user),
@@ -220,11 +219,11 @@ class Experiment:
             rule=group.rule,
             parameters=rule.table,
             announce=rule.announce,
-            neighbours=self.graph.neighbours(user) if knows_neighbours else (),
-            weights=self.graph.neighbour_weights(user) if knows_neighbours else (),
+            neighbours=self.graph.neighbours(user) if rule.knows_neighbours else (),
+            weights=self.graph.neighbour_weights(user) if rule.knows_neighbours else (),
             join=group.join,
             leave=min(group.leave or rounds, rounds),
-            max_throughput=self._max_throughputs[user],
+            max_throughput=self.max_throughputs[user],
             needs=self._outcome_fields[index],
             controls=rule.controls or None,
             clock=(int(self.clocks[0][user]), int(self.clocks[1][user])) if self.clocks and rule.clock else None,

@@ -1,5 +1,7 @@
 """Figures over users and over runs, and curves of long runs."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,8 @@ from bandshare.metrics.distributions import Sample, starved_share, two_modes
 from bandshare.metrics.intervals import Moments
 from bandshare.report import page_of
 from bandshare.sweeps import batches
+from bandshare.sweeps.play import interpreted
+from bandshare_experiment.memory_engine import MemoryEngine
 from tests.playing import experiment_of
 
 STAYING = "from bandshare import Rule\nclass Stay(Rule):\n    choose = lambda _, seen: seen.band\n"
@@ -81,12 +85,13 @@ def test_a_long_curve_has_the_means_of_its_rounds_and_the_totals_at_their_ends(m
     experiment = experiment_of(
         "network2", {"rounds": 100, "groups.0.epsilon": 0.2, "spectrum.missed_detection": 0.1} | more
     )
-    whole = batches.play_batch(experiment, [1], [], False)
+    fold_of = partial(batches.run_fold, added=[], priced=False)
+    whole = batches.PlayedBatch.of([interpreted(fold_of, experiment)])
     monkeypatch.setattr(batches, "MOST_SINGLE_ROUNDS", 50)
     monkeypatch.setattr(batches, "ROWS_OF_A_LONG_CURVE", 15)
-    monkeypatch.setattr(batches.MemoryEngine.blocks, "__defaults__", (None, 11 * experiment.users, np.inf))
+    monkeypatch.setattr(MemoryEngine.blocks, "__defaults__", (None, 11 * experiment.users, np.inf))
     binned, names = (
-        batches.play_batch(experiment, [1], [], False),
+        batches.PlayedBatch.of([interpreted(fold_of, experiment)]),
         batches.curves_of(batches.BUILT_IN, experiment.world.bands),
     )
     for metric, rounds, rows in zip(names.values(), whole.curves.mean, binned.curves.mean, strict=True):

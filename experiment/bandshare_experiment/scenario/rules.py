@@ -50,6 +50,10 @@ class GroupRule:
     """None if its users decide in every round."""
 
     @property
+    def knows_neighbours(self) -> bool:
+        return self.announce is not None or "sensed" in self.needs or self.measures_neighbours
+
+    @property
     def bundle(self) -> Bundle | None:
         """The files of a rule that is not installed."""
         return self.code.bundle if isinstance(self.code, FileCode) else None

@@ -1,0 +1,52 @@
+"""Holds the machine code against the interpreter, before a sweep relies on it."""
+
+from collections.abc import Sequence
+from time import process_time
+
+import numpy as np
+
+from bandshare.compiler.engine import engines_for, program_for
+from bandshare.compiler.machine import load
+from bandshare.compiler.program import CannotCompileError, Verdict
+from bandshare_channel.block import Block
+from bandshare_experiment.experiment import Experiment
+from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_protocol.errors import BandshareError
+
+DIFFERS = "the machine code and the interpreter played seed {} differently, which is a fault in bandshare"
+NO_QUICKER = "so few runs side by side are no quicker as machine code"
+FEW_RUNS = 2
+
+
+def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, together: int | None = None) -> Verdict:
+    """Plays the first two seeds for so many rounds, and compares every cell of the second with the interpreter's.
+
+    Given how many runs would be played `together`, it also refuses machine code that would be slower.
+    The machine code goes first. So a rule that prints or writes files is never interpreted here, and does that once.
+    """
+    rounds = min(rounds, experiment.world.rounds)
+    try:
+        load(program := program_for(experiment))
+        runs = [experiment.with_seed(seed) for seed in seeds[:2]]
+        for engine in engines_for(runs, program):
+            began = process_time()
+            compiled = [_cells(blocks[-1]) for blocks in engine.blocks(rounds)]
+            seconds = process_time() - began
+        interpreter, began = MemoryEngine(runs[-1]), process_time()
+        if compiled != [_cells(block) for block in interpreter.blocks(rounds)]:
+            return Verdict(None, DIFFERS.format(runs[-1].world.seed))
+    except CannotCompileError as error:
+        return Verdict(None, error.obstacle.described(experiment.rules))
+    except BandshareError as error:
+        return Verdict(None, str(error))
+    if (
+        together
+        and (joined := together if len(engine.runs) > 1 else 1) <= FEW_RUNS
+        and seconds > joined * (process_time() - began)
+    ):
+        return Verdict(None, NO_QUICKER)
+    return Verdict(program, "", interpreter.medium.round)
+
+
+def _cells(block: Block) -> dict[str, bytes]:
+    return {name: np.asarray(values).tobytes() for name, values in block.columns.items()}

@@ -1,0 +1,53 @@
+"""A translated program, and what stops one."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from bandshare_experiment.scenario.rules import GroupRule
+
+C_FUNCTIONS = {
+    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"), 1),
+    **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"), 1),
+    **dict.fromkeys(("pow", "fmod"), 2),
+}
+"""Those of the C library that Python's `math` calls, with their numbers of arguments. A program calls the very same."""
+HOST = "host_"
+"""Under their own names, LLVM would put other arithmetic in their place, such as x · x for pow(x, 2)."""
+
+
+class Obstacle(NamedTuple):
+    """Something that the machine code leaves to the interpreter, and where it stands."""
+
+    file: str
+    line: int
+    reason: str
+
+    def described(self, rules: "Sequence[GroupRule]") -> str:
+        """A user's file is named by its own path, and not by that of the copy that runs."""
+        if not self.file:
+            return self.reason
+        own = {rule.code.in_users_terms(self.file) for rule in rules if rule.code} - {self.file}
+        return f"{min(own, default=self.file)}, line {self.line}: {self.reason}"
+
+
+class CannotCompileError(Exception):
+    def __init__(self, obstacle: Obstacle) -> None:
+        super().__init__(obstacle)
+        self.obstacle = obstacle
+
+
+class Program(NamedTuple):
+    text: bytes
+    """LLVM's assembly language, compressed."""
+    obstacles: tuple[Obstacle, ...]
+    """A function that meets one returns its number, from 1."""
+
+
+class Verdict(NamedTuple):
+    """Whether an experiment is played as machine code."""
+
+    program: Program | None
+    reason: str
+    """Why not."""
+    checked_rounds: int = 0

@@ -1,0 +1,229 @@
+"""Python's functions over iterables."""
+
+import bisect
+import itertools
+import math
+import operator
+import sys
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from bandshare.compiler.runtime.numbers import whole
+from bandshare.compiler.runtime.primitives import Omitted, as_float, give_up, stands_for
+
+SUMS_ARE_CORRECTED = sys.version_info >= (3, 12)
+
+
+def _extreme(highest: bool, first: Any, others: Any, key: Any, default: Any) -> Any:
+    """The first of the highest, or of the lowest."""
+    if len(others) == 1 and key is None and default is Omitted:
+        return others[0] if (others[0] > first if highest else others[0] < first) else first
+    if others and default is not Omitted:
+        give_up("min() and max() take a default only with one iterable")
+    found = False
+    for item in (first,) + others if others else first:  # noqa: RUF005  (a tuple's length may not be known)
+        score = item if key is None else key(item)
+        if not found or (score > best_score if highest else score < best_score):  # type: ignore[has-type]  # noqa: F821
+            found, best, best_score = True, item, score  # noqa: F841
+    if found:
+        return best
+    return give_up("min() or max() of nothing") if default is Omitted else default
+
+
+@stands_for(max)
+def highest(first: Any, /, *others: Any, key: Any = None, default: Any = Omitted) -> Any:
+    return _extreme(True, first, others, key, default)
+
+
+@stands_for(min)
+def lowest(first: Any, /, *others: Any, key: Any = None, default: Any = Omitted) -> Any:
+    return _extreme(False, first, others, key, default)
+
+
+@stands_for(sum)
+def total_of(items: Any, /, start: Any = 0) -> Any:
+    """From version 3.12, Python keeps what each addition of floats loses, by Neumaier's method."""
+    total, lost = start, 0.0
+    for item in items:
+        if SUMS_ARE_CORRECTED and isinstance(total, float):
+            if not isinstance(item, float) and item:
+                give_up("sum() adds a whole number to floats, which versions of Python round differently")
+            rounded = total + item
+            lost += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
+            total = rounded
+        else:
+            total = total + item
+    return total + lost if isinstance(total, float) and lost and math.isfinite(lost) else total
+
+
+@stands_for(math.fsum)
+def exact_total(items: Any, /) -> float:
+    """The float nearest to the true sum. That is kept as rising parts whose bits do not overlap (Shewchuk, 1997)."""
+    parts: list[float] = []
+    for item in items:
+        carried, kept = as_float(item), 0
+        for index in range(len(parts)):
+            large, small = (parts[index], carried) if abs(carried) < abs(parts[index]) else (carried, parts[index])
+            carried = large + small
+            if rest := small - (carried - large):
+                parts[kept] = rest
+                kept += 1
+        while len(parts) > kept:
+            parts.pop()
+        if not math.isfinite(carried):
+            give_up("fsum() is not a finite number")
+        if carried:
+            parts.append(carried)
+    total = rest = 0.0
+    while parts and not rest:
+        before, part = total, parts.pop()
+        total = before + part
+        rest = part - (total - before)
+    if parts and (rest < 0) == (parts[-1] < 0) and (total + 2 * rest) - total == 2 * rest:
+        return total + 2 * rest  # what looked like a tie is none
+    return total
+
+
+@stands_for(any)
+def any_of(items: Any, /) -> bool:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@stands_for(all)
+def all_of(items: Any, /) -> bool:
+    return not any_of(not item for item in items)
+
+
+@stands_for(next)
+def first_of(items: Any, default: Any = Omitted, /) -> Any:
+    if hasattr(items, "__len__"):
+        give_up("next() takes an iterator")
+    for item in items:
+        return item
+    return give_up("next() finds nothing") if default is Omitted else default
+
+
+@stands_for(sorted)
+def in_order(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+    listed = list(items)
+    listed.sort(key=key, reverse=reverse)
+    return listed
+
+
+@stands_for(enumerate)
+def numbered(iterable: Any, start: Any = 0) -> Iterator[Any]:
+    number = whole(start)
+    for item in iterable:
+        yield number, item
+        number += 1
+
+
+def _indexed(items: Any) -> Any:
+    if not isinstance(items, tuple | list | range | deque):
+        give_up("reversed(), and zip() after its first argument, are compiled only for lists, tuples and ranges")
+    return items
+
+
+@stands_for(zip)
+def zipped(first: Any, second: Any, third: Any = Omitted, /, *, strict: bool = False) -> Iterator[Any]:
+    index = 0
+    for item in first:
+        if index >= len(_indexed(second)) or (third is not Omitted and index >= len(_indexed(third))):
+            if strict:
+                give_up("zip() is given different lengths")
+            return
+        yield (item, second[index]) if third is Omitted else (item, second[index], third[index])
+        index += 1
+    if strict and (index != len(second) or (third is not Omitted and index != len(third))):
+        give_up("zip() is given different lengths")
+
+
+@stands_for(reversed)
+def backwards(items: Any, /) -> Any:
+    return _down_from(items, len(_indexed(items)) - 1)
+
+
+def _down_from(items: Any, last: int) -> Iterator[Any]:
+    for index in range(last, -1, -1):
+        yield items[index]
+
+
+@stands_for(map)
+def mapped(function: Any, items: Any, /) -> Iterator[Any]:
+    for item in items:
+        yield function(item)
+
+
+@stands_for(filter)
+def filtered(keeps: Any, items: Any, /) -> Iterator[Any]:
+    for item in items:
+        if item if keeps is None else keeps(item):
+            yield item
+
+
+@stands_for(itertools.repeat)
+def repeated(item: Any, times: Any) -> Iterator[Any]:
+    for _ in range(times):
+        yield item
+
+
+@stands_for(itertools.accumulate)
+def running_totals(items: Any) -> Iterator[Any]:
+    started, total = False, 0
+    for item in items:
+        started, total = True, total + item if started else item
+        yield total
+
+
+@stands_for(itertools.pairwise)
+def pairs(items: Any, /) -> Iterator[Any]:
+    started = False
+    for item in items:
+        if started:
+            yield before, item  # type: ignore[has-type]  # noqa: F821
+        started, before = True, item  # noqa: F841
+
+
+def _halve(items: Any, item: Any, low: Any, high: Any, after_equals: bool) -> Any:
+    if whole(low) < 0 or (high is not None and whole(high) < 0):
+        give_up("bisect() is given a negative bound")
+    low, high = whole(low), len(items) if high is None else whole(high)
+    while low < high:
+        middle = (low + high) >> 1
+        if item < items[middle] if after_equals else not items[middle] < item:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@stands_for(bisect.bisect_right)
+def place_after(a: Any, x: Any, lo: Any = 0, hi: Any = None) -> Any:
+    return _halve(a, x, lo, hi, True)
+
+
+@stands_for(bisect.bisect_left)
+def place_before(a: Any, x: Any, lo: Any = 0, hi: Any = None) -> Any:
+    return _halve(a, x, lo, hi, False)
+
+
+@stands_for(operator.itemgetter)
+class ItemGetter:
+    def __init__(self, index: Any, /) -> None:
+        self.index = index
+
+    def __call__(self, owner: Any) -> Any:
+        return owner[self.index]
+
+
+@stands_for(operator.attrgetter)
+class AttributeGetter:
+    def __init__(self, name: str, /) -> None:
+        self.name = name
+
+    def __call__(self, owner: Any) -> Any:
+        return getattr(owner, self.name)

@@ -1,0 +1,53 @@
+"""The heap: two halves, one of them in use. Objects that can still be reached are now and then copied to the other.
+
+The registers are int64s that lie before it. The root object is among them.
+"""
+
+from bandshare.compiler.runtime.primitives import int_at, out_of_line, register, registers, set_int_at, set_register
+
+TOP, KEPT, LIMIT, CROWDED, START, OTHER_START, NEXT_TWISTER, TWISTERS_END, ROOT = range(9)
+"""The end of all objects, of those that must stay, and of the half in use; the size from which it is tidied; where the
+halves begin; and the room for random generators, which never move."""
+ROOT_CELLS = 32
+HEADER, CELL, TWISTER_BYTES = 8, 16, 4 * 624
+LEAST_GARBAGE = 1 << 18
+
+
+def drop_temporaries() -> None:
+    """Call it only where no variable holds a new object. It drops those that no older one holds."""
+    set_register(TOP, register(KEPT))
+
+
+def tidy() -> None:
+    """Call it only where no variable holds any object."""
+    if register(KEPT) - register(START) > register(CROWDED):
+        _move_to_other_half()
+
+
+@out_of_line
+def _move_to_other_half() -> None:
+    start = scanned = register(OTHER_START)
+    top = _move_held_by(registers() + 8 * ROOT, start)
+    while scanned < top:
+        top = _move_held_by(scanned, top)
+        scanned += HEADER + CELL * int_at(scanned, 0)
+    set_register(LIMIT, register(LIMIT) - register(START) + start)
+    set_register(OTHER_START, register(START))
+    set_register(START, start)
+    set_register(KEPT, top)
+    set_register(TOP, top)
+    set_register(CROWDED, 3 * (top - start) + LEAST_GARBAGE)
+
+
+def _move_held_by(holder: int, top: int) -> int:
+    """An object that has moved leaves its new address, negated, in place of its count. Returns the new top."""
+    for word in range(1, 2 * int_at(holder, 0), 2):
+        if int_at(holder, word) & 1:
+            old = int_at(holder, word + 1)
+            if (count := int_at(old, 0)) >= 0:
+                for index in range(2 * count + 1):
+                    set_int_at(top, index, int_at(old, index))
+                set_int_at(old, 0, -top)
+                top += HEADER + CELL * count
+            set_int_at(holder, word + 1, -int_at(old, 0))
+    return top

@@ -1,0 +1,256 @@
+"""Dicts and sets. A set cannot be looped over, since its order is that of Python's hashes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+from bandshare.compiler.runtime.primitives import (
+    Omitted,
+    cell,
+    give_up,
+    new_cells,
+    set_cell,
+    size_of,
+    stands_for,
+    tag_of,
+)
+from bandshare.compiler.runtime.sequences import SHARED, Cells, same
+
+EMPTY, FEWEST_SLOTS = -1, 8
+
+
+class Removed:
+    """In place of a key."""
+
+
+def _hash(key: Any) -> Any:
+    if isinstance(key, tuple):
+        mixed = 0
+        for part in key:
+            mixed = (mixed * 1_000_003 + _hash(part)) & 0x7FFFFFFF
+        return mixed
+    if type(key) is str or key is None or (isinstance(key, Enum) and not isinstance(key, int | str)):
+        return tag_of(key)
+    return (int(key * 65536) if isinstance(key, float) and key != int(key) else int(key)) & 0x7FFFFFFF
+
+
+@stands_for(dict)
+class Dict:
+    """Its keys and values are in the order of their coming. `slots` leads from a hash to a position among them."""
+
+    def __init__(self, items: Any = (), /) -> None:
+        self.size = self.used = self.changes = 0
+        self.make_room(FEWEST_SLOTS)
+        for key, value in items.items() if isinstance(items, dict) else items:
+            self.put(key, value)
+
+    def make_room(self, slots: int) -> None:
+        self.slots = new_cells(Cells, slots)
+        self.key_cells, self.value_cells = new_cells(Cells, slots >> 1), new_cells(Cells, slots >> 1)
+        for slot in range(slots):
+            set_cell(self.slots, slot, EMPTY)
+
+    def slot_of(self, key: Any) -> Any:
+        """The slot that leads to a key, or the empty one that would."""
+        mask = size_of(self.slots) - 1
+        slot = _hash(key) * 0x9E3779B1 >> 24 & mask
+        while (at := cell(self.slots, slot)) != EMPTY and not same(key, cell(self.key_cells, at)):
+            slot = (slot + 1) & mask
+        return slot
+
+    def find(self, key: Any) -> Any:
+        return cell(self.slots, self.slot_of(key))
+
+    def put(self, key: Any, value: Any) -> None:
+        if (at := self.find(key)) == EMPTY:
+            if self.used == size_of(self.key_cells):
+                self.grow()
+            at = self.enter(key)
+            self.size, self.changes = self.size + 1, self.changes + 1
+        set_cell(self.value_cells, at, value)
+
+    def enter(self, key: Any) -> int:
+        set_cell(self.slots, self.slot_of(key), self.used)
+        set_cell(self.key_cells, self.used, key)
+        self.used += 1
+        return self.used - 1
+
+    def grow(self) -> None:
+        keys, values, used = self.key_cells, self.value_cells, self.used
+        self.used = 0
+        self.make_room(FEWEST_SLOTS << (self.size >> 1).bit_length())
+        for at in range(used):
+            if (key := cell(keys, at)) is not Removed:
+                set_cell(self.value_cells, self.enter(key), cell(values, at))
+
+    def change(self) -> None:
+        """Comes before every change."""
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __contains__(self, key: Any) -> Any:
+        return self.find(key) != EMPTY
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.missing(key) if (at := self.find(key)) == EMPTY else cell(self.value_cells, at)
+
+    def missing(self, key: Any) -> Any:
+        give_up("a key is missing")
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.change()
+        self.put(key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return Keys(self).__iter__()
+
+    def keys(self) -> "Keys":
+        return Keys(self)
+
+    def values(self) -> "Values":
+        return Values(self)
+
+    def items(self) -> "Items":
+        return Items(self)
+
+    def get(self, key: Any, usual: Any = None, /) -> Any:
+        return usual if (at := self.find(key)) == EMPTY else cell(self.value_cells, at)
+
+    def setdefault(self, key: Any, usual: Any = None, /) -> Any:
+        if key not in self:
+            self[key] = usual
+        return self[key]
+
+    def pop(self, key: Any, usual: Any = Omitted, /) -> Any:
+        self.change()
+        if (at := self.find(key)) == EMPTY:
+            return give_up("a key is missing") if usual is Omitted else usual
+        set_cell(self.key_cells, at, Removed)
+        self.size, self.changes = self.size - 1, self.changes + 1
+        return cell(self.value_cells, at)
+
+    def update(self, items: Any, /) -> None:
+        for key, value in items.items() if isinstance(items, dict) else items:
+            self[key] = value
+
+    def clear(self) -> None:
+        self.change()
+        self.size, self.used, self.changes = 0, 0, self.changes + 1
+        self.make_room(FEWEST_SLOTS)
+
+    def copy(self) -> Any:
+        return Dict(self)
+
+
+class Keys:
+    _stands_for: type = type({}.keys())
+
+    def __init__(self, owner: Dict) -> None:
+        self.owner = owner
+
+    def __len__(self) -> int:
+        return self.owner.size
+
+    def __contains__(self, wanted: Any) -> Any:
+        return any(same(each, wanted) for each in self)
+
+    def at(self, position: int) -> Any:
+        return cell(self.owner.key_cells, position)
+
+    def __iter__(self) -> Iterator[Any]:
+        changes = self.owner.changes
+        for position in range(self.owner.used):
+            if cell(self.owner.key_cells, position) is not Removed:
+                yield self.at(position)
+                if self.owner.changes != changes:
+                    give_up("a dict gains or loses a key in a loop over it")
+
+
+class Values(Keys):
+    _stands_for: type = type({}.values())
+
+    def at(self, position: int) -> Any:
+        return cell(self.owner.value_cells, position)
+
+
+class Items(Keys):
+    _stands_for: type = type({}.items())
+
+    def at(self, position: int) -> Any:
+        return cell(self.owner.key_cells, position), cell(self.owner.value_cells, position)
+
+
+class SharedDict(Dict):
+    """A copy of a dict that, in the interpreter, all users would hold."""
+
+    def change(self) -> None:
+        give_up(SHARED)
+
+
+@stands_for(defaultdict)
+class DefaultDict(Dict):
+    def __init__(self, factory: Any, /) -> None:
+        super().__init__()
+        self.default_factory = factory
+
+    def missing(self, key: Any) -> Any:
+        self[key] = value = self.default_factory()
+        return value
+
+    def copy(self) -> Any:
+        give_up("defaultdict.copy() is not compiled")
+
+
+@stands_for(dict.fromkeys)
+def from_keys(keys: Any, value: Any = None, /) -> Any:
+    made = Dict()
+    for key in keys:
+        made.put(key, value)
+    return made
+
+
+@stands_for(set)
+class Set:
+    def __init__(self, members: Any = (), /) -> None:
+        self.members = from_keys(members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __contains__(self, member: Any) -> bool:
+        return member in self.members
+
+    def add(self, member: Any) -> None:
+        self.members[member] = None
+
+    def discard(self, member: Any) -> None:
+        self.members.pop(member, None)
+
+    def remove(self, member: Any) -> None:
+        del self.members[member]
+
+    def clear(self) -> None:
+        self.members.clear()
+
+
+class Fields:
+    """An object's attributes, as far as setting them goes."""
+
+    _stands_for = dict
+
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+
+    def update(self, fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self.owner, name, value)
+
+
+@stands_for(vars)
+def fields_of(owner: Any, /) -> Fields:
+    return Fields(owner)

@@ -1,0 +1,120 @@
+"""Operators and functions of numbers that take more than one instruction."""
+
+import math
+import operator
+from typing import Any
+
+from bandshare.compiler.runtime.primitives import (
+    Omitted,
+    as_float,
+    give_up,
+    leading_zeros,
+    ln,
+    minus,
+    quotient,
+    stands_for,
+)
+
+
+class Int:
+    def bit_length(self: Any) -> Any:
+        return 64 - leading_zeros(abs(self))
+
+
+class Float:
+    def is_integer(self: Any) -> Any:
+        return self % 1 == 0
+
+
+@stands_for(operator.index)
+def whole(number: Any) -> int:
+    if not isinstance(number, int):
+        give_up("a whole number is needed")
+    return int(number)
+
+
+@stands_for(float)
+def real(number: Any = 0.0) -> Any:
+    if isinstance(number, str) and (number == "inf" or number == "-inf"):
+        return math.inf if number == "inf" else -math.inf
+    return as_float(number)
+
+
+def negative(number: Any) -> Any:
+    return minus(number) if isinstance(number, float) else 0 - whole(number)
+
+
+def positive(number: Any) -> Any:
+    return number if isinstance(number, float) else whole(number)
+
+
+def inverted(number: Any) -> int:
+    return -1 - whole(number)
+
+
+@stands_for(abs)
+def size(number: Any) -> Any:
+    if isinstance(number, float):
+        return math.fabs(number)
+    return 0 - whole(number) if number < 0 else whole(number)
+
+
+@stands_for(divmod)
+def divide(left: Any, right: Any) -> tuple[Any, Any]:
+    """The quotient is rounded down, so the rest has the sign of the divisor."""
+    if isinstance(left, int) and isinstance(right, int):
+        times = quotient(left, right)
+        rest = left - times * right
+        return (times - 1, rest + right) if rest and (rest < 0) != (right < 0) else (times, rest)
+    rest = math.fmod(left, right)
+    near = (left - rest) / right
+    if not rest:
+        rest = 0.0 if right > 0 else -0.0
+    elif (rest < 0) != (right < 0):
+        rest, near = rest + right, near - 1
+    if not near:
+        return 0.0 * (as_float(left) / right), rest
+    below = as_float(math.floor(near))
+    return below + 1 if near - below > 0.5 else below, rest
+
+
+def floor_divide(left: Any, right: Any) -> Any:
+    return divide(left, right)[0]
+
+
+def modulo(left: Any, right: Any) -> Any:
+    return divide(left, right)[1]
+
+
+@stands_for(pow)
+def power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, float) or isinstance(exponent, float) or exponent < 0:
+        return as_float(base) if exponent == 1 else math.pow(base, exponent)
+    result = 1
+    while exponent:
+        if exponent & 1:
+            result *= base
+        exponent >>= 1
+        if exponent:
+            base *= base
+    return result
+
+
+@stands_for(math.log)
+def logarithm(number: Any, base: Any = Omitted) -> Any:
+    return ln(number) if base is Omitted else ln(number) / ln(base)
+
+
+@stands_for(math.isnan)
+def is_nan(number: Any) -> Any:
+    return as_float(number) != as_float(number)
+
+
+@stands_for(math.isinf)
+def is_infinite(number: Any) -> bool:
+    return math.fabs(number) == math.inf
+
+
+@stands_for(math.isfinite)
+def is_finite(number: Any) -> bool:
+    return math.fabs(number) < math.inf

@@ -1,0 +1,55 @@
+"""The few operations that the translator itself supplies, and the marks that it looks for."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+Marked = TypeVar("Marked", bound=Callable[..., Any])
+
+STAND_INS: dict[Any, Any] = {}
+OUT_OF_LINE: set[Any] = set()
+
+
+def stands_for(*originals: Any) -> Callable[[Marked], Marked]:
+    """A call of an original is translated as a call of this. The objects of a class pass for the first original's."""
+
+    def mark(stand_in: Marked) -> Marked:
+        STAND_INS.update(dict.fromkeys(originals, stand_in))
+        if isinstance(stand_in, type):
+            stand_in._stands_for = originals[0]  # type: ignore[attr-defined]
+        return stand_in
+
+    return mark
+
+
+def out_of_line(function: Marked) -> Marked:
+    """It is translated once, and really called. It takes no keywords, and returns nothing."""
+    OUT_OF_LINE.add(function)
+    return function
+
+
+class Omitted:
+    """In place of an argument that was not given."""
+
+
+def _primitive() -> Callable[..., Any]:
+    def only_translated(*arguments: Any) -> NoReturn:
+        raise NotImplementedError("This exists only in machine code.")
+
+    return only_translated
+
+
+give_up: Callable[[str], NoReturn] = _primitive()
+"""Leaves the run to the interpreter, for this reason."""
+given = _primitive()
+"""(address of its numbers): a copy of the object that the program was translated with."""
+root = _primitive()
+"""(class): the one object that lasts from call to call, and with it all that it holds."""
+registers, register, set_register = _primitive(), _primitive(), _primitive()
+"""() is their address, and (index) one of them."""
+new_cells, size_of, cell, set_cell = _primitive(), _primitive(), _primitive(), _primitive()
+"""(class, count), (cells), (cells, index) and (cells, index, value). No index is checked."""
+int_at, float_at, word_at = _primitive(), _primitive(), _primitive()
+set_int_at, set_float_at, set_word_at = _primitive(), _primitive(), _primitive()
+"""(address, index) in an array of int64, float64 or uint32, and then the value."""
+as_float, minus, ln, quotient, leading_zeros, tag_of = (_primitive() for _ in range(6))
+"""float(x), −x of a float, log(x), division towards 0, the high bits that are 0, and a number for a value's shape."""

@@ -1,0 +1,348 @@
+"""What Python's operations mean for each shape: attributes, calls, truth, comparisons and operators."""
+
+import dataclasses
+import inspect
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from functools import partial
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType, UnionType
+from typing import Any
+
+from bandshare.compiler.arithmetic import ORDERS, Arithmetic, Operator
+from bandshare.compiler.functions import Function, function_of
+from bandshare.compiler.given import fields_of, is_plain
+from bandshare.compiler.runtime import mappings, numbers, sequences
+from bandshare.compiler.runtime.primitives import STAND_INS
+from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NUMBERS, UNSET, Kind, Value
+
+Named = Mapping[str, Value]
+_IN_THE_RUNTIME: dict[Operator, Callable[..., Any]] = {
+    operator.floordiv: numbers.floor_divide,
+    operator.mod: numbers.modulo,
+    operator.pow: numbers.power,
+}
+_NEVER_CHANGE = (int, float, str, NoneType, Enum, type, UnionType, FunctionType)
+"""What an operator makes of these can be worked out while translating."""
+_CONTAINERS = (tuple, list, dict)
+
+
+class Semantics(Arithmetic):
+    """Its public methods take values of any kinds."""
+
+    in_runtime: bool
+
+    def inline(self, function: Function, arguments: Sequence[Value], named: Named) -> Value:
+        raise NotImplementedError
+
+    def intrinsic(self, function: Any, arguments: Sequence[Value], named: Named) -> Value | None:
+        raise NotImplementedError
+
+    def use(self, function: Any, *arguments: Value) -> Value:
+        return self.call(self.constant(function), arguments, {})
+
+    def build(self, thing: Any, number: Callable[[Any], Value]) -> Value:
+        """A copy of a Python object, in which nothing can be changed. `number` gives each number in it."""
+        if type(thing) in (int, float):
+            return number(thing)
+        if is_plain(thing):
+            return self.constant(thing)
+        fields = None if isinstance(thing, _CONTAINERS) else fields_of(thing)
+        if type(thing) not in _CONTAINERS and not _is_named_tuple(type(thing)) and fields is None:
+            self.give_up(f"a {type(thing).__name__} is not compiled")
+        items = []
+        for index, part in enumerate(
+            fields.values() if fields is not None else thing.items() if type(thing) is dict else thing
+        ):
+            with self.within(index):
+                items.append(self.build(part, number))
+        if fields is not None:
+            made = self.allocate(self.object_shape(type(thing)))
+            self.findings.add([True], "shared", *made.sites)
+            for name, item in zip(fields, items, strict=True):
+                self.set_field(made, name, item)
+            return made
+        if isinstance(thing, tuple):
+            return self.tuple_of(items, type(thing))
+        return self.use(sequences.SharedList if type(thing) is list else mappings.SharedDict, self.tuple_of(items))
+
+    def in_memory(self, value: Value) -> Value:
+        """A constant tuple, list or dict becomes an object when something is done with it."""
+        thing = value.shape.constant
+        if not (value.shape.is_constant and isinstance(thing, _CONTAINERS)):
+            return value
+        with self.within(value.shape):
+            if isinstance(thing, tuple):
+                return self.tuple_of([self.constant(each) for each in thing], type(thing))
+            return self.build(thing, self.constant)
+
+    def attribute(self, owner: Value, name: str, missing: Callable[[], Value] | None = None) -> Value:
+        def refuse() -> Value:
+            self.give_up(f"the attribute {name} is missing, or is not compiled")
+
+        if name.startswith("__") and not name.endswith("__"):
+            self.give_up(f"the private name {name} is not compiled")
+        return self.cases(owner, lambda one: self._attribute(self.in_memory(one), name, missing or refuse))
+
+    def _attribute(self, owner: Value, name: str, missing: Callable[[], Value]) -> Value:
+        shape = owner.shape
+        if shape.is_constant:
+            return self._constants_attribute(owner, name, missing)
+        if shape.receiver or (shape.methods and not self.in_runtime and not hasattr(shape.type, name)):
+            return missing() if shape.methods else self.give_up("a method's attributes are not compiled")
+        if _is_named_tuple(shape.type) and name in shape.type._fields:  # type: ignore[attr-defined]
+            return self.item(owner, self.constant(shape.type._fields.index(name)))  # type: ignore[attr-defined]
+        if not shape.methods and isinstance(_of_class(shape.type, "__getattribute__"), FunctionType):
+            self.give_up("__getattribute__ is not compiled")
+        of_class = self._class_attribute(owner, name)
+
+        def from_class() -> Value:
+            if of_class is not ABSENT and not isinstance(of_class, MemberDescriptorType):
+                return self.bound(of_class, owner, shape.type)
+            if hasattr(shape.type, "__getattr__") or (
+                of_class is ABSENT and (hasattr(shape.type, name) or name == "__dict__")
+            ):
+                self.give_up(f"{shape.type.__name__}.{name} is not compiled")
+            return missing()
+
+        if (
+            not shape.is_object
+            or isinstance(of_class, property)
+            or (field := self.field(owner, name)).shapes == [UNSET]
+        ):
+            return from_class()
+        is_set = self.flag(self.emit(f"icmp ne i64 {field.tag}, 0"))
+        return self.either(is_set, lambda: Value.among(field.kinds - {Kind(UNSET)}, field.tag, field.bits), from_class)
+
+    def _class_attribute(self, owner: Value, name: str) -> Any:
+        shape = owner.shape
+        own = _of_class(shape.type, name)
+        methods = shape.methods or {INT: numbers.Int, BOOL: numbers.Int, FLOAT: numbers.Float}.get(shape)
+        if methods and (not _is_named_tuple(shape.type) or own is _of_class(tuple, name)):
+            return _of_class(methods, name)
+        return own
+
+    def _constants_attribute(self, owner: Value, name: str, missing: Callable[[], Value]) -> Value:
+        thing = owner.known
+        if isinstance(thing, ModuleType | type | str | Enum | NoneType):
+            return self.constant(getattr(thing, name)) if hasattr(thing, name) else missing()
+        found = inspect.getattr_static(thing, name, ABSENT)
+        if found is ABSENT or isinstance(thing, Function):
+            self.give_up(f"{type(thing).__name__}.{name} is not compiled")
+        if name in getattr(thing, "__dict__", ()) or isinstance(found, MemberDescriptorType):
+            return self.constant(getattr(thing, name))
+        return self.bound(found, owner, type(thing))
+
+    def bound(self, of_class: Any, owner: Value, type_: type) -> Value:
+        """What an attribute of a class is for one of its objects."""
+        if isinstance(of_class, property):
+            return self.use(of_class.fget, owner)
+        if isinstance(of_class, staticmethod | classmethod):
+            return self.constant(of_class.__get__(None, type_))
+        if isinstance(of_class, FunctionType) or of_class is object.__init__:
+            key, odd = (of_class, owner.shape), owner.shape.tag % 2 == 1
+            shape = self.findings.shape(key, odd, MethodType, constant=of_class, receiver=owner.shape)
+            return Value.of(shape, owner.bits, owner.sites)
+        if hasattr(type(of_class), "__get__"):
+            self.give_up(f"{type_.__name__}.{getattr(of_class, '__name__', type(of_class).__name__)} is not compiled")
+        return self.constant(of_class)
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> Value:
+        def on(one: Value) -> Value:
+            shape, of_class = one.shape, _of_class(one.shape.type, name)
+            if not shape.is_object or any(self.findings.get("shared", site) for site in one.sites):
+                self.give_up(f"{name} is set on something that users share")
+            if isinstance(of_class, property) and of_class.fset:
+                return self.use(of_class.fset, one, value)
+            has_room = isinstance(of_class, MemberDescriptorType) or (
+                shape.type.__dictoffset__ and not hasattr(type(of_class), "__set__")
+            )
+            plain = _of_class(shape.type, "__setattr__") is object.__setattr__ and not name.startswith("__")
+            if not (self.in_runtime if shape.methods else has_room and plain):
+                self.give_up(f"setting {shape.type.__name__}.{name} is not compiled")
+            self.set_field(one, name, value)
+            return self.constant(None)
+
+        return self.cases(owner, on)
+
+    def has_special(self, owner: Value, name: str) -> bool:
+        return owner.shape.is_object and _of_class(owner.shape.type, name) is not ABSENT
+
+    def special(self, owner: Value, name: str, *arguments: Value) -> Value:
+        """Calls a method such as __len__, which Python looks for on the class alone."""
+
+        def on(one: Value) -> Value:
+            one = self.in_memory(one)
+            if not self.has_special(one, name) or not isinstance(
+                found := self._class_attribute(one, name), FunctionType
+            ):
+                self.give_up(f"{one.shape.type.__name__}.{name} is not compiled")
+            return self.use(found, one, *arguments)
+
+        return self.cases(owner, on)
+
+    def call(self, function: Value, arguments: Sequence[Value], named: Named) -> Value:
+        return self.cases(function, lambda one: self._call(one, arguments, named))
+
+    def _call(self, callee: Value, arguments: Sequence[Value], named: Named) -> Value:
+        shape, thing = callee.shape, callee.shape.constant
+        if shape.receiver:
+            arguments = [Value.of(shape.receiver, callee.bits, callee.sites), *arguments]
+        elif not shape.is_constant:
+            return self.call(self.attribute(callee, "__call__"), arguments, named)
+        elif isinstance(thing, MethodType):
+            thing, arguments = thing.__func__, [self.constant(shape.constant.__self__), *arguments]
+        if type(thing).__hash__ is None or not (callable(thing) or isinstance(thing, Function)):
+            self.give_up(f"a {type(thing).__name__} is called")
+        if result := self.intrinsic(thing, arguments, named):
+            return result
+        thing = STAND_INS.get(thing, thing)
+        if isinstance(thing, type):
+            with self.within(thing):
+                return self._construct(thing, arguments, named)
+        function = function_of(thing) if isinstance(thing, FunctionType) else thing
+        if not isinstance(function, Function) or function.has_arguments:
+            self.give_up(f"{getattr(thing, '__qualname__', type(thing).__name__)}() is not compiled")
+        return self.inline(function, arguments, named)
+
+    def bind(self, signature: inspect.Signature, arguments: Sequence[Any], named: Named) -> dict[str, Any]:
+        try:
+            return signature.bind(*arguments, **named).arguments
+        except TypeError as error:
+            self.give_up(f"a call is not compiled with these arguments: {error}")
+
+    def _construct(self, class_: Any, arguments: Sequence[Value], named: Named) -> Value:
+        if _is_named_tuple(class_) and "_fields" in vars(class_):
+            given, usual = self.bind(inspect.signature(class_), arguments, named), class_._field_defaults
+            return self.tuple_of([given.get(name) or self.constant(usual[name]) for name in class_._fields], class_)
+        stands_for, start = getattr(class_, "_stands_for", None), class_.__init__
+        ordinary = class_.__new__ is object.__new__ and type(class_).__call__ is type.__call__
+        if not stands_for and (not ordinary or inspect.isabstract(class_) or hasattr(class_, "__del__")):
+            self.give_up(f"{class_.__name__}() is not compiled")
+        made = self.allocate(self.object_shape(stands_for or class_, stands_for and class_))
+        if dataclasses.is_dataclass(class_) and isinstance(start, FunctionType) and not function_of(start):
+            self._fill(made, self.bind(inspect.signature(start), [made, *arguments], named))
+        else:
+            self.call(self.constant(start), [made, *arguments], named)
+        return made
+
+    def _fill(self, made: Value, given: dict[str, Value]) -> None:
+        """What the __init__ of a dataclass does, which has no text."""
+        class_: Any = made.shape.type
+        fields = dataclasses.fields(class_)
+        if "__init__" not in vars(class_) or len(fields) != len(class_.__dataclass_fields__):
+            self.give_up(f"this form of the dataclass {class_.__name__} is not compiled")
+        for field in fields:
+            with self.within(field.name):
+                if field.name in given or field.default is not dataclasses.MISSING:
+                    self.set_field(made, field.name, given.get(field.name) or self.constant(field.default))
+                elif field.default_factory is not dataclasses.MISSING:
+                    self.set_field(made, field.name, self.use(field.default_factory))
+        if hasattr(class_, "__post_init__"):
+            self.use(class_.__post_init__, made)
+
+    def truth(self, value: Value) -> Value:
+        def of(one: Value) -> Value:
+            if isinstance(one.known, (*_NEVER_CHANGE, *_CONTAINERS, Function)):
+                return self.constant(bool(one.known))
+            if one.shape in NUMBERS:
+                return one if one.shape is BOOL else self.negation(self.order(operator.eq, one, self.constant(0)))
+            if one.shape.methods and hasattr(one.shape.type, "__len__"):
+                return self.truth(self.special(one, "__len__"))
+            for name in ("__bool__", "__len__"):
+                if hasattr(one.shape.type, name):
+                    return self.truth(self.special(one, name))
+            return self.constant(True)
+
+        return self.cases(value, of)
+
+    def negation(self, flag: Value) -> Value:
+        return (
+            Value.of(BOOL, self.emit(f"xor i64 {flag.bits}, 1"))
+            if flag.known is ABSENT
+            else self.constant(not flag.known)
+        )
+
+    def each_pair(self, left: Value, right: Value, handle: Callable[[Value, Value], Value]) -> Value:
+        return self.cases(left, lambda one: self.cases(right, partial(handle, one)))
+
+    def identical(self, left: Value, right: Value) -> Value:
+        shape = left.shape
+        if shape.type is not right.shape.type:
+            return self.constant(False)
+        if shape.is_object and right.shape.is_object and not issubclass(shape.type, tuple):
+            return self.order(operator.eq, left, right)
+        if shape in (INT, BOOL):
+            equal = self.order(operator.eq, left, right)
+            large = self.emit(f"icmp ugt i64 {self.emit(f'add i64 {left.bits}, 5')}, 261")  # Python keeps -5 to 256
+            in_doubt = self.emit(f"and i1 {large}, {self.emit(f'trunc i64 {equal.bits} to i1')}")
+            self.give_up_if(in_doubt, "`is` compares two large numbers")
+            return (
+                self.constant(left.known is right.known)
+                if left.known in range(257) and right.known is not ABSENT
+                else equal
+            )
+        if not (shape.is_constant and right.shape.is_constant) or isinstance(left.known, str | tuple | Function):
+            self.give_up(f"`is` between two of {shape.type.__name__} is not compiled")
+        return self.constant(left.known is right.known)
+
+    def operate(self, operation: Operator, left: Value, right: Value, in_place: bool = False) -> Value:
+        return self.each_pair(left, right, partial(self._operate, operation, in_place))
+
+    def _operate(self, operation: Operator, in_place: bool, left: Value, right: Value) -> Value:
+        known = left.known, right.known
+        grows = operation in (operator.pow, operator.lshift) or (operation is operator.mul and str in map(type, known))
+        if all(isinstance(each, _NEVER_CHANGE) for each in known) and not grows:
+            try:
+                return self.constant(operation(*known))
+            except (TypeError, ValueError, ArithmeticError) as error:
+                self.give_up(str(error))
+        if left.shape in NUMBERS and right.shape in NUMBERS:
+            if operation in _IN_THE_RUNTIME:
+                return self.use(_IN_THE_RUNTIME[operation], left, right)
+            return (self.order if operation in ORDERS else self.calculate)(operation, left, right)
+        if operation is operator.mul and left.shape in NUMBERS:
+            left, right, in_place = right, left, False
+        name = operation.__name__.strip("_")
+        if operation is operator.eq and (answer := self._plain_equality(left, right)):
+            return answer
+        left = self.in_memory(left)
+        if not left.shape.methods or _of_class(left.shape.type, f"__{name}__") is not _of_class(
+            _built_in(left.shape.type), f"__{name}__"
+        ):
+            self.give_up(f"{name} of {left.shape.type.__name__} and {right.shape.type.__name__} is not compiled")
+        return self.special(
+            left, f"__i{name}__" if in_place and self.has_special(left, f"__i{name}__") else f"__{name}__", right
+        )
+
+    def _plain_equality(self, left: Value, right: Value) -> Value | None:
+        """Unless it takes a look inside, or a class has its own idea of it."""
+        ways = [_of_class(each.shape.type, "__eq__") for each in (left, right)]
+        if ways == [object.__eq__] * 2:
+            return self.identical(left, right)
+        simple = [way in (object.__eq__, NoneType.__eq__, str.__eq__) for way in ways]
+        usual = [
+            each.shape in NUMBERS or way in (tuple.__eq__, list.__eq__, dict.__eq__)
+            for each, way in zip((left, right), ways, strict=True)
+        ]
+        if all(a or b for a, b in zip(simple, usual, strict=True)) and (
+            any(simple) or left.shape in NUMBERS or right.shape in NUMBERS
+        ):
+            return self.constant(False)
+        return (
+            None
+            if all(usual)
+            else self.give_up(f"== of {left.shape.type.__name__} and {right.shape.type.__name__} is not compiled")
+        )
+
+
+def _of_class(class_: type, name: str) -> Any:
+    return next((vars(parent)[name] for parent in class_.__mro__ if name in vars(parent)), ABSENT)
+
+
+def _is_named_tuple(class_: type) -> bool:
+    return issubclass(class_, tuple) and hasattr(class_, "_field_defaults")
+
+
+def _built_in(class_: type) -> type:
+    return tuple if _is_named_tuple(class_) else class_

@@ -1,0 +1,261 @@
+"""The part of the compiled engine that is itself translated: it takes the real stations through a round.
+
+It meets the engine in a desk, which is an array of numbers and of the addresses of other arrays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bandshare.compiler.runtime.heap import drop_temporaries, tidy
+from bandshare.compiler.runtime.primitives import (
+    float_at,
+    given,
+    int_at,
+    new_cells,
+    out_of_line,
+    root,
+    set_cell,
+    set_float_at,
+    set_int_at,
+    size_of,
+)
+from bandshare.compiler.runtime.sequences import Tuple
+from bandshare_agents.rule import Rule
+from bandshare_agents.station import Station
+from bandshare_channel.arrays import OFF_AIR
+from bandshare_protocol.actions import MAX_VALUES, Action, Announcement
+from bandshare_protocol.seating import Place, Public
+from bandshare_protocol.settings import MAX_ROUNDS, Announcing
+
+(
+    COMING,  # the round that is being chosen for
+    HAS_CHANGED,  # whether anybody's choice differs from the last
+    HAS_SECOND,  # whether anybody was ever on two bands
+    NEXT_DUE,  # the first round for which some user has to be asked
+    USERS,
+    USERS_OF_A_RUN,
+    DELAY,
+    QUALITIES,  # how many different ones there are, if they are new, and otherwise 0
+    # The rest are addresses. These arrays have an entry for each user.
+    GROUP,
+    SEED,
+    MAX_THROUGHPUT,
+    QUALITY_ROW,
+    DUE,
+    THROUGHPUT,
+    BAND,
+    SECOND_BAND,
+    CONTROLS,  # [control, user]
+    SAID_BAND,  # [round % (delay + 2), user], with OFF_AIR for silence
+    SAID_COUNT,
+    SAID_VALUES,  # and MAX_VALUES for each
+    QUALITY,  # [row, band]
+    GIVEN,
+    FIRST_LINK,
+    NEIGHBOUR,  # by link
+    WEIGHT,
+    FIRST_HEARD,
+    SENDER,  # by announcement that arrives
+    SENT_ON,  # [2, user]: the bands that were really used
+    OUTCOMES,  # the address of each outcome's array
+) = range(29)
+NEVER = MAX_ROUNDS + 2
+
+
+@dataclass(frozen=True)
+class Group:
+    """What the stations of one group are made from."""
+
+    rule_class: type[Rule]
+    parameters: Rule.Parameters
+    public: Public
+    announce: Announcing | None
+    controls: dict[str, tuple[float, ...]] | None
+    join: int
+    leave: int
+    outcomes: tuple[tuple[str, type, str], ...]
+    """Each further field that it is told: its name, the type of its numbers, and "user", "band" or "link"."""
+    senses: bool
+    knows_neighbours: bool
+
+
+class Crew:
+    """The root of all that lasts."""
+
+    groups: tuple[Group, ...]
+    outcome_names: tuple[str, ...]
+    control_names: tuple[str, ...]
+    stations: list[Station]
+
+
+def seat_everyone(desk: int) -> None:
+    crew = root(Crew)
+    crew.groups, crew.outcome_names, crew.control_names = given(int_at(desk, GIVEN))
+    crew.stations = []
+    for user in range(int_at(desk, USERS)):
+        group = crew.groups[_int(desk, GROUP, user)]
+        neighbours: tuple[int, ...] = ()
+        weights: tuple[float, ...] = ()
+        if group.knows_neighbours:
+            links = _links(desk, user)
+            neighbours = tuple(_in_its_run(desk, user, _int(desk, NEIGHBOUR, link)) for link in links)
+            weights = tuple(_float(desk, WEIGHT, link) for link in links)
+        place = Place(
+            user=user % int_at(desk, USERS_OF_A_RUN),
+            name="",
+            seed=_int(desk, SEED, user),
+            rule="",
+            parameters=None,  # type: ignore[arg-type]
+            neighbours=neighbours,
+            weights=weights,
+            join=group.join,
+            leave=group.leave,
+            announce=group.announce,
+            max_throughput=_float(desk, MAX_THROUGHPUT, user),
+            controls=group.controls,
+        )
+        crew.stations.append(Station(place, group.public, group.rule_class, group.parameters))
+        drop_temporaries()
+
+
+def choose_everyone(desk: int) -> None:
+    if int_at(desk, QUALITIES):
+        _tell_quality(desk)
+    coming, due, next_due = int_at(desk, COMING), int_at(desk, DUE), NEVER
+    set_int_at(desk, HAS_CHANGED, 0)
+    for user in range(int_at(desk, USERS)):
+        if int_at(due, user) <= coming:
+            _choose(desk, user)
+            drop_temporaries()
+        next_due = min(next_due, int_at(due, user))
+    set_int_at(desk, NEXT_DUE, next_due)
+    tidy()
+
+
+def _int(desk: int, array: int, index: int) -> Any:
+    return int_at(int_at(desk, array), index)
+
+
+def _float(desk: int, array: int, index: int) -> Any:
+    return float_at(int_at(desk, array), index)
+
+
+def _links(desk: int, user: int) -> range:
+    return range(_int(desk, FIRST_LINK, user), _int(desk, FIRST_LINK, user + 1))
+
+
+def _in_its_run(desk: int, user: int, other: int) -> Any:
+    return other - user + user % int_at(desk, USERS_OF_A_RUN)
+
+
+@out_of_line
+def _tell_quality(desk: int) -> None:
+    crew = root(Crew)
+    bands = crew.groups[0].public.bands
+    rows = [
+        tuple(_float(desk, QUALITY, row * bands + band) for band in range(bands))
+        for row in range(int_at(desk, QUALITIES))
+    ]
+    for user, station in enumerate(crew.stations):
+        station.rule.quality = rows[_int(desk, QUALITY_ROW, user)]
+
+
+@out_of_line
+def _choose(desk: int, user: int) -> None:
+    coming, station = int_at(desk, COMING), root(Crew).stations[user]
+    place = station.place
+    if coming >= place.leave:
+        choice, due = OFF_AIR, NEVER if place.announce is None or coming > place.leave + int_at(desk, DELAY) else 0
+    elif coming == place.join:
+        choice, due = station.start(station.rule.quality), 0
+    else:
+        group = root(Crew).groups[_int(desk, GROUP, user)]
+        heard = () if place.announce is None else _heard(desk, user, place.user)
+        told = Told(desk, user, group) if group.outcomes or group.senses else None
+        choice = station.step(coming - 1, _float(desk, THROUGHPUT, user), heard, told)
+        due = (
+            min(int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1, place.leave)
+            if place.announce is None
+            else 0
+        )
+    set_int_at(int_at(desk, DUE), user, due)
+    _note_choice(desk, user, choice, place)
+    if place.announce is not None:
+        _note_said(desk, _said_at(desk, coming) + user, station.announcement(coming) if coming < place.leave else None)
+
+
+def _note_choice(desk: int, user: int, choice: Any, place: Any) -> None:
+    bands = choice.band if isinstance(choice, Action) else choice
+    first, second = bands if isinstance(bands, tuple) else (bands, OFF_AIR)
+    changed = first != _int(desk, BAND, user) or second != _int(desk, SECOND_BAND, user)
+    if changed:
+        set_int_at(int_at(desk, BAND), user, first)
+        set_int_at(int_at(desk, SECOND_BAND), user, second)
+        if second != OFF_AIR:
+            set_int_at(desk, HAS_SECOND, 1)
+    at = user
+    for name in root(Crew).control_names:
+        value = (
+            choice.controls[name] if isinstance(choice, Action) and name in choice.controls else place.controls[name][0]
+        )
+        changed = changed or value != _float(desk, CONTROLS, at)
+        set_float_at(int_at(desk, CONTROLS), at, value)
+        at += int_at(desk, USERS)
+    if changed:
+        set_int_at(desk, HAS_CHANGED, 1)
+
+
+def _said_at(desk: int, round_: int) -> Any:
+    delay = int_at(desk, DELAY)
+    return (round_ % (delay + 2) if delay else round_ & 1) * int_at(desk, USERS)
+
+
+def _note_said(desk: int, at: int, said: Announcement | None) -> None:
+    set_int_at(int_at(desk, SAID_BAND), at, OFF_AIR if said is None else said.band)
+    set_int_at(int_at(desk, SAID_COUNT), at, 0 if said is None else len(said.values))
+    for index, value in enumerate(() if said is None else said.values):
+        set_float_at(int_at(desk, SAID_VALUES), at * MAX_VALUES + index, value)
+
+
+def _heard(desk: int, user: int, in_its_run: int) -> Any:
+    said_in, first = int_at(desk, COMING) - 1 - int_at(desk, DELAY), _int(desk, FIRST_HEARD, user)
+    heard, start = new_cells(Tuple, _int(desk, FIRST_HEARD, user + 1) - first), _said_at(desk, said_in)
+    for index in range(size_of(heard)):
+        sender = _int(desk, SENDER, first + index)
+        at, values = start + sender, ()
+        if count := _int(desk, SAID_COUNT, at):
+            values = new_cells(Tuple, count)
+            for place in range(count):
+                set_cell(values, place, _float(desk, SAID_VALUES, at * MAX_VALUES + place))
+        set_cell(heard, index, Announcement(sender - user + in_its_run, said_in, _int(desk, SAID_BAND, at), values))
+    return heard
+
+
+class Told:
+    """Passes for the dict of an outcome's further fields."""
+
+    def __init__(self, desk: int, user: int, group: Group) -> None:
+        self.desk, self.user, self.group = desk, user, group
+
+    def get(self, name: str) -> Any:
+        """Only "sensed" is asked for."""
+        if not self.group.senses:
+            return None
+        desk, sensed = self.desk, {}
+        for link in _links(desk, self.user):
+            other = _int(desk, NEIGHBOUR, link)
+            first, second = _int(desk, SENT_ON, other), _int(desk, SENT_ON, int_at(desk, USERS) + other)
+            if first != OFF_AIR:
+                sensed[_in_its_run(desk, self.user, other)] = (first,) if second == OFF_AIR else (first, second)
+        return sensed
+
+    def items(self) -> Iterator[tuple[str, Any]]:
+        desk, user, bands = self.desk, self.user, self.group.public.bands
+        for name, type_, each in self.group.outcomes:
+            address = _int(desk, OUTCOMES, root(Crew).outcome_names.index(name))
+            if each == "user":
+                yield name, type_(float_at(address, user))
+            else:
+                entries = range(user * bands, (user + 1) * bands) if each == "band" else _links(desk, user)
+                yield name, [type_(float_at(address, entry)) for entry in entries]

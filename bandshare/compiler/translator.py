@@ -1,0 +1,196 @@
+"""Translates a program, pass after pass, until the kinds of all its values are known."""
+
+import inspect
+import math
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from types import FunctionType, GeneratorType
+from typing import Any
+
+from bandshare.compiler.arithmetic import DECLARATIONS
+from bandshare.compiler.flow import METADATA
+from bandshare.compiler.functions import Function, function_of
+from bandshare.compiler.program import C_FUNCTIONS, CannotCompileError, Obstacle, Program
+from bandshare.compiler.runtime import built_ins, primitives, twister  # noqa: F401  (they list their stand-ins)
+from bandshare.compiler.runtime.primitives import OUT_OF_LINE, Omitted
+from bandshare.compiler.semantics import Named
+from bandshare.compiler.syntax import Syntax
+from bandshare.compiler.values import BOOL, FLOAT, INT, NUMBERS, Findings, Kind, Unreachable, Value
+
+MOST_PASSES = 100
+_OF_MATH = {getattr(math, name): name for name in (*C_FUNCTIONS, "sqrt") if name != "log"} | {primitives.ln: "log"}
+_ROUNDINGS = {int: None, math.trunc: None, math.floor: "floor", math.ceil: "ceil", round: "rint"}
+_ARRAYS = {
+    (primitives.int_at, primitives.set_int_at): (INT, 8),
+    (primitives.float_at, primitives.set_float_at): (FLOAT, 8),
+    (primitives.word_at, primitives.set_word_at): (INT, 4),
+}
+
+
+def translate(entries: Sequence[Callable[[int], None]], given: Any) -> Program:
+    """Each entry becomes a function of its name. `given` is what `primitives.given` builds."""
+    findings = Findings()
+    for _ in range(MOST_PASSES):
+        translator = Translator(findings, given)
+        text = translator.module(entries)
+        if findings.end_pass():
+            return Program(zlib.compress(text.encode(), 1), tuple(translator.obstacles))
+    raise CannotCompileError(Obstacle("", 0, "the types of the rule's values could not be worked out"))
+
+
+class Translator(Syntax):
+    """One pass. It has the functions that are written in no Python."""
+
+    def __init__(self, findings: Findings, given: Any) -> None:
+        super().__init__(findings)
+        self._given, self._called = given, list[Any]()
+        self._on_any: dict[Any, Callable[..., Value]] = {
+            len: lambda value: self.special(value, "__len__"),
+            bool: self.truth,
+            object.__init__: lambda _: self.constant(None),
+            primitives.give_up: lambda reason: self.give_up(reason.known),
+            primitives.registers: lambda: Value.of(INT, "%registers"),
+            primitives.register: lambda index: Value.of(INT, self.load(*self.register(index.known))),
+            primitives.set_register: self._set_register,
+            primitives.root: lambda class_: self.root(class_.known),
+            primitives.given: self._build_given,
+            primitives.size_of: self.length,
+            primitives.cell: self.item,
+            primitives.set_cell: self._set_item,
+        }
+        self._on_one: dict[Any, Callable[..., Value]] = {
+            type: lambda value: self.constant(_type_of(value)),
+            isinstance: self._is_instance,
+            hasattr: self._has_attribute,
+            getattr: self._get_attribute,
+            setattr: lambda owner, name, value: self.set_attribute(owner, self._text(name), value),
+            primitives.as_float: lambda number: self.of_double(self.double(number)),
+            math.fabs: lambda number: self.of_double(self.exact_function("fabs", self.double(number))),
+            primitives.minus: lambda number: self.of_double(self.emit(f"fneg double {self.double(number)}")),
+            primitives.quotient: self.quotient,
+            primitives.leading_zeros: lambda n: Value.of(
+                INT, self.emit(f"call i64 @llvm.ctlz.i64(i64 {n.bits}, i1 0)")
+            ),
+            primitives.tag_of: lambda value: Value.of(INT, value.tag),
+            primitives.new_cells: self._new_cells,
+            **{function: partial(self.function, name) for function, name in _OF_MATH.items()},
+            **{function: partial(self._rounded, name) for function, name in _ROUNDINGS.items()},
+        }
+        for (get, set_), form in _ARRAYS.items():
+            self._on_one |= {get: partial(self._array_item, *form), set_: partial(self._set_array_item, *form)}
+
+    def module(self, entries: Sequence[Callable[[int], None]]) -> str:
+        for entry in entries:
+            self.findings.add([Kind(INT)], "argument", entry, 0)
+        self._called += entries
+        functions = [self._function(function, function in entries) for function in self._called]  # the list grows
+        return "\n".join([*DECLARATIONS, *functions, *METADATA, *self.region_metadata()])
+
+    def _function(self, origin: FunctionType, is_entry: bool) -> str:
+        function, names = function_of(origin), inspect.signature(origin).parameters
+        assert function
+        self.begin()
+        self.path, self.place = self.findings.number(origin), ("", 0)
+        kinds = (frozenset(self.findings.get("argument", origin, index)) for index in range(len(names)))
+        with suppress(Unreachable):
+            self.inline(function, [Value.among(each, f"%tag{at}", f"%bits{at}") for at, each in enumerate(kinds)], {})
+            self.lines.append("ret i32 0")
+        parameters = "".join(f", i64 %tag{index}, i64 %bits{index}" for index in range(len(names)))
+        linkage = "external" if is_entry else "internal"
+        return self.end(f"define {linkage} i32 @{origin.__name__}(i64 %registers{parameters}) noinline nounwind")
+
+    def intrinsic(self, function: Any, arguments: Sequence[Value], named: Named) -> Value | None:
+        if function in OUT_OF_LINE:
+            return self._call_out(function, arguments)
+        if isinstance(getattr(function, "__self__", None), str) and not named:
+            return self._of_text(function, arguments)
+        if not (method := self._on_any.get(function) or self._on_one.get(function)):
+            return None
+        if not arguments and not named and function in (int, bool):
+            return self.constant(function())
+        try:
+            inspect.signature(method).bind(*arguments, **{f"no {name}": None for name in named})
+        except TypeError:
+            self.give_up(f"{function.__name__}() is not compiled with these arguments")
+        return method(*arguments) if function in self._on_any else self._for_each_shape(method, arguments)
+
+    def _for_each_shape(self, method: Callable[..., Value], arguments: Sequence[Value]) -> Value:
+        if not arguments:
+            return method()
+        return self.cases(arguments[0], lambda one: self._for_each_shape(partial(method, one), arguments[1:]))
+
+    def _call_out(self, function: FunctionType, arguments: Sequence[Value]) -> Value:
+        if function not in self._called:
+            self._called.append(function)
+        for index, value in enumerate(arguments):
+            self.findings.add(value.kinds, "argument", function, index)
+        passed = "".join(f", i64 {value.tag}, i64 {value.bits}" for value in arguments)
+        self.pass_on(self.emit(f"call i32 @{function.__name__}(i64 %registers{passed})"))
+        return self.constant(None)
+
+    def _of_text(self, method: Any, arguments: Sequence[Value]) -> Value:
+        if method.__name__ not in ("startswith", "endswith") or len(arguments) != 1:
+            self.give_up(f"str.{method.__name__}() is not compiled")
+        return self.cases(
+            arguments[0], lambda one: self.constant(method(one.known if type(one.known) is tuple else self._text(one)))
+        )
+
+    def _text(self, value: Value) -> str:
+        return value.known if type(value.known) is str else self.give_up("a name is not a fixed text")
+
+    def _is_instance(self, value: Value, classes: Value) -> Value:
+        try:
+            return self.constant(issubclass(_type_of(value), classes.known))
+        except TypeError:
+            self.give_up("isinstance() is compiled only for classes that the code names")
+
+    def _has_attribute(self, owner: Value, name: Value) -> Value:
+        if owner.shape in NUMBERS or owner.shape.methods:
+            return self.constant(hasattr(owner.shape.type, self._text(name)))
+        return self.negation(
+            self.each_pair(self._get_attribute(owner, name, missing := self.constant(Omitted)), missing, self.identical)
+        )
+
+    def _get_attribute(self, owner: Value, name: Value, usual: Value | None = None) -> Value:
+        return self.attribute(owner, self._text(name), usual and (lambda: usual))
+
+    def _rounded(self, rounding: str | None, number: Value) -> Value:
+        return self.whole(number, rounding)
+
+    def _new_cells(self, class_: Value, count: Value) -> Value:
+        return self.allocate(self.object_shape(class_.known._stands_for, class_.known), count.bits)
+
+    def _set_item(self, cells: Value, index: Value, value: Value) -> Value:
+        self.set_item(cells, index, value)
+        return self.constant(None)
+
+    def _set_register(self, index: Value, value: Value) -> Value:
+        self.store(*self.register(index.known), value.bits)
+        return self.constant(None)
+
+    def _array_item(self, shape: Any, width: int, address: Value, index: Value) -> Value:
+        bits = self.load(self.offset(address.bits, index.bits, width), (shape, width), f"i{8 * width}")
+        return Value.of(shape, bits if width == 8 else self.emit(f"zext i32 {bits} to i64"))
+
+    def _set_array_item(self, shape: Any, width: int, address: Value, index: Value, value: Value) -> Value:
+        if (INT if value.shape is BOOL else value.shape) is not shape:
+            self.give_up(f"a {value.shape.type.__name__} stands where a {shape.type.__name__} should")
+        bits = value.bits if width == 8 else self.emit(f"trunc i64 {value.bits} to i32")
+        self.store(self.offset(address.bits, index.bits, width), (shape, width), bits, f"i{8 * width}")
+        return self.constant(None)
+
+    def _build_given(self, address: Value) -> Value:
+        def number(value: float) -> Value:
+            return self._array_item(self.constant(value).shape, 8, address, self.constant(next(indices)))
+
+        indices = count()
+        return self.build(self._given, number)
+
+
+def _type_of(value: Value) -> type:
+    if isinstance(thing := value.shape.constant, Function):
+        return GeneratorType if thing.has_arguments else FunctionType
+    return value.shape.type
