@@ -134,14 +134,14 @@ def _show(rules: list[dict[str, Any]]) -> None:
         if "error" in rule:
             print(f"\n{_wrapped(rule['error'], 2)}\n")
             continue
-        manners = [f"talks: announce = {_as_toml(rule['announce'])}"] if rule["talks"] else []
+        manners = [f"talks: announce = {as_toml(rule['announce'])}"] if rule["talks"] else []
         manners += ["senses other users"] * senses(rule["needs"])
         print(f"  ({'; '.join(manners) or 'silent'})")
         print(_wrapped(rule["description"], 2))
         print(_wrapped(f"Is told: {knowledge_in_words(rule['needs'])}.", 2))
         for key, parameter in rule["parameters"].items():
             unset = "(required)" if parameter["required"] else "(optional)"
-            default = unset if parameter["default"] is None else f"= {_as_toml(parameter['default'])}"
+            default = unset if parameter["default"] is None else f"= {as_toml(parameter['default'])}"
             typer.secho(f"    {key} {default}", fg="cyan")
             if parameter["description"]:
                 print(_wrapped(parameter["description"], 8))
@@ -153,8 +153,8 @@ def _wrapped(text: str, indent: int) -> str:
     return textwrap.indent(textwrap.fill(text, width - indent), " " * indent)
 
 
-def _as_toml(value: Any) -> str:
+def as_toml(value: Any) -> str:
     """On one line, which tomli-w does not offer for tables."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_as_toml(item)}" for key, item in value.items() if item is not None) + " }"
+        return "{ " + ", ".join(f"{key} = {as_toml(item)}" for key, item in value.items() if item is not None) + " }"
     return json.dumps(value, ensure_ascii=False)

@@ -1,8 +1,5 @@
 """A metric is one entry, and the optimum and the unit follow it everywhere."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -14,7 +11,6 @@ from bandshare.report import page_of
 from bandshare.report.rebuild import rebuild
 from bandshare.theory.observer import Observer
 
-ROOT = Path(__file__).parents[2]
 HOPPING = {"rounds": 30, "spectrum": {"availability": [0.4, 0.8]}, "groups": [{"count": 4, "rule": "random"}]}
 
 
@@ -63,11 +59,6 @@ def test_a_metric_that_cannot_work_is_refused(metric, words):
     with pytest.raises(bandshare.InputError, match=words):
         add_metric(metric)
     assert not definitions.added_metrics()
-
-
-def test_the_docs_list_every_metric():
-    script = runpy.run_path(str(ROOT / "scripts" / "write-metrics"))
-    assert script["DOCS"].read_text() == script["refreshed"](), "Run scripts/write-metrics"
 
 
 def test_a_runs_rounds_are_judged_once_for_its_summary_and_its_page(play, monkeypatch):

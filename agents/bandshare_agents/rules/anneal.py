@@ -1,4 +1,4 @@
-"""Annealed best response on what each user adds to welfare. docs/anneal.md has the reasons and the measurements.
+"""Annealed best response on what each user adds to welfare. docs/rules.md has the method and its limits.
 
 Source: this project.
 """

@@ -1,7 +1,7 @@
 """Pool: users share out the bands, and hand the spare ones, with their counts, to whoever loses least by trying them.
 
 A band has one holder, and only its holder can give it away. So tables that differ, after a lost or late announcement,
-leave a band idle for a while, and cause no collision. docs/bandits.md has the steps and the measurements.
+leave a band idle for a while, and cause no collision. docs/rules.md has the steps.
 
 Source: this project.
 """

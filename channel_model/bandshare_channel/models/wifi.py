@@ -45,7 +45,7 @@ PAIRS_AT_ONCE = 100_000
 PATTERNS = 48
 """Of who keeps quiet after a false alarm. A goodput is the mean over those in which its link does not."""
 
-# These are fitted to ns-3. docs/radio-models.md says on which layouts.
+# These are fitted to ns-3. docs/models.md has the errors on other layouts.
 BROKEN, DISTRACTED = 0.75, 0.35
 """What a hidden link costs of the frames that it meets: if it is too strong, and if the receiver locks on to it."""
 SWAMPED, SWAMPED_AT = 0.9, 0.92
