@@ -31,13 +31,13 @@ SEAT_SECONDS = 2.0
 
 
 def add_options(options: RoleOptions) -> None:
-    options.add("seat", None, "play the user with this name, and not just any", metavar="NAME")
+    options.add("seat", None, "play the user with this name; by default any free one", metavar="NAME")
     options.add("radio", None, "the URL of a GNU Radio flowgraph's XML-RPC server, or file.py:Class", metavar="RADIO")
 
 
 def main(process: RoleProcess, seat: str | None = None, radio: str | None = None) -> None:
     if radio and seat is None:
-        raise InputError("--radio: a radio stands in one place, so it must have its own seat. Give --seat NAME.")
+        raise InputError("--radio: an agent with a radio must play a particular user. Give --seat NAME.")
     folder = process.credentials / "agent" if seat is None else _seat_folder(process, seat)
     credentials = process.read_credentials(folder)
     if not radio:

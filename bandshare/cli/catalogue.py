@@ -14,7 +14,7 @@ from bandshare_protocol.errors import InputError
 
 
 def scenarios_command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Print this one.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Print this scenario.")] = None,
 ) -> None:
     """List the built-in scenarios, or print one as a commented file to start from."""
     scenarios = {name: path.read_text(encoding="utf-8") for name, path in built_in().items()}
@@ -46,7 +46,7 @@ def check_rule_command(
     bands: Annotated[int | None, typer.Option(metavar="N", help="Try only this number of bands.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Try it under this channel model.")] = None,
 ) -> None:
-    """Test a rule: valid bands, one result for one seed, no state shared between users."""
+    """Check that a rule returns valid bands, is repeatable, and shares no state between users."""
     from bandshare.api import check_rule
 
     with rules_print_to_stderr():
@@ -63,7 +63,7 @@ def check_model_command(
     bands: Annotated[int | None, typer.Option(metavar="N", help="Try only this number of bands.")] = None,
     scenario: Annotated[str | None, typer.Option(metavar="FILE", help="Try it in this scenario's world.")] = None,
 ) -> None:
-    """Test a channel model: sound values, one result for one seed, shortcuts that agree with general code."""
+    """Check that a channel model is repeatable, and that its methods agree with each other."""
     from bandshare.api import check_model
 
     with rules_print_to_stderr():
@@ -79,7 +79,7 @@ def _parameters(name: str, assignments: list[str] | None) -> dict[str, Any]:
 
 def rules_command(
     name: Annotated[
-        str | None, typer.Argument(metavar="[RULE]", help="Show only this one. It may be my_rule.py:MyRule.")
+        str | None, typer.Argument(metavar="[RULE]", help="Show only this rule, such as my_rule.py:MyRule.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
 ) -> None:

@@ -17,11 +17,13 @@ def _key(panel: str, metavar: str, text: str) -> Any:
 
 def inspect_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A topology, a recording, or a scenario.")],
-    radius: Annotated[float | None, _key("topology", "R", "The range of interference; metres on the globe.")] = None,
-    x: Annotated[str | None, _key("topology", "COLUMN", "A heading, or a column's number from 1.")] = None,
-    y: Annotated[str | None, _key("topology", "COLUMN", "With --x.")] = None,
-    latitude: Annotated[str | None, _key("topology", "COLUMN", "In degrees.")] = None,
-    longitude: Annotated[str | None, _key("topology", "COLUMN", "With --latitude.")] = None,
+    radius: Annotated[
+        float | None, _key("topology", "R", "The range of interference. For degrees, it is in metres.")
+    ] = None,
+    x: Annotated[str | None, _key("topology", "COLUMN", "The column of x: its heading, or its number from 1.")] = None,
+    y: Annotated[str | None, _key("topology", "COLUMN", "The column of y.")] = None,
+    latitude: Annotated[str | None, _key("topology", "COLUMN", "The column of latitudes, in degrees.")] = None,
+    longitude: Annotated[str | None, _key("topology", "COLUMN", "The column of longitudes.")] = None,
     name: Annotated[str | None, _key("topology", "COLUMN", "The users' names.")] = None,
     source: Annotated[str | None, _key("topology", "COLUMN", "One end of each edge.")] = None,
     target: Annotated[str | None, _key("topology", "COLUMN", "The other end.")] = None,
@@ -30,17 +32,25 @@ def inspect_command(
         bool,
         typer.Option("--skip-missing", help="Leave out users with no position.", rich_help_panel="Keys of [topology]"),
     ] = False,
-    bands: Annotated[str | None, _key("recording", "N|EDGES", "A count, or hertz: '[[88e6, 98e6], ...]'.")] = None,
+    bands: Annotated[
+        str | None, _key("recording", "N|EDGES", "A number of equal bands, or edges in hertz: '[[88e6, 98e6], ...]'.")
+    ] = None,
     span: Annotated[str | None, _key("recording", "EDGES", "What to cut into equal bands: '[470e6, 694e6]'.")] = None,
-    threshold: Annotated[float | None, _key("recording", "DB", "Over the noise floor. 3 by default.")] = None,
-    noise_floor: Annotated[float | None, _key("recording", "DB", "Estimated by default.")] = None,
+    threshold: Annotated[
+        float | None, _key("recording", "DB", "The dB over the noise floor that mean busy. 3 by default.")
+    ] = None,
+    noise_floor: Annotated[
+        float | None, _key("recording", "DB", "The noise floor. By default it is estimated.")
+    ] = None,
     ones: Annotated[str | None, _key("recording", "busy|free", "What a 1 means in a table.")] = None,
-    use: Annotated[str | None, _key("recording", "replay|fit", "How a run uses it.")] = None,
-    sweeps_per_round: Annotated[int | None, _key("recording", "N", "For a replay.")] = None,
+    use: Annotated[
+        str | None, _key("recording", "replay|fit", "Whether a run replays it, or fits a Markov chain.")
+    ] = None,
+    sweeps_per_round: Annotated[int | None, _key("recording", "N", "The scans in each round of a replay.")] = None,
     picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a picture: PNG, SVG or PDF.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what bandshare makes of your topology, spectrum recording, radio links, fixed users or primaries."""
+    """Show how bandshare reads your topology, spectrum recording, radio links, fixed users or primaries."""
     if picture and not (picture.suffix.lower() in PICTURE_FORMATS and picture.parent.is_dir()):
         raise InputError(f"--picture: {picture} cannot be saved. Name a .png, .svg or .pdf in a folder that exists.")
     import json

@@ -15,8 +15,8 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a key of the scenario, such as groups.0.epsilon=0.01."),
 ]
-SeedOption = Annotated[int | None, typer.Option(metavar="N", help="In place of the scenario's seed.")]
-RoundsOption = Annotated[int | None, typer.Option(metavar="N", help="In place of the scenario's rounds.")]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's seed.")]
+RoundsOption = Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's number of rounds.")]
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")
 ]

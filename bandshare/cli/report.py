@@ -28,7 +28,7 @@ def report_command(
     smooth: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, help="Rounds in a moving mean, or 0 for none. By default it follows the noise."
+            metavar="N", min=0, help="Rounds in a moving mean, or 0 for none. By default, noisy curves get one."
         ),
     ] = None,
     round_: Annotated[
@@ -41,7 +41,9 @@ def report_command(
         str | None, typer.Option(metavar="METRIC", help="Name a sweep's best setting in this metric.")
     ] = None,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a run's last allocation as CSV.")] = None,
-    best_plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the best one found as CSV.")] = None,
+    best_plan: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the best allocation found as CSV.")
+    ] = None,
 ) -> None:
     """Rebuild a folder's summary and report.html, and save its figures, tables and channel plans as files."""
     formats = [kind.lower() for kind in _split(figures)]
@@ -128,13 +130,14 @@ def _save_plans(folder: Path, paths: dict[str, Path | None]) -> None:
 
 def watch_command(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A run's folder, or a folder of runs, whose newest is followed.")
+        Path, typer.Argument(metavar="DIR", help="A run's folder, or a folder of runs to follow the newest.")
     ] = Path("runs"),
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 is for a container whose port is published on loopback.")
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on. Use 0.0.0.0 only in a container.")
     ] = "127.0.0.1",
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 8000, or a free one if that is taken.")
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="The page's port. By default 8000, or any free one."),
     ] = None,
     exit_after: Annotated[
         float | None, typer.Option(metavar="SECONDS", min=0, help="Exit this long after the run has ended.")

@@ -11,13 +11,13 @@ from bandshare_protocol.errors import RunError
 
 
 def reproduce_command(
-    quick: Annotated[bool, typer.Option("--quick", help="Few runs: under a minute, with wide intervals.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Play few runs. Some claims then stay undecided.")] = False,
     out: OutOption = None,
     only: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this experiment, such as dla or fig2b. Repeatable.")
     ] = None,
     broker: Annotated[
-        str | None, typer.Option(metavar="embedded|mosquitto", help="For the reruns. Mosquitto if it is installed.")
+        str | None, typer.Option(metavar="embedded|mosquitto", help="The broker for the reruns. By default Mosquitto.")
     ] = None,
     workers: WorkersOption = None,
     as_json: JsonOption = False,

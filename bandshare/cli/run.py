@@ -36,22 +36,28 @@ def run_command(
     broker: Annotated[
         str | None, typer.Option(metavar="KIND", help="mosquitto (the default, if installed), embedded, or a URL.")
     ] = None,
-    link: Annotated[str | None, typer.Option(metavar="KIND", help="aiomqtt or direct.")] = None,
+    link: Annotated[
+        str | None, typer.Option(metavar="KIND", help="The MQTT client: aiomqtt, or the faster direct.")
+    ] = None,
     seed: SeedOption = None,
     rounds: RoundsOption = None,
     assignments: SetOption = None,
     out: OutOption = None,
     as_json: JsonOption = False,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Finish the interrupted run in DIR.")] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Show the figures on a live page, on loopback.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Show the figures live, on a local web page.")] = False,
     mqtt: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="3.1.1 or 5.", rich_help_panel=_OWN_BROKER)
+        str | None, typer.Option(metavar="VERSION", help="The MQTT version: 3.1.1 or 5.", rich_help_panel=_OWN_BROKER)
     ] = None,
-    ca: Annotated[str | None, typer.Option(metavar="FILE", help="A private CA.", rich_help_panel=_OWN_BROKER)] = None,
+    ca: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A private CA's certificate.", rich_help_panel=_OWN_BROKER)
+    ] = None,
     cert: Annotated[
         str | None, typer.Option(metavar="FILE", help="A client certificate.", rich_help_panel=_OWN_BROKER)
     ] = None,
-    key: Annotated[str | None, typer.Option(metavar="FILE", help="Its key.", rich_help_panel=_OWN_BROKER)] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="FILE", help="That certificate's key.", rich_help_panel=_OWN_BROKER)
+    ] = None,
 ) -> None:
     """Play one scenario, and record it."""
     from bandshare.display.words import BROKERS
@@ -144,9 +150,7 @@ def prepare_command(
     credentials: Annotated[
         Path, typer.Option(metavar="DIR", envvar="BANDSHARE_CREDENTIALS", help="Where each role's folder goes.")
     ] = Path("credentials"),
-    lasting: Annotated[
-        bool, typer.Option("--lasting", help="Make credentials that a lab installs once, and later runs reuse.")
-    ] = False,
+    lasting: Annotated[bool, typer.Option("--lasting", help="Make credentials that later runs can reuse.")] = False,
     new_rules: Annotated[
         bool, typer.Option("--new-rules", help="Replace the lasting access rules, if this scenario needs others.")
     ] = False,

@@ -33,7 +33,7 @@ VaryOption = Annotated[
     list[str] | None,
     typer.Option(metavar="'KEY=[A, B]'", help="Try each of these values. Several keys make a grid."),
 ]
-WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="Processes. By default one for each core.")]
+WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. By default one for each core.")]
 SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
 CompiledOption = Annotated[
     bool | None,
@@ -112,7 +112,7 @@ def _play(
 
     if resume and any(option not in (None, [], {}) for option in (scenario, runs, vary, *own.values())):
         raise InputError(
-            "--resume finishes what its folder holds. Beside it, give only --workers, --scheduler, --columns or --json."
+            "--resume finishes what its folder holds. With it, give only --workers, --scheduler, --columns or --json."
         )
     with rules_print_to_stderr():
         if resume:

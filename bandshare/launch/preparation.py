@@ -38,7 +38,7 @@ def prepare_rest(
         record, plan = Record.read(folder), _plan(experiment, credentials, lasting, new_rules)
         snapshot = None if record.complete else Snapshot.replay(experiment, folder, record, advance)
         if snapshot is None or snapshot.engine.medium.finished:
-            raise InputError(f"{folder} has all its rounds. `bandshare run --resume {folder}` sums it up.")
+            raise InputError(f"{folder} has all its rounds. `bandshare run --resume {folder}` writes its summary.")
         _hand_out(experiment, plan, folder, credentials)
         snapshot.write(credentials)
         record.reopen()

@@ -5,9 +5,9 @@ from types import ModuleType
 
 ROLES = {
     "broker": ("bandshare.launch.brokers.main", "Serve a prepared run with a broker that enforces its access rules."),
-    "coordinator": ("bandshare_coordinator.main", "Seat the agents, record the rounds, and sum the run up."),
-    "channel": ("bandshare_channel.main", "Emulate the primaries and the medium."),
-    "agent": ("bandshare_agents.main", "Play one user."),
+    "coordinator": ("bandshare_coordinator.main", "Admit the agents, record the rounds, and write the run's summary."),
+    "channel": ("bandshare_channel.main", "Emulate the primary users, and tell each agent its throughput."),
+    "agent": ("bandshare_agents.main", "Run the agent of one secondary user."),
 }
 
 

@@ -77,7 +77,9 @@ class Plan:
         """The same for every setting."""
         first = self.settings[0].experiment.world.seed
         if first + self.runs > SEEDS_END:
-            raise InputError(f"{self.name}: seed: {self.runs} runs from {first} pass the last seed. Start lower.")
+            raise InputError(
+                f"{self.name}: seed: {self.runs} runs from {first} exceed the largest seed. Start from a lower one."
+            )
         return range(first, first + self.runs)
 
 
@@ -92,7 +94,7 @@ def grid(vary: Vary | None, fixed: Mapping[str, Any], runs: int, contenders: int
     axes = {key: _axis(key, values, fixed) for key, values in (vary or {}).items()}
     settings = contenders * math.prod(map(len, axes.values()))
     if not isinstance(plain(runs), int) or runs < 1:
-        raise InputError(f"--runs: {runs!r} is not a count of runs. Give a whole number from 1.")
+        raise InputError(f"--runs: {runs!r} is not a number of runs. Give a whole number from 1.")
     if settings > MAX_SETTINGS:
         raise InputError(f"--vary: {settings:,} settings are over the limit of {MAX_SETTINGS:,}. Try fewer values.")
     if settings * runs > MAX_RUNS:

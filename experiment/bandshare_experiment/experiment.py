@@ -66,7 +66,9 @@ class Experiment:
         usual = Propagation() if find_model(payoff.model, code).propagates else None
         if scenario.propagation and payoff.model in GRAPH_GAMES:
             cure = 'Remove it, or set payoff.model = "sinr" or "wifi".'
-            raise InputError(f"{file.source}: propagation: {payoff.model} goes by the graph alone. {cure}")
+            raise InputError(
+                f"{file.source}: propagation: {payoff.model} uses only the graph, and no path loss. {cure}"
+            )
         scenario = scenario.model_copy(update={"payoff": payoff, "propagation": scenario.propagation or usual})
         world, primaries, by_user = resolve_world(scenario, file)
         try:

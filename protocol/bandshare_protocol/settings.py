@@ -153,9 +153,9 @@ class Propagation(Settings):
             raise problem("frequency", "it is in hertz. Write 2.4 GHz as 2.4e9.")
         is_umi = self.model.startswith("umi")
         if self.shadowing_db == "standard" and not is_umi:
-            raise problem("shadowing_db", "only umi has a standard one. Give a standard deviation in dB.")
+            raise problem("shadowing_db", "only umi has a standard shadowing. Give a standard deviation in dB.")
         if is_umi and min(self.heights or [2]) <= 1:
-            raise problem("heights", "umi counts from 1 m above the ground. Use greater heights.")
+            raise problem("heights", "umi needs antennas more than 1 m above the ground. Use greater heights.")
         return self
 
 

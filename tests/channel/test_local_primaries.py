@@ -187,7 +187,7 @@ def test_a_tables_channels_must_be_those_of_the_plan(tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "message"),
     [
-        (in_a_row({}, topology={}), "primaries.0: it has a place, and the users have none"),
+        (in_a_row({}, topology={}), "primaries.0: this primary has a position, but the users"),
         (in_a_row({"band": 2}), "primaries.0.band: there is no band 2"),
         (in_a_row({"x": 100}), "none of them reaches a user"),
         (in_a_row({"latitude": 4}), "give its place as x and y, or"),

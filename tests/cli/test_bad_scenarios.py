@@ -32,7 +32,7 @@ from tests.playing import experiment_of, whole_run
         ("groups.0.rule=mine.py:Mine", "There is no file"),
         ("groups.0.epsilom=0.1", "groups.0.epsilom: unknown key for lastra. Did you mean 'epsilon'?"),
         ("groups.0.epsilon=2", "groups.0.epsilon"),
-        ("groups.0.announce=change", "groups.0.announce: lastra does not talk. Remove the key."),
+        ("groups.0.announce=change", "groups.0.announce: lastra sends no announcements. Remove the key."),
         ("groups.0.join=900", "groups.0.join: the run ends after 500 rounds"),
         ("groups.0.count=100000", "over the limit of 20,000 for one broker"),
         ("groups.0.count=2000000", "groups.0.count: 2000000 is not allowed"),

@@ -47,7 +47,7 @@ def hopper(tmp_path):
         ({"period": 2.5}, r"period: 2.5 is not allowed"),
         ({"period": True}, r"period: True is not allowed"),
         ({"period": [8, 10, 12]}, r"period: \[8, 10, 12\] is not allowed"),
-        ({"period": [12, 8]}, r"period: the least period comes first. Write \[8, 12\]"),
+        ({"period": [12, 8]}, r"period: the shorter period comes first. Write \[8, 12\]"),
         ({"period": 10, "phase": 10}, r"phase: 10 is not under the period, 10. Use at most 9"),
         ({"period": [8, 12], "phase": 9}, r"phase: 9 is not under the least period, 8"),
         ({"period": 10, "phase": "any"}, r"phase: 'any' is not allowed"),

@@ -13,7 +13,7 @@ SHORT = {"rounds": 5}
     ("scenario", "changes", "complaint"),
     [
         ("network2", WEIGHTED, 'topology.weight: .* topology.weight = ""'),
-        ("graphical", {"payoff.mac": "csma"}, "payoff.mac: .* has no MAC"),
+        ("graphical", {"payoff.mac": "csma"}, "payoff.mac: only the congestion model"),
         ("graphical", {"spectrum.burst": [9, 9, 9]}, "spectrum.burst: expected feedback hides"),
         ("network2", {"groups.0.sensing": True}, "groups.0.sensing: lastra does not use"),
         ("graphical", {"groups.0.jam_at": 40}, "groups.0.jam_at: .* sensing = true"),

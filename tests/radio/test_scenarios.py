@@ -72,9 +72,9 @@ def test_the_bands_of_a_recording_may_overlap_only_under_a_radio_model(tmp_path)
         ("office", {"groups.0.silent": 0.5}, "Give 0 or 1"),
         ("office", {"groups.0.count": 30_000}, "limit of 20,000"),
         ("office", {"groups.0.count": 2000, "topology.radius": 1}, "pairs of links affect each other"),
-        ("network1", {"propagation.exponent": 3}, "goes by the graph alone"),
+        ("network1", {"propagation.exponent": 3}, "uses only the graph"),
         ("network1", {"groups.0.demand_mbps": 3}, "only a model with path loss"),
-        ("network1", {"groups.0.power_dbm": 3}, "no such control"),
+        ("network1", {"groups.0.power_dbm": 3}, "needs a radio model"),
         ("network1", {"spectrum": {"bands": "wifi-2.4"}}, "bands 0 and 1 overlap"),
     ],
 )

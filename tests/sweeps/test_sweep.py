@@ -85,7 +85,7 @@ def test_another_sweep_is_kept_out_of_a_folder(swept, change, named):
         ({"vary": {"rounds": [5]}, "settings": {"rounds": 6}}, "both set and varied"),
         ({"vary": {"rounds": range(1, 10**12)}}, "over the limit"),
         ({"settings": {"groups.0": {"rule": "external", "count": 2}}}, "need a broker"),
-        ({"settings": {"seed": 2**63 - 1}}, "last seed"),
+        ({"settings": {"seed": 2**63 - 1}}, "largest seed"),
         ({"runs": 0}, "--runs"),
         ({"runs": 10**9}, "over the limit"),
         ({"workers": 0}, "--workers"),

@@ -98,7 +98,7 @@ def _open(name: str) -> Radio:
     if not parts:
         raise InputError(f"--radio: '{name}' names no radio. Write http://HOST:PORT for GNU Radio, or file.py:Class.")
     if not Path(parts[0]).is_file():
-        raise InputError(f"--radio: there is no file {parts[0]}. Give its path from the present folder.")
+        raise InputError(f"--radio: there is no file {parts[0]}. Give its path from the working folder.")
     # Not through user_code.load: a radio never travels, and must reach its own machine's files and devices.
     spec = importlib.util.spec_from_file_location("bandshare_radio", parts[0])
     assert spec and spec.loader

@@ -111,7 +111,7 @@ class Model:
     def unheeded(self) -> Iterator[tuple[str, str]]:
         """Each key of the scenario that this model would ignore, with what to do instead."""
         if self.network.world.payoff.mac != "equal" and "mac" not in self.Parameters.model_fields:
-            yield "payoff.mac", 'this payoff has no MAC. Remove it, or set payoff.model = "congestion".'
+            yield "payoff.mac", 'only the congestion model has a MAC. Remove it, or set payoff.model = "congestion".'
 
     @outcome()
     def free(self, availability: Floats, actions: Actions) -> Floats:

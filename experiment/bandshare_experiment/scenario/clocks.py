@@ -37,7 +37,7 @@ class Clock(Settings):
     def _is_consistent(self) -> Self:
         least, greatest = self.span
         if least > greatest:
-            raise problem("period", f"the least period comes first. Write [{greatest}, {least}].")
+            raise problem("period", f"the shorter period comes first. Write [{greatest}, {least}].")
         if "period" not in self.model_fields_set and self.phase:
             raise problem("phase", "these users decide in every round. Add a period, such as 10, or remove the key.")
         if self.phase != "random" and self.phase >= least:

@@ -35,7 +35,7 @@ class ScenarioFile:
         except UnicodeDecodeError:
             raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+            raise InputError(f"{source} is not valid TOML: {error}. Correct that line.") from None
 
     def with_settings(self, settings: Mapping[str, Any]) -> "ScenarioFile":
         """A copy with values set by dotted keys, such as groups.0.epsilon."""

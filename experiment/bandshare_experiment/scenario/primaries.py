@@ -96,7 +96,7 @@ def local_primaries(
 def _reached(primary: Primary, graph: Graph, key: str) -> Ints:
     if graph.positions is None:
         cure = 'Set topology.kind = "random" or "lattice", give a file with positions, or use spectrum.by_user.'
-        raise InputError(f"{key}: it has a place, and the users have none. {cure}")
+        raise InputError(f"{key}: this primary has a position, but the users have none. {cure}")
     if (primary.x is None) != (graph.middle is not None):
         wanted = "x and y" if graph.middle is None else "latitude and longitude"
         raise InputError(f"{key}: the users' places are given as {wanted}. Give its place in the same way.")

@@ -166,7 +166,7 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
     for name in found.parameters:
         if name not in known and name in RadioModel.controls:
             raise InputError(
-                f'{file.source}: {key}.{name}: this model has no such control. Set payoff.model = "sinr" or "wifi".'
+                f'{file.source}: {key}.{name}: this key needs a radio model. Set payoff.model = "sinr" or "wifi".'
             )
         if name not in known:
             raise InputError(f"{file.source}: {key}.{name}: unknown key for {group.rule}. {suggestion(name, known)}")
@@ -174,7 +174,7 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
         raise InputError(f"{file.source}: {key}.rule: '{name}' is a key of every group. Rename that parameter.")
     if group.announce and not rule.talks:
         cure = "Remove the key." if group.rule in BUILT_IN else "Set talks = True in its class, or remove the key."
-        raise InputError(f"{file.source}: {key}.announce: {group.rule} does not talk. {cure}")
+        raise InputError(f"{file.source}: {key}.announce: {group.rule} sends no announcements. {cure}")
     parameters = validate(rule.Parameters, found.parameters, file.source, key)
     table = parameters.model_dump(mode="json", exclude_none=True)
     saved = validate(rule.Parameters, table, file.source, key)

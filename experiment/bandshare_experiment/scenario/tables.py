@@ -54,14 +54,14 @@ class Topology(FileTopology):
         if isinstance(self.link_distance, list) and self.link_distance[0] > self.link_distance[1]:
             raise problem("link_distance", "the least distance comes first. Swap the two.")
         if self.gains and self.losses:
-            raise problem("losses", "gains already names the table. Remove one of the two.")
+            raise problem("losses", "topology.gains is set too. Remove one of the two.")
         if self.rows and not (self.gains or self.losses):
             raise problem("rows", "it describes a table of gains or losses. Name one, or remove the key.")
         for key in FileTopology.model_fields if self.files and not self.path else ():
             if getattr(self, key):
                 raise problem(key, "it needs a file of positions. Add path, or remove the key.")
         if self.kind == "file" and not self.files:
-            raise problem("path", 'kind = "file" needs it. Add the path of the file, from the scenario\'s folder.')
+            raise problem("path", 'kind = "file" needs a path. Give it relative to the scenario\'s folder.')
         return self
 
 
@@ -207,7 +207,9 @@ class Scenario(World):
     def _users_are_counted(self) -> Self:
         uncounted = [index for index, group in enumerate(self.groups) if group.size is None]
         if uncounted and self.topology.kind != "file":
-            raise problem(f"groups.{uncounted[0]}.count", "only a topology file can set it. Add the number of users.")
+            raise problem(
+                f"groups.{uncounted[0]}.count", "this key is required without a topology file. Add the number of users."
+            )
         for by_column in (False, True):
             for index in [index for index in uncounted if self.groups[index].wants_column == by_column][1:]:
                 raise problem(f"groups.{index}.count", "only one group can take the rest of the users. Add it.")

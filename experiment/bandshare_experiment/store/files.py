@@ -126,6 +126,6 @@ def _locked(path: Path, seconds: float) -> Iterator[None]:
     except Timeout:
         raise InputError(f"{path.parent} is being written by another process. Wait for it, or stop it first.") from None
     except OSError as error:
-        raise InputError(f"{path.parent} cannot be written: {error.strerror}. Copy it to a place that can.") from None
+        raise InputError(f"{path.parent} cannot be written: {error.strerror}. Copy it to a writable folder.") from None
     with lock:
         yield

@@ -208,7 +208,7 @@ class FileCode(Code):
                 exec(program, vars(module))
         except (Exception, SystemExit) as error:
             del sys.modules[module.__name__]
-            raise InputError(f"{self.bundle.origin} does not load. Mend it:\n{described(error, self)}") from error
+            raise InputError(f"{self.bundle.origin} does not load:\n{described(error, self)}") from error
 
 
 def _link(path: Path, original: Path) -> None:
@@ -305,7 +305,7 @@ def load(bundle: Bundle, folder: Path | None = None) -> FileCode:
         if not (Path(name).is_file() and digest(Path(name).read_bytes()) == wanted):
             raise InputError(
                 f"{bundle.origin.name} names {name}, which is missing here or has changed. An absolute path in the "
-                "code cannot travel. Give it as a parameter, or write the path from the code's own folder."
+                "code is not copied. Give it as a parameter, or write the path from the code's own folder."
             )
     with _loading:
         if code := _loaded.get(bundle.fingerprint):

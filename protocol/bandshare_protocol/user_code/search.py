@@ -49,7 +49,7 @@ _ELSEWHERE = "elsewhere"
 def find_bundle(path: Path, parameters: Mapping[str, Any], scenario_folder: Path) -> tuple[Bundle, dict[str, Any]]:
     """Also returns the parameters, in which an absolute path now leads to the file's copy."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113  (Path.is_file can raise)
-        raise InputError(f"There is no file {path} that can be read. It is looked for from the scenario's folder.")
+        raise InputError(f"There is no file {path} that can be read. Paths start from the scenario's folder.")
     path = Path(os.path.normpath(path.absolute()))
     search = _Search(path, parameters, scenario_folder)
     for folder in path.parents:
