@@ -15,6 +15,8 @@ from bandshare_protocol.user_code.loading import Code, described, stage
 
 KEPT_BITS = 36
 """Of a number that a model returns. The last ones may differ between processors, and would break ties."""
+_DROPPED = np.array(53 - KEPT_BITS)
+_ONE, _UNDER_HALF, _KEPT = map(np.array, (1, (1 << _DROPPED - 1) - 1, -1 << _DROPPED))  # quicker than plain numbers
 
 
 class Game:
@@ -130,9 +132,10 @@ class Game:
 
 def _shortened(values: Numbers) -> Floats:
     """Rounded to KEPT_BITS, with ties to the even one."""
-    bits, dropped = values.astype(np.float64, copy=False).view(np.int64), 53 - KEPT_BITS
-    rounded = (bits >> dropped) & 1
+    bits = values.astype(np.float64, copy=False).view(np.int64)
+    rounded: Numbers = bits >> _DROPPED
+    rounded &= _ONE
     rounded += bits
-    rounded += (1 << dropped - 1) - 1
-    rounded &= -1 << dropped
+    rounded += _UNDER_HALF
+    rounded &= _KEPT
     return rounded.view(np.float64)

@@ -78,9 +78,9 @@ class Graph:
         return np.bincount(self.edges.ravel(), minlength=self.size)
 
     @cached_property
-    def ends(self) -> Ints:
-        """`edges` as two contiguous rows."""
-        return self.edges.T.copy()
+    def ends(self) -> tuple[Ints, Ints]:
+        """The columns of `edges`, each contiguous."""
+        return self.edges[:, 0].copy(), self.edges[:, 1].copy()
 
     @cached_property
     def links(self) -> tuple[Ints, Ints, Floats | None]:

@@ -81,6 +81,8 @@ class Medium:
         self._throughputs: tuple[Floats | None, list[float]] = None, []
         self._heard: tuple[Ints | None, list[list[int]] | None] = None, None
         self._outcomes = [name for name in roster.needs if name != "sensed"]
+        listed = self.game.model.outcomes() if self._outcomes else {}
+        self._recorded = [name for name in self._outcomes if not listed[name]]
         self._known: dict[str, Any] = {}
         """What has been worked out for the present actions and availability."""
         self._options: Floats | None = None
@@ -254,9 +256,8 @@ class Medium:
         if (availability := found_free) is None:
             availability = self._availability if free is None else free / self.world.spectrum.slots
         told = {name: self.game.outcome(name, availability, self._actions) for name in self._outcomes}
-        for name, array in told.items():
-            if array.ndim == 1 and not getattr(self.game.model, name).per_neighbour:
-                row[name] = array
+        for name in self._recorded:
+            row[name] = told[name]
         return told
 
     def _is_still(self) -> bool:

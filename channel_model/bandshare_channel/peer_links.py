@@ -73,7 +73,7 @@ class Air:
         return self.talks & np.not_equal(band, OFF_AIR)
 
     def _between(self, sending: Bools, listening: Bools) -> Ints:
-        return np.flatnonzero(sending.take(self.senders) & listening.take(self.listeners))
+        return (sending.take(self.senders) & listening.take(self.listeners)).nonzero()[0]
 
     def _count_heard(self, links: Ints) -> Ints:
         return np.bincount(self.senders.take(links), minlength=self.size)

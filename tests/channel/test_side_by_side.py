@@ -130,6 +130,24 @@ def test_drawing_further_ahead_changes_no_run(spectrum):
     assert_as_alone(seeds_of(experiment, [4, 9]), 300)
 
 
+def test_runs_on_a_weighted_graph_and_a_replayed_recording(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target,weight\na,b,2\nb,c,0.3\na,c,1\nc,d,5\n")
+    (tmp_path / "free.csv").write_text("free_0,free_1\n1,0\n1,1\n0,1\n0,1\n1,1\n0,0\n")
+    table = {
+        "rounds": ROUNDS,
+        "recording": {"path": str(tmp_path / "free.csv"), "use": "replay", "sweeps_per_round": 2},
+        "payoff": {"model": "anti-coordination"},
+        "topology": {"kind": "file", "path": str(tmp_path / "edges.csv")},
+        "groups": [{"rule": "exponential"}],
+    }
+    assert_as_alone(seeds_of(experiment_of(table), range(3), ["free", "load"]), ROUNDS)
+
+
+def test_runs_of_many_links_some_of_them_fixed():
+    settings = {"groups.0.count": 130, "topology.side": 900, "groups.1": {"rule": "fixed", "count": 5, "band": 2}}
+    assert_as_alone(seeds_of(experiment_of("office", settings), range(2), ["sinr_db"]), 2)
+
+
 def test_runs_keep_their_own_rounding_where_their_degrees_differ():
     runs = seeds_of(experiment_of("graphical", {"groups.0.count": 110, "topology.radius": 5.75}), range(4))
     assert len({network.game.model.grid for network, _ in runs}) == 2

@@ -55,10 +55,11 @@ class AntiCoordination(GraphGame):
         band, second = actions.band, actions.second_band
         if second is None and self.weights is None:
             on_air, graph = actions.on_air, self.graph
-            if np.count_nonzero(on_air) == len(band):
-                return graph.degrees + 1 - self.crowds(band)
             if graph.complete:
-                return np.asarray(graph.sum_over_neighbours(on_air) + on_air - self.crowds(band))
+                sending = graph.sum_over_neighbours(on_air) + on_air if graph.runs > 1 else np.count_nonzero(on_air)
+                return np.subtract(sending, self.crowds(band))
+            if np.count_nonzero(on_air) == len(band):
+                return graph.degrees - self.on_the_same_band(band)
         users, neighbours, weights = self.graph.links
         mine, theirs = band[users], band[neighbours]
         clear = (mine != theirs) & (theirs != OFF_AIR)

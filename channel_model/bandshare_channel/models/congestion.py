@@ -36,6 +36,15 @@ class Congestion(GraphGame):
         crowds = np.arange(len(self.shares)).clip(min=1)
         self.divisors = crowds * float(self.slots) if self.mac == "equal" else np.where(crowds > 1, np.inf, self.slots)
         """What a user's free slots are divided by in each crowd, under a MAC that draws nothing."""
+        self._own_divisors: tuple[Actions | None, Floats] = None, self.divisors
+        """Each user's under the last actions, which in a single run seldom change."""
+        self._everyone = np.arange(self.users)
+
+    @property
+    def _in_one_cell(self) -> bool:
+        """Whether the MAC draws winners among users who all hear each other, and all find the same slots free."""
+        alike = self.local is None and not self.false_alarm
+        return self.graph.complete and alike and self.mac not in WITHOUT_DRAWS
 
     def levels(self, availability: Floats) -> Floats:
         return availability
@@ -58,11 +67,22 @@ class Congestion(GraphGame):
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         band, second = actions.band, actions.second_band
         if second is None and self.mac in WITHOUT_DRAWS and not self.false_alarm:
-            return self.by_crowd(self._split_among, free_slots, band)
+            if free_slots.ndim > 1:
+                return self.by_crowd(self._split_among, free_slots, band)
+            if self._own_divisors[0] is not actions:
+                self._own_divisors = actions, self.divisors.take(self.crowds(band), mode="clip")
+                self._own_divisors[1][band == OFF_AIR] = np.inf
+            return free_slots[band] / self._own_divisors[1]
+        if second is None and self._in_one_cell:
+            return self._wins_in_one_cell(free_slots, band, self._everyone, rng)
         if second is None:
-            return self._shares_won(free_slots, band, self.crowds(band), rng)
-        crowds = np.append(self.crowds(band, second), self.crowds(second, band))
-        both = self._shares_won(free_slots, np.append(band, second), crowds, rng)
+            return self._shares_won(on_own_band(free_slots, band), self.crowds(band), self._everyone, rng)
+        users = np.tile(self._everyone, 2)
+        if self._in_one_cell:
+            both = self._wins_in_one_cell(free_slots, np.append(band, second), users, rng)
+        else:
+            free = np.append(on_own_band(free_slots, band), on_own_band(free_slots, second))
+            both = self._shares_won(free, np.append(self.crowds(band, second), self.crowds(second, band)), users, rng)
         return both[: len(band)] + both[len(band) :]
 
     def unheeded(self) -> Iterator[tuple[str, str]]:
@@ -79,19 +99,19 @@ class Congestion(GraphGame):
     def _split_among(self, free: Ints, crowds: Ints) -> Floats:
         return free / self.divisors.take(crowds, mode="clip")  # one division of whole numbers keeps ties exact
 
-    def _shares_won(self, free_slots: Ints, band: Ints, crowds: Ints, rng: Rng) -> Floats:
-        free: Ints = np.concatenate([on_own_band(free_slots, part) for part in band.reshape(-1, self.users)])
-        users = np.arange(len(band)) % self.users
+    def _shares_won(self, free: Ints, crowds: Ints, users: Ints, rng: Rng) -> Floats:
+        """For each transmission, apart from all others."""
         if self.false_alarm:  # a user contends in all the slots that it found free
             chances = np.minimum(self.shares.take(crowds, mode="clip") / self.shares[1], 1)
             won: Numbers = free * chances if self.mac == "equal" else draw_binomial(rng, free, chances, users)
             return won / self.slots
         if self.mac in WITHOUT_DRAWS:
             return self._split_among(free, crowds)
-        if not self.graph.complete or self.local is not None:
-            return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
-        on_air, wins = band != OFF_AIR, np.zeros(len(band))
-        cells = users // (self.users // self.graph.runs) * self.bands + band
+        return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
+
+    def _wins_in_one_cell(self, free_slots: Ints, band: Ints, users: Ints, rng: Rng) -> Floats:
+        on_air, wins, runs = band != OFF_AIR, np.zeros(len(band)), self.graph.runs
+        cells = band + users // (self.users // runs) * self.bands if runs > 1 else band
         wins[on_air] = draw_wins_in_one_cell(rng, free_slots, cells[on_air], self.shares)
         return wins / self.slots
 
@@ -103,15 +123,20 @@ def draw_wins_in_one_cell(rng: Rng, free_slots: Ints, bands: Ints, shares: Float
     """
     streams, width, crowds = each_stream(rng), free_slots.shape[-1], np.bincount(bands).tolist()
     # The last entry takes the rest of the probability: the slots that nobody wins.
-    chances = {crowd: np.full(crowd + 1, shares[crowd] * (1 - 1e-13)) for crowd in set(crowds) if shares[crowd]}
+    chances = {crowd: _evenly(crowd + 1, shares.item(crowd) * (1 - 1e-13)) for crowd in set(crowds) if shares[crowd]}
     won, first = np.zeros(len(bands), np.int64), 0
     for band, (crowd, free) in enumerate(zip(crowds, free_slots.ravel().tolist(), strict=False)):
         # With nothing to win, a multinomial takes from the stream in some versions of NumPy and not in others.
         if free and crowd in chances:
             won[first : first + crowd] = streams[band // width].multinomial(free, chances[crowd])[:crowd]
         first += crowd
-    won[np.argsort(bands, kind="stable")] = won.copy()
+    won[bands.argsort(kind="stable")] = won.copy()
     return won
+
+
+@lru_cache(256)
+def _evenly(count: int, chance: float) -> Floats:
+    return np.full(count, chance)
 
 
 @lru_cache(16)

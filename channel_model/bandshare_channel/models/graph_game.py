@@ -81,26 +81,31 @@ class GraphGame(Model):
         if self.graph.complete:
             cells, crowds = self._cells(band)
             return crowds.take(cells)
+        return self.on_the_same_band(band) + 1
+
+    def on_the_same_band(self, band: Ints) -> Ints:
+        """How many of each user's neighbours are, going by the list of edges."""
         low, high = self.graph.ends
-        same = np.flatnonzero(band.take(low) == band.take(high))
-        return np.bincount(self.graph.edges.take(same, axis=0).ravel(), minlength=len(band)) + 1
+        same = self.graph.edges.compress(band.take(low) == band.take(high), axis=0)
+        return np.bincount(same.ravel(), None, len(band))
 
     def by_crowd(self, payoff: Callable[[Numbers, Ints], Floats], values: Numbers, band: Ints) -> Floats:
         """For each user, the payoff of its band's value and its crowd. The values are as `on_own_band` takes them.
 
         Where all users on a band get the same, that is worked out once, and also for bands with a crowd of 0.
         """
-        if self.graph.complete and (values.ndim == 1 or len(values) == self.graph.runs):
+        if self.graph.complete and values.size <= self.graph.runs * self.bands:
             cells, crowds = self._cells(band)
             return payoff(in_cells(values), crowds).take(cells)
         return payoff(on_own_band(values, band), self.crowds(band))
 
     def _cells(self, band: Ints) -> tuple[Ints, Ints]:
-        """On a complete graph: each user's cell, and the users in each cell as [run, 1 + band]."""
+        """On a complete graph: each user's cell, and the users in each cell, as `in_cells` has them."""
         counted, key = self._counted, band.tobytes()
         if counted is None or counted[0] != key:
             runs, cells = self.graph.runs, cells_of(band, self.graph.runs, self.bands)
-            counted = self._counted = key, cells, np.bincount(cells, None, runs * (self.bands + 1)).reshape(runs, -1)
+            crowds = np.bincount(cells, None, runs * (self.bands + 1))
+            counted = self._counted = key, cells, crowds.reshape(runs, -1) if runs > 1 else crowds
         return counted[1:]
 
     def rivals(self, band: Ints, weighted: bool = False) -> Numbers:
