@@ -1,6 +1,6 @@
 """Selfish best response with inertia: the usual baseline for a potential game.
 
-Source: no one paper.
+Source: common practice.
 """
 
 from pydantic import Field

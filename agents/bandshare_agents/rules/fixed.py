@@ -9,7 +9,7 @@ class Fixed(Rule):
     """Keeps one band. It interferes, and is left out of the metrics. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        band: int | None = Field(None, ge=0, description="A band's index, from 0. Left out, the topology file's.")
+        band: int | None = Field(None, ge=0, description="A band's index, from 0. By default the topology file's.")
         channel: int | None = Field(None, ge=0, description="In place of band: a channel number of the plan.")
 
     parameters: Parameters

@@ -1,6 +1,6 @@
 """Least congested channel search, the usual heuristic of Wi-Fi access points.
 
-Source: no one paper.
+Source: common practice.
 """
 
 from pydantic import Field

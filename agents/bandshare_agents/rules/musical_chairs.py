@@ -22,7 +22,7 @@ class MusicalChairs(Rule):
             None,
             ge=1,
             title="Exploration time (rounds)",
-            description="T₀, the rounds of hopping. Left out, a fifth of the run.",
+            description="T₀, the rounds of hopping. By default a fifth of the run.",
         )
 
     parameters: Parameters

@@ -72,7 +72,7 @@ class Probe(Rule):
             le=1,
             description="The probes in a round from all of a band's users together, when they are alert.",
         )
-        calm: float = Field(21.0, ge=1, le=1e9, description="Quiet rounds that halve alertness, times √(bands − 1).")
+        calm: float = Field(21.0, ge=1, le=1e9, description="Alertness halves after calm · √(bands − 1) quiet rounds.")
         trial: int = Field(
             5,
             ge=1,

@@ -11,7 +11,7 @@ from bandshare_agents.rule import Observation
 
 
 class RhoRand(KlUcbRule):
-    """Plays the band whose index has its rank, and draws a new rank after a collision. Sends nothing."""
+    """Plays the band with the r-th highest index, and draws a new rank r after a collision. Sends nothing."""
 
     needs = ("users", "free", "collided")
 

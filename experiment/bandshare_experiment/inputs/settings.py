@@ -29,11 +29,11 @@ Bands = Annotated[
 
 
 class FileTopology(Settings):
-    path: str | None = Field(None, description="file: positions or a graph, as a table or in a usual format.")
+    path: str | None = Field(None, description="file: the file of positions or edges.")
     radius: float | None = Field(
         None,
         gt=0,
-        description="Users at most this far apart interfere: metres for latitude and longitude. random: 1.2.",
+        description="The range within which users are neighbours, in metres for degrees. In a random graph game, 1.2.",
     )
     x: ColumnName = Field(None, description="file: the column of x, by its heading or its number from 1.")
     y: ColumnName = Field(None, description="file: the column of y.")
@@ -79,10 +79,10 @@ class Recording(Settings):
     bands: Bands | None = Field(None, description="levels: a count of equal bands, or each [low, high] in hertz.")
     span: Edges | None = Field(None, description="levels: the [low, high] in hertz to cut into equal bands.")
     threshold: float | None = Field(
-        None, ge=0, le=300, description="levels: a band is busy above this many dB over the noise floor. 3 if left out."
+        None, ge=0, le=300, description="levels: a band is busy above this many dB over the noise floor. By default 3."
     )
     noise_floor: float | None = Field(
-        None, ge=-300, le=300, description="levels: the noise floor in the file's dB. Estimated if left out."
+        None, ge=-300, le=300, description="levels: the noise floor in the file's dB. By default it is estimated."
     )
     ones: Literal["busy", "free"] | None = Field(None, description="table: what a 1 means.")
 

@@ -27,9 +27,11 @@ class Topology(FileTopology):
     side: float | None = Field(
         None, gt=0, le=1e12, description="random: the side of the square. By default 10, or 100 m under a radio model."
     )
-    columns: int | None = Field(None, ge=1, le=MAX_USERS, description="lattice: users in a row. Square if left out.")
+    columns: int | None = Field(
+        None, ge=1, le=MAX_USERS, description="lattice: users in a row. By default the lattice is square."
+    )
     spacing: float | None = Field(
-        None, gt=0, le=1e7, description="lattice: metres between transmitters. 20 if left out."
+        None, gt=0, le=1e7, description="lattice: metres between transmitters. By default 20."
     )
     link_distance: Annotated[
         Metres | Annotated[list[Metres], Field(min_length=2, max_length=2)] | None,
@@ -94,7 +96,7 @@ class Group(Settings):
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )
     join: Round = Field(0, description="The first round on the air.")
-    leave: Round | None = Field(None, description="The first round after they have left.")
+    leave: Round | None = Field(None, description="The round from which they are off the air.")
     at: Annotated[list[str] | None, BeforeValidator(_names_as_text, json_schema_input_type=list[str | int])] = Field(
         None, min_length=1, description="The names of these users. By default the next in order."
     )
