@@ -1,4 +1,8 @@
-"""The agent: speaks for one station over the broker. It has no resend timer, and only answers repeats."""
+"""The agent: speaks for one station over the broker. It has no resend timer, and only answers repeats.
+
+An agent wakes with a cold cache, so a round's cost is mostly the amount of code that it touches. The usual messages
+are therefore read and written as plain bytes, and only the others go through their schemas.
+"""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -6,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from bandshare_agents.inbox import Inbox
 from bandshare_agents.station import Station
@@ -43,6 +47,20 @@ class Resumption:
 
 
 class Agent(Member):
+    # Python keeps only 30 attributes of an object where it can read them quickly. These are read in every round.
+    __slots__ = (
+        "is_plain",
+        "last_round",
+        "measure",
+        "outcome_topic",
+        "plain_opening",
+        "recorded",
+        "round",
+        "sent",
+        "station",
+        "transmission_topic",
+    )
+
     def __init__(
         self,
         topics: Topics,
@@ -67,9 +85,12 @@ class Agent(Member):
         self.subscriptions += [Subscription(topic, 0) for topic in self.sender_of]
         self.inbox = Inbox(seat, self.tally)
         self.announced: deque[Announcement] = deque(maxlen=seat.delay + 2)
-        self.transmission: Transmission | None = None
+        self.is_plain = not (self.talks or self.needs)
+        self.plain_opening: bytes | None = None
+        """How the awaited outcome begins, if a throughput alone would let it go on."""
+        self.sent: bytes | None = None
+        """The last transmission."""
         self.round = -2
-        """The round of the last transmission."""
         self.held: Outcome | None = None
         """An outcome that names announcements which are still on their way."""
         self.over = False
@@ -80,6 +101,13 @@ class Agent(Member):
     def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
         try:
             if topic == self.outcome_topic:
+                opening, _, rest = payload.partition(b'"throughput":')
+                if opening == self.plain_opening and rest[-1:] == b"}":
+                    try:
+                        throughput = float(rest[:-1])
+                    except ValueError:  # further keys follow
+                        return self._hear_outcome(read_outcome(payload))
+                    return self._publish(self.round + 1, self.station.step(self.round, throughput), None)
                 return self._hear_outcome(read_outcome(payload))
             if (sender := self.sender_of.get(topic)) is not None:
                 if self.over or not self.inbox.put(sender, payload) or self.held is None:
@@ -91,7 +119,7 @@ class Agent(Member):
         except ValidationError:
             return self._hear_part(topic, payload, now)
         except RunError as error:
-            self.over, self.transmission = True, None
+            self.over, self.sent, self.plain_opening = True, None, None
             return self.fail(str(error), error.kind)
 
     def _hear_part(self, topic: str, payload: bytes, now: float) -> list[Publish]:
@@ -106,7 +134,7 @@ class Agent(Member):
     def _hear_go(self, go: Go) -> list[Publish]:
         if go.epoch != self.terms.epoch or self.failure:
             return []
-        if self.transmission is not None:
+        if self.sent is not None:
             if self.seat.paced and go.round > self.round:  # it was late for its first round
                 return self._transmit(go.round, self.station.choice)
             return self._resend() if go.round == self.round else []
@@ -123,7 +151,7 @@ class Agent(Member):
         if self.over:
             return self._resend()
         if round_ >= self.last_round or "last" in outcome:
-            self.over = True
+            self.over, self.plain_opening = True, None
             return []
         if self.talks and not self.inbox.expect(round_, outcome.get("heard", ())):
             repeated, self.held = self.held is not None, outcome  # a repeat may name fewer, if a sender died
@@ -146,29 +174,33 @@ class Agent(Member):
 
     def _publish(self, round_: int, choice: Choice, said: Announcement | None) -> list[Publish]:
         self.round = round_
-        if type(choice) is int:
-            transmission: Transmission = {"round": round_, "bands": [choice]}
-        else:
-            transmission = {"round": round_, "bands": [*bands_of(choice)]}
-            if isinstance(choice, Action):
-                transmission["controls"] = choice.controls
-        self.transmission = transmission
-        if self.measure:
-            transmission["throughput"] = self.measure(transmission["bands"])
-        if self.recorded:
-            transmission["recorded"] = self.recorded.popitem()[1]
+        opening = b'{"round":%d,' % round_
+        band = choice if type(choice) is int and not (self.measure or self.recorded) else None
         if said is None:
-            return [self._message(transmission)]
+            self.sent = self._encoded(choice, 0, 0) if band is None else opening + b'"bands":[%d]}' % band
+            self.plain_opening = opening if self.is_plain and round_ < self.last_round else None
+            return [(self.transmission_topic, self.sent, 0)]
         self.announced.append(said)
         payload = said.encode()
-        transmission["announced"] = len(payload)
-        if said.values:
-            transmission["values"] = len(said.values)
-        return [(self.announcement_topic, payload, 0), self._message(transmission)]
+        if band is not None and not said.values:
+            self.sent = opening + b'"bands":[%d],"announced":%d}' % (band, len(payload))
+        else:
+            self.sent = self._encoded(choice, len(payload), len(said.values))
+        return [(self.announcement_topic, payload, 0), (self.transmission_topic, self.sent, 0)]
 
-    def _message(self, transmission: Transmission) -> Publish:
-        if "recorded" not in transmission:
-            return self.transmission_topic, to_json(transmission), 0
+    def _encoded(self, choice: Choice, announced: int, values: int) -> bytes:
+        transmission: Transmission = {"round": self.round, "bands": [*bands_of(choice)]}
+        if isinstance(choice, Action):
+            transmission["controls"] = choice.controls
+        if self.measure:
+            transmission["throughput"] = self.measure(transmission["bands"])
+        if announced:
+            transmission["announced"] = announced
+        if values:
+            transmission["values"] = values
+        if not self.recorded:
+            return to_json(transmission)
+        transmission["recorded"] = self.recorded.popitem()[1]
         payload = to_json(transmission, inf_nan_mode="strings")
         if len(payload) > (most := min(MAX_ROUND_MESSAGE_BYTES, self.limits.payload_bytes)):
             place = self.seat.place
@@ -176,19 +208,19 @@ class Agent(Member):
                 f"The rule {place.rule} recorded too much for user {place.name} in round {self.round}: its message "
                 f"has {len(payload):,} bytes, and this broker takes {most:,}. Record fewer numbers, or use --on memory."
             )
-        return self.transmission_topic, payload, 0
+        return payload
 
     def _resend(self) -> list[Publish]:
-        if self.transmission is None:
+        if (again := self.sent) is None:
             return []
-        again = self.transmission.copy()
         if self.held is not None:
-            again.pop("recorded", None)  # its round is over
-            again["waiting"] = sorted(self.inbox.missing)[:MAX_NAMED_USERS]
+            transmission = from_json(again) | {"waiting": sorted(self.inbox.missing)[:MAX_NAMED_USERS]}
+            transmission.pop("recorded", None)  # its round is over
+            again = to_json(transmission)
         self.tally.resent("medium", self.round, self.seat.place.user)
         # A neighbour may be a round behind, and wait for what was said `delay` rounds before that.
         recent = [said for said in self.announced if said.round >= self.round - self.seat.delay - 1]
         for said in recent:
             self.tally.resent("peer", said.round, said.sender)
         announcements: list[Publish] = [(self.announcement_topic, said.encode(), 0) for said in recent]
-        return [*announcements, self._message(again)]
+        return [*announcements, (self.transmission_topic, again, 0)]

@@ -11,6 +11,8 @@ from bandshare_protocol.role import Tally
 
 ROUNDS_AHEAD = 16
 """In lock-step a neighbour is at most one round ahead. Under real-time pacing it may be several."""
+_new = tuple.__new__
+"""Half the time of a named tuple's own constructor."""
 
 
 class Inbox:
@@ -19,22 +21,22 @@ class Inbox:
         self.by_round: defaultdict[int, dict[int, Announcement]] = defaultdict(dict)
         self.due = self.first_due = seat.first_round - seat.delay
         """The round whose announcements are the next to be heard."""
+        self.round_of: dict[bytes, int] = {}
+        self.band_of: dict[bytes, int] = {}
+        """How the usual announcements of the coming rounds begin and end. Those need no further check."""
         self.named: Sequence[int] = ()
         self.missing: set[int] = set()
 
     def put(self, sender: int, payload: bytes) -> bool:
         """Keep an announcement. True if it was the last that `expect` was waiting for."""
-        if len(payload) > MAX_ROUND_MESSAGE_BYTES:
-            self.tally.drop("oversized", sender)
+        opening, _, ending = payload.partition(b',"band":')
+        round_, band = self.round_of.get(opening), self.band_of.get(ending)
+        if round_ is not None and band is not None:
+            said = _new(Announcement, (sender, round_, band, ()))
+        elif checked := self._checked(sender, payload):
+            said, round_ = checked, checked.round
+        else:
             return False
-        try:
-            said = read_announcement(payload)
-        except ValidationError:
-            said = None
-        if said is None or said["band"] >= self.bands:
-            self.tally.drop("malformed", sender)
-            return False
-        round_ = said["round"]
         if not self.due <= round_ <= self.due + self.delay + ROUNDS_AHEAD:
             # A neighbour's resend reaches two rounds back. A user who has not played hears rounds that are not its
             # own: it may be yet to join, or have left before the run was resumed.
@@ -45,11 +47,25 @@ class Inbox:
         if sender in kept:
             self.tally.drop("repeated", sender)
             return False
-        kept[sender] = Announcement(sender, round_, said["band"], tuple(said.get("values", ())))
+        kept[sender] = said
         if sender in self.missing and round_ == self.due:
             self.missing.remove(sender)
             return not self.missing
         return False
+
+    def _checked(self, sender: int, payload: bytes) -> Announcement | None:
+        if len(payload) > MAX_ROUND_MESSAGE_BYTES:
+            self.tally.drop("oversized", sender)
+            return None
+        try:
+            said = read_announcement(payload)
+        except ValidationError:
+            said = None
+        if said is None or said["band"] >= self.bands:
+            self.tally.drop("malformed", sender)
+            return None
+        self.band_of[b"%d}" % said["band"]] = said["band"]
+        return Announcement(sender, said["round"], said["band"], tuple(said.get("values", ())))
 
     def expect(self, round_: int, senders: Sequence[int]) -> bool:
         """Name those who were heard in this round. True if there is nothing to wait for."""
@@ -59,10 +75,12 @@ class Inbox:
                 del self.by_round[stale]
         here = self.by_round[self.due]
         self.named = [sender for sender in senders if sender in here] if self.paced else senders
-        self.missing = {sender for sender in self.named if sender not in here}
+        self.missing = set(self.named).difference(here)
         return not self.missing
 
     def take(self) -> tuple[Announcement, ...]:
         here = self.by_round.pop(self.due)
         self.due += 1
+        now = self.due + self.delay
+        self.round_of = {b'{"round":%d' % now: now, b'{"round":%d' % (now + 1): now + 1}
         return tuple(map(here.__getitem__, self.named))

@@ -18,6 +18,8 @@ class OpenRound:
         self.announced: dict[int, tuple[int, int]] = {}
         self.recorded: dict[int, Values] = {}
         self.measured = [0.0] * users if radio else None
+        self.read: dict[bytes, Transmission] = {}
+        """Those accepted, by payload. Users on one band mostly send the same bytes."""
         self.sizes = [0] * users
         self.latency = [0.0] * users
         self.progressed = opened
@@ -29,13 +31,14 @@ class OpenRound:
 
     def accept_unusual(self, user: int, transmission: Transmission, network: Network, talks: bool) -> bool:
         """Take in anything more than a single band. False, with nothing taken, if it makes no sense here."""
-        chosen, controls = transmission["bands"], transmission.get("controls", {})
-        if max(chosen) >= network.world.bands or len(set(chosen)) < len(chosen):
+        chosen, controls = transmission["bands"], transmission.get("controls")
+        if max(chosen) >= network.world.bands or (len(chosen) == 2 and chosen[0] == chosen[1]):
             return False
         if ("announced" in transmission and not talks) or ("throughput" in transmission) != (self.measured is not None):
             return False
-        if any(name not in network.controls or controls[name] not in network.options(name, user) for name in controls):
-            return False
+        for name, value in controls.items() if controls else ():
+            if name not in network.controls or value not in network.options(name, user):
+                return False
         bands = chosen[0] if len(chosen) == 1 else (chosen[0], chosen[1])
         self.choices[user] = Action(bands, **controls) if controls else bands
         if "announced" in transmission:

@@ -96,14 +96,15 @@ class ChannelService(Member):
         if user is None:
             return self._hear_control(topic, payload, now)
         size, open_ = len(payload), self.open
-        if size > MAX_ROUND_MESSAGE_BYTES:
-            self.tally.drop("oversized", user)
-            return []
-        try:
-            transmission = read_transmission(payload)
-        except ValidationError:
-            self.tally.drop("malformed", user)
-            return []
+        if (transmission := open_.read.get(payload)) is None:
+            if size > MAX_ROUND_MESSAGE_BYTES:
+                self.tally.drop("oversized", user)
+                return []
+            try:
+                transmission = read_transmission(payload)
+            except ValidationError:
+                self.tally.drop("malformed", user)
+                return []
         self.heard_at[user] = now
         if transmission["round"] != open_.number or user not in open_.missing:
             if "waiting" in transmission:
@@ -117,6 +118,7 @@ class ChannelService(Member):
             self.tally.drop("malformed", user)
             return []
         open_.missing.remove(user)
+        open_.read[payload] = transmission
         open_.sizes[user], open_.latency[user], open_.progressed = size, now - open_.opened, now
         return [] if open_.missing else self._play_if_ready(now)
 

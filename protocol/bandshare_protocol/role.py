@@ -127,6 +127,8 @@ def _folded(rows: list[Any] | None, most: int) -> list[Any] | None:
 class Member(Role):
     """It says "ready" until told to stop, "failed" if it cannot go on, and "done" when told. It exits on "end"."""
 
+    __slots__ = ("finished", "resubscribe", "wake")  # read after every message, and slow where the class has a value
+
     def __init__(self, topics: Topics, name: str, terms: Terms, mqtt5: bool, now: float) -> None:
         self.topics, self.name, self.terms, self.mqtt5 = topics, name, terms, mqtt5
         self.subscriptions = [Subscription(topics.beat, 1)]
@@ -134,7 +136,7 @@ class Member(Role):
         self.tally = Tally()
         self.phase = "waiting"
         self.beats = Heartbeat(terms.patience, listeners_grace(terms.patience), now)
-        self.wake = self.beats.due
+        self.wake, self.finished, self.resubscribe = self.beats.due, False, False
 
     @property
     def playing(self) -> bool:

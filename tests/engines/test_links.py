@@ -1,5 +1,7 @@
 """One contract for every link, on every broker that it can speak to."""
 
+import random
+
 import pytest
 
 from bandshare_protocol.links import LinkDown, Refused
@@ -55,6 +57,19 @@ def test_messages_of_any_size_arrive_whole_and_in_order(bench, qos):
     writer.send([(topic, payload, qos) for payload in payloads])
     assert collect(reader, len(payloads), writer) == [(topic, payload) for payload in payloads]
     for link in (reader, writer):
+        link.close(cleanly=True)
+
+
+def test_messages_with_familiar_headers_are_not_mistaken_for_each_other(bench):
+    rng, topics = random.Random(1), [bench.topics.outcome(user) for user in (7, 8)]
+    writer, readers = bench.connect("channel"), [bench.connect(str(7 + n), topic) for n, topic in enumerate(topics)]
+    sizes = (0, 1, 2, 40, 88, 89, 90, 91, 92, 93, 94, 95, 96, 300)  # about where a length takes a second byte
+    sent = [(rng.choice(topics), rng.randbytes(rng.choice(sizes))) for _ in range(1000)]
+    writer.send([(*message, 0) for message in sent])
+    for reader, topic in zip(readers, topics, strict=True):
+        expected = [message for message in sent if message[0] == topic]
+        assert collect(reader, len(expected), writer) == expected
+    for link in (*readers, writer):
         link.close(cleanly=True)
 
 

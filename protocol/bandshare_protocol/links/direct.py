@@ -1,7 +1,8 @@
 """The direct link: the mqtt5 codec on a blocking socket.
 
 An agent has one connection and nothing to do while it waits, so it needs no event loop. A round then costs it two
-system calls, where an event loop makes three and runs far more Python.
+system calls, where an event loop makes three and runs far more Python. Its packets also have the same
+few headers round after round, so the link remembers what the codec made of each, and then only cuts and joins bytes.
 """
 
 import math
@@ -38,10 +39,14 @@ from bandshare_protocol.role import Publish, Subscription
 
 LONGEST_WAIT = 0.5
 """The socket's own timeout. A shorter wait costs a call to select."""
-READ_BYTES = 1 << 16
+FIRST_READ_BYTES, MOST_READ_BYTES = 256, 1 << 16
+"""A small buffer is much cheaper to get, so it grows only once a read has filled it."""
+MOST_HEADERS = 50_000
 DELAYED_ACK_SECONDS = 0.035
 """A little under Linux's shortest."""
 NAGLE_TRIALS = 3
+_SHORT_HEADER_BYTES = 5
+"""Beside the topic, in a short PUBLISH of QoS 0 without properties. The fourth byte is the topic's length."""
 _PING = mqtt5.PingReqPacket().write()
 
 Reply = mqtt5.ConnAckPacket | mqtt5.SubAckPacket | mqtt5.PingRespPacket
@@ -57,9 +62,12 @@ class DirectLink:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.own_timeout = _set_timeouts(self.socket)
         self.endpoint, self.limits = endpoint, Limits()
+        self.packet_bytes = self.limits.packet_bytes
         self.complaint: str | None = None
-        self.buffer = memoryview(bytearray(READ_BYTES))
-        self.filled = 0
+        self.unread, self.read_bytes = b"", FIRST_READ_BYTES
+        self.headers_read: dict[bytes, tuple[str, int]] = {}
+        self.headers_written: dict[tuple[str, int], bytes] = {}
+        """Each header stands for a topic and the size of a payload."""
         self.early: list[tuple[str, bytes]] = []
         self.replies: deque[Reply] = deque(maxlen=16)  # nobody waits for those to the keep-alive's pings
         self.packet_ids = (number % 0xFFFF + 1 for number in count())
@@ -85,13 +93,15 @@ class DirectLink:
         return [int(code) < 128 for code in answer.reason_codes]
 
     def send(self, messages: list[Publish]) -> None:
-        data = b"".join(
-            [
-                self._assured(topic, payload) if qos else PublishPacket(topic, payload).write()
-                for topic, payload, qos in messages
-            ]
-        )
-        if len(data) > self.limits.packet_bytes:
+        pieces = []
+        for topic, payload, qos in messages:
+            if qos:
+                pieces.append(self._assured(topic, payload))
+            else:
+                pieces.append(self.headers_written.get((topic, len(payload))) or self._header(topic, payload))
+                pieces.append(payload)
+        data = b"".join(pieces)
+        if len(data) > self.packet_bytes:
             check_sizes(messages, self.limits, self.endpoint)
         if data:
             self._write(data)
@@ -106,15 +116,17 @@ class DirectLink:
         try:
             if timeout < self.own_timeout and not select.select((self.socket,), (), (), max(timeout, 0))[0]:
                 return self._silence()
-            size = self.socket.recv_into(self.buffer[self.filled :] if self.filled else self.buffer)
+            data = self.socket.recv(self.read_bytes)
         except BlockingIOError:
             return self._silence()
         except OSError as error:
             raise LinkDown(error.strerror) from None
-        if not size:
+        if not data:
             raise LinkDown(self.complaint or "the broker closed the connection")
         self.unanswered_pings, self.owes_ack = 0, self.hurries_acks
-        return self._parse(self.filled + size)
+        if len(data) == self.read_bytes:
+            self.read_bytes = min(4 * self.read_bytes, MOST_READ_BYTES)
+        return self._parse(self.unread + data if self.unread else data)
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
@@ -127,8 +139,14 @@ class DirectLink:
                 self.socket.sendall(mqtt5.DisconnectPacket().write())
                 self.socket.shutdown(socket.SHUT_WR)
                 # Closing with unread data resets the connection, and the broker may lose our last messages.
-                while self.socket.recv_into(self.buffer):
+                while self.socket.recv(MOST_READ_BYTES):
                     pass
+
+    def _header(self, topic: str, payload: bytes) -> bytes:
+        header = PublishPacket(topic, payload).write().removesuffix(payload)
+        if len(self.headers_written) < MOST_HEADERS:
+            self.headers_written[topic, len(payload)] = header
+        return header
 
     def _assured(self, topic: str, payload: bytes) -> bytes:
         """The packet of a message of QoS 1, or nothing if it has to wait."""
@@ -145,25 +163,32 @@ class DirectLink:
             raise LinkDown("no answer to a ping")
         return []
 
-    def _parse(self, end: int) -> list[tuple[str, bytes]]:
+    def _parse(self, data: bytes) -> list[tuple[str, bytes]]:
         messages: list[tuple[str, bytes]] = []
-        start, buffer = 0, self.buffer
+        start, end = 0, len(data)
         while start < end:
             try:
-                packet, size = mqtt5.read(buffer[start:end])
+                payload_start = start + _SHORT_HEADER_BYTES + data[start + 3] if end - start > 3 else end + 1
+                known = self.headers_read.get(data[start:payload_start])
+                if known and (stop := payload_start + known[1]) <= end:
+                    messages.append((known[0], data[payload_start:stop]))
+                    start = stop
+                    continue
+                packet, size = mqtt5.read(memoryview(data)[start:])
             except IndexError:
-                self._keep_partial(start, end)
-                return messages
+                break
             except ValueError as error:
                 raise LinkDown(f"it does not speak MQTT 5: {error}") from None
-            start += size
             if type(packet) is PublishPacket:
-                messages.append((packet.topic, packet.payload))
+                messages.append((topic := packet.topic, payload := packet.payload))
                 if packet.packet_id:
                     self._write(mqtt5.PubAckPacket(packet.packet_id).write())
+                elif payload_start + len(payload) == start + size and len(self.headers_read) < MOST_HEADERS:
+                    self.headers_read[data[start:payload_start]] = topic, len(payload)
             else:
                 self._note(packet)
-        self.filled = 0
+            start += size
+        self.unread = data[start:]
         return messages
 
     def _note(self, packet: "mqtt5.Packet") -> None:
@@ -178,13 +203,6 @@ class DirectLink:
         elif isinstance(packet, Reply):
             self.replies.append(packet)
 
-    def _keep_partial(self, start: int, end: int) -> None:
-        self.filled = end - start
-        if self.filled == len(self.buffer):
-            self.buffer = memoryview(bytearray(self.buffer) + bytearray(self.filled))
-        elif start:
-            self.buffer[: self.filled] = self.buffer[start:end]
-
     def _log_in(self, login: Login, client: str, will: Publish | None) -> None:
         hello = mqtt5.ConnectPacket(
             client,
@@ -198,7 +216,7 @@ class DirectLink:
         try:
             answer = self._reply(mqtt5.ConnAckPacket)
         except LinkDown:
-            if self.filled:  # a 3.1.1 broker's refusal is too short for an MQTT 5 CONNACK
+            if self.unread:  # a 3.1.1 broker's refusal is too short for an MQTT 5 CONNACK
                 address = self.endpoint.address
                 raise Refused(f"The broker at {address} does not speak MQTT 5. Use --link aiomqtt.") from None
             raise
@@ -210,6 +228,7 @@ class DirectLink:
             answer.receive_max,
             answer.server_keep_alive or self.limits.keep_alive,
         )
+        self.packet_bytes = self.limits.packet_bytes
 
     def _meets_nagle(self) -> bool:
         """Whether the second of two replies took as long as a delayed acknowledgement of the first.
@@ -241,18 +260,20 @@ class DirectLink:
 
     def _write(self, data: bytes) -> None:
         self.owes_ack = False
+        self.writing.acquire()  # `with` takes longer
         try:
-            with self.writing:
-                self.socket.sendall(data)
+            self.socket.sendall(data)
         except OSError as error:
             self._read_last_words()
             raise LinkDown(self.complaint or error.strerror or error) from None
+        finally:
+            self.writing.release()
 
     def _read_last_words(self) -> None:
         """A broker that has hung up may have said why."""
         with suppress(OSError, IndexError, ValueError):
             self.socket.setblocking(False)
-            rest = memoryview(bytes(self.buffer[: self.filled]) + self.socket.recv(READ_BYTES))
+            rest = memoryview(self.unread + self.socket.recv(MOST_READ_BYTES))
             while rest:
                 packet, size = mqtt5.read(rest)
                 if isinstance(packet, mqtt5.DisconnectPacket):
