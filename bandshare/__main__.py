@@ -7,11 +7,10 @@ import sys
 from importlib.util import find_spec
 
 from bandshare.cli.roles import run_container, run_role
-from bandshare.launch.roles import ROLES
+from bandshare.launch.roles import ROLES, YOUNG_OBJECTS
 from bandshare_protocol.errors import BandshareError, InputError
 
 INTERRUPTED = 130
-YOUNG_OBJECTS = 50_000
 
 
 def main() -> None:

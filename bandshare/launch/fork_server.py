@@ -23,7 +23,7 @@ from typing import Any, NoReturn
 from pydantic import BaseModel
 
 from bandshare.launch.brokers import is_listening
-from bandshare.launch.roles import describe, main_module
+from bandshare.launch.roles import YOUNG_OBJECTS, describe, main_module
 from bandshare_agents.registry import find_rule
 from bandshare_protocol import messages
 from bandshare_protocol.credentials import Credentials
@@ -62,9 +62,9 @@ class ForkServer:
         try:
             if orders.broker:
                 self._fork("broker", kind=orders.broker, port=orders.endpoint.port)
+            _preload(orders)
             self._fork("coordinator")
             self._fork("channel")
-            _preload(orders)
             while orders.broker and not is_listening(orders.endpoint) and self._all_is_well(0.005):
                 pass
             for name in orders.seats:
@@ -130,6 +130,8 @@ class ForkServer:
                 name = f"agent-{options['seat']}" if role == "agent" else role
                 Path("/proc/self/comm").write_text(name, errors="replace")
             tempfile.tempdir = str(self.orders.scratch)  # a child cleans nothing up
+            if role in ("coordinator", "channel"):
+                gc.set_threshold(YOUNG_OBJECTS)
             if role == "coordinator":
                 process.watch_signals()
             main_module(role).main(process, **options)
@@ -148,7 +150,7 @@ class ForkServer:
 
 
 def _preload(orders: Orders) -> None:
-    """Whatever is built here is built once, and not once in every agent."""
+    """Whatever is built here is built once, and not once in every role."""
     if orders.endpoint.link == "direct":
         import bandshare_protocol.links.direct
     else:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+YOUNG_OBJECTS = 50_000
+"""The collector's threshold in a process that loads large libraries."""
 ROLES = {
     "broker": ("bandshare.launch.brokers.main", "Serve a prepared run with a broker that enforces its access rules."),
     "coordinator": ("bandshare_coordinator.main", "Admit the agents, record the rounds, and write the run's summary."),
