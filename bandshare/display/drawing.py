@@ -144,7 +144,7 @@ def _pen(series: Series) -> dict[str, Any]:
     line = ((0, dashes) if dashes else "-") if series.mark.startswith("line") else "none"
     plain = series.mark == "line" and series.markers_from is None
     marker = "none" if plain else "s" if series.mark == "bars" else style.marker(series.shape)
-    size = 6 if series.mark == "points" and np.size(series.x) <= 12 else 4.6
+    size = 6 if series.mark == "points" and np.size(series.x) <= 12 else 4.9
     size *= 1.3 if series.shape % len(style.SHAPES) > 1 else 1  # a pointed shape covers less
     look = {"color": series.colour, "lw": 0.8 if series.reference else 1.1, "ls": line, "marker": marker, "ms": size}
     return look | {"mec": "white", "mew": 0.35}

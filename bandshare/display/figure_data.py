@@ -66,4 +66,4 @@ def _network_rows(network: GraphPicture) -> Rows:
 
 
 def _place(axis: Axis, value: float) -> Any:
-    return axis.names[round(value)] if axis.names else value
+    return axis.names[round(value)] if axis.names else int(value) if axis.whole and value % 1 == 0 else value

@@ -17,7 +17,8 @@ from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, Symmetrical
 FONT_SIZE = 8
 SMALLER_FONTS = (FONT_SIZE, 7, 6, 5)
 LEGEND_SHARE = 0.36
-"""Of the figure's height."""
+"""Of the figure's height. It may take more if it leaves the axes so many inches."""
+INCHES_FOR_AXES = 2.1
 MOST_LINES = 3
 LONGEST_NAME = 24
 _GAPS = {"handletextpad": 0.5, "columnspacing": 1.1, "labelspacing": 0.3, "borderpad": 0, "borderaxespad": 0.3}
@@ -32,7 +33,7 @@ class FittedLayout(ConstrainedLayoutEngine):
     def __init__(self) -> None:
         super().__init__(w_pad=0.03, h_pad=0.03)
         self.entries: Entries = []
-        self.handle_length = 2.8
+        self.handle_length = 2.6
         self.titles: list[Text] = []
         self.cells: list[Text] = []
         """Numbers in a grid's cells, which are hidden where they do not fit."""
@@ -69,7 +70,8 @@ class FittedLayout(ConstrainedLayoutEngine):
     def fit_legend(self, figure: Figure) -> None:
         if not self.entries or (self._legend and self._legend not in figure.legends):
             return
-        _, size, columns, labels = plan = self._plan_legend(figure, LEGEND_SHARE * 72 * figure.get_figheight())
+        room = max(LEGEND_SHARE * figure.get_figheight(), figure.get_figheight() - INCHES_FOR_AXES)
+        _, size, columns, labels = plan = self._plan_legend(figure, 72 * room)
         if plan == self._legend_plan:
             return
         visible = not self._legend or self._legend.get_visible()

@@ -29,6 +29,7 @@ _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
 SHORTEST_HEADING_LINE = 13
+BETWEEN_TABULARS = "\n\\medskip\n"
 
 
 def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int) -> str:

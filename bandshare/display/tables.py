@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from bandshare.display.latex import SHORTEST_HEADING_LINE, tabular
+from bandshare.display.latex import BETWEEN_TABULARS, SHORTEST_HEADING_LINE, tabular
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -61,15 +61,14 @@ class Table:
             return self.pruned()
         return self._having(kept, f" The same in every row: {'; '.join(steady)}." * bool(steady) + "".join(repeats))
 
-    def folded(self, room: int, least: int = 0) -> list[list[int]]:
-        """Columns past so many characters go into a further table, which has the labels again. Gives their indices."""
-        widths, labels = [width + 2 for width in self._widths(len, least)], list(range(self.labels))
-        pages = [labels.copy()]
-        for index in range(self.labels, len(widths)):
-            if pages[-1] != labels and sum(widths[each] for each in [*pages[-1], index]) > room:
-                pages.append(labels.copy())
-            pages[-1].append(index)
-        return pages
+    def blocks(self, room: int, least: int = 0) -> list["Table"]:
+        """With every column, in at most so many characters: as it is, turned, or else in parts that repeat the labels.
+
+        A heading takes at least `least` characters.
+        """
+        parts = self._folded(room, least)
+        turned = (each._folded(room, least) for each in self._turned() if parts[1:])
+        return next((each for each in turned if len(each) == 1), parts)
 
     def fitted(self, room: int, length: Length = len) -> "Table":
         """One block of at most so many characters: as it is, turned, or without the least weighty columns."""
@@ -113,14 +112,17 @@ class Table:
 
     def latex(self, whole: bool = False) -> str:
         """Unless it must stay whole, a table that is wider than a page is turned, or becomes several."""
-        pages = self.folded(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
-        own = self
-        for turned in self._turned() if pages[1:] and not whole else ():
-            if len(in_one := turned.folded(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)) == 1:
-                own, pages = turned, in_one
-        parts = [own] if whole else [own._having(page[own.labels :]) for page in pages]
+        parts = [self] if whole else self.blocks(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
         comments = "".join(f"% {line}\n" for line in (self.title, self.note) if line)
-        return comments + "\n\n".join(tabular(part.header, part.rows, part.labels) for part in parts) + "\n"
+        return comments + BETWEEN_TABULARS.join(tabular(part.header, part.rows, part.labels) + "\n" for part in parts)
+
+    def _folded(self, room: int, least: int) -> list["Table"]:
+        widths, parts = [width + 2 for width in self._widths(len, least)], [list[int]()]
+        for index in range(self.labels, len(widths)):
+            if parts[-1] and sum(widths[at] for at in [*range(self.labels), *parts[-1], index]) > room:
+                parts.append([])
+            parts[-1].append(index)
+        return [*map(self._having, parts)]
 
     def _having(self, figures: Sequence[int], note: str = "") -> "Table":
         header, *rows = ([*row[: self.labels], *(row[at] for at in figures)] for row in [self.header, *self.rows])
@@ -166,7 +168,7 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
     mean = figure["mean"] * scale
     half = 0.0 if figure["low"] is None else max(figure["high"] * scale - mean, mean - figure["low"] * scale)
     decimals = min(_decimals(half, 2), _decimals(max(abs(mean), half), 4)) if half else _decimals(mean, 4)
-    shown = f"{mean:{'+' if signed and mean else ''},.{decimals}f}".replace("-", "−")
+    shown = f"{mean:{'+' if signed and round(mean, decimals) else ''}z,.{decimals}f}".replace("-", "−")
     if half:
         return f"{shown} ± {math.ceil(round(half * 10**decimals, 6)) / 10**decimals:,.{decimals}f}"
     return shown.rstrip("0").rstrip(".") if decimals else shown

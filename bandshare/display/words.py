@@ -11,6 +11,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def plain(value: Any) -> str:
+    """A varied value, without the ".0" of a whole one."""
+    return repr(value).removesuffix(".0") if type(value) is float else str(value)
+
+
 def lowered(label: str) -> str:
     """For the middle of a sentence. A name and an abbreviation keep their capitals."""
     return label if label.startswith(("Jain", "Nash")) or label[1:2].isupper() else label[:1].lower() + label[1:]

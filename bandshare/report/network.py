@@ -14,6 +14,7 @@ from bandshare.results.run import Run
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_channel.graph import Graph
 from bandshare_experiment.scenario.primaries import primary_band, primary_place
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.recorder import USERS
@@ -171,8 +172,7 @@ class Film:
     @cached_property
     def _names(self) -> list[str]:
         return [
-            f"{self.graph.name(user) if self.graph.name(user) != str(user) else f'User {user}'}\n"
-            f"{rule}, {counted(self.graph.degrees[user], 'neighbour')}"
+            f"{user_name(self.graph, user)}\n{rule}, {counted(self.graph.degrees[user], 'neighbour')}"
             for user, rule in zip(self.users.tolist(), self._rules, strict=True)
         ]
 
@@ -199,6 +199,10 @@ class Film:
         if self.run.world.bands > style.DISTINCT_BANDS:
             notes.append(f"Colours and shapes repeat after {style.DISTINCT_BANDS} bands: point at a user for its band.")
         return notes
+
+
+def user_name(graph: Graph, user: int) -> str:
+    return graph.name(user) if graph.name(user) != str(user) else f"User {user}"
 
 
 def _in_conflict(edges: Ints, band: Ints, second: Ints | None) -> Bools:

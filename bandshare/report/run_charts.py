@@ -37,7 +37,7 @@ def bands_chart(history: History) -> Picture:
         return Heatmap("bands", title, across, _band_axis(history, 0.5), bins.mean.T, "Users", note=note, wide=True)
     names = band_names(history.run.world.spectrum, bands)
     series = [_line(names[band], bins, band, band) for band in range(bands)]
-    keys, notes = [], []
+    keys, notes = [], ["Fixed users are not counted."] * (history.run.network.fixed is not None)
     if history.has_equilibria:
         x, (fewest, highest) = history.equilibria.middles, history.equilibria.mean.T.reshape(2, bands, -1)
         tied = [band for band in range(bands) if (fewest[band] < highest[band]).any()]

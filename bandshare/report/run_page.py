@@ -110,7 +110,7 @@ def _lowest(summary: Summary) -> str:
 
 def _headline(summary: Summary, complete_graph: bool) -> str:
     publishes = summary["messages"]["peer"]["publishes"]
-    cost = words.counted(publishes, "announcement") if publishes else "no announcement"
+    cost = words.counted(publishes, "announcement") if publishes else "no signalling"
     if summary["nash"] is None:
         return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
     settled = summary["settling_round"]
@@ -195,7 +195,7 @@ def _details(history: History, summary: Summary) -> dict[str, str]:
         "Availability": free + (f" at first, with {words.counted(len(world.changes), 'change')}" * bool(world.changes)),
         "Sensing": errors * world.spectrum.has_errors,
         "Payoff": f"{world.payoff.model}{mac}, {'radio' if world.radio else world.spectrum.feedback} feedback",
-        "Speed": f"{rate:,.0f} agent-rounds a second" if rate else "",
+        "Speed": f"{rate:,.0f} agent-rounds per second" if rate else "",
         "Missed": "" if missed is None else f"{missed:.2%} of transmissions came too late for their round",
         "Died and left": words.counted(len(record.departures), "user") if record.departures else "",
         "Isolation": {True: "enforced by the broker", False: "not enforced", None: ""}[record.isolation],

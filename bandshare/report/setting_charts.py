@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.display.charts import Axis, Chart, Grid, Series
-from bandshare.display.words import lowered
+from bandshare.display.words import lowered, plain
 from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.sweep_charts import look_of, most_series, rivals_in
@@ -145,7 +145,7 @@ def key_axis(summary: Summary, key: str) -> Axis:
 
 
 def _named_axis(summary: Summary, key: str, values: list[Any]) -> Axis:
-    names = [f"{value:.10g}" if type(value) is float else str(value) for value in values]
+    names = [*map(plain, values)]
     return Axis(key_label(summary["settings"], key), -0.5, len(values) - 0.5, names=names)
 
 

@@ -29,15 +29,14 @@ from bandshare.results.sweep import (
 from bandshare.results.sweep_columns import column_names, read_columns
 
 MOST_SERIES = 16
-MOST_SETTINGS_OF_RIVALS = 4
+MOST_SETTINGS, MOST_SETTINGS_OF_RIVALS = 10, 4
 MOST_CURVE_POINTS = 500
 
 
-def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
+def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart]:
     """Means over the runs, round by round, with a line for each setting."""
     settings = summary["settings"]
     rivals = rivals_in(summary)
-    shown = _spread(settings, rivals)
     bands = settings[0]["bands"] if len(settings) == 1 and settings[0]["bands"] <= len(style.COLOURS) else 0
     path = folder / "curves.parquet"
     columns = column_names(path)
@@ -108,15 +107,15 @@ def curve_charts(folder: Path, summary: Summary) -> list[Chart]:
     return list(charts.values())
 
 
-def users_cdf(folder: Path, summary: Summary) -> Chart:
-    (series,), note = _cdfs(folder / "users.parquet", summary, ["throughput"])
+def users_cdf(folder: Path, summary: Summary, shown: list[int]) -> Chart:
+    (series,), note = _cdfs(folder / "users.parquet", summary, shown, ["throughput"])
     return users_chart(series, axis_unit_in(summary["settings"]), f"It has the users of all runs. {note}")
 
 
-def spread_charts(folder: Path, summary: Summary, names: list[str]) -> list[Chart]:
+def spread_charts(folder: Path, summary: Summary, shown: list[int], names: list[str]) -> list[Chart]:
     """Each metric's distribution over the runs."""
     settings, charts = summary["settings"], []
-    lines, thinned = _cdfs(folder / "runs.parquet", summary, names)
+    lines, thinned = _cdfs(folder / "runs.parquet", summary, shown, names)
     note = f"The share of runs with at most this value. A long flat part separates two groups of runs. {thinned}"
     for name, series in zip(names, lines, strict=True):
         called, title = f"{name.replace('_', '-')}-spread", f"{title_of(settings, name)} of each run"
@@ -125,10 +124,10 @@ def spread_charts(folder: Path, summary: Summary, names: list[str]) -> list[Char
     return charts
 
 
-def _cdfs(path: Path, summary: Summary, names: list[str]) -> tuple[list[list[Series]], str]:
+def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> tuple[list[list[Series]], str]:
     """For each column a line for each setting, and a note if some settings are left out."""
     settings, rivals = summary["settings"], rivals_in(summary)
-    samples = {setting: Sample() for setting in _spread(settings, rivals)}
+    samples = {setting: Sample() for setting in shown}
     columns = [column_of(name, settings[0]["labels"]) for name in names]
     for setting, values in read_columns(path, samples, columns) if names else ():
         samples[setting].add(values)
@@ -174,8 +173,11 @@ def _without_idle_intervals(chart: Chart, runs: int) -> Chart:
     return replace(chart, series=series, note=note, remark=f"No run is ever {lowered(chart.title)}" * never)
 
 
-def _spread(settings: list[Summary], rivals: int) -> list[int]:
-    """Evenly from first to last, with the contenders of one setting kept together."""
-    groups = len(settings) // rivals
-    chosen = np.linspace(0, groups - 1, min(groups, max(1, most_series(rivals) // rivals))).round().astype(int).tolist()
-    return [group * rivals + rival for group in chosen for rival in range(rivals)][:MOST_SERIES]
+def drawn_settings(summary: Summary, best: int | None) -> list[int]:
+    """Evenly from first to last, with the best among them, and the contenders of one setting kept together."""
+    rivals = rivals_in(summary)
+    groups, most = len(summary["settings"]) // rivals, most_series(rivals) // rivals if rivals > 1 else MOST_SETTINGS
+    chosen = np.linspace(0, groups - 1, min(groups, max(1, most))).round().astype(int)
+    if best is not None:
+        chosen[np.abs(chosen - best).argmin()] = best
+    return [group * rivals + rival for group in chosen.tolist() for rival in range(rivals)][:MOST_SERIES]

@@ -16,7 +16,7 @@ from bandshare.report.lead_charts import lead_charts
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
-from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, look_of, spread_charts, users_cdf
+from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, drawn_settings, look_of, spread_charts, users_cdf
 from bandshare.results.break_even_tables import interval_of, rank, value_of, who_leads
 from bandshare.results.comparison import CONNECTED, HARM, isolated_users_decide, telling_figure
 from bandshare.results.key_leads import KeyLead, key_leads
@@ -44,7 +44,7 @@ OVERHEAD = {"peer_publishes": "overhead", "peer_air_bits": "air-bits"}
 """The names of the charts of what talk costs."""
 MOST_HEAT_MAPS = 8
 MOST_ROWS = 500
-MOST_FACTS = 6
+MOST_FACTS = 8
 
 
 def sweep_page(result: Sweep) -> Page:
@@ -62,6 +62,7 @@ def sweep_page(result: Sweep) -> Page:
     )
     talks, shown = any(means(settings, "peer_publishes")), shown_figures(settings)
     best = None if compared or len(settings) == 1 else result.best()
+    drawn = drawn_settings(summary, best.setting if best else None)
     first_metric = telling_figure(summary) if compared else best.metric if best else None
     levels = {
         name: f"{METRICS[name].figure}-by-setting"
@@ -74,10 +75,10 @@ def sweep_page(result: Sweep) -> Page:
     by_key: list[Picture | Table] = [against_key(summary, *named, best) for named in names.items() if keys]
     signalling = [signalling_chart(summary)] if "sent_bps" in shown and (keys or compared) else []
     maps = _heat_maps(result, first_metric) if first_metric and has_two_keys(summary) else []
-    curves = Section("Round by round", [*curve_charts(result.folder, summary)])
-    spread = Section("Over users and runs", _distributions(result, first_metric if compared else None))
+    curves = Section("Round by round", [*curve_charts(result.folder, summary, drawn)])
+    spread = Section("Over users and runs", _distributions(result, drawn, first_metric if compared else None))
     tables = Section("In numbers", [*map(_capped, result.tables())])
-    page.further = _further(result)
+    page.further = _further(result, drawn)
     if compared and first_metric:
         leads = list(key_leads(result.folder, summary))
         page.headline, page.facts = result.headline, _break_evens(summary, leads) if keys else _contenders(summary)
@@ -113,16 +114,16 @@ def _heat_map(result: Sweep, metric: str, name: str) -> Picture:
     return heat_map(result.summary, metric, name, best, best.labels)
 
 
-def _distributions(result: Sweep, first_metric: str | None) -> list[Picture | Table]:
+def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) -> list[Picture | Table]:
     summary, settings = result.summary, result.summary["settings"]
     if "knew" not in settings[0]:  # the folder is older than these figures
         return []
     wanted = dict.fromkeys(filter(None, (first_metric, "system_regret", *with_two_modes(settings))))
     names = [name for name in wanted if summary["runs"] > 1 and any(means(settings, name))]
-    return [users_cdf(result.folder, summary), *spread_charts(result.folder, summary, names)]
+    return [users_cdf(result.folder, summary, drawn), *spread_charts(result.folder, summary, drawn, names)]
 
 
-def _further(result: Sweep) -> dict[str, dict[str, Callable[[], Picture]]]:
+def _further(result: Sweep, drawn: list[int]) -> dict[str, dict[str, Callable[[], Picture]]]:
     """Any metric can be drawn in these ways."""
     summary, settings = result.summary, result.summary["settings"]
     ways: dict[str, Callable[[str, str], Picture]] = {}
@@ -131,7 +132,7 @@ def _further(result: Sweep) -> dict[str, dict[str, Callable[[], Picture]]]:
     if has_two_keys(summary):
         ways["heat-map"] = partial(_heat_map, result)
     if summary["runs"] > 1:
-        ways["spread"] = lambda metric, _: spread_charts(result.folder, summary, [metric])[0]
+        ways["spread"] = lambda metric, _: spread_charts(result.folder, summary, drawn, [metric])[0]
     whole = [name for name in METRICS if None not in means(settings, name)]
     slugs = {name.replace("_", "-"): name for name in whole}
     return {

@@ -8,6 +8,7 @@ import numpy as np
 from bandshare.display.bins import MOST_POINTS
 from bandshare.display.charts import Axis, Chart, Series
 from bandshare.display.words import counted
+from bandshare.report.network import user_name
 from bandshare.report.sweep_charts import MOST_SERIES, look_of
 from bandshare.results.run import Run
 from bandshare_channel.arrays import Floats, Ints
@@ -118,7 +119,7 @@ def _chart(run: Run, label: str, recorded: _Recorded) -> Chart:
         curves = {label + f"[{at}]" * (at != ALONE): curve for at, curve in sorted(recorded.by_position.items())}
         note += " Each position in the list has a curve."
     elif 1 < users <= MOST_USERS:
-        curves = {f"User {run.topology.name(at)}": curve for at, curve in sorted(recorded.by_user.items())}
+        curves = {user_name(run.topology, at): curve for at, curve in sorted(recorded.by_user.items())}
         note = "Each user has a curve."
     else:
         curves = {label: recorded.by_position[ALONE]}
@@ -130,4 +131,4 @@ def _chart(run: Run, label: str, recorded: _Recorded) -> Chart:
         each.label, each.called = "", each.label
     name, across = f"values-{re.sub(r'[^A-Za-z0-9]+', '-', label)}", Axis("Round", 0, run.summary["rounds"], whole=True)
     up = Axis(label + f", mean of {users:,} users" * (users > 1 and not note.startswith("Each user")))
-    return Chart(name, f"Recorded by the rule: {label}", across, up, series, note=note, smoothable=True)
+    return Chart(name, f"Recorded by the rule: {label}", across, up, series, note=note, smoothable=True, fitted=True)

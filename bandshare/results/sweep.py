@@ -10,8 +10,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
-from bandshare.display.words import described, lowered, toml_value
+from bandshare.display.words import described, lowered, plain, toml_value
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.knowledge import knowledge_in_words
@@ -146,7 +147,7 @@ class Sweep:
         if columns is not None:
             return self.tables(columns)[0].latex(whole=True)
         headline = f"% {' '.join(self.headline.split())}\n" * bool(self.headline)
-        return headline + "\n".join(table.latex() for table in self.tables())
+        return headline + BETWEEN_TABULARS.join(table.latex() for table in self.tables())
 
     def save_table(self, path: str | PathLike[str], columns: "Columns | None" = None) -> Path:
         """Writes `to_latex` into a .tex file, or `to_csv` into a .csv file."""
@@ -302,9 +303,11 @@ def key_label(settings: list[Summary], key: str) -> str:
 
 def label_of(labels: dict[str, Any]) -> str:
     """Short enough for a legend: the contender, and the last part of each key unless two would then look alike."""
-    short = {key: key.removeprefix("groups.0.") if "." in key[9:] else key.rpartition(".")[2] for key in labels}
+    short = {
+        key: key.removeprefix("groups.0.") if key.startswith("groups.0.") else key.rpartition(".")[2] for key in labels
+    }
     names = short if len(set(short.values())) == len(short) else {key: key for key in labels}
-    varied = [f"{names[key]} = {value}" for key, value in labels.items() if key != CONTENDER]
+    varied = [f"{names[key]} = {plain(value)}" for key, value in labels.items() if key != CONTENDER]
     return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
 
 

@@ -104,7 +104,7 @@ def test_the_server_gives_one_page_to_its_own_names_and_changes_nothing(network1
 def test_exit_after_waits_for_the_end_of_the_run(tmp_path):
     folder = prepare(experiment_of(scenario()), tmp_path / "run", tmp_path / "keys")
     with watched(tmp_path, "--exit-after", 0) as (process, url):
-        assert "0 of 9 seated" in ask(url)[1]
+        assert "0 of 9 joined" in ask(url)[1]
         assert process.poll() is None
         sum_up(folder, cause=Failure("Nobody came."))
         assert process.wait(60) == 0
