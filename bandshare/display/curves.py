@@ -34,7 +34,7 @@ def readable(chart: Chart, smooth: int | None = None) -> Chart:
 def moving_mean(values: Floats, reach: int) -> Floats:
     """Over `reach` points on each side. It narrows at the start, where curves are steep, and keeps any gap."""
     places, known = np.arange(len(values)), ~np.isnan(values)
-    side = np.minimum(places, reach)
+    side = np.minimum(places // 2, reach)
     first, end = places - side, np.minimum(places + side + 1, len(values))
     sums, counts = (np.append(0, part.cumsum()) for part in (np.where(known, values, 0), known))
     return np.where(known, (sums[end] - sums[first]) / np.maximum(1, counts[end] - counts[first]), np.nan)
@@ -59,7 +59,7 @@ def _smoothed(chart: Chart, rounds: int | None) -> Chart:
         return replace(series, y=np.asarray(y), low=low, high=high, unsmoothed=series.y)
 
     how = f"moving mean over {(2 * reach + 1) * step:,.0f} rounds"
-    across, note = replace(chart.x, label=f"{chart.x.label} ({how})"), f"{chart.note} Smoothed by a {how}."
+    across, note = replace(chart.x, label=f"{chart.x.label} ({how})"), f"{chart.note} Curves and their ranges are smoothed by a {how}."
     return replace(chart, x=across, series=[*map(smoothed, chart.series)], note=note)
 
 

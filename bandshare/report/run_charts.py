@@ -118,7 +118,7 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
                 note += " Net is after the prices of signalling and switching."
         level = not (metric.cumulative or metric.over_runs == "share")
         chart = Chart(metric.figure, title, rounds, up, series, note=f"{note} {thinned}", remark=remark)
-        chart.smoothable, chart.fitted = level, name == "throughput"
+        chart.smoothable = chart.fitted = level
         charts.append(chart)
     return charts
 

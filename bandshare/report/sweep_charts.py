@@ -145,11 +145,11 @@ def _thinned(shown: int, settings: int) -> str:
 
 
 def look_of(index: int, rivals: int = 1, in_one_setting: bool = True) -> dict[str, Any]:
-    """A contender keeps its colour and marker in every setting, and the dash then tells the settings apart."""
+    """A contender keeps its colour in every setting, and the dash then tells the settings apart."""
     if rivals == 1 or in_one_setting:
         return {"colour": style.colour(index), "shape": index, "dash": style.second_look(index)}
     setting, rival = divmod(index, rivals)
-    return {"colour": style.colour(rival), "shape": style.second_look(rival), "dash": setting}
+    return {"colour": style.colour(rival), "shape": style.second_look(index), "dash": setting}
 
 
 def rivals_in(summary: Summary) -> int:

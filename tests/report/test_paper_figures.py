@@ -118,7 +118,7 @@ def test_only_a_noisy_curve_is_smoothed_and_it_says_so():
 @given(st.lists(st.floats(-1e3, 1e3) | st.just(np.nan), min_size=1, max_size=30), st.integers(0, 20))
 def test_a_moving_mean_is_the_mean_of_its_window_and_keeps_gaps(values, reach):
     for at, mean in enumerate(moving_mean(np.array(values), reach)):
-        window = values[at - min(at, reach) : at + min(at, reach) + 1]
+        window = values[at - min(at // 2, reach) : at + min(at // 2, reach) + 1]
         assert np.isnan(mean) if np.isnan(values[at]) else mean == pytest.approx(np.nanmean(window), abs=1e-9)
 
 
