@@ -101,7 +101,7 @@ def _draw_users(findings: UserFindings, panel: SubFigure) -> str:
     else:
         image = table.imshow(free, "Blues", aspect="auto", interpolation="nearest", vmin=0, vmax=1)
         panel.colorbar(image, label="Availability")
-        table.scatter(findings.fixed_bands[fixed], fixed, **box | {"s": 30})
+        table.scatter(findings.fixed_bands[fixed], fixed, **box | {"s": 30, "facecolors": "white"})
         table.set_ylabel("User")
     every = -(-len(names) // 14)
     table.set_xticks(range(0, len(names), every), [name.split()[1] for name in names[::every]])
@@ -119,7 +119,7 @@ def _draw_network(axes: Axes, graph: Graph, positions: Floats) -> None:
         axes.set_title("Too many edges to draw", fontsize="small")
     size, order = float(np.clip(8000 / graph.size, 0.5, 30)), np.argsort(graph.degrees)
     x, y = positions[order].T
-    dots = axes.scatter(x, y, s=size, c=graph.degrees[order], linewidths=0, rasterized=large)
+    dots = axes.scatter(x, y, s=size, c=graph.degrees[order], ec="0.3", lw=0.4 * (size > 8), rasterized=large)
     axes.figure.colorbar(dots, label="Degree", ticks=MaxNLocator(integer=True))
     axes.set_aspect("equal", adjustable="datalim")
 
