@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandshare.display.charts import Chart, Series
+from bandshare.display.charts import Chart, Picture, Series
 from bandshare.display.words import figure
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
@@ -21,10 +21,12 @@ MOST_SHADE = 0.5
 """Of the axes' area. More shading than this hides the curves, above all in grey."""
 
 
-def readable(chart: Chart, smooth: int | None = None) -> Chart:
+def readable(chart: Picture, smooth: int | None = None) -> Picture:
     """`smooth` is the moving mean's length in rounds. With None it follows the noise, and with 0 there is none."""
     if smooth is not None and (smooth is True or not isinstance(smooth, Integral) or smooth < 0):
         raise InputError(f"smooth: {smooth!r:.40} is not a number of rounds. Give a whole number, or 0 for none.")
+    if not isinstance(chart, Chart):
+        return chart
     if chart.smoothable:
         chart = _smoothed(chart, smooth)
     chart = _fitted(chart) if chart.fitted else chart
@@ -59,7 +61,10 @@ def _smoothed(chart: Chart, rounds: int | None) -> Chart:
         return replace(series, y=np.asarray(y), low=low, high=high, unsmoothed=series.y)
 
     how = f"moving mean over {(2 * reach + 1) * step:,.0f} rounds"
-    across, note = replace(chart.x, label=f"{chart.x.label} ({how})"), f"{chart.note} Curves and their ranges are smoothed by a {how}."
+    across, note = (
+        replace(chart.x, label=f"{chart.x.label} ({how})"),
+        f"{chart.note} Curves and their ranges are smoothed by a {how}.",
+    )
     return replace(chart, x=across, series=[*map(smoothed, chart.series)], note=note)
 
 

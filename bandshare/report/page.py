@@ -85,7 +85,7 @@ class Page:
             raise InputError(f"{self.title} has no finished round, so there is nothing to draw.")
         name = next(iter(figures)) if name is None else name
         picture = figures.get(name) or self._further(name)
-        return readable(picture, smooth) if isinstance(picture, Chart) else picture
+        return readable(picture, smooth)
 
     def _further(self, name: str) -> Picture:
         for way, makers in self.further.items():
@@ -99,7 +99,7 @@ class Page:
         raise InputError(choices)
 
     def html(self) -> str:
-        figures = {name: readable(each) if isinstance(each, Chart) else each for name, each in self.figures.items()}
+        figures = {name: readable(each) for name, each in self.figures.items()}
         data = {"style": style.as_json(), "figures": figures, "refreshes": self.refreshes}
         text = json.dumps(data, default=_for_json, separators=(",", ":"), allow_nan=False)
         return _template().render(page=self, figures=figures, data=text.replace("<", r"\u003c"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bandshare.display import words
 from bandshare.display.charts import Picture
+from bandshare.display.curves import readable
 from bandshare.display.drawing import draw
 from bandshare.display.tables import MISSING, Table
 from bandshare.report.page import Fact, Page, Section, Tone
@@ -127,7 +128,7 @@ def _signed(number: str) -> str:
 
 
 def write_figure(picture: Picture, folder: Path) -> None:
-    figure = draw(picture, "column")
+    figure = draw(readable(picture), "column")
     figure.save(folder / f"{picture.name}.pdf")
     figure.set_layout_engine("none")  # laying out is half of the work, and once is enough
     figure.save(folder / f"{picture.name}.svg", data=False)

@@ -37,6 +37,7 @@ def trajectory(lab: Lab) -> Study:
                 Axis("Round", 0, len(rounds)),
                 Axis("Share of runs", 0, 1),
                 [curve("Expected feedback", expected, 0, shares=True), curve("Noise", noisy, 1, shares=True)],
+                smoothable=True,
             ),
         ],
         [converges(expected, noisy)],

@@ -76,5 +76,10 @@ def _chart(name: str, title: str, indices: dict[str, Floats], first: int = 0) ->
     lines = [curve(label, jain, index, first=first) for index, (label, jain) in enumerate(indices.items())]
     rounds = max(jain.shape[1] for jain in indices.values())
     return Chart(
-        name, title, Axis("Round", 0, rounds, "linear" if first else "symlog"), Axis("Jain's index", high=1), lines
+        name,
+        title,
+        Axis("Round", 0, rounds, "linear" if first else "symlog"),
+        Axis("Jain's index", high=1),
+        lines,
+        smoothable=bool(first),
     )
