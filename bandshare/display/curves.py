@@ -102,7 +102,7 @@ def _fitted(chart: Chart) -> Chart:
             notes.append(f"{each.label}, off the axis: {figure(float(np.nanmean(np.asarray(each.y))))}.")
     ends = [_after_opening(end) for each in curves for end in (each.low, each.high) if end is not None]
     wider = _span([np.array([low, high]), *ends])
-    if wider[1] - wider[0] <= 0.9 * room or len(curves) == 1:
+    if wider[1] - wider[0] <= room or len(curves) == 1:
         low, high = wider
     else:
         notes.append("Some intervals reach beyond the axis.")

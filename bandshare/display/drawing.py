@@ -118,7 +118,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> Entries:
             if series.mark == "line" and not series.barred:
                 axes.fill_between(x, low, high, color=series.colour, alpha=opacity, lw=0)
             else:
-                axes.vlines(x[at], low[at], high[at], color=series.colour, lw=0.5 if series.barred else 1, **place)
+                bars: Any = {"lw": 0.5, "alpha": 0.65} if series.barred else {"lw": 1}
+                axes.vlines(x[at], low[at], high[at], color=series.colour, **bars, **place)
                 axes.update_datalim(np.column_stack((np.tile(x[at], 2), np.append(low[at], high[at]))))
         if series.mark == "bars":
             axes.bar(x, y, color=series.colour, label=series.label)

@@ -149,12 +149,14 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     settings, names, varied = summary["settings"], summary["contenders"], bool(varied_keys(summary))
     level = 0.0 if varied else settings[0]["figures"][figure]["mean"]
     cost = "sent_bps" if all(rate is not None for rate in means(settings, "sent_bps")) else "peer_publishes"
-    series = [Series("", [0, max(*means(settings, cost), 1)], [level, level], colour=MUTED, reference=True)]
+    by_name = not (varied or any(means(settings, cost)))  # nobody talks, so there is nothing to trade
+    reach = [-0.5, len(names) - 0.5] if by_name else [0, max(*means(settings, cost), 1)]
+    series = [Series("", reach, [level, level], colour=MUTED, reference=True)]
     for index, name in enumerate(names[:MOST_SERIES]):
         own = [each for each in settings if each["labels"][CONTENDER] == name]
         leads = [each["differences"][figure] if index else {"mean": 0, "low": None, "high": None} for each in own]
         placed = [{end: None if value is None else value + level for end, value in lead.items()} for lead in leads]
-        series.append(points(name, look_of(index), means(own, cost), placed, own, joined=False))
+        series.append(points(name, look_of(index), [index] if by_name else means(own, cost), placed, own, joined=False))
     silent = [each for each in series[1:] if not np.any(each.x)]
     for index, each in enumerate(silent):
         each.shift = (index - (len(silent) - 1) / 2) * min(5, 30 / len(silent))
@@ -164,13 +166,21 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     note = (
         f"{'There is a point for each setting. ' * varied}Each bar is the 95% confidence interval of the difference "
         f"from {names[0]}, paired by seed. A bar that crosses the dashed line shows no clear difference. "
-        f"{'Down' if metric.cost else 'Up'} and to the left is better."
+        f"{'Down' if metric.cost else 'Up'}{'' if by_name else ' and to the left'} is better."
     )
     note += " The contenders that send nothing are drawn side by side at 0." * (len(silent) > 1)
     if len(names) > MOST_SERIES:
         note += f" Only the first {MOST_SERIES} of {len(names):,} contenders are drawn."
-    across = metric_axis(settings, cost)
-    return Chart(called, f"{label} against signalling", across, up, series, note=note, wide=True)
+    across = Axis("Contender", reach[0], reach[1], names=names) if by_name else metric_axis(settings, cost)
+    return Chart(
+        called,
+        f"{label} {'by contender' if by_name else 'against signalling'}",
+        across,
+        up,
+        series,
+        note=note,
+        wide=True,
+    )
 
 
 def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:

@@ -118,7 +118,7 @@ def verdict(summary: Summary) -> str:
         ranking = _ranking(summary, CONNECTED, "welfare")
         sentences.append(f"Among users with a neighbour: {ranking}")
     if None not in (harm := means(summary["settings"], HARM)) and any(harm):
-        sentences.append(_ranking(summary, HARM, "collisions with primaries", ("more", "fewer")))
+        sentences.append(f"Harm to primaries: {_ranking(summary, HARM, 'collisions with them', ('more', 'fewer'))}")
     return " ".join(sentences + ["The tables have the rest."] * (len(summary["contenders"]) > MOST_RIVALS_NAMED + 1))
 
 

@@ -21,7 +21,7 @@ def test_welfare_does_not_head_contenders_that_it_cannot_tell_apart(tmp_path):
     assert page.headline == (
         "Welfare does not tell the contenders apart. lastra has more time at equilibrium than random."
     )
-    assert page.figure("tradeoff").title == "Time at equilibrium against signalling"
+    assert page.figure("tradeoff").title == "Time at equilibrium by contender"
     assert page.headline in comparison.to_latex()
 
 

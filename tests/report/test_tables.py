@@ -139,7 +139,7 @@ def test_a_headline_says_who_harms_the_primaries(tmp_path):
     contenders = [{"rule": "fixed", "channel": channel, "label": f"on {channel}"} for channel in (1, 6)]
     world = AMONG_PRIMARIES | {"rounds": 2, "contenders": contenders, "metrics": {"optimum": False}}
     result = bandshare.compare(world, runs=6, workers=1, out=tmp_path)
-    assert result.headline.endswith("on 1 has fewer collisions with primaries than on 6.")
+    assert result.headline.endswith("Harm to primaries: on 1 has fewer collisions with them than on 6.")
 
 
 @pytest.mark.parametrize(
