@@ -117,19 +117,19 @@ def test_the_harm_to_primaries_is_weighed_by_how_busy_each_is(tmp_path):
     assert run.summary["primary_collision_share"] == pytest.approx(hit * (70 + 30) / (90 + 90))
     assert run.metrics["primary_collision_share"][[0, 399]].tolist() == pytest.approx([hit * 7 / 9, hit / 3])
     assert "Primaries hit" in repr(run)
-    assert run.plot("primaries").axes[0].get_ylabel() == "Primaries hit, share"
+    assert run.plot("primaries").axes[0].get_ylabel() == "Primaries' busy slots hit (%)"
 
 
 def test_only_a_sweep_with_errors_has_the_figure(tmp_path):
     scenario = staying([2], [0.5], spectrum={"false_alarm": 0}, rounds=5)
     sweep = bandshare.sweep(scenario, runs=2, vary={"spectrum.missed_detection": [0, 0.1]}, out=tmp_path / "sweep")
     assert sweep.runs["primary_collision_share"].fillna(-1).tolist() == pytest.approx([-1, -1, 0.19, 0.19])
-    assert sweep.plot("primaries").axes[0].get_ylabel() == "Primaries hit, share"
+    assert sweep.plot("primaries").axes[0].get_ylabel() == "Primaries' busy slots hit (%)"
     assert sweep.curves["primary_collision_share"].fillna(-1).tolist() == pytest.approx([-1] * 5 + [0.19] * 5)
 
 
-def test_a_chart_over_settings_says_that_it_draws_shares(tmp_path):
+def test_a_chart_over_settings_draws_shares_in_percent(tmp_path):
     vary = {"spectrum.missed_detection": [0.1, 0.2]}
     sweep = bandshare.sweep(staying([2], [0.5], rounds=5), runs=2, vary=vary, out=tmp_path / "sweep")
     axes = sweep.plot("primaries-by-setting").axes[0]
-    assert (axes.get_ylabel(), axes.get_ylim()[1] < 1) == ("Primaries hit, share", True)
+    assert (axes.get_ylabel(), list(axes.lines[0].get_ydata())) == ("Primaries hit (%)", pytest.approx([19, 36]))

@@ -29,7 +29,7 @@ def test_a_table_of_gains_is_inspected_drawn_and_learned_on():
     ]
     run = bandshare.run("survey.toml", on="memory", progress=False)
     assert page_of(run).figure("graph").frames[-1].hurts.tolist() == [[0, 1]]
-    assert not run.plot("graph").axes[0].axison
+    assert not run.plot("graph").axes[0].get_xticks().size
     env = bandshare.parallel_env("survey.toml")
     env.reset()
     assert env.step(dict.fromkeys(env.agents, 1))[0]["learner_1"]["sinr_db"] == pytest.approx(2, abs=0.01)
