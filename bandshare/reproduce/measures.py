@@ -1,6 +1,7 @@
 """What a worker takes from one run. Payoffs are the expected ones, whatever feedback the users had."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,41 +10,68 @@ from bandshare.theory.observer import Observer, RoundMetrics
 from bandshare.theory.yardsticks import optimum_of
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_protocol.errors import RunError
 
 Measured = Mapping[str, ArrayLike]
-ROUNDS_BETWEEN_LOOKS = 32
 
 
-def play(experiment: Experiment) -> tuple[Block, RoundMetrics, Observer]:
-    (block,) = MemoryEngine(experiment).blocks(cells=experiment.users * experiment.world.rounds)
-    observer = Observer(experiment.network)
-    return block, observer.judge(block), observer
+class PlayedRun(NamedTuple):
+    experiment: Experiment
+    block: Block
+    """All its rounds."""
+
+    def judged(self) -> tuple[RoundMetrics, Observer]:
+        observer = Observer(self.experiment.network)
+        return observer.judge(self.block), observer
 
 
-def curves(experiment: Experiment) -> Measured:
-    _, metrics, _ = play(experiment)
+class WholeRun:
+    """Keeps a run's blocks, and takes a measure of them in the end."""
+
+    def __init__(self, measure: Callable[[PlayedRun], Measured], experiment: Experiment) -> None:
+        self._measure, self._experiment, self._blocks = measure, experiment, list[Block]()
+
+    def add(self, block: Block) -> None:
+        self._blocks.append(Block(block.first, **{name: values.copy() for name, values in block.columns.items()}))
+
+    def result(self) -> Measured:
+        return self._measure(PlayedRun(self._experiment, Block.joined(self._blocks)))
+
+
+class Wait:
+    """The first round at an equilibrium. The run need go no further."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._observer, self._rounds, self._wait = Observer(experiment.network), experiment.world.rounds, -1
+
+    def add(self, block: Block) -> bool:
+        if self._wait < 0 and (nash := self._observer.judge(block).nash).any():
+            self._wait = block.first + int(nash.argmax())
+        return self._wait >= 0
+
+    def result(self) -> Measured:
+        if self._wait < 0:
+            raise RunError(f"No equilibrium was reached in {self._rounds:,} rounds, so the wait is unknown.")
+        return {"wait": self._wait}
+
+
+def curves(run: PlayedRun) -> Measured:
+    metrics, _ = run.judged()
     return {"nash": metrics.nash, "jain": metrics.jain, "moving": metrics.switches > 0}
 
 
-def long_run_share(experiment: Experiment) -> Measured:
-    nash = play(experiment)[1].nash
+def occupancy(run: PlayedRun) -> Measured:
+    return {"occupancy": run.judged()[0].occupancy}
+
+
+def long_run_share(run: PlayedRun) -> Measured:
+    nash = run.judged()[0].nash
     return {"share": nash[len(nash) // 2 :].mean()}
 
 
-def wait(experiment: Experiment) -> Measured:
-    """The first round at an equilibrium. The run ends there."""
-    observer = Observer(experiment.network)
-    for block in MemoryEngine(experiment).blocks(cells=ROUNDS_BETWEEN_LOOKS * experiment.users):
-        if (nash := observer.judge(block).nash).any():
-            return {"wait": block.first + int(nash.argmax())}
-    raise RunError(f"No equilibrium was reached in {experiment.world.rounds:,} rounds, so the wait is unknown.")
-
-
-def allocation(experiment: Experiment) -> Measured:
+def allocation(run: PlayedRun) -> Measured:
     """Of the last round, but for volatility."""
-    block, metrics, observer = play(experiment)
+    (experiment, block), (metrics, observer) = run, run.judged()
     graph, welfare = experiment.graph, metrics.welfare[-1]
     rate = observer.switches / observer.chances_to_switch
     return {
@@ -56,9 +84,9 @@ def allocation(experiment: Experiment) -> Measured:
     }
 
 
-def anarchy(experiment: Experiment) -> Measured:
+def anarchy(run: PlayedRun) -> Measured:
     """Each round's welfare against the exact optimum for that round's quality."""
-    block, metrics, observer = play(experiment)
+    (experiment, block), (metrics, observer) = run, run.judged()
     ranked = np.sort(observer.schedule.availability(0, block.rounds))  # the order of bands leaves the optimum alone
     spectra, spectrum_of = np.unique(ranked, axis=0, return_inverse=True)
     optima = [optimum_of(experiment.network, spectrum, np.ones(experiment.users, bool)) for spectrum in spectra]
@@ -70,33 +98,34 @@ def anarchy(experiment: Experiment) -> Measured:
     return {"price": best / metrics.welfare, "moving": moving}
 
 
-def cheating(experiment: Experiment) -> Measured:
+def cheating(run: PlayedRun) -> Measured:
+    experiment, payoffs = run.experiment, run.block.throughput
     (cheater,) = np.flatnonzero(experiment.group_of == 1).tolist()
-    payoffs = play(experiment)[0].throughput
     return {"cheater": payoffs[:, cheater], "neighbours": payoffs[:, experiment.graph.neighbours(cheater)].mean(axis=1)}
 
 
-def regret(experiment: Experiment) -> Measured:
+def regret(run: PlayedRun) -> Measured:
     """The greatest ratio of a user's regret to its bound. A user with no neighbours has no regret."""
-    tally = play(experiment)[2].regrets
+    tally = run.judged()[1].regrets
     assert tally is not None
-    found, connected = tally.result(), experiment.graph.degrees > 0
+    found, connected = tally.result(), run.experiment.graph.degrees > 0
     bounds = {"printed": found.printed_bound, "corrected": found.bound}
     return {name: (found.regret[connected] / bound[connected]).max() for name, bound in bounds.items()}
 
 
-def advantage(experiment: Experiment) -> Measured:
+def advantage(run: PlayedRun) -> Measured:
     """What a link pays the first group, less what it pays the second."""
-    paid = np.bincount(experiment.group_of, play(experiment)[0].throughput.mean(axis=0))
+    experiment, block = run
+    paid = np.bincount(experiment.group_of, block.throughput.mean(axis=0))
     residents, mutants = paid / np.bincount(experiment.group_of, experiment.graph.degrees)
     return {"advantage": residents - mutants}
 
 
-def unrest(experiment: Experiment) -> Measured:
+def unrest(run: PlayedRun) -> Measured:
     """Each round's share of users who would gain by moving, and the last bands of the second group."""
-    block, _, observer = play(experiment)
-    assert observer.graph_game
-    options = observer.graph_game.alternatives(observer.schedule.availability(0, block.rounds), block.actions())
+    experiment, block = run
+    availability = experiment.network.schedule.availability(0, block.rounds)
+    options = experiment.network.game.model.alternatives(availability, block.actions())
     mutants = (experiment.group_of == 1) & (experiment.graph.degrees > 0)
     return {
         "unrest": (options.max(axis=2) > block.throughput).mean(axis=1),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,17 @@ import numpy as np
 from bandshare.display.progress import Advance
 from bandshare.reproduce import measures
 from bandshare.scenarios import open_scenario
+from bandshare.sweeps.packed_experiment import PackedExperiment
+from bandshare.sweeps.play import FoldOf, Player, Seeds, interpreted
 from bandshare.sweeps.pool import WorkerPool
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.experiment import Experiment
 
-RunMeasure = Callable[[Experiment], measures.Measured]
+RunMeasure = Callable[[measures.PlayedRun], measures.Measured] | type[measures.Wait]
 Samples = dict[str, Floats]
 """What a measure gave for each run, by name. The first axis is the seed, from 0."""
 
-FEWEST_RUNS = 2
+FEWEST_RUNS, FEWEST_COMPILED = 2, 50
 Keys = dict[str, Any]
 """Those of a scenario, as --set takes them."""
 
@@ -46,6 +49,13 @@ class Trial:
     def experiment(self) -> Experiment:
         return Experiment.build(open_scenario(self.scenario, self.settings | {"seed": 0}))
 
+    @property
+    def fold_of(self) -> FoldOf:
+        return self.measure if isinstance(self.measure, type) else partial(measures.WholeRun, self.measure)
+
+    def one_run(self, seed: int = 0) -> Any:
+        return interpreted(self.fold_of, self.experiment().with_seed(seed))
+
 
 class Lab:
     """Plays trials on a pool of workers, once if two studies share one. `thinning` divides the runs of each."""
@@ -66,9 +76,11 @@ class Lab:
     def play(self, trial: Trial) -> Samples:
         self.played.append(trial)
         if (key := repr(trial)) not in self._samples:
-            runs, rows = self.runs(trial), []
-            for row in self.pool.map_seeds(trial.measure, trial.experiment(), range(runs)):
-                rows.append(row)
+            runs, experiment, rows = self.runs(trial), trial.experiment(), []
+            # Trials share their rules' machine code, so it pays even for one that would be too small as a sweep.
+            player = Player(self.pool, trial.fold_of, list, compiled=runs >= FEWEST_COMPILED or None)
+            for _, _, batch in player.batches([Seeds(experiment, PackedExperiment.of(experiment), range(runs))]):
+                rows += batch
                 self.advance(f"{self._study}: {trial.label}", len(rows), runs)
             self._samples[key] = {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
         return self._samples[key]

@@ -29,7 +29,8 @@ TOO_SMALL, NOT_WANTED = "the sweep is too small to gain from compiling", "compil
 class Fold(Protocol[Result]):
     """Takes one run's blocks in order, and keeps no reference into them."""
 
-    def add(self, block: Block) -> None: ...
+    def add(self, block: Block) -> bool | None:
+        """True if it needs no more."""
 
     def result(self) -> Result: ...
 
@@ -195,13 +196,14 @@ def _compiled(
         for engine in engines_for([experiment.with_seed(seed) for seed in seeds[first : first + step]], program):
             folds = [fold_of(run) for run in engine.runs]
             for blocks in engine.blocks():
-                for fold, block in zip(folds, blocks, strict=True):
-                    fold.add(block)
+                if all([fold.add(block) for fold, block in zip(folds, blocks, strict=True)]):  # noqa: C419
+                    break
             yield from (fold.result() for fold in folds)
 
 
 def interpreted(fold_of: Callable[[Experiment], Fold[Result]], experiment: Experiment) -> Result:
     fold = fold_of(experiment)
     for block in MemoryEngine(experiment).blocks():
-        fold.add(block)
+        if fold.add(block):
+            break
     return fold.result()

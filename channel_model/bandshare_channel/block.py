@@ -122,6 +122,16 @@ class Block:
         return Block(round_, **{name: values[round_ - self.first :] for name, values in self.columns.items()})
 
     @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        """Of consecutive blocks. A column that only some of them have is absent in the others."""
+        columns = {}
+        for name in set[str]().union(*(block.columns for block in blocks)):
+            dtype, absent, _ = column_of(name)
+            parts = [each.columns.get(name, np.broadcast_to(dtype(absent), each.band.shape)) for each in blocks]
+            columns[name] = np.concatenate(parts)
+        return cls(blocks[0].first, **columns)
+
+    @classmethod
     def of_rows(cls, first: int, rows: Sequence[Row]) -> "Block":
         """A column that only some of the rounds have is absent in the others. A row may stand many times."""
         columns, users = {}, len(rows[0]["band"])

@@ -208,6 +208,5 @@ def test_a_period_of_one_is_no_clock(clock):
 @pytest.mark.parametrize("case", [("0.5/t", "periods from 8 to 12"), ("0.01", "random phases")], ids=", ".join)
 def test_lastra_is_at_equilibrium_as_often_as_in_the_reference(case):
     runs, (mean, error), chosen = 6, SHARES[case], trial(*case)
-    experiment = chosen.experiment()
-    shares = [chosen.measure(experiment.with_seed(seed))["share"] for seed in range(runs)]
+    shares = [chosen.one_run(seed)["share"] for seed in range(runs)]
     assert np.mean(shares) == pytest.approx(mean, abs=3 * error * (RUNS / runs) ** 0.5)

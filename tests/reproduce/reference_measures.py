@@ -2,20 +2,18 @@
 
 import numpy as np
 
-from bandshare.reproduce.measures import play
 
-
-def time_averaged_jain(experiment):
-    payoffs = play(experiment)[0].throughput.mean(axis=0)
+def time_averaged_jain(run):
+    payoffs = run.block.throughput.mean(axis=0)
     return {"jain": payoffs.mean() ** 2 / (payoffs**2).mean()}
 
 
-def fair(experiment):
-    return {"fair": play(experiment)[1].fair}
+def fair(run):
+    return {"fair": run.judged()[0].fair}
 
 
-def ending(experiment):
-    block, metrics, _ = play(experiment)
+def ending(run):
+    (experiment, block), (metrics, _) = run, run.judged()
     return {
         "stopped": block.rounds < experiment.world.rounds,
         "nash": metrics.nash[-1],

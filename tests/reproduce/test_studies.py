@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bandshare.reproduce import measures
 from bandshare.reproduce.experiments import EXPERIMENTS, study_all
 from bandshare.reproduce.paper import evolution
 from bandshare.reproduce.report import page_of, write_figure
 from bandshare.reproduce.slides import laws
 from bandshare.reproduce.trials import Lab
 from bandshare.sweeps.pool import WorkerPool
+from bandshare_channel.block import CELLS_IN_A_BLOCK
 from tests.playing import metrics_of
 from tests.reproduce.made_up import CASES
 
@@ -47,10 +47,10 @@ def test_each_rerun_is_of_a_trial_that_was_played(result):
 
 
 def test_the_wait_is_the_first_round_at_equilibrium():
-    trial = laws.waiting(0.01)
-    waits = [measures.wait(trial.experiment().with_seed(seed))["wait"] for seed in range(3)]
+    trial = laws.waiting(0.0003)
+    waits = [trial.one_run(seed)["wait"] for seed in range(3)]
     assert waits == [metrics_of(trial.experiment().with_seed(seed)).nash.argmax() for seed in range(3)]
-    assert max(waits) > measures.ROUNDS_BETWEEN_LOOKS
+    assert max(waits) > CELLS_IN_A_BLOCK // 50
 
 
 def test_an_invaded_run_is_its_twin_until_the_invasion(lab):

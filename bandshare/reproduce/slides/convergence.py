@@ -1,5 +1,7 @@
 """LASTra's trajectory on Network 1, and where it ends without exploration."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bandshare import theory
@@ -18,7 +20,7 @@ LAST_ROUNDS = 100
 
 def trajectory(lab: Lab) -> Study:
     expected, noisy = lab.play(WITH_EXPECTED)["nash"], lab.play(WITH_NOISE)["nash"]
-    occupancy = measures.play(WITH_EXPECTED.experiment())[1].occupancy
+    occupancy = replace(WITH_EXPECTED, measure=measures.occupancy).one_run()["occupancy"]
     (equilibrium,), rounds = theory.equilibria("network1"), np.arange(len(occupancy))
     lines = [Series(f"Band {band}", rounds, users, colour=style.colour(band)) for band, users in enumerate(occupancy.T)]
     lines += [

@@ -38,7 +38,7 @@ def long_run(scenario: str, epsilon: float) -> Trial:
 
 
 def waiting(epsilon: float) -> Trial:
-    return exploring("network1", epsilon, round(20 / epsilon), 400, measures.wait)
+    return exploring("network1", epsilon, round(20 / epsilon), 400, measures.Wait)
 
 
 def vanishing_exploration(lab: Lab) -> Study:
