@@ -1,6 +1,9 @@
 """The list of experiments, and `reproduce`, which plays them, reruns them over a broker, and writes the folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from operator import call
 from pathlib import Path
 
 from bandshare.display.progress import progress_bar
@@ -12,7 +15,7 @@ from bandshare.reproduce.report import page_of, write_figure
 from bandshare.reproduce.reproduction import Reproduction, rerun
 from bandshare.reproduce.slides import convergence, equilibria, fairness, laws
 from bandshare.reproduce.study import Study
-from bandshare.reproduce.trials import Lab, Trial
+from bandshare.reproduce.trials import Lab
 from bandshare.sweeps.pool import WorkerPool
 from bandshare_experiment.store.files import new_folder, write_json
 from bandshare_protocol.errors import InputError
@@ -37,6 +40,8 @@ EXPERIMENTS: dict[str, Callable[[Lab], Study]] = {
     "invasion": evolution.invasion,
 }
 QUICK_THINNING = 20
+STUDIES_AT_ONCE = 3
+"""While one waits for its rule to be compiled and checked, the others keep the workers busy."""
 RESULTS = "results.json"
 
 
@@ -50,42 +55,38 @@ def reproduce(
         cure = f"Use {' or '.join(BROKERS)}."
         raise InputError(f"--broker: reproduce starts its own, so '{broker}' cannot be used. {cure}")
     broker = choose_broker(broker)
-    with progress_bar() as advance:
-        with WorkerPool(workers) as pool:
-            folder = new_folder(out, "reproduce")
-            names = [name for name in EXPERIMENTS if name in only or not only]
-            result = study_all(names, Lab(pool, QUICK_THINNING if quick else 1, advance))
-        into = new_folder(folder / "figures", "figures")
-        pictures = [each for study in result.studies.values() for each in study.figures]
-        for done, picture in enumerate(pictures):
-            advance("Figures", done, len(pictures))
-            write_figure(picture, into)
+    names, result = [name for name in EXPERIMENTS if name in only or not only], Reproduction(quick)
+    with progress_bar() as advance, WorkerPool(workers) as pool:
+        # Inside a rule of variants.py, the working folder is another one for every thread.
+        folder, models_rerun = (made := new_folder(out, "reproduce")).absolute(), set()
+        figures = new_folder(folder / "figures", "figures")
+        advance("Experiments", 0, len(names))
         try:
-            for done, (name, trial) in enumerate(chosen := _to_rerun(result)):
-                advance("Reruns over the broker", done, len(chosen))
-                whole = result.studies[name].whole_rerun
-                result.reruns[name] = rerun(trial, whole, broker, quick, folder / "reruns" / name)
-        finally:  # minutes of results are worth keeping without their reruns
-            write_json(folder / RESULTS, result.as_json())
-            page_of(result).write(folder / REPORT)
-    return result, folder
+            for name in study_all(names, Lab(pool, QUICK_THINNING if quick else 1), result):
+                study = result.studies[name]
+                for picture in study.figures:
+                    write_figure(picture, figures)
+                # Starting a hundred processes takes seconds, so a quick pass reruns one experiment of each paper.
+                if study.rerun and (model := study.rerun.experiment().world.payoff.model) not in models_rerun:
+                    models_rerun |= {model} if quick else set()
+                    advance(f"Rerunning {name} over the broker", len(result.studies) - 1, len(names))
+                    result.reruns[name] = rerun(study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name)
+                advance("Experiments", len(result.studies), len(names))
+        finally:  # the finished experiments are worth keeping without the rest
+            if result.studies:
+                write_json(folder / RESULTS, result.as_json())
+                page_of(result).write(folder / REPORT)
+    return result, made
 
 
-def study_all(names: Sequence[str], lab: Lab) -> Reproduction:
-    result = Reproduction(quick=lab.thinning > 1)
-    for number, name in enumerate(names, 1):
-        lab.begin(f"{number} of {len(names)}, {name}")
-        result.studies[name] = EXPERIMENTS[name](lab)
-        result.trials[name] = [(trial, lab.runs(trial)) for trial in lab.played]
-    return result
-
-
-def _to_rerun(result: Reproduction) -> list[tuple[str, Trial]]:
-    """Starting a hundred processes takes seconds, so a quick pass reruns only the first experiment of each paper."""
-    trials = [(name, study.rerun) for name, study in result.studies.items() if study.rerun]
-    if not result.quick:
-        return trials
-    first_of_each: dict[str, tuple[str, Trial]] = {}
-    for name, trial in trials:
-        first_of_each.setdefault(trial.experiment().world.payoff.model, (name, trial))
-    return list(first_of_each.values())
+def study_all(names: Sequence[str], lab: Lab, result: Reproduction) -> Iterator[str]:
+    """Adds each study to `result`, and yields its name. The workers play the next ones in the meantime."""
+    labs, threads = [replace(lab, played=[]) for _ in names], ThreadPoolExecutor(STUDIES_AT_ONCE)
+    try:
+        for name, own, study in zip(
+            names, labs, threads.map(call, map(EXPERIMENTS.__getitem__, names), labs), strict=True
+        ):
+            result.studies[name], result.trials[name] = study, [(trial, lab.runs(trial)) for trial in own.played]
+            yield name
+    finally:  # those under way end with the pool
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -125,7 +125,7 @@ def unrest(run: PlayedRun) -> Measured:
     """Each round's share of users who would gain by moving, and the last bands of the second group."""
     experiment, block = run
     availability = experiment.network.schedule.availability(0, block.rounds)
-    options = experiment.network.game.model.alternatives(availability, block.actions())
+    options = np.asarray(experiment.network.game.model.alternatives(availability, block.actions()))
     mutants = (experiment.group_of == 1) & (experiment.graph.degrees > 0)
     return {
         "unrest": (options.max(axis=2) > block.throughput).mean(axis=1),

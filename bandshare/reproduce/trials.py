@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from bandshare.display.progress import Advance
 from bandshare.reproduce import measures
 from bandshare.scenarios import open_scenario
-from bandshare.sweeps.packed_experiment import PackedExperiment
-from bandshare.sweeps.play import FoldOf, Player, Seeds, interpreted
+from bandshare.sweeps.play import FoldOf, fold_seeds, interpreted
 from bandshare.sweeps.pool import WorkerPool
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.experiment import Experiment
@@ -57,33 +56,31 @@ class Trial:
         return interpreted(self.fold_of, self.experiment().with_seed(seed))
 
 
+@dataclass
 class Lab:
-    """Plays trials on a pool of workers, once if two studies share one. `thinning` divides the runs of each."""
+    """Plays trials on a pool of workers. `thinning` divides the runs of each.
 
-    def __init__(self, pool: WorkerPool, thinning: float = 1, advance: Advance = lambda *_: None) -> None:
-        self.pool, self.thinning, self.advance = pool, thinning, advance
-        self._samples: dict[str, Samples] = {}
-        self.begin("")
+    Its copies may be used in other threads, and a trial that several of them ask for is played once.
+    """
 
-    def begin(self, study: str) -> None:
-        self._study = study
-        self.played: list[Trial] = []
-        """What this study has asked for."""
+    pool: WorkerPool
+    thinning: float = 1
+    played: list[Trial] = field(default_factory=list)
+    _samples: dict[str, tuple[Lock, Samples]] = field(default_factory=dict)
 
     def runs(self, trial: Trial) -> int:
         return max(FEWEST_RUNS, round(trial.runs / self.thinning))
 
     def play(self, trial: Trial) -> Samples:
         self.played.append(trial)
-        if (key := repr(trial)) not in self._samples:
-            runs, experiment, rows = self.runs(trial), trial.experiment(), []
-            # Trials share their rules' machine code, so it pays even for one that would be too small as a sweep.
-            player = Player(self.pool, trial.fold_of, list, compiled=runs >= FEWEST_COMPILED or None)
-            for _, _, batch in player.batches([Seeds(experiment, PackedExperiment.of(experiment), range(runs))]):
-                rows += batch
-                self.advance(f"{self._study}: {trial.label}", len(rows), runs)
-            self._samples[key] = {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
-        return self._samples[key]
+        turn, samples = self._samples.setdefault(repr(trial), (Lock(), {}))
+        with turn:
+            if not samples:
+                runs, experiment = self.runs(trial), trial.experiment()
+                # Trials share their rules' machine code, so it pays even for one that would be too small as a sweep.
+                rows = [*fold_seeds(self.pool, trial.fold_of, experiment, range(runs), runs >= FEWEST_COMPILED or None)]
+                samples |= {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
+        return samples
 
 
 def variant(name: str) -> str:

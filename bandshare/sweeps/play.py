@@ -146,10 +146,14 @@ class Player(Generic[Gathered]):
 
 
 def fold_seeds(
-    pool: WorkerPool, fold_of: Callable[[Experiment], Fold[Result]], experiment: Experiment, seeds: Sequence[int]
+    pool: WorkerPool,
+    fold_of: Callable[[Experiment], Fold[Result]],
+    experiment: Experiment,
+    seeds: Sequence[int],
+    compiled: bool | None = None,
 ) -> Iterator[Result]:
     """The result of each seed's run, in order."""
-    for _, _, results in Player(pool, fold_of, list).batches(
+    for _, _, results in Player(pool, fold_of, list, compiled).batches(
         [Seeds(experiment, PackedExperiment.of(experiment), seeds)]
     ):
         yield from results

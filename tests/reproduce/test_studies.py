@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from bandshare.reproduce.experiments import EXPERIMENTS, study_all
 from bandshare.reproduce.paper import evolution
 from bandshare.reproduce.report import page_of, write_figure
+from bandshare.reproduce.reproduction import Reproduction
 from bandshare.reproduce.slides import laws
 from bandshare.reproduce.trials import Lab
 from bandshare.sweeps.pool import WorkerPool
@@ -29,7 +31,9 @@ def lab():
 
 @pytest.fixture(scope="module")
 def result(lab):
-    return study_all(list(EXPERIMENTS), lab)
+    whole = Reproduction(quick=True)
+    assert list(study_all(list(EXPERIMENTS), lab, whole)) == list(EXPERIMENTS)
+    return whole
 
 
 def test_every_claim_has_its_judge_tested_and_is_in_the_json(result):
@@ -47,9 +51,11 @@ def test_each_rerun_is_of_a_trial_that_was_played(result):
 
 
 def test_the_wait_is_the_first_round_at_equilibrium():
-    trial = laws.waiting(0.0003)
-    waits = [trial.one_run(seed)["wait"] for seed in range(3)]
-    assert waits == [metrics_of(trial.experiment().with_seed(seed)).nash.argmax() for seed in range(3)]
+    trial = laws.waiting(0.0001)
+    seeds = range(3)
+    waits = [trial.one_run(seed)["wait"] for seed in seeds]
+    shorter = replace(trial, settings=trial.settings | {"rounds": 20_000}).experiment()
+    assert waits == [metrics_of(shorter.with_seed(seed)).nash.argmax() for seed in seeds]
     assert max(waits) > CELLS_IN_A_BLOCK // 50
 
 
