@@ -65,7 +65,7 @@ def test_an_invaded_run_is_its_twin_until_the_invasion(lab):
     assert (invaded[:, evolution.INVASION] > twin[:, evolution.INVASION]).all()
 
 
-@pytest.mark.parametrize("name", ["fig2a", "invasion"])
+@pytest.mark.parametrize("name", ["fig2a", "fig3c", "invasion"])
 def test_a_figure_is_a_column_wide_with_real_text_and_its_numbers(result, tmp_path, name):
     picture = page_of(result).figure(name)
     write_figure(picture, tmp_path)
@@ -76,7 +76,7 @@ def test_a_figure_is_a_column_wide_with_real_text_and_its_numbers(result, tmp_pa
     if name == "fig2a":
         assert [int(row[3]) for row in rows] == picture.frames[-1].band.tolist()
     else:
-        drawn = np.concatenate([series.y for series in picture.series if series.label])
+        drawn = np.concatenate([series.y for series in picture.series if not series.reference])
         assert [float(row[2]) for row in rows] == pytest.approx(drawn)
 
 

@@ -1,5 +1,6 @@
 """Figs. 3b and 3c: what the range R does to switching and to payoffs."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -21,13 +22,14 @@ def study(lab: Lab) -> Study:
     )
     radius = Axis("Range R")
     volatilities = [_by_radius("All users", everyone, 0), _by_radius("Users with neighbours", connected, 1)]
+    payoffs = replace(_by_radius("", per_link, 0), called="Welfare for each link")
     return Study(
         "Figs. 3b and 3c: the range",
         "y = (0.2, 0.3, 0.5), over 100 rounds. A user with no neighbours hops for ever, which adds to the volatility. "
         "The paper's normalized payoff can be read as welfare for each link, or for each user.",
         [
             Chart("fig3b", "Volatility", radius, Axis("Variance of switching", low=0), volatilities),
-            Chart("fig3c", "Normalized payoff", radius, Axis("Welfare for each link"), [_by_radius("", per_link, 0)]),
+            Chart("fig3c", "Normalized payoff", radius, Axis("Welfare for each link"), [payoffs]),
         ],
         [volatility_falls(everyone, connected), payoff_falls(per_link, per_user)],
         TRIALS[2],
