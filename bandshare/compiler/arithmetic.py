@@ -104,8 +104,6 @@ class Arithmetic(Memory):
     def function(self, name: str, *arguments: Value) -> Value:
         """One of `math`. Python raises for most results that are not finite, and has cases of its own for the rest."""
         doubles = ", ".join(f"double {self.double(each)}" for each in arguments)
-        if len(arguments) != C_FUNCTIONS.get(name, 1):
-            self.give_up(f"{name}() has the wrong number of arguments")
         result = self.emit(f"call double @{HOST + name if name in C_FUNCTIONS else f'llvm.{name}.f64'}({doubles})")
         endless = self.emit(f"fcmp ueq double {self.exact_function('fabs', result)}, 0x7FF0000000000000")
         self.give_up_if(endless, f"the result of {name}() is not a finite number")

@@ -6,7 +6,7 @@ from typing import Any
 from bandshare.compiler.flow import Flow, holds_a_frame
 from bandshare.compiler.runtime.heap import CELL, HEADER, KEPT, LIMIT, ROOT, TOP
 from bandshare.compiler.runtime.sequences import Tuple
-from bandshare.compiler.values import ABSENT, INT, UNSET, Findings, Kind, Shape, Value
+from bandshare.compiler.values import ABSENT, INT, NOTHING, Findings, Shape, Value
 
 MOST_CELLS = 1 << 26
 ANY_ITEM = "any item"
@@ -101,8 +101,8 @@ class Memory(Flow):
         """It may be unset."""
         kinds = frozenset(kind for site in owner.sites for kind in self.findings.get("held", site, name))
         if not kinds:
-            return Value.of(UNSET)
-        return Value(kinds | {Kind(UNSET)}, *self._cell(owner, self._position(owner.shape, name), name))
+            return NOTHING
+        return Value(kinds | NOTHING.kinds, *self._cell(owner, self._position(owner.shape, name), name))
 
     def set_field(self, owner: Value, name: str, value: Value) -> None:
         self._set_cell(owner, self._position(owner.shape, name), name, value)
@@ -112,6 +112,7 @@ class Memory(Flow):
         return str(self.findings.get("fields", shape).index(name))
 
     def _pointers(self, owner: Value, index: str) -> list[str]:
+        """To the tag and the bits of a cell."""
         cell = self.offset(owner.bits, index, CELL)
         return [self.emit(f"getelementptr i8, ptr {cell}, i64 {HEADER + word}") for word in (0, 8)]
 

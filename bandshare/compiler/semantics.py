@@ -14,7 +14,7 @@ from bandshare.compiler.functions import Function, function_of
 from bandshare.compiler.given import fields_of, is_plain
 from bandshare.compiler.runtime import mappings, numbers, sequences
 from bandshare.compiler.runtime.primitives import STAND_INS
-from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NUMBERS, UNSET, Kind, Value
+from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NOTHING, NUMBERS, Value
 
 Named = Mapping[str, Value]
 _IN_THE_RUNTIME: dict[Operator, Callable[..., Any]] = {
@@ -76,43 +76,41 @@ class Semantics(Arithmetic):
                 return self.tuple_of([self.constant(each) for each in thing], type(thing))
             return self.build(thing, self.constant)
 
-    def attribute(self, owner: Value, name: str, missing: Callable[[], Value] | None = None) -> Value:
-        def refuse() -> Value:
-            self.give_up(f"the attribute {name} is missing, or is not compiled")
-
+    def attribute(self, owner: Value, name: str, usual: Value | None = None) -> Value:
+        """`usual` stands in for one that is missing."""
         if name.startswith("__") and not name.endswith("__"):
             self.give_up(f"the private name {name} is not compiled")
-        return self.cases(owner, lambda one: self._attribute(self.in_memory(one), name, missing or refuse))
+        return self.cases(owner, lambda one: self._attribute(self.in_memory(one), name, usual))
 
-    def _attribute(self, owner: Value, name: str, missing: Callable[[], Value]) -> Value:
-        shape = owner.shape
+    def _attribute(self, owner: Value, name: str, usual: Value | None) -> Value:
+        shape, class_ = owner.shape, owner.shape.type
+        missing, unknown = f"{class_.__name__} has no attribute {name}", f"{class_.__name__}.{name} is not compiled"
         if shape.is_constant:
-            return self._constants_attribute(owner, name, missing)
-        if shape.receiver or (shape.methods and not self.in_runtime and not hasattr(shape.type, name)):
-            return missing() if shape.methods else self.give_up("a method's attributes are not compiled")
-        if _is_named_tuple(shape.type) and name in shape.type._fields:  # type: ignore[attr-defined]
-            return self.item(owner, self.constant(shape.type._fields.index(name)))  # type: ignore[attr-defined]
-        if not shape.methods and isinstance(_of_class(shape.type, "__getattribute__"), FunctionType):
-            self.give_up("__getattribute__ is not compiled")
+            return self._constants_attribute(owner, name) or usual or self.give_up(missing)
+        if shape.methods and not self.in_runtime and not hasattr(class_, name):
+            return usual or self.give_up(missing)
+        if shape.receiver or isinstance(_of_class(class_, "__getattribute__"), FunctionType):
+            self.give_up(unknown)
+        if _is_named_tuple(class_) and name in (names := getattr(class_, "_fields", ())):
+            return self.item(owner, self.constant(names.index(name)))
         of_class = self._class_attribute(owner, name)
+        is_shared = of_class is not ABSENT and not isinstance(of_class, MemberDescriptorType)
 
         def from_class() -> Value:
-            if of_class is not ABSENT and not isinstance(of_class, MemberDescriptorType):
-                return self.bound(of_class, owner, shape.type)
-            if hasattr(shape.type, "__getattr__") or (
-                of_class is ABSENT and (hasattr(shape.type, name) or name == "__dict__")
-            ):
-                self.give_up(f"{shape.type.__name__}.{name} is not compiled")
-            return missing()
+            if is_shared:
+                return self.bound(of_class, owner, class_)
+            if hasattr(class_, "__getattr__") or (of_class is ABSENT and (hasattr(class_, name) or name == "__dict__")):
+                self.give_up(unknown)
+            return usual or self.give_up(missing)
 
-        if (
-            not shape.is_object
-            or isinstance(of_class, property)
-            or (field := self.field(owner, name)).shapes == [UNSET]
-        ):
+        if not shape.is_object or isinstance(of_class, property) or (field := self.field(owner, name)) == NOTHING:
             return from_class()
-        is_set = self.flag(self.emit(f"icmp ne i64 {field.tag}, 0"))
-        return self.either(is_set, lambda: Value.among(field.kinds - {Kind(UNSET)}, field.tag, field.bits), from_class)
+        found = Value.among(field.kinds - NOTHING.kinds, field.tag, field.bits)
+        if shape.methods:  # the runtime sets all its fields at once
+            return found
+        if not is_shared and not usual:
+            return self.if_set(field, missing)
+        return self.either(self.flag(self.emit(f"icmp ne i64 {field.tag}, 0")), lambda: found, from_class)
 
     def _class_attribute(self, owner: Value, name: str) -> Any:
         shape = owner.shape
@@ -122,10 +120,10 @@ class Semantics(Arithmetic):
             return _of_class(methods, name)
         return own
 
-    def _constants_attribute(self, owner: Value, name: str, missing: Callable[[], Value]) -> Value:
+    def _constants_attribute(self, owner: Value, name: str) -> Value | None:
         thing = owner.known
         if isinstance(thing, ModuleType | type | str | Enum | NoneType):
-            return self.constant(getattr(thing, name)) if hasattr(thing, name) else missing()
+            return self.constant(getattr(thing, name)) if hasattr(thing, name) else None
         found = inspect.getattr_static(thing, name, ABSENT)
         if found is ABSENT or isinstance(thing, Function):
             self.give_up(f"{type(thing).__name__}.{name} is not compiled")

@@ -284,10 +284,17 @@ class Syntax(Semantics):
 
         done = self.label()
         with suppress(Unreachable):
-            self.iterate(self.value(node.iter), turn)
+            self.iterate(self._iterable(node.iter), turn)
             self.block(node.orelse)
             self.jump(done)
         self.arrive(done)
+
+    def _iterable(self, node: ast.expr) -> Value:
+        """The commonest loop needs no object."""
+        match node:
+            case ast.Call(ast.Name("range") as name, [_, *_] as ends, []) if self._Name(name).known is range:
+                return self.use(sequences.counting, *self._values(ends))
+        return self.value(node)
 
     def iterate(self, source: Value, turn: Callable[[Value], None]) -> Value:
         """Runs a generator with `turn` in the place of each `yield`."""

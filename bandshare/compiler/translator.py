@@ -18,11 +18,16 @@ from bandshare.compiler.runtime import built_ins, primitives, twister  # noqa: F
 from bandshare.compiler.runtime.primitives import OUT_OF_LINE, Omitted
 from bandshare.compiler.semantics import Named
 from bandshare.compiler.syntax import Syntax
-from bandshare.compiler.values import BOOL, FLOAT, INT, NUMBERS, Findings, Kind, Unreachable, Value
+from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NUMBERS, Findings, Kind, Unreachable, Value
 
 MOST_PASSES = 100
-_OF_MATH = {getattr(math, name): name for name in (*C_FUNCTIONS, "sqrt") if name != "log"} | {primitives.ln: "log"}
+_WRAPPED = {"log": primitives.ln, "exp": primitives.e_to}
+_OF_MATH = {getattr(math, name): name for name in (*C_FUNCTIONS, "sqrt") if name not in _WRAPPED}
+_OF_MATH |= {primitive: name for name, primitive in _WRAPPED.items()}
 _ROUNDINGS = {int: None, math.trunc: None, math.floor: "floor", math.ceil: "ceil", round: "rint"}
+_ARGUMENTS: dict[Any, tuple[int, ...]] = {getattr: (2, 3), setattr: (3,)}
+_ARGUMENTS |= dict.fromkeys((isinstance, hasattr, math.pow, math.fmod), (2,))
+"""How many of them a built-in function takes, if that is not one."""
 _ARRAYS = {
     (primitives.int_at, primitives.set_int_at): (INT, 8),
     (primitives.float_at, primitives.set_float_at): (FLOAT, 8),
@@ -35,7 +40,10 @@ def translate(entries: Sequence[Callable[[int], None]], given: Any) -> Program:
     findings = Findings()
     for _ in range(MOST_PASSES):
         translator = Translator(findings, given)
-        text = translator.module(entries)
+        try:
+            text = translator.module(entries)
+        except RecursionError:
+            raise CannotCompileError(Obstacle("", 0, "the rule's calls are nested too deeply")) from None
         if findings.end_pass():
             return Program(zlib.compress(text.encode(), 1), tuple(translator.obstacles))
     raise CannotCompileError(Obstacle("", 0, "the types of the rule's values could not be worked out"))
@@ -58,6 +66,7 @@ class Translator(Syntax):
             primitives.root: lambda class_: self.root(class_.known),
             primitives.given: self._build_given,
             primitives.size_of: self.length,
+            primitives.is_known: lambda value: self.constant(value.known is not ABSENT),
             primitives.cell: self.item,
             primitives.set_cell: self._set_item,
         }
@@ -111,9 +120,8 @@ class Translator(Syntax):
             return None
         if not arguments and not named and function in (int, bool):
             return self.constant(function())
-        try:
-            inspect.signature(method).bind(*arguments, **{f"no {name}": None for name in named})
-        except TypeError:
+        is_primitive = isinstance(function, FunctionType)
+        if named or not (is_primitive or len(arguments) in _ARGUMENTS.get(function, (1,))):
             self.give_up(f"{function.__name__}() is not compiled with these arguments")
         return method(*arguments) if function in self._on_any else self._for_each_shape(method, arguments)
 
@@ -155,7 +163,7 @@ class Translator(Syntax):
         )
 
     def _get_attribute(self, owner: Value, name: Value, usual: Value | None = None) -> Value:
-        return self.attribute(owner, self._text(name), usual and (lambda: usual))
+        return self.attribute(owner, self._text(name), usual)
 
     def _rounded(self, rounding: str | None, number: Value) -> Value:
         return self.whole(number, rounding)

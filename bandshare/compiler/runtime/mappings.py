@@ -63,15 +63,15 @@ class Dict:
         return cell(self.slots, self.slot_of(key))
 
     def put(self, key: Any, value: Any) -> None:
-        if (at := self.find(key)) == EMPTY:
-            if self.used == size_of(self.key_cells):
-                self.grow()
-            at = self.enter(key)
+        if self.used == size_of(self.key_cells):
+            self.grow()
+        if (at := cell(self.slots, slot := self.slot_of(key))) == EMPTY:
+            at = self.enter(slot, key)
             self.size, self.changes = self.size + 1, self.changes + 1
         set_cell(self.value_cells, at, value)
 
-    def enter(self, key: Any) -> int:
-        set_cell(self.slots, self.slot_of(key), self.used)
+    def enter(self, slot: int, key: Any) -> int:
+        set_cell(self.slots, slot, self.used)
         set_cell(self.key_cells, self.used, key)
         self.used += 1
         return self.used - 1
@@ -82,7 +82,7 @@ class Dict:
         self.make_room(FEWEST_SLOTS << (self.size >> 1).bit_length())
         for at in range(used):
             if (key := cell(keys, at)) is not Removed:
-                set_cell(self.value_cells, self.enter(key), cell(values, at))
+                set_cell(self.value_cells, self.enter(self.slot_of(key), key), cell(values, at))
 
     def change(self) -> None:
         """Comes before every change."""

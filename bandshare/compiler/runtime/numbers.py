@@ -7,6 +7,7 @@ from typing import Any
 from bandshare.compiler.runtime.primitives import (
     Omitted,
     as_float,
+    e_to,
     give_up,
     leading_zeros,
     ln,
@@ -98,6 +99,11 @@ def power(base: Any, exponent: Any) -> Any:
         if exponent:
             base *= base
     return result
+
+
+@stands_for(math.exp)
+def exponential(number: Any) -> Any:
+    return 0.0 if as_float(number) < -746.0 else e_to(number)  # the C library is slow to say that it underflows
 
 
 @stands_for(math.log)

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from bandshare.compiler.runtime.numbers import whole
-from bandshare.compiler.runtime.primitives import Omitted, cell, give_up, new_cells, set_cell, size_of, stands_for
+from bandshare.compiler.runtime.primitives import (
+    Omitted,
+    cell,
+    give_up,
+    is_known,
+    new_cells,
+    set_cell,
+    size_of,
+    stands_for,
+)
 
 SHARED = "a list or a dict that users share is changed"
 
@@ -24,6 +33,13 @@ def contains(container: Any, wanted: Any) -> Any:
         if same(item, wanted):
             return True
     return False
+
+
+def _positions(count: int) -> Any:
+    """A loop over a fixed tuple is written out, and so keeps the kinds of a tuple's items apart."""
+    if is_known(count) and count < 4:
+        return ((), (0,), (0, 1), (0, 1, 2))[count]
+    return counting(count)
 
 
 class Cells:
@@ -101,7 +117,7 @@ class Sequence:
 
     def first_difference(self, other: Any) -> int:
         shorter = min(self.__len__(), len(other))
-        for index in range(shorter):
+        for index in _positions(shorter):
             if not same(self.at(index), other.at(index)):
                 return index
         return shorter
@@ -300,6 +316,15 @@ class SharedList(List):
         give_up(SHARED)
 
 
+def counting(first: Any, stop: Any = Omitted, step: Any = 1, /) -> Iterator[Any]:
+    number, stop = (0, whole(first)) if stop is Omitted else (whole(first), whole(stop))
+    if not whole(step):
+        give_up("a range has the step 0")
+    while number < stop if step > 0 else number > stop:
+        yield number
+        number += step
+
+
 @stands_for(range)
 class Range(Sequence):
     def __init__(self, first: Any, stop: Any = Omitted, step: Any = 1, /) -> None:
@@ -317,10 +342,7 @@ class Range(Sequence):
         return self.start + index * self.step
 
     def __iter__(self) -> Iterator[Any]:
-        number, stop, step = self.start, self.stop, self.step
-        while number < stop if step > 0 else number > stop:
-            yield number
-            number += step
+        return counting(self.start, self.stop, self.step)
 
 
 @stands_for(deque)
