@@ -30,14 +30,12 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
         runs = [experiment.with_seed(seed) for seed in seeds[:2]]
         for engine in engines_for(runs, program):
             began = process_time()
-            compiled = [_cells(blocks[-1]) for blocks in engine.blocks(rounds)]
+            compiled = [cells_of(blocks[-1]) for blocks in engine.blocks(rounds)]
             seconds = process_time() - began
         interpreter, began = MemoryEngine(runs[-1]), process_time()
-        if compiled != [_cells(block) for block in interpreter.blocks(rounds)]:
+        if compiled != [cells_of(block) for block in interpreter.blocks(rounds)]:
             return Verdict(None, DIFFERS.format(runs[-1].world.seed))
-    except CannotCompileError as error:
-        return Verdict(None, error.obstacle.described(experiment.rules))
-    except BandshareError as error:
+    except (CannotCompileError, BandshareError) as error:
         return Verdict(None, str(error))
     if (
         together
@@ -48,5 +46,5 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
     return Verdict(program, "", interpreter.medium.round)
 
 
-def _cells(block: Block) -> dict[str, bytes]:
+def cells_of(block: Block) -> dict[str, bytes]:
     return {name: np.asarray(values).tobytes() for name, values in block.columns.items()}

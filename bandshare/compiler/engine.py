@@ -43,7 +43,7 @@ def program_for(experiment: Experiment) -> Program:
         if len(_programs) >= MOST_PROGRAMS:
             _programs.clear()
         if any(rule.code for rule in experiment.rules):
-            _programs[form] = _translated(given)
+            _programs[form] = _in_users_terms(_translated(given), experiment)
         else:
             key = f"{form} {sys.version} {_own_text()}".encode()
             _programs[form] = pickle.loads(cached(key, lambda: pickle.dumps(_translated(given))))
@@ -54,6 +54,14 @@ def _translated(given: Any) -> Program:
     from bandshare.compiler.translator import translate  # a worker that is handed a program needs none of this
 
     return translate([seat_everyone, choose_everyone], given)
+
+
+def _in_users_terms(program: Program, experiment: Experiment) -> Program:
+    """A user's file is named by its own path, and not by that of the copy that runs."""
+    obstacles = program.obstacles
+    for code in filter(None, (rule.code for rule in experiment.rules)):
+        obstacles = tuple(each._replace(file=code.in_users_terms(each.file)) for each in obstacles)
+    return program._replace(obstacles=obstacles)
 
 
 @cache
@@ -83,8 +91,7 @@ def _given(experiment: Experiment) -> tuple[tuple[Group, ...], tuple[str, ...], 
                     group.join,
                     min(group.leave or world.rounds, world.rounds),
                     tuple((name, *forms[name]) for name in rule.needs if name in forms),
-                    "sensed" in rule.needs,
-                    rule.knows_neighbours,
+                    "sensed" if "sensed" in rule.needs else "known" if rule.knows_neighbours else "unknown",
                 )
             )
     return tuple(groups), tuple(forms), tuple(experiment.network.controls)
@@ -146,7 +153,7 @@ class CompiledEngine:
         by_user = np.arange(users) if medium.network.local else roster.knows_quality
         _, self._told_alike, rows = np.unique(by_user, return_index=True, return_inverse=True)
         self._lay(desk.QUALITY_ROW, rows)
-        if any(group.knows_neighbours for group in groups):
+        if any(group.neighbours != "unknown" for group in groups):
             _, neighbours, weights = medium.graph.links
             self._lay(desk.FIRST_LINK, medium.graph.first_link)
             self._lay(desk.NEIGHBOUR, neighbours)

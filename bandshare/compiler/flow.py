@@ -1,10 +1,10 @@
 """Writes one LLVM function: its blocks, the variables that flow between them, and the ways out on which it gives up."""
 
 import struct
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from bandshare.compiler.functions import Function
 from bandshare.compiler.program import CannotCompileError, Obstacle
@@ -14,8 +14,9 @@ MOST_LINES = 150_000
 RESULT = 0, "result"
 UNLIKELY = "!prof !1"
 METADATA = ['!0 = !{!"memory"}', '!1 = !{!"branch_weights", i32 1, i32 2000}']
-Variables = dict[tuple[int, str], Value]
-"""By frame and name."""
+Key = tuple[int, str]
+"""A variable's frame and name."""
+Variables = dict[Key, Value]
 
 
 @dataclass
@@ -41,11 +42,12 @@ class Flow:
         self.prologue: list[str] = []
         self.variables: Variables = {}
         self._block, self._exits = "entry", set[int]()
-        self._carried: list[tuple[Phi, Value]] = []
+        self._carried: list[tuple[Phi, Value, int, Key]] = []
 
     def end(self, head: str) -> str:
-        for phi, value in self._carried:
+        for phi, value, *place in self._carried:
             if phi.is_read:
+                self.findings.add(value.kinds - phi.sources[0][1].kinds, "carried", *place)
                 self.outlives_its_turn(value)
         lines = (text for line in self.lines for text in ([line] if isinstance(line, str) else _written(line)))
         exits = (f"out{number}:\nret i32 {number}" for number in sorted(self._exits))
@@ -99,7 +101,7 @@ class Flow:
         self._exits.add(number)
         return f"out{number}"
 
-    def read(self, key: tuple[int, str]) -> Value:
+    def read(self, key: Key) -> Value:
         value = self.variables.get(key, NOTHING)
         _mark_read(value)
         if Kind(UNSET) not in value.kinds:
@@ -171,31 +173,28 @@ class Flow:
             self.path = path
 
     @contextmanager
-    def loop(self) -> Iterator[None]:
-        """Repeats the body of the `with`, until that jumps elsewhere."""
-        head, path, sources = self.name(), self.path, {}
+    def loop(self, assigned: Sequence[Key]) -> Iterator[None]:
+        """Repeats the body of the `with`, until that jumps elsewhere. It may set the variables `assigned`."""
+        head, path, phis = self.name(), self.path, {}
         self.lines += f"br label %{head}", f"{head}:"
         before, self._block, self.variables = self._block, head, self.variables.copy()
-        for key in self.findings.get("changed in", path):
+        for key in dict.fromkeys([*assigned, *self.findings.get("used up in", path)]):
             first = self.variables.get(key, NOTHING)
             kinds = first.kinds.union(self.findings.get("carried", path, key))
-            self.variables[key] = sources[key] = self._merged([(before, first)], kinds)
+            self.variables[key] = value = self._merged([(before, first)], kinds)
+            phis[key] = cast(Phi, value.phi)
         at_head = self.variables.copy()
         with suppress(Unreachable):
             yield
-            changed = list(_differences(at_head, self.variables))
-            self.findings.add(changed, "changed in", path)
-            for key in dict.fromkeys([*sources, *changed]):
-                last = self.variables.get(key, NOTHING)
-                if key in changed and holds_a_frame(last):  # the next turn would overwrite that frame's variables
-                    last = NOTHING
-                self.findings.add(last.kinds, "carried", path, key)
-                if key in sources and (phi := sources[key].phi):
-                    phi.sources.append((self._block, last))
-                    if key in changed:
-                        self._carried.append((phi, last))
-                    if phi.is_read:
-                        _mark_read(last)
+            used_up = (key for key in at_head if key not in phis and at_head[key] != self.variables.get(key))
+            self.findings.add(used_up, "used up in", path)  # by a generator that was made before the loop
+            for key, phi in phis.items():
+                if (last := self.variables.get(key, NOTHING)) != at_head[key]:
+                    last = NOTHING if holds_a_frame(last) else last  # the next turn would write over that frame
+                    self._carried.append((phi, last, path, key))
+                phi.sources.append((self._block, last))
+                if phi.is_read:
+                    _mark_read(last)
             self.lines.append(f"br label %{head}")
 
     def cases(self, value: Value, handle: Callable[[Value], Value]) -> Value:
@@ -237,7 +236,7 @@ def _identity(value: Any) -> Any:
         return id(value)
 
 
-def _differences(one: Variables, other: Variables) -> Iterator[tuple[int, str]]:
+def _differences(one: Variables, other: Variables) -> Iterator[Key]:
     yield from (key for key, value in other.items() if one.get(key) != value)
     yield from (key for key in one if key not in other)
 

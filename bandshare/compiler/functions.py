@@ -3,9 +3,8 @@
 import ast
 import inspect
 import linecache
-import sysconfig
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from types import FunctionType
@@ -15,7 +14,7 @@ Definition = ast.FunctionDef | ast.Lambda
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 SOURCE = "__source__"
 """The parameter in which a comprehension gets its first iterable."""
-_RUNTIME, _STANDARD_LIBRARY = Path(__file__).with_name("runtime"), Path(sysconfig.get_path("stdlib"))
+_RUNTIME, _STANDARD_LIBRARY = Path(__file__).with_name("runtime"), Path(inspect.__file__).parent
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,18 @@ class Text:
     node: Definition
     origin: FunctionType
     file: str
-    is_runtime: bool
-    takes_blame: bool
-    """An obstacle in the runtime or the standard library is blamed on the line that called it."""
-    nodes: list[ast.AST] = field(init=False)
+    is_library: bool
+    """Of the runtime or the standard library. An obstacle in it is blamed on the line that called it."""
 
     def __post_init__(self) -> None:
         self.body = self.node.body if isinstance(self.node.body, list) else [_at(self.node, ast.Return(self.node.body))]
-        self.nodes = [each for statement in self.body for each in _in_scope(statement)]
-        self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in self.nodes)
-        self.shares_names = next((each for each in self.nodes if isinstance(each, ast.Global | ast.Nonlocal)), None)
+        nodes = [each for statement in self.body for each in _in_scope(statement)]
+        self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
+        self.shares_names = next((each for each in nodes if isinstance(each, ast.Global | ast.Nonlocal)), None)
 
     @cached_property
     def own_names(self) -> frozenset[str]:
-        stored = (each.id for each in self.nodes if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load))
-        defined = (each.name for each in self.nodes if isinstance(each, ast.FunctionDef))
-        return frozenset((*self.signature.parameters, *stored, *defined))
+        return frozenset(self.signature.parameters).union(*map(assigned_in, self.body))
 
     @cached_property
     def outer_names(self) -> frozenset[str]:
@@ -103,6 +98,13 @@ def as_generator(node: Comprehension) -> ast.FunctionDef:
     return _at(node, ast.FunctionDef("", parameters, [body], []))  # type: ignore[no-any-return]
 
 
+@cache
+def assigned_in(statement: ast.stmt) -> list[str]:
+    nodes = list(_in_scope(statement))
+    stored = (each.id for each in nodes if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load))
+    return sorted({*stored, *(each.name for each in nodes if isinstance(each, ast.FunctionDef))})
+
+
 def _at(place: ast.AST, node: Any) -> Any:
     return ast.fix_missing_locations(ast.copy_location(node, place))
 
@@ -110,8 +112,7 @@ def _at(place: ast.AST, node: Any) -> Any:
 @cache
 def _text_of(node: Definition, origin: FunctionType) -> Text:
     file = Path(origin.__code__.co_filename)
-    is_runtime = file.parent == _RUNTIME
-    return Text(node, origin, str(file), is_runtime, not is_runtime and file.parent != _STANDARD_LIBRARY)
+    return Text(node, origin, str(file), file.parent in (_RUNTIME, _STANDARD_LIBRARY))
 
 
 def _in_scope(node: ast.AST) -> Iterator[ast.AST]:

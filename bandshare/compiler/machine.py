@@ -32,7 +32,10 @@ class Machine:
             users * TWISTERS_FOR_A_USER * heap.TWISTER_BYTES,
         )
         head = 8 * heap.ROOT + heap.HEADER + heap.CELL * heap.ROOT_CELLS
-        self._memory = np.zeros((head + twisters + 2 * half) // 8, np.int64)
+        try:
+            self._memory = np.zeros((head + twisters + 2 * half) // 8, np.int64)
+        except MemoryError:
+            raise CannotCompileError(Obstacle("", 0, "the machine code cannot reserve its memory")) from None
         self._address = self._memory.ctypes.data
         start = self._address + head + twisters
         self._memory[[heap.NEXT_TWISTER, heap.ROOT]] = self._address + head, heap.ROOT_CELLS

@@ -1,10 +1,6 @@
 """A translated program, and what stops one."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from bandshare_experiment.scenario.rules import GroupRule
+from typing import NamedTuple
 
 C_FUNCTIONS = {
     **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"), 1),
@@ -23,18 +19,12 @@ class Obstacle(NamedTuple):
     line: int
     reason: str
 
-    def described(self, rules: "Sequence[GroupRule]") -> str:
-        """A user's file is named by its own path, and not by that of the copy that runs."""
-        if not self.file:
-            return self.reason
-        own = {rule.code.in_users_terms(self.file) for rule in rules if rule.code} - {self.file}
-        return f"{min(own, default=self.file)}, line {self.line}: {self.reason}"
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}" if self.file else self.reason
 
 
 class CannotCompileError(Exception):
-    def __init__(self, obstacle: Obstacle) -> None:
-        super().__init__(obstacle)
-        self.obstacle = obstacle
+    """Its one argument is the obstacle."""
 
 
 class Program(NamedTuple):

@@ -76,8 +76,8 @@ class Group:
     leave: int
     outcomes: tuple[tuple[str, type, str], ...]
     """Each further field that it is told: its name, the type of its numbers, and "user", "band" or "link"."""
-    senses: bool
-    knows_neighbours: bool
+    neighbours: str
+    """They are "unknown" to it, "known" or "sensed". Unlike a flag, a text is compiled in."""
 
 
 class Crew:
@@ -97,7 +97,7 @@ def seat_everyone(desk: int) -> None:
         group = crew.groups[_int(desk, GROUP, user)]
         neighbours: tuple[int, ...] = ()
         weights: tuple[float, ...] = ()
-        if group.knows_neighbours:
+        if group.neighbours != "unknown":
             links = _links(desk, user)
             neighbours = tuple(_in_its_run(desk, user, _int(desk, NEIGHBOUR, link)) for link in links)
             weights = tuple(_float(desk, WEIGHT, link) for link in links)
@@ -172,7 +172,7 @@ def _choose(desk: int, user: int) -> None:
     else:
         group = root(Crew).groups[_int(desk, GROUP, user)]
         heard = () if place.announce is None else _heard(desk, user, place.user)
-        told = Told(desk, user, group) if group.outcomes or group.senses else None
+        told = Told(desk, user, group) if group.outcomes or group.neighbours == "sensed" else None
         choice = station.step(coming - 1, _float(desk, THROUGHPUT, user), heard, told)
         due = (
             min(int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1, place.leave)
@@ -240,7 +240,7 @@ class Told:
 
     def get(self, name: str) -> Any:
         """Only "sensed" is asked for."""
-        if not self.group.senses:
+        if self.group.neighbours != "sensed":
             return None
         desk, sensed = self.desk, {}
         for link in _links(desk, self.user):

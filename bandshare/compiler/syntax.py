@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from bandshare.compiler.arithmetic import Operator
-from bandshare.compiler.flow import Label
-from bandshare.compiler.functions import Comprehension, Definition, Function, as_generator
+from bandshare.compiler.flow import Key, Label
+from bandshare.compiler.functions import Comprehension, Definition, Function, as_generator, assigned_in
 from bandshare.compiler.runtime import numbers, sequences
 from bandshare.compiler.semantics import Named, Semantics
 from bandshare.compiler.values import ABSENT, Unreachable, Value
@@ -51,12 +51,19 @@ _IN_WORDS = {
 }
 
 
+class Consumer(NamedTuple):
+    """The body of a `for`, which is written in the place of each `yield`."""
+
+    turn: Callable[[Value], None]
+    assigned: list[Key]
+
+
 @dataclass
 class Frame:
     function: Function
     caller: "Frame | None"
     returned: Label
-    on_yield: Callable[[Value], None] | None
+    consumer: Consumer | None
     loops: list[tuple[Label, Label]] = field(default_factory=list)
     """Where `continue` and `break` lead."""
 
@@ -66,7 +73,7 @@ class Syntax(Semantics):
 
     @property
     def in_runtime(self) -> bool:  # type: ignore[override]
-        return self.frame.function.text.is_runtime
+        return self.frame.function.text.is_library
 
     def inline(self, function: Function, arguments: Sequence[Value], named: Named) -> Value:
         text = function.text
@@ -90,9 +97,9 @@ class Syntax(Semantics):
             return self._dict([(self.constant(name), value) for name, value in given.get(parameter.name, {}).items()])
         return given.get(parameter.name) or self.constant(parameter.default)
 
-    def run(self, function: Function, on_yield: Callable[[Value], None] | None = None) -> Value:
+    def run(self, function: Function, consumer: Consumer | None = None) -> Value:
         caller, depth = getattr(self, "frame", None), 0
-        frame = Frame(function, caller, self.label(), on_yield)
+        frame = Frame(function, caller, self.label(), consumer)
         while caller:
             caller, depth = caller.caller, depth + (caller.function.node is function.node)
         if depth >= DEEPEST_RECURSION:
@@ -120,7 +127,7 @@ class Syntax(Semantics):
     def visit(self, node: Any, *arguments: Any, prefix: str = "_") -> Any:
         path, place, text = self.path, self.place, self.frame.function.text
         self.path = self.findings.number(path, node)
-        if text.takes_blame:
+        if not text.is_library:
             self.place = text.file, node.lineno
         try:
             if not (method := getattr(self, prefix + type(node).__name__, None)):
@@ -252,7 +259,7 @@ class Syntax(Semantics):
 
     def _While(self, node: ast.While) -> None:
         body, exhausted, done = self.label(), self.label(), self.label()
-        with self.loop():
+        with self.loop(self._assigned_in(node)):
             self.test(node.test, body, exhausted)
             self.arrive(body)
             self._turn(node.body, done)
@@ -261,6 +268,10 @@ class Syntax(Semantics):
             self.block(node.orelse)
             self.jump(done)
         self.arrive(done)
+
+    def _assigned_in(self, loop: ast.stmt) -> list[Key]:
+        own, consumer = self.frame.function.frames[0][0], self.frame.consumer
+        return [(own, name) for name in assigned_in(loop)] + (consumer.assigned if consumer else [])
 
     def _turn(self, body: list[ast.stmt], done: Label) -> None:
         again, loops = self.label(), self.frame.loops
@@ -284,7 +295,7 @@ class Syntax(Semantics):
 
         done = self.label()
         with suppress(Unreachable):
-            self.iterate(self._iterable(node.iter), turn)
+            self.iterate(self._iterable(node.iter), Consumer(turn, self._assigned_in(node)))
             self.block(node.orelse)
             self.jump(done)
         self.arrive(done)
@@ -296,9 +307,8 @@ class Syntax(Semantics):
                 return self.use(sequences.counting, *self._values(ends))
         return self.value(node)
 
-    def iterate(self, source: Value, turn: Callable[[Value], None]) -> Value:
-        """Runs a generator with `turn` in the place of each `yield`."""
-        frame, place = self.frame, self.place
+    def iterate(self, source: Value, consumer: Consumer) -> Value:
+        frame, place, turn = self.frame, self.place, consumer.turn
 
         def on_yield(item: Value) -> None:
             inner, self.place = self.place, place
@@ -315,10 +325,10 @@ class Syntax(Semantics):
             elif isinstance(thing, Function) and thing.has_arguments:
                 self.read(waiting := (thing.frames[0][0], WAITING))
                 del self.variables[waiting]
-                self.run(thing, on_yield)
+                self.run(thing, consumer._replace(turn=on_yield))
             else:
                 with self.within("iter"):
-                    self.iterate(self.special(one, "__iter__"), turn)
+                    self.iterate(self.special(one, "__iter__"), consumer)
             return self.constant(None)
 
         return self.cases(source, over)
@@ -434,8 +444,8 @@ class Syntax(Semantics):
         return self.constant(self.frame.function.enclosing(node))
 
     def _Yield(self, node: ast.Yield) -> Value:
-        assert self.frame.on_yield
-        self.frame.on_yield(self.value(node.value) if node.value else self.constant(None))
+        assert self.frame.consumer
+        self.frame.consumer.turn(self.value(node.value) if node.value else self.constant(None))
         return self.constant(None)
 
     def _IfExp(self, node: ast.IfExp) -> Value:

@@ -156,8 +156,8 @@ class Translator(Syntax):
             self.give_up("isinstance() is compiled only for classes that the code names")
 
     def _has_attribute(self, owner: Value, name: Value) -> Value:
-        if owner.shape in NUMBERS or owner.shape.methods:
-            return self.constant(hasattr(owner.shape.type, self._text(name)))
+        if owner.shape in NUMBERS or owner.shape.methods or isinstance(owner.known, Function):
+            return self.constant(hasattr(_type_of(owner), self._text(name)))
         return self.negation(
             self.each_pair(self._get_attribute(owner, name, missing := self.constant(Omitted)), missing, self.identical)
         )

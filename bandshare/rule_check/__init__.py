@@ -27,6 +27,7 @@ from bandshare_protocol.validation import validate
 SECONDS_ALLOWED = 300
 VALID, REPEATABLE, PRIVATE = "valid bands", "the same result for the same seed", "no state shared between users"
 HEARS = "it hears what it listens for"
+COMPILED, INTERPRETED = "large sweeps compile it", "large sweeps interpret it, which is slower."
 SHAPES, FRESH, UNTOUCHED = (
     "shapes and finite values",
     "the same result in a fresh process",
@@ -41,9 +42,13 @@ class Finding:
     check: str
     faults: list[str] | None
     """Empty if the check passed, and None if an earlier fault kept it from running."""
+    is_note: bool = False
+    """It says how things are, and cannot fail."""
 
     def __str__(self) -> str:
-        verdict = "not run" if self.faults is None else "FAILED" if self.faults else "passed"
+        verdict = (
+            "not run" if self.faults is None else "FAILED" if self.faults else "note" if self.is_note else "passed"
+        )
         details = "".join(f"\n{'':9}{line}" for fault in self.faults or () for line in fault.splitlines())
         return f"{verdict:9}{self.check}{details}"
 
@@ -118,6 +123,10 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
     if together.unheard:
         fault = "It reads seen.heard, which stays empty for a rule that does not talk. Set talks = True in its class."
         findings.append(Finding(HEARS, [fault]))
+    if not any(finding.faults for finding in findings):
+        group = parameters | {"rule": rule} | ({"sensing": True} if together.needs_sensing else {})
+        obstacle = _in_fresh_process(1, "worlds:obstacle_to_compiling", group, bands, together.models)
+        findings.append(Finding(f"{INTERPRETED} {obstacle}" if obstacle else COMPILED, [], is_note=True))
     return findings
 
 

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel
 
+from bandshare.compiler.check import verdict_on
 from bandshare.rule_check import RADIO_KEYS
 from bandshare.rule_check.traces import Evidence, Trace, TracedStation
 from bandshare_agents.registry import open_rule
@@ -278,3 +279,9 @@ def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequ
         evidence.shared += [fault for fault in state.faults() if fault not in evidence.shared]
     evidence.unheard = "heard" in _NotedObservation.read and not found.rule_class.talks
     return evidence
+
+
+def obstacle_to_compiling(group: dict[str, Any], bands: int | None, models: Sequence[str]) -> str:
+    """What keeps the first world from being played as machine code, if anything."""
+    table = next(iter(_worlds_under(models, group, bands).values()))
+    return verdict_on(Experiment.build(ScenarioFile(table, group["rule"], Path.cwd())), [1, 2], table["rounds"]).reason

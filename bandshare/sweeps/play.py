@@ -183,9 +183,7 @@ def _play(
     if program:
         try:
             return gathered(_compiled(experiment, seeds, fold_of, program, together)), ""
-        except CannotCompileError as error:
-            reason = error.obstacle.described(experiment.rules)
-        except BandshareError as error:  # the interpreter will say it again, with its seed
+        except (CannotCompileError, BandshareError) as error:  # the interpreter will raise the second, with its seed
             reason = str(error)
     return gathered(each_seed(partial(interpreted, fold_of), experiment, seeds)), reason
 

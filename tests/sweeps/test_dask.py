@@ -27,7 +27,7 @@ def files_vanish(monkeypatch):
     map_batches = WorkerPool.map_batches
 
     def without_files(*arguments):
-        shutil.rmtree("mine")
+        shutil.rmtree("mine", ignore_errors=True)
         for copy in [*Path().rglob("*.py"), *Path().rglob("*.csv")]:
             copy.unlink()
         return map_batches(*arguments)
@@ -48,6 +48,14 @@ def test_helpers_and_data_reach_a_cluster_and_stay_apart(scheduler, files_vanish
     files_vanish()
     assert_same_results(here, bandshare.sweep(SMALL, 6, vary={"groups.0.rule": rules}, scheduler=scheduler))
     assert here.runs["digest"].nunique() == 12
+
+
+def test_a_cluster_compiles_a_users_rule(scheduler):
+    rule = f"{Path(__file__).parents[2] / 'examples' / 'my_rule.py'}:MyRule"
+    settings = {"rounds": 50, "groups.0": {"rule": rule, "count": 50}}
+    there = bandshare.sweep("network1", 40, settings=settings, scheduler=scheduler, compiled=True)
+    assert there.summary["played"][0]["compiled"] == 40
+    assert_same_results(there, bandshare.sweep("network1", 40, settings=settings, compiled=False))
 
 
 def test_a_rules_exception_comes_back_from_the_cluster(scheduler, files_vanish):

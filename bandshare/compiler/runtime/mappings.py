@@ -41,7 +41,7 @@ class Dict:
 
     def __init__(self, items: Any = (), /) -> None:
         self.size = self.used = self.changes = 0
-        self.make_room(FEWEST_SLOTS)
+        self.slots, self.key_cells, self.value_cells = new_cells(Cells, 0), new_cells(Cells, 0), new_cells(Cells, 0)
         for key, value in items.items() if isinstance(items, dict) else items:
             self.put(key, value)
 
@@ -60,7 +60,8 @@ class Dict:
         return slot
 
     def find(self, key: Any) -> Any:
-        return cell(self.slots, self.slot_of(key))
+        _hash(key)  # Python refuses a list as a key, even of an empty dict
+        return cell(self.slots, self.slot_of(key)) if self.size else EMPTY
 
     def put(self, key: Any, value: Any) -> None:
         if self.used == size_of(self.key_cells):

@@ -1,0 +1,240 @@
+"""The translator gives Python's very result, in type and in every bit, or it gives up."""
+
+import math
+from itertools import product
+from random import Random
+
+import pytest
+
+from tests.compiler.snippets import Snippets
+
+WHOLE = [0, 1, -1, 2, 3, -7, 62, 63, 64, 300, 2**31, 2**53 + 1, 2**63 - 1, -(2**63)]
+REAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.5, 0.1, 1e-320, 2.0**53, 1e308, -750.0, math.inf, -math.inf, math.nan]
+OPERATORS = ["+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", ">="]
+FUNCTIONS = ["abs", "int", "float", "round", "bool", "-", "+", "not ", "math.floor", "math.ceil", "math.trunc"]
+FUNCTIONS += [
+    f"math.{name}" for name in ("exp", "log", "log2", "log10", "log1p", "expm1", "sqrt", "sin", "tanh", "erf")
+]
+FUNCTIONS += ["math.isnan", "math.isinf", "math.isfinite", "math.fabs", "math.acos"]
+
+
+def test_arithmetic_at_the_edges_of_both_types(tmp_path):
+    bodies = [f"return {left} {sign} {right}" for sign in OPERATORS for left, right in ("ab", "ay", "xb", "xy")]
+    bodies += [f"return {name}({number})" for name in FUNCTIONS for number in "ax"]
+    bodies += [f"return a {sign} b" for sign in ("&", "|", "^", ">>")] + ["return a << b % 70", "return ~a"]
+    bodies += [
+        "return a ** (b % 70 - 3)",
+        "return x ** b",
+        "return x ** y",
+        "return a ** y",
+        "return x ** 2",
+        "return x ** 0.5",
+    ]
+    bodies += ["return (a < b) + (x < y)", "return (a < b) & (x < y)", "return a.bit_length()", "return x.is_integer()"]
+    bodies += [
+        "return divmod(x, y)",
+        "return min(a, x)",
+        "return max(x, y, a)",
+        "return math.log(x, b)",
+        "return a is b",
+    ]
+    snippets = Snippets(tmp_path, bodies)
+    inputs = [(WHOLE[i % 14], WHOLE[j % 14], REAL[i], REAL[j]) for i, j in product(range(15), repeat=2)]
+    for index, body in enumerate(bodies):
+        assert sum(snippets.agree(index, *each) for each in inputs) >= 30, body
+        assert snippets.agree(index, 1, 3, 0.3, 1.7), body
+
+
+SHARED = """
+    LEVELS, NAMES, SEEN = (0.5, 1, 2.5), {"low": 1, "high": 2.0}, [1, 2]
+
+    class Mood(enum.Enum):
+        CALM, KEEN = 1, 2
+
+    class Pair(NamedTuple):
+        first: int
+        second: float = 0.25
+
+        def both(self):
+            return self.first + self.second
+
+    @dataclass
+    class Arm:
+        mean: float
+        pulls: list = field(default_factory=list)
+
+    class Counter:
+        step = 2
+
+        def __init__(self, start, *, scale=1):
+            self.total = start * scale
+
+        def add(self, *amounts):
+            for amount in amounts:
+                self.total += amount * self.step
+            return self
+
+        @property
+        def half(self):
+            return self.total / 2
+
+        @staticmethod
+        def twice(number):
+            return 2 * number
+
+    class Quick(Counter):
+        def add(self, *amounts):
+            self.step = 3
+            return super().add(*amounts)
+
+    def evens(limit):
+        for number in range(limit):
+            if number % 2 == 0:
+                yield number
+
+    def factorial(n):
+        return n * factorial(n - 1) if n > 1 else 1
+"""
+COMPILED = {
+    "lists": [
+        "n = 0\nn += x\nreturn [n, 0, a > b, None, (a, y)]",
+        "v = list(range(a, 20, 3))\nreturn v[1:], v[:-1], v[::-2], v[b:a], v[-40:b], v + v, [x] * b, 2 * v, v[-1]",
+        "v = [a, b, 3]\nv.append(x)\nv.insert(b, 9)\nv += v\nv.reverse()\nv.remove(3)\ndel v[0]\n"
+        "return v.pop(), v.pop(1), v",
+        "v = [a, b, a, 1.0]\nreturn v.index(a, 1), v.count(1), b in v, x not in v, v == [a, b, a, 1], v == tuple(v)",
+        "v = [a]\nw = v\nw.append(x)\nc = v.copy()\nc.clear()\nreturn v, c, v is w, v is c, not c",
+        "grid = [[i * j for j in range(3) if j != b] for i in range(a + 1)]\ngrid[0][0] = x\nreturn grid",
+        "v = [(i * 7 + a) % 5 for i in range(13)]\nreturn sorted(range(13), key=v.__getitem__, reverse=b > 2)",
+        "return sorted([(a, x), (b, y), (a, y)]), (a, b) < (b, a), [a] <= [a, b], max([(a, 1), (a, 2)])",
+        "q = deque([a], 3)\nfor i in range(20):\n    q.append(i * x)\nreturn q.popleft(), q.pop(), list(q), len(q)",
+        "best = (0, 0.0)\nfor i in range(5):\n    now = (i, x * (i % 3))\n    if now[1] > best[1]:\n"
+        "        best = now\nreturn best",
+    ],
+    "dicts": [
+        "d = {i * 8: i for i in range(40)}\nfor i in range(0, 40, b + 1):\n    del d[i * 8]\nd[0] = x\n"
+        "return list(d.items())",
+        "d = {1: 0, (a, b): 1, 'k': 2, None: 3, 0.5: 4}\nd[1.0] = d[True] + 5\n"
+        "return list(d.values()), d.get((b, a)), 'j' in d",
+        "d = defaultdict(lambda: 0.5)\nd[a] += x\nd[b] += 1\n"
+        "return sorted(d), d.pop(a), d.pop(99, None), d.setdefault(7, 1), len(d)",
+        "s = {a, b}\ns.add(3)\ns.discard(b)\n"
+        "return len(s), a in s, NAMES['low' if a > b else 'high'], LEVELS[a % 3], SEEN[-1]",
+    ],
+    "functions": [
+        "v = [x, y, 0.1, 1e16, -1e16, x * y]\n"
+        "return sum(v), math.fsum(v), statistics.fmean(v), statistics.median(v), sum(range(a))",
+        "v = [a, b, 2]\nreturn list(enumerate(v, 1)), list(reversed(v)), list(map(abs, v)), list(filter(None, v))",
+        "v = [1, 2, 2, 4]\nreturn bisect.bisect(v, a), bisect.bisect_left(v, b), list(itertools.accumulate(v)), "
+        "list(itertools.pairwise(v))",
+        "return any(n > a for n in evens(9)), all(n < b for n in evens(3)), next((n for n in evens(9) if n > a), None)",
+        "v = [x, y, x]\nreturn min(range(3), key=lambda i: v[i]), max([], default=a), list(zip(range(5), v, v)), "
+        "factorial(3)",
+        "def shifted(n):\n    return n + a\na += 1\nfor n in evens(9):\n    if n > b:\n        break\nelse:\n"
+        "    n = -1\nreturn shifted(n)",
+        "n = 0\nwhile (n := n + 1) < 9:\n    if n % 2:\n        continue\n    x += n\n"
+        "return x, 0 < a <= b, a and x, a or None",
+        "c = (Quick if a > b else Counter)(a, scale=x).add(1, b)\n"
+        "return c.half, c.twice(a), isinstance(c, Quick), hasattr(c, 'no')",
+        "p, arm = Pair(a), Arm(x)\narm.pulls.append(p.both())\nn, q = p\nreturn p, q, arm.pulls, getattr(arm, 'no', b)",
+        "m = Mood.CALM if a > b else Mood.KEEN\nword = 'up' if x > y else None\n"
+        "return m is Mood.CALM, m.value, word == 'up', word is None",
+    ],
+    "draws": [
+        "r = Random(a * 2**33 + b)\n"
+        "return [r.random() for _ in range(700)][::50], r.getrandbits(5), r.getrandbits(53), Random(a).random()",
+        "r = Random(a)\nreturn r.randrange(b + 1), r.randint(-3, 2**40), r.randrange(0, 99, 7), r.choice([x, b]), "
+        "r.uniform(x, y)",
+        "r, v = Random(a), list(range(9))\nr.shuffle(v)\n"
+        "return v, r.sample(v, 4), r.sample(range(99), 3), r.choices(v, v, k=3), r.choices(v)",
+        "r = Random(b)\nreturn r.gauss(x, 1), r.gauss(0, y), r.expovariate(2), r.betavariate(a + 0.5, 2), "
+        "r.normalvariate(0, 1)",
+    ],
+}
+
+
+@pytest.mark.parametrize("subject", COMPILED)
+def test_ordinary_python_is_compiled(tmp_path, subject):
+    snippets, rng = Snippets(tmp_path, COMPILED[subject], SHARED), Random(1)
+    for (index, body), _ in product(enumerate(snippets.bodies), range(25)):
+        arguments = rng.randrange(7), rng.randrange(7), rng.uniform(-2, 2), rng.random()
+        assert snippets.agree(index, *arguments), (body, snippets.compiled(index, *arguments))
+
+
+LEFT_TO_THE_INTERPRETER = {
+    "return [1, 2][a]": "out of range",
+    "return [1, 2][x]": "whole number",
+    "return {1: 2}[a]": "key is missing",
+    "return a << 62": "64 bits",
+    "return x / (a - 5)": "divided by zero",
+    "return (-x) ** 0.5": "not a finite number",
+    "if a < 0:\n    n = 1\nreturn n": "before it is set",
+    "return Counter(1).missing": "no attribute missing",
+    "return [1].size": "no attribute size",
+    "t = (a, b)\nt[0] = 1": "__setitem__",
+    "SEEN.append(1)": "users share",
+    "Counter.step = 5": "users share",
+    "global LEVELS\nLEVELS = 1": "`global`",
+    "g = evens(5)\nreturn sum(g) + sum(g)": "generator",
+    "return [n for n in {a, b}]": "set.__iter__",
+    "d = {1: 1}\nfor key in d:\n    d[a] = 2": "gains or loses",
+    "try:\n    return 1 // (a - 5)\nexcept ZeroDivisionError:\n    return 0": "divided by zero",
+    "return factorial(a)": "calls itself",
+    "print(a)": "print()",
+    "return len(f'{a}')": "f-string",
+    "return round(x, 2)": "round()",
+    "return sorted([x, math.nan])": "NaN",
+    "p, q = [a, b, a]": "2 values",
+    "assert a < 0": "exception",
+    "import random\nreturn random.random()": "`import`",
+    "return [lambda: a][0]()": "kept for later",
+}
+
+
+def test_what_python_would_do_otherwise_gives_up_and_names_its_line(tmp_path):
+    snippets = Snippets(tmp_path, list(LEFT_TO_THE_INTERPRETER), SHARED)
+    lines = (tmp_path / "snippets.py").read_text().splitlines()
+    for index, (body, reason) in enumerate(LEFT_TO_THE_INTERPRETER.items()):
+        file, line, said = snippets.compiled(index, 5, 2, 0.7, 0.2)
+        assert reason in said, body
+        assert file == str(tmp_path / "snippets.py")
+        assert lines[line - 1].strip() in body or "factorial" in body
+
+
+def generated(rng, depth):
+    """An expression in which whole numbers, floats, truth values and lists mix freely."""
+    if not depth:
+        return rng.choice(["a", "b", "x", "y", "n", "n", "2", "0.5", "True", "v[-1]", "len(v)"])
+    form = rng.choice(
+        [f"({{}} {sign} {{}})" for sign in (*OPERATORS, "+", "-", "*", "and", "or")]
+        + [
+            "({} if {} else {})",
+            "min({}, {})",
+            "abs({})",
+            "int({})",
+            "(not {})",
+            "v[int({}) % len(v)]",
+            "max(v)",
+            "-{}",
+        ]
+    )
+    return form.format(*(generated(rng, rng.randrange(depth)) for _ in range(3)))
+
+
+def test_generated_loops_agree(tmp_path):
+    rng, bodies = Random(2), []
+    steps = [
+        "n = {}",
+        "x = {}",
+        "a += {}",
+        "v.append({})",
+        "v[0] = {}",
+        "v = [n, {}]",
+        "if {}: break",
+        "if {}: continue",
+    ]
+    for _ in range(16):
+        loop = "".join(f"    {rng.choice(steps).format(generated(rng, 2))}\n" for _ in range(4))
+        bodies.append(f"n, v = 0, [1]\nfor _ in range(4):\n{loop}return n, a, x, v")
+    snippets = Snippets(tmp_path, bodies)
+    inputs = [(rng.randrange(-5, 9), rng.randrange(-5, 9), rng.uniform(-3, 3), rng.random()) for _ in range(30)]
+    assert sum(snippets.agree(index, *each) for index in range(len(bodies)) for each in inputs) > 300
