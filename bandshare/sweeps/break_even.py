@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import HIGH, LOW, MEAN, Lead
+from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
@@ -25,26 +26,28 @@ class AirtimeLedger:
     def __init__(self, experiment: Experiment) -> None:
         self._world, self._graph, self._talks = experiment.world, experiment.graph, experiment.roster.talks
         self._last_band: Ints = np.full(experiment.users, OFF_AIR, np.int16)
-        self._throughput: defaultdict[int, float] = defaultdict(float)
+        self._throughput: defaultdict[tuple[int, int], float] = defaultdict(float)
         self._rounds = 0
 
     def add(self, block: Block) -> None:
         previous = np.concatenate((self._last_band[None], block.band[:-1]))
         self._last_band, self._rounds = block.band[-1].copy(), block.end
-        cases = ((previous != block.band) & (previous != OFF_AIR)).astype(np.int64)
+        cases, bits = ((previous != block.band) & (previous != OFF_AIR)).astype(np.intp), np.zeros(1, np.int64)
         if block.air_bits is not None:
-            for round_ in np.flatnonzero(block.air_bits.any(axis=1)):
-                bits = block.air_bits[round_]
-                cases[round_] += 2 * (bits + self._graph.sum_over_neighbours(bits) * self._talks).astype(np.int64)
-        found, places = np.unique(cases.ravel(), return_inverse=True)
-        for case, total in zip(found.tolist(), np.bincount(places, block.throughput.ravel()).tolist(), strict=True):
-            self._throughput[case] += total
+            alike = Repeats.anywhere(block.air_bits)
+            charged = [
+                sent + self._graph.sum_over_neighbours(sent) * self._talks for sent in block.air_bits[alike.firsts]
+            ]
+            bits, places = np.unique(np.array(charged, np.int64), return_inverse=True)
+            cases += (2 * places)[alike.places]
+        totals = np.bincount(cases.ravel(), block.throughput.ravel())
+        for case in np.flatnonzero(totals).tolist():
+            self._throughput[int(bits[case // 2]), case % 2] += float(totals[case])
 
     def terms(self) -> list[tuple[float, float]]:
         """Pairs (a, b), such that the run's net throughput at price p is the sum of max(0, a − bp)."""
         slots, terms = self._world.spectrum.slots, []
-        for case, total in self._throughput.items():
-            bits, switched = divmod(case, 2)
+        for (bits, switched), total in self._throughput.items():
             mean = total / self._rounds
             terms.append((mean * (1 - switched * self._world.prices.switch / slots), mean * bits / slots))
         return [term for term in terms if term[0] > 0]
