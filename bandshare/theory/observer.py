@@ -7,6 +7,7 @@ import numpy as np
 from bandshare.theory.collisions import count_collisions
 from bandshare.theory.regrets import RegretTally
 from bandshare.theory.repeats import Repeats
+from bandshare.theory.yardsticks import graph_game_of
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions, Block
 from bandshare_channel.game import Game
@@ -90,9 +91,8 @@ class Observer(Switching):
         self.counted = slice(None) if network.fixed is None else network.counted
         """Picks the users that are judged. Only they have an entry in `switches`."""
         self.network, self.schedule = network, network.schedule
-        model = None if network.own_model else network.game.model
-        self.connected = network.counted if model is None else model.connected() & network.counted
-        self.graph_game = model if isinstance(model, GraphGame) else None
+        self.connected = network.counted if network.own_model else network.game.model.connected() & network.counted
+        self.graph_game = model = graph_game_of(network)
         self.one_cell = network.one_cell
         self.regrets: RegretTally | None = None
         """Only under anti-coordination, the game that the bounds speak of."""
@@ -144,21 +144,22 @@ class Observer(Switching):
         band, graph = actions.band, self.network.graph
         if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
             band = np.minimum(band, np.where(graph.degrees, self.graph_game.bands, 0).astype(band.dtype))
-        alike = Repeats.anywhere(phases, band, actions.second_band, *actions.controls.values(), *recorded)
-        times = np.bincount(alike.places, repeats)
+        columns = [phases, band, actions.second_band, *actions.controls.values(), *recorded]
         cells = graph.size * self.network.world.bands + (0 if graph.complete else 2 * graph.edge_count)
         step, parts = max(1, CELLS_AT_ONCE // cells), []
-        for first in range(0, len(times), step):
-            rounds = alike.firsts[first : first + step]
+        for first in range(0, len(repeats), step):
+            alike = Repeats.anywhere(*(values[first : first + step] for values in columns if values is not None))
+            rounds = first + alike.firsts
             spectra, some = self.schedule.spectra[phases[rounds]], actions[rounds]
             if recorded:
                 sums = self._sums(recorded[0][rounds], recorded[1][rounds], some.on_air)
             else:
-                sums = self._by_model(spectra, some, times[first : first + step])
-            parts.append([*sums, count_collisions(self.network, spectra, some)])
-        return [alike.spread(np.concatenate(column)) for column in zip(*parts, strict=True)]
+                sums = self._by_model(spectra, some, alike.places, repeats[first : first + step])
+            parts.append([*map(alike.spread, (*sums, count_collisions(self.network, spectra, some)))])
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
-    def _by_model(self, spectra: Floats, actions: Actions, repeats: Numbers) -> list[Numbers]:
+    def _by_model(self, spectra: Floats, actions: Actions, order: Ints, repeats: Ints) -> list[Numbers]:
+        """The rounds were played in this `order`, each time `repeats` times over."""
         game, on_air = self.network.game, actions.on_air
         one_by_one = self.graph_game is None or actions.second_band is not None
         rounds = [(spectrum, actions[index]) for index, spectrum in enumerate(spectra)] if one_by_one else []
@@ -172,7 +173,7 @@ class Observer(Switching):
             payoffs = by_band.take(actions.band * np.intp(on_air.size) + np.arange(on_air.size).reshape(on_air.shape))
             payoffs *= on_air
         if self.regrets is not None:
-            self.regrets.add(spectra, by_band, payoffs, on_air, repeats)
+            self.regrets.add(spectra, by_band, payoffs, on_air, order, repeats)
         return self._sums(payoffs, by_band.max(axis=0), on_air)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Numbers
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.models.graph_game import GraphGame
 
 DELTA = 0.05
@@ -38,11 +38,17 @@ class RegretTally:
         self.rounds = np.zeros(game.graph.size)
         self.best_level = 0.0
 
-    def add(self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, repeats: Numbers) -> None:
-        """`options` is [band, round, user]. Each round was played `repeats` times over."""
-        times = on_air * repeats[:, None].astype(np.float64)
-        self.missed += np.einsum("ru,bru->ub", times, options) - np.einsum("ru,ru->u", times, payoffs)[:, None]
-        self.rounds += times.sum(axis=0)
+    def add(
+        self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, order: Ints, repeats: Ints
+    ) -> None:
+        """`options` is [band, round, user]. The rounds were played in this `order`, each time `repeats` times over.
+
+        Sums keep to that order, since their last digits decide between users whose regrets are equal on paper.
+        """
+        times = on_air.take(order, axis=0) * repeats[:, None].astype(np.float64)
+        got, *others = (np.einsum("ru,ru->u", times, paid.take(order, axis=0)) for paid in (payoffs, *options))
+        self.missed += np.transpose(others - got)
+        self.rounds += np.einsum("ru->u", times)
         self.best_level = max(self.best_level, float(self.game.levels(availability).max()))
 
     def result(self, delta: float = DELTA) -> Regret:
