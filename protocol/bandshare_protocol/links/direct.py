@@ -39,6 +39,8 @@ from bandshare_protocol.role import Publish, Subscription
 
 LONGEST_WAIT = 0.5
 """The socket's own timeout. A shorter wait costs a call to select."""
+BUSY_WAIT = 0.01
+"""Its timeout while messages keep coming to a role whose timers are near, as they do to the channel model."""
 FIRST_READ_BYTES, MOST_READ_BYTES = 256, 1 << 16
 """A small buffer is much cheaper to get, so it grows only once a read has filled it."""
 MOST_HEADERS = 50_000
@@ -60,7 +62,9 @@ class DirectLink:
         except OSError as error:
             raise LinkDown(error.strerror or error) from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.own_timeout = _set_timeouts(self.socket)
+        self.own_timeout = math.inf
+        """A read gives up by itself within this time."""
+        self._set_timeout(LONGEST_WAIT)
         self.endpoint, self.limits = endpoint, Limits()
         self.packet_bytes = self.limits.packet_bytes
         self.complaint: str | None = None
@@ -114,10 +118,15 @@ class DirectLink:
             self.owes_ack = False
             acknowledge_at_once(self.socket)
         try:
-            if timeout < self.own_timeout and not select.select((self.socket,), (), (), max(timeout, 0))[0]:
-                return self._silence()
+            if timeout < self.own_timeout:
+                if not select.select((self.socket,), (), (), max(timeout, 0))[0]:
+                    return self._silence()
+                if timeout > 2 * BUSY_WAIT:
+                    self._set_timeout(BUSY_WAIT)
             data = self.socket.recv(self.read_bytes)
         except BlockingIOError:
+            if self.own_timeout < LONGEST_WAIT:
+                self._set_timeout(LONGEST_WAIT)
             return self._silence()
         except OSError as error:
             raise LinkDown(error.strerror) from None
@@ -136,11 +145,20 @@ class DirectLink:
                 self.receive(LONGEST_WAIT)
         with self.writing, self.socket, suppress(OSError):
             if cleanly:
+                self._set_timeout(LONGEST_WAIT)
                 self.socket.sendall(mqtt5.DisconnectPacket().write())
                 self.socket.shutdown(socket.SHUT_WR)
                 # Closing with unread data resets the connection, and the broker may lose our last messages.
                 while self.socket.recv(MOST_READ_BYTES):
                     pass
+
+    def _set_timeout(self, seconds: float) -> None:
+        if sys.platform == "win32":  # there a socket whose own time-out has run out must not be used again
+            return
+        self.socket.settimeout(None)
+        for option, wait in ((socket.SO_RCVTIMEO, seconds), (socket.SO_SNDTIMEO, ANSWER_SECONDS)):
+            self.socket.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", int(wait), int(wait % 1 * 1e6)))
+        self.own_timeout = min(2 * seconds, LONGEST_WAIT)  # the kernel rounds a short wait up to its next tick
 
     def _header(self, topic: str, payload: bytes) -> bytes:
         header = PublishPacket(topic, payload).write().removesuffix(payload)
@@ -279,13 +297,3 @@ class DirectLink:
                 if isinstance(packet, mqtt5.DisconnectPacket):
                     self._note(packet)
                 rest = rest[size:]
-
-
-def _set_timeouts(line: socket.socket) -> float:
-    """Returns the wait after which a read gives up by itself."""
-    if sys.platform == "win32":  # there a socket whose own time-out has run out must not be used again
-        return math.inf
-    line.settimeout(None)
-    for option, seconds in ((socket.SO_RCVTIMEO, LONGEST_WAIT), (socket.SO_SNDTIMEO, ANSWER_SECONDS)):
-        line.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", int(seconds), int(seconds % 1 * 1e6)))
-    return LONGEST_WAIT
