@@ -26,7 +26,7 @@ from bandshare.launch.brokers import is_listening
 from bandshare.launch.roles import YOUNG_OBJECTS, describe, main_module
 from bandshare_agents.registry import find_rule
 from bandshare_protocol import messages
-from bandshare_protocol.credentials import Credentials
+from bandshare_protocol.credentials import Credentials, seat_folder
 from bandshare_protocol.errors import BandshareError, Failure
 from bandshare_protocol.links.endpoint import Endpoint, login_from_environment
 from bandshare_protocol.messages import Message
@@ -35,6 +35,7 @@ from bandshare_protocol.runner import RoleProcess
 
 WIND_DOWN_SECONDS = 4.0
 POLL_SECONDS = 0.05
+WARM_UP_CALLS = 20
 
 
 class Orders(Message):
@@ -160,6 +161,8 @@ def _preload(orders: Orders) -> None:
     models += [messages.Join, messages.Answer, messages.Beat, messages.Go, messages.Status, Credentials]
     for model in models:
         model.model_rebuild()
+    for name in orders.seats[:WARM_UP_CALLS]:  # OpenSSL sets itself up, and Python rewrites code that it runs often
+        Credentials.read(seat_folder(orders.scratch, name))
     gc.freeze()  # or each agent's collector would copy the shared pages
 
 
