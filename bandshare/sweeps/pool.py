@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bandshare.sweeps.local_workers import LocalWorkers
@@ -45,15 +44,6 @@ class WorkerPool:
     def __exit__(self, *_: object) -> None:
         self._workers.close()
 
-    def map_seeds(
-        self, function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]
-    ) -> Iterator[T]:
-        """`function(experiment.with_seed(seed))` for each seed, in order."""
-        packed, size = PackedExperiment.of(experiment), batch_size(experiment, len(seeds))
-        call = partial(_listed, function)
-        for results in self.map_batches((call, packed, seeds[at : at + size]) for at in range(0, len(seeds), size)):
-            yield from results
-
     def map_batches(
         self, work: Iterable[tuple[Callable[[Experiment, Sequence[int]], T], PackedExperiment, Sequence[int]]]
     ) -> Iterator[T]:
@@ -80,7 +70,3 @@ def each_seed(function: Callable[[Experiment], T], experiment: Experiment, seeds
             yield function(experiment.with_seed(seed))
         except BandshareError as error:
             raise type(error)(f"Seed {seed}: {error}") from None
-
-
-def _listed(function: Callable[[Experiment], T], experiment: Experiment, seeds: Sequence[int]) -> list[T]:
-    return list(each_seed(function, experiment, seeds))

@@ -1,12 +1,14 @@
 """Bandit problems, and what a rule scores on them."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from bandshare.theory.observer import Observer
-from tests.playing import experiment_of, whole_run
+from bandshare.reproduce.measures import WholeRun
+from bandshare.sweeps.play import fold_seeds, interpreted
+from tests.playing import experiment_of
 
 LOSSY = {"peer_links": {"loss": 0.1, "delay": 1}}
 
@@ -52,9 +54,8 @@ def problem(users, availability=None):
     return {"groups.0.count": users} | ({"spectrum.availability": availability} if availability else {})
 
 
-def score(experiment):
-    block = whole_run(experiment)
-    judged = Observer(experiment.network).judge(block)
+def score(run):
+    (experiment, block), (judged, _) = run, run.judged()
     optimum = sum(sorted(experiment.world.spectrum.availability)[-experiment.users :])
     said = np.zeros(1) if block.announced_bytes is None else (block.announced_bytes > 0).sum(axis=0)
     return (optimum - judged.welfare).sum(), judged.occupancy[judged.occupancy > 1].sum(), said.mean(), said.max()
@@ -63,5 +64,7 @@ def score(experiment):
 def scores(rule, seeds, settings=None, workers=None):
     """On nine-bands with these settings. There must be no more users than bands."""
     experiment = experiment_of("nine-bands", {"groups.0.rule": rule} | (settings or {}))
-    rows = workers.map_seeds(score, experiment, seeds) if workers else map(score, map(experiment.with_seed, seeds))
+    fold_of = partial(WholeRun, score)
+    alone = (interpreted(fold_of, experiment.with_seed(seed)) for seed in seeds)
+    rows = fold_seeds(workers, fold_of, experiment, seeds) if workers else alone
     return Scores(*np.array(list(rows)).T)

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import stats
 
 import bandshare
 from bandshare import InputError, RunError, Sweep
+from bandshare.sweeps.batches import run_fold
+from bandshare.sweeps.play import fold_seeds
 from bandshare.sweeps.pool import WorkerPool
 from tests.playing import digest_of, experiment_of, metrics_of, whole_run
 from tests.sweeps.own_files import assert_same_results, start, write_own_files
@@ -156,9 +159,10 @@ def test_a_script_needs_no_main_guard_and_may_be_in_an_event_loop():
     assert script.stderr.count("loaded: .") == 3, "workers import no heavy library"
 
 
-def test_the_pool_maps_a_function_over_seeds_in_order():
+def test_the_pool_folds_seeds_in_order():
     experiment = experiment_of("network2", SHORT)
     seeds = [9, 2, 5]
     with WorkerPool(1) as pool:
-        digests = list(pool.map_seeds(digest_of, experiment, seeds))
+        fold_of = partial(run_fold, added=[], priced=False)
+        digests = [row["digest"] for row, *_ in fold_seeds(pool, fold_of, experiment, seeds)]
     assert digests == [digest_of(experiment.with_seed(s)) for s in seeds]
