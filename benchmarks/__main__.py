@@ -5,8 +5,10 @@ import os
 import platform
 import statistics
 from collections import defaultdict
+from functools import partial
 
-from benchmarks import product
+from benchmarks import product, sweeps
+from benchmarks.rows import parsed
 from benchmarks.baselines.over_mqtt import floor_rate, python_rate
 
 OURS = "bandshare"
@@ -109,6 +111,9 @@ ROWS = {
     "many-agents": many_agents,
     "commands": commands,
     "sweep": sweep,
+    **{f"script-{rule}": partial(sweeps.against_script, rule) for rule in sweeps.AGAINST_SCRIPTS},
+    **{f"compiled-{name}": partial(sweeps.against_interpreter, name) for name in sweeps.AGAINST_THE_INTERPRETER},
+    "first-sweep": sweeps.first_sweeps,
     "many-users": many_users,
     "many-rounds": many_rounds,
     "pacing": pacing,
@@ -125,13 +130,9 @@ def shown(value):
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"all by default: {', '.join(ROWS)}")
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    if unknown := set(options.rows) - set(ROWS):
-        parser.error(f"there is no row {unknown.pop()}")
+    options = parsed(parser, ROWS, repeats=3)
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}. Rates are agent-rounds a second.")
-    for row in options.rows or ROWS:
+    for row in options.rows:
         samples = defaultdict(list)
         for _ in range(options.repeats):
             for name, value in ROWS[row]().items():

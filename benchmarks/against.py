@@ -7,6 +7,7 @@ import sys
 import time
 
 from benchmarks import product
+from benchmarks.rows import parsed
 
 EXPECTED = {"spectrum.feedback": "expected"}
 
@@ -46,13 +47,9 @@ def in_turn(other, arguments, direction):
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks.against", description=__doc__)
     parser.add_argument("python", help="the Python of the other install")
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"all by default: {', '.join(ROWS)}")
-    parser.add_argument("--repeats", type=int, default=4)
-    options = parser.parse_args()
-    if unknown := set(options.rows) - set(ROWS):
-        parser.error(f"there is no row {unknown.pop()}")
+    options = parsed(parser, ROWS, repeats=4)
     print(f"{'This over the other':<24}{'command':>22}{'its CPU':>22}{'its rounds':>22}{'this, s':>9}")
-    for row in options.rows or ROWS:
+    for row in options.rows:
         pairs = [in_turn(options.python, ROWS[row], (-1) ** repeat) for repeat in range(options.repeats)]
         ratios = [[ours[index] / theirs[index] for ours, theirs in pairs] for index in range(3)]
         cells = (f"{statistics.median(each):.2f} ({min(each):.2f} to {max(each):.2f})" for each in ratios)
