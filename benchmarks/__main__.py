@@ -8,8 +8,8 @@ from collections import defaultdict
 from functools import partial
 
 from benchmarks import product, sweeps
-from benchmarks.rows import parsed
 from benchmarks.baselines.over_mqtt import floor_rate, python_rate
+from benchmarks.rows import parsed
 
 OURS = "bandshare"
 

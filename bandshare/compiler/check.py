@@ -5,9 +5,10 @@ from time import process_time
 
 import numpy as np
 
-from bandshare.compiler.engine import engines_for, program_for
+from bandshare.compiler.engine import engines_for
 from bandshare.compiler.machine import load
 from bandshare.compiler.program import CannotCompileError, Verdict
+from bandshare.compiler.translations import program_for
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine

@@ -32,6 +32,7 @@ from bandshare_protocol.settings import MAX_ROUNDS, Announcing
     COMING,  # the round that is being chosen for
     HAS_CHANGED,  # whether anybody's choice differs from the last
     HAS_SECOND,  # whether anybody was ever on two bands
+    SIZES_MAY_DIFFER,  # from those of the last round's announcements
     NEXT_DUE,  # the first round for which some user has to be asked
     USERS,
     USERS_OF_A_RUN,
@@ -47,10 +48,12 @@ from bandshare_protocol.settings import MAX_ROUNDS, Announcing
     BAND,
     SECOND_BAND,
     CONTROLS,  # [control, user]
+    SAID_SIZE,  # in bytes, without its numbers
     SAID_BAND,  # [round % (delay + 2), user], with OFF_AIR for silence
     SAID_COUNT,
     SAID_VALUES,  # and MAX_VALUES for each
     QUALITY,  # [row, band]
+    BARE_SIZES,  # by band
     GIVEN,
     FIRST_LINK,
     NEIGHBOUR,  # by link
@@ -59,7 +62,7 @@ from bandshare_protocol.settings import MAX_ROUNDS, Announcing
     SENDER,  # by announcement that arrives
     SENT_ON,  # [2, user]: the bands that were really used
     OUTCOMES,  # the address of each outcome's array
-) = range(29)
+) = range(32)
 NEVER = MAX_ROUNDS + 2
 
 
@@ -124,6 +127,7 @@ def choose_everyone(desk: int) -> None:
         _tell_quality(desk)
     coming, due, next_due = int_at(desk, COMING), int_at(desk, DUE), NEVER
     set_int_at(desk, HAS_CHANGED, 0)
+    set_int_at(desk, SIZES_MAY_DIFFER, 0)
     for user in range(int_at(desk, USERS)):
         if int_at(due, user) <= coming:
             _choose(desk, user)
@@ -174,36 +178,31 @@ def _choose(desk: int, user: int) -> None:
         heard = () if place.announce is None else _heard(desk, user, place.user)
         told = Told(desk, user, group) if group.outcomes or group.neighbours == "sensed" else None
         choice = station.step(coming - 1, _float(desk, THROUGHPUT, user), heard, told)
-        due = (
-            min(int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1, place.leave)
-            if place.announce is None
-            else 0
-        )
+        wakes = int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1
+        due = min(wakes, place.leave) if place.announce is None else 0
     set_int_at(int_at(desk, DUE), user, due)
     _note_choice(desk, user, choice, place)
     if place.announce is not None:
-        _note_said(desk, _said_at(desk, coming) + user, station.announcement(coming) if coming < place.leave else None)
+        _note_said(desk, user, station.announcement(coming) if coming < place.leave else None)
 
 
 def _note_choice(desk: int, user: int, choice: Any, place: Any) -> None:
     bands = choice.band if isinstance(choice, Action) else choice
     first, second = bands if isinstance(bands, tuple) else (bands, OFF_AIR)
-    changed = first != _int(desk, BAND, user) or second != _int(desk, SECOND_BAND, user)
-    if changed:
-        set_int_at(int_at(desk, BAND), user, first)
-        set_int_at(int_at(desk, SECOND_BAND), user, second)
-        if second != OFF_AIR:
-            set_int_at(desk, HAS_SECOND, 1)
+    changed = (first != _int(desk, BAND, user)) | (second != _int(desk, SECOND_BAND, user))  # no branch to mispredict
+    set_int_at(int_at(desk, BAND), user, first)
+    set_int_at(int_at(desk, SECOND_BAND), user, second)
+    if second != OFF_AIR:
+        set_int_at(desk, HAS_SECOND, 1)
     at = user
     for name in root(Crew).control_names:
         value = (
             choice.controls[name] if isinstance(choice, Action) and name in choice.controls else place.controls[name][0]
         )
-        changed = changed or value != _float(desk, CONTROLS, at)
+        changed |= value != _float(desk, CONTROLS, at)
         set_float_at(int_at(desk, CONTROLS), at, value)
         at += int_at(desk, USERS)
-    if changed:
-        set_int_at(desk, HAS_CHANGED, 1)
+    set_int_at(desk, HAS_CHANGED, int_at(desk, HAS_CHANGED) | changed)
 
 
 def _said_at(desk: int, round_: int) -> Any:
@@ -211,9 +210,14 @@ def _said_at(desk: int, round_: int) -> Any:
     return (round_ % (delay + 2) if delay else round_ & 1) * int_at(desk, USERS)
 
 
-def _note_said(desk: int, at: int, said: Announcement | None) -> None:
+def _note_said(desk: int, user: int, said: Announcement | None) -> None:
+    at, before = _said_at(desk, int_at(desk, COMING)) + user, _said_at(desk, int_at(desk, COMING) - 1) + user
+    size, count = (0, 0) if said is None else (_int(desk, BARE_SIZES, said.band), len(said.values))
+    differs = (size != _int(desk, SAID_SIZE, user)) | count | _int(desk, SAID_COUNT, before)
+    set_int_at(desk, SIZES_MAY_DIFFER, int_at(desk, SIZES_MAY_DIFFER) | differs)
+    set_int_at(int_at(desk, SAID_SIZE), user, size)
     set_int_at(int_at(desk, SAID_BAND), at, OFF_AIR if said is None else said.band)
-    set_int_at(int_at(desk, SAID_COUNT), at, 0 if said is None else len(said.values))
+    set_int_at(int_at(desk, SAID_COUNT), at, count)
     for index, value in enumerate(() if said is None else said.values):
         set_float_at(int_at(desk, SAID_VALUES), at * MAX_VALUES + index, value)
 

@@ -1,0 +1,62 @@
+"""What the compiled stations are told of an experiment."""
+
+import numpy as np
+
+from bandshare.compiler.stations import Group
+from bandshare_agents.registry import FIXED
+from bandshare_agents.rule import PUBLIC_FACTS
+from bandshare_channel.arrays import Ints, Numbers
+from bandshare_channel.block import Actions
+from bandshare_experiment.experiment import Experiment
+
+
+def given_to(experiment: Experiment) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:
+    """The groups, and the names of all outcomes and controls. A fixed group stands once for each band."""
+    world, groups, forms = experiment.world, [], _forms_of_outcomes(experiment)
+    for index, (group, rule) in enumerate(zip(experiment.scenario.groups, experiment.rules, strict=True)):
+        assert rule.rule_class
+        bands = range(world.bands) if rule.name == FIXED else ()
+        for parameters in [rule.parameters.model_validate({"band": band}) for band in bands] or [rule.parameters]:
+            groups.append(
+                Group(
+                    rule.rule_class,
+                    parameters,
+                    experiment.publics[index],
+                    rule.announce,
+                    rule.controls or None,
+                    group.join,
+                    min(group.leave or world.rounds, world.rounds),
+                    tuple((name, *forms[name]) for name in rule.needs if name in forms),
+                    "sensed" if "sensed" in rule.needs else "known" if rule.knows_neighbours else "unknown",
+                )
+            )
+    return tuple(groups), tuple(forms), tuple(experiment.network.controls)
+
+
+def _forms_of_outcomes(experiment: Experiment) -> dict[str, tuple[type, str]]:
+    """The type of each one's numbers, which a model does not declare, and what it has a value for."""
+    names = [name for rule in experiment.rules for name in rule.needs if name not in (*PUBLIC_FACTS, "sensed")]
+    if not names:
+        return {}
+    medium = experiment.medium()
+    told, model = medium.play_arrays(Actions(np.zeros(experiment.users, np.int64))).told, medium.game.model
+    return {
+        name: (
+            type_of(told[name]),
+            "link" if getattr(model, name).per_neighbour else ("user", "band")[told[name].ndim - 1],
+        )
+        for name in names
+    }
+
+
+def type_of(values: Numbers) -> type:
+    return {"b": bool, "f": float}.get(values.dtype.kind, int)
+
+
+def groups_of(run: Experiment) -> Ints:
+    """Each user's position among the groups of `given_to`."""
+    is_fixed = np.array([rule.name == FIXED for rule in run.rules])
+    if not is_fixed.any():
+        return run.group_of
+    firsts = np.cumsum([0, *np.where(is_fixed, run.world.bands, 1)])
+    return np.asarray(firsts[run.group_of] + np.where(is_fixed[run.group_of], run.fixed["band"], 0), np.int64)

@@ -1,0 +1,64 @@
+"""An experiment's program, which is translated as seldom as is safe."""
+
+import hashlib
+import pickle
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import bandshare_agents
+import bandshare_protocol
+from bandshare.compiler import stations as desk
+from bandshare.compiler.cache import cached
+from bandshare.compiler.given import split
+from bandshare.compiler.groups import given_to
+from bandshare.compiler.program import CannotCompileError, Obstacle, Program
+from bandshare.compiler.stations import choose_everyone, seat_everyone
+from bandshare_experiment.experiment import Experiment
+
+_programs: dict[Any, Program] = {}
+MOST_PROGRAMS = 64
+
+
+def program_for(experiment: Experiment) -> Program:
+    """It serves every seed. Most obstacles show only when a run meets them.
+
+    A user's own code is translated in every command, since its constants may come from anywhere.
+    """
+    if experiment.clocks:
+        raise CannotCompileError(Obstacle("", 0, "users on their own clocks are not compiled"))
+    given = given_to(experiment)
+    if (form := split(given, bytearray())) not in _programs:
+        if len(_programs) >= MOST_PROGRAMS:
+            _programs.clear()
+        if any(rule.code for rule in experiment.rules):
+            _programs[form] = _in_users_terms(_translated(given), experiment)
+        else:
+            key = f"{form} {sys.version} {_own_text()}".encode()
+            _programs[form] = pickle.loads(cached(key, lambda: pickle.dumps(_translated(given))))
+    return _programs[form]
+
+
+def _translated(given: Any) -> Program:
+    from bandshare.compiler.translator import translate  # a worker that is handed a program needs none of this
+
+    return translate([seat_everyone, choose_everyone], given)
+
+
+def _in_users_terms(program: Program, experiment: Experiment) -> Program:
+    """A user's file is named by its own path, and not by that of the copy that runs."""
+    obstacles = program.obstacles
+    for code in filter(None, (rule.code for rule in experiment.rules)):
+        obstacles = tuple(each._replace(file=code.in_users_terms(each.file)) for each in obstacles)
+    return program._replace(obstacles=obstacles)
+
+
+@cache
+def _own_text() -> str:
+    """Stands for all of bandshare that a built-in rule may call."""
+    text = hashlib.sha256()
+    for module in (desk, bandshare_agents, bandshare_protocol):
+        for file in sorted(Path(str(module.__file__)).parent.rglob("*.py")):
+            text.update(bytes(file) + file.read_bytes())
+    return text.hexdigest()
