@@ -113,6 +113,7 @@ ROWS = {
     "sweep": sweep,
     **{f"script-{rule}": partial(sweeps.against_script, rule) for rule in sweeps.AGAINST_SCRIPTS},
     **{f"compiled-{name}": partial(sweeps.against_interpreter, name) for name in sweeps.AGAINST_THE_INTERPRETER},
+    "smpybandits": sweeps.against_smpybandits,
     "first-sweep": sweeps.first_sweeps,
     "many-users": many_users,
     "many-rounds": many_rounds,

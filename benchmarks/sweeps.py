@@ -2,6 +2,7 @@
 
 import os
 import resource
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -74,6 +75,16 @@ def against_interpreter(name):
     compiled, start = cpu(scenario, rule, runs, rounds, more=more), cpu(scenario, rule, 2, 1, more=more)
     some = cpu(scenario, rule, runs // INTERPRETED_SHARE, rounds, "--interpreted", more=more)
     return {"compiled, s": compiled, "interpreted / compiled": (start + (some - start) * INTERPRETED_SHARE) / compiled}
+
+
+def against_smpybandits():
+    """It needs a Python of its own, with SMPyBandits, NumPy 1.26 and SciPy 1.11, which SMPYBANDITS_PYTHON names."""
+    if not (python := os.environ.get("SMPYBANDITS_PYTHON")):
+        return {}
+    warm("nine-bands", "mc-top-m")
+    script = Path(in_numpy.__file__).with_name("in_smpybandits.py")
+    one_run = float(subprocess.check_output([python, script, "5000"], stderr=subprocess.DEVNULL))
+    return {"SMPyBandits / bandshare": 200 * one_run / cpu("nine-bands", "mc-top-m", 200, 5000)}
 
 
 def first_sweeps():

@@ -80,6 +80,14 @@ def test_a_finished_run_has_one_part_of_each_kind(on, tmp_path):
     )
 
 
+@pytest.mark.parametrize(("rounds_in_a_part", "left"), [(19, 1), (20, 3)])
+def test_large_parts_are_left_as_they_are(rounds_in_a_part, left, tmp_path, monkeypatch):
+    monkeypatch.setattr(merger, "ROWS_OF_A_LARGE_PART", 20 * USERS)
+    folder = recorded(tmp_path / "run", rounds_in_a_part)
+    merger.merge_parts(folder, USERS)
+    assert [len(each) for each in names(folder)] == [left, left]
+
+
 def test_a_folder_of_the_first_release_is_merged_and_loses_its_draft(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "formats/1/killed-run", tmp_path / "run")
     before = with_polars(folder)

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,6 +38,7 @@ LARGEST_MERGE = 256 << 20
 """Bytes of rounds, messages and values that go into one part of each."""
 ROWS_IN_A_GROUP = 8 * CELLS_IN_A_BLOCK
 """Only recorded values have so many rows for a block of rounds."""
+ROWS_OF_A_LARGE_PART = CELLS_IN_A_BLOCK
 PARTS_BETWEEN_MERGES = 300
 MERGES_BETWEEN_FULL_ONES = 30
 STEPS_FOR_EACH_PART = 8
@@ -45,11 +47,14 @@ _FAILURES = (OSError, InputError)
 
 
 def merge_parts(folder: Path, users: int) -> None:
-    """For a run that is over."""
+    """For a run that is over. Parts that are large already read no quicker as one, and are left."""
     with suppress(*_FAILURES), recording(folder):
         try:
-            for _ in _merge(folder, users, 0):
-                pass
+            tidy(folder)
+            lengths = [end - first for first, end in pairwise(list_parts(folder / ROUNDS)[1])]
+            if lengths and median(lengths) * users < ROWS_OF_A_LARGE_PART:
+                for _ in _merge(folder, users, 0):
+                    pass
         finally:
             tidy(folder)
 
