@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, NoReturn, cast
 
 from bandshare.compiler.functions import Function
@@ -33,6 +34,8 @@ class Flow:
         self.obstacles: dict[Obstacle, int] = {}
         self.place = "", 0
         """The file and the line that an obstacle is blamed on."""
+        self.inside = ""
+        """The function of the standard library that this line has called, if any."""
         self.path = 0
         """Stands for the chain of calls and cases that led here, and is the same in every pass."""
         self._names = 0
@@ -97,6 +100,7 @@ class Flow:
         self.lines.append(f"{self._block}:")
 
     def _exit(self, reason: str) -> str:
+        reason = f"inside {self.inside}(), {reason}" if self.inside else reason
         number = self.obstacles.setdefault(Obstacle(*self.place, reason), len(self.obstacles) + 1)
         self._exits.add(number)
         return f"out{number}"
@@ -230,6 +234,8 @@ def _identity(value: Any) -> Any:
     """Tells apart what Python takes for equal, such as 1 and 1.0."""
     if isinstance(value, tuple):
         return type(value), *map(_identity, value)
+    if isinstance(type(value).__eq__, FunctionType) and not isinstance(value, Function):
+        return id(value)
     try:
         return type(value), repr(value) if isinstance(value, float) else value, hash(value)
     except TypeError:

@@ -45,6 +45,7 @@ class Text:
     node: Definition
     origin: FunctionType
     file: str
+    is_runtime: bool
     is_library: bool
     """Of the runtime or the standard library. An obstacle in it is blamed on the line that called it."""
 
@@ -112,7 +113,9 @@ def _at(place: ast.AST, node: Any) -> Any:
 @cache
 def _text_of(node: Definition, origin: FunctionType) -> Text:
     file = Path(origin.__code__.co_filename)
-    return Text(node, origin, str(file), file.parent in (_RUNTIME, _STANDARD_LIBRARY))
+    is_runtime = file.parent == _RUNTIME
+    is_standard = _STANDARD_LIBRARY in file.parents[:2] and file.parent.name != "site-packages"
+    return Text(node, origin, str(file), is_runtime, is_runtime or is_standard)
 
 
 def _in_scope(node: ast.AST) -> Iterator[ast.AST]:

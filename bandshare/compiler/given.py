@@ -23,7 +23,8 @@ def fields_of(thing: Any) -> dict[str, Any] | None:
     if isinstance(thing, BaseModel):
         return dict(thing)
     if dataclasses.is_dataclass(thing):
-        return {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
+        names = [field.name for field in dataclasses.fields(thing)] + list(getattr(thing, "__dict__", ()))
+        return {name: getattr(thing, name) for name in names if hasattr(thing, name)}
     return None
 
 

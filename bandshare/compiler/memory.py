@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from bandshare.compiler.flow import Flow, holds_a_frame
-from bandshare.compiler.runtime.heap import CELL, HEADER, KEPT, LIMIT, ROOT, TOP
+from bandshare.compiler.runtime.heap import CELL, HEADER, KEPT, LIMIT, ROOT, ROOT_CELLS, TOP
 from bandshare.compiler.runtime.sequences import Tuple
 from bandshare.compiler.values import ABSENT, INT, NOTHING, Findings, Shape, Value
 
@@ -102,14 +102,18 @@ class Memory(Flow):
         kinds = frozenset(kind for site in owner.sites for kind in self.findings.get("held", site, name))
         if not kinds:
             return NOTHING
-        return Value(kinds | NOTHING.kinds, *self._cell(owner, self._position(owner.shape, name), name))
+        return Value(kinds | NOTHING.kinds, *self._cell(owner, self._position(owner, name), name))
 
     def set_field(self, owner: Value, name: str, value: Value) -> None:
-        self._set_cell(owner, self._position(owner.shape, name), name, value)
+        self._set_cell(owner, self._position(owner, name), name, value)
 
-    def _position(self, shape: Shape, name: str) -> str:
-        self.findings.add([name], "fields", shape)
-        return str(self.findings.get("fields", shape).index(name))
+    def _position(self, owner: Value, name: str) -> str:
+        layout = ROOT_SITE if ROOT_SITE in owner.sites else owner.shape  # the root is one, whatever its class
+        self.findings.add([name], "fields", layout)
+        position = self.findings.get("fields", layout).index(name)
+        if layout == ROOT_SITE and position >= ROOT_CELLS:
+            self.give_up("the rule reads too many tables")
+        return str(position)
 
     def _pointers(self, owner: Value, index: str) -> list[str]:
         """To the tag and the bits of a cell."""

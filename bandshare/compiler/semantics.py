@@ -3,9 +3,9 @@
 import dataclasses
 import inspect
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType, UnionType
 from typing import Any
 
@@ -13,7 +13,7 @@ from bandshare.compiler.arithmetic import ORDERS, Arithmetic, Operator
 from bandshare.compiler.functions import Function, function_of
 from bandshare.compiler.given import fields_of, is_plain
 from bandshare.compiler.runtime import mappings, numbers, sequences
-from bandshare.compiler.runtime.primitives import STAND_INS
+from bandshare.compiler.runtime.primitives import STAND_INS, keep_a_copy
 from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NOTHING, NUMBERS, Value
 
 Named = Mapping[str, Value]
@@ -25,6 +25,19 @@ _IN_THE_RUNTIME: dict[Operator, Callable[..., Any]] = {
 _NEVER_CHANGE = (int, float, str, NoneType, Enum, type, UnionType, FunctionType)
 """What an operator makes of these can be worked out while translating."""
 _CONTAINERS = (tuple, list, dict)
+_COPIES: dict[type, type] = {list: sequences.SharedList, dict: mappings.SharedDict}
+_COPIES |= dict.fromkeys((set, frozenset), mappings.SharedSet)
+"""What stands for a constant that all users hold."""
+LONGEST_REBUILT = 8
+"""A constant tuple of up to so many items is built again wherever it is read."""
+_SIGNS = {"add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+_SIGNS |= {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
+_SIGNS |= {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_USES = {"__getitem__": "reading an item of", "__setitem__": "setting an item of", "__delitem__": "deleting an item of"}
+_USES |= {"__iter__": "a loop over", "__len__": "the length of", "__bool__": "the truth of"}
+_USES |= {
+    f"__{form}{name}__": f"`{sign}{end}` on" for name, sign in _SIGNS.items() for form, end in (("", ""), ("i", "="))
+}
 
 
 class Semantics(Arithmetic):
@@ -41,40 +54,66 @@ class Semantics(Arithmetic):
     def use(self, function: Any, *arguments: Value) -> Value:
         return self.call(self.constant(function), arguments, {})
 
-    def build(self, thing: Any, number: Callable[[Any], Value]) -> Value:
-        """A copy of a Python object, in which nothing can be changed. `number` gives each number in it."""
-        if type(thing) in (int, float):
+    def build(self, thing: Any, number: Callable[[Any], Value], other: Callable[[Any], Value]) -> Value:
+        """A copy of a Python object, in which nothing can be changed.
+
+        `number` gives each number in it, and `other` whatever cannot be copied.
+        """
+
+        def each_of(parts: Iterable[Any]) -> Iterator[Value]:
+            for index, part in enumerate(parts):
+                with self.within(index):
+                    built = self.build(part, number, other)
+                yield built
+
+        class_ = type(thing)
+        if class_ in (int, float):
             return number(thing)
         if is_plain(thing):
             return self.constant(thing)
-        fields = None if isinstance(thing, _CONTAINERS) else fields_of(thing)
-        if type(thing) not in _CONTAINERS and not _is_named_tuple(type(thing)) and fields is None:
-            self.give_up(f"a {type(thing).__name__} is not compiled")
-        items = []
-        for index, part in enumerate(
-            fields.values() if fields is not None else thing.items() if type(thing) is dict else thing
-        ):
-            with self.within(index):
-                items.append(self.build(part, number))
-        if fields is not None:
-            made = self.allocate(self.object_shape(type(thing)))
-            self.findings.add([True], "shared", *made.sites)
-            for name, item in zip(fields, items, strict=True):
-                self.set_field(made, name, item)
-            return made
-        if isinstance(thing, tuple):
-            return self.tuple_of(items, type(thing))
-        return self.use(sequences.SharedList if type(thing) is list else mappings.SharedDict, self.tuple_of(items))
+        if class_ is tuple or _is_named_tuple(class_):
+            return self.tuple_of(list(each_of(thing)), class_)
+        if class_ in (list, dict):
+            return self.use(_COPIES[class_], self.tuple_of(list(each_of(thing.items() if class_ is dict else thing))))
+        if (fields := fields_of(thing)) is None:
+            return other(thing)
+        made = self.allocate(self.object_shape(class_))
+        self.findings.add([True], "shared", *made.sites)
+        for name, item in zip(fields, each_of(fields.values()), strict=True):
+            self.set_field(made, name, item)
+        return made
 
     def in_memory(self, value: Value) -> Value:
-        """A constant tuple, list or dict becomes an object when something is done with it."""
-        thing = value.shape.constant
-        if not (value.shape.is_constant and isinstance(thing, _CONTAINERS)):
+        """A constant that holds items becomes an object when something is done with it."""
+        thing, class_ = value.shape.constant, value.shape.type
+        if not value.shape.is_constant:
             return value
         with self.within(value.shape):
-            if isinstance(thing, tuple):
-                return self.tuple_of([self.constant(each) for each in thing], type(thing))
-            return self.build(thing, self.constant)
+            if class_ is range:
+                return self.use(range, *map(self.constant, (thing.start, thing.stop, thing.step)))
+            is_tuple = class_ is tuple or _is_named_tuple(class_)
+            if is_tuple and (len(thing) <= LONGEST_REBUILT or is_plain(thing)):
+                return self.tuple_of([self.constant(each) for each in thing], class_)
+            return self._lasting_copy(value) if is_tuple or class_ in _COPIES else value
+
+    def _lasting_copy(self, constant: Value) -> Value:
+        """It is built when it is first read."""
+        root, name = self.root(object), str(constant.shape.tag)
+        is_built = self.flag(self.emit(f"icmp ne i64 {self.field(root, name).tag}, 0"))
+        self.either(is_built, lambda: self.constant(None), lambda: self.use(keep_a_copy, constant))
+        return self.if_set(self.field(root, name), f"a {constant.shape.type.__name__} that users share is not compiled")
+
+    def copy_to_root(self, constant: Value) -> Value:
+        thing = constant.known
+        if isinstance(thing, set | frozenset):
+            copy = self.use(mappings.SharedSet, self.build(tuple(thing), self.constant, self.constant))
+        else:
+            copy = self.build(thing, self.constant, self.constant)
+        self.set_field(self.root(object), str(constant.shape.tag), copy)
+        return self.constant(None)
+
+    def _is_shared(self, value: Value) -> bool:
+        return any(self.findings.get("shared", site) for site in value.sites)
 
     def attribute(self, owner: Value, name: str, usual: Value | None = None) -> Value:
         """`usual` stands in for one that is missing."""
@@ -85,13 +124,15 @@ class Semantics(Arithmetic):
     def _attribute(self, owner: Value, name: str, usual: Value | None) -> Value:
         shape, class_ = owner.shape, owner.shape.type
         missing, unknown = f"{class_.__name__} has no attribute {name}", f"{class_.__name__}.{name} is not compiled"
+        if name == "__class__" and shape.is_object and not shape.methods:
+            return self.constant(class_)
         if shape.is_constant:
             return self._constants_attribute(owner, name) or usual or self.give_up(missing)
         if shape.methods and not self.in_runtime and not hasattr(class_, name):
             return usual or self.give_up(missing)
         if shape.receiver or isinstance(_of_class(class_, "__getattribute__"), FunctionType):
             self.give_up(unknown)
-        if _is_named_tuple(class_) and name in (names := getattr(class_, "_fields", ())):
+        if _is_named_tuple(class_) and name in (names := getattr(class_, "_fields", ())) and not self._is_ours(name):
             return self.item(owner, self.constant(names.index(name)))
         of_class = self._class_attribute(owner, name)
         is_shared = of_class is not ABSENT and not isinstance(of_class, MemberDescriptorType)
@@ -116,9 +157,12 @@ class Semantics(Arithmetic):
         shape = owner.shape
         own = _of_class(shape.type, name)
         methods = shape.methods or {INT: numbers.Int, BOOL: numbers.Int, FLOAT: numbers.Float}.get(shape)
-        if methods and (not _is_named_tuple(shape.type) or own is _of_class(tuple, name)):
-            return _of_class(methods, name)
-        return own
+        is_users = _is_named_tuple(shape.type) and own is not _of_class(tuple, name) and not self._is_ours(name)
+        return _of_class(methods, name) if methods and not is_users else own
+
+    def _is_ours(self, name: str) -> bool:
+        """Whether the runtime means a method of its own, though a named tuple may have that name too."""
+        return self.in_runtime and hasattr(sequences.Tuple, name) and not hasattr(tuple, name)
 
     def _constants_attribute(self, owner: Value, name: str) -> Value | None:
         thing = owner.known
@@ -148,7 +192,7 @@ class Semantics(Arithmetic):
     def set_attribute(self, owner: Value, name: str, value: Value) -> Value:
         def on(one: Value) -> Value:
             shape, of_class = one.shape, _of_class(one.shape.type, name)
-            if not shape.is_object or any(self.findings.get("shared", site) for site in one.sites):
+            if not shape.is_object or self._is_shared(one):
                 self.give_up(f"{name} is set on something that users share")
             if isinstance(of_class, property) and of_class.fset:
                 return self.use(of_class.fset, one, value)
@@ -171,10 +215,9 @@ class Semantics(Arithmetic):
 
         def on(one: Value) -> Value:
             one = self.in_memory(one)
-            if not self.has_special(one, name) or not isinstance(
-                found := self._class_attribute(one, name), FunctionType
-            ):
-                self.give_up(f"{one.shape.type.__name__}.{name} is not compiled")
+            found = self._class_attribute(one, name) if self.has_special(one, name) else None
+            if not isinstance(found, FunctionType):
+                self.give_up(f"{_USES[name]} this {one.shape.type.__name__} is not compiled")
             return self.use(found, one, *arguments)
 
         return self.cases(owner, on)
@@ -230,12 +273,13 @@ class Semantics(Arithmetic):
         fields = dataclasses.fields(class_)
         if "__init__" not in vars(class_) or len(fields) != len(class_.__dataclass_fields__):
             self.give_up(f"this form of the dataclass {class_.__name__} is not compiled")
+        put = self.set_field if class_.__dataclass_params__.frozen else self.set_attribute
         for field in fields:
             with self.within(field.name):
                 if field.name in given or field.default is not dataclasses.MISSING:
-                    self.set_field(made, field.name, given.get(field.name) or self.constant(field.default))
+                    put(made, field.name, given.get(field.name) or self.constant(field.default))
                 elif field.default_factory is not dataclasses.MISSING:
-                    self.set_field(made, field.name, self.use(field.default_factory))
+                    put(made, field.name, self.use(field.default_factory))
         if hasattr(class_, "__post_init__"):
             self.use(class_.__post_init__, made)
 
@@ -245,7 +289,7 @@ class Semantics(Arithmetic):
                 return self.constant(bool(one.known))
             if one.shape in NUMBERS:
                 return one if one.shape is BOOL else self.negation(self.order(operator.eq, one, self.constant(0)))
-            if one.shape.methods and hasattr(one.shape.type, "__len__"):
+            if (one := self.in_memory(one)).shape.methods and hasattr(one.shape.type, "__len__"):
                 return self.truth(self.special(one, "__len__"))
             for name in ("__bool__", "__len__"):
                 if hasattr(one.shape.type, name):
@@ -255,11 +299,9 @@ class Semantics(Arithmetic):
         return self.cases(value, of)
 
     def negation(self, flag: Value) -> Value:
-        return (
-            Value.of(BOOL, self.emit(f"xor i64 {flag.bits}, 1"))
-            if flag.known is ABSENT
-            else self.constant(not flag.known)
-        )
+        if flag.known is not ABSENT:
+            return self.constant(not flag.known)
+        return Value.of(BOOL, self.emit(f"xor i64 {flag.bits}, 1"))
 
     def each_pair(self, left: Value, right: Value, handle: Callable[[Value, Value], Value]) -> Value:
         return self.cases(left, lambda one: self.cases(right, partial(handle, one)))
@@ -268,18 +310,17 @@ class Semantics(Arithmetic):
         shape = left.shape
         if shape.type is not right.shape.type:
             return self.constant(False)
-        if shape.is_object and right.shape.is_object and not issubclass(shape.type, tuple):
+        are_copies = all(each.shape.methods in _COPIES.values() or self._is_shared(each) for each in (left, right))
+        if shape.is_object and right.shape.is_object and not issubclass(shape.type, tuple) and not are_copies:
             return self.order(operator.eq, left, right)
         if shape in (INT, BOOL):
+            if left.known is not ABSENT and right.known is not ABSENT and -5 <= left.known <= 256:
+                return self.constant(left.known == right.known)
             equal = self.order(operator.eq, left, right)
             large = self.emit(f"icmp ugt i64 {self.emit(f'add i64 {left.bits}, 5')}, 261")  # Python keeps -5 to 256
             in_doubt = self.emit(f"and i1 {large}, {self.emit(f'trunc i64 {equal.bits} to i1')}")
             self.give_up_if(in_doubt, "`is` compares two large numbers")
-            return (
-                self.constant(left.known is right.known)
-                if left.known in range(257) and right.known is not ABSENT
-                else equal
-            )
+            return equal
         if not (shape.is_constant and right.shape.is_constant) or isinstance(left.known, str | tuple | Function):
             self.give_up(f"`is` between two of {shape.type.__name__} is not compiled")
         return self.constant(left.known is right.known)
@@ -287,60 +328,61 @@ class Semantics(Arithmetic):
     def operate(self, operation: Operator, left: Value, right: Value, in_place: bool = False) -> Value:
         return self.each_pair(left, right, partial(self._operate, operation, in_place))
 
+    def worked_out(self, function: Callable[..., Any], *known: Any) -> Value:
+        try:
+            return self.constant(function(*known))
+        except (TypeError, ValueError, ArithmeticError) as error:
+            self.give_up(str(error))
+
     def _operate(self, operation: Operator, in_place: bool, left: Value, right: Value) -> Value:
-        known = left.known, right.known
-        grows = operation in (operator.pow, operator.lshift) or (operation is operator.mul and str in map(type, known))
+        known, name = (left.known, right.known), operation.__name__.strip("_")
+        makes_text = operation not in ORDERS and any(isinstance(each, str) for each in known)
+        grows = makes_text or operation in (operator.pow, operator.lshift)
         if all(isinstance(each, _NEVER_CHANGE) for each in known) and not grows:
-            try:
-                return self.constant(operation(*known))
-            except (TypeError, ValueError, ArithmeticError) as error:
-                self.give_up(str(error))
+            return self.worked_out(operation, *known)
         if left.shape in NUMBERS and right.shape in NUMBERS:
             if operation in _IN_THE_RUNTIME:
                 return self.use(_IN_THE_RUNTIME[operation], left, right)
             return (self.order if operation in ORDERS else self.calculate)(operation, left, right)
+        refusal = f"`{left.shape.type.__name__} {_SIGNS[name]} {right.shape.type.__name__}` is not compiled"
+        if operation is operator.eq:
+            ways = {_way_to_compare(left), _way_to_compare(right)}
+            if "its own" in ways:
+                self.give_up(refusal)
+            if ways == {"identity"}:
+                return self.identical(left, right)
+            if ways != {"items"}:
+                return self.constant(False)
         if operation is operator.mul and left.shape in NUMBERS:
             left, right, in_place = right, left, False
-        name = operation.__name__.strip("_")
-        if operation is operator.eq and (answer := self._plain_equality(left, right)):
-            return answer
-        left = self.in_memory(left)
-        if not left.shape.methods or _of_class(left.shape.type, f"__{name}__") is not _of_class(
-            _built_in(left.shape.type), f"__{name}__"
-        ):
-            self.give_up(f"{name} of {left.shape.type.__name__} and {right.shape.type.__name__} is not compiled")
-        return self.special(
-            left, f"__i{name}__" if in_place and self.has_special(left, f"__i{name}__") else f"__{name}__", right
-        )
+        if not (left := self.in_memory(left)).shape.methods:
+            self.give_up(refusal)
+        changes_itself = in_place and self.has_special(left, f"__i{name}__")
+        return self.special(left, f"__i{name}__" if changes_itself else f"__{name}__", right)
 
-    def _plain_equality(self, left: Value, right: Value) -> Value | None:
-        """Unless it takes a look inside, or a class has its own idea of it."""
-        ways = [_of_class(each.shape.type, "__eq__") for each in (left, right)]
-        if ways == [object.__eq__] * 2:
-            return self.identical(left, right)
-        simple = [way in (object.__eq__, NoneType.__eq__, str.__eq__) for way in ways]
-        usual = [
-            each.shape in NUMBERS or way in (tuple.__eq__, list.__eq__, dict.__eq__)
-            for each, way in zip((left, right), ways, strict=True)
-        ]
-        if all(a or b for a, b in zip(simple, usual, strict=True)) and (
-            any(simple) or left.shape in NUMBERS or right.shape in NUMBERS
-        ):
-            return self.constant(False)
-        return (
-            None
-            if all(usual)
-            else self.give_up(f"== of {left.shape.type.__name__} and {right.shape.type.__name__} is not compiled")
-        )
+
+def _way_to_compare(value: Value) -> str:
+    """What its `==` goes by. Values of two different ways are never equal, unless one has a way of its own."""
+    method = _of_class(value.shape.type, "__eq__")
+    if value.shape in NUMBERS:
+        return "number"
+    if isinstance(_of_class(value.shape.type, "__ne__"), FunctionType):
+        return "its own"
+    if method in (object.__eq__, NoneType.__eq__):
+        return "identity"
+    if method is str.__eq__:
+        return "text"
+    return "items" if method in (tuple.__eq__, list.__eq__, dict.__eq__) else "its own"
 
 
 def _of_class(class_: type, name: str) -> Any:
     return next((vars(parent)[name] for parent in class_.__mro__ if name in vars(parent)), ABSENT)
 
 
+@cache
 def _is_named_tuple(class_: type) -> bool:
-    return issubclass(class_, tuple) and hasattr(class_, "_field_defaults")
-
-
-def _built_in(class_: type) -> type:
-    return tuple if _is_named_tuple(class_) else class_
+    """One that has changed what a tuple's operators do does not count."""
+    if not (issubclass(class_, tuple) and hasattr(class_, "_field_defaults")):
+        return False
+    methods = (*_USES, "__contains__", "__reversed__", "__hash__", "__radd__", "__rmul__")
+    return all(_of_class(class_, name) is _of_class(tuple, name) for name in methods)

@@ -44,8 +44,7 @@ _UNARY = {ast.USub: numbers.negative, ast.UAdd: numbers.positive, ast.Invert: nu
 _COLLECTIONS = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 _IN_WORDS = {
     ast.JoinedStr: "an f-string",
-    ast.YieldFrom: "`yield from`",
-    ast.Starred: "`*`",
+    ast.Starred: "`*` on the left of `=`",
     ast.ImportFrom: "`import`",
     ast.ClassDef: "`class`",
 }
@@ -73,7 +72,8 @@ class Syntax(Semantics):
 
     @property
     def in_runtime(self) -> bool:  # type: ignore[override]
-        return self.frame.function.text.is_library
+        text = self.frame.function.text
+        return text.is_runtime or text.origin.__module__ == "random"  # its methods use the Twister's fields
 
     def inline(self, function: Function, arguments: Sequence[Value], named: Named) -> Value:
         text = function.text
@@ -125,17 +125,19 @@ class Syntax(Semantics):
             self.frame = outer
 
     def visit(self, node: Any, *arguments: Any, prefix: str = "_") -> Any:
-        path, place, text = self.path, self.place, self.frame.function.text
+        path, place, inside, text = self.path, self.place, self.inside, self.frame.function.text
         self.path = self.findings.number(path, node)
         if not text.is_library:
-            self.place = text.file, node.lineno
+            self.place, self.inside = (text.file, node.lineno), ""
+        elif not text.is_runtime and not inside:
+            self.inside = f"{text.origin.__module__}.{text.origin.__name__}"
         try:
             if not (method := getattr(self, prefix + type(node).__name__, None)):
                 words = _IN_WORDS.get(type(node)) or f"`{type(node).__name__.lower()}`"
                 self.give_up(f"{words} is not compiled")
             return method(node, *arguments)
         finally:
-            self.path, self.place = path, place
+            self.path, self.place, self.inside = path, place, inside
 
     def value(self, node: ast.expr) -> Value:
         return self.visit(node)  # type: ignore[no-any-return]
@@ -166,7 +168,10 @@ class Syntax(Semantics):
         pass
 
     def _Expr(self, node: ast.Expr) -> None:
-        if not isinstance(node.value, ast.Constant):
+        if isinstance(node.value, ast.YieldFrom):
+            assert self.frame.consumer
+            self.iterate(self.value(node.value.value), self.frame.consumer)
+        elif not isinstance(node.value, ast.Constant):
             self.value(node.value)
 
     def _Assign(self, node: ast.Assign) -> None:
@@ -219,7 +224,7 @@ class Syntax(Semantics):
             value = self.cases(value, self.in_memory)
         length = self.length(value)
         if count is None and (count := length.known) is ABSENT:
-            self.give_up("`*` is compiled only for a tuple of a fixed length")
+            self.give_up("`*` in a call is compiled only for a tuple of a fixed length")
         if length.known != count:
             self.give_up_if(self.emit(f"icmp ne i64 {length.bits}, {count}"), f"there are not {count} values to unpack")
         return [self.item(value, self.constant(index)) for index in range(count or 0)]
@@ -411,13 +416,25 @@ class Syntax(Semantics):
         return self.constant(known)
 
     def _Tuple(self, node: ast.Tuple) -> Value:
-        return self._tuple(self._values(node.elts))
+        items = self._items(node)
+        return items if items.shape.type is tuple else self.use(tuple, items)
 
     def _List(self, node: ast.List) -> Value:
-        return self.use(list, self._tuple(self._values(node.elts)))
+        return self.use(list, self._items(node))
 
     def _Set(self, node: ast.Set) -> Value:
-        return self.use(set, self._tuple(self._values(node.elts)))
+        return self.use(set, self._items(node))
+
+    def _items(self, node: ast.Tuple | ast.List | ast.Set) -> Value:
+        if not any(isinstance(part, ast.Starred) for part in node.elts):
+            return self._tuple(self._values(node.elts))
+        with self.within("items"):
+            items = self.use(list)
+        for part in node.elts:
+            with self.within(part):
+                name, source = ("extend", part.value) if isinstance(part, ast.Starred) else ("append", part)
+                self.call(self.attribute(items, name), [self.value(source)], {})
+        return items
 
     def _Dict(self, node: ast.Dict) -> Value:
         keys = [key or self.give_up("`**` in a dict is not compiled") for key in node.keys]
@@ -440,13 +457,16 @@ class Syntax(Semantics):
     def _Lambda(self, node: Definition) -> Value:
         taken = node.args
         if taken.defaults or taken.posonlyargs or taken.kwonlyargs or taken.vararg or taken.kwarg:
-            self.give_up("a function inside a function is compiled only with plain parameters")
+            self.give_up("a lambda, or a function inside a function, is not compiled with defaults, `*` or `/`")
         return self.constant(self.frame.function.enclosing(node))
 
     def _Yield(self, node: ast.Yield) -> Value:
         assert self.frame.consumer
         self.frame.consumer.turn(self.value(node.value) if node.value else self.constant(None))
         return self.constant(None)
+
+    def _YieldFrom(self, node: ast.YieldFrom) -> NoReturn:
+        self.give_up("the result of `yield from` is not compiled")
 
     def _IfExp(self, node: ast.IfExp) -> Value:
         return self._either_way(node.test, lambda: self.value(node.body), lambda: self.value(node.orelse))

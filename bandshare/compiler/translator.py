@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import operator
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from bandshare.compiler.arithmetic import DECLARATIONS
 from bandshare.compiler.flow import METADATA
 from bandshare.compiler.functions import Function, function_of
 from bandshare.compiler.program import C_FUNCTIONS, CannotCompileError, Obstacle, Program
-from bandshare.compiler.runtime import built_ins, primitives, twister  # noqa: F401  (they list their stand-ins)
+from bandshare.compiler.runtime import built_ins, numbers, primitives, twister  # noqa: F401  (they list their stand-ins)
 from bandshare.compiler.runtime.primitives import OUT_OF_LINE, Omitted
 from bandshare.compiler.semantics import Named
 from bandshare.compiler.syntax import Syntax
@@ -25,8 +26,9 @@ _WRAPPED = {"log": primitives.ln, "exp": primitives.e_to}
 _OF_MATH = {getattr(math, name): name for name in (*C_FUNCTIONS, "sqrt") if name not in _WRAPPED}
 _OF_MATH |= {primitive: name for name, primitive in _WRAPPED.items()}
 _ROUNDINGS = {int: None, math.trunc: None, math.floor: "floor", math.ceil: "ceil", round: "rint"}
+_OPERATORS = operator.add, operator.sub, operator.mul, operator.truediv
 _ARGUMENTS: dict[Any, tuple[int, ...]] = {getattr: (2, 3), setattr: (3,)}
-_ARGUMENTS |= dict.fromkeys((isinstance, hasattr, math.pow, math.fmod), (2,))
+_ARGUMENTS |= dict.fromkeys((isinstance, hasattr, math.pow, math.fmod, *_OPERATORS), (2,))
 """How many of them a built-in function takes, if that is not one."""
 _ARRAYS = {
     (primitives.int_at, primitives.set_int_at): (INT, 8),
@@ -44,6 +46,11 @@ def translate(entries: Sequence[Callable[[int], None]], given: Any) -> Program:
             text = translator.module(entries)
         except RecursionError:
             raise CannotCompileError(Obstacle("", 0, "the rule's calls are nested too deeply")) from None
+        except CannotCompileError:
+            raise
+        except Exception as error:
+            fault = f"translating the rule raised {error!r}, which is a fault in bandshare"
+            raise CannotCompileError(Obstacle("", 0, fault)) from error
         if findings.end_pass():
             return Program(zlib.compress(text.encode(), 1), tuple(translator.obstacles))
     raise CannotCompileError(Obstacle("", 0, "the types of the rule's values could not be worked out"))
@@ -69,6 +76,7 @@ class Translator(Syntax):
             primitives.is_known: lambda value: self.constant(value.known is not ABSENT),
             primitives.cell: self.item,
             primitives.set_cell: self._set_item,
+            **{operation: partial(self.operate, operation) for operation in _OPERATORS},
         }
         self._on_one: dict[Any, Callable[..., Value]] = {
             type: lambda value: self.constant(_type_of(value)),
@@ -85,6 +93,7 @@ class Translator(Syntax):
             ),
             primitives.tag_of: lambda value: Value.of(INT, value.tag),
             primitives.new_cells: self._new_cells,
+            primitives.copy_to_root: self.copy_to_root,
             **{function: partial(self.function, name) for function, name in _OF_MATH.items()},
             **{function: partial(self._rounded, name) for function, name in _ROUNDINGS.items()},
         }
@@ -116,6 +125,12 @@ class Translator(Syntax):
             return self._call_out(function, arguments)
         if isinstance(getattr(function, "__self__", None), str) and not named:
             return self._of_text(function, arguments)
+        if function is round and len(arguments) + len(named) == 2:
+            return self.call(self.constant(numbers.rounded), arguments, named)
+        if function is dict and named and not arguments:
+            return self._dict([(self.constant(name), value) for name, value in named.items()])
+        if function is float and len(arguments) == 1 and type(arguments[0].known) is str:
+            return self.worked_out(float, arguments[0].known)
         if not (method := self._on_any.get(function) or self._on_one.get(function)):
             return None
         if not arguments and not named and function in (int, bool):
@@ -195,7 +210,10 @@ class Translator(Syntax):
             return self._array_item(self.constant(value).shape, 8, address, self.constant(next(indices)))
 
         indices = count()
-        return self.build(self._given, number)
+        return self.build(self._given, number, self._refuse)
+
+    def _refuse(self, thing: Any) -> Value:
+        self.give_up(f"a parameter of the type {type(thing).__name__} is not compiled")
 
 
 def _type_of(value: Value) -> type:

@@ -62,15 +62,15 @@ class Snippets:
         spec = importlib.util.spec_from_file_location("snippets", file)
         self.module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(self.module)
-        self.program = translate([self.module.entry], None)
+        self.machine = Machine(translate([self.module.entry], None), users=500)
 
     def compiled(self, index, a, b, x, y):
         """Its result as words, or the obstacle that it met."""
-        desk = np.zeros(20_000, np.int64)
+        desk = np.zeros(2_000, np.int64)
         desk[[0, 1, 2, 5]] = index, a, b, 6
         desk.view(np.float64)[3:5] = x, y
         try:
-            Machine(self.program, 4).call("entry", desk.ctypes.data)
+            self.machine.call("entry", desk.ctypes.data)
         except CannotCompileError as error:
             return error.args[0]
         words, floats = desk[6 : desk[5]].tolist(), desk.view(np.float64)[6:]

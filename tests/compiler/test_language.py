@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from bandshare.compiler.program import CannotCompileError
 from tests.compiler.snippets import Snippets
 
 WHOLE = [0, 1, -1, 2, 3, -7, 62, 63, 64, 300, 2**31, 2**53 + 1, 2**63 - 1, -(2**63)]
@@ -37,12 +38,22 @@ def test_arithmetic_at_the_edges_of_both_types(tmp_path):
         "return max(x, y, a)",
         "return math.log(x, b)",
         "return a is b",
+        "return math.isclose(x, y), math.isclose(x, y, rel_tol=0.6), math.isclose(a, y, abs_tol=1)",
+        "return round(x, b % 4), round(a, ndigits=1)",
     ]
     snippets = Snippets(tmp_path, bodies)
     inputs = [(WHOLE[i % 14], WHOLE[j % 14], REAL[i], REAL[j]) for i, j in product(range(15), repeat=2)]
     for index, body in enumerate(bodies):
         assert sum(snippets.agree(index, *each) for each in inputs) >= 30, body
         assert snippets.agree(index, 1, 3, 0.3, 1.7), body
+
+
+def test_rounding_to_digits_near_ties(tmp_path):
+    snippets, rng = Snippets(tmp_path, ["return round(x, a)"]), Random(3)
+    for _ in range(2000):
+        digits = rng.randrange(12)
+        tie = (rng.randrange(-30, 3000) + 0.5) / 10**digits
+        assert snippets.agree(0, digits, 0, rng.choice([tie, tie, math.nextafter(tie, 0), rng.gauss(0, 1)]), 0.0)
 
 
 SHARED = """
@@ -86,6 +97,49 @@ SHARED = """
         def add(self, *amounts):
             self.step = 3
             return super().add(*amounts)
+
+    class Spot(NamedTuple):
+        at: int
+
+        def position(self, _):
+            return 9
+
+    class Never(NamedTuple):
+        first: int
+
+        def __bool__(self):
+            return False
+
+    class Contrary:
+        def __ne__(self, other):
+            return False
+
+    @dataclass(frozen=True)
+    class Gain:
+        size: float
+
+    @dataclass
+    class Clipped:
+        level: float
+        limit = 0
+
+        def __post_init__(self):
+            self.limit = 4
+
+    @dataclass
+    class Doubled:
+        level: float
+
+        def __setattr__(self, name, value):
+            object.__setattr__(self, name, 2 * value)
+
+    WHOLE, REAL, CLIPPED, BANDS, ODD = Gain(1), Gain(1.0), [Clipped(1)], range(1, 9, 2), frozenset({1, 3, 5})
+    WEIGHTS, STEPS = [[(row * 7 + column) % 11 / 3 for column in range(12)] for row in range(8)], [abs, math.tanh]
+    TWICE = [SEEN, SEEN]
+
+    def chained(first, second):
+        yield from first
+        yield from second
 
     def evens(limit):
         for number in range(limit):
@@ -139,6 +193,18 @@ COMPILED = {
         "m = Mood.CALM if a > b else Mood.KEEN\nword = 'up' if x > y else None\n"
         "return m is Mood.CALM, m.value, word == 'up', word is None",
     ],
+    "changes in place": [
+        "d = {i: i for i in range(4)}\ndel d[a % 4]\nfor key in d:\n    d[key] += x\nreturn list(d.items())",
+        "v = list(range(6))\nv[a:b] = v\ndel v[-b:-1]\nv[:1] = x, y\nreturn v, [*v, a, *range(b)], (b, *v)",
+        "q = deque([a], b or None)\nfor i in range(9):\n    q.appendleft(i)\nq.extend(q)\nq[-1] = x\nreturn list(q)",
+        "s, d = {a}, dict(low=a, high=x)\ns.update([1, b])\ns.update(s)\nreturn len(s), next(iter(d.values()))",
+    ],
+    "constants": [
+        "return WHOLE.size, REAL.size, CLIPPED[0].limit, list(BANDS), a in ODD, STEPS[a % 2](x), float('-Inf')",
+        "return [sum(map(operator.mul, row, WEIGHTS[a])) for row in WEIGHTS], WEIGHTS[b][a]",
+        "s = Spot(a)\nreturn s[0], s.at, s.position(0), Counter(1).__class__.step, list(chained(evens(a), [x]))",
+        "return math.prod([a, x, y]), math.prod(range(1, b)), sum([x, 1e16, a, b, 1, y, -1e16])",
+    ],
     "draws": [
         "r = Random(a * 2**33 + b)\n"
         "return [r.random() for _ in range(700)][::50], r.getrandbits(5), r.getrandbits(53), Random(a).random()",
@@ -170,18 +236,25 @@ LEFT_TO_THE_INTERPRETER = {
     "if a < 0:\n    n = 1\nreturn n": "before it is set",
     "return Counter(1).missing": "no attribute missing",
     "return [1].size": "no attribute size",
-    "t = (a, b)\nt[0] = 1": "__setitem__",
+    "t = (a, b)\nt[0] = 1": "setting an item of this tuple",
     "SEEN.append(1)": "users share",
     "Counter.step = 5": "users share",
     "global LEVELS\nLEVELS = 1": "`global`",
     "g = evens(5)\nreturn sum(g) + sum(g)": "generator",
-    "return [n for n in {a, b}]": "set.__iter__",
+    "return [n for n in {a, b}]": "a loop over a set",
     "d = {1: 1}\nfor key in d:\n    d[a] = 2": "gains or loses",
     "try:\n    return 1 // (a - 5)\nexcept ZeroDivisionError:\n    return 0": "divided by zero",
     "return factorial(a)": "calls itself",
     "print(a)": "print()",
     "return len(f'{a}')": "f-string",
-    "return round(x, 2)": "round()",
+    "return round(x, -2)": "round()",
+    "return TWICE[0] is TWICE[1]": "`is`",
+    "return 1 if Never(a) else 0": "Never()",
+    "return Contrary() != Contrary()": "`Contrary == Contrary`",
+    "return Doubled(x).level": "setting Doubled.level",
+    "return {WHOLE: 1}[WHOLE]": "keys of a dict",
+    "word = ''\nfor n in range(a):\n    word += 'up' if n > b else 'down'": "`str + str`",
+    "return statistics.mean([x, y])": "inside statistics.mean()",
     "return sorted([x, math.nan])": "NaN",
     "p, q = [a, b, a]": "2 values",
     "assert a < 0": "exception",
@@ -198,6 +271,12 @@ def test_what_python_would_do_otherwise_gives_up_and_names_its_line(tmp_path):
         assert reason in said, body
         assert file == str(tmp_path / "snippets.py")
         assert lines[line - 1].strip() in body or "factorial" in body
+
+
+def test_an_exception_in_the_translator_is_called_a_fault(tmp_path):
+    shared = "class Faulty(enum.Enum):\n    ONE = 1\n    size = property(lambda self: 1 / 0)"
+    with pytest.raises(CannotCompileError, match=r"ZeroDivisionError.*a fault in bandshare"):
+        Snippets(tmp_path, ["return Faulty.ONE.size"], shared)
 
 
 def generated(rng, depth):

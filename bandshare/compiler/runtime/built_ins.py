@@ -4,15 +4,15 @@ import bisect
 import itertools
 import math
 import operator
-import sys
 from collections import deque
 from collections.abc import Iterator
+from types import GeneratorType
 from typing import Any
 
 from bandshare.compiler.runtime.numbers import whole
 from bandshare.compiler.runtime.primitives import Omitted, as_float, give_up, stands_for
 
-SUMS_ARE_CORRECTED = sys.version_info >= (3, 12)
+FLOATS_ARE_CORRECTED, WHOLE_NUMBERS_ARE_CORRECTED = (sum([1e16, one, one]) > 1e16 for one in (1.0, 1))
 
 
 def _extreme(highest: bool, first: Any, others: Any, key: Any, default: Any) -> Any:
@@ -43,12 +43,16 @@ def lowest(first: Any, /, *others: Any, key: Any = None, default: Any = Omitted)
 
 @stands_for(sum)
 def total_of(items: Any, /, start: Any = 0) -> Any:
-    """From version 3.12, Python keeps what each addition of floats loses, by Neumaier's method."""
+    """Later versions of Python keep what each addition to a float loses, by Neumaier's method."""
     total, lost = start, 0.0
     for item in items:
-        if SUMS_ARE_CORRECTED and isinstance(total, float):
-            if not isinstance(item, float) and item:
-                give_up("sum() adds a whole number to floats, which versions of Python round differently")
+        if FLOATS_ARE_CORRECTED and (
+            isinstance(start, bool) or (isinstance(item, int) and abs(item) >= 2**31 and isinstance(total, float))
+        ):
+            give_up("sum() is given numbers that each build of Python rounds in its own way")
+        if isinstance(total, float) and (
+            FLOATS_ARE_CORRECTED if isinstance(item, float) else WHOLE_NUMBERS_ARE_CORRECTED
+        ):
             rounded = total + item
             lost += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
             total = rounded
@@ -85,6 +89,13 @@ def exact_total(items: Any, /) -> float:
     return total
 
 
+@stands_for(math.prod)
+def product_of(items: Any, /, *, start: Any = 1) -> Any:
+    for item in items:
+        start = start * item
+    return start
+
+
 @stands_for(any)
 def any_of(items: Any, /) -> bool:
     for item in items:  # noqa: SIM110
@@ -98,9 +109,14 @@ def all_of(items: Any, /) -> bool:
     return not any_of(not item for item in items)
 
 
+@stands_for(iter)
+def each_of(items: Any, /) -> Iterator[Any]:
+    yield from items
+
+
 @stands_for(next)
 def first_of(items: Any, default: Any = Omitted, /) -> Any:
-    if hasattr(items, "__len__"):
+    if not isinstance(items, GeneratorType):
         give_up("next() takes an iterator")
     for item in items:
         return item
@@ -153,9 +169,9 @@ def _down_from(items: Any, last: int) -> Iterator[Any]:
 
 
 @stands_for(map)
-def mapped(function: Any, items: Any, /) -> Iterator[Any]:
-    for item in items:
-        yield function(item)
+def mapped(function: Any, items: Any, others: Any = Omitted, /) -> Iterator[Any]:
+    for item in items if others is Omitted else zipped(items, others):
+        yield function(item) if others is Omitted else function(*item)
 
 
 @stands_for(filter)

@@ -8,7 +8,7 @@ from bandshare.compiler.runtime.primitives import int_at, out_of_line, register,
 TOP, KEPT, LIMIT, CROWDED, START, OTHER_START, NEXT_TWISTER, TWISTERS_END, ROOT = range(9)
 """The end of all objects, of those that must stay, and of the half in use; the size from which it is tidied; where the
 halves begin; and the room for random generators, which never move."""
-ROOT_CELLS = 32
+ROOT_CELLS = 256
 HEADER, CELL, TWISTER_BYTES = 8, 16, 4 * 624
 LEAST_GARBAGE = 1 << 18
 

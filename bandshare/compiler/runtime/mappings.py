@@ -32,6 +32,8 @@ def _hash(key: Any) -> Any:
         return mixed
     if type(key) is str or key is None or (isinstance(key, Enum) and not isinstance(key, int | str)):
         return tag_of(key)
+    if not isinstance(key, int | float):
+        give_up("only numbers, texts, enums and tuples are compiled as the keys of a dict or the members of a set")
     return (int(key * 65536) if isinstance(key, float) and key != int(key) else int(key)) & 0x7FFFFFFF
 
 
@@ -64,7 +66,7 @@ class Dict:
         return cell(self.slots, self.slot_of(key)) if self.size else EMPTY
 
     def put(self, key: Any, value: Any) -> None:
-        if self.used == size_of(self.key_cells):
+        if self.used == size_of(self.key_cells) and key not in self:  # growing would upset a loop over it
             self.grow()
         if (at := cell(self.slots, slot := self.slot_of(key))) == EMPTY:
             at = self.enter(slot, key)
@@ -229,6 +231,13 @@ class Set:
     def add(self, member: Any) -> None:
         self.members[member] = None
 
+    def update(self, members: Any, /) -> None:
+        for member in members.members if isinstance(members, set) else members:  # type: ignore[attr-defined]
+            self.add(member)
+
+    def __iter__(self) -> Any:
+        give_up("a loop over a set is not compiled, but one over a list or a dict is")
+
     def discard(self, member: Any) -> None:
         self.members.pop(member, None)
 
@@ -237,6 +246,13 @@ class Set:
 
     def clear(self) -> None:
         self.members.clear()
+
+
+class SharedSet(Set):
+    """A copy of a set that, in the interpreter, all users would hold."""
+
+    def __init__(self, members: Any, /) -> None:
+        self.members = SharedDict((member, None) for member in members)
 
 
 class Fields:

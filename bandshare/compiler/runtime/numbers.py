@@ -36,9 +36,34 @@ def whole(number: Any) -> int:
 
 @stands_for(float)
 def real(number: Any = 0.0) -> Any:
-    if isinstance(number, str) and (number == "inf" or number == "-inf"):
-        return math.inf if number == "inf" else -math.inf
     return as_float(number)
+
+
+def rounded(number: Any, ndigits: Any) -> Any:
+    """Python rounds a float's exact value, so what looks like a tie after scaling may be none."""
+    if not 0 <= whole(ndigits) <= 18:
+        give_up("round() is compiled only for 0 to 18 digits")
+    if isinstance(number, int):
+        return int(number)
+    scale = as_float(10**ndigits)
+    if not (scaled := math.fabs(number) * scale) < 2**51:
+        give_up("round() is compiled only for results of up to 15 digits")
+    nearest = round(scaled)
+    if abs(scaled - nearest) == 0.5 and (lost := _lost_in_product(math.fabs(number), scale)):
+        nearest = math.ceil(scaled) if lost > 0 else math.floor(scaled)
+    return (nearest if number > 0 else -nearest) / scale if nearest else 0.0 * number
+
+
+def _lost_in_product(left: float, right: float) -> float:
+    """The true product less the rounded one (Dekker, 1971)."""
+    (high, low), (other_high, other_low) = _halves(left), _halves(right)
+    return high * other_high - left * right + high * other_low + low * other_high + low * other_low
+
+
+def _halves(number: float) -> tuple[float, float]:
+    spread = number * 134217729  # 2²⁷ + 1
+    high = spread - (spread - number)
+    return high, number - high
 
 
 def negative(number: Any) -> Any:
@@ -109,6 +134,17 @@ def exponential(number: Any) -> Any:
 @stands_for(math.log)
 def logarithm(number: Any, base: Any = Omitted) -> Any:
     return ln(number) if base is Omitted else ln(number) / ln(base)
+
+
+@stands_for(math.isclose)
+def is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b, rel_tol, abs_tol = as_float(a), as_float(b), as_float(rel_tol), as_float(abs_tol)
+    if rel_tol < 0 or abs_tol < 0:
+        give_up("isclose() is given a negative tolerance")
+    if a == b or is_infinite(a) or is_infinite(b):
+        return a == b
+    gap = abs(b - a)
+    return gap <= abs(rel_tol * b) or gap <= abs(rel_tol * a) or gap <= abs_tol
 
 
 @stands_for(math.isnan)

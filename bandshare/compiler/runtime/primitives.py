@@ -53,5 +53,13 @@ set_int_at, set_float_at, set_word_at = _primitive(), _primitive(), _primitive()
 """(address, index) in an array of int64, float64 or uint32, and then the value."""
 as_float, minus, ln, e_to, quotient, leading_zeros = (_primitive() for _ in range(6))
 """float(x), −x of a float, log(x), exp(x), division towards 0, and the count of high bits that are 0."""
+copy_to_root = _primitive()
+"""(constant): builds it as an object, which the root then holds."""
 tag_of, is_known = _primitive(), _primitive()
 """A number for a value's shape, and whether the value is the same in every run."""
+
+
+@out_of_line
+def keep_a_copy(constant: Any) -> None:
+    """So that a table is written out once, however many lines read it."""
+    copy_to_root(constant)

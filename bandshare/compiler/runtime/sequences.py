@@ -16,7 +16,7 @@ from bandshare.compiler.runtime.primitives import (
     stands_for,
 )
 
-SHARED = "a list or a dict that users share is changed"
+SHARED = "a list, a dict or a set that users share is changed"
 
 
 def same(one: Any, other: Any) -> Any:
@@ -74,7 +74,7 @@ class Sequence:
         give_up("only a list or a tuple is cut, joined or repeated")
 
     def position(self, index: Any) -> int:
-        at = whole(index) + self.__len__() if index < 0 else whole(index)
+        at = whole(index) + self.__len__() if whole(index) < 0 else whole(index)
         if at < 0 or at >= self.__len__():
             give_up("an index is out of range")
         return at
@@ -237,10 +237,21 @@ class List(Sequence):
 
     def __setitem__(self, index: Any, item: Any) -> None:
         self.change()
-        self.put(self.position(whole(index)), item)
+        if not isinstance(index, slice):
+            self.put(self.position(index), item)
+            return
+        if index.step is not None:
+            give_up("changing a slice that has a step is not compiled")
+        items, old = List(item), index.among(self.size)  # type: ignore[attr-defined]
+        items.extend(self[max(old.start, old.stop) :])
+        self.size = old.start
+        self.extend(items)
 
     def __delitem__(self, index: Any) -> None:
-        self.pop(index)
+        if isinstance(index, slice):
+            self[index] = ()
+        else:
+            self.pop(index)
 
     def __iadd__(self, items: Any) -> Any:
         self.extend(items)
@@ -352,8 +363,7 @@ class Deque(Sequence):
             give_up("a deque has a negative length")
         self.maxlen, self.cells = maxlen, new_cells(Cells, 4)
         self.first = self.size = self.changes = 0
-        for item in iterable:
-            self.append(item)
+        self.extend(iterable)
 
     def __len__(self) -> Any:
         return self.size
@@ -375,6 +385,23 @@ class Deque(Sequence):
         self.size, self.changes = self.size + 1, self.changes + 1
         if self.maxlen is not None and self.size > self.maxlen:
             self.first, self.size = self.first + 1, self.size - 1
+
+    def appendleft(self, item: Any) -> None:
+        if not self.first:
+            cells, self.first = new_cells(Cells, 3 * self.size + 4), 2 * self.size + 4
+            for index in range(self.size):
+                set_cell(cells, self.first + index, cell(self.cells, index))
+            self.cells = cells
+        self.first, self.changes = self.first - 1, self.changes + 1
+        set_cell(self.cells, self.first, item)
+        self.size += self.size != self.maxlen
+
+    def extend(self, items: Any, /) -> None:
+        for item in list(items) if isinstance(items, deque) else items:  # it may be this very deque
+            self.append(item)
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        set_cell(self.cells, self.first + self.position(index), item)
 
     def pop(self) -> Any:
         item = self[-1]
