@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any
 
 from bandshare.compiler.memory import Memory
@@ -36,8 +37,12 @@ DECLARATIONS = [
 class Arithmetic(Memory):
     """Its methods take numbers of one shape each."""
 
+    def as_number(self, value: Value) -> Value:
+        """A member of an IntEnum counts as its value. All else stays as it is."""
+        return self.constant(int(value.known)) if isinstance(value.known, IntEnum) else value
+
     def double(self, number: Value, exactly: bool = False) -> str:
-        if number.shape not in NUMBERS:
+        if (number := self.as_number(number)).shape not in NUMBERS:
             self.give_up(f"a {number.shape.type.__name__} stands where a number should")
         if number.shape is FLOAT:
             return self.emit(f"bitcast i64 {number.bits} to double")
@@ -92,7 +97,7 @@ class Arithmetic(Memory):
 
     def whole(self, number: Value, rounding: str | None = None) -> Value:
         """Rounded by the LLVM function of that name, or towards 0."""
-        if number.shape in (INT, BOOL):
+        if (number := self.as_number(number)).shape in (INT, BOOL):
             return Value.of(INT, number.bits)
         double = self.exact_function(rounding, self.double(number)) if rounding else self.double(number)
         self.give_up_if(self.emit(f"fcmp uge double {self.exact_function('fabs', double)}, {2.0**63:f}"), TOO_LARGE)

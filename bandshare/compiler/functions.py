@@ -36,8 +36,11 @@ class Function:
 
     def enclosing(self, node: Definition) -> "Function":
         """A function that is defined in this one, which is running."""
-        names = _text_of(node, self.origin).outer_names
-        return Function(node, self.origin, self.frames if any(names & own for _, own in self.frames) else ())
+        return Function(node, self.origin, self.frames if self.read_by(node) else ())
+
+    def read_by(self, node: Definition) -> set[str]:
+        """The variables that a function defined in this one takes from its frames."""
+        return {name for _, own in self.frames for name in own & _text_of(node, self.origin).outer_names}
 
 
 @dataclass
@@ -58,6 +61,11 @@ class Text:
     @cached_property
     def own_names(self) -> frozenset[str]:
         return frozenset(self.signature.parameters).union(*map(assigned_in, self.body))
+
+    @cached_property
+    def fixed_names(self) -> frozenset[str]:
+        """The parameters that it never sets."""
+        return frozenset(self.signature.parameters).difference(*map(assigned_in, self.body))
 
     @cached_property
     def outer_names(self) -> frozenset[str]:
@@ -97,6 +105,12 @@ def as_generator(node: Comprehension) -> ast.FunctionDef:
         body = ast.For(clause.target, source, [body], [])
     parameters = ast.arguments([], [ast.arg(SOURCE)], None, [], [], None, [])
     return _at(node, ast.FunctionDef("", parameters, [body], []))  # type: ignore[no-any-return]
+
+
+@cache
+def with_first_parameter(node: ast.Lambda, name: str) -> ast.Lambda:
+    parameters = ast.arguments([], [ast.arg(name), *node.args.args], None, [], [], None, [])
+    return _at(node, ast.Lambda(parameters, node.body))  # type: ignore[no-any-return]
 
 
 @cache

@@ -3,9 +3,10 @@
 import dataclasses
 import inspect
 import operator
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import cache, partial
+from functools import partial
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType, UnionType
 from typing import Any
 
@@ -99,11 +100,13 @@ class Semantics(Arithmetic):
     def _lasting_copy(self, constant: Value) -> Value:
         """It is built when it is first read."""
         root, name = self.root(object), str(constant.shape.tag)
+        self.findings.add([(self.place, self.inside)], "read at", constant.shape)
         is_built = self.flag(self.emit(f"icmp ne i64 {self.field(root, name).tag}, 0"))
         self.either(is_built, lambda: self.constant(None), lambda: self.use(keep_a_copy, constant))
         return self.if_set(self.field(root, name), f"a {constant.shape.type.__name__} that users share is not compiled")
 
     def copy_to_root(self, constant: Value) -> Value:
+        self.place, self.inside = self.findings.get("read at", constant.shape)[0]
         thing = constant.known
         if isinstance(thing, set | frozenset):
             copy = self.use(mappings.SharedSet, self.build(tuple(thing), self.constant, self.constant))
@@ -117,9 +120,12 @@ class Semantics(Arithmetic):
 
     def attribute(self, owner: Value, name: str, usual: Value | None = None) -> Value:
         """`usual` stands in for one that is missing."""
-        if name.startswith("__") and not name.endswith("__"):
-            self.give_up(f"the private name {name} is not compiled")
+        self._refuse_if_private(name)
         return self.cases(owner, lambda one: self._attribute(self.in_memory(one), name, usual))
+
+    def _refuse_if_private(self, name: str) -> None:
+        if name.startswith("__") and not name.endswith("__"):
+            self.give_up(f"the name {name} is not compiled, but {name[1:]} would be")
 
     def _attribute(self, owner: Value, name: str, usual: Value | None) -> Value:
         shape, class_ = owner.shape, owner.shape.type
@@ -182,14 +188,19 @@ class Semantics(Arithmetic):
         if isinstance(of_class, staticmethod | classmethod):
             return self.constant(of_class.__get__(None, type_))
         if isinstance(of_class, FunctionType) or of_class is object.__init__:
-            key, odd = (of_class, owner.shape), owner.shape.tag % 2 == 1
-            shape = self.findings.shape(key, odd, MethodType, constant=of_class, receiver=owner.shape)
-            return Value.of(shape, owner.bits, owner.sites)
+            return self.method(of_class, owner)
         if hasattr(type(of_class), "__get__"):
             self.give_up(f"{type_.__name__}.{getattr(of_class, '__name__', type(of_class).__name__)} is not compiled")
         return self.constant(of_class)
 
+    def method(self, function: Any, owner: Value) -> Value:
+        key, has_address = (function, owner.shape), owner.shape.tag % 2 == 1
+        shape = self.findings.shape(key, has_address, MethodType, constant=function, receiver=owner.shape)
+        return Value.of(shape, owner.bits, owner.sites)
+
     def set_attribute(self, owner: Value, name: str, value: Value) -> Value:
+        self._refuse_if_private(name)
+
         def on(one: Value) -> Value:
             shape, of_class = one.shape, _of_class(one.shape.type, name)
             if not shape.is_object or self._is_shared(one):
@@ -199,7 +210,7 @@ class Semantics(Arithmetic):
             has_room = isinstance(of_class, MemberDescriptorType) or (
                 shape.type.__dictoffset__ and not hasattr(type(of_class), "__set__")
             )
-            plain = _of_class(shape.type, "__setattr__") is object.__setattr__ and not name.startswith("__")
+            plain = _of_class(shape.type, "__setattr__") is object.__setattr__
             if not (self.in_runtime if shape.methods else has_room and plain):
                 self.give_up(f"setting {shape.type.__name__}.{name} is not compiled")
             self.set_field(one, name, value)
@@ -243,7 +254,7 @@ class Semantics(Arithmetic):
                 return self._construct(thing, arguments, named)
         function = function_of(thing) if isinstance(thing, FunctionType) else thing
         if not isinstance(function, Function) or function.has_arguments:
-            self.give_up(f"{getattr(thing, '__qualname__', type(thing).__name__)}() is not compiled")
+            self.give_up(f"{_name_of(thing)}() is not compiled")
         return self.inline(function, arguments, named)
 
     def bind(self, signature: inspect.Signature, arguments: Sequence[Any], named: Named) -> dict[str, Any]:
@@ -259,7 +270,7 @@ class Semantics(Arithmetic):
         stands_for, start = getattr(class_, "_stands_for", None), class_.__init__
         ordinary = class_.__new__ is object.__new__ and type(class_).__call__ is type.__call__
         if not stands_for and (not ordinary or inspect.isabstract(class_) or hasattr(class_, "__del__")):
-            self.give_up(f"{class_.__name__}() is not compiled")
+            self.give_up(f"{_name_of(class_)}() is not compiled")
         made = self.allocate(self.object_shape(stands_for or class_, stands_for and class_))
         if dataclasses.is_dataclass(class_) and isinstance(start, FunctionType) and not function_of(start):
             self._fill(made, self.bind(inspect.signature(start), [made, *arguments], named))
@@ -340,6 +351,7 @@ class Semantics(Arithmetic):
         grows = makes_text or operation in (operator.pow, operator.lshift)
         if all(isinstance(each, _NEVER_CHANGE) for each in known) and not grows:
             return self.worked_out(operation, *known)
+        left, right = self.as_number(left), self.as_number(right)
         if left.shape in NUMBERS and right.shape in NUMBERS:
             if operation in _IN_THE_RUNTIME:
                 return self.use(_IN_THE_RUNTIME[operation], left, right)
@@ -351,6 +363,8 @@ class Semantics(Arithmetic):
                 self.give_up(refusal)
             if ways == {"identity"}:
                 return self.identical(left, right)
+            if ways == {"fields"} and left.shape.type is right.shape.type:
+                return self.operate(operation, self._compared_fields(left, 0), self._compared_fields(right, 1))
             if ways != {"items"}:
                 return self.constant(False)
         if operation is operator.mul and left.shape in NUMBERS:
@@ -359,6 +373,11 @@ class Semantics(Arithmetic):
             self.give_up(refusal)
         changes_itself = in_place and self.has_special(left, f"__i{name}__")
         return self.special(left, f"__i{name}__" if changes_itself else f"__{name}__", right)
+
+    def _compared_fields(self, owner: Value, side: int) -> Value:
+        names = [field.name for field in dataclasses.fields(owner.shape.type) if field.compare]
+        with self.within(side):
+            return self.tuple_of([self.attribute(owner, name) for name in names])
 
 
 def _way_to_compare(value: Value) -> str:
@@ -370,16 +389,25 @@ def _way_to_compare(value: Value) -> str:
         return "its own"
     if method in (object.__eq__, NoneType.__eq__):
         return "identity"
+    is_generated = isinstance(method, FunctionType) and method.__code__.co_filename == "<string>"
+    if is_generated and {"__eq__", "__dataclass_fields__"} <= set(vars(value.shape.type)):
+        return "fields"
     if method is str.__eq__:
         return "text"
     return "items" if method in (tuple.__eq__, list.__eq__, dict.__eq__) else "its own"
+
+
+def _name_of(function: Any) -> str:
+    """With its library, if that is a well-known one."""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    library = str(getattr(function, "__module__", "")).partition(".")[0].lstrip("_")
+    return f"{library}.{name}" if library in {*sys.stdlib_module_names, "numpy"} - {"builtins"} else name
 
 
 def _of_class(class_: type, name: str) -> Any:
     return next((vars(parent)[name] for parent in class_.__mro__ if name in vars(parent)), ABSENT)
 
 
-@cache
 def _is_named_tuple(class_: type) -> bool:
     """One that has changed what a tuple's operators do does not count."""
     if not (issubclass(class_, tuple) and hasattr(class_, "_field_defaults")):

@@ -6,11 +6,19 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from bandshare.compiler.arithmetic import Operator
-from bandshare.compiler.flow import Key, Label
-from bandshare.compiler.functions import Comprehension, Definition, Function, as_generator, assigned_in
+from bandshare.compiler.flow import Key, Label, holds_a_frame
+from bandshare.compiler.functions import (
+    Comprehension,
+    Definition,
+    Function,
+    as_generator,
+    assigned_in,
+    with_first_parameter,
+)
 from bandshare.compiler.runtime import numbers, sequences
 from bandshare.compiler.semantics import Named, Semantics
 from bandshare.compiler.values import ABSENT, Unreachable, Value
@@ -44,8 +52,8 @@ _UNARY = {ast.USub: numbers.negative, ast.UAdd: numbers.positive, ast.Invert: nu
 _COLLECTIONS = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 _IN_WORDS = {
     ast.JoinedStr: "an f-string",
-    ast.Starred: "`*` on the left of `=`",
-    ast.ImportFrom: "`import`",
+    ast.Import: "`import` inside a function",
+    ast.ImportFrom: "`import` inside a function",
     ast.ClassDef: "`class`",
 }
 
@@ -210,6 +218,8 @@ class Syntax(Semantics):
         self.special(self.value(target.value), "__setitem__", self.value(target.slice), value)
 
     def _set_Tuple(self, target: ast.Tuple | ast.List, value: Value) -> None:
+        if any(isinstance(part, ast.Starred) for part in target.elts):
+            self.give_up("`*` on the left of `=` is not compiled")
         for part, item in zip(target.elts, self._unpacked(value, len(target.elts)), strict=True):
             self.assign(part, item)
 
@@ -458,7 +468,13 @@ class Syntax(Semantics):
         taken = node.args
         if taken.defaults or taken.posonlyargs or taken.kwonlyargs or taken.vararg or taken.kwarg:
             self.give_up("a lambda, or a function inside a function, is not compiled with defaults, `*` or `/`")
-        return self.constant(self.frame.function.enclosing(node))
+        outer = self.frame.function
+        names = outer.read_by(node)
+        if isinstance(node, ast.Lambda) and len(names) == 1 and names <= outer.text.fixed_names:
+            (name,) = names  # most often `self`. As a method of that, the lambda can be kept for later
+            if not holds_a_frame(owner := self._Name(ast.Name(name))):
+                return self.cases(owner, partial(self.method, outer.enclosing(with_first_parameter(node, name))))
+        return self.constant(outer.enclosing(node))
 
     def _Yield(self, node: ast.Yield) -> Value:
         assert self.frame.consumer

@@ -110,6 +110,12 @@ SHARED = """
         def __bool__(self):
             return False
 
+    class Level(enum.IntEnum):
+        LOW, HIGH = 0, 1
+
+    def table(width):
+        return defaultdict(lambda: [0.5] * width)
+
     class Contrary:
         def __ne__(self, other):
             return False
@@ -199,6 +205,13 @@ COMPILED = {
         "q = deque([a], b or None)\nfor i in range(9):\n    q.appendleft(i)\nq.extend(q)\nq[-1] = x\nreturn list(q)",
         "s, d = {a}, dict(low=a, high=x)\ns.update([1, b])\ns.update(s)\nreturn len(s), next(iter(d.values()))",
     ],
+    "helpers": [
+        "q = table(a + 1)\nq[b][0] += x\nreturn list(q.values()), q[9], [lambda: a][0]()",
+        "c = collections.Counter(n * a % 4 for n in range(b))\nc[7] += 1\nreturn c[5], c.most_common(a - 1), len(c)",
+        "n = Level.HIGH if a > b else Level.LOW\nreturn [x, y][n], n + x, n == a, -n, {1: a}.get(n), n is Level.LOW",
+        "arms = [Arm(n % 3) for n in range(5)]\nreturn arms.index(arms[a % 5]), arms[0] != Gain(0), WHOLE == Gain(b)",
+        "return sorted(set(range(9, 0, -1)) - {a, b})",
+    ],
     "constants": [
         "return WHOLE.size, REAL.size, CLIPPED[0].limit, list(BANDS), a in ODD, STEPS[a % 2](x), float('-Inf')",
         "return [sum(map(operator.mul, row, WEIGHTS[a])) for row in WEIGHTS], WEIGHTS[b][a]",
@@ -254,12 +267,17 @@ LEFT_TO_THE_INTERPRETER = {
     "return Doubled(x).level": "setting Doubled.level",
     "return {WHOLE: 1}[WHOLE]": "keys of a dict",
     "word = ''\nfor n in range(a):\n    word += 'up' if n > b else 'down'": "`str + str`",
-    "return statistics.mean([x, y])": "inside statistics.mean()",
+    "return statistics.mean([x, y])": "fmean() is",
     "return sorted([x, math.nan])": "NaN",
     "p, q = [a, b, a]": "2 values",
     "assert a < 0": "exception",
     "import random\nreturn random.random()": "`import`",
-    "return [lambda: a][0]()": "kept for later",
+    "return [lambda: a + b][0]()": "kept for later",
+    "rows = defaultdict(lambda: a)\na += 1\nreturn rows[0]": "kept for later",
+    "n, *rest = [a, b, a]": "on the left",
+    "return Counter(1).__total": "_total would be",
+    "return math.hypot(x, y)": "math.hypot()",
+    "return statistics.pstdev([x, y])": "inside statistics.pstdev()",
 }
 
 

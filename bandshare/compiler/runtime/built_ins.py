@@ -4,8 +4,10 @@ import bisect
 import itertools
 import math
 import operator
+import statistics
 from collections import deque
 from collections.abc import Iterator
+from enum import Enum
 from types import GeneratorType
 from typing import Any
 
@@ -46,9 +48,8 @@ def total_of(items: Any, /, start: Any = 0) -> Any:
     """Later versions of Python keep what each addition to a float loses, by Neumaier's method."""
     total, lost = start, 0.0
     for item in items:
-        if FLOATS_ARE_CORRECTED and (
-            isinstance(start, bool) or (isinstance(item, int) and abs(item) >= 2**31 and isinstance(total, float))
-        ):
+        is_large = isinstance(item, int) and isinstance(total, float) and abs(item) >= 2**31
+        if FLOATS_ARE_CORRECTED and (is_large or isinstance(item, Enum) or isinstance(start, bool | Enum)):
             give_up("sum() is given numbers that each build of Python rounds in its own way")
         if isinstance(total, float) and (
             FLOATS_ARE_CORRECTED if isinstance(item, float) else WHOLE_NUMBERS_ARE_CORRECTED
@@ -89,6 +90,11 @@ def exact_total(items: Any, /) -> float:
     return total
 
 
+@stands_for(statistics.mean)
+def exact_mean(data: Any) -> None:
+    give_up("statistics.mean() is not compiled, but statistics.fmean() is")
+
+
 @stands_for(math.prod)
 def product_of(items: Any, /, *, start: Any = 1) -> Any:
     for item in items:
@@ -125,7 +131,7 @@ def first_of(items: Any, default: Any = Omitted, /) -> Any:
 
 @stands_for(sorted)
 def in_order(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    listed = list(items)
+    listed = list(items.members if isinstance(items, set) and key is None else items)  # type: ignore[attr-defined]
     listed.sort(key=key, reverse=reverse)
     return listed
 
@@ -140,7 +146,7 @@ def numbered(iterable: Any, start: Any = 0) -> Iterator[Any]:
 
 def _indexed(items: Any) -> Any:
     if not isinstance(items, tuple | list | range | deque):
-        give_up("reversed(), and zip() after its first argument, are compiled only for lists, tuples and ranges")
+        give_up("only a list, a tuple or a range is compiled in reversed(), or after the first argument of zip()")
     return items
 
 

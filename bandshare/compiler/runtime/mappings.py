@@ -1,6 +1,6 @@
 """Dicts and sets. A set cannot be looped over, since its order is that of Python's hashes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
@@ -209,6 +209,29 @@ class DefaultDict(Dict):
         give_up("defaultdict.copy() is not compiled")
 
 
+@stands_for(Counter)
+class Tally(Dict):
+    def __init__(self, items: Any = (), /) -> None:
+        super().__init__()
+        self.update(items)
+
+    def missing(self, key: Any) -> int:
+        return 0
+
+    def update(self, items: Any, /) -> None:
+        if isinstance(items, dict):
+            give_up("a Counter is compiled only for counting items, and not for adding a dict")
+        for item in items:
+            self[item] += 1
+
+    def most_common(self, n: Any = None) -> Any:
+        ranked = sorted(Items(self), key=lambda pair: pair[1], reverse=True)
+        return ranked if n is None else ranked[: max(n, 0)]
+
+    def copy(self) -> Any:
+        give_up("Counter.copy() is not compiled")
+
+
 @stands_for(dict.fromkeys)
 def from_keys(keys: Any, value: Any = None, /) -> Any:
     made = Dict()
@@ -236,7 +259,12 @@ class Set:
             self.add(member)
 
     def __iter__(self) -> Any:
-        give_up("a loop over a set is not compiled, but one over a list or a dict is")
+        give_up("a loop over a set is not compiled, but one over sorted() of it is")
+
+    def __sub__(self, other: Any) -> Any:
+        if not isinstance(other, set):
+            give_up("`-` on a set is compiled only with another set")
+        return Set(member for member in self.members if member not in other)
 
     def discard(self, member: Any) -> None:
         self.members.pop(member, None)
@@ -253,6 +281,9 @@ class SharedSet(Set):
 
     def __init__(self, members: Any, /) -> None:
         self.members = SharedDict((member, None) for member in members)
+
+    def __sub__(self, other: Any) -> Any:
+        give_up("`-` on a set that users share is not compiled")
 
 
 class Fields:

@@ -115,7 +115,7 @@ class Sequence:
     def __eq__(self, other: Any) -> Any:
         return self.is_like(other) and len(other) == self.__len__() and self.first_difference(other) == len(other)
 
-    def first_difference(self, other: Any) -> int:
+    def first_difference(self, other: Any) -> Any:
         shorter = min(self.__len__(), len(other))
         for index in _positions(shorter):
             if not same(self.at(index), other.at(index)):
