@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 
 def is_plain(thing: Any) -> bool:
-    """Whether it has no number in it, and cannot change."""
+    """Whether it has no number or flag in it, and cannot change."""
     if type(thing) is tuple:
         return all(map(is_plain, thing))
-    return isinstance(thing, bool | str | NoneType | Enum | type)
+    return isinstance(thing, str | NoneType | Enum | type)
 
 
 def fields_of(thing: Any) -> dict[str, Any] | None:
@@ -30,7 +30,7 @@ def fields_of(thing: Any) -> dict[str, Any] | None:
 
 def split(thing: Any, numbers: bytearray) -> Any:
     """Returns its form, and adds its numbers in the order in which the program reads them."""
-    if type(thing) is float or (type(thing) is int and -(2**63) <= thing < 2**63):
+    if type(thing) in (float, bool) or (type(thing) is int and -(2**63) <= thing < 2**63):
         numbers += struct.pack("d" if type(thing) is float else "q", thing)
         return type(thing)
     if is_plain(thing):

@@ -68,7 +68,7 @@ class Semantics(Arithmetic):
                 yield built
 
         class_ = type(thing)
-        if class_ in (int, float):
+        if class_ in (int, float, bool):
             return number(thing)
         if is_plain(thing):
             return self.constant(thing)

@@ -80,7 +80,7 @@ class Group:
     outcomes: tuple[tuple[str, type, str], ...]
     """Each further field that it is told: its name, the type of its numbers, and "user", "band" or "link"."""
     neighbours: str
-    """They are "unknown" to it, "known" or "sensed". Unlike a flag, a text is compiled in."""
+    """They are "unknown" to it, "known" or "sensed". Unlike a flag, a text is known while translating."""
 
 
 class Crew:

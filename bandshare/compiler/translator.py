@@ -207,7 +207,8 @@ class Translator(Syntax):
 
     def _build_given(self, address: Value) -> Value:
         def number(value: float) -> Value:
-            return self._array_item(self.constant(value).shape, 8, address, self.constant(next(indices)))
+            shape, index = self.constant(value).shape, self.constant(next(indices))
+            return Value.of(shape, self._array_item(FLOAT if shape is FLOAT else INT, 8, address, index).bits)
 
         indices = count()
         return self.build(self._given, number, self._refuse)
