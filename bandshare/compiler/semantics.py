@@ -1,43 +1,33 @@
-"""What Python's operations mean for each shape: attributes, calls, truth, comparisons and operators."""
+"""What Python's operations mean for each shape: constants, attributes and calls."""
 
 import dataclasses
 import inspect
-import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import partial
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType, UnionType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
 from typing import Any
 
-from bandshare.compiler.arithmetic import ORDERS, Arithmetic, Operator
+from bandshare.compiler.arithmetic import Arithmetic
 from bandshare.compiler.functions import Function, function_of
 from bandshare.compiler.given import fields_of, is_plain
 from bandshare.compiler.runtime import mappings, numbers, sequences
 from bandshare.compiler.runtime.primitives import STAND_INS, keep_a_copy
-from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NOTHING, NUMBERS, Value
+from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NOTHING, Value
 
 Named = Mapping[str, Value]
-_IN_THE_RUNTIME: dict[Operator, Callable[..., Any]] = {
-    operator.floordiv: numbers.floor_divide,
-    operator.mod: numbers.modulo,
-    operator.pow: numbers.power,
-}
-_NEVER_CHANGE = (int, float, str, NoneType, Enum, type, UnionType, FunctionType)
-"""What an operator makes of these can be worked out while translating."""
-_CONTAINERS = (tuple, list, dict)
-_COPIES: dict[type, type] = {list: sequences.SharedList, dict: mappings.SharedDict}
-_COPIES |= dict.fromkeys((set, frozenset), mappings.SharedSet)
+COPIES: dict[type, type] = {list: sequences.SharedList, dict: mappings.SharedDict}
+COPIES |= dict.fromkeys((set, frozenset), mappings.SharedSet)
 """What stands for a constant that all users hold."""
 LONGEST_REBUILT = 8
 """A constant tuple of up to so many items is built again wherever it is read."""
-_SIGNS = {"add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
-_SIGNS |= {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
-_SIGNS |= {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+SIGNS = {"add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+SIGNS |= {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
+SIGNS |= {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _USES = {"__getitem__": "reading an item of", "__setitem__": "setting an item of", "__delitem__": "deleting an item of"}
 _USES |= {"__iter__": "a loop over", "__len__": "the length of", "__bool__": "the truth of"}
 _USES |= {
-    f"__{form}{name}__": f"`{sign}{end}` on" for name, sign in _SIGNS.items() for form, end in (("", ""), ("i", "="))
+    f"__{form}{name}__": f"`{sign}{end}` on" for name, sign in SIGNS.items() for form, end in (("", ""), ("i", "="))
 }
 
 
@@ -75,7 +65,7 @@ class Semantics(Arithmetic):
         if class_ is tuple or _is_named_tuple(class_):
             return self.tuple_of(list(each_of(thing)), class_)
         if class_ in (list, dict):
-            return self.use(_COPIES[class_], self.tuple_of(list(each_of(thing.items() if class_ is dict else thing))))
+            return self.use(COPIES[class_], self.tuple_of(list(each_of(thing.items() if class_ is dict else thing))))
         if (fields := fields_of(thing)) is None:
             return other(thing)
         made = self.allocate(self.object_shape(class_))
@@ -95,7 +85,7 @@ class Semantics(Arithmetic):
             is_tuple = class_ is tuple or _is_named_tuple(class_)
             if is_tuple and (len(thing) <= LONGEST_REBUILT or is_plain(thing)):
                 return self.tuple_of([self.constant(each) for each in thing], class_)
-            return self._lasting_copy(value) if is_tuple or class_ in _COPIES else value
+            return self._lasting_copy(value) if is_tuple or class_ in COPIES else value
 
     def _lasting_copy(self, constant: Value) -> Value:
         """It is built when it is first read."""
@@ -115,7 +105,7 @@ class Semantics(Arithmetic):
         self.set_field(self.root(object), str(constant.shape.tag), copy)
         return self.constant(None)
 
-    def _is_shared(self, value: Value) -> bool:
+    def users_share(self, value: Value) -> bool:
         return any(self.findings.get("shared", site) for site in value.sites)
 
     def attribute(self, owner: Value, name: str, usual: Value | None = None) -> Value:
@@ -136,7 +126,7 @@ class Semantics(Arithmetic):
             return self._constants_attribute(owner, name) or usual or self.give_up(missing)
         if shape.methods and not self.in_runtime and not hasattr(class_, name):
             return usual or self.give_up(missing)
-        if shape.receiver or isinstance(_of_class(class_, "__getattribute__"), FunctionType):
+        if shape.receiver or isinstance(in_class(class_, "__getattribute__"), FunctionType):
             self.give_up(unknown)
         if _is_named_tuple(class_) and name in (names := getattr(class_, "_fields", ())) and not self._is_ours(name):
             return self.item(owner, self.constant(names.index(name)))
@@ -161,10 +151,10 @@ class Semantics(Arithmetic):
 
     def _class_attribute(self, owner: Value, name: str) -> Any:
         shape = owner.shape
-        own = _of_class(shape.type, name)
+        own = in_class(shape.type, name)
         methods = shape.methods or {INT: numbers.Int, BOOL: numbers.Int, FLOAT: numbers.Float}.get(shape)
-        is_users = _is_named_tuple(shape.type) and own is not _of_class(tuple, name) and not self._is_ours(name)
-        return _of_class(methods, name) if methods and not is_users else own
+        is_users = _is_named_tuple(shape.type) and own is not in_class(tuple, name) and not self._is_ours(name)
+        return in_class(methods, name) if methods and not is_users else own
 
     def _is_ours(self, name: str) -> bool:
         """Whether the runtime means a method of its own, though a named tuple may have that name too."""
@@ -202,15 +192,15 @@ class Semantics(Arithmetic):
         self._refuse_if_private(name)
 
         def on(one: Value) -> Value:
-            shape, of_class = one.shape, _of_class(one.shape.type, name)
-            if not shape.is_object or self._is_shared(one):
+            shape, of_class = one.shape, in_class(one.shape.type, name)
+            if not shape.is_object or self.users_share(one):
                 self.give_up(f"{name} is set on something that users share")
             if isinstance(of_class, property) and of_class.fset:
                 return self.use(of_class.fset, one, value)
             has_room = isinstance(of_class, MemberDescriptorType) or (
                 shape.type.__dictoffset__ and not hasattr(type(of_class), "__set__")
             )
-            plain = _of_class(shape.type, "__setattr__") is object.__setattr__
+            plain = in_class(shape.type, "__setattr__") is object.__setattr__
             if not (self.in_runtime if shape.methods else has_room and plain):
                 self.give_up(f"setting {shape.type.__name__}.{name} is not compiled")
             self.set_field(one, name, value)
@@ -219,7 +209,7 @@ class Semantics(Arithmetic):
         return self.cases(owner, on)
 
     def has_special(self, owner: Value, name: str) -> bool:
-        return owner.shape.is_object and _of_class(owner.shape.type, name) is not ABSENT
+        return owner.shape.is_object and in_class(owner.shape.type, name) is not ABSENT
 
     def special(self, owner: Value, name: str, *arguments: Value) -> Value:
         """Calls a method such as __len__, which Python looks for on the class alone."""
@@ -294,108 +284,6 @@ class Semantics(Arithmetic):
         if hasattr(class_, "__post_init__"):
             self.use(class_.__post_init__, made)
 
-    def truth(self, value: Value) -> Value:
-        def of(one: Value) -> Value:
-            if isinstance(one.known, (*_NEVER_CHANGE, *_CONTAINERS, Function)):
-                return self.constant(bool(one.known))
-            if one.shape in NUMBERS:
-                return one if one.shape is BOOL else self.negation(self.order(operator.eq, one, self.constant(0)))
-            if (one := self.in_memory(one)).shape.methods and hasattr(one.shape.type, "__len__"):
-                return self.truth(self.special(one, "__len__"))
-            for name in ("__bool__", "__len__"):
-                if hasattr(one.shape.type, name):
-                    return self.truth(self.special(one, name))
-            return self.constant(True)
-
-        return self.cases(value, of)
-
-    def negation(self, flag: Value) -> Value:
-        if flag.known is not ABSENT:
-            return self.constant(not flag.known)
-        return Value.of(BOOL, self.emit(f"xor i64 {flag.bits}, 1"))
-
-    def each_pair(self, left: Value, right: Value, handle: Callable[[Value, Value], Value]) -> Value:
-        return self.cases(left, lambda one: self.cases(right, partial(handle, one)))
-
-    def identical(self, left: Value, right: Value) -> Value:
-        shape = left.shape
-        if shape.type is not right.shape.type:
-            return self.constant(False)
-        are_copies = all(each.shape.methods in _COPIES.values() or self._is_shared(each) for each in (left, right))
-        if shape.is_object and right.shape.is_object and not issubclass(shape.type, tuple) and not are_copies:
-            return self.order(operator.eq, left, right)
-        if shape in (INT, BOOL):
-            if left.known is not ABSENT and right.known is not ABSENT and -5 <= left.known <= 256:
-                return self.constant(left.known == right.known)
-            equal = self.order(operator.eq, left, right)
-            large = self.emit(f"icmp ugt i64 {self.emit(f'add i64 {left.bits}, 5')}, 261")  # Python keeps -5 to 256
-            in_doubt = self.emit(f"and i1 {large}, {self.emit(f'trunc i64 {equal.bits} to i1')}")
-            self.give_up_if(in_doubt, "`is` compares two large numbers")
-            return equal
-        if not (shape.is_constant and right.shape.is_constant) or isinstance(left.known, str | tuple | Function):
-            self.give_up(f"`is` between two of {shape.type.__name__} is not compiled")
-        return self.constant(left.known is right.known)
-
-    def operate(self, operation: Operator, left: Value, right: Value, in_place: bool = False) -> Value:
-        return self.each_pair(left, right, partial(self._operate, operation, in_place))
-
-    def worked_out(self, function: Callable[..., Any], *known: Any) -> Value:
-        try:
-            return self.constant(function(*known))
-        except (TypeError, ValueError, ArithmeticError) as error:
-            self.give_up(str(error))
-
-    def _operate(self, operation: Operator, in_place: bool, left: Value, right: Value) -> Value:
-        known, name = (left.known, right.known), operation.__name__.strip("_")
-        makes_text = operation not in ORDERS and any(isinstance(each, str) for each in known)
-        grows = makes_text or operation in (operator.pow, operator.lshift)
-        if all(isinstance(each, _NEVER_CHANGE) for each in known) and not grows:
-            return self.worked_out(operation, *known)
-        left, right = self.as_number(left), self.as_number(right)
-        if left.shape in NUMBERS and right.shape in NUMBERS:
-            if operation in _IN_THE_RUNTIME:
-                return self.use(_IN_THE_RUNTIME[operation], left, right)
-            return (self.order if operation in ORDERS else self.calculate)(operation, left, right)
-        refusal = f"`{left.shape.type.__name__} {_SIGNS[name]} {right.shape.type.__name__}` is not compiled"
-        if operation is operator.eq:
-            ways = {_way_to_compare(left), _way_to_compare(right)}
-            if "its own" in ways:
-                self.give_up(refusal)
-            if ways == {"identity"}:
-                return self.identical(left, right)
-            if ways == {"fields"} and left.shape.type is right.shape.type:
-                return self.operate(operation, self._compared_fields(left, 0), self._compared_fields(right, 1))
-            if ways != {"items"}:
-                return self.constant(False)
-        if operation is operator.mul and left.shape in NUMBERS:
-            left, right, in_place = right, left, False
-        if not (left := self.in_memory(left)).shape.methods:
-            self.give_up(refusal)
-        changes_itself = in_place and self.has_special(left, f"__i{name}__")
-        return self.special(left, f"__i{name}__" if changes_itself else f"__{name}__", right)
-
-    def _compared_fields(self, owner: Value, side: int) -> Value:
-        names = [field.name for field in dataclasses.fields(owner.shape.type) if field.compare]
-        with self.within(side):
-            return self.tuple_of([self.attribute(owner, name) for name in names])
-
-
-def _way_to_compare(value: Value) -> str:
-    """What its `==` goes by. Values of two different ways are never equal, unless one has a way of its own."""
-    method = _of_class(value.shape.type, "__eq__")
-    if value.shape in NUMBERS:
-        return "number"
-    if isinstance(_of_class(value.shape.type, "__ne__"), FunctionType):
-        return "its own"
-    if method in (object.__eq__, NoneType.__eq__):
-        return "identity"
-    is_generated = isinstance(method, FunctionType) and method.__code__.co_filename == "<string>"
-    if is_generated and {"__eq__", "__dataclass_fields__"} <= set(vars(value.shape.type)):
-        return "fields"
-    if method is str.__eq__:
-        return "text"
-    return "items" if method in (tuple.__eq__, list.__eq__, dict.__eq__) else "its own"
-
 
 def _name_of(function: Any) -> str:
     """With its library, if that is a well-known one."""
@@ -404,7 +292,7 @@ def _name_of(function: Any) -> str:
     return f"{library}.{name}" if library in {*sys.stdlib_module_names, "numpy"} - {"builtins"} else name
 
 
-def _of_class(class_: type, name: str) -> Any:
+def in_class(class_: type, name: str) -> Any:
     return next((vars(parent)[name] for parent in class_.__mro__ if name in vars(parent)), ABSENT)
 
 
@@ -413,4 +301,4 @@ def _is_named_tuple(class_: type) -> bool:
     if not (issubclass(class_, tuple) and hasattr(class_, "_field_defaults")):
         return False
     methods = (*_USES, "__contains__", "__reversed__", "__hash__", "__radd__", "__rmul__")
-    return all(_of_class(class_, name) is _of_class(tuple, name) for name in methods)
+    return all(in_class(class_, name) is in_class(tuple, name) for name in methods)

@@ -19,8 +19,9 @@ from bandshare.compiler.functions import (
     assigned_in,
     with_first_parameter,
 )
+from bandshare.compiler.operators import Operators
 from bandshare.compiler.runtime import numbers, sequences
-from bandshare.compiler.semantics import Named, Semantics
+from bandshare.compiler.semantics import Named
 from bandshare.compiler.values import ABSENT, Unreachable, Value
 
 DEEPEST_RECURSION = 4
@@ -75,7 +76,7 @@ class Frame:
     """Where `continue` and `break` lead."""
 
 
-class Syntax(Semantics):
+class Syntax(Operators):
     frame: Frame
 
     @property
@@ -343,10 +344,13 @@ class Syntax(Semantics):
                 self.run(thing, consumer._replace(turn=on_yield))
             else:
                 with self.within("iter"):
-                    self.iterate(self.special(one, "__iter__"), consumer)
+                    self.iterate(self.cases(self.special(one, "__iter__"), self._generator), consumer)
             return self.constant(None)
 
         return self.cases(source, over)
+
+    def _generator(self, value: Value) -> Value:
+        return value if isinstance(value.known, Function) else self.give_up("__iter__ returns no generator")
 
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         if node.decorator_list:

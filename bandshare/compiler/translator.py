@@ -4,12 +4,13 @@ import inspect
 import math
 import operator
 import zlib
+from abc import ABCMeta
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
 from types import FunctionType, GeneratorType
-from typing import Any
+from typing import Any, get_args
 
 from bandshare.compiler.arithmetic import DECLARATIONS
 from bandshare.compiler.flow import METADATA
@@ -63,7 +64,7 @@ class Translator(Syntax):
         super().__init__(findings)
         self._given, self._called = given, list[Any]()
         self._on_any: dict[Any, Callable[..., Value]] = {
-            len: lambda value: self.special(value, "__len__"),
+            len: self.size,
             bool: self.truth,
             object.__init__: lambda _: self.constant(None),
             primitives.give_up: lambda reason: self.give_up(reason.known),
@@ -79,7 +80,7 @@ class Translator(Syntax):
             **{operation: partial(self.operate, operation) for operation in _OPERATORS},
         }
         self._on_one: dict[Any, Callable[..., Value]] = {
-            type: lambda value: self.constant(_type_of(value)),
+            type: lambda value: self.constant(self._type_of(value)),
             isinstance: self._is_instance,
             hasattr: self._has_attribute,
             getattr: self._get_attribute,
@@ -164,15 +165,21 @@ class Translator(Syntax):
     def _text(self, value: Value) -> str:
         return value.known if type(value.known) is str else self.give_up("a name is not a fixed text")
 
+    def _type_of(self, value: Value) -> type:
+        if not isinstance(thing := value.shape.constant, Function):
+            return value.shape.type
+        if thing.has_arguments and not self.in_runtime:  # zip() and the like are generators here
+            self.give_up("the type of an iterator is not compiled")
+        return GeneratorType if thing.has_arguments else FunctionType
+
     def _is_instance(self, value: Value, classes: Value) -> Value:
-        try:
-            return self.constant(issubclass(_type_of(value), classes.known))
-        except TypeError:
-            self.give_up("isinstance() is compiled only for classes that the code names")
+        if not _goes_by_type(classes.known):
+            self.give_up("isinstance() is compiled only for ordinary classes that the code names")
+        return self.worked_out(issubclass, self._type_of(value), classes.known)
 
     def _has_attribute(self, owner: Value, name: Value) -> Value:
         if owner.shape in NUMBERS or owner.shape.methods or isinstance(owner.known, Function):
-            return self.constant(hasattr(_type_of(owner), self._text(name)))
+            return self.constant(hasattr(self._type_of(owner), self._text(name)))
         return self.negation(
             self.each_pair(self._get_attribute(owner, name, missing := self.constant(Omitted)), missing, self.identical)
         )
@@ -217,7 +224,7 @@ class Translator(Syntax):
         self.give_up(f"a parameter of the type {type(thing).__name__} is not compiled")
 
 
-def _type_of(value: Value) -> type:
-    if isinstance(thing := value.shape.constant, Function):
-        return GeneratorType if thing.has_arguments else FunctionType
-    return value.shape.type
+def _goes_by_type(classes: Any) -> bool:
+    if parts := classes if isinstance(classes, tuple) else get_args(classes):
+        return all(map(_goes_by_type, parts))
+    return getattr(type(classes), "__instancecheck__", None) in (type.__instancecheck__, ABCMeta.__instancecheck__)

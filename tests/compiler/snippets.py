@@ -11,7 +11,7 @@ from bandshare.compiler.program import CannotCompileError
 from bandshare.compiler.translator import translate
 
 HEAD = """
-import bisect, collections, enum, itertools, math, operator, statistics
+import bisect, collections, enum, itertools, math, operator, statistics, typing
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from random import Random

@@ -116,7 +116,19 @@ SHARED = """
     def table(width):
         return defaultdict(lambda: [0.5] * width)
 
+    class Sized(typing.Protocol):
+        size: float
+
     class Contrary:
+        def __len__(self):
+            return -1
+
+        def __iter__(self):
+            return [1]
+
+        def keys(self):
+            return []
+
         def __ne__(self, other):
             return False
 
@@ -203,6 +215,7 @@ COMPILED = {
         "d = {i: i for i in range(4)}\ndel d[a % 4]\nfor key in d:\n    d[key] += x\nreturn list(d.items())",
         "v = list(range(6))\nv[a:b] = v\ndel v[-b:-1]\nv[:1] = x, y\nreturn v, [*v, a, *range(b)], (b, *v)",
         "q = deque([a], b or None)\nfor i in range(9):\n    q.appendleft(i)\nq.extend(q)\nq[-1] = x\nreturn list(q)",
+        "v = [3, a, b]\nv.sort(key=lambda n: n * len(v))\nreturn v, statistics.fmean(n * x for n in v)",
         "s, d = {a}, dict(low=a, high=x)\ns.update([1, b])\ns.update(s)\nreturn len(s), next(iter(d.values()))",
     ],
     "helpers": [
@@ -274,6 +287,11 @@ LEFT_TO_THE_INTERPRETER = {
     "import random\nreturn random.random()": "`import`",
     "return [lambda: a + b][0]()": "kept for later",
     "rows = defaultdict(lambda: a)\na += 1\nreturn rows[0]": "kept for later",
+    "return not Contrary()": "negative",
+    "return [n for n in Contrary()]": "no generator",
+    "return len(dict(Contrary()))": "no dict",
+    "return isinstance(WHOLE, Sized)": "ordinary classes",
+    "return isinstance(zip([], []), zip)": "type of an iterator",
     "n, *rest = [a, b, a]": "on the left",
     "return Counter(1).__total": "_total would be",
     "return math.hypot(x, y)": "math.hypot()",

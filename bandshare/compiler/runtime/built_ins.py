@@ -90,6 +90,12 @@ def exact_total(items: Any, /) -> float:
     return total
 
 
+@stands_for(statistics.fmean)
+def mean_of(data: Any) -> float:
+    listed = data if isinstance(data, tuple | list) else list(data)
+    return exact_total(listed) / len(listed)
+
+
 @stands_for(statistics.mean)
 def exact_mean(data: Any) -> None:
     give_up("statistics.mean() is not compiled, but statistics.fmean() is")

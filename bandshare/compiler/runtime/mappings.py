@@ -37,6 +37,12 @@ def _hash(key: Any) -> Any:
     return (int(key * 65536) if isinstance(key, float) and key != int(key) else int(key)) & 0x7FFFFFFF
 
 
+def _pairs(items: Any) -> Any:
+    if isinstance(items, dict):
+        return items.items()
+    return give_up("a mapping that is no dict is not compiled") if hasattr(items, "keys") else items
+
+
 @stands_for(dict)
 class Dict:
     """Its keys and values are in the order of their coming. `slots` leads from a hash to a position among them."""
@@ -44,7 +50,7 @@ class Dict:
     def __init__(self, items: Any = (), /) -> None:
         self.size = self.used = self.changes = 0
         self.slots, self.key_cells, self.value_cells = new_cells(Cells, 0), new_cells(Cells, 0), new_cells(Cells, 0)
-        for key, value in items.items() if isinstance(items, dict) else items:
+        for key, value in _pairs(items):
             self.put(key, value)
 
     def make_room(self, slots: int) -> None:
@@ -138,7 +144,7 @@ class Dict:
         return cell(self.value_cells, at)
 
     def update(self, items: Any, /) -> None:
-        for key, value in items.items() if isinstance(items, dict) else items:
+        for key, value in _pairs(items):
             self[key] = value
 
     def clear(self) -> None:
@@ -160,7 +166,7 @@ class Keys:
         return self.owner.size
 
     def __contains__(self, wanted: Any) -> Any:
-        return any(same(each, wanted) for each in self)
+        return wanted in self.owner
 
     def at(self, position: int) -> Any:
         return cell(self.owner.key_cells, position)
@@ -177,11 +183,14 @@ class Keys:
 class Values(Keys):
     _stands_for: type = type({}.values())
 
+    def __contains__(self, wanted: Any) -> Any:
+        return any(same(each, wanted) for each in self)
+
     def at(self, position: int) -> Any:
         return cell(self.owner.value_cells, position)
 
 
-class Items(Keys):
+class Items(Values):
     _stands_for: type = type({}.items())
 
     def at(self, position: int) -> Any:
@@ -219,7 +228,7 @@ class Tally(Dict):
         return 0
 
     def update(self, items: Any, /) -> None:
-        if isinstance(items, dict):
+        if hasattr(items, "keys"):
             give_up("a Counter is compiled only for counting items, and not for adding a dict")
         for item in items:
             self[item] += 1

@@ -300,7 +300,11 @@ class List(Sequence):
         """A merge sort of the positions. It is stable, so it gives Python's order."""
         self.change()
         items: Any = self.copy()
+        self.size = 0  # as `key` finds it in Python
         keys = items if key is None else [key(item) for item in items]
+        if self.size:
+            give_up("a list is changed while it is sorted")
+        self.size = len(items)
         for each in keys:
             same(each, each)
         size, order, merged, width = self.size, list(range(self.size)), [0] * self.size, 1
