@@ -69,9 +69,14 @@ def _loaded(text: bytes) -> Any:
     target = llvm.Target.from_default_triple().create_target_machine(processor, features, opt=2, jit=True)
 
     def optimized() -> Any:
-        module = llvm.parse_assembly(zlib.decompress(text).decode())
+        try:
+            module = llvm.parse_assembly(zlib.decompress(text).decode())
+            module.verify()
+        except RuntimeError as error:
+            raise CannotCompileError(
+                Obstacle("", 0, "LLVM refuses the translation, which is a fault in bandshare")
+            ) from error
         module.triple, module.data_layout = target.triple, str(target.target_data)
-        module.verify()
         passes = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(speed_level=2))
         passes.getModulePassManager().run(module, passes)
         return target.emit_object(module)

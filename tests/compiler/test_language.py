@@ -1,12 +1,14 @@
 """The translator gives Python's very result, in type and in every bit, or it gives up."""
 
 import math
+import zlib
 from itertools import product
 from random import Random
 
 import pytest
 
-from bandshare.compiler.program import CannotCompileError
+from bandshare.compiler.machine import load
+from bandshare.compiler.program import CannotCompileError, Program
 from tests.compiler.snippets import Snippets
 
 WHOLE = [0, 1, -1, 2, 3, -7, 62, 63, 64, 300, 2**31, 2**53 + 1, 2**63 - 1, -(2**63)]
@@ -313,6 +315,11 @@ def test_an_exception_in_the_translator_is_called_a_fault(tmp_path):
     shared = "class Faulty(enum.Enum):\n    ONE = 1\n    size = property(lambda self: 1 / 0)"
     with pytest.raises(CannotCompileError, match=r"ZeroDivisionError.*a fault in bandshare"):
         Snippets(tmp_path, ["return Faulty.ONE.size"], shared)
+
+
+def test_a_translation_that_llvm_refuses_is_called_a_fault():
+    with pytest.raises(CannotCompileError, match="a fault in bandshare"):
+        load(Program(zlib.compress(b"nonsense"), ()))
 
 
 def generated(rng, depth):
