@@ -289,7 +289,8 @@ def _name_of(function: Any) -> str:
     """With its library, if that is a well-known one."""
     name = getattr(function, "__qualname__", type(function).__name__)
     library = str(getattr(function, "__module__", "")).partition(".")[0].lstrip("_")
-    return f"{library}.{name}" if library in {*sys.stdlib_module_names, "numpy"} - {"builtins"} else name
+    is_known = library in {*sys.stdlib_module_names, "numpy"} - {"builtins"} and function is not open
+    return f"{library}.{name}" if is_known else name
 
 
 def in_class(class_: type, name: str) -> Any:
