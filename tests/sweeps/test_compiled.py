@@ -86,8 +86,8 @@ def test_machine_code_that_plays_otherwise_is_refused(monkeypatch):
 def test_check_rule_names_the_line_that_stands_in_the_way():
     own("pass")
     assert str(bandshare.check_rule("own.py:Own")[-1]) == "note     large sweeps compile it"
-    Path("own.py").write_text(RULE.replace("< HOP", "< round(HOP, 1)").format("pass"))
-    assert "own.py, line 10: round() is not compiled" in str(bandshare.check_rule("own.py:Own")[-1])
+    Path("own.py").write_text(RULE.replace("< HOP", "< round(HOP, -1)").format("pass"))
+    assert "own.py, line 10: round() is compiled only" in str(bandshare.check_rule("own.py:Own")[-1])
 
 
 def test_the_cache_is_trusted_only_whole_and_private(monkeypatch, tmp_path):
