@@ -34,7 +34,8 @@ def assert_as_interpreted(scenario, changes=None, seeds=(3, 4, 5)):
 @pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed"}))
 def test_a_built_in_rule(rule):
     world = {"rounds": 700, "spectrum.availability": [0.3, 0.9, 0.5, 0.7], "spectrum.slots": 5}
-    world["payoff.model"] = "anti-coordination" if rule == "best-response" else "congestion"
+    # With the MAC of check-rule's first world, its tests and these share their machine code.
+    world |= {"payoff.model": "anti-coordination"} if rule == "best-response" else {"payoff.mac": "contention"}
     assert_as_interpreted("network2", world | {"groups.0": {"rule": rule, "count": 3}})
 
 

@@ -28,7 +28,9 @@ def command(*arguments):
 
 @pytest.mark.parametrize("rule", [*BUILT_IN, f"{EXAMPLES}/my_rule.py:MyRule"], ids=lambda rule: Path(rule).name)
 def test_our_rules_pass(rule):
-    assert [finding.faults for finding in bandshare.check_rule(rule)] == [[], [], []]
+    *checks, note = bandshare.check_rule(rule)
+    assert [finding.faults for finding in checks] == [[], [], []]
+    assert (note.check == "large sweeps compile it") == (rule not in ("anneal", "pool", "best-response"))
 
 
 FAULTS = {
