@@ -27,10 +27,8 @@ def load(program: Program) -> Any:
 class Machine:
     def __init__(self, program: Program, users: int) -> None:
         self._library, self._obstacles = load(program), program.obstacles
-        half, twisters = (
-            max(LEAST_HEAP_BYTES, users * HEAP_BYTES_FOR_A_USER),
-            users * TWISTERS_FOR_A_USER * heap.TWISTER_BYTES,
-        )
+        half = max(LEAST_HEAP_BYTES, users * HEAP_BYTES_FOR_A_USER)
+        twisters = (users * TWISTERS_FOR_A_USER + heap.SEEDED_AT_ONCE) * heap.TWISTER_BYTES
         head = 8 * heap.ROOT + heap.HEADER + heap.CELL * heap.ROOT_CELLS
         try:
             self._memory = np.zeros((head + twisters + 2 * half) // 8, np.int64)
@@ -38,7 +36,8 @@ class Machine:
             raise CannotCompileError(Obstacle("", 0, "the machine code cannot reserve its memory")) from None
         self._address = self._memory.ctypes.data
         start = self._address + head + twisters
-        self._memory[[heap.NEXT_TWISTER, heap.ROOT]] = self._address + head, heap.ROOT_CELLS
+        self._memory[heap.ROOT] = heap.ROOT_CELLS
+        self._memory[[heap.UNSEEDED, heap.NEXT_TWISTER]] = self._address + head
         self._memory[[heap.TOP, heap.KEPT, heap.START, heap.TWISTERS_END]] = start
         self._memory[[heap.LIMIT, heap.OTHER_START]] = start + half
         self._entries: dict[str, Any] = {}

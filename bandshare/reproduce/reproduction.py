@@ -14,7 +14,7 @@ from bandshare_experiment.store.digest import Digest
 from bandshare_experiment.store.record import versions
 from bandshare_protocol.errors import RunError
 
-MESSAGES = {"mosquitto": (150_000, 10_000), "embedded": (12_000, 1_000)}
+MESSAGES = {"mosquitto": (60_000, 10_000), "embedded": (12_000, 1_000)}
 """The most transmissions and deliveries in a rerun: in full, and with --quick."""
 FEWEST_ROUNDS = 3
 PATIENCE = 60

@@ -21,7 +21,7 @@ Gathered = TypeVar("Gathered")
 LEAST_WORK, LEAST_WORK_OF_A_SETTING = 2_000_000, 200_000
 """Below this, the interpreter is done before the machine code is loaded and checked. See `Seeds.work`."""
 CHECKED_SHARE, MOST_CHECKED_AGENT_ROUNDS = 0.02, 50_000
-USERS_SIDE_BY_SIDE, MOST_RUNS_SIDE_BY_SIDE, CELLS_SIDE_BY_SIDE = 2000, 200, 1 << 23
+USERS_SIDE_BY_SIDE, MOST_RUNS_SIDE_BY_SIDE, CELLS_SIDE_BY_SIDE = 4000, 200, 1 << 23
 """Enough users to hide the cost of a round's NumPy calls, and few enough for the processor's cache."""
 TOO_SMALL, NOT_WANTED = "the sweep is too small to gain from compiling", "compiling was turned off"
 
@@ -68,7 +68,8 @@ class Seeds:
     def side_by_side(self, workers: int) -> int:
         users, shared_out = self.experiment.users, -(-len(self.left) // workers)
         cells = min(users * self.experiment.world.rounds, max(users, CELLS_IN_A_BLOCK))
-        most = max(1, min(USERS_SIDE_BY_SIDE // users, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
+        weight = users * (1 + any(rule.knows_neighbours for rule in self.experiment.rules))  # they hold more state
+        most = max(1, min(USERS_SIDE_BY_SIDE // weight, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
         return -(-shared_out // -(-shared_out // most))  # in even parts
 
     def next_of(self, answers: Iterator[Gathered]) -> Gathered:

@@ -6,7 +6,7 @@ All other methods, such as `choices`, are translated from the standard library's
 from random import Random
 from typing import Any
 
-from bandshare.compiler.runtime.heap import NEXT_TWISTER, TWISTER_BYTES, TWISTERS_END
+from bandshare.compiler.runtime.heap import NEXT_TWISTER, SEEDED_AT_ONCE, TWISTER_BYTES, TWISTERS_END, UNSEEDED
 from bandshare.compiler.runtime.numbers import whole
 from bandshare.compiler.runtime.primitives import (
     give_up,
@@ -18,31 +18,34 @@ from bandshare.compiler.runtime.primitives import (
     word_at,
 )
 
-WORDS, SHIFT, WORD = TWISTER_BYTES // 4, 397, 0xFFFFFFFF
+WORDS, SHIFT, WORD, ROOM = 624, 397, 0xFFFFFFFF, TWISTER_BYTES // 4
+LANES = tuple(range(SEEDED_AT_ONCE))
 
 
 @stands_for(Random)
 class Twister(Random):
     def __init__(self, seed: Any, /) -> None:
         self.words, self.drawn, self.gauss_next = register(NEXT_TWISTER), WORDS, None
-        if self.words == register(TWISTERS_END):
+        if self.words + SEEDED_AT_ONCE * TWISTER_BYTES > register(TWISTERS_END):
             give_up("too many random generators are made")
         set_register(NEXT_TWISTER, self.words + TWISTER_BYTES)
-        _seed(self.words, abs(whole(seed)))
+        key = abs(whole(seed))  # its words wait behind the state, each with its place in the key added
+        set_word_at(self.words, WORDS, (key >> 32) + 1 if key > WORD else key)
+        set_word_at(self.words, WORDS + 1, key)
 
     def word(self) -> Any:
         if self.drawn == WORDS:
             _twist(self.words)
             self.drawn = 0
-        word = word_at(self.words, self.drawn)
         self.drawn += 1
-        word ^= word >> 11
-        word ^= word << 7 & 0x9D2C5680
-        word ^= word << 15 & 0xEFC60000
-        return word ^ word >> 18
+        return _tempered(word_at(self.words, self.drawn - 1))
 
     def random(self) -> Any:
-        return ((self.word() >> 5) * 67108864 + (self.word() >> 6)) * (1 / 9007199254740992)
+        if 0 <= (at := self.drawn) < WORDS - 1:
+            self.drawn, high, low = at + 2, _tempered(word_at(self.words, at)), _tempered(word_at(self.words, at + 1))
+        else:
+            high, low = self.word(), self.word()
+        return ((high >> 5) * 67108864 + (low >> 6)) * (1 / 9007199254740992)
 
     def getrandbits(self, bits: Any, /) -> Any:
         if not 0 <= whole(bits) < 64:
@@ -55,25 +58,48 @@ class Twister(Random):
         give_up("seed() is not compiled")
 
 
-@out_of_line
-def _seed(words: int, seed: int) -> None:
-    """The seed is a key of one or two words, which is mixed into the state that 19650218 gives."""
-    low, high = seed & WORD, (seed >> 32) + 1 if seed > WORD else seed  # each with its place in the key added
-    plain = word = 19650218
+def _tempered(word: int) -> int:
+    word ^= word >> 11
+    word ^= word << 7 & 0x9D2C5680
+    word ^= word << 15 & 0xEFC60000
+    return word ^ word >> 18
+
+
+def _seed(first: int) -> None:
+    """Each seed is a key of one or two words, which is mixed into the state that 19650218 gives.
+
+    Every word waits for the one before, so several generators are seeded at once.
+    """
+    plain = 19650218
+    for lane in LANES:
+        set_word_at(first, lane * ROOM, plain)
     for index in range(1, WORDS):
         plain = (1812433253 * (plain ^ plain >> 30) + index) & WORD
-        word = ((plain ^ (word ^ word >> 30) * 1664525) + (low if index & 1 else high)) & WORD
-        set_word_at(words, index, word)
-    second = word = ((word_at(words, 1) ^ (word ^ word >> 30) * 1664525) + high) & WORD
+        for lane in LANES:
+            words = first + lane * TWISTER_BYTES
+            set_word_at(words, index, _mixed(plain, words, index - 1, 1664525) + word_at(words, WORDS + (index & 1)))
+    for lane in LANES:
+        words = first + lane * TWISTER_BYTES
+        set_word_at(words, 1, _mixed(word_at(words, 1), words, WORDS - 1, 1664525) + word_at(words, WORDS))
     for index in range(2, WORDS):
-        word = ((word_at(words, index) ^ (word ^ word >> 30) * 1566083941) - index) & WORD
-        set_word_at(words, index, word)
-    set_word_at(words, 1, ((second ^ (word ^ word >> 30) * 1566083941) - 1) & WORD)
-    set_word_at(words, 0, 0x80000000)
+        for lane in LANES:
+            words = first + lane * TWISTER_BYTES
+            set_word_at(words, index, _mixed(word_at(words, index), words, index - 1, 1566083941) - index)
+    for lane in LANES:
+        words = first + lane * TWISTER_BYTES
+        set_word_at(words, 1, _mixed(word_at(words, 1), words, WORDS - 1, 1566083941) - 1)
+        set_word_at(words, 0, 0x80000000)
+
+
+def _mixed(word: int, words: int, before: int, factor: int) -> Any:
+    return (word ^ (word_at(words, before) ^ word_at(words, before) >> 30) * factor) & WORD
 
 
 @out_of_line
 def _twist(words: int) -> None:
+    while (unseeded := register(UNSEEDED)) <= words:
+        _seed(unseeded)
+        set_register(UNSEEDED, min(unseeded + len(LANES) * TWISTER_BYTES, register(NEXT_TWISTER)))
     for index in range(WORDS - SHIFT):
         _renew(words, index, index + 1, index + SHIFT)
     for index in range(WORDS - SHIFT, WORDS - 1):
