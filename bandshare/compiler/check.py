@@ -7,7 +7,7 @@ import numpy as np
 
 from bandshare.compiler.engine import engines_for
 from bandshare.compiler.machine import load
-from bandshare.compiler.program import CannotCompileError, Verdict
+from bandshare.compiler.program import CannotCompileError, Program, Verdict
 from bandshare.compiler.translations import program_for
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
@@ -20,7 +20,7 @@ FEW_RUNS = 2
 
 
 def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, together: int | None = None) -> Verdict:
-    """Plays the first two seeds for so many rounds, and compares every cell of the second with the interpreter's.
+    """Plays up to two seeds for so many rounds, and compares every cell of the last with the interpreter's.
 
     Given how many runs would be played `together`, it also refuses machine code that would be slower.
     The machine code goes first. So a rule that prints or writes files is never interpreted here, and does that once.
@@ -28,23 +28,25 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
     rounds = min(rounds, experiment.world.rounds)
     try:
         load(program := program_for(experiment))
-        runs = [experiment.with_seed(seed) for seed in seeds[:2]]
-        for engine in engines_for(runs, program):
-            began = process_time()
-            compiled = [cells_of(blocks[-1]) for blocks in engine.blocks(rounds)]
-            seconds = process_time() - began
+        runs = [experiment.with_seed(seed) for seed in seeds[: 1 if together == 1 else 2]]
+        compiled, seconds, were_joined = _played(runs, program, rounds)
         interpreter, began = MemoryEngine(runs[-1]), process_time()
         if compiled != [cells_of(block) for block in interpreter.blocks(rounds)]:
             return Verdict(None, DIFFERS.format(runs[-1].world.seed))
     except (CannotCompileError, BandshareError) as error:
         return Verdict(None, str(error))
-    if (
-        together
-        and (joined := together if len(engine.runs) > 1 else 1) <= FEW_RUNS
-        and seconds > joined * (process_time() - began)
-    ):
+    sharing = together if together and were_joined else 1
+    if together and sharing <= FEW_RUNS and seconds > sharing * (process_time() - began):
         return Verdict(None, NO_QUICKER)
     return Verdict(program, "", interpreter.medium.round)
+
+
+def _played(runs: list[Experiment], program: Program, rounds: int) -> tuple[list[dict[str, bytes]], float, bool]:
+    """The last run's blocks, the seconds that its engine took, and whether it had company."""
+    for engine in engines_for(runs, program):
+        began = process_time()
+        cells = [cells_of(blocks[-1]) for blocks in engine.blocks(rounds)]
+    return cells, process_time() - began, len(engine.runs) > 1
 
 
 def cells_of(block: Block) -> dict[str, bytes]:

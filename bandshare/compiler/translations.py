@@ -19,6 +19,8 @@ from bandshare_experiment.experiment import Experiment
 
 _programs: dict[Any, Program] = {}
 MOST_PROGRAMS = 64
+MOST_USERS = 100_000
+"""Machine code may take several times the interpreter's memory, which is all that a sweep makes sure of."""
 
 
 def program_for(experiment: Experiment) -> Program:
@@ -28,6 +30,8 @@ def program_for(experiment: Experiment) -> Program:
     """
     if experiment.clocks:
         raise CannotCompileError(Obstacle("", 0, "users on their own clocks are not compiled"))
+    if experiment.users > MOST_USERS:
+        raise CannotCompileError(Obstacle("", 0, f"a run of more than {MOST_USERS:,} users is not compiled"))
     given = given_to(experiment)
     if (form := split(given, bytearray())) not in _programs:
         if len(_programs) >= MOST_PROGRAMS:

@@ -149,6 +149,7 @@ def test_the_example_rule():
     assert_as_interpreted("network1", {"rounds": 50, "groups.0": {"rule": rule, "count": 50}})
 
 
-def test_own_clocks_are_left_to_the_interpreter():
-    with pytest.raises(CannotCompileError, match="own clocks"):
-        program_for(experiment_of("network2", {"groups.0.period": 3}))
+@pytest.mark.parametrize(("key", "value", "reason"), [("period", 3, "own clocks"), ("count", 100_001, "100,000 users")])
+def test_what_is_left_to_the_interpreter(key, value, reason):
+    with pytest.raises(CannotCompileError, match=reason):
+        program_for(experiment_of("network2", {f"groups.0.{key}": value}))
