@@ -104,7 +104,7 @@ def sweep(
 
 def compare(
     scenario: ScenarioLike,
-    rules: str | Sequence[str] | None = None,
+    rules: str | Sequence[str] | Mapping[str, str] | None = None,
     runs: int = 100,
     *,
     vary: "Vary | None" = None,
@@ -118,7 +118,8 @@ def compare(
     """Play several rules in the first group's place, on the same seeds, primaries and graphs.
 
     `rules` are names of rules or labels of the scenario's [[contenders]], all of which take part if it is left
-    out. Differences are from the first. The other arguments are those of `sweep`.
+    out. A dict gives each a label of your own, as in {"Ours": "mine.py:Mine"}. Differences are from the first.
+    The other arguments are those of `sweep`.
     """
     from bandshare.sweeps.contenders import comparison_plan
     from bandshare.sweeps.execution import How, play

@@ -71,7 +71,8 @@ def report_command(
             f"To rebuild its {REPORT}, copy the folder to a place where you can write."
         )
     page, going = rebuild(folder, round_)
-    print(page.headline, *filter(None, [page.alert]), sep="\n")
+    for line in filter(None, [best is None and page.headline, page.alert]):  # --best has given its own verdict
+        print(line)
     done = f"{folder} is read-only, and stays as it is" if read_only else f"Wrote {folder / REPORT}"
     print(done + ". The run is still going, and `bandshare watch` follows it." * going)
     if not formats:
@@ -79,7 +80,8 @@ def report_command(
 
     from bandshare.display.drawing import draw
 
-    pictures = [page.figure(name, smooth) for name in _split(only) or [*page.figures] or [None]]  # type: ignore[list-item]
+    names = [f"{best}-{name}" if best and name == "heat-map" else name for name in _split(only) or page.figures]
+    pictures = [page.figure(name, smooth) for name in names or [None]]  # type: ignore[list-item]
     if smooth and not any(getattr(picture, "smoothable", False) for picture in pictures):
         raise InputError("--smooth: none of these figures has a curve that can be smoothed. Leave it out.")
     out = out or folder / "figures"

@@ -58,7 +58,7 @@ def _show_topology(findings: TopologyFindings, console: Console) -> None:
     facts = {
         "Users": f"{graph.size:,}" + (f" at {summary['places']:,} places" if summary["places"] else ""),
         "Edges": f"{graph.edge_count:,}" + (f", weighing {weight['min']:g} to {weight['max']:g}" if weight else ""),
-        "Degree": f"{degree['min']} to {degree['max']}, mean {degree['mean']:.2f}",
+        "Degree": f"{degree['min']} to {degree['max']}, mean {degree['mean']:.2f} neighbours",
         "Components": f"{summary['components']:,}; the largest has {summary['largest_component']:,} users",
         "Isolated": f"{summary['isolated']:,}",
         "Names": ", ".join(summary["first_names"]) + (", ..." if graph.size > len(summary["first_names"]) else ""),

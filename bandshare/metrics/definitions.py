@@ -65,7 +65,7 @@ def _signalling(name: str, label: str, definition: str, unit: str) -> tuple[Metr
     mean, worst = (partial(_over_users, name, fold) for fold in (np.mean, np.max))
     keys: dict[str, Any] = {"unit": unit, "cost": True, "needs": Condition.TIMED}
     return (
-        Metric(name, label, f"{definition}, for the mean user.", over_rounds=mean, column=True, **keys),
+        Metric(name, f"{label} per user", f"{definition}, for the mean user.", over_rounds=mean, column=True, **keys),
         Metric(f"{name}_worst", f"{label}, worst user", "The same for the worst user.", over_rounds=worst, **keys),
     )
 
@@ -131,7 +131,8 @@ BUILT_IN = (
     _theory("equilibria_all_listed", "All equilibria listed", "Whether that list of equilibria is complete.",
             high=1, over_runs=None),
     _theory("normalized_payoff", "Normalized payoff", "Welfare over the sum of the users' degrees."),
-    _system_regret("system_regret", "System regret", "The sum over the rounds of optimum − welfare.",
+    _system_regret("system_regret", "System regret",
+                   "The sum over the rounds of optimum − welfare. If the optimum is unproven, the best found is used.",
                    unit=MODEL_UNIT_SUMMED, low=-math.inf, each_round=_shortfall, cumulative=True, column=True,
                    cost=True, figure="regret", unproven_label="Regret to best found"),
     _system_regret("system_regret_bound", "Regret to bound", "An upper bound on it, if one is known.",

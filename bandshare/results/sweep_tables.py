@@ -32,7 +32,7 @@ WEIGHTIEST = (
     *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
 )
 """These stay longest in a table that is too wide."""
-_PERIODS = {"last": "the last round", "mean": "the mean round"}
+_PERIODS = {"last": "the last round", "mean": "the mean over all rounds"}
 
 
 def column_names(columns: Columns) -> list[str]:

@@ -131,7 +131,9 @@ def regret_in_words(summary: dict[str, Any]) -> tuple[str, str]:
     remarks = []
     if not summary["system_regret_exact"]:
         bound = summary["system_regret_bound"]
-        remarks.append("against the best found" + ("" if bound is None else f", and at most {figure(bound)}"))
+        remarks.append(
+            "against the best found" + ("" if bound is None else f", and at most {figure(bound)} against the optimum")
+        )
     if summary["complete"] and summary["rounds"] < summary["planned_rounds"]:
         remarks.append(f"with the last round held up to {summary['planned_rounds']:,}")
     unit = METRICS["system_regret"].unit_under(summary.get("unit", ""))

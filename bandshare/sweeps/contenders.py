@@ -32,7 +32,11 @@ class Entrant:
 
 
 def comparison_plan(
-    file: ScenarioFile, rules: str | Sequence[str] | None, runs: int, vary: Vary | None, fixed: Mapping[str, Any]
+    file: ScenarioFile,
+    rules: str | Sequence[str] | Mapping[str, str] | None,
+    runs: int,
+    vary: Vary | None,
+    fixed: Mapping[str, Any],
 ) -> Plan:
     """A setting for each point of the grid and each contender, who moves fastest."""
     if isinstance(rules, str):
@@ -59,7 +63,7 @@ def comparison_plan(
     return Plan("comparison", Path(file.source).stem, int(runs), points)
 
 
-def _entrants(file: ScenarioFile, rules: Sequence[str] | None) -> list[Entrant]:
+def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | None) -> list[Entrant]:
     """The scenario's [[contenders]], or else `rules`: each the label of one of those, or the name of a rule."""
     file.scenario()
     group, tables = file.table["groups"][0], file.table.get("contenders", [])
@@ -73,7 +77,10 @@ def _entrants(file: ScenarioFile, rules: Sequence[str] | None) -> list[Entrant]:
         chosen = declared
     else:
         by_label = {each.label: each for each in [Entrant(group["rule"], group, True), *declared]}
-        chosen = [by_label.get(rule) or Entrant(rule, users | {"rule": _located(rule, file)}, False) for rule in rules]
+        chosen = []
+        for label, rule in rules.items() if isinstance(rules, Mapping) else zip(rules, rules, strict=True):
+            entrant = by_label.get(rule) or Entrant(rule, users | {"rule": _located(rule, file)}, False)
+            chosen.append(replace(entrant, label=label))
     if len(chosen) < 2:
         raise InputError(
             f"{file.source}: a comparison needs two contenders or more. "

@@ -20,6 +20,7 @@ Gathered = TypeVar("Gathered")
 
 LEAST_WORK, LEAST_WORK_OF_A_SETTING = 2_000_000, 200_000
 """Below this, the interpreter is done before the machine code is loaded and checked. See `Seeds.work`."""
+STEPS_OF_A_ROUND, STEPS_OF_A_RADIO_ROUND = 15, 500
 CHECKED_SHARE, MOST_CHECKED_AGENT_ROUNDS = 0.02, 50_000
 USERS_SIDE_BY_SIDE, MOST_RUNS_SIDE_BY_SIDE, CELLS_SIDE_BY_SIDE = 4000, 200, 1 << 23
 """Enough users to hide the cost of a round's NumPy calls, and few enough for the processor's cache."""
@@ -61,9 +62,10 @@ class Seeds:
 
     @property
     def work(self) -> float:
-        """Roughly the interpreter's time, in steps of a cheap rule on three bands. A round itself costs about 15."""
+        """Roughly the interpreter's time, in steps of a cheap rule on three bands."""
         world = self.experiment.world
-        return len(self.left) * world.rounds * (15 + self.experiment.users * max(1, world.bands / 3))
+        of_the_medium = STEPS_OF_A_RADIO_ROUND if world.propagation else STEPS_OF_A_ROUND
+        return len(self.left) * world.rounds * (of_the_medium + self.experiment.users * max(1, world.bands / 3))
 
     def side_by_side(self, workers: int) -> int:
         users, shared_out = self.experiment.users, -(-len(self.left) // workers)

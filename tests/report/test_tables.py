@@ -4,6 +4,8 @@ import io
 import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -88,7 +90,12 @@ def test_a_column_that_is_left_out_has_its_values_in_the_note():
 
 def test_the_user_picks_the_columns_and_their_order(seven):
     [table] = seven.tables("sent_bps, throughput_diff,knew")
-    assert table.header == ["Contender", "Signalling sent (bit/s)", "Throughput (Mbit/s) minus lastra's", "Knew"]
+    assert table.header == [
+        "Contender",
+        "Signalling sent per user (bit/s)",
+        "Throughput (Mbit/s) minus lastra's",
+        "Knew",
+    ]
     frame = pd.read_csv(io.StringIO(seven.to_csv(["jain", "throughput_diff"])))
     assert list(frame)[:5] == ["contender", "jain", "jain_low", "jain_high", "throughput_diff"]
     pd.testing.assert_frame_equal(frame, seven.table[list(frame)])
@@ -116,6 +123,14 @@ def test_the_best_setting_and_its_ties_are_those_of_paired_tests(grid, metric, s
     chances = {at: stats.ttest_rel(runs[best.setting], others[at]).pvalue for at in others}
     assert set(best.tied) == {at for at, chance in chances.items() if not chance < 0.05 / len(chances)}
     assert len(best.tied) < len(chances)
+
+
+def test_the_heat_map_follows_the_metric_that_is_asked_for(grid, tmp_path):
+    options = ["--best", "jain", "--figures", "csv", "--only", "heat-map", "--out", tmp_path]
+    command = [sys.executable, "-m", "bandshare", "report", grid.folder, *options]
+    verdict, *wrote = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert verdict == str(grid.best("jain"))
+    assert [Path(line).name for line in wrote] == ["report.html", "jain-heat-map.csv"]
 
 
 def test_settings_that_differ_only_by_chance_have_no_best(tmp_path):

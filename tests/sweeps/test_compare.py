@@ -138,3 +138,10 @@ def test_bad_contenders_are_refused_before_anything_starts(arguments, named):
     with pytest.raises(InputError, match=named):
         bandshare.compare(SCENARIO, **arguments)
     assert not list(Path().iterdir())
+
+
+def test_a_dict_gives_the_contenders_their_labels():
+    named = bandshare.compare("network2", {"Ours": "lastra", "Hopping": "random"}, 2, settings={"rounds": 5})
+    plain = bandshare.compare("network2", ["lastra", "random"], 2, settings={"rounds": 5})
+    assert list(named.table["contender"]) == ["Ours", "Hopping"]
+    assert list(named.runs["digest"]) == list(plain.runs["digest"])
