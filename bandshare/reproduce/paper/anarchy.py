@@ -87,7 +87,7 @@ def changing_quality(lab: Lab) -> Study:
                 "fig3a-moving",
                 "Users who change band",
                 rounds,
-                Axis("Users with neighbours (%)", low=0),
+                Axis("Users who switch (%)", low=0),
                 moving,
                 note="Scores are summed over all past rounds, so ever fewer users answer a change.",
             ),

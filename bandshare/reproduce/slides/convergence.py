@@ -37,7 +37,7 @@ def trajectory(lab: Lab) -> Study:
                 "trajectory-share",
                 "Runs at equilibrium",
                 Axis("Round", 0, len(rounds)),
-                Axis("Share of runs", 0, 1),
+                Axis("Share of runs at equilibrium", 0, 1),
                 [curve("Expected feedback", expected, 0, shares=True), curve("Noise", noisy, 1, shares=True)],
                 smoothable=True,
             ),

@@ -57,7 +57,7 @@ def vanishing_exploration(lab: Lab) -> Study:
         "The limit ε → 0",
         "The share of the second half of a long run that is spent at equilibrium, with a constant ε. Network 2 is "
         "small enough for its Markov chain to be solved.",
-        [Chart("epsilon-limit", "Time at equilibrium", _AXIS, Axis("Share of rounds", 0, 1), series)],
+        [Chart("epsilon-limit", "Time at equilibrium", _AXIS, Axis("Time at equilibrium", 0, 1), series)],
         [tends_to_one(large, chain[-1], errors)],
         long_run("network1", SHARE_EPSILONS[0]),
     )
@@ -89,7 +89,7 @@ def waits(lab: Lab) -> Study:
     return Study(
         "The wait for the equilibrium",
         "The mean of the first round at equilibrium, from a uniform start and with a constant ε.",
-        [Chart("wait", "Mean wait", _AXIS, Axis("Rounds", scale="log"), series)],
+        [Chart("wait", "Mean wait", _AXIS, Axis("Rounds until equilibrium", scale="log"), series)],
         [grows_as_inverse(played, chain)],
         waiting(WAIT_EPSILONS[0]),
     )
