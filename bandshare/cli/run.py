@@ -91,9 +91,9 @@ def run_command(
     with rules_print_to_stderr():
         experiment = Experiment.build(file)
     engine = choose_engine(experiment, on or "processes", where, link)
+    out = new_folder(out, Path(experiment.source).stem)
     if not as_json and (notice := engine.notice(experiment)):
         print(notice, file=sys.stderr)
-    out = new_folder(out, Path(experiment.source).stem)
     with _live_page(out if watch else None):
         with rules_print_to_stderr():
             run = play_new(experiment, engine, out, not as_json)

@@ -60,7 +60,7 @@ def test_a_bad_setting_names_its_key_and_cure(tmp_path, setting, message):
         (["network1", "--on", "memroy"], "Did you mean 'memory'?"),
         (["network1", "--broker", "embedded", "--link", "direct"], "Use --link aiomqtt"),
         (["network1", "--broker", "mqtt://me:secret@lab"], "BANDSHARE_PASSWORD"),
-        (["network1", "--on", "memory", "--out", "."], "never overwritten"),
+        (["network1", "--out", "."], "never overwritten"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_nothing(tmp_path, arguments, message):
@@ -70,6 +70,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(tmp_path, arguments, message)
     assert message in result.stderr
     assert "Traceback" not in result.stderr
     assert "secret" not in result.stderr
+    assert "Starting" not in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["mine.toml"]
 
 
