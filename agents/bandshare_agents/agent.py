@@ -75,10 +75,8 @@ class Agent(Member):
         super().__init__(topics, str(place.user), seat, mqtt5, now)
         self.seat, self.station, self.measure, self.resumption = seat, station, measure, resumption
         self.outcome_topic, self.go_topic = topics.outcome(place.user), topics.go(place.user)
-        self.transmission_topic, self.announcement_topic = (
-            topics.transmission(place.user),
-            topics.announcement(place.user),
-        )
+        self.transmission_topic = topics.transmission(place.user)
+        self.announcement_topic = topics.announcement(place.user)
         self.talks, self.needs, self.last_round = place.announce is not None, place.needs, place.leave - 1
         self.sender_of = {topics.announcement(other): other for other in place.neighbours} if self.talks else {}
         self.subscriptions += [Subscription(self.go_topic, 1), Subscription(self.outcome_topic, 0)]
@@ -87,7 +85,7 @@ class Agent(Member):
         self.announced: deque[Announcement] = deque(maxlen=seat.delay + 2)
         self.is_plain = not (self.talks or self.needs)
         self.plain_opening: bytes | None = None
-        """How the awaited outcome begins, if a throughput alone would let it go on."""
+        """The first bytes of the awaited outcome, if the agent needs only its throughput. Otherwise None."""
         self.sent: bytes | None = None
         """The last transmission."""
         self.round = -2

@@ -12,7 +12,7 @@ from bandshare_protocol.role import Tally
 ROUNDS_AHEAD = 16
 """In lock-step a neighbour is at most one round ahead. Under real-time pacing it may be several."""
 _new = tuple.__new__
-"""Half the time of a named tuple's own constructor."""
+"""Builds a named tuple in half the time of its own constructor."""
 
 
 class Inbox:
@@ -23,7 +23,7 @@ class Inbox:
         """The round whose announcements are the next to be heard."""
         self.round_of: dict[bytes, int] = {}
         self.band_of: dict[bytes, int] = {}
-        """How the usual announcements of the coming rounds begin and end. Those need no further check."""
+        """The first and last bytes of the expected announcements. One that matches both needs no parsing."""
         self.named: Sequence[int] = ()
         self.missing: set[int] = set()
 

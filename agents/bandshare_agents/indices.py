@@ -1,4 +1,4 @@
-"""What the bandit rules share: rewards from 0 to 1, the kl-UCB index, and choosing by a score with ties at random."""
+"""What several rules share: scaled payoffs, the kl-UCB index, and choosing by a score with ties at random."""
 
 from math import exp, inf, log, sqrt
 from random import Random
@@ -11,6 +11,11 @@ TOLERANCE = 1e-4
 
 def reward(throughput: float, most: float) -> float:
     return min(max(throughput / most, 0.0), 1.0) if most > 0 else 0.0
+
+
+def payoff_scale(rule: Rule) -> float:
+    """What to divide a throughput by, for a rule whose constants suit the payoffs of the two source papers."""
+    return 1.0 if rule.payoff.model in ("congestion", "anti-coordination") else rule.max_throughput or 1.0
 
 
 def kl_bound(mean: float, divergence: float) -> float:

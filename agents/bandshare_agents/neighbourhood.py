@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_protocol.actions import Announcement
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.mac import slot_share
@@ -12,7 +12,10 @@ Edges = Sequence[Sequence[float]] | None
 
 
 def overlaps(edges: Edges, bands: int) -> list[list[float]]:
-    """[own band, other band]: the share of the other that lies inside one's own."""
+    """[own band, other band]: the share of the other that lies inside one's own.
+
+    Unlike `bands.overlap`, it also counts edges that cross only in their last digits. Seeded results rest on that.
+    """
     spans = edges or [(band, band + 1) for band in range(bands)]
     return [[max(0, min(high, top) - max(low, foot)) / (top - foot) for foot, top in spans] for low, high in spans]
 
@@ -25,11 +28,6 @@ def _spill(edges: Edges, bands: int) -> dict[int, list[tuple[int, float]]]:
             if share and other != own:
                 spill.setdefault(other, []).append((own, share))
     return spill
-
-
-def payoff_scale(rule: Rule) -> float:
-    """What to divide a throughput by, for a rule whose constants suit the payoffs of the two source papers."""
-    return 1.0 if rule.payoff.model in ("congestion", "anti-coordination") else rule.max_throughput or 1.0
 
 
 class Neighbourhood:

@@ -39,7 +39,7 @@ class Fold:
         self.first = self.latest = first
         self.count, self.is_whole = 1, isinstance(first, int)
         self.excess = 0.0
-        """Summed over the first value, so that the mean of equal values is that value, and ties stay ties."""
+        """The sum of the differences from the first value, so that the mean of equal values is exactly that value."""
 
     def add(self, value: float) -> None:
         self.count += 1

@@ -15,7 +15,7 @@ USUAL_NOISE_DBM = -94.0
 LEVEL_ERROR = 1.003
 """Levels are rounded to 0.01 dB, so a loud neighbour may explain this much more than it seems to."""
 HIDDEN_BURDEN, DISTRACTION = 8.0, 0.6
-"""Counted in rivals who take turns: one unheard that breaks a link's frames, and one that only its receiver hears."""
+"""What a hidden rival costs if it breaks frames, and if only the receiver hears it. One that takes turns costs 1."""
 
 
 class LinkReport(NamedTuple):
@@ -100,7 +100,7 @@ class SiteSurvey:
         ]
 
     def _throughput(self, report: LinkReport, band: int, rivals: list[tuple[float, float]]) -> float:
-        """A rough guess, which needs only to rank the bands."""
+        """The user's own rough estimate, since a rule may not ask the model. It needs only to rank the bands."""
         if self.carrier_sense_dbm is None:
             interference = 1.0
             for rx, _ in rivals:

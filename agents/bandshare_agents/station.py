@@ -77,7 +77,7 @@ class Station:
             self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock))
 
     def collect_values(self, by_user: dict[int, recorded_values.Values] | None) -> None:
-        """What the rule records goes there. An engine then looks once in each round, however many users it has."""
+        """Has the rule record its values into `by_user`. Users may share one, so an engine checks it once a round."""
         (self.rule if self.clock is None else self.clock.rule)._values_by_user = by_user
 
     def start(self, quality: tuple[float, ...]) -> Choice:

@@ -30,10 +30,8 @@ class Episodes:
             _Talk([rule.announce for rule in runs[0].rules], self.groups) if roster.talks[users].any() else None
         )
         self._neighbours = _Neighbours(medium, users) if roster.knows_neighbours[users].any() else None
-        self._usual, self._one_hot = (
-            medium.network.usual_controls(),
-            np.eye(medium.world.bands + 1, dtype=np.int8)[:, :-1],
-        )
+        self._usual = medium.network.usual_controls()
+        self._one_hot = np.eye(medium.world.bands + 1, dtype=np.int8)[:, :-1]  # OFF_AIR takes the last row, of zeros
         self._last: tuple[list[bytes], Actions] | None = None
         self.out_of_rounds = False
         """Whether the last step played the scenario's last round."""
@@ -70,11 +68,11 @@ class Episodes:
         return {name: values.copy() for name, values in self._seen.items()}
 
     def names(self) -> list[str]:
-        """Of the learners' users."""
+        """The name of each learner's user."""
         return [run.graph.name(user) for run in self.runs for user in run.learners.tolist()]
 
     def _bounded(self, name: str, values: Numbers) -> Numbers:
-        """Fading has no highest peak."""
+        """Clipped to the observation space, since a peak of fading can exceed any bound."""
         space, values = self.fields[name], values.astype(np.float32).reshape(len(values), -1)
         return np.minimum(np.maximum(values, space.low[0]), space.high[0])  # type: ignore[attr-defined]
 
@@ -100,7 +98,7 @@ class Episodes:
         return played
 
     def _actions(self, band: Ints, controls: Mapping[str, Floats]) -> Actions:
-        """Everyone's. Unchanged, they are the last round's object, so that the medium reuses its work."""
+        """All users' actions. If none changed, it is the last round's object, so that the medium reuses its work."""
         size, second = self.medium.graph.size, None
         everyone = {"band": np.empty(size, np.int64)} | {name: usual.copy() for name, usual in self._usual.items()}
         for name, values in ("band", band), *controls.items():
@@ -163,7 +161,7 @@ class _Neighbours:
         self.band = np.full(len(listeners), OFF_AIR)
         """What the listener of each link believes."""
         self.second_bands: Ints = np.empty(0, np.int64)
-        """The cells of any that were sensed."""
+        """The cells of the second bands that were sensed."""
         self.on_the_way: deque[Ints] = deque(maxlen=medium.world.peer_links.delay + 1)
 
     def observe(self, actions: Actions, announced: Ints, links: Ints | None) -> None:

@@ -40,7 +40,6 @@ class WithLearners(Experiment):
     def for_an_environment(cls, file: ScenarioFile) -> "WithLearners":
         """A learner is told the public facts and any levels, also in place of a rule that does without them."""
         built = cls.build(file)
-        assert isinstance(built, WithLearners)
         radio = issubclass(find_model(built.world.payoff.model, built.model_code), RadioModel)
         told, learning = (*PUBLIC_FACTS, *LEVELS * radio), _learning_groups(built)
         periodic = [rule.clock if rule.rule_class else rule.table.get("period", 1) != 1 for rule in built.rules]
@@ -56,11 +55,6 @@ class WithLearners(Experiment):
         built = replace(built, rules=rules)
         refuse_unheeded([built], learners=True)
         return built
-
-    def on_seed(self, seed: int) -> "WithLearners":
-        other = self.with_seed(seed)
-        assert isinstance(other, WithLearners)
-        return other
 
     @cached_property
     def learners(self) -> Ints:

@@ -66,7 +66,7 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
         seed = self._next_seed if seed is None else int(seed)
         self._next_seed = derive_seed(seed, "episode")
         self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
-        run = self._experiment.on_seed(seed)
+        run = self._experiment.with_seed(seed)
         self._episode = episode = Episodes([run], run.medium(), self._fields)
         self._names = episode.names()
         self._usual = {name: values[episode.users] for name, values in run.network.usual_controls().items()}

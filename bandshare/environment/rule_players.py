@@ -1,4 +1,4 @@
-"""The users of an environment who are no learners, and play their own rules."""
+"""The users of an environment who are not learners, and play their own rules."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class RulePlayers:
             self._plan([self._join_or_wait(user, station) for user, station in self._stations.items()])
 
     def choose(self, played: RoundArrays, actions: Actions) -> None:
-        """Hands them the outcome of the round in which everyone did this."""
+        """Hands them the outcome of the round that was played with `actions`, and takes their next choices."""
         medium, coming = self.medium, self.medium.round
         got, told = played.row["throughput"][self.users].tolist(), self._teller.told(played.told, actions)
         heard = self._heard(played, actions) if self._talkers else {}

@@ -93,7 +93,7 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
         return slice(copies.start * self.learners, copies.stop * self.learners)
 
     def _begin(self, copies: range) -> dict[range, Episodes]:
-        runs = {copy: self._experiment.on_seed(self._next_seeds[copy]) for copy in copies}
+        runs = {copy: self._experiment.with_seed(self._next_seeds[copy]) for copy in copies}
         for copy in copies:
             self._next_seeds[copy] = derive_seed(self._next_seeds[copy], "episode")
         if medium := Medium.side_by_side([(run.network, run.roster) for run in runs.values()]):

@@ -1,4 +1,4 @@
-"""Names for the array types, and their form inside a JSON message."""
+"""Array types, look-ups by band and by run, reuse of results, and the form of arrays inside a JSON message."""
 
 import base64
 import io
@@ -62,9 +62,9 @@ def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -
 
 
 class Reused:
-    """A function of arrays that are never altered, which is not called again for the very same objects as last time.
+    """Wraps a function of immutable arrays. Given the same objects as last time, it returns the last result.
 
-    With `by_value`, a result that equals the last gives way to it, so that whatever follows from it is reused too.
+    With `by_value`, it also returns the last object if the new result equals it, so that later steps are reused too.
     """
 
     def __init__(self, function: Callable[..., Any], by_value: bool = False) -> None:

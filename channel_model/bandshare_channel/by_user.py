@@ -1,4 +1,4 @@
-"""Between the medium's arrays and what single stations choose and are told."""
+"""Turns the stations' choices into the medium's arrays, and its arrays into what each station is told."""
 
 import struct
 from collections.abc import Mapping

@@ -15,7 +15,7 @@ from bandshare_channel.arrays import Floats, Ints, run_by_run
 from bandshare_protocol.seeds import derive_seed
 
 NOBODY = -1
-"""In place of the user whom a draw is for, if a run that is played alone would not make that draw. It is then 0."""
+"""Stands for the user of a draw that its run would not make if played alone. That draw is 0, and uses no stream."""
 
 
 def stream(seed: int, purpose: str) -> RandomState:

@@ -9,8 +9,7 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
-from bandshare_channel.by_user import Choices as Choices
-from bandshare_channel.by_user import Teller, actions_of
+from bandshare_channel.by_user import Choices, Teller, actions_of
 from bandshare_channel.graph import MAX_EDGES
 from bandshare_channel.network import Network, Roster
 from bandshare_channel.peer_links import Air
@@ -21,7 +20,7 @@ from bandshare_protocol.settings import quality_of
 
 ROUNDS_DRAWN_AHEAD = 128
 CELLS_DRAWN_AHEAD = 1 << 20
-"""Runs side by side draw so many bands at once, or more: each run's stream is a call of its own."""
+"""Runs times rounds times bands. Runs side by side draw further ahead, since each run's stream costs a call."""
 
 Announced = Mapping[int, tuple[int, int]]
 """For each user who announced, the bytes of the payload and the count of numbers in it."""
@@ -34,14 +33,14 @@ class RoundArrays:
     """The rising indices into `graph.links` whose announcement of `delay` rounds ago arrives now. It is the very
     same object for as long as they stay the same, and None if nobody talks."""
     told: dict[str, Numbers]
-    """Each field of the outcome that somebody needs, for all users, but for "sensed", which the actions tell."""
+    """Each field of the outcome that somebody needs, for all users. "sensed" is left out: it is in the actions."""
     new_quality: bool
     """Whether the coming round has another public quality."""
 
 
 @dataclass(slots=True)
 class PlayedRound:
-    """The same user by user, as stations take it."""
+    """A round's results as lists by user, which is how stations take them."""
 
     throughputs: list[float]
     heard: list[list[int]] | None
@@ -102,7 +101,8 @@ class Medium:
         """
         networks, rosters = zip(*runs, strict=True)
         world = networks[0].world
-        by_patterns = world.payoff.model == "wifi" and world.spectrum.false_alarm  # which already fill its arrays
+        # With false alarms, wifi plays many patterns of quiet users at once, so its arrays are large already.
+        by_patterns = world.payoff.model == "wifi" and world.spectrum.false_alarm
         if networks[0].own_model or world.stop or world.radio or by_patterns:
             return None
         if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
@@ -184,7 +184,7 @@ class Medium:
         return RoundArrays(row, links, told, self.round >= self._next_look and self._look_ahead())
 
     def repeat(self, actions: Choices | Actions, rounds: int) -> int:
-        """Skips up to so many rounds that would all be like the last, and returns how many. None ends the run.
+        """Skips up to so many rounds that would repeat the last one, but never the final round. Returns how many.
 
         `actions` must be the very object that was played last.
         """

@@ -3,7 +3,7 @@
 from collections import deque
 
 from bandshare_channel.arrays import OFF_AIR
-from bandshare_channel.medium import Choices
+from bandshare_channel.by_user import Choices
 from bandshare_channel.network import Network
 from bandshare_protocol.actions import Action
 from bandshare_protocol.messages import Transmission

@@ -14,7 +14,7 @@ from bandshare_protocol.actions import MAX_VALUES
 from bandshare_protocol.frames import air_bits
 
 LEAST_SINR = float(from_db(1.46))
-"""From here on, 802.11's lowest rate is chosen."""
+"""The SINR from which 802.11's lowest rate is chosen."""
 DRAWN_AHEAD = 1 << 17
 
 
@@ -30,7 +30,7 @@ class Air:
         self.frames = np.array([air_bits(frame, rate, world.bands, count) for count in range(MAX_VALUES + 1)], np.int32)
         self.rng = model.network.rng("peer loss")
         self._links_of_runs = [2 * run.graph.edge_count for run in model.network.runs]
-        fades = self.radio and self.radio.fades  # which come from the same stream, between the losses
+        fades = self.radio and self.radio.fades  # fades come from the same stream, so losses cannot be drawn ahead
         self._rounds_ahead = 1 if fades else min(world.rounds, 128, DRAWN_AHEAD // (len(self.senders) + 1) + 1)
         self._draws: deque[Floats] = deque()
         self.down: Bools | None = None
@@ -86,7 +86,7 @@ class Air:
         return np.bincount(self.listeners[links], bits[self.senders[links]], self.size).astype(np.float64)
 
     def _received(self, radio: RadioModel, actions: Actions, links: Ints) -> tuple[Ints, Ints]:
-        """Those of the links whose frame stands out from the noise, and those whose also from the interference."""
+        """The links whose frame is detected above the noise, and those whose frame also survives the interference."""
         fades = draw_for(self.rng, "standard_exponential", self.listeners)[links] if radio.fades else 1
         if not len(links):
             return links, links

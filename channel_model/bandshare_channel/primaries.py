@@ -9,6 +9,9 @@ from bandshare_channel.draws import draw_binomial, stream
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.settings import World
 
+_NEVER = 2**62
+"""More rounds than any run has."""
+
 
 class Primaries(Protocol):
     def free_slots(self, first: int, availability: Floats) -> Ints:
@@ -94,7 +97,7 @@ class Schedule:
         self.spectra: Floats = np.array([first, *(change.availability for change in world.changes)])
         self._changes = world.changes
         self._starts = np.array([change.round for change in world.changes], dtype=np.int64)
-        self._periods = np.array([change.every or 2**62 for change in world.changes], dtype=np.int64)
+        self._periods = np.array([change.every or _NEVER for change in world.changes], dtype=np.int64)
         self._replayed: Ints | None = None
         if replay is not None:
             slots = world.spectrum.slots
@@ -107,7 +110,7 @@ class Schedule:
             looked_at = min(rounds, len(self._replayed) + 1)
             changed = np.flatnonzero(np.diff(self.phases(rounds - looked_at, looked_at)))
             return rounds - looked_at + int(changed[-1]) + 1 if repeats and len(changed) else 0
-        counted = (self._starts < rounds) & (repeats | (self._periods == 2**62))
+        counted = (self._starts < rounds) & (repeats | (self._periods == _NEVER))
         return int((rounds - 1 - (rounds - 1 - self._starts) % self._periods)[counted].max(initial=0))
 
     def phases(self, first: int, count: int) -> Ints:
@@ -117,8 +120,8 @@ class Schedule:
         phases = np.zeros(count, np.int64)
         if not self._changes:
             return phases
-        since = np.where(self._starts <= first, (first - self._starts) % self._periods, 2**62)
-        if since.min() < 2**62:
+        since = np.where(self._starts <= first, (first - self._starts) % self._periods, _NEVER)
+        if since.min() < _NEVER:
             phases[0] = len(since) - np.argmin(since[::-1])
         wait = np.where(self._starts > first, self._starts - first, self._periods - since)
         for index in np.flatnonzero(wait < count):

@@ -102,7 +102,7 @@ class Gains:
         return self.between(users[:, None], users, at_transmitter)
 
     def pairs(self, weakest: float, matters: Callable[[Ints, Ints], Bools], most: int) -> tuple[Ints, Ints]:
-        """The users and the others, sorted, of the pairs that matter. None with a gain under `weakest` may.
+        """The users and the others, sorted, of the pairs that matter. A gain under `weakest` must never matter.
 
         `matters` takes a column of users and a row of others. Over `most` pairs are refused, by a quick estimate.
         """

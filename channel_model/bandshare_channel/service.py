@@ -18,8 +18,9 @@ from pydantic_core import to_json
 
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.batches import LONGEST_REPEAT, Batches
+from bandshare_channel.by_user import Choices
 from bandshare_channel.graph import Graph
-from bandshare_channel.medium import Choices, Medium, PlayedRound
+from bandshare_channel.medium import Medium, PlayedRound
 from bandshare_channel.network import Roster
 from bandshare_channel.open_round import OpenRound
 from bandshare_protocol.actions import bands_of
@@ -214,11 +215,8 @@ class ChannelService(Member):
         if medium.finished and medium.round < medium.world.rounds:
             shared["last"] = True
         new_quality = played.new_quality or bool(self.period and medium.world.changes)  # a paced agent may miss it once
-        sizes, out, plain = (
-            [0] * len(throughputs),
-            [],
-            not (played.heard or played.told or open_.missing or new_quality),
-        )
+        plain = not (played.heard or played.told or open_.missing or new_quality)
+        sizes, out = [0] * len(throughputs), []
         for user in self.on_air:
             if open_.choices[user] != OFF_AIR:
                 shared["throughput"] = throughputs[user]

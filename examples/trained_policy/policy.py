@@ -16,12 +16,12 @@ class Policy(Rule):
     """Draws the next band from a softmax over one row of a table of weights."""
 
     def start(self) -> int:
-        self.weights = json.loads((Path(__file__).parent / "weights.json").read_text())
-        if len(self.weights[0]) != self.bands:
-            raise ValueError(f"weights.json is for {len(self.weights[0])} bands. Run train.py again")
+        self.table = json.loads((Path(__file__).parent / "weights.json").read_text())
+        if len(self.table[0]) != self.bands:
+            raise ValueError(f"weights.json is for {len(self.table[0])} bands. Run train.py again")
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
-        odds = [math.exp(weight) for weight in self.weights[state_of(seen.band, seen.throughput)]]
+        odds = [math.exp(weight) for weight in self.table[state_of(seen.band, seen.throughput)]]
         self.record_value("chance of the likeliest band", max(odds) / sum(odds))
         return self.rng.choices(range(self.bands), odds)[0]

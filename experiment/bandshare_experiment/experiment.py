@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Experiment:
     local: LocalPrimaries | None = None
 
     @classmethod
-    def build(cls, file: ScenarioFile) -> "Experiment":
+    def build(cls, file: ScenarioFile) -> Self:
         scenario = file.scenario()
         rules, (payoff, code) = find_rules(file, scenario), find_payoff(file, scenario)
         usual = Propagation() if find_model(payoff.model, code).propagates else None
@@ -104,7 +104,7 @@ class Experiment:
             )
         return experiment
 
-    def with_seed(self, seed: int) -> "Experiment":
+    def with_seed(self, seed: int) -> Self:
         """The same experiment on another seed, without reading its files again."""
         scenario = self.scenario.model_copy(update={"seed": seed})
         other = replace(self, scenario=scenario, world=self.world.model_copy(update={"seed": seed}))

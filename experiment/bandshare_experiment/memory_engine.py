@@ -17,7 +17,8 @@ import numpy as np
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.block import CELLS_IN_A_BLOCK, Block, Row
-from bandshare_channel.medium import Choices, PlayedRound
+from bandshare_channel.by_user import Choices
+from bandshare_channel.medium import PlayedRound
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.actions import Announcement, Choice
 from bandshare_protocol.recorded_values import Entry, Values

@@ -23,7 +23,7 @@ SHARED_BAND = 0.5
 HARM = 1.2
 """Congestion: what sharing a band costs the others, in the user's own payoff if all its neighbours were on it."""
 SPOILT = 0.3
-"""The collision MAC: the part of a band in use that one more user spoils. Those left over so gather on the worst."""
+"""The collision MAC: the part of a band in use that one more user spoils. Surplus users then share the worst band."""
 BOLDNESS = 1.5
 """The users who move, on average, for each one that there is room for."""
 FEW_NEIGHBOURS = 8

@@ -7,7 +7,7 @@ A reconstruction: that paper was not at hand, so every constant is a parameter.
 
 from pydantic import Field
 
-from bandshare_agents.neighbourhood import payoff_scale
+from bandshare_agents.indices import payoff_scale
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.softmax import draw_softmax
 

@@ -10,26 +10,21 @@ are this project's.
 from collections import deque
 from collections.abc import Mapping, Sequence
 from math import log, sqrt
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import Field, model_validator
 
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.softmax import draw_softmax
 from bandshare_protocol.actions import Announcement, Choice
 from bandshare_protocol.arithmetic import sum_in_order
+from bandshare_protocol.settings import explained
 from bandshare_protocol.validation import problem
 
-
-def _one_complaint(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return check(value)
-    except ValidationError:
-        raise ValueError(f'{value!r:.60} is not allowed. Use a number from 0 up, or "proposition-1".') from None
-
-
-LearningRate = Annotated[Annotated[float, Field(ge=0)] | Literal["proposition-1"], WrapValidator(_one_complaint)]
+LearningRate = Annotated[
+    Annotated[float, Field(ge=0)] | Literal["proposition-1"], explained('Use a number from 0 up, or "proposition-1".')
+]
 
 
 class Suspicion:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from bandshare_agents.neighbourhood import payoff_scale
+from bandshare_agents.indices import payoff_scale
 from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.actions import Announcement
 

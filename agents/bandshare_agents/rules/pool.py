@@ -22,7 +22,7 @@ REPORT, GIFT = 4, 5
 each gift, the band, its count and its mean, its new holder, and how often it has changed hands."""
 MOST_GIFTS = (MAX_VALUES - REPORT) // GIFT
 HEARTBEAT = 3
-"""A user announces again at the latest when it is this many times as old."""
+"""A user that last announced in its round t does so again after round HEARTBEAT · t, if its budget allows."""
 PATIENCE = 100
 """Rounds after which a neighbour who was never heard holds no band."""
 MARGIN = 0.5

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bandshare_agents.neighbourhood import payoff_scale
+from bandshare_agents.indices import payoff_scale
 from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.settings import Probability
 

@@ -71,7 +71,7 @@ class AntiCoordination(GraphGame):
 
 
 def _grid(graph: Graph) -> float:
-    """It keeps the same digits, whatever the weights and degrees."""
+    """The grid that rounds a payoff to about as many significant digits, whatever the weights and degrees."""
     heaviest = 1.0 if graph.weights is None else float(np.abs(graph.weights).max())
     size = max(heaviest, 1e-200) * max(1, int(graph.degrees.max()) / 10)
     return 1e11 / 10.0 ** math.floor(math.log10(size))

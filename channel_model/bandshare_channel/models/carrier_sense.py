@@ -7,7 +7,7 @@ from bandshare_channel.arrays import Floats, Ints
 DAMPING = 0.3
 
 
-def runs(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
+def items_of(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
     """Owner k has the items from first[k] up to first[k + 1]. Returns the items of `owners`, and whose each is."""
     starts = first[owners]
     counts = first[owners + 1] - starts
@@ -36,7 +36,7 @@ class Contention:
 
     def common(self, users: Ints, others: Ints) -> tuple[Ints, Ints]:
         """Each transmitter that a user and its other both hear: the place of those two, and the user's pair with it."""
-        whose, pairs = runs(self.first, users)
+        whose, pairs = items_of(self.first, users)
         keys = others[whose] * self.size + self.heard[pairs]
         both = self.keys[self.keys.searchsorted(keys)] == keys
         return whose[both], pairs[both]

@@ -52,7 +52,7 @@ class GraphGame(Model):
         return self.graph.degrees > 0
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
-        """It also takes many rounds at once."""
+        """For one round, or for many at once, with the rounds as a first axis."""
         if availability.ndim == 1:
             return self.alternatives(availability[None], actions[None])[0]  # type: ignore[no-any-return]
         rivals = self.rivals(actions.band, self.weights is not None)
@@ -84,7 +84,7 @@ class GraphGame(Model):
         return self.on_the_same_band(band) + 1
 
     def on_the_same_band(self, band: Ints) -> Ints:
-        """How many of each user's neighbours are, going by the list of edges."""
+        """How many of each user's neighbours are on its band, counted along the list of edges."""
         low, high = self.graph.ends
         same = self.graph.edges.compress(band.take(low) == band.take(high), axis=0)
         return np.bincount(same.ravel(), None, len(band))

@@ -74,7 +74,7 @@ class RadioModel(Model):
         return len(self.victims) + 2000
 
     def usable(self, availability: Floats, users: Any, band: Any) -> Floats:
-        """The share of the round in which these users can transmit. [run, band] or [user, band] is that already."""
+        """The share of the round in which these users can transmit. A [run, band] or [user, band] array holds it."""
         if availability.ndim > 1:
             return np.asarray(availability[users // (self.users // len(availability)), band])
         share = availability[band] * (1 - self.false_alarm)

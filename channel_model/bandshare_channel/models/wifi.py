@@ -15,7 +15,7 @@ from pydantic import Field
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for, stream
-from bandshare_channel.models.carrier_sense import Contention, runs
+from bandshare_channel.models.carrier_sense import Contention, items_of
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
@@ -43,7 +43,7 @@ SURROUNDINGS = 48
 """A move is tried among the links within two steps of the mover, and further steps while they are fewer than this."""
 PAIRS_AT_ONCE = 100_000
 PATTERNS = 48
-"""Of who keeps quiet after a false alarm. A goodput is the mean over those in which its link does not."""
+"""Samples of which links a false alarm keeps quiet. A link's goodput is its mean over those in which it sends."""
 
 # These are fitted to ns-3. docs/models.md has the errors on other layouts.
 BROKEN, DISTRACTED = 0.75, 0.35
@@ -201,7 +201,7 @@ class Wifi(RadioModel):
             around, steps, before = np.array([user]), 0, 0
             while before < len(around) and (steps < 2 or len(around) < SURROUNDINGS):
                 before, steps = len(around), steps + 1
-                around = np.unique(self.sources[runs(self.first_pair, around)[1]])
+                around = np.unique(self.sources[items_of(self.first_pair, around)[1]])
             self._known_surroundings[user] = around
         return self._known_surroundings[user]
 
@@ -210,7 +210,7 @@ class Wifi(RadioModel):
         pair: Ints
         victim, source, pair = self.victims, self.sources, np.arange(len(self.victims))
         if len(users) < self.users:
-            victim, pair = runs(self.first_pair, users)
+            victim, pair = items_of(self.first_pair, users)
             source = np.searchsorted(users, self.sources[pair])
             inside = users.take(source, mode="clip") == self.sources[pair]
             victim, source, pair = victim[inside], source[inside], pair[inside]
@@ -314,10 +314,8 @@ class Wifi(RadioModel):
             return np.asarray(np.exp(collisions + np.bincount(hit, np.log1p(-harm * exposed), size)))
 
         breaks_heard, harm = breaks[mutual], least_harm + (BROKEN - least_harm) * breaks[hidden]
-        slot_share, top_speed = (
-            SLOT / frame[contention.heard],
-            FRAME_BITS / frame * self.usable(availability, user, band),
-        )
+        slot_share = SLOT / frame[contention.heard]
+        top_speed = FRAME_BITS / frame * self.usable(availability, user, band)
         air, lost, most_eager = np.full(size, 0.8), np.zeros(size), np.full(size, np.inf)
         for _ in range(STEPS):
             weak_air = air[weak_source]

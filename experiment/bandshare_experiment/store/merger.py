@@ -37,7 +37,7 @@ from bandshare_protocol.errors import InputError
 LARGEST_MERGE = 256 << 20
 """Bytes of rounds, messages and values that go into one part of each."""
 ROWS_IN_A_GROUP = 8 * CELLS_IN_A_BLOCK
-"""Only recorded values have so many rows for a block of rounds."""
+"""A limit that only values.parquet reaches, since a user may record many numbers in a round."""
 ROWS_OF_A_LARGE_PART = CELLS_IN_A_BLOCK
 PARTS_BETWEEN_MERGES = 300
 MERGES_BETWEEN_FULL_ONES = 30

@@ -11,7 +11,7 @@ _on_start: ContextVar[Callable[[], None] | None] = ContextVar("on_start", defaul
 
 
 def before_debugging(action: Callable[[], None] | None) -> None:
-    """From now on, in this thread."""
+    """From now on, `action` is called whenever this thread starts pdb."""
     _watch()
     _on_start.set(action)
 

@@ -230,7 +230,7 @@ class _Stage:
         self.current: Code | None = None
         self.thread: int | None = None
         self.allows_draws = False
-        """For a process that looks for them itself."""
+        """Set by a process that looks for draws from the global generators itself."""
         self._lock, self._tripwire = threading.RLock(), generators.Tripwire(self._on_draw)
         self._may_draw = self._busy = False
         self._refusal: str | None = None
