@@ -10,7 +10,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from bandshare.environment.episodes import Episodes
-from bandshare.environment.learners import WithLearners, action_space, observation_space
+from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.actions import Action
 from bandshare_protocol.errors import InputError
@@ -63,7 +63,7 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         """Begin the run with this seed. Left out, it is first the scenario's, and then derives from the last."""
         self._seeded |= seed is not None
-        seed = self._next_seed if seed is None else int(seed)
+        seed = self._next_seed if seed is None else checked_seed(seed)
         self._next_seed = derive_seed(seed, "episode")
         self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
         run = self._experiment.with_seed(seed)

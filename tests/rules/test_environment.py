@@ -103,6 +103,8 @@ def test_each_episode_differs_unless_it_is_seeded():
 
     assert first_rewards(3) != first_rewards() != first_rewards()
     assert first_rewards(3) == first_rewards(3)
+    with pytest.raises(bandshare.InputError, match="whole number"):
+        env.reset(1.5)
 
 
 @pytest.mark.parametrize("action", [2, -1, 0.5, None, "0", 2**70, np.array([0, 1])], ids=repr)
