@@ -60,13 +60,16 @@ class Moments:
         mean = self.mean + (new - old) / self.count
         return Moments(self.count, mean, np.maximum(0, self.squares + (new - old) * (new - mean + old - self.mean)))
 
-    def of_mean(self, lowest: float = -np.inf, highest: float = np.inf) -> Estimate:
-        """Student's interval, cut to the values that the figure can take. It is NaN with fewer than two samples."""
+    def of_mean(self, lowest: float = -np.inf, highest: float = np.inf, comparisons: int = 1) -> Estimate:
+        """Student's interval, cut to the values that the figure can take. It is NaN with fewer than two samples.
+
+        With several `comparisons` it is wider, so that all their intervals hold at once (Bonferroni).
+        """
         from scipy.special import stdtrit
 
         count = np.where(np.asarray(self.count) > 1, self.count, np.nan)
         counts, places = np.unique(count, return_inverse=True)
-        half = stdtrit(counts - 1, 1 - _TAIL)[places] * np.sqrt(self.squares / (count * (count - 1)))
+        half = stdtrit(counts - 1, 1 - _TAIL / comparisons)[places] * np.sqrt(self.squares / (count * (count - 1)))
         mean = np.where(self.count, self.mean, np.nan)
         return Estimate(mean, np.clip(mean - half, lowest, highest), np.clip(mean + half, lowest, highest))
 

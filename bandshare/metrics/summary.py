@@ -14,6 +14,7 @@ from bandshare.metrics.series import CourseLog, Tape
 from bandshare.metrics.tallies import PrimaryHarm, Signalling
 from bandshare.theory.observer import Observer, RoundMetrics
 from bandshare.theory.optima import Optima, SearchedWorld
+from bandshare.theory.welfare import gap_to
 from bandshare.theory.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
@@ -322,7 +323,7 @@ class Summarizer:
 
 def against_optimum(welfare: float, optimum: float, bound: float | None) -> dict[str, float | None]:
     """The true gap lies between `gap` and `gap_bound`."""
-    gap, gap_bound = (round(1 - welfare / best, 10) + 0.0 if best else best and 0.0 for best in (optimum, bound))
+    gap, gap_bound = gap_to(optimum, welfare), None if bound is None else gap_to(bound, welfare)
     price = tidy(optimum / welfare) if welfare > 0 else 1.0 if welfare == optimum else None
     return {"optimum": optimum, "optimum_bound": bound, "gap": gap, "gap_bound": gap_bound, "price_of_anarchy": price}
 

@@ -6,11 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from bandshare.display.tables import with_interval
 from bandshare.display.words import listed, with_unit
 from bandshare.metrics.definitions import METRICS
-from bandshare.metrics.intervals import CONFIDENCE
+from bandshare.metrics.intervals import Moments
 from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED
-from bandshare.results.sweep import TIE, Summary, estimate, in_a_sentence, label_of, means, numbers_of, varied_keys
+from bandshare.results.sweep import (
+    TIE,
+    Summary,
+    in_a_sentence,
+    label_of,
+    means,
+    numbers_of,
+    scale_of,
+    varied_keys,
+)
 from bandshare.results.sweep_columns import by_seed
 from bandshare_protocol.errors import InputError
 
@@ -63,23 +73,19 @@ def _best_in(folder: Path, summary: Summary, metric: str) -> BestSetting:
 
     The best of many means is partly luck, so the chance of an error is shared among the comparisons (Bonferroni).
     """
-    from scipy.special import stdtrit
-
     scores, runs = by_seed(folder, summary, metric) * (-1 if METRICS[metric].cost else 1), summary["runs"]
     best, *others = np.argsort(-scores.mean(axis=1), kind="stable").tolist()
     tied = others
     if runs > 1:
-        leads = scores[best] - scores[others]
-        errors = stdtrit(runs - 1, 1 - (1 - CONFIDENCE) / 2 / len(others)) * leads.std(axis=1, ddof=1) / runs**0.5
-        unclear = leads.mean(axis=1) - errors <= TIE * abs(scores[best].mean())
-        tied = np.array(others)[unclear].tolist()
+        leads = Moments.of((scores[best] - scores[others]).T).of_mean(comparisons=len(others))
+        tied = np.array(others)[leads.low <= TIE * abs(scores[best].mean())].tolist()
     return BestSetting(metric, best, summary["settings"][best]["labels"], tied, _in_words(summary, metric, best, tied))
 
 
 def _in_words(summary: Summary, metric: str, best: int, tied: list[int]) -> str:
     settings, cost = summary["settings"], METRICS[metric].cost
     own, called = settings[best], in_a_sentence(settings, metric)
-    value = estimate(metric, own["figures"][metric]).removesuffix(" †")
+    value = with_interval(own["figures"][metric], scale_of(metric))
     value = with_unit(value, METRICS[metric].unit_under(own.get("unit", "")))
     extreme = "lowest" if cost else "most" if metric == "nash_share" else "highest"
     finding = f"{label_of(own['labels'])} has the {extreme} {called} ({value})"

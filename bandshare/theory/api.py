@@ -18,7 +18,7 @@ from bandshare.scenarios import ScenarioLike
 from bandshare.theory.arguments import BandsLike, NetworkLike, Question, Values, band_array
 from bandshare.theory.chain import Chain, Dynamics, Stability
 from bandshare.theory.counts import equilibrium_counts
-from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching, is_content
+from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching, no_move_gains
 from bandshare.theory.regrets import DELTA, Regret
 from bandshare.theory.settling import settling_round as settling_round
 from bandshare.theory.welfare import Optimum
@@ -63,9 +63,8 @@ def is_nash(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) ->
     """Whether no user gains by moving alone, on any graph."""
     read = Question.read(network, values)
     game, actions = read.experiment.network.game, read.actions(bands)
-    payoffs, best = game.expected(read.availability, actions), game.alternatives(read.availability, actions).max(axis=1)
-    judged = actions.on_air & read.experiment.network.counted
-    return bool(judged.any() and is_content(payoffs, best, game.exact)[judged].all())
+    nobody_gains = no_move_gains(game, read.availability, actions, game.expected(read.availability, actions))
+    return nobody_gains and bool((actions.on_air & read.experiment.network.counted).any())
 
 
 def potential(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> float:

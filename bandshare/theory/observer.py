@@ -129,7 +129,7 @@ class Observer(Switching):
         return RoundMetrics(*[*states, *switches, throughput, net])
 
     def _sums(self, payoffs: Floats, best: Floats, on_air: Bools) -> list[Numbers]:
-        content = is_content(payoffs, best, exact=self.graph_game is not None)
+        content = _is_content(payoffs, best, exact=self.graph_game is not None)
         if self.network.fixed is not None:
             payoffs, on_air = payoffs * self.network.counted, on_air & self.network.counted
         return [
@@ -182,7 +182,7 @@ def _count(marks: Bools, axis: int) -> Ints:
     return np.asarray(marks.view(np.uint8).sum(axis, np.min_scalar_type(marks.shape[axis])), np.int64)
 
 
-def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:
+def _is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:
     return np.less_equal(best_alternatives, payoffs if exact else payoffs + TIE * np.abs(payoffs))
 
 
@@ -192,8 +192,13 @@ def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats)
     can_be_asked = common is not None and (game.code is None or game.model.network.fixed is None)
     if can_be_asked and (gains := game.ask(game.model.anybody_gains, common, actions, payoffs)) is not None:
         return not gains
+    return no_move_gains(game, availability, actions, payoffs)
+
+
+def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
+    """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
     best = game.alternatives(availability, actions).max(axis=1)
-    return bool(is_content(payoffs, best, game.exact)[actions.on_air & game.model.network.counted].all())
+    return bool(_is_content(payoffs, best, game.exact)[actions.on_air & game.model.network.counted].all())
 
 
 def _by_band(game: GraphGame, availability: Floats, occupancy: Ints) -> tuple[Numbers, Numbers, Numbers]:

@@ -44,13 +44,18 @@ class Optimum:
 
     def gap(self, welfare: float) -> float:
         """The share of this optimum that `welfare` falls short by."""
-        return round(1 - welfare / self.welfare, 10) + 0.0 if self.welfare else 0.0
+        return gap_to(self.welfare, welfare)
 
     def price_of_anarchy(self, welfare: float) -> float:
         """This optimum over `welfare`. It is infinite if `welfare` alone is 0."""
         if welfare > 0:
             return self.welfare / welfare
         return 1.0 if welfare == self.welfare else float("inf")
+
+
+def gap_to(best: float, welfare: float) -> float:
+    """1 − welfare / best, without the digits that depend on the order of a sum, and never −0."""
+    return round(1 - welfare / best, 10) + 0.0 if best else 0.0
 
 
 def best_welfare(game: GraphGame, availability: Floats, effort: float = 1.0) -> Optimum:
