@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bandshare import theory as theory
-    from bandshare.api import check_model as check_model
-    from bandshare.api import check_rule as check_rule
     from bandshare.api import compare as compare
     from bandshare.api import inspect as inspect
-    from bandshare.api import load as load
     from bandshare.api import parallel_env as parallel_env
     from bandshare.api import resume as resume
     from bandshare.api import run as run
     from bandshare.api import sweep as sweep
     from bandshare.api import vector_env as vector_env
     from bandshare.results.comparison import Comparison as Comparison
+    from bandshare.results.loading import load as load
     from bandshare.results.run import Run as Run
     from bandshare.results.sweep import Sweep as Sweep
+    from bandshare.rule_check import check_model as check_model
+    from bandshare.rule_check import check_rule as check_rule
     from bandshare_agents.radios import Radio as Radio
     from bandshare_agents.rule import Observation as Observation
     from bandshare_agents.rule import Rule as Rule
@@ -34,18 +34,7 @@ if TYPE_CHECKING:
     from bandshare_protocol.errors import InputError as InputError
     from bandshare_protocol.errors import RunError as RunError
 
-_FUNCTIONS = (
-    "check_model",
-    "check_rule",
-    "compare",
-    "inspect",
-    "load",
-    "parallel_env",
-    "resume",
-    "run",
-    "sweep",
-    "vector_env",
-)
+_IN_API = ("compare", "inspect", "parallel_env", "resume", "run", "sweep", "vector_env")
 _HOMES = {
     "Action": "bandshare_protocol.actions",
     "Actions": "bandshare_channel.block",
@@ -62,7 +51,10 @@ _HOMES = {
     "Run": "bandshare.results.run",
     "RunError": "bandshare_protocol.errors",
     "Sweep": "bandshare.results.sweep",
-} | dict.fromkeys(_FUNCTIONS, "bandshare.api")
+    "check_model": "bandshare.rule_check",
+    "check_rule": "bandshare.rule_check",
+    "load": "bandshare.results.loading",
+} | dict.fromkeys(_IN_API, "bandshare.api")
 __all__ = [*_HOMES, "theory"]
 
 

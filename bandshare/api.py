@@ -1,4 +1,4 @@
-"""What a researcher calls from Python: run, resume, sweep, compare, load, inspect, parallel_env and the checks.
+"""What a researcher calls from Python: run, resume, sweep, compare, inspect, and the environments.
 
 The layers below play and sum up, and the report is written from here. Each function loads only the layers that it
 needs, so that opening a folder does not wait for an engine.
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from bandshare.results.comparison import Comparison
     from bandshare.results.run import Run
     from bandshare.results.sweep import Sweep
-    from bandshare.rule_check import Finding
     from bandshare.sweeps.plan import Vary
     from bandshare_protocol.links.endpoint import Endpoint
 
@@ -143,13 +142,6 @@ def _with_page(result: "Sweep") -> "Sweep":
     return result
 
 
-def load(folder: str | PathLike[str]) -> "Run | Sweep":
-    """Open the folder of a run, a sweep or a comparison."""
-    from bandshare.results import loading
-
-    return loading.load(folder)
-
-
 def inspect(file: str | PathLike[str], *, progress: bool = True, **keys: Any) -> "list[Findings]":
     """Read a topology, a recording, or those that a scenario names and its radio links, as a run would.
 
@@ -192,31 +184,3 @@ def vector_env(
     from bandshare.environment.vector import SpectrumVectorEnv
 
     return SpectrumVectorEnv(open_scenario(scenario, settings), copies, flat)
-
-
-def check_rule(
-    rule: str, parameters: Mapping[str, Any] | None = None, *, bands: int | None = None, model: str | None = None
-) -> "list[Finding]":
-    """Test a rule, named as in a scenario. Raises RunError, with every finding, unless all checks pass.
-
-    `bands` keeps to one number of bands, for a rule or parameters that need it. `model` keeps to one channel model.
-    """
-    from bandshare import rule_check
-
-    return rule_check.check_rule(rule, dict(parameters or {}), bands, model)
-
-
-def check_model(
-    model: str,
-    parameters: Mapping[str, Any] | None = None,
-    *,
-    bands: int | None = None,
-    scenario: ScenarioLike | None = None,
-) -> "list[Finding]":
-    """Test a channel model, named as in a scenario. Raises RunError, with every finding, unless all checks pass.
-
-    `bands` keeps to one number of bands. `scenario` gives the world, for a model that needs one of its own.
-    """
-    from bandshare import rule_check
-
-    return rule_check.check_model(model, dict(parameters or {}), bands, scenario)

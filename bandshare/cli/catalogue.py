@@ -47,7 +47,7 @@ def check_rule_command(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Try it under this channel model.")] = None,
 ) -> None:
     """Check that a rule returns valid bands, is repeatable, and shares no state between users."""
-    from bandshare.api import check_rule
+    from bandshare.rule_check import check_rule
 
     with rules_print_to_stderr():
         findings = check_rule(rule, _parameters(rule, assignments), bands=bands, model=model)
@@ -64,7 +64,7 @@ def check_model_command(
     scenario: Annotated[str | None, typer.Option(metavar="FILE", help="Try it in this scenario's world.")] = None,
 ) -> None:
     """Check that a channel model is repeatable, and that its methods agree with each other."""
-    from bandshare.api import check_model
+    from bandshare.rule_check import check_model
 
     with rules_print_to_stderr():
         findings = check_model(model, _parameters(model, assignments), bands=bands, scenario=scenario)

@@ -11,6 +11,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,14 @@ class Finding:
         return f"{verdict:9}{self.check}{details}"
 
 
-def check_rule(rule: str, parameters: dict[str, Any], bands: int | None, model: str | None) -> list[Finding]:
+def check_rule(
+    rule: str, parameters: Mapping[str, Any] | None = None, *, bands: int | None = None, model: str | None = None
+) -> list[Finding]:
+    """Test a rule, named as in a scenario. Raises RunError, with every finding, unless all checks pass.
+
+    `bands` keeps to one number of bands, for a rule or parameters that need it. `model` keeps to one channel model.
+    """
+    parameters = dict(parameters or {})
     _check_request("rule", rule, bands)
     found = open_rule(rule, Path.cwd(), parameters)
     fields = found.rule_class.Parameters.model_fields
@@ -65,10 +73,18 @@ def check_rule(rule: str, parameters: dict[str, Any], bands: int | None, model: 
 
 
 def check_model(
-    model: str, parameters: dict[str, Any], bands: int | None, scenario: ScenarioLike | None
+    model: str,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    bands: int | None = None,
+    scenario: ScenarioLike | None = None,
 ) -> list[Finding]:
+    """Test a channel model, named as in a scenario. Raises RunError, with every finding, unless all checks pass.
+
+    `bands` keeps to one number of bands. `scenario` gives the world, for a model that needs one of its own.
+    """
     _check_request("model", model, bands)
-    payoff, file = {**parameters, "model": model}, None
+    payoff, file = {**(parameters or {}), "model": model}, None
     if scenario is not None:
         if bands is not None:
             raise InputError("The scenario has its own bands. Give either a scenario or a number of bands.")

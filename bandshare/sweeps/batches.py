@@ -84,15 +84,12 @@ def _by_band(values: Iterable[Any]) -> dict[str, Any]:
     return {f"users_on_{band}": value for band, value in enumerate(values)}
 
 
-def run_fold(experiment: Experiment, added: list[Metric], priced: bool) -> "RunFold":
-    return RunFold(experiment, [*BUILT_IN, *added], priced)
-
-
 class RunFold:
     """Takes one run's blocks in order. It keeps no reference into a block, so an engine may reuse its arrays."""
 
-    def __init__(self, experiment: Experiment, metrics: list[Metric], priced: bool) -> None:
-        """With `priced`, the row also holds the run's `airtime`, from which its net throughput at any price follows."""
+    def __init__(self, experiment: Experiment, added: list[Metric], priced: bool) -> None:
+        """`added` are the user's own metrics. With `priced`, the row also has the `airtime` for break-even prices."""
+        metrics = [*BUILT_IN, *added]
         self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum)
         self._traffic = Traffic(experiment.graph, experiment.roster.talks)
         self._ledger = AirtimeLedger(experiment) if priced else None

@@ -27,7 +27,7 @@ from bandshare.results.sweep import (
 )
 from bandshare.results.ways import PLAYED
 from bandshare.sweeps import journal as journals
-from bandshare.sweeps.batches import PlayedBatch, run_fold
+from bandshare.sweeps.batches import PlayedBatch, RunFold
 from bandshare.sweeps.journal import Journal, open_journal
 from bandshare.sweeps.local_workers import cores
 from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
@@ -202,7 +202,7 @@ def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, how: How) -> 
         Seeds(each.experiment, each.packed, plan.seeds, played.get(at, 0), described(each.labels))
         for at, each in enumerate(plan.settings)
     ]
-    fold_of = partial(run_fold, added=added_metrics(), priced=plan.kind == "comparison")
+    fold_of = partial(RunFold, added=added_metrics(), priced=plan.kind == "comparison")
     player = Player(pool, fold_of, PlayedBatch.of, how.compiled)
     done, total = sum(played.values()), plan.runs * len(plan.settings)
     with progress_bar(how.progress) as advance:

@@ -85,7 +85,7 @@ def test_a_long_curve_has_the_means_of_its_rounds_and_the_totals_at_their_ends(m
     experiment = experiment_of(
         "network2", {"rounds": 100, "groups.0.epsilon": 0.2, "spectrum.missed_detection": 0.1} | more
     )
-    fold_of = partial(batches.run_fold, added=[], priced=False)
+    fold_of = partial(batches.RunFold, added=[], priced=False)
     whole = batches.PlayedBatch.of([interpreted(fold_of, experiment)])
     monkeypatch.setattr(batches, "MOST_SINGLE_ROUNDS", 50)
     monkeypatch.setattr(batches, "ROWS_OF_A_LONG_CURVE", 15)

@@ -12,7 +12,7 @@ from scipy import stats
 
 import bandshare
 from bandshare import InputError, RunError, Sweep
-from bandshare.sweeps.batches import run_fold
+from bandshare.sweeps.batches import RunFold
 from bandshare.sweeps.play import fold_seeds
 from bandshare.sweeps.pool import WorkerPool
 from tests.playing import digest_of, experiment_of, metrics_of, whole_run
@@ -163,6 +163,6 @@ def test_the_pool_folds_seeds_in_order():
     experiment = experiment_of("network2", SHORT)
     seeds = [9, 2, 5]
     with WorkerPool(1) as pool:
-        fold_of = partial(run_fold, added=[], priced=False)
+        fold_of = partial(RunFold, added=[], priced=False)
         digests = [row["digest"] for row, *_ in fold_seeds(pool, fold_of, experiment, seeds)]
     assert digests == [digest_of(experiment.with_seed(s)) for s in seeds]

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from bandshare.metrics.definitions import BUILT_IN
 from bandshare.sweeps.batches import RunFold
 from bandshare.theory.observer import Observer, RoundMetrics
 from bandshare.theory.repeats import Repeats
@@ -49,7 +48,7 @@ def test_a_block_is_judged_as_its_rounds_are_one_by_one(world):
 @pytest.mark.parametrize("world", WORLDS)
 def test_a_fold_keeps_nothing_of_a_block_that_is_written_over(world):
     experiment = experiment_of(*WORLDS[world])
-    kept, spoilt = (RunFold(experiment, list(BUILT_IN), priced=True) for _ in range(2))
+    kept, spoilt = (RunFold(experiment, [], priced=True) for _ in range(2))
     for block in MemoryEngine(experiment).blocks(cells=7 * experiment.users):
         kept.add(block)
         spoilt.add(copy := Block.joined([block]))
