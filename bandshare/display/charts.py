@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bandshare.display.style import COLOURS, second_look
+from bandshare.display.words import with_minus
 from bandshare_channel.arrays import Floats
 
 Bytes = NDArray[np.uint8]
@@ -139,7 +140,7 @@ class Grid(Titled):
         """With the digits that tell the cells apart."""
         size = self.span[1] - self.span[0] or abs(self.span[1]) or 1
         decimals = int(np.clip(1 - np.floor(np.log10(size)), 0, 6))
-        self.texts = [f"{value:,.{decimals}f}".replace("-", "−").replace("nan", "") for value in self.values.flat]
+        self.texts = [with_minus(f"{value:,.{decimals}f}").replace("nan", "") for value in self.values.flat]
 
 
 @dataclass

@@ -22,6 +22,7 @@ from bandshare.display.fitting import FONT_SIZE, Entries, FittedLayout
 from bandshare.display.network_drawing import draw_network
 from bandshare.display.sizes import FORMATS, Width, inches_of
 from bandshare.display.tables import as_csv
+from bandshare.display.words import with_minus
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
@@ -195,7 +196,7 @@ def _set_axis(axes: Axes, layout: FittedLayout, which: str, axis: Axis, padded: 
         line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=2 - axis.whole))
     low, high = np.abs(line.get_data_interval())
     if not axis.names and (axis.scale == "linear" or (high < 1e5 and (low > 1e-4 or axis.scale == "symlog"))):
-        line.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.10g}".replace("-", "−")))
+        line.set_major_formatter(FuncFormatter(lambda value, _: with_minus(f"{round(value, 12) + 0:,.10g}")))
         line.set_minor_formatter(NullFormatter())
     layout.name_ticks(line, axis.names) if axis.names else layout.count_ticks(line)
     line.label.set_parse_math("$" not in axis.label)  # a label that the user sets later may be mathematics

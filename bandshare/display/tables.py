@@ -11,6 +11,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from bandshare.display.latex import BETWEEN_TABULARS, SHORTEST_HEADING_LINE, tabular
+from bandshare.display.words import with_minus
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -168,7 +169,7 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
     mean = figure["mean"] * scale
     half = 0.0 if figure["low"] is None else max(figure["high"] * scale - mean, mean - figure["low"] * scale)
     decimals = min(_decimals(half, 2), _decimals(max(abs(mean), half), 4)) if half else _decimals(mean, 4)
-    shown = f"{mean:{'+' if signed and round(mean, decimals) else ''}z,.{decimals}f}".replace("-", "−")
+    shown = with_minus(f"{mean:{'+' if signed and round(mean, decimals) else ''}z,.{decimals}f}")
     if half:
         return f"{shown} ± {math.ceil(round(half * 10**decimals, 6)) / 10**decimals:,.{decimals}f}"
     return shown.rstrip("0").rstrip(".") if decimals else shown

@@ -1,6 +1,7 @@
 """Numbers and settings, as a page or a table words them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,16 @@ def listed(names: Sequence[str], joined_by: str = "and") -> str:
 def figure(value: float, digits: int = 4) -> str:
     """With no exponent for a large one."""
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def with_minus(number: str) -> str:
+    """A true minus sign in place of the hyphen."""
+    return number.replace("-", "−")
+
+
+def slug(text: str) -> str:
+    """For a figure's name, which is also a file's."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", text)
 
 
 def share(value: float, decimals: int = 0) -> str:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
-from bandshare.display.style import CONFLICT
+from bandshare.display.style import COLOURS, CONFLICT
 from bandshare.display.words import counted
 from bandshare.inspection.findings import MOST_ROWS, Findings, RecordingFindings, TopologyFindings, resized
 from bandshare.inspection.links import LinkFindings
@@ -21,7 +21,7 @@ from bandshare_experiment.inputs.energy import Detection
 from bandshare_experiment.scenario.primaries import primary_place
 from bandshare_experiment.store.files import replacing
 
-_BLUE = "#0072B2"
+_BLUE = COLOURS[0]
 _MOST_EDGES_DRAWN = 50_000
 _MOST_USERS_ON_SPRINGS = 499  # networkx changes to a slower method at 500
 _MATRIX_CELLS = 200

@@ -94,6 +94,11 @@ class Metric:
     def title(self) -> str:
         return self.topic or self.label
 
+    @property
+    def in_sweeps(self) -> bool:
+        """Whether a sweep has its value for each run, and a mean of those."""
+        return bool(self.over_rounds and self.over_runs)
+
     @cached_property
     def has_curve(self) -> bool:
         return bool(self.each_round and self.over_runs and self.curve)

@@ -1,6 +1,5 @@
 """The chart of a comparison's leads against a varied key, with the break-evens marked."""
 
-import re
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -9,7 +8,7 @@ import numpy as np
 
 from bandshare.display import style
 from bandshare.display.charts import Axis, Chart, Series
-from bandshare.display.words import lowered
+from bandshare.display.words import lowered, slug
 from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import key_axis
@@ -26,7 +25,7 @@ DIAMOND = 3
 def lead_charts(summary: Summary, leads: Iterable[KeyLead]) -> list[Chart]:
     """One for each key. The first is `break-even`, and any other has its key in its name."""
     return [
-        _chart(summary, list(own), "break-even" + f"-{re.sub(r'[^A-Za-z0-9]+', '-', key)}" * bool(index))
+        _chart(summary, list(own), "break-even" + f"-{slug(key)}" * bool(index))
         for index, (key, own) in enumerate(groupby(leads, attrgetter("key")))
     ]
 

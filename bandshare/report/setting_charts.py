@@ -10,7 +10,7 @@ from bandshare.display.charts import Axis, Chart, Grid, Series
 from bandshare.display.words import lowered, plain
 from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
-from bandshare.report.sweep_charts import look_of, most_series, rivals_in
+from bandshare.report.sweep_charts import look_of, means_note, most_series, rivals_in
 from bandshare.results.best_setting import BestSetting
 from bandshare.results.sweep import (
     CONTENDER,
@@ -50,7 +50,7 @@ def against_key(summary: Summary, metric: str, name: str, best: BestSetting | No
         look = look_of(index, rivals, in_one_setting=len(lines) <= rivals)
         series.append(points(label or title, look, x, estimates, members, numeric, scale_of(metric)))
     across = key_axis(summary, key) if numeric else _named_axis(summary, key, values)
-    note = _means_note(summary) + (f" {best.text}" if best and best.metric == metric else "")
+    note = means_note(summary) + (f" {best.text}" if best and best.metric == metric else "")
     if len(lines) > most:
         note += f" Only the first {most} of {len(lines):,} lines are drawn."
     return Chart(
@@ -69,7 +69,7 @@ def signalling_chart(summary: Summary) -> Chart:
         series.append(points(label, look_of(index), x, estimates, settings, joined=False))
     up = count_axis("Signalling per user (bit/s)", [rate for metric in RATES for rate in means(settings, metric)])
     across = _named_axis(summary, CONTENDER, summary["contenders"])
-    return Chart("signalling", "Signalling by contender", across, up, series, note=_means_note(summary))
+    return Chart("signalling", "Signalling by contender", across, up, series, note=means_note(summary))
 
 
 def heat_map(summary: Summary, metric: str, name: str, best: BestSetting | None, held: dict[str, Any]) -> Grid:
@@ -160,7 +160,3 @@ def _keys_by_size(summary: Summary) -> list[str]:
 def _in_order(summary: Summary, key: str) -> list[Any]:
     numbers, values = numbers_of(summary, key), values_of_key(summary, key)
     return numbers if len(numbers) == len(values) else values
-
-
-def _means_note(summary: Summary) -> str:
-    return "Means over the runs, with 95% confidence intervals." if summary["runs"] > 1 else "One run of each."

@@ -49,7 +49,7 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     for setting, values in read_columns(path, shown, wanted):
         curves[setting].add(values)
     rounds = Axis("Round", 0, max(settings[at]["rounds"] for at in shown), whole=True)
-    note = "Means over the runs, with 95% confidence intervals." if summary["runs"] > 1 else "One run of each."
+    note = means_note(summary)
     if (width := max(int(bins.high[0, 1]) + 1 for bins in curves.values())) > 1:
         note += f" Each point is the mean of up to {width:,} rounds."
     note = f"{note} {_thinned(len(shown), len(settings))}".strip()
@@ -138,6 +138,10 @@ def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> t
             label, look = label_of(settings[at]["labels"]), look_of(index, rivals, len(samples) <= rivals)
             lines[column].append(cdf(label or METRICS[name].label, values[~np.isnan(values)], **look))
     return lines, _thinned(len(samples), len(settings))
+
+
+def means_note(summary: Summary) -> str:
+    return "Means over the runs, with 95% confidence intervals." if summary["runs"] > 1 else "One run of each."
 
 
 def _thinned(shown: int, settings: int) -> str:

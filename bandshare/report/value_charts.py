@@ -1,13 +1,12 @@
 """Charts of the values that a run's rules recorded, read a part at a time."""
 
-import re
 from collections import defaultdict
 
 import numpy as np
 
 from bandshare.display.bins import MOST_POINTS
 from bandshare.display.charts import Axis, Chart, Series
-from bandshare.display.words import counted
+from bandshare.display.words import counted, slug
 from bandshare.report.network import user_name
 from bandshare.report.sweep_charts import MOST_SERIES, look_of
 from bandshare.results.run import Run
@@ -129,6 +128,6 @@ def _chart(run: Run, label: str, recorded: _Recorded) -> Chart:
     series = [curve.series(name, index, width, ranged) for index, (name, curve) in enumerate(curves.items())]
     for each in series if len(series) > MOST_SERIES else ():
         each.label, each.called = "", each.label
-    name, across = f"values-{re.sub(r'[^A-Za-z0-9]+', '-', label)}", Axis("Round", 0, run.summary["rounds"], whole=True)
+    name, across = f"values-{slug(label)}", Axis("Round", 0, run.summary["rounds"], whole=True)
     up = Axis(label + f", mean of {users:,} users" * (users > 1 and not note.startswith("Each user")))
     return Chart(name, f"Recorded by the rule: {label}", across, up, series, note=note, smoothable=True, fitted=True)

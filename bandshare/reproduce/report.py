@@ -109,22 +109,18 @@ def shown(measured: Interval) -> tuple[str, str]:
     """The value and its interval, to the digits that the interval supports."""
     width = measured.high - measured.low
     if not width > 1e-12:
-        return _signed(f"{measured.value:.5g}"), "no spread" if isfinite(width) else MISSING
-    value, low, high = (_signed(f"{each:.{max(0, 1 - floor(log10(width)))}f}") for each in measured)
+        return words.with_minus(f"{measured.value:.5g}"), "no spread" if isfinite(width) else MISSING
+    value, low, high = (words.with_minus(f"{each:.{max(0, 1 - floor(log10(width)))}f}") for each in measured)
     return value, f"{low} to {high}"
 
 
 def _needed(check: Check) -> str:
-    least, most = _signed(f"{check.least:.4g}"), _signed(f"{check.most:.4g}")
+    least, most = words.with_minus(f"{check.least:.4g}"), words.with_minus(f"{check.most:.4g}")
     if isfinite(check.least) and isfinite(check.most):
         return f"{least} to {most}"
     if isfinite(check.least):
         return f"{'above' if check.strict else 'at least'} {least}"
     return f"{'below' if check.strict else 'at most'} {most}"
-
-
-def _signed(number: str) -> str:
-    return number.replace("-", "−")
 
 
 def write_figure(picture: Picture, folder: Path) -> None:

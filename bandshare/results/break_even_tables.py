@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from bandshare.display.tables import MISSING, Table
-from bandshare.display.words import figure
+from bandshare.display.words import figure, with_minus
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.key_leads import AIR_BIT, BY_KEY
@@ -116,6 +116,6 @@ def interval_of(entry: Summary, runs: int) -> str:
 def _number(value: float, entry: Summary | None = None) -> str:
     """A value that was played in full. One that was found has three digits, or more if the key's range is narrow."""
     if entry is None:
-        return f"{value:,.10g}".replace("-", "−")
+        return with_minus(f"{value:,.10g}")
     more = math.log10(max(1, abs(value) / (entry["greatest"] - entry["least"])))
-    return figure(value, 3 + math.ceil(more)).replace("-", "−")
+    return with_minus(figure(value, 3 + math.ceil(more)))

@@ -38,7 +38,7 @@ _PERIODS = {"last": "the last round", "mean": "the mean over all rounds"}
 def column_names(columns: Columns) -> list[str]:
     """Refuses what no sweep could have, so that a command can do so before it plays."""
     names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else map(str, columns))]
-    metrics = [name for name, metric in METRICS.items() if metric.over_rounds and metric.over_runs]
+    metrics = [name for name, metric in METRICS.items() if metric.in_sweeps]
     for name in names or [""]:
         if name.removesuffix(DIFFERENCE) not in metrics and name not in (FIFTH_PERCENTILE, SETTLING, KNEW):
             raise InputError(

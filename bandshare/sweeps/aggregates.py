@@ -17,7 +17,7 @@ from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, u
 from bandshare.results.axis_words import axis_words
 from bandshare.results.key_leads import BY_KEY, break_evens
 from bandshare.results.knowledge import knowledge_of, senses
-from bandshare.results.sweep import CONTENDER, SUMMARY, Summary, column_of
+from bandshare.results.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
 from bandshare.sweeps.journal import Journal
@@ -33,7 +33,7 @@ ROWS_IN_A_GROUP = 20_000
 
 def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None:
     raised = _share_optima(plan, journal)
-    metrics = [metric for metric in METRICS.values() if metric.over_rounds and metric.over_runs]
+    metrics = [metric for metric in METRICS.values() if metric.in_sweeps]
     _write(folder / "runs.parquet", _runs(plan, journal, metrics))
     _write(folder / "curves.parquet", _curves(plan, journal, raised))
     _write(folder / "users.parquet", _users(plan, journal))
@@ -125,7 +125,7 @@ def _runs(plan: Plan, journal: Journal, metrics: list[Metric]) -> Iterator[Any]:
 
 def _curves(plan: Plan, journal: Journal, raised: dict[str, float]) -> Iterator[Any]:
     names = max((setting.curves for setting in plan.settings), key=len)
-    series = [name + end for name in names for end in ("", "_low", "_high")]
+    series = [name + end for name in names for end in ENDS]
     any_long = any(CurveRows(setting.experiment.world.rounds).width > 1 for setting in plan.settings)
     for index, setting in enumerate(plan.settings):
         rows = CurveRows(setting.experiment.world.rounds)

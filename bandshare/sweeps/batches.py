@@ -141,7 +141,7 @@ class RunFold:
                 curve[name][:] = np.nan
 
         row = {"seed": run.network.world.seed, "digest": figures["digest"]}
-        row |= {metric.name: figures[metric.name] for metric in run.metrics if metric.over_rounds and metric.over_runs}
+        row |= {metric.name: figures[metric.name] for metric in run.metrics if metric.in_sweeps}
         optima, found = run.optima, run.yardsticks
         unproven = optima.unproven if optima and not optima.missing else []
         row["notes"] = {

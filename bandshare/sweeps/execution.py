@@ -36,7 +36,7 @@ from bandshare.sweeps.pool import WorkerPool
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
-from bandshare_experiment.store.files import new_folder, replacing, write_json
+from bandshare_experiment.store.files import new_folder, write_json
 from bandshare_experiment.store.record import versions
 from bandshare_experiment.store.saved_scenario import INPUTS, SCENARIO, save_scenario
 from bandshare_experiment.unheeded_keys import refuse_unheeded
@@ -120,10 +120,9 @@ def _delivered(folder: Path) -> Sweep:
     """Opens a finished folder, and adds the files that follow from its results, unless they are there."""
     (folder / journals.NAME).unlink(missing_ok=True)
     result = (Comparison if read_summary(folder)["kind"] == "comparison" else Sweep)(folder)
-    for name, text in (("table.csv", result.to_csv), ("table.tex", result.to_latex)):
-        if not (folder / name).exists():
-            with replacing(folder / name) as draft:
-                draft.write_text(text(), encoding="utf-8", newline="")
+    for table in (result.folder / "table.csv", result.folder / "table.tex"):
+        if not table.exists():
+            result.save_table(table)
     return result
 
 
