@@ -137,9 +137,9 @@ def _varied(options: list[str] | None) -> dict[str, Any]:
 
 
 def _check_columns(columns: str | None, as_json: bool) -> None:
-    from bandshare.results.sweep_tables import column_names
+    from bandshare.results.sweep_tables import checked_columns
 
-    if columns is not None and column_names(columns) and as_json:
+    if columns is not None and checked_columns(columns) and as_json:
         raise InputError("--columns is for the table, and --json prints the whole summary. Give one of the two.")
 
 

@@ -95,7 +95,7 @@ class Chart(Titled):
     smoothable: bool = False
     fitted: bool = False
     barrable: bool = False
-    """What curves.py may do to it."""
+    """Whether curves.py may smooth it, fit its y axis to the curves, and draw its ranges as bars."""
     legend: list[Series] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -137,7 +137,7 @@ class Grid(Titled):
     texts: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        """With the digits that tell the cells apart."""
+        """Writes each cell's number with the digits that tell the cells apart."""
         size = self.span[1] - self.span[0] or abs(self.span[1]) or 1
         decimals = int(np.clip(1 - np.floor(np.log10(size)), 0, 6))
         self.texts = [with_minus(f"{value:,.{decimals}f}").replace("nan", "") for value in self.values.flat]

@@ -17,7 +17,7 @@ from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, Symmetrical
 FONT_SIZE = 8
 SMALLER_FONTS = (FONT_SIZE, 7, 6, 5)
 LEGEND_SHARE = 0.36
-"""Of the figure's height. It may take more if it leaves the axes so many inches."""
+"""Of the figure's height. The legend may take more if it leaves INCHES_FOR_AXES."""
 INCHES_FOR_AXES = 2.1
 MOST_LINES = 3
 LONGEST_NAME = 24
@@ -107,7 +107,7 @@ class FittedLayout(ConstrainedLayoutEngine):
         return height, size, columns, labels
 
     def _fit_axes(self, axes: Axes) -> list[Any]:
-        """Returns what it chose."""
+        """Wraps the labels and thins the ticks. Returns its choices, to tell when they stop changing."""
         figure: Any = axes.figure
         box, (whole, _) = axes.get_position(original=True), 72 * figure.get_size_inches()
         width, height = box.size * 72 * figure.get_size_inches()
@@ -179,7 +179,7 @@ def _lines(text: str, most: int) -> list[str]:
 
 
 def _shortened(text: str, most: int) -> str:
-    """Labels tend to differ at their ends."""
+    """Cuts out the middle, since labels tend to differ at their ends."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
 
 

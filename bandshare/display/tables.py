@@ -37,15 +37,15 @@ class Table:
     note: str = ""
     names: list[str] = field(default_factory=list)
     """Of the figures' columns, if a user can pick them."""
-    weightiest: list[str] = field(default_factory=list)
-    """The names again, from the one that is left out last."""
+    priority: list[str] = field(default_factory=list)
+    """The same names, the most important first. A table that is too wide loses the last ones."""
 
     def __post_init__(self) -> None:
         self.title, self.note = _printable(self.title), _printable(self.note).strip()
         self.header, *self.rows = ([_printable(cell) for cell in row] for row in [self.header, *self.rows])
 
     def pruned(self, constants: bool = False) -> "Table":
-        """Without the figures' columns that are empty, repeat another, or perhaps never change. The note has them."""
+        """Drops empty and repeated columns, and with `constants` those that never change. The note says what went."""
         kept, seen, repeats, steady = [], dict[tuple[str, ...], str](), [], []
         for index in range(self.labels, len(self.header)):
             heading, cells = self.header[index], tuple(row[index] for row in self.rows)
@@ -72,12 +72,12 @@ class Table:
         return next((each for each in turned if len(each) == 1), parts)
 
     def fitted(self, room: int, length: Length = len) -> "Table":
-        """One block of at most so many characters: as it is, turned, or without the least weighty columns."""
+        """One block of at most so many characters: as it is, turned, or without the least important columns."""
         for table in (self, *self._turned()):
             if table._width(length) <= room:
                 return table
         kept: list[int] = []
-        for index in (self.labels + self.names.index(name) for name in self.weightiest):
+        for index in (self.labels + self.names.index(name) for name in self.priority):
             if not kept or self._having([*kept, index])._width(length) <= room:
                 kept = sorted([*kept, index])
         left_out = [name for index, name in enumerate(self.names, self.labels) if index not in kept]
@@ -128,17 +128,17 @@ class Table:
     def _having(self, figures: Sequence[int], note: str = "") -> "Table":
         header, *rows = ([*row[: self.labels], *(row[at] for at in figures)] for row in [self.header, *self.rows])
         names = [self.names[at - self.labels] for at in figures if self.names]
-        weightiest = [name for name in self.weightiest if name in names]
-        return Table(self.title, header, rows, self.labels, self.note + note, names, weightiest)
+        priority = [name for name in self.priority if name in names]
+        return Table(self.title, header, rows, self.labels, self.note + note, names, priority)
 
     def _turned(self) -> list["Table"]:
-        """With a row for each figure. None if its columns are not of one kind."""
+        """The table transposed, with a row for each figure. Empty if its columns have no names, or it is too long."""
         if not self.names or len(self.rows) > TERMINAL_COLUMNS // 4:
             return []
         header = [", ".join(row[: self.labels]) for row in [self.header, *self.rows]]
         rows = [*map(list, zip(self.header, *self.rows, strict=True))][self.labels :]
         return [
-            replace(self, header=header if self.labels else ["", "Mean"], rows=rows, labels=1, names=[], weightiest=[])
+            replace(self, header=header if self.labels else ["", "Mean"], rows=rows, labels=1, names=[], priority=[])
         ]
 
     def _widths(self, length: Length, least: int = 0) -> list[int]:

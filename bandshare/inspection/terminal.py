@@ -19,7 +19,7 @@ _SHADES = " .:-=+*#%@"
 _PICTURE_ROWS = 16
 _MOST_BARS = 12
 _BAR_WIDTH = 30
-_MOST_LINKS = 50
+_MOST_ROWS = 50
 _MOST_NAMES = 6
 _MOST_BANDS = 12
 
@@ -90,9 +90,9 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
         "Hears": f"the others that its transmitter receives at {level:g} dBm or more; {hears:.1f} on average",
         "Disturbed by": "the links that would disturb it on the same band",
     }
-    if len(links) > _MOST_LINKS:
-        links = sorted(links, key=lambda link: (link["snr_db"], -link["hurt_by_count"]))[:_MOST_LINKS]
-        facts["Shown"] = f"the {_MOST_LINKS} with the lowest SNR; --json has all"
+    if len(links) > _MOST_ROWS:
+        links = sorted(links, key=lambda link: (link["snr_db"], -link["hurt_by_count"]))[:_MOST_ROWS]
+        facts["Shown"] = f"the {_MOST_ROWS} with the lowest SNR; --json has all"
     _print_facts(facts, console)
 
     def names(link: dict[str, Any], key: str) -> Text:
@@ -128,10 +128,10 @@ def _show_users(findings: UserFindings, console: Console) -> None:
         facts["Availability"] = (
             f"the share of free slots, from {free.min():.2f} to {free.max():.2f}, for each user below"
         )
-    if len(shown) > _MOST_LINKS or 0 < len(bands) < len(names):
+    if len(shown) > _MOST_ROWS or 0 < len(bands) < len(names):
         if free is not None:
-            shown = np.sort(np.lexsort((free.mean(axis=1), ~fixed))[:_MOST_LINKS])
-        shown, which = shown[:_MOST_LINKS], "the fixed ones and then those with the fewest free slots"
+            shown = np.sort(np.lexsort((free.mean(axis=1), ~fixed))[:_MOST_ROWS])
+        shown, which = shown[:_MOST_ROWS], "the fixed ones and then those with the fewest free slots"
         facts["Shown"] = f"{len(shown)} users, {which}" + f", on {len(bands)} bands" * bool(bands) + "; --json has all"
     _print_facts(facts, console)
     table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1 + (len(bands) < 9)))

@@ -22,8 +22,8 @@ from bandshare_channel.network import Network
 from bandshare_experiment.store.digest import Digest
 
 MODEL_UNIT = "the model's"
-MODEL_UNIT_SUMMED = "the model's × rounds"
 """Stands for the unit in which the channel model gives throughput."""
+MODEL_UNIT_SUMMED = "the model's × rounds"
 
 
 class JudgedBlock(NamedTuple):
@@ -125,7 +125,7 @@ class Summarizer:
         finds_regret: bool = True,
         saved_optima: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
-        """The optimum and the users' regret are the costly ones."""
+        """The optimum and the users' regret are slow to find, so each can be left out."""
         self.network, self.metrics = network, list(metrics)
         self.observer, self.digest = Observer(network), Digest()
         if not finds_regret:
@@ -184,7 +184,7 @@ class Summarizer:
         return series
 
     def figures(self) -> dict[str, Any]:
-        """Values for JSON, once the last block is in. A run without a round has only the first two."""
+        """Values for JSON, once the last block is in. A run without a round has only `rounds` and `digest`."""
         figures = {"rounds": self.rounds, "digest": self.digest.hex()}
         for metric in self.metrics if self.rounds else ():
             if metric.over_rounds:
@@ -212,7 +212,7 @@ class Summarizer:
 
     @cached_property
     def user_signalling(self) -> dict[str, Floats]:
-        """The same for its signalling. Empty without `round_ms`, and for a folder that has no record of it."""
+        """Each user's mean signalling. Empty without `round_ms`, and for a folder that has no record of it."""
         if not self._signalling or (self.total["peer_publishes"] and not self._signalling.recorded):
             return {}
         return self._signalling.by_user(self._counted_rounds)
@@ -292,13 +292,9 @@ class Summarizer:
             return metric.over_rounds(self)
         if metric.over_rounds == "last":
             return self.last[metric.name]
-        return (
-            self.total[metric.name] / self.rounds
-            if metric.over_rounds == "mean"
-            else self._whole_total(metric.name)
-            if metric.cumulative
-            else self.total[metric.name]
-        )
+        if metric.over_rounds == "mean":
+            return self.total[metric.name] / self.rounds
+        return self._whole_total(metric.name) if metric.cumulative else self.total[metric.name]
 
     def _whole_total(self, name: str) -> Any:
         return self.total[name] + self.rounds_held * self.last[name]

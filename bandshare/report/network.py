@@ -52,8 +52,8 @@ class Film:
             self._stride *= 2
         rounds = np.arange(block.first, block.end)
         if self.only is None:
-            self._frames = list(compress(self._frames, self._is_stop(np.array([each.round for each in self._frames]))))
-        wanted = self._is_stop(rounds) | (rounds == block.end - 1) if self.only is None else rounds == self.only
+            self._frames = list(compress(self._frames, self._is_kept(np.array([each.round for each in self._frames]))))
+        wanted = self._is_kept(rounds) | (rounds == block.end - 1) if self.only is None else rounds == self.only
         self._frames += [self._frame(block, row) for row in np.flatnonzero(wanted).tolist()]
 
     def network(self, by_last_band: bool) -> GraphPicture:
@@ -137,7 +137,7 @@ class Film:
         second = [] if of_all is None else of_all[self.users].tolist()
         return [(node, band) for node, band in enumerate(second) if band != OFF_AIR]
 
-    def _is_stop(self, rounds: Ints) -> Bools:
+    def _is_kept(self, rounds: Ints) -> Bools:
         return np.asarray((rounds < FIRST_FRAMES) | (rounds % self._stride == 0))
 
     def _frame(self, block: Block, row: int) -> Frame:

@@ -25,7 +25,7 @@ def prices_of(pair: Summary) -> list[float]:
 
 
 def price_tables(summary: Summary) -> list[Table]:
-    """None unless one contender talks and another is silent."""
+    """Empty unless one contender talks and another is silent."""
     pairs, rows = summary["break_even"], []
     keys = [key for key in varied_keys(summary) if key != AIR_BIT]  # the break-even does not depend on the price
     for each in pairs:

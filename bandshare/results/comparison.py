@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_RIVALS_NAMED = 6
 HEADLINERS = ("welfare", "throughput", "nash_share", "jain", "switches_per_user")
-"""The figures that may head a comparison, the weightiest first."""
+"""The figures that may head a comparison, the most important first."""
 REGRET = "system_regret"
 CONNECTED = "connected_welfare"
 HARM = "primary_collision_share"

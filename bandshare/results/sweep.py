@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
-from bandshare.display.words import described, lowered, plain, toml_value
+from bandshare.display.words import lowered, plain, toml_value
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.knowledge import knowledge_in_words
@@ -32,7 +32,7 @@ DEFINITIONS = 2
 """Rises whenever a figure changes its meaning. 0.1.0 wrote none."""
 SUMMARY = "summary.json"
 COMMANDS = {"sweep": "sweep", "comparison": "compare"}
-"""By kind."""
+"""The command that plays each kind of folder."""
 CONTENDER = "contender"
 ENDS = ("", "_low", "_high")
 TIE = 1e-9
@@ -41,7 +41,7 @@ TIE = 1e-9
 CROWDED = 0.9
 """Where this share of all user-rounds collide, sharing a band is the norm and their count says nothing."""
 ECHOES = ("gap", "gap_bound", "optimum_bound", "system_regret_bound")
-"""These follow from welfare and regret, whose spread is shown."""
+"""These follow from welfare and regret, so two groups of runs are not reported for them again."""
 
 Summary = dict[str, Any]
 
@@ -216,27 +216,6 @@ def read_summary(folder: Path) -> Summary:
     if summary.get("format") != FORMAT:
         raise InputError(f"{folder} is in format {summary.get('format')}, not {FORMAT}. Use the version that wrote it.")
     return summary
-
-
-def difference(stored: Summary, wanted: Summary) -> str | None:
-    """In words, the first way in which two plans differ."""
-    for key in ("kind", "runs", "first_seed"):
-        if stored[key] != wanted[key]:
-            return f"its {key.replace('_', ' ')}: {stored[key]}, not {wanted[key]}"
-    if [each["labels"] for each in stored["settings"]] != [each["labels"] for each in wanted["settings"]]:
-        return "its varied keys, their values or its contenders"
-    if stored["versions"] != wanted["versions"]:
-        return f"the versions that played it: {described(stored['versions'])}"
-    if stored.get("definitions") != wanted["definitions"]:
-        return "the definitions of its figures, which an earlier bandshare worked out (--resume plays it again)"
-    if stored.get("metrics") != wanted["metrics"]:
-        return "the metrics that it has"
-    for old, new in zip(stored["settings"], wanted["settings"], strict=True):
-        if old["fingerprint"] != new["fingerprint"]:
-            return "its scenario, a rule's code or an input file" + (
-                (new["labels"] and f" ({described(new['labels'])})") or ""
-            )
-    return None
 
 
 def resume_command(folder: Path, kind: str) -> str:

@@ -27,7 +27,7 @@ Columns = str | Sequence[str]
 DIFFERENCE = "_diff"
 FIFTH_PERCENTILE, SETTLING, KNEW = "pooled_throughput_p5", "on_target_from", "knew"
 """Columns of `table` that are no metric."""
-WEIGHTIEST = (
+PRIORITY = (
     *("system_regret", "throughput", "net_throughput", "primary_collision_share", "sent_bps", "jain", "welfare"),
     *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
 )
@@ -35,7 +35,7 @@ WEIGHTIEST = (
 _PERIODS = {"last": "the last round", "mean": "the mean over all rounds"}
 
 
-def column_names(columns: Columns) -> list[str]:
+def checked_columns(columns: Columns) -> list[str]:
     """Refuses what no sweep could have, so that a command can do so before it plays."""
     names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else map(str, columns))]
     metrics = [name for name, metric in METRICS.items() if metric.in_sweeps]
@@ -51,7 +51,7 @@ def column_names(columns: Columns) -> list[str]:
 
 
 def picked_table(summary: Summary, columns: Columns) -> Table:
-    table = _table(summary, summary["settings"], names := column_names(columns))
+    table = _table(summary, summary["settings"], names := checked_columns(columns))
     for name, *cells in zip(names, *(row[table.labels :] for row in table.rows), strict=True):
         if set(cells) == {MISSING}:
             metric = METRICS.get(name.removesuffix(DIFFERENCE))
@@ -81,14 +81,14 @@ def differences_table(summary: Summary, first: str) -> Table:
 
 
 def knowledge_table(summary: Summary) -> list[Table]:
-    """None for a folder that is older than this record."""
+    """Empty for a folder that is older than this record."""
     settings = [each for each in summary["settings"] if KNEW in each]
     rows = dict.fromkeys((each["labels"][CONTENDER], knowledge_in_words(each[KNEW])) for each in settings)
     return [Table("What each contender was told", ["Contender", "Knew"], [*map(list, rows)], 2)] if rows else []
 
 
 def modes_table(summary: Summary) -> list[Table]:
-    """None if every mean is typical of its runs."""
+    """Empty if every mean is typical of its runs."""
     settings, rows = summary["settings"], []
     for each, name in product(settings, with_two_modes(settings)):
         if modes := each["figures"][name].get("modes"):
@@ -109,9 +109,9 @@ def _table(
     summary: Summary, shown: list[Summary], names: list[str], first: str | None = None, part: str = "figures"
 ) -> Table:
     settings, seed = summary["settings"], summary["first_seed"]
-    keys, weighty = [*settings[0]["labels"]], [first, *WEIGHTIEST]
+    keys, priority = [*settings[0]["labels"]], [first, *PRIORITY]
     if "sent_bps" in names:  # it says the same in better units
-        weighty.remove("peer_publishes")
+        priority.remove("peer_publishes")
     return Table(
         f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
         + ", with 95% confidence intervals" * (summary["runs"] > 1),
@@ -120,7 +120,7 @@ def _table(
         len(keys),
         _note(settings, names),
         names,
-        sorted(names, key=lambda name: weighty.index(name) if name in weighty else len(weighty)),
+        sorted(names, key=lambda name: priority.index(name) if name in priority else len(priority)),
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 PLAYED = "played"
-"""The key of a summary that says so for each setting. A resumed sweep counts only the runs of its last sitting."""
+"""The key of a summary that says so for each setting. A resumed sweep counts only the runs since it resumed."""
 MOST_REASONS = 5
 
 

@@ -113,7 +113,7 @@ class RunFold:
             self._ledger.add(block)
 
     def _peer_counts(self, block: Block) -> Counts:
-        """In each round."""
+        """The announcements' traffic in each round."""
         sizes = Repeats.in_a_row(block.announced_bytes)
         sent = self._traffic.announcements(block.announced_bytes[sizes.firsts])
         counts = {name: sizes.spread(values.sum(axis=1, dtype=np.int64)) for name, values in sent.items()}

@@ -15,16 +15,7 @@ from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.results.comparison import Comparison
-from bandshare.results.sweep import (
-    DEFINITIONS,
-    FORMAT,
-    SUMMARY,
-    Summary,
-    Sweep,
-    difference,
-    read_summary,
-    resume_command,
-)
+from bandshare.results.sweep import DEFINITIONS, FORMAT, SUMMARY, Summary, Sweep, read_summary, resume_command
 from bandshare.results.ways import PLAYED
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
@@ -104,12 +95,9 @@ def play_rest(folder: Path, how: How) -> Sweep:
         for each in summary["settings"]
     ]
     plan = Plan(summary["kind"], summary["scenario"], summary["runs"], settings)
-    if (summary.get("definitions"), summary.get("metrics")) != (
-        DEFINITIONS,
-        list(METRICS),
-    ):  # its rows must not be mixed with new ones
+    if summary.get("definitions") != DEFINITIONS or summary.get("metrics") != list(METRICS):
         with open_journal(folder) as journal:
-            journal.clear()
+            journal.clear()  # its rows must not be mixed with new ones
             outline = _outline(plan)
             outline["settings"] = [old | new for old, new in zip(summary["settings"], outline["settings"], strict=True)]
             write_json(folder / SUMMARY, outline)
@@ -149,12 +137,32 @@ def _matching(folder: Path, wanted: Summary) -> Summary:
         raise InputError(
             f"{folder} holds other results, which are never overwritten. Give --out a new folder."
         ) from None
-    if differs := difference(stored, wanted):
+    if differs := _difference(stored, wanted):
         raise InputError(
             f"{folder} holds another {stored['kind']}, which differs in {differs}. "
             "Undo that change, or give --out a new folder."
         )
     return stored
+
+
+def _difference(stored: Summary, wanted: Summary) -> str | None:
+    """In words, the first way in which two plans differ."""
+    for key in ("kind", "runs", "first_seed"):
+        if stored[key] != wanted[key]:
+            return f"its {key.replace('_', ' ')}: {stored[key]}, not {wanted[key]}"
+    if [each["labels"] for each in stored["settings"]] != [each["labels"] for each in wanted["settings"]]:
+        return "its varied keys, their values or its contenders"
+    if stored["versions"] != wanted["versions"]:
+        return f"the versions that played it: {described(stored['versions'])}"
+    if stored.get("definitions") != wanted["definitions"]:
+        return "the definitions of its figures, which an earlier bandshare worked out (--resume plays it again)"
+    if stored.get("metrics") != wanted["metrics"]:
+        return "the metrics that it has"
+    for old, new in zip(stored["settings"], wanted["settings"], strict=True):
+        if old["fingerprint"] != new["fingerprint"]:
+            where = f" ({described(new['labels'])})" if new["labels"] else ""
+            return f"its scenario, a rule's code or an input file{where}"
+    return None
 
 
 def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:

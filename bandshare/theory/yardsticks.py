@@ -43,7 +43,7 @@ def graph_game_of(network: Network) -> GraphGame | None:
 
 
 def free_graph_game(network: Network) -> GraphGame | None:
-    """The same, if all users may move and meet the same primaries, as formulas and potentials assume."""
+    """As `graph_game_of`, but only if all users may move and meet the same primaries, as formulas assume."""
     return graph_game_of(network) if network.fixed is None and network.local is None else None
 
 
