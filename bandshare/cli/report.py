@@ -80,7 +80,8 @@ def report_command(
 
     from bandshare.display.drawing import draw
 
-    names = [f"{best}-{name}" if best and name == "heat-map" else name for name in _split(only) or page.figures]
+    follows_best = best and "heat-map-2" not in page.figures  # a comparison's maps must all show one metric
+    names = [f"{best}-{name}" if follows_best and name == "heat-map" else name for name in _split(only) or page.figures]
     pictures = [page.figure(name, smooth) for name in names or [None]]  # type: ignore[list-item]
     if smooth and not any(getattr(picture, "smoothable", False) for picture in pictures):
         raise InputError("--smooth: none of these figures has a curve that can be smoothed. Leave it out.")

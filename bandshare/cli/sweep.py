@@ -112,7 +112,8 @@ def _play(
 
     if resume and any(option not in (None, [], {}) for option in (scenario, runs, vary, *own.values())):
         raise InputError(
-            "--resume finishes what its folder holds. With it, give only --workers, --scheduler, --columns or --json."
+            "--resume finishes what its folder holds. "
+            "With it, give only --workers, --scheduler, --compiled, --interpreted, --columns or --json."
         )
     with rules_print_to_stderr():
         if resume:
