@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandshare.theory.observer import TIE
+from bandshare.theory.nash import TIE
 from bandshare.theory.yardsticks import yardsticks
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.block import Actions

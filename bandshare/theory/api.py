@@ -18,7 +18,8 @@ from bandshare.scenarios import ScenarioLike
 from bandshare.theory.arguments import BandsLike, NetworkLike, Question, Values, band_array
 from bandshare.theory.chain import Chain, Dynamics, Stability
 from bandshare.theory.counts import equilibrium_counts
-from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching, no_move_gains
+from bandshare.theory.nash import no_move_gains
+from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching
 from bandshare.theory.regrets import DELTA, Regret
 from bandshare.theory.settling import settling_round as settling_round
 from bandshare.theory.welfare import Optimum

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from bandshare.theory.yardsticks import graph_game_of
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.graph import Graph
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 
 def count_collisions(network: Network, availability: Floats, actions: Actions) -> Ints:
-    """A built-in model with the outcome `collided` says who did. Under any other, neighbours in the graph interfere."""
-    if not network.own_model and not graph_game_of(network) and "collided" in network.game.model.outcomes():
-        collided = np.array([network.game.outcome("collided", row, actions[at]) for at, row in enumerate(availability)])
+    """A built-in radio model says who did. Under any other, neighbours in the graph interfere."""
+    if not network.own_model and isinstance(model := network.game.model, RadioModel):
+        collided = model.collided(availability[:, None], actions) & actions.on_air
     elif network.graph.complete:
         crowded = np.pad(actions.occupancy(network.world.bands) > 1, ((0, 0), (0, 1)))  # OFF_AIR indexes the last
         collided = np.any([np.take_along_axis(crowded, each, 1) for each in _bands(actions)], axis=0)

@@ -5,21 +5,20 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from bandshare.theory.collisions import count_collisions
+from bandshare.theory.nash import is_content, nash_rounds
 from bandshare.theory.regrets import RegretTally
 from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import graph_game_of
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions, Block
-from bandshare_channel.game import Game
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 FAIR_JAIN = 0.99
 CELLS_AT_ONCE = 1 << 20
 MOST_REGRET_CELLS = 1 << 24
-TIE = 1e-9
-"""Under a model with no exact theory, a gain of this share of a payoff is rounding."""
 
 
 @dataclass
@@ -94,6 +93,7 @@ class Observer(Switching):
         self.connected = network.counted if network.own_model else network.game.model.connected() & network.counted
         self.graph_game = model = graph_game_of(network)
         self.one_cell = network.one_cell
+        self._trusts_throughputs = model is None and network.pays_as_expected
         self.regrets: RegretTally | None = None
         """Only under anti-coordination, the game that the bounds speak of."""
         if isinstance(model, AntiCoordination) and model.users * model.bands <= MOST_REGRET_CELLS:
@@ -115,7 +115,8 @@ class Observer(Switching):
             nash, welfare, squares = _by_band(self.graph_game, self.schedule.spectra.T.take(phases, 1).T, occupancy)
             sums = [nash, welfare, squares, welfare * self.connected[0], (occupancy * (occupancy > 1)).sum(axis=1)]
         else:
-            sums = self._by_user(phases, actions, repeats, [values[new] for values in recorded if values is not None])
+            known = [block.throughput] if self._trusts_throughputs else recorded
+            sums = self._by_user(phases, actions, repeats, [values[new] for values in known if values is not None])
         nash, welfare, squares, *sums = sums
         jain = np.divide(welfare**2, users * squares, out=np.ones(len(new)), where=squares > 0)
         switched, switches = self.count_switches(actions.band[:, counted], repeats), np.zeros((2, block.rounds), int)
@@ -129,7 +130,7 @@ class Observer(Switching):
         return RoundMetrics(*[*states, *switches, throughput, net])
 
     def _sums(self, payoffs: Floats, best: Floats, on_air: Bools) -> list[Numbers]:
-        content = _is_content(payoffs, best, exact=self.graph_game is not None)
+        content = is_content(payoffs, best, exact=self.graph_game is not None)
         if self.network.fixed is not None:
             payoffs, on_air = payoffs * self.network.counted, on_air & self.network.counted
         return [
@@ -140,7 +141,7 @@ class Observer(Switching):
         ]
 
     def _by_user(self, phases: Ints, actions: Actions, repeats: Ints, recorded: list[Floats]) -> list[Numbers]:
-        """`recorded` are the payoffs and the best alternatives under a user's own model."""
+        """`recorded` are the payoffs, if they are known, and under a user's own model also the best alternatives."""
         band, graph = actions.band, self.network.graph
         if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
             band = np.minimum(band, np.where(graph.degrees, self.graph_game.bands, 0).astype(band.dtype))
@@ -151,54 +152,49 @@ class Observer(Switching):
             alike = Repeats.anywhere(*(values[first : first + step] for values in columns if values is not None))
             rounds = first + alike.firsts
             spectra, some = self.schedule.spectra[phases[rounds]], actions[rounds]
-            if recorded:
-                sums = self._sums(recorded[0][rounds], recorded[1][rounds], some.on_air)
+            known = [values[rounds] for values in recorded]
+            if self.graph_game:
+                sums = self._on_a_graph(self.graph_game, spectra, some, alike.places, repeats[first : first + step])
+            elif len(known) == 2:
+                sums = [*self._sums(known[0], known[1], some.on_air), count_collisions(self.network, spectra, some)]
             else:
-                sums = self._by_model(spectra, some, alike.places, repeats[first : first + step])
-            parts.append([*map(alike.spread, (*sums, count_collisions(self.network, spectra, some)))])
-        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+                sums = self._by_model(spectra, some, *known)
+            parts.append([*map(alike.spread, sums)])
+        return _joined(parts)
 
-    def _by_model(self, spectra: Floats, actions: Actions, order: Ints, repeats: Ints) -> list[Numbers]:
+    def _by_model(self, spectra: Floats, actions: Actions, known: Floats | None = None) -> list[Numbers]:
+        game, parts = self.network.game, []
+        pairs = len(game.model.victims) if isinstance(game.model, RadioModel) else 0
+        step = max(1, CELLS_AT_ONCE // (1 + pairs * game.model.bands))
+        for rounds in (slice(first, first + step) for first in range(0, len(spectra), step)):
+            played = spectra[rounds], actions[rounds]
+            payoffs = game.expected_in_rounds(*played) if known is None else known[rounds]
+            _, *sums = self._sums(payoffs, payoffs, played[1].on_air)
+            parts.append([nash_rounds(game, *played, payoffs), *sums, count_collisions(self.network, *played)])
+        return _joined(parts)
+
+    def _on_a_graph(
+        self, model: GraphGame, spectra: Floats, actions: Actions, order: Ints, repeats: Ints
+    ) -> list[Numbers]:
         """The rounds were played in this `order`, each time `repeats` times over."""
-        game, on_air = self.network.game, actions.on_air
-        one_by_one = self.graph_game is None or actions.second_band is not None
-        rounds = [(spectrum, actions[index]) for index, spectrum in enumerate(spectra)] if one_by_one else []
-        payoffs = np.array([game.expected(*each) for each in rounds])
-        if not self.graph_game:
-            nash = [is_nash(game, *each, row) for each, row in zip(rounds, payoffs, strict=True)]
-            return [np.array(nash), *self._sums(payoffs, payoffs, on_air)[1:]]
-        options = self.graph_game.alternatives(spectra, actions)
-        by_band = np.ascontiguousarray(options.transpose(2, 0, 1))
-        if not one_by_one:
+        by_band, on_air = np.ascontiguousarray(model.alternatives(spectra, actions).transpose(2, 0, 1)), actions.on_air
+        if actions.second_band is None:
             payoffs = by_band.take(actions.band * np.intp(on_air.size) + np.arange(on_air.size).reshape(on_air.shape))
             payoffs *= on_air
+        else:
+            payoffs = self.network.game.expected_in_rounds(spectra, actions)
         if self.regrets is not None:
             self.regrets.add(spectra, by_band, payoffs, on_air, order, repeats)
-        return self._sums(payoffs, by_band.max(axis=0), on_air)
+        return [*self._sums(payoffs, by_band.max(axis=0), on_air), count_collisions(self.network, spectra, actions)]
+
+
+def _joined(parts: list[list[Numbers]]) -> list[Numbers]:
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 def _count(marks: Bools, axis: int) -> Ints:
     """As `sum`, which takes several times as long to widen each mark."""
     return np.asarray(marks.view(np.uint8).sum(axis, np.min_scalar_type(marks.shape[axis])), np.int64)
-
-
-def _is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:
-    return np.less_equal(best_alternatives, payoffs if exact else payoffs + TIE * np.abs(payoffs))
-
-
-def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
-    """Whether no user gains by moving alone. `payoffs` are those that the users expect."""
-    common = game.common(availability)
-    can_be_asked = common is not None and (game.code is None or game.model.network.fixed is None)
-    if can_be_asked and (gains := game.ask(game.model.anybody_gains, common, actions, payoffs)) is not None:
-        return not gains
-    return no_move_gains(game, availability, actions, payoffs)
-
-
-def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
-    """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
-    best = game.alternatives(availability, actions).max(axis=1)
-    return bool(_is_content(payoffs, best, game.exact)[actions.on_air & game.model.network.counted].all())
 
 
 def _by_band(game: GraphGame, availability: Floats, occupancy: Ints) -> tuple[Numbers, Numbers, Numbers]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.theory.observer import TIE
+from bandshare.theory.nash import TIE
 from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import free_graph_game, optimum_of, world_name, yardsticks
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints

@@ -47,6 +47,14 @@ def _first_cells(users: int, rows: int, bands: int) -> Ints:
     return np.arange(1, rows * (bands + 1), bands + 1).repeat(users // rows)
 
 
+def items_of(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
+    """Owner k has the items from first[k] up to first[k + 1]. Returns the items of `owners`, and whose each is."""
+    starts = first[owners]
+    counts = first[owners + 1] - starts
+    whose = np.arange(len(owners)).repeat(counts)
+    return whose, np.arange(len(whose)) + (starts + counts - counts.cumsum())[whose]
+
+
 def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -> Numbers:
     """Calls the function with each run and its entries of the arrays, in order. Each answer takes its entry's place."""
     if not len(runs):

@@ -77,12 +77,15 @@ class Actions:
         second = None if self.second_band is None else self.second_band[rounds]
         return Actions(self.band[rounds], second, {name: values[rounds] for name, values in self.controls.items()})
 
-    def moved(self, user: int, band: int, controls: Mapping[str, float]) -> "Actions":
-        """One round's actions, but with this user on this band alone, and with these controls."""
+    def moved(self, user: int | Ints, band: int | Ints, controls: Mapping[str, float | Floats]) -> "Actions":
+        """These actions, but with this user on this band alone, and with these controls.
 
-        def altered(values: Numbers, value: float) -> Numbers:
+        In many rounds, the users are flat indices.
+        """
+
+        def altered(values: Numbers, value: float | Numbers) -> Numbers:
             values = values.copy()
-            values[user] = value
+            values.flat[user] = value
             return values
 
         second = None if self.second_band is None else altered(self.second_band, OFF_AIR)

@@ -10,6 +10,7 @@ from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_protocol.errors import BandshareError, CodeError
 from bandshare_protocol.user_code.loading import Code, described, stage
 
@@ -35,6 +36,12 @@ class Game:
         if self.exact:
             return self.model.expected(availability, actions)
         return self._numbers("expected", actions.on_air, [self._as_told(availability)], actions)
+
+    def expected_in_rounds(self, spectra: Floats, actions: Actions) -> Floats:
+        """[round, user], from [round, band]."""
+        if isinstance(self.model, RadioModel) and self.code is None:
+            return _shortened(self.model.expected(spectra[:, None], actions) * actions.on_air)
+        return np.array([self.expected(spectrum, actions[at]) for at, spectrum in enumerate(spectra)])
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Any) -> Floats:
         """`free_slots` is [band], [run, band], or the slots that each user found free: [user, band]."""

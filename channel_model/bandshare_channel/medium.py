@@ -59,7 +59,7 @@ class Medium:
         """The round that is to be played next."""
         self.finished = False
         self._schedule = Schedule(world)
-        self._measured = world.spectrum.feedback == "measured" and world.radio is None
+        self._measured = world.spectrum.feedback == "measured" and world.radio is None and not network.pays_as_expected
         self._rng = network.rng("mac")
         self._primaries = [primaries_of(run.world, run.replay) for run in network.runs if self._measured]
         further = min(world.rounds, CELLS_DRAWN_AHEAD // (graph.runs * world.bands)) if network.joined else 0

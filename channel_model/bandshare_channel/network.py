@@ -100,6 +100,15 @@ class Network:
         return self.graph.complete and alike and not self.own_model and self.world.propagation is None
 
     @cached_property
+    def pays_as_expected(self) -> bool:
+        """Whether every throughput is the very number that the model expects, since nothing is left to chance."""
+        world, spectrum = self.world, self.world.spectrum
+        if world.radio or world.peer_links.physical or spectrum.has_errors or self.local or self.own_model:
+            return False
+        steady = world.propagation and world.propagation.fading != "rayleigh"
+        return spectrum.feedback == "expected" or bool(steady and (self.schedule.spectra == 1).all())
+
+    @cached_property
     def gains(self) -> Gains:
         if self.world.propagation is None:
             raise InputError("The model asks for gains. Set propagates = True in its class, or add [propagation].")

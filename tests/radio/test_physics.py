@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from bandshare.theory.observer import is_nash
+from bandshare.theory.nash import is_nash
 from bandshare.theory.yardsticks import optimum_of
 from bandshare_channel.block import Actions
 from bandshare_channel.propagation import LIGHT, chance_of_sight, path_loss

@@ -2,17 +2,9 @@
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Floats, Ints, items_of
 
 DAMPING = 0.3
-
-
-def items_of(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
-    """Owner k has the items from first[k] up to first[k + 1]. Returns the items of `owners`, and whose each is."""
-    starts = first[owners]
-    counts = first[owners + 1] - starts
-    whose = np.arange(len(owners)).repeat(counts)
-    return whose, np.arange(len(whose)) + (starts + counts - counts.cumsum())[whose]
 
 
 class Contention:

@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, items_of
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import NOBODY
 from bandshare_channel.models.model import Control, Model, outcome
 from bandshare_channel.propagation import from_db, rounded
 
 NO_SIGNAL_DBM = -200.0
+LIKELIEST_SOURCES = 4
+"""Most users who collide do so with one of their strongest sources, and the others need not be looked at."""
 
 
 class RadioModel(Model):
@@ -21,6 +23,9 @@ class RadioModel(Model):
     A subclass lists the pairs of links that can affect each other, as `victims` and `sources`, sorted. It also says how
     much one link burdens another, and what a link earns under a sum of burdens. That may be rough, as it serves only to
     guide the search for the optimum, and to say who disturbs whom.
+
+    `expected`, `collided` and `best_moves` also take many rounds at once. The actions are then [round, user], and the
+    availability is [round, 1, band].
     """
 
     controls: ClassVar[dict[str, Control]] = {
@@ -75,9 +80,13 @@ class RadioModel(Model):
 
     def usable(self, availability: Floats, users: Any, band: Any) -> Floats:
         """The share of the round in which these users can transmit. A [run, band] or [user, band] array holds it."""
-        if availability.ndim > 1:
+        if availability.ndim == 2:
             return np.asarray(availability[users // (self.users // len(availability)), band])
-        share = availability[band] * (1 - self.false_alarm)
+        if availability.ndim == 3:  # `band` has equally many entries for each round in turn
+            share = np.take_along_axis(availability[:, 0], band.reshape(len(availability), -1), 1).reshape(band.shape)
+        else:
+            share = availability[band]
+        share = share * (1 - self.false_alarm)
         return np.asarray(share if self.local is None else share * self.local[users, band])
 
     def power_of(self, actions: Actions) -> Floats:
@@ -96,16 +105,31 @@ class RadioModel(Model):
 
     def disturbances(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
         """Who hurts whom: the victims, the sources and the burdens of the pairs in which one disturbs the other."""
-        pairs, power = np.flatnonzero(self.victims != self.sources), self.power_of(actions)
+        pairs, power = self._other_pairs[1], self.power_of(actions)
         victims, sources = self.victims[pairs], self.sources[pairs]
         burdens = self.burden(pairs, actions.band[victims], power[victims], actions.band[sources], power[sources])
         felt = (burdens >= self.disturbing) & (power[victims] > 0)
         return victims[felt], sources[felt], burdens[felt]
 
+    def best_moves(self, availability: Floats, actions: Actions, cells: Ints) -> tuple[Ints, Floats]:
+        """For these flat indices into the actions: the band that looks best at full power, and roughly its gain."""
+        (rounds, users), entries = np.divmod(cells, self.users), np.arange(len(cells))
+        bands, loudest = np.arange(self.bands), self.loudest[users]
+        whose, pairs, theirs = self._sources_of(cells, self._other_pairs)
+        band, power = actions.band.take(theirs), self.power_of(actions).take(theirs)
+        by_pair = self.burden(pairs, bands[:, None], loudest[whose], band, power)
+        burdens = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
+        spectra = availability if availability.ndim == 1 else availability[rounds]
+        rough = self.burdened(spectra, users[:, None], np.broadcast_to(bands, burdens.shape), loudest[:, None], burdens)
+        own = entries, actions.band.take(cells)
+        now = rough[own] * actions.transmitting.take(cells)
+        rough[own] *= self.power_of(actions).take(cells) < loudest
+        return rough.argmax(axis=1), rough.max(axis=1) - now
+
     @outcome(per_band=True)
     def load(self, availability: Floats, actions: Actions) -> Numbers:
         """How many other links would disturb the user on each band."""
-        pairs, counts = self._near_pairs, np.zeros((self.bands, self.users), np.int64)
+        pairs, counts = self._near_pairs[0], np.zeros((self.bands, self.users), np.int64)
         victims, sources, bands = self.victims[pairs], self.sources[pairs], np.arange(self.bands)[:, None]
         mine = from_db(actions.controls["power_dbm"])[victims]
         for band, power in self.radios(actions):
@@ -116,7 +140,17 @@ class RadioModel(Model):
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether another link disturbed the user on its band."""
-        return np.asarray(self.load(availability, actions)[self.everyone, actions.band] > 0)
+        collided, mine = np.zeros(actions.band.size, np.bool_), from_db(actions.controls["power_dbm"]).ravel()
+        for tier in self._tiers_of_near_pairs:
+            cells = np.flatnonzero(~collided)
+            whose, pairs, theirs = self._sources_of(cells, tier)
+            victims = cells[whose]
+            for band, power in self.radios(actions):
+                burdens = self.burden(
+                    pairs, actions.band.take(victims), mine[victims], band.take(theirs), power.take(theirs)
+                )
+                collided[victims[burdens >= self.disturbing]] = True
+        return collided.reshape(actions.band.shape)
 
     @outcome()
     def signal_dbm(self, availability: Floats, actions: Actions) -> Floats:
@@ -179,7 +213,7 @@ class RadioModel(Model):
 
     def emitted(self, actions: Actions) -> Floats:
         """[user, band]: the power that each user puts into each band."""
-        return np.asarray(sum(self.overlap.T[band] * power[:, None] for band, power in self.radios(actions)))
+        return np.asarray(sum(self.overlap.T[band] * power[..., None] for band, power in self.radios(actions)))
 
     def interference(self, actions: Actions) -> Floats:
         """[user, band]: the other links' power at each receiver."""
@@ -190,15 +224,38 @@ class RadioModel(Model):
         """The sparse matrix of gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
         return self.gains.coupling(self.loudest / self.noise)
 
+    def _sources_of(self, cells: Ints, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints, Ints]:
+        """The listed pairs whose victims are in these cells: the place in `cells`, the pair and the source's cell."""
+        (first, pairs), users = listed, cells % self.users
+        whose, items = items_of(first, users)
+        pairs = pairs[items]
+        return whose, pairs, (cells - users)[whose] + self.sources[pairs]
+
+    def _by_victim(self, pairs: Ints) -> tuple[Ints, Ints]:
+        """Where each victim's pairs begin among these rising ones, and the pairs."""
+        return self.victims[pairs].searchsorted(np.arange(self.users + 1)), pairs
+
     @cached_property
-    def _near_pairs(self) -> Ints:
-        """Those in which the source could disturb the victim."""
-        pairs = np.flatnonzero(self.victims != self.sources)
-        loudest, near = self.loudest[self.sources[pairs]], np.zeros(len(pairs), np.bool_)
+    def _other_pairs(self) -> tuple[Ints, Ints]:
+        return self._by_victim(np.flatnonzero(self.victims != self.sources))
+
+    @cached_property
+    def _tiers_of_near_pairs(self) -> list[tuple[Ints, Ints]]:
+        pairs, worst = self._near_pairs
+        first, victims = self._by_victim(pairs)[0], self.victims[pairs]
+        is_likely = np.zeros(len(pairs), np.bool_)
+        is_likely[np.lexsort((-worst, victims))] = np.arange(len(pairs)) - first[victims] < LIKELIEST_SOURCES
+        return [self._by_victim(pairs[tier]) for tier in (is_likely, ~is_likely) if tier.any()]
+
+    @cached_property
+    def _near_pairs(self) -> tuple[Ints, Floats]:
+        """Those in which the source could disturb the victim, and the worst burden of each."""
+        pairs = self._other_pairs[1]
+        loudest, worst = self.loudest[self.sources[pairs]], np.zeros(len(pairs))
         for band in np.unique(self.megahertz, return_index=True)[1]:
             for power in self.powers.T:
-                near |= self.burden(pairs, band, power[self.victims[pairs]], band, loudest) >= self.disturbing
-        return pairs[near]
+                worst = np.maximum(worst, self.burden(pairs, band, power[self.victims[pairs]], band, loudest))
+        return pairs[worst >= self.disturbing], worst[worst >= self.disturbing]
 
     @cached_property
     def _neighbour_gains(self) -> list[Floats]:

@@ -62,6 +62,8 @@ class Sinr(RadioModel):
         return rounded(self.burdened(always, self.everyone, self.megahertz.argmax(), peak * self.loudest, 0))
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
+        if self.varies and actions.band.ndim > 1:  # one round's arrays are large already
+            return np.array([self.expected(spectrum[0], actions[at]) for at, spectrum in enumerate(availability)])
         return self._throughputs(availability, actions, None)
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
@@ -83,10 +85,11 @@ class Sinr(RadioModel):
         return rounded(np.column_stack(means))
 
     def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
-        emitted, radios, total = self.emitted(actions), self.radios(actions), np.zeros(self.users)
-        heard = self.coupling @ emitted / self.noise
+        emitted, radios, total = self.emitted(actions), self.radios(actions), np.zeros(actions.band.shape)
+        by_user = emitted.swapaxes(0, -2)
+        heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
         for index, (band, power) in enumerate(radios):
-            burdens = heard[self.everyone, band]
+            burdens = heard[(*np.indices(band.shape, sparse=True), band)] / self.noise
             for second, its_power in radios[:index] + radios[index + 1 :]:  # a user's two bands may overlap
                 burdens = burdens + self.gains.own / self.noise * its_power * self.overlap[band, second]
             if self.varies:

@@ -7,15 +7,16 @@ That paper was not at hand. The losses to interference are this project's, and t
 """
 
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints, items_of
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for, stream
-from bandshare_channel.models.carrier_sense import Contention, items_of
+from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
@@ -155,16 +156,7 @@ class Wifi(RadioModel):
         hopeful = np.flatnonzero(
             actions.on_air & self.network.counted & (self.alone(availability).max(axis=1) > payoffs)
         )
-        pairs = np.flatnonzero(self.victims != self.sources)
-        victims, sources, bands = self.victims[pairs], self.sources[pairs], np.arange(self.bands)[:, None]
-        burdens = self.burden(
-            pairs, bands, self.loudest[victims], actions.band[sources], self.power_of(actions)[sources]
-        )
-        burdens = np.array([np.bincount(victims, row, self.users) for row in burdens])
-        rough = self.burdened(availability, self.everyone, bands, self.loudest, burdens)
-        now = rough[actions.band, self.everyone] * actions.transmitting
-        rough[actions.band, self.everyone] *= self.power_of(actions) < self.loudest
-        likeliest = hopeful[np.argsort((now - rough.max(axis=0))[hopeful], kind="stable")].tolist()
+        likeliest = hopeful[np.argsort(-self.best_moves(availability, actions, hopeful)[1], kind="stable")].tolist()
         return any(
             self._best_on_each_band(availability, actions, user, payoffs[user]).max() > payoffs[user]
             for user in likeliest
@@ -214,22 +206,22 @@ class Wifi(RadioModel):
             source = np.searchsorted(users, self.sources[pair])
             inside = users.take(source, mode="clip") == self.sources[pair]
             victim, source, pair = victim[inside], source[inside], pair[inside]
-        (band, power), *second = ((band[users], power[users]) for band, power in self.radios(actions))
+        (band, power), *second = ((band[..., users], power[..., users]) for band, power in self.radios(actions))
         if second:
             victim = np.concatenate([victim + shift * len(users) for shift in (0, 0, 1, 1)])
             source = np.concatenate([source + shift * len(users) for shift in (0, 1, 0, 1)])
             order = np.lexsort((source, victim))
             victim, source, pair, users = victim[order], source[order], np.tile(pair, 4)[order], np.tile(users, 2)
-            band, power = np.append(band, second[0][0]), np.append(power, second[0][1])
+            band, power = np.append(band, second[0][0], -1), np.append(power, second[0][1], -1)
         return Scene(users, band, power, victim, source, pair)
 
     def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         scene = self._scene(actions, self.everyone)
-        if self.false_alarm:
-            goodputs = self._in_copies(availability, scene, scene.band[None], scene.power[None], rng)
+        if self.false_alarm or actions.band.ndim > 1:
+            goodputs = self._in_copies(availability, scene, *np.atleast_2d(scene.band, scene.power), rng)
         else:
             goodputs = self._goodputs(availability, scene, rng, rng and np.concatenate(self.drawn_for(actions)))
-        return rounded(np.minimum(goodputs.reshape(-1, self.users).sum(axis=0), self.demand))
+        return rounded(np.minimum(goodputs.reshape(*actions.band.shape[:-1], -1, self.users).sum(axis=-2), self.demand))
 
     def _in_copies(self, availability: Floats, scene: Scene, band: Ints, power: Floats, rng: Rng | None) -> Floats:
         """The goodputs of copies of a scene, which have these bands and powers: all are [copy, transmitter]."""
@@ -240,7 +232,8 @@ class Wifi(RadioModel):
             shift, count = size * np.arange(len(some))[:, None], len(some)
             links = (scene.victim + shift).ravel(), (scene.source + shift).ravel(), np.tile(scene.pair, count)
             joined = Scene(np.tile(scene.user, count), band[some].ravel(), power[some].ravel(), *links)
-            rows.append(self._goodputs(availability, joined, rng, joined.user))
+            spectra = availability[some // len(sending)] if availability.ndim == 3 else availability
+            rows.append(self._goodputs(spectra, joined, rng, joined.user))
         return np.asarray(np.concatenate(rows).reshape(-1, *sending.shape).sum(axis=1) / sending.sum(axis=0))
 
     @cached_property
@@ -354,5 +347,6 @@ def _noticeable(shares: Floats) -> Floats:
 
 
 def _soft_step(values: Floats, steepness: int) -> Floats:
-    """Rises from 0 to 1, and is half way at 1."""
-    return 1 - 1 / (1 + values**steepness)
+    """Rises from 0 to 1, and is half way at 1. The steepness is even, since products are far quicker than a power."""
+    squares = values * values
+    return 1 - 1 / (1 + prod([squares] * (steepness // 2 - 1), start=squares))
