@@ -129,7 +129,7 @@ class Translator(Syntax):
         if function is round and len(arguments) + len(named) == 2:
             return self.call(self.constant(numbers.rounded), arguments, named)
         if function is dict and named and not arguments:
-            return self._dict([(self.constant(name), value) for name, value in named.items()])
+            return self.make_dict([(self.constant(name), value) for name, value in named.items()])
         if function is float and len(arguments) == 1 and type(arguments[0].known) is str:
             return self.worked_out(float, arguments[0].known)
         if not (method := self._on_any.get(function) or self._on_one.get(function)):
