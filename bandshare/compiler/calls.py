@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from bandshare.compiler.flow import Key, Label
 from bandshare.compiler.functions import Function
 from bandshare.compiler.operators import Operators
+from bandshare.compiler.runtime.primitives import Iterated
 from bandshare.compiler.semantics import Named
 from bandshare.compiler.values import ABSENT, Unreachable, Value
 
@@ -69,7 +70,8 @@ class Calls(Operators):
             return self.make_dict(
                 [(self.constant(name), value) for name, value in given.get(parameter.name, {}).items()]
             )
-        return given.get(parameter.name) or self.constant(parameter.default)
+        value = given.get(parameter.name) or self.constant(parameter.default)
+        return self.iterator(value) if parameter.annotation is Iterated else value
 
     def make_tuple(self, items: Sequence[Value]) -> Value:
         known = tuple(item.known for item in items)
@@ -122,20 +124,38 @@ class Calls(Operators):
 
         def over(one: Value) -> Value:
             thing = one.known
-            if type(thing) is tuple and len(thing) <= MOST_UNROLLED:
+            if _is_unrolled(thing):
                 for index, item in enumerate(thing):
                     with self.within(index):
                         turn(self.constant(item))
-            elif isinstance(thing, Function) and thing.has_arguments:
+            elif _is_generator(thing):
                 self.read(waiting := (thing.frames[0][0], WAITING))
                 del self.variables[waiting]
                 self.run(thing, consumer._replace(turn=on_yield))
             else:
                 with self.within("iter"):
-                    self.iterate(self.cases(self.special(one, "__iter__"), self._generator), consumer)
+                    self.iterate(self.iterator(one), consumer)
             return self.constant(None)
 
         return self.cases(source, over)
 
+    def iterator(self, source: Value) -> Value:
+        """What a loop over `source` would run, with its __iter__ called now."""
+
+        def of(one: Value) -> Value:
+            if _is_unrolled(one.known) or _is_generator(one.known):
+                return one
+            return self.cases(self.special(one, "__iter__"), self._generator)
+
+        return self.cases(source, of)
+
     def _generator(self, value: Value) -> Value:
-        return value if isinstance(value.known, Function) else self.give_up("__iter__ returns no generator")
+        return value if _is_generator(value.known) else self.give_up("__iter__ returns no generator")
+
+
+def _is_unrolled(thing: Any) -> bool:
+    return type(thing) is tuple and len(thing) <= MOST_UNROLLED
+
+
+def _is_generator(thing: Any) -> bool:
+    return isinstance(thing, Function) and thing.has_arguments

@@ -342,6 +342,8 @@ class Syntax(Calls):
 
     def _GeneratorExp(self, node: Comprehension) -> Value:
         source = self.value(node.generators[0].iter)
+        if isinstance(node, ast.GeneratorExp):  # the others use their source at once
+            source = self.iterator(source)
         items = self.inline(self.frame.function.enclosing(as_generator(node)), [source], {})
         return self.use(_COLLECTIONS[type(node)], items) if type(node) in _COLLECTIONS else items
 

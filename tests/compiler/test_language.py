@@ -134,6 +134,16 @@ SHARED = """
         def __ne__(self, other):
             return False
 
+    class Shelf:
+        def __init__(self, items, size):
+            self.items, self.size = items, size
+
+        def __len__(self):
+            return self.size
+
+        def __iter__(self):
+            return iter(self.items)
+
     @dataclass(frozen=True)
     class Gain:
         size: float
@@ -218,6 +228,7 @@ COMPILED = {
         "v = list(range(6))\nv[a:b] = v\ndel v[-b:-1]\nv[:1] = x, y\nreturn v, [*v, a, *range(b)], (b, *v)",
         "q = deque([a], b or None)\nfor i in range(9):\n    q.appendleft(i)\nq.extend(q)\nq[-1] = x\nreturn list(q)",
         "v = [3, a, b]\nv.sort(key=lambda n: n * len(v))\nreturn v, statistics.fmean(n * x for n in v)",
+        "s = Shelf([a], 1)\nlater = enumerate(s)\ns.items.append(b)\ns.items = [x]\nreturn list(later)",
         "s, d = {a}, dict(low=a, high=x)\ns.update([1, b])\ns.update(s)\nreturn len(s), next(iter(d.values()))",
     ],
     "helpers": [
@@ -309,6 +320,43 @@ def test_what_python_would_do_otherwise_gives_up_and_names_its_line(tmp_path):
         assert reason in said, body
         assert file == str(tmp_path / "snippets.py")
         assert lines[line - 1].strip() in body or "factorial" in body
+
+
+ITERATORS = ["iter(c)", "enumerate(c)", "zip(c, [1])", "map(abs, c)", "filter(None, c)", "(n for n in c)"]
+ITERATORS += ["itertools.accumulate(c)", "itertools.pairwise(c)"]
+BY_INDEX = ["reversed(c)", "zip([1], c)", "zip([1], [2], c)", "map(max, [1], c)"]
+RAISES_IF_A = {
+    "no iterable": [
+        f"c = 5 if a else [5]\nreturn list({iterator})"
+        for iterator in ("zip([], c)", "zip([], [], c)", "map(max, [], c)")
+    ]
+    + [f"c = 5 if a else [5]\nunused = {iterator}" for iterator in ITERATORS],
+    "a negative length": [
+        f"c = Shelf([1, 2], 2 - 3 * a)\nreturn {use}" for use in ("list(c)", "tuple(c)", "sorted(c)", "[0, *c]")
+    ],
+    "a dict that grows": [
+        f"c = {{1: 2}}\nlater = {iterator}\nc[1 + a] = 3\nreturn list(later)"
+        for iterator in (*ITERATORS, "iter(c.items())", "iter(c.values())", "iter(Shelf(c, 1))")
+    ],
+    "a deque that changes": [
+        f"c = deque([1])\nlater = {iterator}\nif a:\n    c.append(2)\nreturn list(later)"
+        for iterator in ("iter(c)", *BY_INDEX)
+    ]
+    + [
+        "c = deque([1] * a)\nlater = zip([], c, strict=True)\nif a:\n    c.pop()\nreturn list(later)",
+        "c = deque([1, 2])\nfor _ in zip([1, 2], c):\n    c.extend([3] * a)",
+        "c = deque([1, 2])\nfor _ in reversed(c):\n    c.extend([3] * a)",
+    ],
+}
+
+
+@pytest.mark.parametrize("fault", RAISES_IF_A)
+def test_an_iterator_gives_up_only_where_python_raises(tmp_path, fault):
+    snippets = Snippets(tmp_path, RAISES_IF_A[fault], SHARED)
+    for index, body in enumerate(snippets.bodies):
+        assert isinstance(snippets.interpreted(index, 1, 0, 0.0, 0.0), Exception), body
+        assert not snippets.agree(index, 1, 0, 0.0, 0.0), body
+        assert snippets.agree(index, 0, 0, 0.0, 0.0), body
 
 
 def test_an_exception_in_the_translator_is_called_a_fault(tmp_path):

@@ -12,7 +12,8 @@ from types import GeneratorType
 from typing import Any
 
 from bandshare.compiler.runtime.numbers import whole
-from bandshare.compiler.runtime.primitives import Omitted, as_float, give_up, stands_for
+from bandshare.compiler.runtime.primitives import Iterated, Omitted, as_float, give_up, stands_for
+from bandshare.compiler.runtime.sequences import CHANGED_DEQUE
 
 FLOATS_ARE_CORRECTED, WHOLE_NUMBERS_ARE_CORRECTED = (sum([1e16, one, one]) > 1e16 for one in (1.0, 1))
 
@@ -122,7 +123,7 @@ def all_of(items: Any, /) -> bool:
 
 
 @stands_for(iter)
-def each_of(items: Any, /) -> Iterator[Any]:
+def each_of(items: Iterated, /) -> Iterator[Any]:
     yield from items
 
 
@@ -143,51 +144,70 @@ def in_order(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
 
 
 @stands_for(enumerate)
-def numbered(iterable: Any, start: Any = 0) -> Iterator[Any]:
+def numbered(iterable: Iterated, start: Any = 0) -> Iterator[Any]:
     number = whole(start)
     for item in iterable:
         yield number, item
         number += 1
 
 
-def _indexed(items: Any) -> Any:
+def _changes(items: Any) -> Any:
+    """Of what is read by its index in place of an iterator. Only a deque's iterator minds a change."""
     if not isinstance(items, tuple | list | range | deque):
         give_up("only a list, a tuple or a range is compiled in reversed(), or after the first argument of zip()")
-    return items
+    return items.changes if isinstance(items, deque) else 0  # type: ignore[attr-defined]
 
 
 @stands_for(zip)
-def zipped(first: Any, second: Any, third: Any = Omitted, /, *, strict: bool = False) -> Iterator[Any]:
+def zipped(first: Any, second: Any, third: Any = Omitted, /, *, strict: bool = False) -> Any:
+    return _side_by_side(first, second, third, strict, _changes_of_both(second, third))
+
+
+def _changes_of_both(second: Any, third: Any) -> Any:
+    return _changes(second) if third is Omitted else _changes(second) + _changes(third)
+
+
+def _side_by_side(first: Iterated, second: Any, third: Any, strict: bool, changes: int) -> Iterator[Any]:
     index = 0
     for item in first:
-        if index >= len(_indexed(second)) or (third is not Omitted and index >= len(_indexed(third))):
+        if _changes_of_both(second, third) != changes:
+            give_up(CHANGED_DEQUE)
+        if index >= len(second) or (third is not Omitted and index >= len(third)):
             if strict:
                 give_up("zip() is given different lengths")
             return
         yield (item, second[index]) if third is Omitted else (item, second[index], third[index])
         index += 1
+    if strict and _changes_of_both(second, third) != changes:
+        give_up(CHANGED_DEQUE)
     if strict and (index != len(second) or (third is not Omitted and index != len(third))):
         give_up("zip() is given different lengths")
 
 
 @stands_for(reversed)
 def backwards(items: Any, /) -> Any:
-    return _down_from(items, len(_indexed(items)) - 1)
+    return _down_from(items, _changes(items), len(items) - 1)
 
 
-def _down_from(items: Any, last: int) -> Iterator[Any]:
+def _down_from(items: Any, changes: int, last: int) -> Iterator[Any]:
     for index in range(last, -1, -1):
+        if _changes(items) != changes:
+            give_up(CHANGED_DEQUE)
         yield items[index]
 
 
 @stands_for(map)
-def mapped(function: Any, items: Any, others: Any = Omitted, /) -> Iterator[Any]:
-    for item in items if others is Omitted else zipped(items, others):
-        yield function(item) if others is Omitted else function(*item)
+def mapped(function: Any, items: Any, others: Any = Omitted, /) -> Any:
+    return _applied(function, items if others is Omitted else zipped(items, others), others is not Omitted)
+
+
+def _applied(function: Any, items: Iterated, are_pairs: bool) -> Iterator[Any]:
+    for item in items:
+        yield function(*item) if are_pairs else function(item)
 
 
 @stands_for(filter)
-def filtered(keeps: Any, items: Any, /) -> Iterator[Any]:
+def filtered(keeps: Any, items: Iterated, /) -> Iterator[Any]:
     for item in items:
         if item if keeps is None else keeps(item):
             yield item
@@ -200,7 +220,7 @@ def repeated(item: Any, times: Any) -> Iterator[Any]:
 
 
 @stands_for(itertools.accumulate)
-def running_totals(items: Any) -> Iterator[Any]:
+def running_totals(items: Iterated) -> Iterator[Any]:
     started, total = False, 0
     for item in items:
         started, total = True, total + item if started else item
@@ -208,7 +228,7 @@ def running_totals(items: Any) -> Iterator[Any]:
 
 
 @stands_for(itertools.pairwise)
-def pairs(items: Any, /) -> Iterator[Any]:
+def pairs(items: Iterated, /) -> Iterator[Any]:
     started = False
     for item in items:
         if started:

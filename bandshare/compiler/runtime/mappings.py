@@ -18,6 +18,7 @@ from bandshare.compiler.runtime.primitives import (
 from bandshare.compiler.runtime.sequences import SHARED, Cells, same
 
 EMPTY, FEWEST_SLOTS = -1, 8
+CHANGED_DICT = "a dict gains or loses a key in a loop over it"
 
 
 class Removed:
@@ -172,12 +173,16 @@ class Keys:
         return cell(self.owner.key_cells, position)
 
     def __iter__(self) -> Iterator[Any]:
-        changes = self.owner.changes
+        return self.while_unchanged(self.owner.changes)
+
+    def while_unchanged(self, changes: int) -> Iterator[Any]:
+        if self.owner.changes != changes:
+            give_up(CHANGED_DICT)
         for position in range(self.owner.used):
             if cell(self.owner.key_cells, position) is not Removed:
                 yield self.at(position)
                 if self.owner.changes != changes:
-                    give_up("a dict gains or loses a key in a loop over it")
+                    give_up(CHANGED_DICT)
 
 
 class Values(Keys):

@@ -1,9 +1,11 @@
 """The few operations that the translator itself supplies, and the marks that it looks for."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
+Iterated = Annotated[Any, "iterated"]
+"""Marks a generator's parameter whose iterator is made in the call, as Python makes it, and not at the first item."""
 
 STAND_INS: dict[Any, Any] = {}
 OUT_OF_LINE: set[Any] = set()

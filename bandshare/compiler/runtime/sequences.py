@@ -17,6 +17,7 @@ from bandshare.compiler.runtime.primitives import (
 )
 
 SHARED = "a list, a dict or a set that users share is changed"
+CHANGED_DEQUE = "a deque is changed in a loop over it"
 
 
 def same(one: Any, other: Any) -> Any:
@@ -198,6 +199,12 @@ def _moved(cells: Any, first: int, count: int, room: int) -> Any:
     return larger
 
 
+def _ask_length(items: Any) -> None:
+    """Python's list does so before it takes any items, and raises if the answer is no length."""
+    if hasattr(items, "__len__"):
+        len(items)
+
+
 @stands_for(list)
 class List(Sequence):
     def __init__(self, items: Any = (), /, _size: Any = Omitted) -> None:
@@ -210,6 +217,7 @@ class List(Sequence):
                 set_cell(self.cells, self.size, item)
                 self.size += 1
         else:
+            _ask_length(items)
             self.cells = new_cells(Cells, 4)
             for item in items:
                 self.add(item)
@@ -262,6 +270,7 @@ class List(Sequence):
         self.add(item)
 
     def extend(self, items: Any) -> None:
+        _ask_length(items)
         for item in items.copy() if isinstance(items, list) else items:  # it may be this very list
             self.append(item)
 
@@ -376,11 +385,15 @@ class Deque(Sequence):
         return cell(self.cells, self.first + index)
 
     def __iter__(self) -> Iterator[Any]:
-        changes = self.changes
+        return self.while_unchanged(self.changes)
+
+    def while_unchanged(self, changes: int) -> Iterator[Any]:
+        if self.changes != changes:
+            give_up(CHANGED_DEQUE)
         for index in range(self.size):
             yield self.at(index)
             if self.changes != changes:
-                give_up("a deque is changed in a loop over it")
+                give_up(CHANGED_DEQUE)
 
     def append(self, item: Any) -> None:
         if self.first + self.size == size_of(self.cells):
