@@ -6,6 +6,8 @@ import pytest
 import bandshare
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.registry import BUILT_IN
+from bandshare_agents.rules.pool import Pool
+from bandshare_agents.site_survey import SiteSurvey
 from bandshare_protocol.actions import Announcement
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of, whole_run
@@ -30,6 +32,28 @@ def test_a_neighbour_on_an_overlapping_band_takes_its_share_and_gives_it_back():
     assert around.clear == [0, 0.5, 2]
     around.hear([Announcement(sender=7, round=1, band=2, values=())])
     assert around.clear == [2, 2, 0]
+
+
+def last_state_in_a_mixed_pair(monkeypatch, class_, method, settings):
+    """Of the one object of this class, when user 0 plays anneal and user 1 plays pool."""
+    met, original = [], getattr(class_, method)
+    monkeypatch.setattr(class_, method, lambda self, seen: met.append((self, seen.heard)) or original(self, seen))
+    groups = [{"count": 1, "rule": "anneal"}, {"count": 1, "rule": "pool"}]
+    whole_run(experiment_of("office", {"rounds": 10, "groups": groups, **settings}))
+    assert any(len(said.values) == 4 for _, heard in met for said in heard)
+    return met[-1][0]
+
+
+def test_anneal_takes_no_report_from_pool(monkeypatch):
+    survey = last_state_in_a_mixed_pair(monkeypatch, SiteSurvey, "observe", {"topology.side": 20})
+    assert list(survey.reports) == [0]
+
+
+def test_pool_takes_no_home_from_anneal(monkeypatch):
+    """Within a metre every level is 0.5 dB over the noise, which passes for a band and for a mean."""
+    near = {"topology.side": 0.6, "topology.link_distance": 0.1, "topology.radius": 1}
+    faint = {"payoff.model": "sinr", "propagation.reference_db": 113.5}
+    assert last_state_in_a_mixed_pair(monkeypatch, Pool, "choose", near | faint).homes == {}
 
 
 @pytest.mark.parametrize("model", ["wifi", "sinr"])

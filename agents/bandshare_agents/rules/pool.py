@@ -169,7 +169,7 @@ class Pool(Rule):
 
     def _read_row(self, band: float, count: float, mean: float) -> bool:
         """Takes over a count that is larger than its own, and says whether these numbers are a row at all."""
-        if not (0 <= band < self.bands and 0 <= count <= MAX_ROUNDS and 0 <= mean <= 1):
+        if not (0 <= band < self.bands and 0 <= count <= MAX_ROUNDS and count % 1 == 0 and 0 <= mean <= 1):
             return False
         if count > self.counts[int(band)]:
             self.counts[int(band)], self.means[int(band)] = int(count), mean
