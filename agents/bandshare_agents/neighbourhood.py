@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from bandshare_agents.rule import Observation
 from bandshare_protocol.actions import Announcement
 from bandshare_protocol.arithmetic import sum_in_order
+from bandshare_protocol.bands import overlap
 from bandshare_protocol.mac import slot_share
 from bandshare_protocol.settings import Payoff
 
@@ -12,12 +13,9 @@ Edges = Sequence[Sequence[float]] | None
 
 
 def overlaps(edges: Edges, bands: int) -> list[list[float]]:
-    """[own band, other band]: the share of the other that lies inside one's own.
-
-    Unlike `bands.overlap`, it also counts edges that cross only in their last digits. Seeded results rest on that.
-    """
+    """[own band, other band]: the share of the other that lies inside one's own."""
     spans = edges or [(band, band + 1) for band in range(bands)]
-    return [[max(0, min(high, top) - max(low, foot)) / (top - foot) for foot, top in spans] for low, high in spans]
+    return [[overlap(own, other) for other in spans] for own in spans]
 
 
 def _spill(edges: Edges, bands: int) -> dict[int, list[tuple[int, float]]]:

@@ -34,6 +34,12 @@ def test_a_neighbour_on_an_overlapping_band_takes_its_share_and_gives_it_back():
     assert around.clear == [2, 2, 0]
 
 
+def test_bands_that_cross_only_by_rounding_do_not_overlap():
+    around = Neighbourhood([7], [1.0], 2, [(0, 0.1 + 0.2), (0.3, 0.6)])
+    around.hear([Announcement(sender=7, round=0, band=0)])
+    assert around.clear == [0, 1]
+
+
 def last_state_in_a_mixed_pair(monkeypatch, class_, method, settings):
     """Of the one object of this class, when user 0 plays anneal and user 1 plays pool."""
     met, original = [], getattr(class_, method)
