@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from bandshare.display.tables import MISSING, Table
-from bandshare.display.words import figure, with_minus
+from bandshare.display.words import figure, lowered, with_minus
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.key_leads import AIR_BIT, BY_KEY
@@ -79,7 +79,7 @@ def _key_table(entries: list[Summary], runs: int, words: Callable[[str], str]) -
     if len(shown) < len(entries):
         note += f" These are the clearest {len(shown)} of {len(entries):,} rows: {BY_KEY} in summary.json has all."
     compared = METRICS[first["metric"]].label.lower()
-    title = f"Break-even of {first['key']}: where {compared} equals that of {first['rival']}"
+    title = f"Break-even of {lowered(words(first['key']))}: where {compared} equals that of {first['rival']}"
     return Table(title, header, rows, len(header) - 2, note).pruned()
 
 

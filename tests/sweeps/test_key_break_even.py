@@ -107,7 +107,7 @@ def test_the_lead_ties_at_the_break_even_and_is_just_significant_at_its_ends(com
     assert [row["value"]] in [list(each.x) for each in page.figure("break-even").series if each.tips]
     assert "break-even-prices-air-bit" in page.figures
     assert f"{row['value']:.3g}" in [fact.value for fact in page.facts]
-    assert f"Break-even of {LOSS}" in (compared.folder / "table.tex").read_text()
+    assert "Break-even of message loss probability:" in (compared.folder / "table.tex").read_text()
 
 
 def test_a_varied_price_gives_the_exact_price(tmp_path):
