@@ -29,6 +29,7 @@ _TRAFFIC = {
     "wire_bytes": "MQTT bytes",
     "resends": "Resends",
 }
+_KEPT_UP = "air_bits", "publishes", "deliveries"
 
 
 def run_page(history: History, summary: Summary | None) -> Page:
@@ -38,11 +39,12 @@ def run_page(history: History, summary: Summary | None) -> Page:
     edges = run.topology.edge_count
     graph = "the complete graph" if run.topology.complete else f"a graph of {words.counted(edges, 'edge')}"
     where = f", under the model {run.world.payoff.model}" if run.world.propagation else f" and {graph}"
+    rounds = history.rounds if summary else record.planned_rounds
     page = Page(
         "Run" if summary else "Live run",
         record.name,
         f"{words.counted(record.users, 'user')} of {rules} on {words.counted(run.world.bands, 'band')}{where}. "
-        f"{words.counted(history.rounds, 'round')} with seed {run.world.seed}, {how_played(record)}.",
+        f"{words.counted(rounds, 'round')} with seed {run.world.seed}, {how_played(record)}.",
         progress=None if summary else history.rounds / record.planned_rounds,
         details=_details(history, summary or {}),
     )
@@ -50,7 +52,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
         page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
     if not history.rounds:
         page.headline = (
-            "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} joined."
+            "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} agents joined."
         )
         return page
     figures = summary or _so_far(history)
@@ -90,7 +92,7 @@ def _so_far(history: History) -> Summary:
             "occupancy": reading.last["occupancy"].tolist(),
             "switches_per_user": history.observer.switches.mean(),
             "messages": {
-                plane: {name: reading.messages[plane][name] for name in ("publishes", "deliveries")}
+                plane: {name: reading.messages[plane][name] for name in _KEPT_UP if name in reading.messages[plane]}
                 for plane in ("peer", "medium")
             },
         }
@@ -180,7 +182,7 @@ def _traffic(messages: Summary, in_memory: bool) -> Table:
         if plane == "peer" or not in_memory
     ]
     note = "Radios would send only the air bits of the announcements. The rest is the emulator's own traffic."
-    return Table("Messages in all", ["Kind", *(_TRAFFIC[name] for name in names)], rows, 1, note).pruned()
+    return Table("Messages in all", ["Kind", *(_TRAFFIC[name] for name in names)], rows, 1, note)
 
 
 def _details(history: History, summary: Summary) -> dict[str, str]:

@@ -71,6 +71,14 @@ def test_the_page_follows_the_newest_run_to_its_end_and_keeps_the_slider(visit, 
         page.close()
 
 
+def test_a_run_that_is_going_is_described_by_its_plan_and_has_all_its_columns(tmp_path):
+    steps = stepwise(tmp_path / "run", tmp_path / "keys")
+    next(steps)
+    html = Follower(tmp_path / "run").page()[1].decode()
+    assert "10 of 30 rounds played." in html and "30 rounds with seed" in html
+    assert "<th>Air bits</th><th>Publishes</th><th>Deliveries</th>" in html
+
+
 def test_only_new_parts_are_read(tmp_path):
     steps = stepwise(tmp_path / "run", tmp_path / "keys")
     next(steps)
@@ -104,7 +112,7 @@ def test_the_server_gives_one_page_to_its_own_names_and_changes_nothing(network1
 def test_exit_after_waits_for_the_end_of_the_run(tmp_path):
     folder = prepare(experiment_of(scenario()), tmp_path / "run", tmp_path / "keys")
     with watched(tmp_path, "--exit-after", 0) as (process, url):
-        assert "0 of 9 joined" in ask(url)[1]
+        assert "0 of 9 agents joined" in ask(url)[1]
         assert process.poll() is None
         sum_up(folder, cause=Failure("Nobody came."))
         assert process.wait(60) == 0
