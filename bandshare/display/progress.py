@@ -1,9 +1,12 @@
-"""A progress bar on standard error, shown only in a terminal or in a notebook that has ipywidgets."""
+"""Progress on standard error: a bar in a terminal or in a notebook that has ipywidgets, and elsewhere plain lines."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from time import monotonic
 
+SECONDS_BETWEEN_LINES = 30
 Advance = Callable[[str, int, int], None]
 """Takes what is being counted, how many are done, and how many there are."""
 
@@ -14,7 +17,7 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
 
     console = Console(stderr=True)
     if not (shown and (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)):
-        yield lambda *_: None
+        yield _in_lines() if shown else lambda *_: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -28,3 +31,16 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
             yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)
         finally:
             before_debugging(None)
+
+
+def _in_lines() -> Advance:
+    """For a log. Work that is soon over leaves nothing in it."""
+    said_at = monotonic()
+
+    def advance(label: str, done: int, total: int) -> None:
+        nonlocal said_at
+        if (now := monotonic()) >= said_at + SECONDS_BETWEEN_LINES:
+            said_at = now
+            print(f"{label}: {done:,} of {total:,}", file=sys.stderr)
+
+    return advance

@@ -212,6 +212,8 @@ def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, how: How) -> 
     fold_of = partial(RunFold, added=added_metrics(), priced=plan.kind == "comparison")
     player = Player(pool, fold_of, PlayedBatch.of, how.compiled)
     done, total = sum(played.values()), plan.runs * len(plan.settings)
+    if done and how.progress:
+        print(f"Resuming: {done:,} of {total:,} runs were already played.", file=sys.stderr)
     with progress_bar(how.progress) as advance:
         advance("Runs", done, total)
         try:

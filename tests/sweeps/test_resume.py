@@ -79,12 +79,13 @@ def test_after_ctrl_c_the_same_call_finishes_but_never_with_edited_files(held_up
 
 def test_after_kill_9_the_folder_alone_is_enough_to_finish(held_up, undisturbed):
     stop(held_up, signal.SIGKILL)
-    assert 0 < saved_runs() < RUNS
+    assert 0 < (saved := saved_runs()) < RUNS
     shutil.rmtree("mine")
     Path("out").rename("moved")
     process = start("sweep", "--resume", "moved", "--workers", 1)
     output, errors = process.communicate()
     assert process.returncode == 0, errors
+    assert f"Resuming: {saved} of {2 * RUNS} runs were already played." in errors
     assert "bandshare run moved/scenario.toml --seed 70 --set groups.0.stay=0.9" in output
     assert_same_results(undisturbed, Sweep("moved"))
 
