@@ -21,6 +21,12 @@ class Regret:
     delta: float
 
     @property
+    def worst(self) -> int:
+        """The entry with the greatest regret. Of several that differ only by rounding, that with the tightest bound."""
+        rounding = 1e-9 * max(1.0, self.bound.max())
+        return int(np.lexsort((self.printed_bound, self.bound, self.regret < self.regret.max() - rounding))[0])
+
+    @property
     def share_within_bound(self) -> float:
         return float((self.regret <= self.bound + 1e-9).mean())
 

@@ -10,6 +10,7 @@ import pytest
 from bandshare import theory
 from bandshare.metrics.definitions import BUILT_IN
 from bandshare.metrics.summary import Summarizer
+from bandshare.theory.regrets import Regret
 from bandshare_channel.block import Block
 from bandshare_channel.graph import Graph
 from bandshare_channel.network import Network
@@ -79,12 +80,25 @@ def test_figures_that_have_no_value_are_null():
     assert figures_of(world, Graph(2), [[0, 0]], second=[[1, -1]])["potential"] is None
 
 
+def test_rounding_does_not_choose_the_worst_user():
+    bounds = np.array([9.0, 5.0, 1.0])
+    assert Regret(np.array([0.1 + 0.2, 0.3, 0.29]), bounds, bounds, 0.05).worst == 1
+
+
 def test_both_regret_bounds_follow_their_formulas():
     regret = theory.regret(nx.star_graph(3), [[0, 0, 0, 1]] * 50, availability=[0.25, 0.75], delta=0.1, **ANTI)
     luck = math.sqrt(50 * math.log(10) / 2)
     assert regret.regret[0] == pytest.approx(50 * (0.75 * 2 - 0.25))
     assert regret.bound[0] == pytest.approx(0.75 * 3 * (math.sqrt(50 * math.log(2) / 2) + luck))
     assert regret.printed_bound[0] == pytest.approx(math.sqrt(25 * math.log(3)) + luck)
+
+
+def test_of_equal_regrets_the_worst_has_the_tightest_bound():
+    """Users 0, 1 and 4 would each gain one clear link. Only user 0 has three neighbours."""
+    graph, bands = nx.Graph([(0, 1), (0, 2), (0, 3), (4, 5)]), [[0, 0, 0, 1, 0, 0]] * 7
+    regret = theory.regret(graph, bands, availability=[0.1, 0.1], **ANTI)
+    assert regret.regret[[0, 1, 4]] == pytest.approx(regret.regret.max())
+    assert regret.bound[regret.worst] == regret.bound[1] < regret.bound[0]
 
 
 def test_the_printed_regret_bound_holds_on_the_papers_graph_and_fails_on_a_complete_one():
