@@ -148,7 +148,7 @@ BUILT_IN = (
     Metric("potential", "Potential", "The last round's exact potential, if the game has one.",
            low=-math.inf, needs=Condition.KNOWN, over_rounds=Summarizer.potential),
     _regret("regret", "Regret", "The greatest regret of any user.", cost=True, low=-math.inf),
-    _regret("regret_bound", "Bound on regret", "That user's bound, as corrected.", low=-math.inf),
+    _regret("regret_bound", "Bound on regret", "That user's bound, as corrected. In a tie, the least.", low=-math.inf),
     _regret("regret_printed_bound", "Printed bound on regret", "That user's bound, as printed.", low=-math.inf),
     _regret("regret_within_bound", "Within the bound", "The share of users within their corrected bound.", high=1),
     _regret("regret_within_printed_bound", "Within the printed bound", "The share within the printed one.", high=1),

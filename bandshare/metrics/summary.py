@@ -278,7 +278,7 @@ class Summarizer:
         """The greatest regret of any user with that user's bounds, and the shares of all users within theirs."""
         assert self.observer.regrets
         regrets = self.observer.regrets.result()
-        worst = regrets.regret.argmax()
+        worst = regrets.worst
         return {
             "regret": round(regrets.regret[worst], 8) + 0.0,
             "regret_bound": regrets.bound[worst],

@@ -47,10 +47,7 @@ class RegretTally:
     def add(
         self, availability: Floats, options: Floats, payoffs: Floats, on_air: Bools, order: Ints, repeats: Ints
     ) -> None:
-        """`options` is [band, round, user]. The rounds were played in this `order`, each time `repeats` times over.
-
-        Sums keep to that order, since their last digits decide between users whose regrets are equal on paper.
-        """
+        """`options` is [band, round, user]. The rounds were played in this `order`, each time `repeats` times over."""
         times = on_air.take(order, axis=0) * repeats[:, None].astype(np.float64)
         got, *others = (np.einsum("ru,ru->u", times, paid.take(order, axis=0)) for paid in (payoffs, *options))
         self.missed += np.transpose(others - got)

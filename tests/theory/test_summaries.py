@@ -43,7 +43,7 @@ def test_a_summary_of_the_graphical_game_agrees_with_the_functions():
         "potential": theory.potential("graphical", band[-1]),
         "normalized_payoff": theory.payoffs("graphical", band[-1]).sum() / run.graph.degrees.sum(),
         "regret": regret.regret.max(),
-        "regret_bound": regret.bound[regret.regret.argmax()],
+        "regret_bound": regret.bound[regret.worst],
         "volatility": theory.volatility(band),
     }
     assert {key: figures[key] for key in wanted} == pytest.approx(wanted)
@@ -99,6 +99,8 @@ def test_of_equal_regrets_the_worst_has_the_tightest_bound():
     regret = theory.regret(graph, bands, availability=[0.1, 0.1], **ANTI)
     assert regret.regret[[0, 1, 4]] == pytest.approx(regret.regret.max())
     assert regret.bound[regret.worst] == regret.bound[1] < regret.bound[0]
+    figures = figures_of(world_of([0.1, 0.1], payoff=ANTI), Graph(6, np.array(graph.edges)), bands)
+    assert figures["regret_bound"] == pytest.approx(regret.bound[1])
 
 
 def test_the_printed_regret_bound_holds_on_the_papers_graph_and_fails_on_a_complete_one():
