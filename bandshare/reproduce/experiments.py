@@ -1,7 +1,7 @@
 """The list of experiments, and `reproduce`, which plays them, reruns them over a broker, and writes the folder."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from operator import call
 from pathlib import Path
@@ -12,7 +12,7 @@ from bandshare.launch.brokers import choose_broker
 from bandshare.report import REPORT
 from bandshare.reproduce.paper import allocation, anarchy, evolution, punishment, reach, regret
 from bandshare.reproduce.report import page_of, write_figure
-from bandshare.reproduce.reproduction import Reproduction, rerun
+from bandshare.reproduce.reproduction import Reproduction, Rerun, rerun
 from bandshare.reproduce.slides import convergence, equilibria, fairness, laws
 from bandshare.reproduce.study import Study
 from bandshare.reproduce.trials import Lab
@@ -42,6 +42,8 @@ EXPERIMENTS: dict[str, Callable[[Lab], Study]] = {
 QUICK_THINNING = 20
 STUDIES_AT_ONCE = 3
 """While one waits for its rule to be compiled and checked, the others keep the workers busy."""
+MOST_RERUNS_AT_ONCE = 4
+"""A rerun often waits for its broker, so it keeps about one core busy. It takes up to 600 MB."""
 RESULTS = "results.json"
 
 
@@ -60,19 +62,26 @@ def reproduce(
         # Inside a rule of variants.py, the working folder is another one for every thread.
         folder, models_rerun = (made := new_folder(out, "reproduce")).absolute(), set()
         figures = new_folder(folder / "figures", "figures")
+        rerunning, reruns = ThreadPoolExecutor(min(pool.size, MOST_RERUNS_AT_ONCE)), dict[str, Future[Rerun]]()
         advance("Experiments", 0, len(names))
         try:
             for name in study_all(names, Lab(pool, QUICK_THINNING if quick else 1), result):
                 study = result.studies[name]
-                for picture in study.figures:
-                    write_figure(picture, figures)
                 # Starting a hundred processes takes seconds, so a quick pass reruns one experiment of each paper.
                 if study.rerun and (model := study.rerun.experiment().world.payoff.model) not in models_rerun:
                     models_rerun |= {model} if quick else set()
-                    advance(f"Rerunning {name} over the broker", len(result.studies) - 1, len(names))
-                    result.reruns[name] = rerun(study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name)
+                    orders = study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name
+                    reruns[name] = rerunning.submit(rerun, *orders)
+                for picture in study.figures:
+                    write_figure(picture, figures)
                 advance("Experiments", len(result.studies), len(names))
+            for done, each in enumerate(reruns.values()):
+                advance("Reruns over the broker", done, len(reruns))
+                each.result()
         finally:  # the finished experiments are worth keeping without the rest
+            rerunning.shutdown(cancel_futures=True)
+            finished = {name: each for name, each in reruns.items() if not (each.cancelled() or each.exception())}
+            result.reruns = {name: each.result() for name, each in finished.items()}
             if result.studies:
                 write_json(folder / RESULTS, result.as_json())
                 page_of(result).write(folder / REPORT)
