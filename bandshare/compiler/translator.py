@@ -23,13 +23,13 @@ from bandshare.compiler.syntax import Syntax
 from bandshare.compiler.values import ABSENT, BOOL, FLOAT, INT, NUMBERS, Findings, Kind, Unreachable, Value
 
 MOST_PASSES = 100
-_WRAPPED = {"log": primitives.ln, "exp": primitives.e_to}
+_WRAPPED = {"log": primitives.ln, "exp": primitives.e_to, "pow": primitives.raised}
 _OF_MATH = {getattr(math, name): name for name in (*C_FUNCTIONS, "sqrt") if name not in _WRAPPED}
 _OF_MATH |= {primitive: name for name, primitive in _WRAPPED.items()}
 _ROUNDINGS = {int: None, math.trunc: None, math.floor: "floor", math.ceil: "ceil", round: "rint"}
 _OPERATORS = operator.add, operator.sub, operator.mul, operator.truediv
 _ARGUMENTS: dict[Any, tuple[int, ...]] = {getattr: (2, 3), setattr: (3,)}
-_ARGUMENTS |= dict.fromkeys((isinstance, hasattr, math.pow, math.fmod, *_OPERATORS), (2,))
+_ARGUMENTS |= dict.fromkeys((isinstance, hasattr, math.fmod, *_OPERATORS), (2,))
 """How many of them a built-in function takes, if that is not one."""
 _ARRAYS = {
     (primitives.int_at, primitives.set_int_at): (INT, 8),

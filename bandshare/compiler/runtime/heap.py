@@ -5,9 +5,11 @@ The registers are int64s that lie before it. The root object is among them.
 
 from bandshare.compiler.runtime.primitives import int_at, out_of_line, register, registers, set_int_at, set_register
 
-TOP, KEPT, LIMIT, CROWDED, START, OTHER_START, UNSEEDED, NEXT_TWISTER, TWISTERS_END, ROOT = range(10)
+TOP, KEPT, LIMIT, CROWDED, START, OTHER_START, UNSEEDED, NEXT_TWISTER, TWISTERS_END = range(9)
 """The end of all objects, of those that must stay, and of the half in use; the size from which it is tidied; where the
 halves begin; and the room for random generators, which never move."""
+LAST_BASE, LAST_EXPONENT, LAST_POWER, ROOT = range(9, 13)
+"""Floats. Users in turn often ask for the same power, such as a step size of this round."""
 ROOT_CELLS = 256
 HEADER, CELL, TWISTER_BYTES = 8, 16, 4 * 626
 SEEDED_AT_ONCE = 6

@@ -4,15 +4,20 @@ import math
 import operator
 from typing import Any
 
+from bandshare.compiler.runtime.heap import LAST_BASE, LAST_EXPONENT, LAST_POWER
 from bandshare.compiler.runtime.primitives import (
     Omitted,
     as_float,
     e_to,
+    float_at,
     give_up,
     leading_zeros,
     ln,
     minus,
     quotient,
+    raised,
+    registers,
+    set_float_at,
     stands_for,
 )
 
@@ -110,6 +115,16 @@ def floor_divide(left: Any, right: Any) -> Any:
 
 def modulo(left: Any, right: Any) -> Any:
     return divide(left, right)[1]
+
+
+@stands_for(math.pow)
+def real_power(base: Any, exponent: Any, /) -> Any:
+    base, exponent = as_float(base), as_float(exponent)
+    if not base or base != float_at(registers(), LAST_BASE) or exponent != float_at(registers(), LAST_EXPONENT):
+        set_float_at(registers(), LAST_POWER, raised(base, exponent))
+        set_float_at(registers(), LAST_BASE, base)
+        set_float_at(registers(), LAST_EXPONENT, exponent)
+    return float_at(registers(), LAST_POWER)
 
 
 @stands_for(pow)

@@ -53,8 +53,8 @@ new_cells, size_of, cell, set_cell = _primitive(), _primitive(), _primitive(), _
 int_at, float_at, word_at = _primitive(), _primitive(), _primitive()
 set_int_at, set_float_at, set_word_at = _primitive(), _primitive(), _primitive()
 """(address, index) in an array of int64, float64 or uint32, and then the value."""
-as_float, minus, ln, e_to, quotient, leading_zeros = (_primitive() for _ in range(6))
-"""float(x), −x of a float, log(x), exp(x), division towards 0, and the count of high bits that are 0."""
+as_float, minus, ln, e_to, raised, quotient, leading_zeros = (_primitive() for _ in range(7))
+"""float(x), −x of a float, log(x), exp(x), pow(x, y), division towards 0, and the count of high bits that are 0."""
 copy_to_root = _primitive()
 """(constant): builds it as an object, which the root then holds."""
 tag_of, is_known = _primitive(), _primitive()
