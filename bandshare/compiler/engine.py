@@ -13,16 +13,16 @@ from bandshare.compiler.program import CannotCompileError, Obstacle, Program
 from bandshare.compiler.sheet import Sheet
 from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_channel.arrays import OFF_AIR, Ints
-from bandshare_channel.block import CELLS_IN_A_BLOCK, Actions, Block
+from bandshare_channel.block import Actions, Block, rounds_in_a_block
 from bandshare_channel.medium import Medium, RoundArrays
 from bandshare_experiment.experiment import Experiment
-from bandshare_protocol.actions import MAX_VALUES, Announcement
+from bandshare_protocol.actions import BYTES_AROUND_VALUES, MAX_VALUES, Announcement, bytes_of_value
 from bandshare_protocol.seeds import derive_seed
 
 
 def engines_for(runs: Sequence[Experiment], program: Program) -> Iterator["CompiledEngine"]:
     """One for all these seeds of an experiment, or one for each if their media cannot be joined."""
-    given = given_to(runs[0])
+    given = given_to(runs[0], program.outcomes)
     if len(runs) > 1 and (medium := Medium.side_by_side([(run.network, run.roster) for run in runs])):
         yield CompiledEngine(runs, medium, program, given)
     else:
@@ -78,7 +78,7 @@ class CompiledEngine:
         """A block of each run, as MemoryEngine cuts them. Their arrays are written over by the next ones."""
         medium, users = self.medium, self.runs[0].users
         last = min(until or medium.world.rounds, medium.world.rounds)
-        sheet = Sheet(len(self.runs), min(max(1, CELLS_IN_A_BLOCK // users), last), users)
+        sheet = Sheet(len(self.runs), min(rounds_in_a_block(users), last), users)
         while not medium.finished and medium.round < last:
             first = medium.round
             end = min(first + sheet.rounds, last)
@@ -108,7 +108,7 @@ class CompiledEngine:
         if self._talks and self._desk[desk.SIZES_MAY_DIFFER]:
             self._said = self._announced()
         if self._desk[desk.HAS_CHANGED]:
-            second = self._second.copy() if self._desk[desk.HAS_SECOND] and self._second.max() != OFF_AIR else None
+            second = self._second.copy() if self._desk[desk.HAS_SECOND] else None
             controls = dict(zip(self._control_names, self._controls.copy(), strict=True)) if self._control_names else {}
             self._actions = Actions(self._band.copy(), second, controls)
 
@@ -143,13 +143,8 @@ class CompiledEngine:
         )
         sizes = self._arrays[desk.SAID_SIZE].copy()
         if most := counts.max():
-            one = _bytes_of((0.0,))
             distinct, which = np.unique(values[:, :most].view(np.int64), return_inverse=True)
-            lengths = np.array([_bytes_of((number, 0.0)) - one for number in distinct.view(np.float64).tolist()])
+            lengths = np.array(list(map(bytes_of_value, distinct.view(np.float64).tolist())))
             sizes += (lengths[which].reshape(-1, most) * (np.arange(most) < counts[:, None])).sum(axis=1)
-            sizes += (counts > 0) * (2 * one - _bytes_of((0.0, 0.0)) - _bytes_of(()))  # what encloses them
+            sizes += (counts > 0) * BYTES_AROUND_VALUES
         return sizes, counts.copy()
-
-
-def _bytes_of(numbers: tuple[float, ...]) -> int:
-    return len(Announcement(0, 0, 0, numbers).encode())

@@ -9,10 +9,12 @@ from bandshare_channel.arrays import Ints, Numbers
 from bandshare_channel.block import Actions
 from bandshare_experiment.experiment import Experiment
 
+Outcomes = tuple[tuple[str, type, str], ...]
 
-def given_to(experiment: Experiment) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:
+
+def given_to(experiment: Experiment, outcomes: Outcomes) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:
     """The groups, and the names of all outcomes and controls. A fixed group stands once for each band."""
-    world, groups, forms = experiment.world, [], _forms_of_outcomes(experiment)
+    world, groups, forms = experiment.world, [], {form[0]: form for form in outcomes}
     for index, (group, rule) in enumerate(zip(experiment.scenario.groups, experiment.rules, strict=True)):
         assert rule.rule_class
         bands = range(world.bands) if rule.name == FIXED else ()
@@ -25,28 +27,29 @@ def given_to(experiment: Experiment) -> tuple[tuple[Group, ...], tuple[str, ...]
                     rule.announce,
                     rule.controls or None,
                     group.join,
-                    min(group.leave or world.rounds, world.rounds),
-                    tuple((name, *forms[name]) for name in rule.needs if name in forms),
+                    group.leaves_in(world.rounds),
+                    tuple(forms[name] for name in rule.needs if name in forms),
                     "sensed" if "sensed" in rule.needs else "known" if rule.knows_neighbours else "unknown",
                 )
             )
     return tuple(groups), tuple(forms), tuple(experiment.network.controls)
 
 
-def _forms_of_outcomes(experiment: Experiment) -> dict[str, tuple[type, str]]:
-    """The type of each one's numbers, which a model does not declare, and what it has a value for."""
+def outcomes_of(experiment: Experiment) -> Outcomes:
+    """Those that its rules need. A model does not declare the types of their numbers, so a round is played."""
     names = [name for rule in experiment.rules for name in rule.needs if name not in (*PUBLIC_FACTS, "sensed")]
     if not names:
-        return {}
+        return ()
     medium = experiment.medium()
     told, model = medium.play_arrays(Actions(np.zeros(experiment.users, np.int64))).told, medium.game.model
-    return {
-        name: (
+    return tuple(
+        (
+            name,
             type_of(told[name]),
             "link" if getattr(model, name).per_neighbour else ("user", "band")[told[name].ndim - 1],
         )
-        for name in names
-    }
+        for name in dict.fromkeys(names)
+    )
 
 
 def type_of(values: Numbers) -> type:

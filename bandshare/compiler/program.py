@@ -32,6 +32,8 @@ class Program(NamedTuple):
     """LLVM's assembly language, compressed."""
     obstacles: tuple[Obstacle, ...]
     """A function that meets one returns its number, from 1."""
+    outcomes: tuple[tuple[str, type, str], ...] = ()
+    """The further fields of the outcome that it reads, as a `Group` has them."""
 
 
 class Verdict(NamedTuple):

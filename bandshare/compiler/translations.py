@@ -12,7 +12,7 @@ import bandshare_protocol
 from bandshare.compiler import stations as desk
 from bandshare.compiler.cache import cached
 from bandshare.compiler.given import split
-from bandshare.compiler.groups import given_to
+from bandshare.compiler.groups import given_to, outcomes_of
 from bandshare.compiler.program import CannotCompileError, Obstacle, Program
 from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_experiment.experiment import Experiment
@@ -32,7 +32,7 @@ def program_for(experiment: Experiment) -> Program:
         raise CannotCompileError(Obstacle("", 0, "users on their own clocks are not compiled"))
     if experiment.users > MOST_USERS:
         raise CannotCompileError(Obstacle("", 0, f"a run of more than {MOST_USERS:,} users is not compiled"))
-    given = given_to(experiment)
+    given = given_to(experiment, outcomes := outcomes_of(experiment))
     if (form := split(given, bytearray())) not in _programs:
         if len(_programs) >= MOST_PROGRAMS:
             _programs.clear()
@@ -41,7 +41,7 @@ def program_for(experiment: Experiment) -> Program:
         else:
             key = f"{form} {sys.version} {_own_text()}".encode()
             _programs[form] = pickle.loads(cached(key, lambda: pickle.dumps(_translated(given))))
-    return _programs[form]
+    return _programs[form]._replace(outcomes=outcomes)
 
 
 def _translated(given: Any) -> Program:

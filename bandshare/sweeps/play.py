@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 from typing import Any, Generic, Protocol, TypeVar
 
 from bandshare.compiler.program import CannotCompileError, Program, Verdict
 from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare.sweeps.pool import WorkerPool, batch_size, each_seed
-from bandshare_channel.block import CELLS_IN_A_BLOCK, Block
+from bandshare_channel.block import Block, rounds_in_a_block
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
@@ -69,7 +69,7 @@ class Seeds:
 
     def side_by_side(self, workers: int) -> int:
         users, shared_out = self.experiment.users, -(-len(self.left) // workers)
-        cells = min(users * self.experiment.world.rounds, max(users, CELLS_IN_A_BLOCK))
+        cells = users * min(self.experiment.world.rounds, rounds_in_a_block(users))
         weight = users * (1 + any(rule.knows_neighbours for rule in self.experiment.rules))  # they hold more state
         most = max(1, min(USERS_SIDE_BY_SIDE // weight, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
         return -(-shared_out // -(-shared_out // most))  # in even parts
@@ -104,8 +104,9 @@ class Player(Generic[Gathered]):
     def batches(self, settings: Sequence[Seeds]) -> Iterator[tuple[int, Sequence[int], Gathered]]:
         """Each setting's position, with a batch of its seeds and what they gave. The way of playing alters no batch."""
         self._try_compiling(settings)
-        results = self.pool.map_batches((call, settings[at].packed, seeds) for at, seeds, call in self._jobs(settings))
-        for index, seeds, _ in self._jobs(settings):
+        jobs, to_submit = tee(self._jobs(settings))
+        results = self.pool.map_batches((call, settings[at].packed, seeds) for at, seeds, call in to_submit)
+        for index, seeds, _ in jobs:
             setting = settings[index]
             gathered, reason = setting.next_of(results)
             if reason:

@@ -51,6 +51,11 @@ Row = dict[str, Any]
 """One round: for each column in use, a value for each user."""
 
 
+def rounds_in_a_block(users: int, cells: int = CELLS_IN_A_BLOCK) -> int:
+    """Every engine cuts a sweep's run alike, so that its sums keep their order."""
+    return max(1, cells // users)
+
+
 def column_of(name: str) -> Column:
     return COLUMNS.get(name, _OF_A_MODEL)
 
@@ -143,7 +148,8 @@ class Block:
         for name in set[str]().union(*rows):
             dtype, absent, _ = column_of(name)
             nobody = np.full(users, absent)
-            columns[name] = np.concatenate([row.get(name, nobody) for row in rows]).astype(dtype).reshape(-1, users)
+            values = np.concatenate([row.get(name, nobody) for row in rows])
+            columns[name] = values.astype(dtype, copy=False).reshape(-1, users)
         return cls(
             first,
             **{name: values.repeat(times, axis=0) if times.max() > 1 else values for name, values in columns.items()},

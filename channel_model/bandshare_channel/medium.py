@@ -40,9 +40,10 @@ class RoundArrays:
 
 @dataclass(slots=True)
 class PlayedRound:
-    """A round's results as lists by user, which is how stations take them."""
+    """A round's results by user and in Python's own types, which is how stations take them."""
 
-    throughputs: list[float]
+    throughputs: Sequence[float]
+    """A view and not a list, since in a settled run few users look at theirs."""
     heard: list[list[int]] | None
     """For each user, the neighbours whose announcement of `delay` rounds ago reached it. None if nobody talks."""
     told: dict[int, dict[str, Any]]
@@ -77,7 +78,6 @@ class Medium:
         self._actions = self._given = self._chosen = Actions(np.full(graph.size, OFF_AIR))
         self._announced: Announced = {}
         self._sizes = self._counts = self._silence = np.zeros(graph.size, np.int32)
-        self._throughputs: tuple[Floats | None, list[float]] = None, []
         self._heard: tuple[Ints | None, list[list[int]] | None] = None, None
         self._outcomes = [name for name in roster.needs if name != "sensed"]
         listed = self.game.model.outcomes() if self._outcomes else {}
@@ -132,12 +132,10 @@ class Medium:
             if users := list(announced):
                 self._sizes[users], self._counts[users] = zip(*announced.values(), strict=True)
         played = self.play_arrays(self._chosen, self._sizes, self._counts, measured)
-        if (throughput := played.row["throughput"]) is not self._throughputs[0]:
-            self._throughputs = throughput, throughput.tolist()
         if played.links is not None and played.links is not self._heard[0]:
             self._heard = played.links, self._teller.senders(played.links)
         told = self._teller.told(played.told, self._actions) if self.roster.needs else {}
-        return PlayedRound(self._throughputs[1], self._heard[1], told, played.new_quality, played.row)
+        return PlayedRound(played.row["throughput"].data, self._heard[1], told, played.new_quality, played.row)
 
     def play_arrays(
         self,

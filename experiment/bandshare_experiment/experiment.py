@@ -176,7 +176,7 @@ class Experiment:
 
         return Roster(
             join=np.array([group.join for group in groups])[self.group_of],
-            leave=np.array([min(group.leave or rounds, rounds) for group in groups])[self.group_of],
+            leave=np.array([group.leaves_in(rounds) for group in groups])[self.group_of],
             talks=np.array([rule.announce is not None for rule in self.rules])[self.group_of],
             knows_quality=needing("quality") & self.world.spectrum.known,
             needs={name: needing(name) for rule in self.rules for name in rule.needs if name not in PUBLIC_FACTS},
@@ -224,7 +224,7 @@ class Experiment:
             neighbours=self.graph.neighbours(user) if rule.knows_neighbours else (),
             weights=self.graph.neighbour_weights(user) if rule.knows_neighbours else (),
             join=group.join,
-            leave=min(group.leave or rounds, rounds),
+            leave=group.leaves_in(rounds),
             max_throughput=self.max_throughputs[user],
             needs=self._outcome_fields[index],
             controls=rule.controls or None,

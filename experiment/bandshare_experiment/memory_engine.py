@@ -3,7 +3,7 @@
 import gc
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
@@ -16,7 +16,7 @@ import numpy as np
 
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR
-from bandshare_channel.block import CELLS_IN_A_BLOCK, Block, Row
+from bandshare_channel.block import CELLS_IN_A_BLOCK, Block, Row, rounds_in_a_block
 from bandshare_channel.by_user import Choices
 from bandshare_channel.medium import PlayedRound
 from bandshare_experiment.experiment import Experiment
@@ -79,13 +79,11 @@ class MemoryEngine:
     def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK, seconds: float = inf) -> Iterator[Block]:
         """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
         medium = self.medium
-        rounds_in_a_block = max(1, cells // len(self.stations))
+        at_once = rounds_in_a_block(len(self.stations), cells)
         while not medium.finished and medium.round != until:
             try:
                 with self._among_rules():
-                    self._play(
-                        min(medium.round + rounds_in_a_block, until or medium.world.rounds), monotonic() + seconds
-                    )
+                    self._play(min(medium.round + at_once, until or medium.world.rounds), monotonic() + seconds)
             except UnrepeatableError:  # it may have spoilt any of these rounds
                 raise
             except Exception:
@@ -158,7 +156,7 @@ class MemoryEngine:
         on_air = (station for station in self._talkers if self.choices[station.place.user] != OFF_AIR)
         self.said.append({said.sender: said for station in on_air if (said := station.announcement(coming))})
 
-    def _choose_unless_resting(self, coming: int, throughputs: list[float]) -> None:
+    def _choose_unless_resting(self, coming: int, throughputs: Sequence[float]) -> None:
         """A resting station would only repeat its choice, so it is not even looked at."""
         stations, played, calendar = self.stations, coming - 1, self._calendar
         due = calendar.pop(played, ()) if calendar else range(len(stations))

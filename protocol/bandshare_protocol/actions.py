@@ -47,3 +47,12 @@ class Announcement(NamedTuple):
             return b'{"round":%d,"band":%d}' % (self.round, self.band)
         values = ",".join(map(repr, self.values)).encode()
         return b'{"round":%d,"band":%d,"values":[%b]}' % (self.round, self.band, values)
+
+
+BYTES_AROUND_VALUES = len(b',"values":[]') - 1
+"""What `encode` adds if there are any values, less the comma that the last one lacks."""
+
+
+def bytes_of_value(value: float) -> int:
+    """What `encode` adds for it, with a comma."""
+    return len(repr(value)) + 1

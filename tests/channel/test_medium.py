@@ -62,7 +62,7 @@ def test_a_longer_run_starts_as_the_shorter_one_did():
 def test_payoffs_and_quality_follow_a_change():
     changes = [{"round": 2, "availability": [0.9, 0.1]}]
     medium = medium_of(complete_case(2, [2, 8]), {"feedback": "expected"}, changes=changes)
-    seen = [(medium.quality_for(0), medium.play([0, 1], {}).throughputs) for _ in range(3)]
+    seen = [(medium.quality_for(0), list(medium.play([0, 1], {}).throughputs)) for _ in range(3)]
     assert seen == [((0.2, 0.8), [0.2, 0.8])] * 2 + [((0.9, 0.1), [0.9, 0.1])]
 
 

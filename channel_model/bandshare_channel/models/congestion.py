@@ -70,8 +70,7 @@ class Congestion(GraphGame):
             if free_slots.ndim > 1:
                 return self.by_crowd(self._split_among, free_slots, band)
             if self._own_divisors[0] is not actions:
-                self._own_divisors = actions, self.divisors.take(self.crowds(band), mode="clip")
-                self._own_divisors[1][band == OFF_AIR] = np.inf
+                self._own_divisors = actions, self._divisors_under(band)
             return free_slots[band] / self._own_divisors[1]
         if second is None and self._in_one_cell:
             return self._wins_in_one_cell(free_slots, band, self._everyone, rng)
@@ -92,6 +91,14 @@ class Congestion(GraphGame):
                 "the file gives its edges weights, and the congestion payoff counts every edge alike. "
                 'Set payoff.model = "anti-coordination" to use them, or topology.weight = "" to play without them.',
             )
+
+    def _divisors_under(self, band: Ints) -> Floats:
+        if not self.graph.complete:
+            return np.where(band == OFF_AIR, np.inf, self.divisors.take(self.crowds(band), mode="clip"))
+        cells = band + 1
+        by_cell = self.divisors[np.bincount(cells)]
+        by_cell[0] = np.inf
+        return by_cell[cells]
 
     def _expected_among(self, levels: Floats, crowds: Ints) -> Floats:
         return self.rounded(levels * self.shares.take(crowds, mode="clip"))

@@ -64,7 +64,7 @@ def take_clock(
             "Rename that parameter, or remove the key."
         )
     clock = validate(Clock, keys, source, key)
-    greatest, on_air = clock.span[1], min(group.leave or rounds, rounds) - group.join
+    greatest, on_air = clock.span[1], group.leaves_in(rounds) - group.join
     if greatest == 1:
         return None
     if group.rule == FIXED:

@@ -106,6 +106,10 @@ class Group(Settings):
     def parameters(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
 
+    def leaves_in(self, rounds: int) -> int:
+        """The first round without these users, in a run of so many."""
+        return min(self.leave or rounds, rounds)
+
     @property
     def size(self) -> int | None:
         return len(self.at) if self.at else self.count

@@ -124,23 +124,27 @@ def _bits(buffer: pa.Buffer, count: int) -> Bools:
 
 
 def _cells(first: int, kept: Bools) -> dict[str, pa.Array]:
-    rounds, users = np.nonzero(kept)
-    return {"round": column((rounds + first).astype(np.int32)), "user": column(users.astype(np.int32))}
+    rounds, users = np.indices(kept.shape, np.int32)
+    return {"round": column(_among(rounds, kept) + np.int32(first)), "user": column(_among(users, kept))}
+
+
+def _among(values: Numbers, kept: Bools) -> Numbers:
+    return values.ravel() if kept.all() else values[kept]
 
 
 def rounds_table(block: Block) -> pa.Table:
     """A row for each user who was on the air, or late for it."""
     kept = block.band != OFF_AIR if block.late is None else (block.band != OFF_AIR) | block.late
-    band = block.band[kept]
-    second = np.full_like(band, OFF_AIR) if block.second_band is None else block.second_band[kept]
+    band = _among(block.band, kept)
+    second = np.full_like(band, OFF_AIR) if block.second_band is None else _among(block.second_band, kept)
     columns = _cells(block.first, kept) | {
         "band": column(band),
-        "throughput": column(block.throughput[kept]),
+        "throughput": column(_among(block.throughput, kept)),
         "second_band": column(second, second == OFF_AIR),
     }
     for name in sorted(block.columns.keys() - columns, key=lambda name: ([*COLUMNS, name].index(name), name)):
         if column_of(name).recorded:
-            columns[name] = column(block.columns[name][kept])
+            columns[name] = column(_among(block.columns[name], kept))
     return pa.table(columns, metadata={"first": str(block.first), "rounds": str(block.rounds)})
 
 
