@@ -1,4 +1,4 @@
-"""Times every rule, reader, metric, report and command at its usual size and at ten times that.
+"""Times every rule, feature, reader, metric, report and command at its usual size and at ten times that.
 
     python -m benchmarks.wide [WORD...]
 
@@ -22,6 +22,7 @@ from bandshare.report import write_report
 from bandshare_agents.registry import BUILT_IN
 from benchmarks import product
 
+AVAILABLE = {"availability": [0.35, 0.6, 0.7, 0.9]}
 rng, numbers = np.random.default_rng(2027), count()
 
 
@@ -32,7 +33,7 @@ def fresh(scratch, suffix=""):
 def scenario(scratch, users=100, rule="exponential", **tables):
     tables = {
         "rounds": 100,
-        "spectrum": {"availability": [0.35, 0.6, 0.7, 0.9]},
+        "spectrum": AVAILABLE,
         "topology": {"kind": "random", "side": users**0.5},
         "groups": [{"rule": rule} | ({"count": users} if users else {})],
     } | tables
@@ -51,6 +52,56 @@ def played(scratch, path):
 
 def rule(name, scratch, scale):
     return played(scratch, scenario(scratch, 100 * scale, name))
+
+
+def links(model, users, rule="q-learning", group=None, **more):
+    """Radio links, one to 900 m²."""
+    return {
+        "spectrum": {"bands": "wifi-2.4-1-5-9-13", **more.pop("spectrum", {})},
+        "payoff": {"model": model},
+        "topology": {"kind": "random", "side": 30 * users**0.5, "link_distance": [4, 12]},
+        "groups": [{"rule": rule, "count": users, **(group or {})}],
+    } | more
+
+
+def primaries(users):
+    places = rng.uniform(0, users**0.5, (users // 10, 2)).tolist()
+    return [{"band": at % 4, "activity": 0.6, "reach": 2, "x": x, "y": y} for at, (x, y) in enumerate(places)]
+
+
+FEATURES = {
+    "sinr": (30, partial(links, "sinr")),
+    "sinr, fading": (30, partial(links, "sinr", propagation={"fading": "rayleigh", "shadowing_db": 4})),
+    "sinr, false alarms": (30, partial(links, "sinr", spectrum={"false_alarm": 0.1})),
+    "wifi": (20, partial(links, "wifi")),
+    "wifi, fading": (20, partial(links, "wifi", propagation={"fading": "rayleigh"})),
+    "wifi, demands": (20, partial(links, "wifi", group={"demand_mbps": 12})),
+    "wifi, false alarms": (20, partial(links, "wifi", spectrum={"false_alarm": 0.1})),
+    "wifi, settled": (20, partial(links, "wifi", rule="lastra", rounds=1000)),
+    "wifi, anneal": (20, partial(links, "wifi", rule="anneal", group={"power_dbm": [20, 14, 8]})),
+    "wifi, physical": (20, partial(links, "wifi", rule="exponential", round_ms=50, peer_links={"physical": True})),
+    "placed primaries": (100, lambda users: {"primaries": primaries(users)}),
+    "by_user": (100, lambda users: {"spectrum": {"by_user": rng.random((users, 4)).round(2).tolist()}}),
+    "sensing errors": (100, lambda _: {"spectrum": AVAILABLE | {"false_alarm": 0.1, "missed_detection": 0.05}}),
+    "own clocks": (100, lambda users: {"groups": [{"rule": "probe", "count": users, "period": [1, 4]}]}),
+    "signalling": (100, lambda _: {"round_ms": 20, "peer_links": {"loss": 0.1, "delay": 2}}),
+    "collisions": (10, lambda users: bandits(users, "mc-top-m")),
+}
+"""Each has its usual number of users, and the tables of a scenario for any number."""
+
+
+def bandits(users, rule):
+    spectrum = {"availability": rng.uniform(0.1, 0.9, users * 3 // 2).round(3).tolist(), "slots": 1}
+    groups = [{"rule": rule, "count": users}]
+    return {"rounds": 1000, "spectrum": spectrum, "payoff": {"mac": "collision"}, "topology": {}, "groups": groups}
+
+
+def feature(name, swept, scratch, scale):
+    users, tables = FEATURES[name]
+    path = scenario(scratch, users * scale, **tables(users * scale))
+    if not swept:
+        return played(scratch, path)
+    return lambda: bandshare.sweep(path, 10, out=fresh(scratch), progress=False), ["sweep", path, "--runs", 10]
 
 
 def topology(suffix, scratch, scale):
@@ -104,6 +155,8 @@ def exact(function, scratch, scale):
 
 CASES = {
     **{f"rule {name}": partial(rule, name) for name in BUILT_IN},
+    **{f"run: {name}": partial(feature, name, False) for name in FEATURES},
+    **{f"10 runs: {name}": partial(feature, name, True) for name in FEATURES},
     **{f"topology {suffix}": partial(topology, suffix) for suffix in (".csv", ".edges", ".col", ".graphml")},
     "recording": recording,
     **{f"report, more {growing}": partial(report, growing) for growing in ("users", "rounds")},
