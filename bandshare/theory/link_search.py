@@ -1,9 +1,11 @@
 """The best allocation that can be found for radio links, where working out a whole round for every try is too slow."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
+from bandshare.theory.link_plans import LinkPlans
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
@@ -12,11 +14,13 @@ from bandshare_channel.propagation import from_db
 
 # Effort is bounded by work and not by the clock, so that every machine gives the same answer.
 SWEEPS, FEWEST_SWEEPS = 60, 12
-FEWEST_VISITS, MOST_VISITS = 3000, 40_000
+FEWEST_VISITS, MOST_VISITS = 4000, 40_000
 MOST_TERMS = 400_000_000
 """Burdens that annealing works out."""
 POLISHED_PAIRS = 10_000_000
 """Pairs in all the rounds that polishing works out."""
+FEWEST_TURNS, TERMS_IN_A_TURN = 12, 12_000
+"""In a sweep. With fewer turns, users who move together get in each other's way. Larger ones outgrow the cache."""
 HOTTEST, COLDEST = 0.15, 0.004
 """As shares of what a mean user would earn alone."""
 
@@ -29,47 +33,46 @@ class LinkSearch:
     def __init__(self, model: RadioModel, availability: Floats, start: Actions, moves: Mapping[int, Sequence[Move]]):
         self.model, self.availability, self.start, self.moves = model, availability, start, moves
         self.options = {user: _bands_and_powers(listed) for user, listed in moves.items()}
-        pairs = np.flatnonzero(model.victims != model.sources)
-        self.suffered, self.caused = (
-            _by_user(pairs, end[pairs], model.users) for end in (model.victims, model.sources)
-        )
         self.counted = model.network.counted
         judged = start.on_air & self.counted
         self.scale = model.welfare_bound(availability, judged) / max(1, int(judged.sum())) or 1.0
-        terms = sum(len(self.caused[user]) * len(listed) for user, listed in moves.items())
-        self.sweeps = max(FEWEST_SWEEPS, min(SWEEPS, MOST_VISITS // len(moves), MOST_TERMS // max(terms, 1)))
+        victims = np.bincount(model.sources[model.other_pairs[1]], minlength=model.users).tolist()
+        self.terms = sum(victims[user] * len(listed) for user, listed in moves.items())
+        """In one sweep over all users."""
+        self.sweeps = max(FEWEST_SWEEPS, min(SWEEPS, MOST_VISITS // len(moves), MOST_TERMS // max(self.terms, 1)))
         self.attempts = -(-FEWEST_VISITS // (self.sweeps * len(moves)))
 
     def best(self, effort: float) -> Actions:
-        attempts = range(max(1, round(self.attempts * effort)))
-        found = [self._polished(self._annealed(seed), POLISHED_PAIRS // self.attempts) for seed in attempts]
+        annealed = self._annealed(max(1, round(self.attempts * effort)))
+        found = [self._polished(actions, POLISHED_PAIRS // self.attempts) for actions in annealed]
         return max(found, key=self._welfare)
 
     def _welfare(self, actions: Actions) -> float:
         return float(self.model.expected(self.availability, actions)[self.counted].sum())
 
-    def _annealed(self, seed: int) -> Actions:
-        """Each user in turn draws a move, with a chance that rises with its effect on welfare."""
-        model, availability, rng = self.model, self.availability, stream(seed, "optimum")
-        band, power, burdens = np.zeros(model.users, np.int64), np.zeros(model.users), np.zeros(model.users)
-        chosen = dict.fromkeys(self.moves, 0)
+    def _annealed(self, attempts: int) -> list[Actions]:
+        """Users draw moves, with chances that rise with their effects on welfare.
+
+        To save NumPy calls, the attempts go side by side, and in a large network several users take a turn together.
+        """
+        streams, users = [stream(attempt, "optimum") for attempt in range(attempts)], list(self.moves)
+        plans = LinkPlans(self.model, self.availability, self.options, attempts)
+        firsts = self.model.users * np.arange(attempts)[:, None]
+        turns = min(len(users), max(FEWEST_TURNS, self.terms // TERMS_IN_A_TURN))
         for heat in [*np.geomspace(HOTTEST, COLDEST, self.sweeps - 2), 0, 0]:
-            for user in rng.permutation(list(self.moves)).tolist():
-                (bands, powers), suffered, caused = self.options[user], self.suffered[user], self.caused[user]
-                sources, victims = model.sources[suffered], model.victims[caused]
-                theirs = band[victims], power[victims]
-                taken = model.burden(suffered, bands, powers, band[sources], power[sources]).sum(axis=1, keepdims=True)
-                given = model.burden(caused, *theirs, bands, powers)
-                others = np.maximum(burdens[victims] - given[chosen[user]] * (power[user] > 0), 0) + given
-                welfare = model.burdened(availability, user, bands, powers, taken)[:, 0]
-                welfare += (model.burdened(availability, victims, *theirs, others) * self.counted[victims]).sum(axis=1)
-                luck = heat * rng.gumbel(size=len(welfare))
-                chosen[user] = move = int(np.round(welfare / self.scale + luck, 6).argmax())
-                band[user], power[user] = bands[move, 0], powers[move, 0]
-                burdens[user], burdens[victims] = taken[move, 0], others[move]
-        actions = Actions(self.start.band.copy(), None, model.network.usual_controls())
-        for user, move in chosen.items():
-            actions.band[user], controls = self.moves[user][move]
+            order = firsts + np.array([rng.permutation(users) for rng in streams])
+            luck = heat * np.hstack([rng.gumbel(size=plans.bands.shape) for rng in streams])
+            for cells in map(np.ravel, np.array_split(order, turns, axis=1)):
+                plans.move(cells, partial(self._drawn, luck[:, cells]))
+        return [self._actions(chosen) for chosen in plans.chosen.reshape(attempts, -1).tolist()]
+
+    def _drawn(self, luck: Floats, welfare: Floats) -> Ints:
+        return np.asarray(np.round(welfare / self.scale + luck, 6).argmax(axis=0))
+
+    def _actions(self, chosen: list[int]) -> Actions:
+        actions = Actions(self.start.band.copy(), None, self.model.network.usual_controls())
+        for user, listed in self.moves.items():
+            actions.band[user], controls = listed[chosen[user]]
             for name, value in controls.items():
                 actions.controls[name][user] = value
         return actions
@@ -80,7 +83,7 @@ class LinkSearch:
             del due[user := next(iter(due))]
             if not self.counted[user]:
                 continue
-            bands, powers = self.options[user][0][:, 0], self.options[user][1][:, 0]
+            bands, powers = self.options[user]
             if (budget := budget - len(bands) * model.cost_of_changes(user)) < 0:
                 break
             around, changes = model.changes(self.availability, actions, user, bands, powers)
@@ -92,10 +95,5 @@ class LinkSearch:
 
 
 def _bands_and_powers(moves: Sequence[Move]) -> tuple[Ints, Floats]:
-    """Two columns."""
     bands, dbm, silent = np.array([(band, controls["power_dbm"], controls["silent"]) for band, controls in moves]).T
-    return bands.astype(np.int64)[:, None], (from_db(dbm) * (1 - silent))[:, None]
-
-
-def _by_user(pairs: Ints, owners: Ints, users: int) -> list[Ints]:
-    return np.split(pairs[np.argsort(owners, kind="stable")], np.bincount(owners, minlength=users).cumsum()[:-1])
+    return bands.astype(np.int64), from_db(dbm) * (1 - silent)

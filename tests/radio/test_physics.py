@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from bandshare.theory.link_plans import LinkPlans
 from bandshare.theory.nash import is_nash
 from bandshare.theory.yardsticks import optimum_of
 from bandshare_channel.block import Actions
@@ -119,3 +120,18 @@ def test_a_second_band_is_a_second_transmitter(model):
 def test_the_best_found_beats_the_central_scheduler():
     network = experiment_of("d2d", {"seed": 0}).network
     assert optimum_of(network, np.ones(1), np.ones(50, bool)).welfare >= d2d_sums(1)[0, 2]
+
+
+@MODELS
+@pytest.mark.parametrize("at_once", [1, 7])
+def test_plans_keep_their_sums_of_burdens_when_users_move_together(model, at_once):
+    model, rng = links_at(scattered(14, 90), payoff=model, bands="wifi-2.4").game.model, np.random.RandomState(0)
+    options = {user: (np.arange(3 + user % 9), rng.choice([0, 10, 100], 3 + user % 9)) for user in range(14)}
+    plans = LinkPlans(model, np.ones(11), options, 2)
+    for _ in range(60):
+        cells = np.concatenate([first + rng.permutation(14)[:at_once] for first in (0, 14)])
+        plans.move(cells, lambda welfare: (welfare + 1000 * rng.gumbel(size=welfare.shape)).argmax(axis=0))
+    assert all(move < len(options[cell % 14][0]) for cell, move in enumerate(plans.chosen))
+    hurt, pairs, sources = model.sources_of(np.arange(28), model.other_pairs)
+    burdens = model.burden(pairs, plans.band[hurt], plans.power[hurt], plans.band[sources], plans.power[sources])
+    assert burdens.any() and plans.burdens == pytest.approx(np.bincount(hurt, burdens, 28), abs=1e-6)

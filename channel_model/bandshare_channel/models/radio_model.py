@@ -105,7 +105,7 @@ class RadioModel(Model):
 
     def disturbances(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
         """Who hurts whom: the victims, the sources and the burdens of the pairs in which one disturbs the other."""
-        pairs, power = self._other_pairs[1], self.power_of(actions)
+        pairs, power = self.other_pairs[1], self.power_of(actions)
         victims, sources = self.victims[pairs], self.sources[pairs]
         burdens = self.burden(pairs, actions.band[victims], power[victims], actions.band[sources], power[sources])
         felt = (burdens >= self.disturbing) & (power[victims] > 0)
@@ -115,7 +115,7 @@ class RadioModel(Model):
         """For these flat indices into the actions: the band that looks best at full power, and roughly its gain."""
         (rounds, users), entries = np.divmod(cells, self.users), np.arange(len(cells))
         bands, loudest = np.arange(self.bands), self.loudest[users]
-        whose, pairs, theirs = self._sources_of(cells, self._other_pairs)
+        whose, pairs, theirs = self.sources_of(cells, self.other_pairs)
         band, power = actions.band.take(theirs), self.power_of(actions).take(theirs)
         by_pair = self.burden(pairs, bands[:, None], loudest[whose], band, power)
         burdens = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
@@ -143,7 +143,7 @@ class RadioModel(Model):
         collided, mine = np.zeros(actions.band.size, np.bool_), from_db(actions.controls["power_dbm"]).ravel()
         for tier in self._tiers_of_near_pairs:
             cells = np.flatnonzero(~collided)
-            whose, pairs, theirs = self._sources_of(cells, tier)
+            whose, pairs, theirs = self.sources_of(cells, tier)
             victims = cells[whose]
             for band, power in self.radios(actions):
                 burdens = self.burden(
@@ -224,7 +224,7 @@ class RadioModel(Model):
         """The sparse matrix of gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
         return self.gains.coupling(self.loudest / self.noise)
 
-    def _sources_of(self, cells: Ints, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints, Ints]:
+    def sources_of(self, cells: Ints, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints, Ints]:
         """The listed pairs whose victims are in these cells: the place in `cells`, the pair and the source's cell."""
         (first, pairs), users = listed, cells % self.users
         whose, items = items_of(first, users)
@@ -236,7 +236,8 @@ class RadioModel(Model):
         return self.victims[pairs].searchsorted(np.arange(self.users + 1)), pairs
 
     @cached_property
-    def _other_pairs(self) -> tuple[Ints, Ints]:
+    def other_pairs(self) -> tuple[Ints, Ints]:
+        """Those of two different users, listed by victim."""
         return self._by_victim(np.flatnonzero(self.victims != self.sources))
 
     @cached_property
@@ -250,7 +251,7 @@ class RadioModel(Model):
     @cached_property
     def _near_pairs(self) -> tuple[Ints, Floats]:
         """Those in which the source could disturb the victim, and the worst burden of each."""
-        pairs = self._other_pairs[1]
+        pairs = self.other_pairs[1]
         loudest, worst = self.loudest[self.sources[pairs]], np.zeros(len(pairs))
         for band in np.unique(self.megahertz, return_index=True)[1]:
             for power in self.powers.T:

@@ -124,8 +124,8 @@ def _bits(buffer: pa.Buffer, count: int) -> Bools:
 
 
 def _cells(first: int, kept: Bools) -> dict[str, pa.Array]:
-    rounds, users = np.indices(kept.shape, np.int32)
-    return {"round": column(_among(rounds, kept) + np.int32(first)), "user": column(_among(users, kept))}
+    rounds, users = (_among(np.asarray(each), kept) for each in np.indices(kept.shape, np.int32))
+    return {"round": column(rounds + np.int32(first)), "user": column(users)}
 
 
 def _among(values: Numbers, kept: Bools) -> Numbers:
