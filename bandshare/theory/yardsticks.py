@@ -100,8 +100,10 @@ def world_name(network: Network, availability: Floats, on_air: Bools) -> str:
     if game:
         described: object = (world.payoff.model, vars(game.parameters), game.false_alarm)
         arrays += [game.levels(availability), game.local]
-    else:  # it may use anything, also the seed
-        described = (world.model_dump(exclude=_OF_NO_PAYOFF), network.code and network.code.bundle.fingerprint)
+    else:
+        seed_matters = network.own_model or network.gains.are_drawn  # a user's own model may use anything
+        unused = _OF_NO_PAYOFF if seed_matters else _OF_NO_PAYOFF | {"seed"}
+        described = (world.model_dump(exclude=unused), network.code and network.code.bundle.fingerprint)
         links = (values for name, values in network.link_arrays().items() if name != "periods")
         arrays += [availability, graph.positions, *links, *network.controls.values()]
     name = hashlib.sha256(repr((described, [None if each is None else each.shape for each in arrays])).encode())

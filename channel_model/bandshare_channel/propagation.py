@@ -90,6 +90,11 @@ class Gains:
             return from_db(-self._loss(users, others))
         return from_db(self.settings.antenna_gain_db * (users == others) - self._loss(users + graph.size, others))
 
+    @property
+    def are_drawn(self) -> bool:
+        """Whether the same places have other gains on another seed."""
+        return self.graph.gains_db is None and bool(self.settings.shadowing_db or self.settings.model == "umi")
+
     @cached_property
     def own(self) -> Floats:
         """From each user's transmitter to its own receiver."""

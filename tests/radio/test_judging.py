@@ -5,6 +5,7 @@ import pytest
 
 from bandshare.theory.nash import no_move_gains
 from bandshare.theory.observer import Observer
+from bandshare.theory.yardsticks import world_name
 from bandshare_channel.block import Actions, Block
 from bandshare_experiment.memory_engine import MemoryEngine
 from tests.playing import experiment_of
@@ -73,3 +74,23 @@ def test_a_round_pays_what_is_expected_exactly_where_nothing_is_left_to_chance(m
     actions = block.actions(network.controls)
     expected = network.game.expected_in_rounds(network.schedule.availability(0, block.rounds), actions)
     assert network.pays_as_expected == np.array_equal(block.throughput, expected) == (world in ("steady", "demands"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_shared"),
+    [
+        ({}, True),
+        ({"propagation.fading": "rayleigh"}, True),
+        ({"propagation.shadowing_db": 4}, False),
+        ({"propagation": {"model": "umi"}}, False),
+        ({"topology.link_distance": [3, 9]}, False),
+    ],
+)
+def test_seeds_share_one_search_for_the_optimum_if_they_have_the_same_gains(tmp_path, keys, is_shared):
+    receivers = "topology.link_distance" not in keys
+    rows = [f"{30 * user},0" + f",{30 * user},5" * receivers for user in range(USERS)]
+    (path := tmp_path / "floor.csv").write_text("\n".join(["x,y" + ",rx_x,rx_y" * receivers, *rows]))
+    experiment = small("sinr", {"topology": {"kind": "file", "path": str(path)}} | keys)
+    one, other = (experiment.with_seed(seed).network for seed in (1, 2))
+    names = {world_name(network, np.ones(BANDS), np.ones(USERS, bool)) for network in (one, other)}
+    assert (len(names) == 1) == np.array_equal(one.gains.matrix(), other.gains.matrix()) == is_shared
