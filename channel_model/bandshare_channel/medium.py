@@ -42,14 +42,17 @@ class RoundArrays:
 class PlayedRound:
     """A round's results by user and in Python's own types, which is how stations take them."""
 
-    throughputs: Sequence[float]
-    """A view and not a list, since in a settled run few users look at theirs."""
     heard: list[list[int]] | None
     """For each user, the neighbours whose announcement of `delay` rounds ago reached it. None if nobody talks."""
     told: dict[int, dict[str, Any]]
     """For each user who needs further fields of the outcome, their values."""
     new_quality: bool
     row: Row
+
+    @property
+    def throughputs(self) -> Sequence[float]:
+        """A view and not a list, since in a settled run few users look at theirs."""
+        return self.row["throughput"].data  # type: ignore[no-any-return]
 
 
 class Medium:
@@ -135,7 +138,7 @@ class Medium:
         if played.links is not None and played.links is not self._heard[0]:
             self._heard = played.links, self._teller.senders(played.links)
         told = self._teller.told(played.told, self._actions) if self.roster.needs else {}
-        return PlayedRound(played.row["throughput"].data, self._heard[1], told, played.new_quality, played.row)
+        return PlayedRound(self._heard[1], told, played.new_quality, played.row)
 
     def play_arrays(
         self,

@@ -64,7 +64,7 @@ class MemoryEngine:
         self._talkers = [self.stations[user] for user in np.flatnonzero(roster.talks).tolist()]
         self._last_join = int(roster.join.max())
         self._first_leave = int(roster.leave.min())
-        self._played = PlayedRound([0.0] * experiment.users, None, {}, False, {})
+        self._played = PlayedRound(None, {}, False, {"throughput": np.zeros(experiment.users)})
         self._arrived: dict[int, Announcement] = {}
         self._rows: list[Row] = []
         self._calendar: defaultdict[int, list[int]] = defaultdict(list)
