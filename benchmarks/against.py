@@ -24,6 +24,8 @@ ROWS = {
     "embedded": ["run", "network1", "--broker", "embedded", "--set", "rounds=100"],
     "help": ["--help"],
     "sweep": ["sweep", "network1", "--runs", "1000", *product.settings({"rounds": 1000} | EXPECTED)],
+    "small-sweep": ["sweep", "network1", "--runs", "20", *product.settings({"rounds": 200})],
+    "anneal-sweep": ["sweep", *graphical(100, 300, "anneal"), "--runs", "40"],
     "many-users-lastra": ["run", *graphical(100_000, 300, "lastra"), "--on", "memory"],
     "many-users-exponential": ["run", *graphical(100_000, 20), "--on", "memory"],
     "many-rounds": ["run", *product.lastra(50, 100_000), "--on", "memory"],

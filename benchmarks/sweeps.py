@@ -38,6 +38,7 @@ AGAINST_THE_INTERPRETER = {
         rule: ("graphical", rule, 100, 1000, {})
         for rule in ("best-response", "cheater", "proportional-imitation", "double-imitation")
     },
+    "fixed": ("network1", "fixed", 1000, 1000, {"groups.0.band": 0}),
     "aloha": ("network1", "dla", 400, 1000, {"payoff.mac": "aloha"}),
     "loss": ("graphical", "exponential", 100, 1000, {"peer_links.loss": 0.2}),
     "sinr": ("d2d", "q-learning", 100, 1000, {"spectrum.bands": "wifi-2.4", "metrics.optimum": "false"}),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandshare.theory.observer import Observer, RoundMetrics
-from bandshare.theory.yardsticks import optimum_of
+from bandshare.theory.yardsticks import yardsticks
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import RunError
@@ -89,7 +89,8 @@ def anarchy(run: PlayedRun) -> Measured:
     (experiment, block), (metrics, observer) = run, run.judged()
     ranked = np.sort(observer.schedule.availability(0, block.rounds))  # the order of bands leaves the optimum alone
     spectra, spectrum_of = np.unique(ranked, axis=0, return_inverse=True)
-    optima = [optimum_of(experiment.network, spectrum, np.ones(experiment.users, bool)) for spectrum in spectra]
+    found = (yardsticks(experiment.network, spectrum, np.ones(experiment.users, bool)) for spectrum in spectra)
+    optima = [each.optimum for each in found if each]  # other trials meet the same graphs, and yardsticks are kept
     if not all(optimum.exact for optimum in optima):
         raise RunError("The graph is too dense for an exact optimum, so its price of anarchy is unknown.")
     best = np.array([optimum.welfare for optimum in optima])[spectrum_of.ravel()]
