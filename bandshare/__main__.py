@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib.util import find_spec
 
@@ -39,6 +40,7 @@ def main() -> None:
 def _run_command() -> None:
     """The collector would spend a fifth of a short command on the libraries: while they load, and again at exit."""
     gc.set_threshold(YOUNG_OBJECTS)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or NumPy's idle threads spin for a tenth of a second
     atexit.register(gc.freeze)
     from bandshare.cli.app import invoke
 

@@ -24,6 +24,7 @@ from pydantic import BaseModel
 
 from bandshare.launch.brokers import is_listening
 from bandshare.launch.roles import YOUNG_OBJECTS, describe, main_module
+from bandshare.launch.scheduling import wait_for_turns
 from bandshare_agents.registry import find_rule
 from bandshare_protocol import messages
 from bandshare_protocol.credentials import Credentials, seat_folder
@@ -49,6 +50,8 @@ class Orders(Message):
     rules: list[str]
     """Installed rules, to load before forking."""
     agents_may_die: bool
+    in_turns: bool
+    """Whether the agents and the channel model call `wait_for_turns`."""
 
 
 class ForkServer:
@@ -133,6 +136,8 @@ class ForkServer:
             tempfile.tempdir = str(self.orders.scratch)  # a child cleans nothing up
             if role in ("coordinator", "channel"):
                 gc.set_threshold(YOUNG_OBJECTS)
+            if role in ("agent", "channel") and self.orders.in_turns:
+                wait_for_turns()
             if role == "coordinator":
                 process.watch_signals()
             main_module(role).main(process, **options)

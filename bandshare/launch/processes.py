@@ -17,6 +17,7 @@ from bandshare.launch.brokers import Listener, choose_broker, choose_link, find_
 from bandshare.launch.capacity import check_processes
 from bandshare.launch.fork_server import WIND_DOWN_SECONDS, Orders
 from bandshare.launch.preparation import furnish, show_progress
+from bandshare.launch.scheduling import CROWDED_FROM
 from bandshare.launch.snapshot import Snapshot
 from bandshare_coordinator.credentials import check_fits_a_broker
 from bandshare_experiment.experiment import Experiment
@@ -108,4 +109,5 @@ class Processes:
             seats=[experiment.graph.name(user) for user in range(experiment.users)],
             rules=[name for name in rules if not split_file_name(name)],
             agents_may_die=experiment.world.on_death == "leave",
+            in_turns=not experiment.world.pacing and experiment.users + experiment.peer_subscriptions >= CROWDED_FROM,
         )

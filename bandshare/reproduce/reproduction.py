@@ -44,7 +44,7 @@ def rerun(trial: Trial, whole: bool, broker: str, quick: bool, folder: Path) -> 
     experiment = trial.experiment()
     rounds = horizon = experiment.world.rounds
     if not whole:
-        in_a_round = experiment.users + int(experiment.graph.degrees[experiment.roster.talks].sum())
+        in_a_round = experiment.users + experiment.peer_subscriptions
         rounds = min(horizon, max(FEWEST_ROUNDS, MESSAGES[broker][quick] // in_a_round))
     digest = Digest()
     for block in MemoryEngine(experiment).blocks(until=rounds):

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bandshare.launch.brokers import LOOPBACK, find_mosquitto, free_port, is_listening
+from bandshare.launch.scheduling import CROWDED_FROM, wait_for_turns
 from bandshare_protocol.links.endpoint import Endpoint
 from benchmarks.baselines.games import ExponentialUser, LastraUser, Referee
 
@@ -66,6 +67,17 @@ def _switch_nagle_off(paho_client):
     paho_client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
 
 
+def _schedule(messages):
+    """A baseline's processes are scheduled as bandshare's are, with so many messages in a round."""
+    if messages >= CROWDED_FROM:
+        wait_for_turns()
+
+
+def _play(messages, live, *arguments):
+    _schedule(messages)
+    live(*arguments)
+
+
 def python_rate(library, users, neighbours=None):
     """Agent-rounds a second. With each user's `neighbours` the game is exponential learning, and else LASTra."""
     __import__(library)  # once, for all the forks to share
@@ -75,7 +87,8 @@ def python_rate(library, users, neighbours=None):
     kind, neighbours = (ExponentialUser, neighbours) if neighbours else (LastraUser, [()] * users)
     parties = [Referee(neighbours, rates.put), *(kind(*entry) for entry in enumerate(neighbours))]
     with _open_broker() as port:
-        processes = [context.Process(target=live, args=(port, party, subscribed)) for party in parties]
+        messages = users + sum(map(len, neighbours))
+        processes = [context.Process(target=_play, args=(messages, live, port, party, subscribed)) for party in parties]
         try:
             for process in processes:
                 process.start()
@@ -91,7 +104,8 @@ def python_rate(library, users, neighbours=None):
 def floor_rate(users):
     with tempfile.TemporaryDirectory() as scratch, _open_broker() as port:
         subprocess.run(["cc", "-O2", "-o", f"{scratch}/floor", Path(__file__).with_name("floor.c")], check=True)
-        return float(subprocess.check_output([f"{scratch}/floor", str(port), str(users)], timeout=300))
+        command = [f"{scratch}/floor", str(port), str(users)]
+        return float(subprocess.check_output(command, timeout=300, preexec_fn=lambda: _schedule(users)))
 
 
 @contextmanager

@@ -46,10 +46,9 @@ class CredentialPlan(Message):
 
 
 def check_fits_a_broker(experiment: Experiment) -> None:
-    subscriptions = int(experiment.graph.degrees[experiment.roster.talks].sum())
     for count, limit, what in (
         (experiment.users, MAX_AGENTS, "agents"),
-        (subscriptions, MAX_PEER_SUBSCRIPTIONS, "subscriptions to neighbours"),
+        (experiment.peer_subscriptions, MAX_PEER_SUBSCRIPTIONS, "subscriptions to neighbours"),
     ):
         if count > limit:
             raise InputError(

@@ -183,6 +183,11 @@ class Experiment:
         )
 
     @property
+    def peer_subscriptions(self) -> int:
+        """Also the deliveries of a round in which everybody announces who can."""
+        return int(self.graph.degrees[self.roster.talks].sum())
+
+    @property
     def replay(self) -> Floats | None:
         """The free share of each band in each round of a replayed recording."""
         return (
