@@ -49,7 +49,7 @@ class Dict:
     """Its keys and values are in the order of their coming. `slots` leads from a hash to a position among them."""
 
     def __init__(self, items: Any = (), /) -> None:
-        self.size = self.used = self.changes = 0
+        self.size = self.used = self.changes = self.next = 0
         self.slots, self.key_cells, self.value_cells = new_cells(Cells, 0), new_cells(Cells, 0), new_cells(Cells, 0)
         for key, value in _pairs(items):
             self.put(key, value)
@@ -70,7 +70,14 @@ class Dict:
 
     def find(self, key: Any) -> Any:
         _hash(key)  # Python refuses a list as a key, even of an empty dict
-        return cell(self.slots, self.slot_of(key)) if self.size else EMPTY
+        if not self.size:
+            return EMPTY
+        # Keys are often asked for in their own order, and then the slots need not be fetched from memory.
+        at = self.next if self.next < self.used else 0
+        if not same(key, cell(self.key_cells, at)):
+            at = cell(self.slots, self.slot_of(key))
+        self.next = at + 1
+        return at
 
     def put(self, key: Any, value: Any) -> None:
         if self.used == size_of(self.key_cells) and key not in self:  # growing would upset a loop over it
