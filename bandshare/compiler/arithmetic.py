@@ -89,6 +89,11 @@ class Arithmetic(Memory):
         self.give_up_if(self.emit(f"icmp ugt i64 {right.bits}, 62"), TOO_LARGE)
         return self.calculate(operator.mul, left, Value.of(INT, self.emit(f"shl i64 1, {right.bits}")))
 
+    def pick(self, condition: Value, one: Value, other: Value) -> Value:
+        holds = self.emit(f"icmp ne i64 {condition.bits}, 0")
+        picked = self.emit(f"select i1 {holds}, i64 {one.bits}, i64 {other.bits}, !unpredictable !{{}}")
+        return Value.of(one.shape, picked)
+
     def quotient(self, left: Value, right: Value) -> Value:
         """Rounded towards 0."""
         self.give_up_if(self.emit(f"icmp eq i64 {right.bits}, 0"), BY_ZERO)

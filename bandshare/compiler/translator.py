@@ -88,6 +88,7 @@ class Translator(Syntax):
             primitives.as_float: lambda number: self.of_double(self.double(number)),
             math.fabs: lambda number: self.of_double(self.exact_function("fabs", self.double(number))),
             primitives.minus: lambda number: self.of_double(self.emit(f"fneg double {self.double(number)}")),
+            primitives.pick: self.pick,
             primitives.quotient: self.quotient,
             primitives.leading_zeros: lambda n: Value.of(
                 INT, self.emit(f"call i64 @llvm.ctlz.i64(i64 {n.bits}, i1 0)")

@@ -32,6 +32,7 @@ def test_arithmetic_at_the_edges_of_both_types(tmp_path):
         "return a ** y",
         "return x ** 2",
         "return x ** 0.5",
+        "return math.pow(x, 3), math.pow(x, 3), math.pow(-x, 3), math.pow(y, 3), math.pow(y, 2)",
     ]
     bodies += ["return (a < b) + (x < y)", "return (a < b) & (x < y)", "return a.bit_length()", "return x.is_integer()"]
     bodies += [
@@ -48,6 +49,20 @@ def test_arithmetic_at_the_edges_of_both_types(tmp_path):
     for index, body in enumerate(bodies):
         assert sum(snippets.agree(index, *each) for each in inputs) >= 30, body
         assert snippets.agree(index, 1, 3, 0.3, 1.7), body
+
+
+def test_a_dict_is_looked_up_in_any_order_after_keys_came_and_went(tmp_path):
+    body = """table = {key: 10 * key for key in range(a)}
+found = [table.get(key) for key in range(a + 1)]
+table.pop(b, None)
+found += [table.get(key) for key in range(a + 1)] + [table.get(key * b % 7) for key in range(9)]
+table[b] = -1
+found += [table.get(key) for key in range(a + 1)]
+table.clear()
+table[1] = 5
+return found + [table.get(0), table.get(1), table.get(1.0), table.get(2)]"""
+    snippets = Snippets(tmp_path, [body])
+    assert all(snippets.agree(0, size, key, 0.0, 0.0) for size, key in product(range(10), range(7)))
 
 
 def test_rounding_to_digits_near_ties(tmp_path):

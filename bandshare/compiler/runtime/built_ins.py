@@ -12,7 +12,7 @@ from types import GeneratorType
 from typing import Any
 
 from bandshare.compiler.runtime.numbers import whole
-from bandshare.compiler.runtime.primitives import Iterated, Omitted, as_float, give_up, stands_for
+from bandshare.compiler.runtime.primitives import Iterated, Omitted, as_float, give_up, pick, stands_for
 from bandshare.compiler.runtime.sequences import CHANGED_DEQUE
 
 FLOATS_ARE_CORRECTED, WHOLE_NUMBERS_ARE_CORRECTED = (sum([1e16, one, one]) > 1e16 for one in (1.0, 1))
@@ -242,10 +242,8 @@ def _halve(items: Any, item: Any, low: Any, high: Any, after_equals: bool) -> An
     low, high = whole(low), len(items) if high is None else whole(high)
     while low < high:
         middle = (low + high) >> 1
-        if item < items[middle] if after_equals else not items[middle] < item:
-            high = middle
-        else:
-            low = middle + 1
+        is_before = bool(item < items[middle]) if after_equals else not items[middle] < item
+        low, high = pick(is_before, low, middle + 1), pick(is_before, middle, high)
     return low
 
 

@@ -143,7 +143,9 @@ def power(base: Any, exponent: Any) -> Any:
 
 @stands_for(math.exp)
 def exponential(number: Any) -> Any:
-    return 0.0 if as_float(number) < -746.0 else e_to(number)  # the C library is slow to say that it underflows
+    if as_float(number) < -746.0:  # the C library is slow to say that it underflows
+        return 0.0
+    return e_to(number) if number else 1.0
 
 
 @stands_for(math.log)

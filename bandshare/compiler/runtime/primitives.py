@@ -55,6 +55,8 @@ set_int_at, set_float_at, set_word_at = _primitive(), _primitive(), _primitive()
 """(address, index) in an array of int64, float64 or uint32, and then the value."""
 as_float, minus, ln, e_to, raised, quotient, leading_zeros = (_primitive() for _ in range(7))
 """float(x), −x of a float, log(x), exp(x), pow(x, y), division towards 0, and the count of high bits that are 0."""
+pick = _primitive()
+"""(condition, one, other), for two numbers of one type. It has no branch that the processor could guess wrongly."""
 copy_to_root = _primitive()
 """(constant): builds it as an object, which the root then holds."""
 tag_of, is_known = _primitive(), _primitive()
