@@ -118,6 +118,33 @@ def test_objects_outlast_many_collections(tmp_path):
     assert_as_interpreted("network2", {"rounds": 2000, "groups.0": {"rule": rule, "count": 4}})
 
 
+def test_long_chains_of_shared_objects_outlast_many_collections(tmp_path):
+    """They make more batches than a collection notes."""
+    rule = own_rule(
+        tmp_path,
+        """
+    def start(self):
+        self.newest = Link(None, [0.0])
+        return 0
+
+    def choose(self, seen):
+        values = self.newest.values if self.rng.random() < 0.3 else [0.0] * self.rng.randrange(1, 70)
+        values[-1] += seen.throughput
+        link = self.newest = Link(self.newest, values)
+        total = 0.0
+        while link is not None and seen.round % 20 == 0:
+            link, total = link.before, total + link.values[-1] * len(link.values)
+        return int(1000 * total) % self.bands
+
+
+class Link:
+    def __init__(self, before, values):
+        self.before, self.values = before, values
+""",
+    )
+    assert_as_interpreted("network2", {"rounds": 900, "groups.0": {"rule": rule, "count": 4}})
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_generated_rules(tmp_path, seed):
     rng = Random(seed)
