@@ -12,6 +12,7 @@ TIE = 1e-9
 CLEAR_GAIN = 1e-5
 """A radio model rounds to 24 bits, and two ways to work out one payoff may differ in the last of them."""
 WORST_OFF = 2
+"""So many users are asked first. In most rounds one of them would move."""
 
 
 def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:

@@ -155,7 +155,7 @@ class Observer(Switching):
             known = [values[rounds] for values in recorded]
             if self.graph_game:
                 sums = self._on_a_graph(self.graph_game, spectra, some, alike.places, repeats[first : first + step])
-            elif len(known) == 2:
+            elif self.network.own_model and known:
                 sums = [*self._sums(known[0], known[1], some.on_air), count_collisions(self.network, spectra, some)]
             else:
                 sums = self._by_model(spectra, some, *known)
