@@ -58,13 +58,14 @@ def reproduce(
         raise InputError(f"--broker: reproduce starts its own, so '{broker}' cannot be used. {cure}")
     broker = choose_broker(broker)
     names, result = [name for name in EXPERIMENTS if name in only or not only], Reproduction(quick)
-    with progress_bar() as advance, WorkerPool(workers) as pool:
-        # Inside a rule of variants.py, the working folder is another one for every thread.
-        folder, models_rerun = (made := new_folder(out, "reproduce")).absolute(), set()
-        figures = new_folder(folder / "figures", "figures")
-        rerunning, reruns = ThreadPoolExecutor(min(pool.size, MOST_RERUNS_AT_ONCE)), dict[str, Future[Rerun]]()
-        advance("Experiments", 0, len(names))
-        try:
+    pool = WorkerPool(workers)
+    # Inside a rule of variants.py, the working folder is another one for every thread.
+    folder, models_rerun = (made := new_folder(out, "reproduce")).absolute(), set()
+    figures = new_folder(folder / "figures", "figures")
+    rerunning, reruns = ThreadPoolExecutor(min(pool.size, MOST_RERUNS_AT_ONCE)), dict[str, Future[Rerun]]()
+    try:
+        with progress_bar() as advance, pool:
+            advance("Experiments", 0, len(names))
             for name in study_all(names, Lab(pool, QUICK_THINNING if quick else 1), result):
                 study = result.studies[name]
                 # Starting a hundred processes takes seconds, so a quick pass reruns one experiment of each paper.
@@ -78,13 +79,14 @@ def reproduce(
             for done, each in enumerate(reruns.values()):
                 advance("Reruns over the broker", done, len(reruns))
                 each.result()
-        finally:  # the finished experiments are worth keeping without the rest
-            rerunning.shutdown(cancel_futures=True)
-            finished = {name: each for name, each in reruns.items() if not (each.cancelled() or each.exception())}
-            result.reruns = {name: each.result() for name, each in finished.items()}
-            if result.studies:
-                write_json(folder / RESULTS, result.as_json())
-                page_of(result).write(folder / REPORT)
+    finally:  # the finished experiments are worth keeping without the rest
+        rerunning.shutdown(cancel_futures=True)
+        result.reruns = {
+            name: each.result() for name, each in reruns.items() if not (each.cancelled() or each.exception())
+        }
+        if result.studies:
+            write_json(folder / RESULTS, result.as_json())
+            page_of(result).write(folder / REPORT)
     return result, made
 
 
