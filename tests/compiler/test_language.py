@@ -346,9 +346,8 @@ RAISES_IF_A = {
         for iterator in ("zip([], c)", "zip([], [], c)", "map(max, [], c)")
     ]
     + [f"c = 5 if a else [5]\nunused = {iterator}" for iterator in ITERATORS],
-    "a negative length": [
-        f"c = Shelf([1, 2], 2 - 3 * a)\nreturn {use}" for use in ("list(c)", "tuple(c)", "sorted(c)", "[0, *c]")
-    ],
+    # Python 3.15's tuple() does not ask for the length.
+    "a negative length": [f"c = Shelf([1, 2], 2 - 3 * a)\nreturn {use}" for use in ("list(c)", "sorted(c)", "[0, *c]")],
     "a dict that grows": [
         f"c = {{1: 2}}\nlater = {iterator}\nc[1 + a] = 3\nreturn list(later)"
         for iterator in (*ITERATORS, "iter(c.items())", "iter(c.values())", "iter(Shelf(c, 1))")
