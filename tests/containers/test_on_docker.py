@@ -76,14 +76,14 @@ def test_own_rules_play_to_the_digest_of_memory_and_nothing_is_left(launch, tmp_
 
 
 def test_ctrl_c_leaves_nothing_and_the_run_resumes(launch, tmp_path):
-    process = launch(*SMALL, "--rounds", "3000")
+    process = launch(*SMALL, "--rounds", "30000")
     wait_for_rounds(tmp_path / "runs")
     os.killpg(process.pid, signal.SIGINT)
     assert "interrupted" in process.communicate()[1]
     assert not launch.left()
-    assert 0 < last_summary(tmp_path / "runs")["rounds"] < 3000
+    assert 0 < last_summary(tmp_path / "runs")["rounds"] < 30_000
     launch("--resume", max((tmp_path / "runs").iterdir())).communicate()
-    assert last_summary(tmp_path / "runs")["digest"] == in_memory("network1", {"groups.0.count": 3, "rounds": 3000})
+    assert last_summary(tmp_path / "runs")["digest"] == in_memory("network1", {"groups.0.count": 3, "rounds": 30_000})
 
 
 def test_a_launcher_killed_while_it_starts_containers_leaves_nothing(launch):
