@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from bandshare.compiler.program import Outcomes
 from bandshare.compiler.stations import Group
 from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_channel.arrays import Ints, Numbers
 from bandshare_channel.block import Actions
 from bandshare_experiment.experiment import Experiment
-
-Outcomes = tuple[tuple[str, type, str], ...]
 
 
 def given_to(experiment: Experiment, outcomes: Outcomes) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:

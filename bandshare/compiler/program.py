@@ -11,6 +11,8 @@ C_FUNCTIONS = {
 HOST = "host_"
 """Under their own names, LLVM would put other arithmetic in their place, such as x · x for pow(x, 2)."""
 
+Outcomes = tuple[tuple[str, type, str], ...]
+
 
 class Obstacle(NamedTuple):
     """Something that the machine code leaves to the interpreter, and where it stands."""
@@ -32,7 +34,7 @@ class Program(NamedTuple):
     """LLVM's assembly language, compressed."""
     obstacles: tuple[Obstacle, ...]
     """A function that meets one returns its number, from 1."""
-    outcomes: tuple[tuple[str, type, str], ...] = ()
+    outcomes: Outcomes = ()
     """The further fields of the outcome that it reads, as a `Group` has them."""
 
 

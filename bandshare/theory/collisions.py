@@ -5,13 +5,12 @@ import numpy as np
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.graph import Graph
-from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 
 def count_collisions(network: Network, availability: Floats, actions: Actions) -> Ints:
     """A built-in radio model says who did. Under any other, neighbours in the graph interfere."""
-    if not network.own_model and isinstance(model := network.game.model, RadioModel):
+    if not network.own_model and (model := network.game.radio):
         collided = model.collided(availability[:, None], actions) & actions.on_air
     elif network.graph.complete:
         crowded = np.pad(actions.occupancy(network.world.bands) > 1, ((0, 0), (0, 1)))  # OFF_AIR indexes the last

@@ -37,7 +37,7 @@ def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: F
 def nash_rounds(game: Game, spectra: Floats, actions: Actions, payoffs: Floats) -> Bools:
     """`is_nash` for each round. One move that gains decides it, so the likeliest is tried in all rounds at once."""
     undecided = np.arange(len(spectra))
-    if isinstance(model := game.model, RadioModel) and game.code is None:
+    if model := game.radio:
         shares = payoffs / np.maximum(model.max_throughput(), 1e-30)
         worst_first = np.where(actions.on_air & model.network.counted, shares, np.inf).argsort(axis=1)
         for users in (worst_first[:, :WORST_OFF], worst_first[:, WORST_OFF:]):

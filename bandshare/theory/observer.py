@@ -13,7 +13,6 @@ from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions, Block
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.graph_game import GraphGame
-from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 FAIR_JAIN = 0.99
@@ -164,7 +163,7 @@ class Observer(Switching):
 
     def _by_model(self, spectra: Floats, actions: Actions, known: Floats | None = None) -> list[Numbers]:
         game, parts = self.network.game, []
-        pairs = len(game.model.victims) if isinstance(game.model, RadioModel) else 0
+        pairs = len(game.radio.victims) if game.radio else 0
         step = max(1, CELLS_AT_ONCE // (1 + pairs * game.model.bands))
         for rounds in (slice(first, first + step) for first in range(0, len(spectra), step)):
             played = spectra[rounds], actions[rounds]

@@ -36,8 +36,8 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
         best, exact = Actions(np.asarray(best.band), None, {**start.controls, **best.controls}), True
     elif exact := sum(math.log(len(each)) for each in moves.values()) <= math.log(TRIES * max(1, effort)):
         best = max(_all_actions(start, moves), key=welfare)
-    elif isinstance(model, RadioModel) and game.code is None:
-        best = LinkSearch(model, availability, start, moves).best(effort)
+    elif game.radio:
+        best = LinkSearch(game.radio, availability, start, moves).best(effort)
     else:
         tries = TRIES * USERS_AT_FULL_EFFORT // max(len(users), USERS_AT_FULL_EFFORT)
         attempts = (_anneal(game, availability, start, moves, tries, seed) for seed in range(math.ceil(effort)))

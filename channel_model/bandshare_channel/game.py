@@ -26,6 +26,8 @@ class Game:
         self.model: Model = self.ask(build)
         self.exact = isinstance(self.model, GraphGame) and code is None
         """Whether the model needs no checks and no rounding, and exact theory holds for it."""
+        self.radio = self.model if isinstance(self.model, RadioModel) and code is None else None
+        """The model, if it is a built-in radio model. Only those are known to take many rounds at once."""
         network = self.model.network
         self._usable: Floats | float | None = None
         """What local primaries and false alarms leave of the availability, if the model does not see to that."""
@@ -39,8 +41,8 @@ class Game:
 
     def expected_in_rounds(self, spectra: Floats, actions: Actions) -> Floats:
         """[round, user], from [round, band]."""
-        if isinstance(self.model, RadioModel) and self.code is None:
-            return _shortened(self.model.expected(spectra[:, None], actions) * actions.on_air)
+        if self.radio:
+            return _shortened(self.radio.expected(spectra[:, None], actions) * actions.on_air)
         return np.array([self.expected(spectrum, actions[at]) for at, spectrum in enumerate(spectra)])
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Any) -> Floats:

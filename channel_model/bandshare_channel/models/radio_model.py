@@ -114,16 +114,15 @@ class RadioModel(Model):
     def best_moves(self, availability: Floats, actions: Actions, cells: Ints) -> tuple[Ints, Floats]:
         """For these flat indices into the actions: the band that looks best at full power, and roughly its gain."""
         (rounds, users), entries = np.divmod(cells, self.users), np.arange(len(cells))
-        bands, loudest = np.arange(self.bands), self.loudest[users]
+        bands, loudest, power = np.arange(self.bands), self.loudest[users], self.power_of(actions)
         whose, pairs, theirs = self.sources_of(cells, self.other_pairs)
-        band, power = actions.band.take(theirs), self.power_of(actions).take(theirs)
-        by_pair = self.burden(pairs, bands[:, None], loudest[whose], band, power)
+        by_pair = self.burden(pairs, bands[:, None], loudest[whose], actions.band.take(theirs), power.take(theirs))
         burdens = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
         spectra = availability if availability.ndim == 1 else availability[rounds]
         rough = self.burdened(spectra, users[:, None], np.broadcast_to(bands, burdens.shape), loudest[:, None], burdens)
         own = entries, actions.band.take(cells)
         now = rough[own] * actions.transmitting.take(cells)
-        rough[own] *= self.power_of(actions).take(cells) < loudest
+        rough[own] *= power.take(cells) < loudest
         return rough.argmax(axis=1), rough.max(axis=1) - now
 
     @outcome(per_band=True)
