@@ -84,10 +84,10 @@ def observation_space(experiment: Experiment) -> spaces.Dict:
     levels: dict[str, Any] = {}
     if isinstance(game.model, RadioModel):
         network, gain = experiment.network, _greatest_gain_db(game.model)
-        power, noise = network.controls["power_dbm"].max(), game.model.gains.settings.noise_dbm
-        all_at_once = np.ceil(max(power + gain + 10 * np.log10(2 * users), noise) + 4)  # with the noise on top
-        levels["sinr_db"] = spaces.Box(NO_SIGNAL_DBM, max(math.ceil(power + gain - noise) + 1, 0), (1,))
-        levels["interference_dbm"] = spaces.Box(math.floor(noise), float(all_at_once), (bands,))
+        power, noise = network.controls["power_dbm"].max(), network.world.noise_dbm
+        all_at_once = np.ceil(max(power + gain + 10 * np.log10(2 * users), *noise) + 4)  # with the noise on top
+        levels["sinr_db"] = spaces.Box(NO_SIGNAL_DBM, max(math.ceil(power + gain - min(noise)) + 1, 0), (1,))
+        levels["interference_dbm"] = spaces.Box(math.floor(min(noise)), float(all_at_once), (bands,))
         if not network.own_model:  # no link of any seed is better than this one
             best = Graph(1).having({"gains_db": np.array([[gain]])})
             game = Network(network.world, best, controls={"power_dbm": np.array([[power]])}).game

@@ -26,7 +26,7 @@ class LinkFindings:
 
     @cached_property
     def noise_dbm(self) -> float:
-        return self.model.gains.settings.noise_dbm
+        return round(self.model.network.world.noise_dbm[0], 2)
 
     @cached_property
     def heard_from_dbm(self) -> float:

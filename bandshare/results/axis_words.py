@@ -33,6 +33,7 @@ _KEYS = {
     "propagation.wall_db": "Loss per wall (dB)",
     "propagation.shadowing_db": "Shadowing deviation (dB)",
     "propagation.noise_dbm": "Noise power (dBm)",
+    "propagation.noise_figure_db": "Noise figure (dB)",
     "topology.kind": "Topology",
     "topology.path": "Topology file",
     "topology.side": "Side of the area",

@@ -16,7 +16,7 @@ from bandshare_channel.local_primaries import LocalPrimaries
 from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.primaries import Schedule
-from bandshare_channel.propagation import Gains, JoinedGains
+from bandshare_channel.propagation import Gains, JoinedGains, from_db
 from bandshare_protocol.bands import overlap
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import ChannelOrders
@@ -115,6 +115,11 @@ class Network:
         if self.joined:
             return JoinedGains(self.world, self.graph, [run.gains for run in self.joined])
         return Gains(self.world, self.graph)
+
+    @cached_property
+    def noise(self) -> Floats:
+        """At a receiver on each band, in milliwatts."""
+        return from_db(self.world.noise_dbm)
 
     @cached_property
     def overlap(self) -> Floats:

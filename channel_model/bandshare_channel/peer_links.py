@@ -91,8 +91,9 @@ class Air:
         if not len(links):
             return links, links
         signal, interference = radio.reception(actions, links)
-        detected = signal * fades >= max(LEAST_SINR * radio.noise, radio.sensitivity)
-        return links[detected], links[detected & (signal * fades >= LEAST_SINR * (radio.noise + interference))]
+        noise = radio.noise[actions.band[self.senders[links]]]
+        detected = signal * fades >= np.maximum(LEAST_SINR * noise, radio.sensitivity)
+        return links[detected], links[detected & (signal * fades >= LEAST_SINR * (noise + interference))]
 
     def _lost(self) -> Bools:
         if not self._draws:

@@ -33,15 +33,20 @@ def from_db(decibels: Any) -> Floats:
     return rounded(np.exp(np.asarray(decibels) * (math.log(10) / 10)))
 
 
+def free_space_loss(metres: Floats | float, frequency: float) -> Floats:
+    return np.asarray(20 * np.log10(4 * np.pi * metres / (LIGHT / frequency)))
+
+
 def path_loss(settings: Propagation, frequency: float, metres: Floats, in_sight: Bools | bool = True) -> Floats:
     """In dB, before walls and shadowing. `metres` are along the ground."""
     metres, lg, wavelength = np.maximum(metres, 1.0), np.log10, LIGHT / frequency
     loss: Floats
     match settings.model:
         case "log-distance":
-            loss = settings.reference_db + 10 * settings.exponent * lg(metres)
+            at_one_metre = free_space_loss(1.0, frequency) if settings.reference_db is None else settings.reference_db
+            loss = at_one_metre + 10 * settings.exponent * lg(metres)
         case "free-space":
-            loss = 20 * lg(4 * np.pi * metres / wavelength)
+            loss = free_space_loss(metres, frequency)
         case "enterprise":
             loss = 40.05 + 20 * lg(frequency / 2.4e9) + 20 * lg(metres) + 15 * lg(np.maximum(metres / 10, 1))
         case "p1411":
@@ -128,7 +133,7 @@ class Gains:
     def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Any:
         """`matrix` as a sparse one, without its diagonal and its weakest gains.
 
-        `loudest` is each user's greatest power over the noise. What a receiver is spared adds up to at most NEGLIGIBLE.
+        `loudest` is each user's greatest power over the least noise. What a receiver is spared adds up to at most NEGLIGIBLE.
         """
         from scipy.sparse import csr_array  # slow to import
 

@@ -1,5 +1,6 @@
 """The world's settings: the part of a scenario that the channel model emulates."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -22,8 +23,11 @@ Round = Annotated[int, Field(ge=0, le=MAX_ROUNDS)]
 Edges = Annotated[list[Annotated[float, Field(ge=0, le=1e15)]], Field(min_length=2, max_length=2)]
 LOWEST_FREQUENCY = 1e5
 """A lower one was meant in megahertz."""
+THERMAL_NOISE_DBM = -173.975
+"""In one hertz, at 290 K."""
+USUAL_NOISE_FIGURE_DB = 7.0
 _KEYS_OF_PATH_LOSS = {
-    "log-distance": {"exponent", "reference_db"},
+    "log-distance": {"exponent", "reference_db", "frequency"},
     "free-space": {"frequency"},
     "enterprise": {"frequency", "wall_spacing", "wall_db"},
     **{name: {"frequency", "heights"} for name in ("p1411", "umi", "umi-los", "umi-nlos")},
@@ -125,7 +129,9 @@ class Propagation(Settings):
         "log-distance", description="The formula of path loss."
     )
     exponent: float = Field(3.5, ge=1, le=10, description="log-distance: the path-loss exponent.")
-    reference_db: float = Field(46.68, ge=0, le=200, description="log-distance: the loss at 1 m.")
+    reference_db: float | None = Field(
+        None, ge=0, le=200, description="log-distance: the loss at 1 m. By default that of free space at the carrier."
+    )
     frequency: float | None = Field(
         None, gt=0, le=1e15, description="The carrier, in hertz. By default the middle of the bands."
     )
@@ -140,7 +146,24 @@ class Propagation(Settings):
     ] = Field(0.0, description='The deviation of shadowing. umi: "standard" is 4 with line of sight, and 7.82 without.')
     fading: Literal["none", "rayleigh"] = Field("none", description="Fading, drawn for each path in each round.")
     antenna_gain_db: float = Field(0.0, ge=-60, le=60, description="A gain on each user's own link.")
-    noise_dbm: float = Field(-93.97, ge=-190, le=0, description="The noise at a receiver, over a whole band.")
+    noise_dbm: float | None = Field(
+        None, ge=-190, le=0, description="The noise on every band. By default it is thermal, over each band's width."
+    )
+    noise_figure_db: float = Field(
+        USUAL_NOISE_FIGURE_DB,
+        ge=0,
+        le=60,
+        exclude_if=lambda figure: figure == USUAL_NOISE_FIGURE_DB,
+        description="What a receiver adds to the thermal noise.",
+    )
+
+    @model_validator(mode="after")
+    def _no_key_overrides_another(self) -> Self:
+        if self.noise_dbm is not None and self.noise_figure_db != USUAL_NOISE_FIGURE_DB:
+            raise problem("noise_figure_db", "noise_dbm already gives the whole noise. Remove one of the two.")
+        if self.model == "log-distance" and self.reference_db is not None and self.frequency:
+            raise problem("frequency", "reference_db already gives the loss at 1 m. Remove one of the two.")
+        return self
 
     @model_validator(mode="after")
     def _keys_suit_the_model(self) -> Self:
@@ -303,6 +326,16 @@ class World(Settings):
         """The one at which path loss is worked out, in hertz."""
         edges = [edge for band in self.spectrum.edges or () for edge in band]
         return (self.propagation and self.propagation.frequency) or (min(edges) + max(edges)) / 2
+
+    @property
+    def noise_dbm(self) -> list[float]:
+        """At a receiver on each band."""
+        assert self.propagation and self.spectrum.edges
+        if self.propagation.noise_dbm is not None:
+            return [self.propagation.noise_dbm] * self.bands
+        density = THERMAL_NOISE_DBM + self.propagation.noise_figure_db
+        # The last digits of a logarithm differ between processors.
+        return [round(density + 10 * math.log10(high - low), 6) for low, high in self.spectrum.edges]
 
     @model_validator(mode="after")
     def _airtime_has_a_unit(self) -> Self:

@@ -46,7 +46,9 @@ class RadioModel(Model):
         network, world = self.network, self.network.world
         assert world.propagation and world.spectrum.edges
         self.gains, self.overlap, self.everyone = network.gains, network.overlap, np.arange(self.users)
-        self.noise, self.fades = float(from_db(world.propagation.noise_dbm)), world.propagation.fading == "rayleigh"
+        self.noise = network.noise
+        self.least_noise = float(self.noise.min())
+        self.fades = world.propagation.fading == "rayleigh"
         self.megahertz = np.diff(world.spectrum.edges).ravel() / 1e6
         self.demand = np.full(self.users, np.inf) if network.demand is None else network.demand
         self.powers = from_db(network.controls["power_dbm"])
@@ -164,7 +166,7 @@ class RadioModel(Model):
     @outcome()
     def sinr_db(self, availability: Floats, actions: Actions) -> Floats:
         """`signal_dbm` less `interference_dbm` on the user's band."""
-        floor = self.noise + self.interference(actions)[self.everyone, actions.band]
+        floor = (self.noise + self.interference(actions))[self.everyone, actions.band]
         return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]) / floor)
 
     @outcome(per_neighbour=True)
@@ -196,7 +198,7 @@ class RadioModel(Model):
 
     @cached_property
     def coupling_of_transmitters(self) -> Any:
-        return self.gains.coupling(self.loudest / self.noise, at_transmitter=True)
+        return self.gains.coupling(self.loudest / self.least_noise, at_transmitter=True)
 
     def radios(self, actions: Actions) -> list[tuple[Ints, Floats]]:
         """Every user's band and power, and the same for a second band if anybody has one."""
@@ -221,7 +223,7 @@ class RadioModel(Model):
     @cached_property
     def coupling(self) -> Any:
         """The sparse matrix of gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
-        return self.gains.coupling(self.loudest / self.noise)
+        return self.gains.coupling(self.loudest / self.least_noise)
 
     def sources_of(self, cells: Ints, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints, Ints]:
         """The listed pairs whose victims are in these cells: the place in `cells`, the pair and the source's cell."""

@@ -38,18 +38,18 @@ class Sinr(RadioModel):
 
     def start(self) -> None:
         super().start()
-        self.useful = self.gains.own / from_db(self.parameters.gap_db) / self.noise
-        """Each user's SNR for a milliwatt, over the gap."""
+        self.useful = self.gains.own / from_db(self.parameters.gap_db)
+        """Each user's own gain, over the gap."""
         self.varies = self.fades or self.false_alarm > 0
         """Whether the SINR is not the same in all slots."""
         self.victims, self.sources = np.repeat(self.everyone, np.diff(self.coupling.indptr)), self.coupling.indices
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        return np.asarray(self.coupling.data[pairs] / self.noise * their_power * self.overlap[band, their_band])
+        return np.asarray(self.coupling.data[pairs] / self.noise[band] * their_power * self.overlap[band, their_band])
 
     def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
         """Exact unless the SINR varies."""
-        bits = np.log1p(self.useful[users] * power / (1 + burdens)) / np.log(2)
+        bits = np.log1p(self._snr(users, band, power) / (1 + burdens)) / np.log(2)
         return np.asarray(np.minimum(self._megahertz_used(availability, users, band) * bits, self.demand[users]))
 
     def alone(self, availability: Floats) -> Floats:
@@ -73,6 +73,9 @@ class Sinr(RadioModel):
         """A link's own power never hurts it, so it would use its greatest."""
         return self._on_every_band(availability, self.emitted(actions))
 
+    def _snr(self, users: Any, band: Any, power: Any) -> Floats:
+        return np.asarray(self.useful[users] / self.noise[band] * power)
+
     def _megahertz_used(self, availability: Floats, users: Any, band: Any) -> Floats:
         return np.asarray(self.usable(availability, users, band) * self.megahertz[band])
 
@@ -89,9 +92,9 @@ class Sinr(RadioModel):
         by_user = emitted.swapaxes(0, -2)
         heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
         for index, (band, power) in enumerate(radios):
-            burdens = heard[(*np.indices(band.shape, sparse=True), band)] / self.noise
+            burdens = heard[(*np.indices(band.shape, sparse=True), band)] / self.noise[band]
             for second, its_power in radios[:index] + radios[index + 1 :]:  # a user's two bands may overlap
-                burdens = burdens + self.gains.own / self.noise * its_power * self.overlap[band, second]
+                burdens = burdens + self.gains.own / self.noise[band] * its_power * self.overlap[band, second]
             if self.varies:
                 draws = (rng, self.drawn_for(actions)[index]) if rng else None
                 total += self._varying(availability, band, power, burdens, emitted, draws)
@@ -101,7 +104,7 @@ class Sinr(RadioModel):
 
     @cached_property
     def _fading_pairs(self) -> Ints:
-        return np.flatnonzero(self.coupling.data * self.loudest[self.sources] >= STEADY * self.noise)
+        return np.flatnonzero(self.coupling.data * self.loudest[self.sources] >= STEADY * self.least_noise)
 
     def _varying(
         self,
@@ -115,7 +118,7 @@ class Sinr(RadioModel):
         """With one draw of any Rayleigh fading for each path, from a stream and for these users, or else the mean."""
         pairs = self._fading_pairs
         victims = self.victims[pairs]
-        fading = self.coupling.data[pairs] / self.noise * emitted[self.sources[pairs], band[victims]]
+        fading = self.coupling.data[pairs] / self.noise[band[victims]] * emitted[self.sources[pairs], band[victims]]
         victims, fading = victims[fading >= STEADY], fading[fading >= STEADY]
         steady = np.maximum(burdens - np.bincount(victims, fading, self.users), 0) * (1 - self.false_alarm)
         if draws:
@@ -125,7 +128,7 @@ class Sinr(RadioModel):
             burdens = steady + np.bincount(victims, fading, self.users)
             if not self.false_alarm:
                 return self.burdened(availability, self.everyone, band, power, burdens)
-        snr = np.maximum(self.useful * power, 1e-30)
+        snr = np.maximum(self._snr(self.everyone, band, power), 1e-30)
         scale: Floats = self._megahertz_used(availability, self.everyone, band) / np.log(2) * (power > 0)
         if self.fades and not draws:
             return scale * self._nats_over_fades(snr, scale, steady, burdens, victims, fading)

@@ -7,6 +7,7 @@ That paper was not at hand. The losses to interference are this project's, and t
 """
 
 from functools import cached_property
+from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -90,14 +91,14 @@ class Wifi(RadioModel):
         )
         self.frame_times = FRAME_TIMES + FRAME_BITS / RATES * (20 / self.megahertz[:, None] - 1)
         """[band, rate]."""
-        faintest = FAINTEST * min(TIGHTEST * self.noise, self.sensitivity, self.carrier_sense)
+        faintest = FAINTEST * min(TIGHTEST * self.least_noise, self.sensitivity, self.carrier_sense)
 
         def matters(users: Ints, others: Ints) -> Bools:
             loudest = self.loudest[others]
             arriving = gains.between(users, others) * loudest
             harms = np.zeros(arriving.shape, np.bool_)
-            for power in self.powers.T:
-                harms |= arriving >= FAINTEST * self._tolerated(gains.own[users] * power[users])
+            for power, noise in product(self.powers.T, np.unique(self.noise)):
+                harms |= arriving >= FAINTEST * self._tolerated(gains.own[users] * power[users], noise)
             heard = gains.between(users, others, True) * loudest >= FAINTEST * self.carrier_sense
             return np.asarray(heard | (arriving >= self.sensitivity) | harms | (users == others))
 
@@ -126,23 +127,23 @@ class Wifi(RadioModel):
         return rounded(self.burdened(availability, users, bands, self.loudest[:, None], 0))
 
     def max_throughput(self) -> Floats:
-        signal = self.gains.own * self.loudest
-        most = FRAME_BITS / (self.frame_times[self.megahertz.argmax(), self._rate(signal)] + BACK_OFF)
-        return rounded(np.minimum(most, self.demand))
+        rate = self._rate((self.gains.own * self.loudest)[:, None], self.noise)
+        on_each_band = FRAME_BITS / (self.frame_times[np.arange(self.bands), rate] + BACK_OFF)
+        return rounded(np.minimum(on_each_band.max(axis=1), self.demand))
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
         leaked, signal = their_power * self.overlap[band, their_band], self.gains.own[self.victims[pairs]] * power
-        breaks = self._breaks(signal, self.arriving[pairs] * leaked)
+        strain = _noticeable(self.arriving[pairs] * leaked / self._tolerated(signal, self.noise[band]))
+        breaks = self._breaks(strain)
         heard = self.sensed[pairs] * leaked >= self.carrier_sense
         distracts = self.arriving[pairs] * leaked >= self.sensitivity
-        strain = _noticeable(self.arriving[pairs] * leaked / self._tolerated(signal)) * (not self.fades)
-        hidden = np.maximum(8 * breaks, 0.6 * distracts + 3 * _soft_step(np.minimum(strain, 1), 4))
+        hidden = np.maximum(8 * breaks, 0.6 * distracts + 3 * _soft_step(np.minimum(strain * (not self.fades), 1), 4))
         return np.where(heard, 0.8 + 0.2 * breaks, hidden)
 
     def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
         signal = self.gains.own[users] * power
-        rate = self._rate(signal)
-        lone = FRAME_BITS / (self.frame_times[band, rate] + BACK_OFF) * self._arrives(signal, rate)
+        rate = self._rate(signal, self.noise[band])
+        lone = FRAME_BITS / (self.frame_times[band, rate] + BACK_OFF) * self._arrives(signal, self.noise[band], rate)
         return np.asarray(np.minimum(self.usable(availability, users, band) * lone / (1 + burdens), self.demand[users]))
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
@@ -257,24 +258,23 @@ class Wifi(RadioModel):
         withheld = csr_array((self.emitted(actions)[waiter, band[sender]], (waiter, sender)), (self.users, self.users))
         return np.asarray((self.coupling_of_transmitters @ withheld)[listeners, senders])
 
-    def _rate(self, signal: Floats) -> Ints:
+    def _rate(self, signal: Floats, noise: Floats) -> Ints:
         if self.fades:
-            arriving = self._arrives(np.asarray(signal)[..., None], np.arange(len(RATES)))
+            arriving = self._arrives(np.asarray(signal)[..., None], np.asarray(noise)[..., None], np.arange(len(RATES)))
             return np.asarray((arriving / (FRAME_TIMES + BACK_OFF)).argmax(axis=-1))
-        return CHOSEN_FROM[1:].searchsorted(signal / self.noise, "right")
+        return CHOSEN_FROM[1:].searchsorted(signal / noise, "right")
 
-    def _arrives(self, signal: Floats, rate: Ints) -> Floats:
+    def _arrives(self, signal: Floats, noise: Floats, rate: Ints) -> Floats:
         """The chance that a frame gets through the noise."""
-        least = np.maximum(HALF_LOST_AT[rate] * self.noise, self.sensitivity)
+        least = np.maximum(HALF_LOST_AT[rate] * noise, self.sensitivity)
         return np.asarray(np.exp(-least / np.maximum(signal, 1e-40)) if self.fades else signal >= least, np.float64)
 
-    def _tolerated(self, signal: Floats) -> Floats:
+    def _tolerated(self, signal: Floats, noise: Floats) -> Floats:
         """The interference at which half of the frames are lost."""
-        return np.maximum(signal / HALF_LOST_AT[self._rate(signal)] - self.noise, TIGHTEST * self.noise)
+        return np.maximum(signal / HALF_LOST_AT[self._rate(signal, noise)] - noise, TIGHTEST * noise)
 
-    def _breaks(self, signal: Floats, interference: Floats) -> Floats:
-        """The chance that this interference breaks a frame that it meets."""
-        strain = _noticeable(interference / self._tolerated(signal))
+    def _breaks(self, strain: Floats) -> Floats:
+        """The chance that interference of this multiple of the tolerated one breaks a frame that it meets."""
         return strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
 
     def _goodputs(self, availability: Floats, scene: Scene, rng: Rng | None, drawn_for: Any) -> Floats:
@@ -284,11 +284,13 @@ class Wifi(RadioModel):
         met = np.flatnonzero((leaked * power[victim] > 0) & (victim != source))
         victim, source, pair, leaked = victim[met], source[met], pair[met], leaked[met]
         size, signal, demand = len(user), self.gains.own[user] * power, self.demand[user]
-        rate = self._rate(signal)
-        frame, arrives = self.frame_times[band, rate], self._arrives(signal, rate)
+        noise = self.noise[band]
+        rate = self._rate(signal, noise)
+        frame, arrives = self.frame_times[band, rate], self._arrives(signal, noise, rate)
         arriving, sensed = self.arriving[pair] * leaked, self.sensed[pair] * leaked / self.carrier_sense
         mutual = (sensed >= 1) & (sensed >= 1)[np.argsort(source * size + victim)]
-        breaks = self._breaks(signal[victim], arriving)
+        strain = _noticeable(arriving / self._tolerated(signal, noise)[victim])
+        breaks = self._breaks(strain)
         contention = Contention(size, victim[mutual], source[mutual])
 
         # One who hears another and is not heard back loses its time to it, as to a hidden one that breaks its frames.
@@ -297,7 +299,7 @@ class Wifi(RadioModel):
         hit, hitter, least_harm = victim[hidden], source[hidden], least_harm[hidden]
         between = contention.heard_by_both(hit, hitter)
         loudness = _noticeable(sensed * (sensed < 1))
-        strain = _noticeable(arriving / self._tolerated(signal)[victim] * ~mutual * (breaks == 0) * (not self.fades))
+        strain = strain * ~mutual * (breaks == 0) * (not self.fades)
         weak = np.flatnonzero(loudness + strain)
         weak_victim, weak_source, loudness, strain = victim[weak], source[weak], loudness[weak], strain[weak]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bandshare_experiment.scenario.tables import Scenario
+from bandshare_experiment.store.migrations import without_idle_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import validate
 
@@ -46,7 +47,7 @@ class ScenarioFile:
 
     def scenario(self) -> Scenario:
         """Checked, but for its rules. This runs none of the user's code."""
-        return validate(Scenario, self.table, self.source)
+        return validate(Scenario, without_idle_defaults(self.table), self.source)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -60,7 +60,7 @@ def read_graph(
         if not world.propagation:
             raise InputError(f'topology.{key}: this model has no path loss. Set payoff.model = "sinr" or "wifi".')
         if by_table:
-            heard = np.asarray(graph.gains_db) + _loudest_dbm(rules) >= world.propagation.noise_dbm
+            heard = np.asarray(graph.gains_db) + _loudest_dbm(rules) >= min(world.noise_dbm)
             graph = Graph(graph.size, np.argwhere(heard), None, graph.names).having(graph.link_arrays())
     return graph, columns
 
@@ -89,7 +89,7 @@ def build_graph(scenario: Scenario, world: World, rules: Sequence[GroupRule], re
 def hearing_radius(world: World, rules: Sequence[GroupRule]) -> float:
     """The metres at which the loudest user sinks into the noise, before walls and shadowing."""
     assert world.propagation
-    return reach(world, _loudest_dbm(rules) - world.propagation.noise_dbm, in_sight=world.propagation.model != "umi")
+    return reach(world, _loudest_dbm(rules) - min(world.noise_dbm), in_sight=world.propagation.model != "umi")
 
 
 def _loudest_dbm(rules: Sequence[GroupRule]) -> float:
