@@ -55,6 +55,21 @@ def items_of(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
     return whose, np.arange(len(whose)) + (starts + counts - counts.cumsum())[whose]
 
 
+def fold_by_owner(operation: np.ufunc, owners: Ints, values: Numbers, count: int, empty: float) -> Numbers:
+    """For each of `count` owners, the sum, product or the like of its rows of `values`. The owners rise."""
+    folded = np.full((count, *values.shape[1:]), empty, values.dtype)
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    folded[owners[firsts]] = operation.reduceat(values, firsts)
+    return folded
+
+
+def distinct_rows(rows: Numbers) -> tuple[Numbers, Ints]:
+    """Each row once, and for each of `rows` its place among those."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[firsts], places
+
+
 def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -> Numbers:
     """Calls the function with each run and its entries of the arrays, in order. Each answer takes its entry's place."""
     if not len(runs):

@@ -34,6 +34,8 @@ COLUMNS = {
     # Under a user's own model, so that judging a run's folder runs none of its code.
     "expected": Column(np.float64),
     "best_alternative": Column(np.float64),
+    "expected_as_found": Column(np.float64),  # under bursts: given the primaries of that round
+    "in_collision": Column(np.bool_),  # if the model has the outcome `collided`
     # Where a round has a length. Airtime goes to the frames that a user sends or listens to, lost or not.
     "sent_bits": Column(np.int32),
     "heard_bits": Column(np.int64),
@@ -68,6 +70,8 @@ class Actions:
     second_band: Ints | None = None
     """None if nobody is on two bands."""
     controls: Mapping[str, Floats] = field(default_factory=dict)
+    blocked: Bools | None = None
+    """Those whose first band is never free for them, where that has been looked up."""
 
     @property
     def on_air(self) -> Bools:
@@ -77,6 +81,23 @@ class Actions:
     def transmitting(self) -> Bools:
         """On the air, and not silent."""
         return self.on_air & (self.controls["silent"] == 0) if "silent" in self.controls else self.on_air
+
+    @property
+    def unblocked_band(self) -> Ints:
+        """`band`, as other users feel it."""
+        return self.band if self.blocked is None else np.where(self.blocked, OFF_AIR, self.band)
+
+    def without_blocked(self) -> "Actions":
+        """A blocked user is off the air, or on its second band alone."""
+        if self.blocked is None or self.second_band is None:
+            return Actions(self.unblocked_band, self.second_band, self.controls)
+        band = np.where(self.blocked, self.second_band, self.band)
+        return Actions(band, np.where(self.blocked, OFF_AIR, self.second_band), self.controls)
+
+    def among(self, kept: Bools) -> "Actions":
+        """With all other users off the air."""
+        second = None if self.second_band is None else np.where(kept, self.second_band, OFF_AIR)
+        return Actions(np.where(kept, self.band, OFF_AIR), second, self.controls)
 
     def __getitem__(self, rounds: Any) -> "Actions":
         second = None if self.second_band is None else self.second_band[rounds]

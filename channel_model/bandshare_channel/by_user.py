@@ -37,7 +37,7 @@ class Teller:
 
     def senders(self, links: Ints) -> list[list[int]]:
         """For each user, those whom it hears along these links."""
-        flat, bounds = self.graph.links[1].take(links).tolist(), links.searchsorted(self._first_links)
+        flat, bounds = self.graph.links[1].take(links).tolist(), links.searchsorted(self.graph.first_links)
         return [flat[first:last] for first, last in pairwise(bounds.tolist())]
 
     def told(self, arrays: Mapping[str, Numbers], actions: Actions) -> dict[int, dict[str, Any]]:
@@ -50,10 +50,6 @@ class Teller:
             for user in users:
                 told.setdefault(user, {})[name] = values[user]
         return told
-
-    @cached_property
-    def _first_links(self) -> Ints:
-        return np.array(self.graph.first_link)
 
     @cached_property
     def _users(self) -> dict[str, list[int]]:

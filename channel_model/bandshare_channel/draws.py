@@ -43,13 +43,18 @@ def each_stream(rng: Rng) -> list[RandomState]:
     return rng.each if isinstance(rng, Streams) else [rng]
 
 
-def draw_for(rng: Rng, method: str, users: Ints, *arguments: Any) -> Any:
-    """One draw by this method of RandomState for each entry of `users`, from the stream of that user's run."""
-    if not isinstance(rng, Streams):
-        return getattr(rng, method)(*arguments, size=len(users))
+def draw_for(rng: Rng, method: str, users: Ints, *arguments: Any, count: int | None = None) -> Any:
+    """One draw by this method of RandomState for each entry of `users`, from the stream of that user's run.
+
+    With `count`, each gets a row of so many.
+    """
+    row = () if count is None else (count,)
+    if not isinstance(rng, Streams) or not len(users):
+        return getattr(each_stream(rng)[0], method)(*arguments, size=(len(users), *row))
 
     def of_a_run(run: int, users: Ints, *arguments: Any) -> Any:
-        return np.zeros(len(users)) if run == NOBODY else getattr(rng.each[run], method)(*arguments, size=len(users))
+        size = len(users), *row
+        return np.zeros(size) if run == NOBODY else getattr(rng.each[run], method)(*arguments, size=size)
 
     return run_by_run(of_a_run, users // rng.users, users, *arguments)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
@@ -34,22 +34,25 @@ class Game:
         if network.own_model and (network.local or network.world.spectrum.false_alarm):
             self._usable = (network.local.idle if network.local else 1.0) * (1 - network.world.spectrum.false_alarm)
 
-    def expected(self, availability: Floats, actions: Actions) -> Floats:
+    def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:
+        """`left` is each link's share of the round that announcements leave for data."""
         if self.exact:
             return self.model.expected(availability, actions)
-        return self._numbers("expected", actions.on_air, [self._as_told(availability)], actions)
+        if self.radio and left is not None:
+            return _shortened(self.radio.expected(availability, actions, left) * actions.on_air)
+        return self._numbers("expected", [self._as_told(availability)], actions)
 
-    def expected_in_rounds(self, spectra: Floats, actions: Actions) -> Floats:
+    def expected_in_rounds(self, spectra: Floats, actions: Actions, left: Floats | None = None) -> Floats:
         """[round, user], from [round, band]."""
         if self.radio:
-            return _shortened(self.radio.expected(spectra[:, None], actions) * actions.on_air)
+            return _shortened(self.radio.expected(spectra[:, None], actions, left) * actions.on_air)
         return np.array([self.expected(spectrum, actions[at]) for at, spectrum in enumerate(spectra)])
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Any) -> Floats:
         """`free_slots` is [band], [run, band], or the slots that each user found free: [user, band]."""
         if self.exact:
             return self.model.measured(availability, free_slots, actions, rng)
-        return self._numbers("measured", actions.on_air, [self._as_told(availability), free_slots], actions, rng)
+        return self._numbers("measured", [self._as_told(availability), free_slots], actions, rng)
 
     def outcome(self, name: str, availability: Floats, actions: Actions) -> Numbers:
         if self.exact:  # its outcomes are counts, or shares that it is given
@@ -57,7 +60,10 @@ class Game:
             if values.dtype.kind == "f":
                 return _shortened(values)
             return values * (actions.on_air if values.ndim == 1 else actions.on_air[:, None])
-        return self._numbers(name, actions.on_air, [availability], actions, per_band=getattr(self.model, name).per_band)
+        values = self._numbers(name, [availability], actions, per_band=getattr(self.model, name).per_band)
+        if name == "collided" and values.shape == actions.band.shape:
+            return np.asarray(values * (actions.transmitting & (actions.unblocked_band != OFF_AIR)))
+        return values
 
     def common(self, availability: Floats) -> Floats | None:
         """What the model's `optimum`, `welfare_bound` and `anybody_gains` take. None if they cannot be asked."""
@@ -70,12 +76,12 @@ class Game:
             return self.model.alternatives(availability, actions) * actions.on_air[:, None]  # type: ignore[operator]
         told = self._as_told(availability)
         if type(self.model).alternatives is not Model.alternatives:
-            return self._numbers("alternatives", actions.on_air, [told], actions, per_band=True)
+            return self._numbers("alternatives", [told], actions, per_band=True)
         best = np.zeros((self.model.users, self.model.bands))
         for user, band in product(np.flatnonzero(actions.on_air).tolist(), range(self.model.bands)):
             moves = (actions.moved(user, band, controls) for controls in self.settings_of(user))
             own = [told if told.ndim == 1 else told[user]]
-            best[user, band] = max(self._numbers("expected", move.on_air, own, move)[user] for move in moves)
+            best[user, band] = max(self._numbers("expected", own, move)[user] for move in moves)
         return best
 
     def settings_of(self, user: int) -> Iterator[Mapping[str, float]]:
@@ -100,6 +106,22 @@ class Game:
         return availability if self._usable is None else availability * self._usable
 
     def _numbers(
+        self, method: str, spectra: list[Numbers], actions: Actions, *further: Any, per_band: bool = False
+    ) -> Numbers:
+        """To a user's own model, one whom local primaries always block is off the air. That user still listens."""
+        marked = self.model.network.with_blocked(actions) if self.code else actions
+        if not self.code or marked is actions:
+            return self._by_spectrum(method, actions.on_air, spectra, actions, *further, per_band=per_band)
+        assert marked.blocked is not None
+        sending = marked.without_blocked()
+        if method in ("expected", "measured"):
+            return self._by_spectrum(method, sending.on_air, spectra, sending, *further)
+        values = self._by_spectrum(method, actions.on_air & ~marked.blocked, spectra, sending, per_band=per_band)
+        if not marked.blocked.any():
+            return values
+        return np.asarray(values + self._by_spectrum(method, marked.blocked, spectra, actions, per_band=per_band))
+
+    def _by_spectrum(
         self, method: str, on_air: Bools, spectra: list[Numbers], *arguments: Any, per_band: bool = False
     ) -> Numbers:
         """A user's own model takes one spectrum for all. So it is asked for each that some users have, and they take

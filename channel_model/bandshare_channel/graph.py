@@ -90,9 +90,14 @@ class Graph:
         return users[order], neighbours[order], None if self.weights is None else np.tile(self.weights, 2)[order]
 
     @cached_property
+    def first_links(self) -> Ints:
+        """User i's links are those from first_links[i] up to first_links[i + 1]."""
+        return np.append(0, np.cumsum(self.degrees))
+
+    @cached_property
     def first_link(self) -> list[int]:
-        """User i's links are those from first_link[i] up to first_link[i + 1]."""
-        return [0, *np.cumsum(self.degrees).tolist()]
+        """The same, for looking up one user at a time."""
+        return self.first_links.tolist()  # type: ignore[no-any-return]
 
     def link_arrays(self) -> dict[str, Floats]:
         """Those of LINK_ARRAYS that it has."""

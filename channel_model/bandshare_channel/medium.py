@@ -11,8 +11,9 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
 from bandshare_channel.by_user import Choices, Teller, actions_of
 from bandshare_channel.graph import MAX_EDGES
+from bandshare_channel.memory_check import MemoryCheck
 from bandshare_channel.network import Network, Roster
-from bandshare_channel.peer_links import Air
+from bandshare_channel.peer_links import Air, left_for_data
 from bandshare_channel.primaries import Schedule, primaries_of
 from bandshare_channel.sensing import Sensing
 from bandshare_protocol.errors import InputError
@@ -70,9 +71,12 @@ class Medium:
         self._ahead = max(ROUNDS_DRAWN_AHEAD, further)
         self._air = Air(self.game.model, roster.talks) if roster.talks.any() else None
         by_user = network.local or world.spectrum.has_errors or (self._air and self._air.radio)
+        self._by_slots = self._measured and self.game.model.by_slots and not network.own_model
         self._sensing = Sensing(network) if by_user else None
         self._sensing_expects: Any = self._sensing and Reused(self._sensing.expected)
         self._priced, self._own_model = world.prices.charged, network.own_model
+        self._tells_collisions = network.own_model and self.game.model.outcomes().get("collided") is False
+        self._memory = MemoryCheck(self.game, world.rounds)
         self._last_round, self._stops = world.rounds - 1, world.stop is not None
         self.repeats = not (self._measured or self._air or self._priced or self._stops)
         """Whether the same choices under the same availability give the same round."""
@@ -104,9 +108,7 @@ class Medium:
         """
         networks, rosters = zip(*runs, strict=True)
         world = networks[0].world
-        # With false alarms, wifi plays many patterns of quiet users at once, so its arrays are large already.
-        by_patterns = world.payoff.model == "wifi" and world.spectrum.false_alarm
-        if networks[0].own_model or world.stop or world.radio or by_patterns:
+        if networks[0].own_model or world.stop or world.radio or any(map(_takes_a_sample, networks)):
             return None
         if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
             return None
@@ -158,12 +160,19 @@ class Medium:
         actions, free = self._actions, self._free[self.round % self._ahead] if self._measured else None
         row: Row = {"band": actions.band}
         links = found_free = None
+        if "felt" not in self._known:
+            self._known["felt"] = self.network.with_blocked(actions, self._schedule.ever_free[self._phase])
+        felt: Actions = self._known["felt"]
         if self._air:
             silence = self._silence
-            links = self._air.carry(silence if sizes is None else sizes, silence if counts is None else counts, actions)
+            links = self._air.carry(silence if sizes is None else sizes, silence if counts is None else counts, felt)
             row |= self._air.columns
         if measured is not None:
             throughput: Floats = np.array(measured, np.float64)
+        elif self._by_slots:
+            assert free is not None
+            throughput, drawn = self.game.model.play_slots(free, actions, self._left_for_data(), self._rng)
+            found_free = self._sensing.found_free(drawn, actions) if self._sensing else None
         elif self._sensing:
             throughput, found_free = self._by_user(self._sensing, free)
         elif free is not None:
@@ -178,8 +187,8 @@ class Medium:
         if self._priced:
             row["net_throughput"] = throughput * self._airtime_left(previous, row.get("air_bits"))
         if self._own_model:
-            row["expected"], row["best_alternative"] = self._expected(), self._alternatives().max(axis=1)
-        told = self._tell(free, found_free, row) if self._outcomes else {}
+            row |= self._judged_by_own_model(free, found_free, felt)
+        told = self._tell(free, found_free, felt, row) if self._outcomes else {}
         self.finished = self.round == self._last_round or (self._stops and self._is_still())
         self.round += 1
         return RoundArrays(row, links, told, self.round >= self._next_look and self._look_ahead())
@@ -227,14 +236,27 @@ class Medium:
 
     def _by_user(self, sensing: Sensing, free: Ints | None) -> tuple[Floats, Floats]:
         """The throughputs where users differ in the slots that they can use, and the share that each found free."""
-        left = self._air.left_for_data() if self._air and self._air.radio else None
+        left = self._left_for_data()
         if free is not None:
             slots, found_free = sensing.measured(free, self._actions)
             alike = not (self.network.local or self.world.spectrum.false_alarm)  # a missed detection costs no slot
-            usable: Any = slots * left if left is not None else free if alike else slots
+            usable: Any = slots * left[:, None] if left is not None else free if alike else slots
             return self.game.measured(self._availability, usable, self._actions, self._rng), found_free
-        usable, found_free = self._sensing_expects(self._availability)
-        return self._expected() if left is None else self.game.expected(usable * left, self._actions), found_free
+        expected = self._expected() if left is None else self.game.expected(self._availability, self._actions, left)
+        return expected, self._sensing_expects(self._availability)
+
+    def _left_for_data(self) -> Floats | None:
+        return left_for_data(self.world, self._air.columns["airtime_bits"]) if self._air and self._air.radio else None
+
+    def _judged_by_own_model(self, free: Ints | None, found_free: Floats | None, felt: Actions) -> Row:
+        """What the metrics need of it, since opening a run's folder runs none of its code."""
+        row: Row = {"expected": self._expected(), "best_alternative": self._alternatives().max(axis=1)}
+        if self.world.spectrum.bursts_are_felt and free is not None:
+            row["expected_as_found"] = self.game.expected(free / self.world.spectrum.slots, self._actions)
+        if self._tells_collisions:
+            row["in_collision"] = self.game.outcome("collided", self._found_free(free, found_free), felt) != 0
+        self._memory.check(self.round, self._availability, self._actions, row["expected"])
+        return row
 
     def _expected(self) -> Floats:
         if "expected" not in self._known:
@@ -253,10 +275,14 @@ class Medium:
             lost = lost + self.world.prices.air_bit * (bits + self.graph.sum_over_neighbours(bits) * self.roster.talks)
         return np.maximum(0.0, 1 - lost / self.world.spectrum.slots)  # type: ignore[no-any-return]
 
-    def _tell(self, free: Ints | None, found_free: Floats | None, row: Row) -> dict[str, Numbers]:
-        if (availability := found_free) is None:
-            availability = self._availability if free is None else free / self.world.spectrum.slots
-        told = {name: self.game.outcome(name, availability, self._actions) for name in self._outcomes}
+    def _found_free(self, free: Ints | None, by_user: Floats | None) -> Floats:
+        if by_user is not None:
+            return by_user
+        return self._availability if free is None else free / self.world.spectrum.slots
+
+    def _tell(self, free: Ints | None, found_free: Floats | None, felt: Actions, row: Row) -> dict[str, Numbers]:
+        availability = self._found_free(free, found_free)
+        told = {name: self.game.outcome(name, availability, felt) for name in self._outcomes}
         for name in self._recorded:
             row[name] = told[name]
         return told
@@ -273,3 +299,10 @@ class Medium:
         still = np.abs(self._options - before).max() <= self.world.stop.beta + 1e-9
         self._still_rounds = self._still_rounds + 1 if still else 0
         return self._still_rounds >= self.network.longest_period
+
+
+def _takes_a_sample(network: Network) -> bool:
+    """A sample depends on all who are in it, and its arrays are large already."""
+    if network.world.propagation:
+        return bool(network.game.radio and network.game.radio.may_sample)
+    return bool(network.local and len(network.local.shared_activity) and network.game.model.by_slots)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, pack_arrays, unpack_arrays
-from bandshare_channel.block import SIGNALLING
+from bandshare_channel.block import SIGNALLING, Actions
 from bandshare_channel.draws import Rng, Streams, stream
 from bandshare_channel.game import Game
 from bandshare_channel.graph import Graph, JoinedGraph
@@ -44,6 +44,8 @@ class Network:
     periods: Ints | None = None
     """The rounds between each user's decisions. None if all decide in every round."""
     local: LocalPrimaries | None = None
+    given_primaries: bool = False
+    """Whether an availability is the very share that one round left free. See `theory/bursts.py`."""
     joined: Sequence["Network"] = ()
     """The networks of the runs that this one holds side by side, if it does."""
 
@@ -128,6 +130,26 @@ class Network:
         return (
             np.array([[overlap(one, other) for other in edges] for one in edges]) if edges else np.eye(self.world.bands)
         )
+
+    def with_blocked(self, actions: Actions, ever_free: Bools | None = None) -> Actions:
+        """Marks those whose band is never free for them, and drops such second bands.
+
+        `ever_free` is [band] or [round, band], for the primaries that reach everyone.
+        """
+        by_all = ever_free is not None and not ever_free.all()
+        if not by_all and not (self.local and self.local.blocks_for_good):
+            return actions
+
+        def is_blocked(band: Ints) -> Bools:
+            free = np.ones(band.shape, np.bool_) if ever_free is None else np.take_along_axis(ever_free, band, -1)
+            if self.local:
+                free = free & (self.local.idle[np.arange(self.graph.size), band] > 0)
+            return np.asarray(~free & (band != OFF_AIR))
+
+        second = actions.second_band
+        if second is not None:
+            second = np.where(is_blocked(second), OFF_AIR, second)
+        return Actions(actions.band, second, actions.controls, is_blocked(actions.band))
 
     def link_arrays(self) -> dict[str, Numbers]:
         """What a world has beside its edges: its radio links, its users' periods, and its local primaries."""
@@ -217,7 +239,9 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     """The columns that every round has, beside the band and the throughput."""
     world, outcomes = network.world, find_model(network.world.payoff.model, network.code).outcomes()
     names = ["net_throughput"] * world.prices.charged + ["late"] * bool(world.pacing)
-    names += ["expected", "best_alternative"] * network.own_model
+    if network.own_model:
+        names += ["expected", "best_alternative"]
+        names += ["expected_as_found"] * world.spectrum.bursts_are_felt + ["in_collision"] * ("collided" in outcomes)
     names += SIGNALLING * bool(world.round_seconds and roster.talks.any())
     return [*names, *network.controls, *(name for name in roster.needs if not outcomes.get(name, True))]
 

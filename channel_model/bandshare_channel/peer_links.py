@@ -12,10 +12,17 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db
 from bandshare_protocol.actions import MAX_VALUES
 from bandshare_protocol.frames import air_bits
+from bandshare_protocol.settings import World
 
 LEAST_SINR = float(from_db(1.46))
 """The SINR from which 802.11's lowest rate is chosen."""
 DRAWN_AHEAD = 1 << 17
+
+
+def left_for_data(world: World, airtime_bits: Numbers) -> Floats:
+    """Each user's share of the round that its announcements and its neighbours' leave."""
+    assert world.round_seconds
+    return np.asarray(np.maximum(0, 1 - airtime_bits / (1e6 * world.peer_links.rate * world.round_seconds)))
 
 
 class Air:
@@ -59,12 +66,6 @@ class Air:
             heard, airtime = self._heard_bits(links, bits_then), bits + self._listened_to(detected, bits)
             self.columns |= {"sent_bits": bits, "heard_bits": heard, "airtime_bits": airtime}
         return links
-
-    def left_for_data(self) -> Floats:
-        """[user, 1]: the share of the round that its announcements and its neighbours' leave."""
-        assert self.seconds
-        taken = self.columns["airtime_bits"] / (1e6 * self.settings.rate * self.seconds)
-        return np.asarray(np.maximum(0, 1 - taken)[:, None])
 
     def _bits_of(self, sizes: Ints, counts: Ints) -> Ints:
         return self.frames.take(counts) * (sizes > 0)

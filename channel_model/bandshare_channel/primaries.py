@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.draws import draw_binomial, stream
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.settings import World
@@ -103,6 +103,10 @@ class Schedule:
             slots = world.spectrum.slots
             self.spectra, phases = np.unique(np.rint(replay * slots) / slots, axis=0, return_inverse=True)
             self._replayed = phases.ravel()
+        self.ever_free: Bools = np.broadcast_to(np.greater(first, 0), self.spectra.shape)
+        """[phase, band]. A band that a recording has busy in one round is not blocked, but only busy."""
+        if replay is None:
+            self.ever_free = self.spectra > 0
 
     def last_change(self, rounds: int, repeats: bool = True) -> int:
         """The last of so many rounds that brings a new availability, or 0. Without `repeats`, one-off changes only."""

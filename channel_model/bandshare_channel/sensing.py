@@ -6,6 +6,7 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import draw_binomial, each_stream
 from bandshare_channel.network import Network
+from bandshare_channel.slots.senders import DrawnSlots
 
 
 class Sensing:
@@ -13,17 +14,26 @@ class Sensing:
 
     def __init__(self, network: Network) -> None:
         self.local, self.spectrum, self.users = network.local, network.world.spectrum, network.graph.size
+        self.bands = network.world.bands
         self._primaries, self._errors = network.rng("local primaries"), network.rng("sensing")
         self._of_each_run = [run.local for run in network.runs if run.local]
 
-    def expected(self, availability: Floats) -> tuple[Floats, Floats]:
-        """The share of the slots that each user can use, and the share that it takes for free."""
+    def expected(self, availability: Floats) -> Floats:
+        """The share of the slots that each user takes for free."""
         free = self.for_each_user(availability) if self.local is None else availability * self.local.idle
-        usable = free * (1 - self.spectrum.false_alarm)
-        return usable, usable + (1 - free) * self.spectrum.missed_detection
+        return free * (1 - self.spectrum.false_alarm) + (1 - free) * self.spectrum.missed_detection
+
+    def found_free(self, drawn: DrawnSlots, actions: Actions) -> Floats:
+        """The same in a round that the model played slot by slot. Only each user's own band counts."""
+        slots, users = self.spectrum.slots, np.flatnonzero(actions.on_air)
+        busy = np.rint((1 - drawn.free[0, : len(users)]) * slots).astype(np.int64)
+        missed = draw_binomial(self._errors, busy, np.full(len(users), self.spectrum.missed_detection), users)
+        found = np.zeros((self.users, self.bands))
+        found[users, actions.band[users]] = np.minimum(drawn.usable[0, : len(users)] + missed / slots, 1)
+        return found
 
     def measured(self, free_everywhere: Ints, actions: Actions) -> tuple[Ints, Floats]:
-        """The same in one round, with the usable slots as their number."""
+        """The slots that each user can use in one round, and the share that it takes for free."""
         slots = self.spectrum.slots
         if self.local is None:
             usable = self.for_each_user(free_everywhere)

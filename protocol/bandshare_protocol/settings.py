@@ -92,6 +92,10 @@ class Spectrum(Settings):
         return bool(self.false_alarm or self.missed_detection)
 
     @property
+    def bursts_are_felt(self) -> bool:
+        return bool(self.burst) and self.feedback == "measured"
+
+    @property
     def channels(self) -> list[int]:
         """Each band's channel number. Empty unless the bands are a named plan."""
         return list(PLANS[self.bands]) if isinstance(self.bands, str) else []

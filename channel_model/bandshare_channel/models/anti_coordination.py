@@ -25,6 +25,9 @@ class AntiCoordination(GraphGame):
         self.weights = graph.weights
         # A replayed round pays by its own availability, over the sum of the whole recording's.
         self.usual_total = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
+        if network.given_primaries:  # these come scaled, by the sum of the mean availability
+            self.usual_total = 1.0
+        self.keeps_form = not (network.local and network.local.blocks_for_good)
         grids = [_grid(run.graph) for run in network.joined] or [_grid(graph)]
         self.grid = grids[0] if len(set(grids)) == 1 else np.repeat(grids, self.users // len(grids))
 
@@ -37,11 +40,20 @@ class AntiCoordination(GraphGame):
         return neighbours - rivals
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
+        actions = self._unblocked(actions)
         return self.rounded(_over_bands(self.levels_for_users(availability), actions) * self.clear_links(actions))
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
+        actions = self._unblocked(actions)
         all_slots = self.slots * (self.usual_total or float(availability.sum()))
         return _over_bands(free_slots, actions) * self.clear_links(actions) / (all_slots or np.inf)  # type: ignore[no-any-return]
+
+    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
+        return super().alternatives(availability, self._unblocked(actions))
+
+    def _unblocked(self, actions: Actions) -> Actions:
+        """A neighbour whom its own primaries never let send counts as absent."""
+        return actions if self.keeps_form else self.network.with_blocked(actions).without_blocked()
 
     def max_throughput(self) -> Floats:
         """With all its links clear. A measured round may be free throughout, however low the availability."""

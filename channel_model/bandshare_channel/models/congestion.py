@@ -5,15 +5,17 @@ Source: M. Coupechoux, S. Iellamo and L. Chen, "Self-Imitation for Cognitive Rad
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from pydantic import Field
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import Rng, draw_binomial, each_stream
+from bandshare_channel.draws import Rng, each_stream
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.slots.contest import Contest
+from bandshare_channel.slots.senders import DrawnSlots, Transmissions, draws_from
 from bandshare_protocol.mac import slot_share
 from bandshare_protocol.settings import Mac
 
@@ -39,12 +41,13 @@ class Congestion(GraphGame):
         self._own_divisors: tuple[Actions | None, Floats] = None, self.divisors
         """Each user's under the last actions, which in a single run seldom change."""
         self._everyone = np.arange(self.users)
+        self.keeps_form = self.network.local is None
+        draws_among_some = self.mac not in WITHOUT_DRAWS and not self.graph.complete
+        self.by_slots = draws_among_some or bool(self.false_alarm) or not self.keeps_form
 
-    @property
-    def _in_one_cell(self) -> bool:
-        """Whether the MAC draws winners among users who all hear each other, and all find the same slots free."""
-        alike = self.local is None and not self.false_alarm
-        return self.graph.complete and alike and self.mac not in WITHOUT_DRAWS
+    @cached_property
+    def _contest(self) -> Contest:
+        return Contest(self.network, self.mac, self.shares)
 
     def levels(self, availability: Floats) -> Floats:
         return availability
@@ -58,31 +61,46 @@ class Congestion(GraphGame):
         return np.where(payoffs < SMALLEST_ROUNDED, payoffs, rounded) if self.mac == "csma" else rounded
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
+        if not self.keeps_form:
+            sent = Transmissions.of(actions)
+            won = availability[sent.band] * self._contest.chances(sent, sent)
+            return self.rounded(sent.by_user(won[None], self.users)[0])
         levels, band, second = self.levels_for_users(availability), actions.band, actions.second_band
         if second is None:
             return self.by_crowd(self._expected_among, levels, band)
         payoffs = on_own_band(levels, band) * self.shares.take(self.crowds(band, second), mode="clip")
         return self.rounded(payoffs + on_own_band(levels, second) * self.shares[self.crowds(second, band)])
 
+    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
+        if self.keeps_form:
+            return super().alternatives(availability, actions)
+        moves = Transmissions(*np.divmod(np.arange(actions.band.size * self.bands), self.bands))
+        chances = self._contest.chances(Transmissions.of(actions), moves).reshape(*actions.band.shape, self.bands)
+        return self.rounded(availability[..., None, :] * chances)
+
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
+        if self.by_slots:
+            return self.play_slots(free_slots, actions, None, rng)[0]
         band, second = actions.band, actions.second_band
-        if second is None and self.mac in WITHOUT_DRAWS and not self.false_alarm:
+        if second is None and self.mac in WITHOUT_DRAWS:
             if free_slots.ndim > 1:
                 return self.by_crowd(self._split_among, free_slots, band)
             if self._own_divisors[0] is not actions:
                 self._own_divisors = actions, self._divisors_under(band)
             return free_slots[band] / self._own_divisors[1]
-        if second is None and self._in_one_cell:
-            return self._wins_in_one_cell(free_slots, band, self._everyone, rng)
         if second is None:
-            return self._shares_won(on_own_band(free_slots, band), self.crowds(band), self._everyone, rng)
-        users = np.tile(self._everyone, 2)
-        if self._in_one_cell:
-            both = self._wins_in_one_cell(free_slots, np.append(band, second), users, rng)
-        else:
+            return self._wins_in_one_cell(free_slots, band, self._everyone, rng)
+        if self.mac in WITHOUT_DRAWS:
             free = np.append(on_own_band(free_slots, band), on_own_band(free_slots, second))
-            both = self._shares_won(free, np.append(self.crowds(band, second), self.crowds(second, band)), users, rng)
+            both = self._split_among(free, np.append(self.crowds(band, second), self.crowds(second, band)))
+        else:
+            both = self._wins_in_one_cell(free_slots, np.append(band, second), np.tile(self._everyone, 2), rng)
         return both[: len(band)] + both[len(band) :]
+
+    def play_slots(
+        self, free_slots: Ints, actions: Actions, left: Floats | None, rng: Rng
+    ) -> tuple[Floats, DrawnSlots]:
+        return self._contest.play(free_slots, actions, draws_from(rng))
 
     def unheeded(self) -> Iterator[tuple[str, str]]:
         if self.graph.weights is not None:
@@ -105,16 +123,6 @@ class Congestion(GraphGame):
 
     def _split_among(self, free: Ints, crowds: Ints) -> Floats:
         return free / self.divisors.take(crowds, mode="clip")  # one division of whole numbers keeps ties exact
-
-    def _shares_won(self, free: Ints, crowds: Ints, users: Ints, rng: Rng) -> Floats:
-        """For each transmission, apart from all others."""
-        if self.false_alarm:  # a user contends in all the slots that it found free
-            chances = np.minimum(self.shares.take(crowds, mode="clip") / self.shares[1], 1)
-            won: Numbers = free * chances if self.mac == "equal" else draw_binomial(rng, free, chances, users)
-            return won / self.slots
-        if self.mac in WITHOUT_DRAWS:
-            return self._split_among(free, crowds)
-        return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
 
     def _wins_in_one_cell(self, free_slots: Ints, band: Ints, users: Ints, rng: Rng) -> Floats:
         on_air, wins, runs = band != OFF_AIR, np.zeros(len(band)), self.graph.runs

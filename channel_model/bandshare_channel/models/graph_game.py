@@ -15,6 +15,8 @@ from bandshare_channel.models.model import Model, outcome
 class GraphGame(Model):
     """A payoff is a band's level times a user's reach. Exact theory rests on that form."""
 
+    keeps_form = True
+    """False where local primaries make some neighbours count for less than others."""
     weights: Floats | None = None
     """Of the graph's edges, if the game counts them and they are not all 1."""
     grid: float | Floats
@@ -39,7 +41,10 @@ class GraphGame(Model):
         return np.broadcast_to(self.levels_for_users(availability), (self.users, self.bands))
 
     def on(self, graph: Graph, users: Numbers | None = None) -> Self:
-        """The game on another graph. `users` picks those that its users stand for, and brings their own primaries."""
+        """The game on another graph. `users` picks those that its users stand for, and brings their own primaries.
+
+        Those lower a user's own level, but all its neighbours count in full, so that the game keeps its form.
+        """
         game = type(self)(replace(self.network, graph=graph, local=None), self.parameters)
         game.local = None if self.local is None or users is None else self.local[users]
         return game
@@ -65,13 +70,14 @@ class GraphGame(Model):
     @outcome(per_band=True)
     def load(self, availability: Floats, actions: Actions) -> Numbers:
         """The neighbours on each band."""
-        both = (bands for bands in (actions.band, actions.second_band) if bands is not None)
+        both = (bands for bands in (actions.unblocked_band, actions.second_band) if bands is not None)
         return np.asarray(sum(self.rivals(bands[None])[0] for bands in both))
 
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether a neighbour was on the user's band, busy or not."""
-        return self.crowds(actions.band, actions.second_band) > 1
+        crowded = self.crowds(actions.unblocked_band, actions.second_band) > 1
+        return crowded if actions.blocked is None else crowded & ~actions.blocked
 
     def crowds(self, band: Ints, second: Ints | None = None) -> Ints:
         """For each user, how many are on `band[user]` among itself and its neighbours."""

@@ -12,7 +12,9 @@ from bandshare_channel.block import Actions
 from bandshare_protocol.validation import Settings
 
 if TYPE_CHECKING:
+    from bandshare_channel.draws import Rng
     from bandshare_channel.network import Network
+    from bandshare_channel.slots.senders import DrawnSlots
 
 Method = TypeVar("Method", bound=Callable[..., Numbers])
 
@@ -59,6 +61,9 @@ class Model:
     propagates: ClassVar[bool] = False
     """Whether it goes by `network.gains`. A scenario then has a [propagation], by default if need be."""
 
+    by_slots = False
+    """Whether its rounds come from `play_slots`. Only built-in models set it, in the worlds that need it."""
+
     def __init__(self, network: "Network", parameters: Any) -> None:
         self.network, self.parameters, self.graph = network, parameters, network.graph
         self.users, self.bands, self.slots = network.graph.size, network.world.bands, network.world.spectrum.slots
@@ -80,6 +85,12 @@ class Model:
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
         """What each user really got from the round's free slots. Its mean should be `expected`."""
         return self.expected(free_slots / self.slots, actions)
+
+    def play_slots(
+        self, free_slots: Ints, actions: Actions, left: Floats | None, rng: "Rng"
+    ) -> tuple[Floats, "DrawnSlots"]:
+        """As `measured`, where those who send differ from slot to slot. Each user has the share `left` for data."""
+        raise NotImplementedError
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats | None:
         """[user, band]: the most that each user could expect on each band, if it alone moved.

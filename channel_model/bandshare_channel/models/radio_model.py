@@ -8,11 +8,14 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, items_of
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import NOBODY
+from bandshare_channel.draws import NOBODY, Rng
 from bandshare_channel.models.model import Control, Model, outcome
 from bandshare_channel.propagation import from_db, rounded
+from bandshare_channel.slots.radio import RadioSlots
+from bandshare_channel.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
 
 NO_SIGNAL_DBM = -200.0
+SAMPLE_ERROR = 0.01
 LIKELIEST_SOURCES = 4
 """Most users who collide do so with one of their strongest sources, and the others need not be looked at."""
 
@@ -23,6 +26,9 @@ class RadioModel(Model):
     A subclass lists the pairs of links that can affect each other, as `victims` and `sources`, sorted. It also says how
     much one link burdens another, and what a link earns under a sum of burdens. That may be rough, as it serves only to
     guide the search for the optimum, and to say who disturbs whom.
+
+    It gives throughputs in two ways. `at_once` is for a round in which all who can disturb each other send in the same
+    slots. `over_slots` is for any other.
 
     `expected`, `collided` and `best_moves` also take many rounds at once. The actions are then [round, user], and the
     availability is [round, 1, band].
@@ -41,6 +47,8 @@ class RadioModel(Model):
     """The least power that a receiver detects."""
     disturbing: ClassVar[float]
     """The least burden that counts for `load` and `collided`."""
+    evens_out_fading: ClassVar[bool] = False
+    """Whether a link that meets its demand on average makes up for a fade."""
 
     def start(self) -> None:
         network, world = self.network, self.network.world
@@ -54,6 +62,91 @@ class RadioModel(Model):
         self.powers = from_db(network.controls["power_dbm"])
         """[user, choice]."""
         self.loudest = self.powers.max(axis=1)
+        overlapping = np.count_nonzero(self.overlap, axis=1) > 1
+        self.busy_apart = bool((network.schedule.spectra[:, overlapping] < 1).any()) and not network.own_model
+        """Whether a band may be busy while one that overlaps it is free."""
+        self.by_slots = self.busy_apart or self.local is not None or self.false_alarm > 0
+        self.slot_by_slot = RadioSlots(self)
+
+    @property
+    def may_sample(self) -> bool:
+        """Whether `expected` may be taken from a sample, which is far slower."""
+        return self.by_slots or (self.network.demand is not None and not self.network.own_model and self._is_chancy)
+
+    @cached_property
+    def _is_chancy(self) -> bool:
+        return self.fades or bool((self.network.schedule.spectra < 1).any())
+
+    def is_sampled(self, availability: Floats, actions: Actions) -> bool:
+        return self.by_slots or (self.may_sample and self.slot_by_slot.demand_cuts_rounds(availability, actions))
+
+    def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:
+        """`left` is each user's share of the round that announcements leave for data."""
+        if actions.band.ndim > 1:
+            if left is None and not any(
+                self.is_sampled(*each) for each in self._rounds_in_doubt(availability, actions)
+            ):
+                return self.at_once(availability, actions, None)
+            lefts = [None] * len(availability) if left is None else left
+            return np.array([self.expected(availability[at, 0], actions[at], each) for at, each in enumerate(lefts)])
+        if self.is_sampled(availability, actions):
+            return self.slot_by_slot.expected(availability, actions, left)
+        if left is not None:
+            availability = availability * (1 - self.false_alarm) * left[:, None]
+        return self.at_once(availability, actions, None)
+
+    def _rounds_in_doubt(self, availability: Floats, actions: Actions) -> Iterator[tuple[Floats, Actions]]:
+        return ((availability[at, 0], actions[at]) for at in range(len(availability) * self.may_sample))
+
+    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
+        if self.by_slots:
+            return self.play_slots(free_slots, actions, None, rng)[0]
+        return self.at_once(free_slots / self.slots, actions, rng if self.fades else None)
+
+    def play_slots(
+        self, free_slots: Ints, actions: Actions, left: Floats | None, rng: Rng
+    ) -> tuple[Floats, DrawnSlots]:
+        return self.slot_by_slot.play(free_slots, actions, left, draws_from(rng))
+
+    def at_once(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
+        """With `rng` any fading is drawn, and without it this is the mean over fading."""
+        raise NotImplementedError
+
+    def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats:
+        """[round, user], for rounds that are made of these slots. Fading is drawn once for each round, or as above."""
+        raise NotImplementedError
+
+    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
+        payoffs, best = self.expected(availability, actions), np.zeros((self.users, self.bands))
+        for user in np.flatnonzero(actions.on_air).tolist():
+            best[user] = self._best_on_each_band(availability, actions, user, payoffs[user])
+        return best
+
+    def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool | None:
+        """The likeliest are tried first, and one is enough."""
+        enough = payoffs * (1 + self.least_gain(availability, actions))
+        hopeful = np.flatnonzero(
+            actions.on_air & self.network.counted & (self.alone(availability).max(axis=1) > enough)
+        )
+        likeliest = hopeful[np.argsort(-self.best_moves(availability, actions, hopeful)[1], kind="stable")].tolist()
+        return any(
+            self._best_on_each_band(availability, actions, user, payoffs[user]).max() > enough[user]
+            for user in likeliest
+        )
+
+    def least_gain(self, availability: Floats, actions: Actions) -> float:
+        """A gain under this share of a payoff may be the error of a sample."""
+        return SAMPLE_ERROR if self.is_sampled(availability, actions) else 0.0
+
+    def _best_on_each_band(self, availability: Floats, actions: Actions, user: int, payoff: float) -> Floats:
+        powers = np.unique(self.powers[user])
+        bands = np.repeat(np.arange(self.bands), len(powers))
+        around, changes = self.changes(availability, actions, user, bands, np.tile(powers, self.bands))
+        return np.asarray(payoff + changes[:, around == user].reshape(self.bands, -1).max(axis=1)).clip(min=0)
+
+    def surroundings(self, user: int) -> Ints:
+        """The users among whom a move of this one is tried, in rising order."""
+        return self.everyone
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
         """What the source of each pair puts on its victim. All arguments broadcast."""
@@ -71,14 +164,21 @@ class RadioModel(Model):
         self, availability: Floats, actions: Actions, user: int, bands: Ints, powers: Floats
     ) -> tuple[Ints, Floats]:
         """The users whom this one's move affects, and [move, those]: what they gain if it takes each band and power."""
+        around = self.surroundings(user)
+        actions = actions.among(np.isin(self.everyone, around))
         settings = [{"power_dbm": 10 * np.log10(power or 1), "silent": float(not power)} for power in powers]
         moves = (actions.moved(user, band, controls) for band, controls in zip(bands, settings, strict=True))
         payoffs = np.array([self.expected(availability, move) for move in moves])
-        return self.everyone, payoffs - self.expected(availability, actions)
+        return around, (payoffs - self.expected(availability, actions))[:, around]
 
     def cost_of_changes(self, user: int) -> int:
         """For each move, about as many pairs as `changes` goes through."""
-        return len(self.victims) + 2000
+        return (len(self.victims) + 2000) * self.rounds_in_a_mean
+
+    @cached_property
+    def rounds_in_a_mean(self) -> int:
+        """About as many rounds as `expected` works out."""
+        return self.slot_by_slot.cost() if self.may_sample else 1
 
     def usable(self, availability: Floats, users: Any, band: Any) -> Floats:
         """The share of the round in which these users can transmit. A [run, band] or [user, band] array holds it."""
@@ -107,7 +207,7 @@ class RadioModel(Model):
 
     def disturbances(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
         """Who hurts whom: the victims, the sources and the burdens of the pairs in which one disturbs the other."""
-        pairs, power = self.other_pairs[1], self.power_of(actions)
+        pairs, power = self.other_pairs[1], self.radios(actions)[0][1]
         victims, sources = self.victims[pairs], self.sources[pairs]
         burdens = self.burden(pairs, actions.band[victims], power[victims], actions.band[sources], power[sources])
         felt = (burdens >= self.disturbing) & (power[victims] > 0)
@@ -140,10 +240,10 @@ class RadioModel(Model):
 
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
-        """Whether another link disturbed the user on its band."""
-        collided, mine = np.zeros(actions.band.size, np.bool_), from_db(actions.controls["power_dbm"]).ravel()
+        """Whether another link disturbed the user on its band. One who is silent or blocked collides with nobody."""
+        collided, mine = np.zeros(actions.band.size, np.bool_), self.radios(actions)[0][1].ravel()
         for tier in self._tiers_of_near_pairs:
-            cells = np.flatnonzero(~collided)
+            cells = np.flatnonzero(~collided & (mine > 0))
             whose, pairs, theirs = self.sources_of(cells, tier)
             victims = cells[whose]
             for band, power in self.radios(actions):
@@ -203,7 +303,8 @@ class RadioModel(Model):
     def radios(self, actions: Actions) -> list[tuple[Ints, Floats]]:
         """Every user's band and power, and the same for a second band if anybody has one."""
         power, second = self.power_of(actions), actions.second_band
-        return [(actions.band, power), *([] if second is None else [(second, power * (second >= 0))])]
+        first = actions.band, power if actions.blocked is None else power * ~actions.blocked
+        return [first] if second is None else [first, (second, power * (second >= 0))]
 
     def drawn_for(self, actions: Actions) -> list[Ints]:
         """For each of `radios`, whose fading it draws. A run in which nobody has a second band draws none for it."""
@@ -264,8 +365,9 @@ class RadioModel(Model):
         return [self.gains.between(*self.graph.links[:2], at_transmitter) for at_transmitter in (False, True)]
 
     def _beacons(self, gains: Floats, actions: Actions) -> Floats:
-        """A silent neighbour sends no data, but it can still be heard."""
-        return _in_db(gains * (from_db(actions.controls["power_dbm"]) * actions.on_air)[self.graph.links[1]])
+        """A silent neighbour sends no data, but it can still be heard. A blocked one sends nothing at all."""
+        power = from_db(actions.controls["power_dbm"]) * actions.without_blocked().on_air
+        return _in_db(gains * power[self.graph.links[1]])
 
 
 def _in_db(values: Floats) -> Floats:

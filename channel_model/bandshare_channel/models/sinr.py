@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints, distinct_rows
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
+from bandshare_channel.models.mean_rates import HIGHEST_PEAK, nats_over_alarms, nats_over_fades
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
+from bandshare_channel.slots.senders import Draws, Slots, Transmissions
 
 STEADY = 0.01
 """Interference under this share of the noise is too weak for its fading to matter, and counts by its mean."""
-DEEPEST_FADE, HIGHEST_PEAK = 1e-6, 16.0
-"""Rayleigh fading leaves these multiples of the mean power about once in a million times."""
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(40)
+PAIRS_AT_ONCE = 50_000
 
 
 class Sinr(RadioModel):
@@ -42,6 +42,8 @@ class Sinr(RadioModel):
         """Each user's own gain, over the gap."""
         self.varies = self.fades or self.false_alarm > 0
         """Whether the SINR is not the same in all slots."""
+        if self.false_alarm and self.local is None and self.network.demand is None and not self.busy_apart:
+            self.by_slots = False  # `_varying` has a formula for false alarms alone
         self.victims, self.sources = np.repeat(self.everyone, np.diff(self.coupling.indptr)), self.coupling.indices
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
@@ -61,17 +63,15 @@ class Sinr(RadioModel):
         always = np.broadcast_to(1.0, (self.users, self.bands))
         return rounded(self.burdened(always, self.everyone, self.megahertz.argmax(), peak * self.loudest, 0))
 
-    def expected(self, availability: Floats, actions: Actions) -> Floats:
-        if self.varies and actions.band.ndim > 1:  # one round's arrays are large already
-            return np.array([self.expected(spectrum[0], actions[at]) for at, spectrum in enumerate(availability)])
-        return self._throughputs(availability, actions, None)
-
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
-        return self._throughputs(free_slots / self.slots, actions, rng if self.fades else None)
-
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
         """A link's own power never hurts it, so it would use its greatest."""
+        if self.is_sampled(availability, actions):
+            return super().alternatives(availability, actions)
         return self._on_every_band(availability, self.emitted(actions))
+
+    def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool | None:
+        """Without a sample, `alternatives` are quicker."""
+        return super().anybody_gains(availability, actions, payoffs) if self.is_sampled(availability, actions) else None
 
     def _snr(self, users: Any, band: Any, power: Any) -> Floats:
         return np.asarray(self.useful[users] / self.noise[band] * power)
@@ -87,7 +87,9 @@ class Sinr(RadioModel):
         means = [self._varying(availability, on, self.loudest, burdens[:, on[0]], emitted, None) for on in everyone_on]
         return rounded(np.column_stack(means))
 
-    def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
+    def at_once(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
+        if self.varies and actions.band.ndim > 1:  # one round's arrays are large already
+            return np.array([self.at_once(spectrum[0], actions[at], rng) for at, spectrum in enumerate(availability)])
         emitted, radios, total = self.emitted(actions), self.radios(actions), np.zeros(actions.band.shape)
         by_user = emitted.swapaxes(0, -2)
         heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
@@ -131,37 +133,57 @@ class Sinr(RadioModel):
         snr = np.maximum(self._snr(self.everyone, band, power), 1e-30)
         scale: Floats = self._megahertz_used(availability, self.everyone, band) / np.log(2) * (power > 0)
         if self.fades and not draws:
-            return scale * self._nats_over_fades(snr, scale, steady, burdens, victims, fading)
-        return np.minimum(scale * self._nats_over_alarms(snr, steady, victims, fading), self.demand)
+            most = self.demand / np.maximum(scale, 1e-30)
+            return scale * nats_over_fades(snr, steady, burdens, victims, fading, self.false_alarm, most)
+        return np.minimum(scale * nats_over_alarms(snr, steady, victims, fading, self.false_alarm), self.demand)
 
-    def _nats_over_alarms(self, snr: Floats, steady: Floats, victims: Ints, levels: Floats) -> Floats:
-        """The mean of ln(1 + S / (1 + I)), which is the integral over log s of (1 − e^(−sS)) e^(−s) E[e^(−sI)]."""
-        high = HIGHEST_PEAK / (1 + steady)
-        low = DEEPEST_FADE**0.5 / (1 + steady + snr + np.bincount(victims, levels, self.users))
-        span = np.log(high / low)[:, None] / 2
-        s = low[:, None] * np.exp(span * (NODES + 1))
-        terms = -np.expm1(-s * snr[:, None]) * np.exp(-s * (1 + steady[:, None]))
-        self._scale_by_rivals(terms, victims, np.exp(-s[victims] * levels[:, None]))
-        return np.asarray(low * snr + (terms * span * WEIGHTS).sum(axis=1))
+    def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats:
+        from scipy.sparse import csr_array  # slow to import
 
-    def _scale_by_rivals(self, terms: Floats, victims: Ints, factors: Floats) -> None:
-        """Each pair's factor holds in the slots in which its source has no false alarm."""
-        firsts = np.flatnonzero(np.diff(victims, prepend=-1))
-        terms[victims[firsts]] *= np.multiply.reduceat(self.false_alarm + (1 - self.false_alarm) * factors, firsts)
+        rounds, count, _ = slots.sends.shape
+        power = self.power_of(actions)[sent.user]
+        snr = np.tile(self._snr(sent.user, sent.band, power), (rounds, 1))
+        victims, sources, levels = self._pairs_among(sent, power)
+        fading = self.fades & (levels >= STEADY) & (sent.user[victims] != sent.user[sources])
+        if self.fades and not fades:
+            nats = self._mean_over_fades(snr[0], victims, sources, levels, fading, slots.sends)
+        else:
+            by_round = np.tile(levels, (rounds, 1))
+            if fades:
+                snr *= -np.log1p(-fades(sent.user, 1)[:, :, 0])
+                by_round[:, fading] *= -np.log1p(-fades(sent.user[victims[fading]], 1)[:, :, 0])
+            shift = count * np.arange(rounds)[:, None]
+            pairs = (victims + shift).ravel(), (sources + shift).ravel()
+            coupling = csr_array((by_round.ravel(), pairs), (rounds * count, rounds * count))
+            burdens = (coupling @ slots.sends.reshape(rounds * count, -1)).reshape(slots.sends.shape)
+            nats = np.log1p(snr[:, :, None] / (1 + burdens))
+        rates = self.megahertz[sent.band] / np.log(2) * (nats * slots.weights).sum(axis=2)
+        return np.minimum(sent.by_user(rates, self.users), self.demand)
 
-    def _nats_over_fades(
-        self, snr: Floats, scale: Floats, steady: Floats, burdens: Floats, victims: Ints, fading: Floats
+    def _pairs_among(self, sent: Transmissions, power: Floats) -> tuple[Ints, Ints, Floats]:
+        """The rising victims, the sources and the burdens of all pairs of transmissions that interfere."""
+        from scipy.sparse import csr_array, diags_array  # slow to import
+
+        owners = csr_array((np.ones(len(power)), sent.user, np.arange(len(power) + 1)), (len(power), self.users))
+        gains = (owners @ (self.coupling + diags_array(self.gains.own)) @ owners.T).sorted_indices().tocoo()
+        victims, sources = gains.coords
+        band = sent.band[victims]
+        levels = gains.data / self.noise[band] * power[sources] * self.overlap[band, sent.band[sources]]
+        kept = (levels > 0) & (victims != sources)
+        return victims[kept], sources[kept], levels[kept]
+
+    def _mean_over_fades(
+        self, snr: Floats, victims: Ints, sources: Ints, levels: Floats, fading: Bools, sends: Bools
     ) -> Floats:
-        # The mean of a rate is the integral of the chance to exceed it, which is e^(−θN/S) Π 1 / (1 + θI/S).
-        # It is taken over log θ, on which that chance is equally smooth for every link.
-        enough = np.expm1(np.minimum(self.demand / np.maximum(scale, 1e-30), 200))
-        high = np.minimum(HIGHEST_PEAK * snr / (1 + steady), enough)
-        low = np.minimum(DEEPEST_FADE**0.5 * snr / (1 + burdens), high)
-        span = np.log(high / low)[:, None] / 2
-        needed = low[:, None] * np.exp(span * (NODES + 1))
-        risk = needed / snr[:, None]
-        chance = np.exp(-risk * (1 + steady[:, None]))
-        self._scale_by_rivals(chance, victims, 1 / (1 + risk[victims] * fading[:, None]))
-        # Below `low` the chance falls in a straight line from 1.
-        nats = np.log1p(low) - (1 + burdens) / snr * (low - np.log1p(low))
-        return np.asarray(nats + (chance * needed / (1 + needed) * span * WEIGHTS).sum(axis=1))
+        """[round, transmission, slot], in nats."""
+        rounds, count, _ = sends.shape
+        patterns, places = distinct_rows(sends.swapaxes(1, 2).reshape(-1, count))
+        means = []
+        for some in np.array_split(patterns, min(len(patterns), len(patterns) * len(levels) // PAIRS_AT_ONCE + 1)):
+            slot, pair = np.nonzero(some[:, sources] & some[:, victims])
+            hit, fades = slot * count + victims[pair], fading[pair]
+            burdens = np.bincount(hit, levels[pair], some.size)
+            steady = np.bincount(hit, levels[pair] * ~fades, some.size)
+            signals = np.tile(np.maximum(snr, 1e-30), len(some))
+            means.append(nats_over_fades(signals, steady, burdens, hit[fades], levels[pair][fades], 0, np.inf))
+        return np.concatenate(means).reshape(-1, count)[places].reshape(rounds, -1, count).swapaxes(1, 2)

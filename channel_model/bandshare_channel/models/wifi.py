@@ -6,7 +6,8 @@ Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp
 That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -14,12 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from bandshare_channel.arrays import Bools, Floats, Ints, items_of
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import Rng, draw_for, stream
+from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.propagation import from_db, rounded
+from bandshare_channel.slots.senders import Draws, Slots, Transmissions
 from bandshare_protocol.errors import InputError
 
 RATES = np.array([6, 9, 12, 18, 24, 36, 48, 54])
@@ -44,8 +46,6 @@ MAX_TRIPLES = 40_000_000
 SURROUNDINGS = 48
 """A move is tried among the links within two steps of the mover, and further steps while they are fewer than this."""
 PAIRS_AT_ONCE = 100_000
-PATTERNS = 48
-"""Samples of which links a false alarm keeps quiet. A link's goodput is its mean over those in which it sends."""
 
 # These are fitted to ns-3. docs/models.md has the errors on other layouts.
 BROKEN, DISTRACTED = 0.75, 0.35
@@ -56,6 +56,9 @@ LONGEST_WAIT, WAITS_AT = 2.7, 0.9
 """The same for the back-off that they add, as their sum nears the level of carrier sense."""
 SHARED_SLOTS = 0.3
 """The airtime that is won when rivals start in the same slot."""
+
+Luck = Callable[[Ints], tuple[Floats, Floats]]
+"""The fading in a scene, as uniform numbers: one for each of these of its pairs, and one for each transmitter."""
 
 
 class Scene(NamedTuple):
@@ -82,6 +85,7 @@ class Wifi(RadioModel):
 
     parameters: Parameters
     disturbing = 0.05
+    evens_out_fading = True
 
     def start(self) -> None:
         super().start()
@@ -116,12 +120,6 @@ class Wifi(RadioModel):
                 "or less power."
             )
 
-    def expected(self, availability: Floats, actions: Actions) -> Floats:
-        return self._throughputs(availability, actions, None)
-
-    def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
-        return self._throughputs(free_slots / self.slots, actions, rng if self.fades else None)
-
     def alone(self, availability: Floats) -> Floats:
         users, bands = self.everyone[:, None], np.arange(self.bands)
         return rounded(self.burdened(availability, users, bands, self.loudest[:, None], 0))
@@ -146,50 +144,29 @@ class Wifi(RadioModel):
         lone = FRAME_BITS / (self.frame_times[band, rate] + BACK_OFF) * self._arrives(signal, self.noise[band], rate)
         return np.asarray(np.minimum(self.usable(availability, users, band) * lone / (1 + burdens), self.demand[users]))
 
-    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
-        payoffs, best = self.expected(availability, actions), np.zeros((self.users, self.bands))
-        for user in np.flatnonzero(actions.on_air).tolist():
-            best[user] = self._best_on_each_band(availability, actions, user, payoffs[user])
-        return best
-
-    def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
-        """The likeliest are tried first, and one is enough."""
-        hopeful = np.flatnonzero(
-            actions.on_air & self.network.counted & (self.alone(availability).max(axis=1) > payoffs)
-        )
-        likeliest = hopeful[np.argsort(-self.best_moves(availability, actions, hopeful)[1], kind="stable")].tolist()
-        return any(
-            self._best_on_each_band(availability, actions, user, payoffs[user]).max() > payoffs[user]
-            for user in likeliest
-        )
-
-    def _best_on_each_band(self, availability: Floats, actions: Actions, user: int, payoff: float) -> Floats:
-        powers = np.unique(self.powers[user])
-        bands = np.repeat(np.arange(self.bands), len(powers))
-        around, changes = self.changes(availability, actions, user, bands, np.tile(powers, self.bands))
-        return np.asarray(payoff + changes[:, around == user].reshape(self.bands, -1).max(axis=1)).clip(min=0)
-
     def changes(
         self, availability: Floats, actions: Actions, user: int, bands: Ints, powers: Floats
     ) -> tuple[Ints, Floats]:
-        around = self._surroundings(user)
+        if self.is_sampled(availability, actions):
+            return super().changes(availability, actions, user, bands, powers)
+        around = self.surroundings(user)
         scene = self._scene(actions, around)
         copies, mine = len(bands) + 1, np.flatnonzero(scene.user == user)
         band, power = np.tile(scene.band, (copies, 1)), np.tile(scene.power, (copies, 1))
         power[1:, mine] = 0
         band[1:, mine[0]], power[1:, mine[0]] = bands, powers
-        goodputs = self._in_copies(availability, scene, band, power, None)
+        goodputs = self._in_copies(scene, band, power, self.usable(availability, scene.user, band))
         payoffs = rounded(np.minimum(goodputs.reshape(copies, -1, len(around)).sum(axis=1), self.demand[around]))
         return around, payoffs[1:] - payoffs[0]
 
     def cost_of_changes(self, user: int) -> int:
-        return int(np.diff(self.first_pair)[self._surroundings(user)].sum()) * (PATTERNS if self.false_alarm else 1)
+        return int(np.diff(self.first_pair)[self.surroundings(user)].sum()) * self.rounds_in_a_mean
 
     @cached_property
     def _known_surroundings(self) -> dict[int, Ints]:
         return {}
 
-    def _surroundings(self, user: int) -> Ints:
+    def surroundings(self, user: int) -> Ints:
         if user not in self._known_surroundings:
             around, steps, before = np.array([user]), 0, 0
             while before < len(around) and (steps < 2 or len(around) < SURROUNDINGS):
@@ -216,35 +193,58 @@ class Wifi(RadioModel):
             band, power = np.append(band, second[0][0], -1), np.append(power, second[0][1], -1)
         return Scene(users, band, power, victim, source, pair)
 
-    def _throughputs(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
+    def at_once(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         scene = self._scene(actions, self.everyone)
-        if self.false_alarm or actions.band.ndim > 1:
-            goodputs = self._in_copies(availability, scene, *np.atleast_2d(scene.band, scene.power), rng)
+        usable = self.usable(availability, scene.user, scene.band)
+
+        def luck(met: Ints) -> tuple[Floats, Floats]:
+            assert rng
+            of_pairs = draw_for(rng, "random_sample", scene.user[scene.victim[met]])
+            return of_pairs, draw_for(rng, "random_sample", np.concatenate(self.drawn_for(actions)))
+
+        if actions.band.ndim > 1:
+            goodputs = self._in_copies(scene, scene.band, scene.power, usable)
         else:
-            goodputs = self._goodputs(availability, scene, rng, rng and np.concatenate(self.drawn_for(actions)))
+            goodputs = self._goodputs(scene, usable, luck if rng else None)
         return rounded(np.minimum(goodputs.reshape(*actions.band.shape[:-1], -1, self.users).sum(axis=-2), self.demand))
 
-    def _in_copies(self, availability: Floats, scene: Scene, band: Ints, power: Floats, rng: Rng | None) -> Floats:
-        """The goodputs of copies of a scene, which have these bands and powers: all are [copy, transmitter]."""
-        size, sending = len(scene.user), self._patterns[:, scene.user]
-        band, power = np.repeat(band, len(sending), axis=0), (power[:, None] * sending).reshape(-1, size)
-        rows, copies = [], len(band)
+    def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats:
+        """A link spreads its demand over all the slots that it can use in the round."""
+        scene = self._scene(actions, np.flatnonzero(actions.on_air))
+        listed = scene.band != OFF_AIR
+        rounds, _, count = slots.sends.shape
+        shares = np.ones((rounds, 1, 1)) if self.network.demand is None else slots.weights.sum(axis=2, keepdims=True)
+        usable = np.zeros((rounds * count, len(listed)))
+        usable[:, listed] = (slots.sends * shares).swapaxes(1, 2).reshape(rounds * count, -1)
+        luck = None
+        if fades:
+            of_pairs, of_links = (fades(users, 1)[:, :, 0] for users in (scene.user[scene.victim], scene.user))
+            luck = of_pairs.repeat(count, axis=0), of_links.repeat(count, axis=0)
+        places: Ints | slice = slice(None)
+        if rounds == 1 or not fades:  # slots with the same senders are then alike
+            usable, places = distinct_rows(usable)
+        bands = np.broadcast_to(scene.band, usable.shape)
+        goodputs = self._in_copies(scene, bands, scene.power * (usable > 0), usable, luck)[places][:, listed]
+        weights = slots.weights / np.maximum(shares, 1e-300)
+        means = (goodputs.reshape(rounds, count, -1).swapaxes(1, 2) * weights).sum(axis=2)
+        return np.minimum(sent.by_user(means, self.users), self.demand)
+
+    def _in_copies(
+        self, scene: Scene, band: Ints, power: Floats, usable: Floats, luck: tuple[Floats, Floats] | None = None
+    ) -> Floats:
+        """The goodputs of copies of a scene. Every array has a row for each copy."""
+
+        def luck_of(some: Ints, met: Ints) -> tuple[Floats, Floats]:
+            assert luck
+            return luck[0][some].take(met), luck[1][some].ravel()
+
+        size, copies, rows = len(scene.user), len(band), []
         for some in np.array_split(np.arange(copies), min(copies, copies * len(scene.pair) // PAIRS_AT_ONCE + 1)):
             shift, count = size * np.arange(len(some))[:, None], len(some)
             links = (scene.victim + shift).ravel(), (scene.source + shift).ravel(), np.tile(scene.pair, count)
             joined = Scene(np.tile(scene.user, count), band[some].ravel(), power[some].ravel(), *links)
-            spectra = availability[some // len(sending)] if availability.ndim == 3 else availability
-            rows.append(self._goodputs(spectra, joined, rng, joined.user))
-        return np.asarray(np.concatenate(rows).reshape(-1, *sending.shape).sum(axis=1) / sending.sum(axis=0))
-
-    @cached_property
-    def _patterns(self) -> Bools:
-        """[pattern, user]: who sends. Each user keeps quiet in its due share of them, but not in all."""
-        if not self.false_alarm:
-            return np.ones((1, self.users), np.bool_)
-        draws = stream(0, "false alarms").random_sample((PATTERNS + 1, self.users))
-        quiet = np.minimum(np.floor(self.false_alarm * PATTERNS + draws[0]), PATTERNS - 1)
-        return np.asarray(draws[1:].argsort(axis=0, kind="stable") >= quiet)
+            rows.append(self._goodputs(joined, usable[some].ravel(), partial(luck_of, some) if luck else None))
+        return np.concatenate(rows).reshape(copies, size)
 
     def deferring(self, actions: Actions, listeners: Ints, senders: Ints) -> Floats:
         from scipy.sparse import csr_array  # slow to import
@@ -277,7 +277,7 @@ class Wifi(RadioModel):
         """The chance that interference of this multiple of the tolerated one breaks a frame that it meets."""
         return strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
 
-    def _goodputs(self, availability: Floats, scene: Scene, rng: Rng | None, drawn_for: Any) -> Floats:
+    def _goodputs(self, scene: Scene, usable: Floats, luck: Luck | None) -> Floats:
         """Airtime, losses and back-off depend on each other, so they are brought to agree in steps."""
         user, band, power, victim, source, pair = scene
         leaked = power[source] * self.overlap[band[victim], band[source]]
@@ -310,7 +310,7 @@ class Wifi(RadioModel):
 
         breaks_heard, harm = breaks[mutual], least_harm + (BROKEN - least_harm) * breaks[hidden]
         slot_share = SLOT / frame[contention.heard]
-        top_speed = FRAME_BITS / frame * self.usable(availability, user, band)
+        top_speed = FRAME_BITS / frame * usable
         air, lost, most_eager = np.full(size, 0.8), np.zeros(size), np.full(size, np.inf)
         for _ in range(STEPS):
             weak_air = air[weak_source]
@@ -334,12 +334,13 @@ class Wifi(RadioModel):
         # A link that holds back could have this much, and so it gets its demand exactly.
         unbroken = speed * saturated * free / (1 + saturated * free)
         mean = np.minimum(unbroken * through, demand)
-        if rng is None:
+        if luck is None:
             return np.asarray(mean)
         # Under Rayleigh fading, noise and each interferer break a link's frames independently of each other.
-        broken = draw_for(rng, "random_sample", user[victim]) < breaks
+        of_pairs, of_links = luck(met)
+        broken = of_pairs < breaks
         drawn = surviving(1.0 * broken[mutual], np.where(broken[hidden], BROKEN, least_harm))
-        drawn *= draw_for(rng, "random_sample", drawn_for) < arrives
+        drawn *= of_links < arrives
         room = np.minimum((demand - mean) / np.maximum(unbroken - mean, 1e-9), 1)  # its queue evens out the rest
         return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0))
 
