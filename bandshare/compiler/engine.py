@@ -49,7 +49,8 @@ class CompiledEngine:
         self._lay(desk.THROUGHPUT, np.zeros(users), np.float64)
         self._band, self._second = (self._lay(at, np.full(users, OFF_AIR)) for at in (desk.BAND, desk.SECOND_BAND))
         usual = medium.network.usual_controls()
-        self._controls = self._lay(desk.CONTROLS, [usual[name] for name in self._control_names], np.float64)
+        usual_rows = self._lay(desk.USUAL_CONTROLS, [usual[name] for name in self._control_names], np.float64)
+        self._controls = self._lay(desk.CONTROLS, usual_rows.copy(), np.float64)
         by_user = np.arange(users) if medium.network.local else roster.knows_quality
         _, self._told_alike, rows = np.unique(by_user, return_index=True, return_inverse=True)
         self._lay(desk.QUALITY_ROW, rows)

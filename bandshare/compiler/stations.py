@@ -48,6 +48,7 @@ from bandshare_protocol.settings import MAX_ROUNDS, Announcing
     BAND,
     SECOND_BAND,
     CONTROLS,  # [control, user]
+    USUAL_CONTROLS,  # the same, for a choice that gives none
     SAID_SIZE,  # in bytes, without its numbers
     SAID_BAND,  # [round % (delay + 2), user], with OFF_AIR for silence
     SAID_COUNT,
@@ -62,7 +63,7 @@ from bandshare_protocol.settings import MAX_ROUNDS, Announcing
     SENDER,  # by announcement that arrives
     SENT_ON,  # [2, user]: the bands that were really used
     OUTCOMES,  # the address of each outcome's array
-) = range(32)
+) = range(33)
 NEVER = MAX_ROUNDS + 2
 
 
@@ -181,12 +182,12 @@ def _choose(desk: int, user: int) -> None:
         wakes = int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1
         due = min(wakes, place.leave) if place.announce is None else 0
     set_int_at(int_at(desk, DUE), user, due)
-    _note_choice(desk, user, choice, place)
+    _note_choice(desk, user, choice)
     if place.announce is not None:
         _note_said(desk, user, station.announcement(coming) if coming < place.leave else None)
 
 
-def _note_choice(desk: int, user: int, choice: Any, place: Any) -> None:
+def _note_choice(desk: int, user: int, choice: Any) -> None:
     bands = choice.band if isinstance(choice, Action) else choice
     first, second = bands if isinstance(bands, tuple) else (bands, OFF_AIR)
     changed = (first != _int(desk, BAND, user)) | (second != _int(desk, SECOND_BAND, user))  # no branch to mispredict
@@ -196,9 +197,8 @@ def _note_choice(desk: int, user: int, choice: Any, place: Any) -> None:
         set_int_at(desk, HAS_SECOND, 1)
     at = user
     for name in root(Crew).control_names:
-        value = (
-            choice.controls[name] if isinstance(choice, Action) and name in choice.controls else place.controls[name][0]
-        )
+        is_chosen = isinstance(choice, Action) and name in choice.controls
+        value = choice.controls[name] if is_chosen else _float(desk, USUAL_CONTROLS, at)
         changed |= value != _float(desk, CONTROLS, at)
         set_float_at(int_at(desk, CONTROLS), at, value)
         at += int_at(desk, USERS)
