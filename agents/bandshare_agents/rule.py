@@ -79,7 +79,8 @@ class Rule:
     max_throughput: float
     """The most that a round can pay this user."""
     controls: Mapping[str, tuple[float, ...]]
-    """For each control of the model, the values that an Action may give it. The first holds unless it gives another."""
+    """For each control of the model, the values that an Action may give it, in the scenario's order. Where a choice
+    gives none, the model's default holds if it is among them, and otherwise the highest."""
     rests_until: int
     """A rule with nothing to learn for a while may set this. It then keeps its choice, and `choose` is next called
     at the end of that round. This only saves time."""

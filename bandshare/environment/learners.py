@@ -64,7 +64,7 @@ class WithLearners(Experiment):
 
     def controls_of(self, group: int) -> dict[str, list[float]]:
         """For each control of the model, the values to which an action's indices point."""
-        return {name: sorted(values) for name, values in self.rules[group].controls.items()}
+        return {name: list(values) for name, values in self.rules[group].controls.items()}
 
 
 def checked_seed(seed: Any) -> int:

@@ -15,6 +15,8 @@ from bandshare.results.channel_plan import channel_plan, save_plan
 from bandshare.results.run_summary import SUMMARY, Reading, summarize
 from bandshare_channel.block import Block
 from bandshare_channel.graph import Graph
+from bandshare_channel.models import BUILT_IN
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network, control_tables
 from bandshare_experiment.experiment import Experiment, resolve_world
 from bandshare_experiment.inputs.settings import FileTopology
@@ -201,7 +203,9 @@ class Run:
         scenario, primaries, controls = self.scenario, self._resolved[1], {}
         if scenario.groups[0].controls:
             group_of = parts.values_of(parts.read_part(self.folder / USERS), "group")
-            controls = control_tables([cast(Any, group.controls) for group in scenario.groups], group_of)
+            allowed = [cast(Any, group.controls) for group in scenario.groups]
+            built_in = RadioModel.controls if scenario.payoff.model in BUILT_IN else {}  # a user's model is not loaded
+            controls = control_tables(allowed, group_of, built_in)
         replay = primaries.replay if primaries else None
         network = Network(self.world, self.topology, replay, controls).having(self._link_arrays)
         if not (self.folder / FIXED_USERS).exists():

@@ -9,15 +9,18 @@ from typing import Any
 from bandshare.display.words import described, toml_value
 from bandshare.sweeps.plan import Plan, Setting, Vary, grid
 from bandshare_agents.registry import FIXED, open_rule
+from bandshare_channel.models import find_model
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_experiment.scenario.rules import find_payoff
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
 
 _SEATS = ("count", "at", "at_degree", "join", "leave")
 """The keys of a group that say who its users are. They are the same for every contender."""
-_EQUIPMENT = ("sensing", "controls", "power_dbm", "silent", "demand_mbps")
-"""The keys of a group that a contender inherits, unless it gives its own."""
+_EQUIPMENT = ("sensing", "demand_mbps")
+"""The keys of a group that a contender inherits, unless it gives its own. So it does each of the group's controls."""
 _CLOCK = tuple(Clock.model_fields)
 """It inherits these likewise, unless they are parameters of the group's rule."""
 
@@ -44,8 +47,10 @@ def comparison_plan(
     points, labels, seen = [], None, dict[tuple[str, ...], str]()
     for point, changes in grid(vary, fixed, runs, len(rules or file.table.get("contenders") or "..")):
         changed = file.with_settings(changes)
-        chosen, clock = _entrants(changed, rules), _shared_clock(changed)
-        _refuse_idle_keys([*fixed, *changes], chosen, clock)
+        chosen = _entrants(changed, rules)
+        clock = _shared_keys(changed, _CLOCK)
+        controls = _shared_controls(changed)
+        _refuse_idle_keys([*fixed, *changes], chosen, [*clock, "controls", *controls])
         labels = labels or [each.label for each in chosen]
         if len(chosen) != len(labels):
             raise InputError("--vary: the number of contenders differs between settings. Vary their keys instead.")
@@ -53,6 +58,8 @@ def comparison_plan(
         for label, each in zip(labels, chosen, strict=True):
             named = replace(file, source=f"{file.source}, contender '{label}'")
             group = _with_clock(each.group, clock, named)
+            if not each.inherits:
+                group = _with_controls(group, controls)
             points.append(Setting.build(named, point | {"contender": label}, shared | {"groups.0": group}))
         if (prints := tuple(each.fingerprint for each in points[-len(labels) :])) in seen:
             raise InputError(
@@ -98,11 +105,27 @@ def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | Non
     return chosen
 
 
-def _shared_clock(file: ScenarioFile) -> dict[str, Any]:
+def _shared_keys(file: ScenarioFile, keys: Iterable[str]) -> dict[str, Any]:
+    """Those of these keys that the first group has, but for the parameters of its rule."""
     group = file.table["groups"][0]
-    given = {key: group[key] for key in _CLOCK if key in group}
+    given = {key: group[key] for key in keys if key in group}
     taken = _parameters_of(group["rule"], file) if given else ()
     return {key: value for key, value in given.items() if key not in taken}
+
+
+def _shared_controls(file: ScenarioFile) -> dict[str, Any]:
+    """The first group's controls, whether they are in its table `controls` or are keys of their own."""
+    payoff, code = find_payoff(file, file.scenario())
+    names = find_model(payoff.model, code).controls | RadioModel.controls  # a power under a graph game is refused
+    return (file.table["groups"][0].get("controls") or {}) | _shared_keys(file, names)
+
+
+def _with_controls(group: dict[str, Any], controls: dict[str, Any]) -> dict[str, Any]:
+    """They go into the table `controls`, since a key of the group could be taken for a parameter of this rule."""
+    own = group.get("controls", {})
+    if not controls or not isinstance(own, dict):  # building the setting refuses what is not a table
+        return group
+    return group | {"controls": controls | own}
 
 
 def _with_clock(group: dict[str, Any], clock: dict[str, Any], file: ScenarioFile) -> dict[str, Any]:
@@ -124,13 +147,13 @@ def _parameters_of(rule: str, file: ScenarioFile) -> Collection[str]:
         return ()
 
 
-def _refuse_idle_keys(keys: Iterable[str], chosen: list[Entrant], clock: Collection[str]) -> None:
+def _refuse_idle_keys(keys: Iterable[str], chosen: list[Entrant], shared: Collection[str]) -> None:
     """A key that was set or varied for a rule that does not take part would change nothing, unnoticed."""
     for key in keys:
         match key.split("."):
             case ["groups", "0", "rule"]:
                 raise InputError(f"{key}: a comparison takes this from --rules or [[contenders]]. Name it there.")
-            case ["groups", "0", name, *_] if name not in (*_SEATS, *_EQUIPMENT, *clock) and not any(
+            case ["groups", "0", name, *_] if name not in (*_SEATS, *_EQUIPMENT, *shared) and not any(
                 each.inherits for each in chosen
             ):
                 raise InputError(

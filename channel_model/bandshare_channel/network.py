@@ -14,7 +14,7 @@ from bandshare_channel.game import Game
 from bandshare_channel.graph import Graph, JoinedGraph
 from bandshare_channel.local_primaries import LocalPrimaries
 from bandshare_channel.models import BUILT_IN, find_model
-from bandshare_channel.models.model import Model
+from bandshare_channel.models.model import Control, Model
 from bandshare_channel.primaries import Schedule
 from bandshare_channel.propagation import Gains, JoinedGains, from_db
 from bandshare_protocol.bands import overlap
@@ -222,11 +222,22 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     return [*names, *network.controls, *(name for name in roster.needs if not outcomes.get(name, True))]
 
 
-def control_tables(allowed: Sequence[Mapping[str, Sequence[float]]], group_of: Ints) -> dict[str, Floats]:
-    """Network.controls, from each group's values. A shorter list is filled up with its first."""
+def control_tables(
+    allowed: Sequence[Mapping[str, Sequence[float]]], group_of: Ints, controls: Mapping[str, Control]
+) -> dict[str, Floats]:
+    """Network.controls, from each group's values and the model's `controls`. A short row is filled up with its first.
+
+    A row does not keep the scenario's order, so that the search for the optimum does not depend on it.
+    """
     tables: dict[str, Floats] = {}
     for name in allowed[0]:
-        rows = [list(group[name]) for group in allowed]
+        rows = [_usual_first(group[name], controls.get(name)) for group in allowed]
         width = max(map(len, rows))
         tables[name] = np.array([row + row[:1] * (width - len(row)) for row in rows], np.float64)[group_of]
     return tables
+
+
+def _usual_first(values: Sequence[float], control: Control | None) -> list[float]:
+    """The model's default if it is among the values, and then the others from the highest down."""
+    default = control.default if control else None
+    return sorted(values, key=lambda value: (value != default, -value))

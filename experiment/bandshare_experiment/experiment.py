@@ -123,7 +123,8 @@ class Experiment:
 
     @cached_property
     def network(self) -> Network:
-        controls = control_tables([rule.controls for rule in self.rules], self.group_of)
+        model = find_model(self.world.payoff.model, self.model_code)
+        controls = control_tables([rule.controls for rule in self.rules], self.group_of, model.controls)
         demands = [rule.demand or np.inf for rule in self.rules]
         demand = np.array(demands)[self.group_of] if min(demands) < np.inf else None
         network = Network(self.world, self.graph, self.replay, controls, self.model_code, demand)
@@ -232,9 +233,16 @@ class Experiment:
             leave=group.leaves_in(rounds),
             max_throughput=self.max_throughputs[user],
             needs=self._outcome_fields[index],
-            controls=rule.controls or None,
+            controls=self._controls_of(user) or None,
             clock=(int(self.clocks[0][user]), int(self.clocks[1][user])) if self.clocks and rule.clock else None,
         )
+
+    def _controls_of(self, user: int) -> dict[str, tuple[float, ...]]:
+        """What it may choose from. A fixed user has only the values that it keeps, which a file may have given."""
+        rule = self.rules[self._group_list[user]]
+        if rule.name == FIXED:
+            return {name: (float(values[user, 0]),) for name, values in self.network.controls.items()}
+        return rule.controls
 
     def station(self, user: int) -> Station:
         rule = self.rule_of(user)

@@ -38,6 +38,6 @@ class Place:
     needs: tuple[str, ...] | None = None
     """The further fields that each of its outcomes has."""
     controls: dict[str, tuple[float, ...]] | None = None
-    """For each control of the model, the values that it may choose. The first holds unless it chooses another."""
+    """For each control of the model, the values that it may choose, in the scenario's order."""
     clock: tuple[int, int] | None = None
     """Its period and its phase, in rounds. None if it decides in every round."""

@@ -31,8 +31,8 @@ def test_a_learner_does_and_sees_what_a_rule_would(tmp_path, capsys):
     env = bandshare.parallel_env("office", POWERS)
     assert env.action_space("learner_0") == spaces.MultiDiscrete([11, 3, 2])
     for actions in (
-        [[0, 0, 0], [1, 1, 0], [2, 2, 0], [3, 2, 1]],
-        [Action(0, power_dbm=5), (1, 1, 0), 2, Action(3, silent=True)],
+        [[0, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 1]],
+        [Action(0, power_dbm=5), (1, 2, 0), 2, Action(3, silent=True)],
     ):
         env.reset(seed=1)
         observations, rewards, *_ = env.step(dict(zip(env.agents, actions, strict=True)))

@@ -72,7 +72,7 @@ def _found_again(fields: dict[str, Any]) -> GroupRule:
 
 
 def allowed_controls(model: type[Model], given: Mapping[str, Any], where: str) -> dict[str, tuple[float, ...]]:
-    """The usual value comes first: the model's default if the group allows it, and otherwise the highest."""
+    """The values of each control, in the scenario's order."""
     for name in given.keys() - model.controls:
         raise InputError(f"{where}.controls.{name}: the model has no such control. {suggestion(name, model.controls)}")
     allowed = {}
@@ -88,7 +88,7 @@ def allowed_controls(model: type[Model], given: Mapping[str, Any], where: str) -
                 f"{where}.{name}: {given[name]!r:.60} is not allowed. Give a number from {control.low:g} to "
                 f"{control.high:g}, or a list of up to {MAX_CONTROL_VALUES} from which the rule chooses."
             )
-        allowed[name] = tuple(sorted(set(map(float, values)), key=lambda value: (value != control.default, -value)))
+        allowed[name] = tuple(dict.fromkeys(map(float, values)))
     return allowed
 
 
