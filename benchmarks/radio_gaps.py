@@ -9,7 +9,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 
 SEEDS = range(2000, 2020)
-RULES = ("anneal", "lastra", "exponential", "best-response", "least-congested", "random")
+RULES = ("anneal", "lastra", "exponential", "least-congested", "random")
 WORLDS = {
     "wifi, 11 channels": {},
     "wifi, channels 1, 6 and 11": {"spectrum.bands": "wifi-2.4-1-6-11"},

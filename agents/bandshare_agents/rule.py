@@ -53,6 +53,9 @@ class Rule:
     """All that it is told beside its throughput: "quality", "users", "sensed", and any of the model's outcomes."""
     optional_needs: ClassVar[tuple[str, ...]] = ()
     """Outcomes that it is told if the model has them all, and does without otherwise."""
+    payoff_models: ClassVar[tuple[str, ...]] = ()
+    """If it works out payoffs by a formula, the models for which that is right. It is refused under any other and on
+    real radios, unless it has `optional_needs` to go by there."""
     quality_is_optional: ClassVar[bool] = False
     """Whether a rule that lists "quality" also runs where that is unknown, and all bands read as equal."""
     announcing: ClassVar[Announcing] = Announcing.model_construct(on="every-round")

@@ -183,7 +183,7 @@ class Station:
         for name, value in controls.items():
             if name not in allowed:
                 raise ValueError(
-                    f"{method}() set {name}, and this model has no such control. {suggestion(name, allowed)}"
+                    f"{method}() set {name}, and this user has no such control. {suggestion(name, allowed)}"
                 )
             if value not in allowed[name]:
                 raise ValueError(

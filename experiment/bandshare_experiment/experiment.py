@@ -158,6 +158,8 @@ class Experiment:
 
     @cached_property
     def max_throughputs(self) -> list[float]:
+        if self.world.radio:
+            return [1.0] * self.users  # a radio measures from 0 to 1, whatever the model would pay
         game = self.network.game
         return np.full(self.users, game.ask(game.model.max_throughput), np.float64).tolist()
 
@@ -240,6 +242,8 @@ class Experiment:
     def _controls_of(self, user: int) -> dict[str, tuple[float, ...]]:
         """What it may choose from. A fixed user has only the values that it keeps, which a file may have given."""
         rule = self.rules[self._group_list[user]]
+        if self.world.radio:
+            return {}
         if rule.name == FIXED:
             return {name: (float(values[user, 0]),) for name, values in self.network.controls.items()}
         return rule.controls

@@ -136,7 +136,7 @@ def test_a_radio_is_refused_in_an_emulated_run(lab, radios):
 
 def test_a_dwell_that_outlasts_a_paced_round_is_refused(lab):
     with pytest.raises(InputError, match=r"radio\.dwell"):
-        lab.prepare(on_radios(dwell=0.1, pacing={"round_ms": 100}))
+        lab.prepare(on_radios({"count": 1, "rule": "lastra"}, dwell=0.1, pacing={"round_ms": 100}))
 
 
 def test_a_radio_is_tuned_only_when_the_band_changes(radios):

@@ -58,6 +58,7 @@ class Anneal(Rule):
     parameters: Parameters
     needs = ("quality", "users")
     optional_needs = ("signal_dbm", "interference_dbm", "neighbour_dbm", "neighbour_rx_dbm")
+    payoff_models = ("congestion", "anti-coordination")
     quality_is_optional = True
     talks = True
     announcing = Announcing.model_construct(on="change")

@@ -25,6 +25,7 @@ class BestResponse(Rule):
 
     parameters: Parameters
     needs = ("quality",)
+    payoff_models = ("congestion", "anti-coordination")
     quality_is_optional = True
     talks = True
     announcing = Announcing.model_construct(on="change")

@@ -13,6 +13,7 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import Outcome
@@ -128,8 +129,14 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         taken = found.rule_class.Parameters.model_fields
     given = group.parameters if found is None else found.parameters
     shorthand = {name: given.pop(name) for name in model.controls if name in given and name not in taken}
-    controls = allowed_controls(model, (group.controls or {}) | shorthand, f"{file.source}: {key}")
-    needs, demand = ("sensed",) * group.sensing, None
+    offer = Offer.of(scenario, model)
+    where = f"{file.source}: {key}"
+    controls = allowed_controls(model, offer.settable(model, (group.controls or {}) | shorthand, where), where)
+    needs: tuple[str, ...] = ()
+    if group.sensing:
+        offer.check_sensing(where)
+        needs = ("sensed",)
+    demand = None
     if DEMAND in given and DEMAND not in taken:
         demand = validate(Demand, {DEMAND: given.pop(DEMAND)}, file.source, key).demand_mbps
     clock = take_clock(given, taken, group, scenario.rounds, file.source, key)
@@ -137,22 +144,7 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         return GroupRule(
             None, Rule.Parameters(), given, group.announce, (*PUBLIC_FACTS, *needs), controls, demand=demand
         )
-    declared, known = found.rule_class.needs, (*PUBLIC_FACTS, "sensed", *model.outcomes())
-    for name in [declared] if isinstance(declared, str) else declared:
-        if name not in known:
-            raise InputError(
-                f"{file.source}: {key}.rule: {group.rule} needs to know '{name}', which the model "
-                f"{scenario.payoff.model} does not tell. It tells: {', '.join(known)}. Use another rule or model."
-            )
-        needs += (name,)
-    if set(found.rule_class.optional_needs) <= model.outcomes().keys():
-        needs += tuple(found.rule_class.optional_needs)
-    optional = declared is PUBLIC_FACTS or found.rule_class.quality_is_optional
-    if "quality" in needs and not optional and not scenario.spectrum.known:
-        raise InputError(
-            f"{file.source}: {key}.rule: {group.rule} needs to know the bands' quality. "
-            "Remove spectrum.known = false, or use another rule."
-        )
+    needs += offer.needs_of(found.rule_class, group.rule, where)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
     measures = any(getattr(model, name).per_neighbour for name in model.outcomes().keys() & needs)

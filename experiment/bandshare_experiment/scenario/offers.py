@@ -1,0 +1,79 @@
+"""What a scenario's model, or its real radios, can tell a rule and let it set. A rule that needs more is refused."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bandshare_agents.rule import PUBLIC_FACTS, Rule
+from bandshare_channel.models.model import Model
+from bandshare_experiment.scenario.tables import Scenario
+from bandshare_protocol.errors import InputError
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`where` is the start of an error: the file, and the key of the group."""
+
+    source: str
+    """What users get their throughput from, in words."""
+    model: str | None
+    """The name of the model that pays them. None on real radios."""
+    tells: tuple[str, ...]
+    sets: tuple[str, ...]
+    cure_for_quality: str | None
+    """What would make the bands' quality known. None if it is."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, model: type[Model]) -> Self:
+        spectrum = scenario.spectrum
+        cure = None if spectrum.known else "Remove spectrum.known = false"
+        if scenario.radio is None:
+            name = scenario.payoff.model
+            tells = (*PUBLIC_FACTS, "sensed", *model.outcomes())
+            return cls(f"the model {name}", name, tells, tuple(model.controls), cure)
+        if not (spectrum.availability or spectrum.by_user or scenario.recording):
+            cure = cure or "A radio does not measure it. Give spectrum.availability"
+        # A radio is given a frequency and returns a throughput. Whatever else the model could say would be invented.
+        return cls("a real radio", None, PUBLIC_FACTS, (), cure)
+
+    def needs_of(self, rule: type[Rule], name: str, where: str) -> tuple[str, ...]:
+        """All that this rule is told."""
+        needs = (rule.needs,) if isinstance(rule.needs, str) else tuple(rule.needs)
+        for need in needs:
+            if need not in self.tells:
+                raise InputError(
+                    f"{where}.rule: {name} needs to know '{need}', which {self.source} does not tell. "
+                    f"It tells: {', '.join(self.tells)}. Use another rule{' or model' if self.model else ''}."
+                )
+        quality_is_optional = rule.needs is PUBLIC_FACTS or rule.quality_is_optional
+        if "quality" in needs and not quality_is_optional and self.cure_for_quality:
+            raise InputError(
+                f"{where}.rule: {name} needs to know the bands' quality. {self.cure_for_quality}, or use another rule."
+            )
+        if rule.optional_needs and set(rule.optional_needs) <= set(self.tells):
+            return (*needs, *rule.optional_needs)
+        self._check_formula(rule.payoff_models, name, where)
+        return needs
+
+    def check_sensing(self, where: str) -> None:
+        if "sensed" not in self.tells:
+            raise InputError(f"{where}.sensing: {self.source} does not sense its neighbours' bands. Remove the key.")
+
+    def settable(self, model: type[Model], given: Mapping[str, Any], where: str) -> dict[str, Any]:
+        """A group's values for the controls. One that cannot be set stays at its default."""
+        held = {name: control.default for name, control in model.controls.items() if name not in self.sets}
+        for name, default in held.items():
+            if given.get(name, default) not in (default, [default]):
+                raise InputError(f"{where}.{name}: {self.source} sets only its frequency. Remove the key.")
+        return {**given, **held}
+
+    def _check_formula(self, models: Collection[str], name: str, where: str) -> None:
+        if not models or self.model in models:
+            return
+        cure = "Use a rule that goes by what it measures, such as lastra, probe or thompson"
+        if self.model:
+            cure += ", or set payoff.model to one of those models"
+        raise InputError(
+            f"{where}.rule: {name} works out its payoffs by the formula of {' or '.join(models)}, "
+            f"and {self.source} pays otherwise. {cure}."
+        )
