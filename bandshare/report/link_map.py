@@ -9,8 +9,9 @@ from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
 from bandshare.display.words import counted
 from bandshare.report import layout
-from bandshare.report.network import FRAME_BYTES, MOST_FRAMES, Film
+from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
 from bandshare.results.run import Run
+from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.models.radio_model import RadioModel
 
@@ -31,6 +32,7 @@ class LinkMap(Film):
         frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
         frame_bytes += 5 * len(self.users) * bool(pairs)  # the victims, as text
         self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_A_FILM // (pairs + 1)))
+        self._first_frames = min(FIRST_FRAMES, PAIRS_IN_A_FILM // (pairs + 1))
         self._node = np.full(self.graph.size, -1, np.int16)
         self._node[self.users] = np.arange(len(self.users))
 
@@ -64,18 +66,23 @@ class LinkMap(Film):
         actions = block.actions(list(self.run.network.controls))[row]
         silent, off_air = actions.on_air & ~actions.transmitting, ~actions.on_air
         counts, hurts = [f"{counted(int(actions.transmitting.sum()), 'link')} sending"], np.empty((0, 2), np.int16)
+        hurt: list[int] = []
+        thinned = False
         if self._model:
             victims, sources, burdens = self._model.disturbances(actions)
-            counts.append(f"{len(np.unique(victims)):,} disturbed")
-            hurts = self._node[np.column_stack((sources, victims))[np.lexsort((-burdens, victims))]]
-            hurts = hurts[hurts[:, 1] >= 0]
-        hurt, hurts = np.unique(hurts[:, 1]).tolist(), hurts[hurts[:, 0] >= 0]
-        if thinned := len(hurts) > MOST_ARROWS:
-            hurts = hurts[np.arange(len(hurts)) - np.searchsorted(hurts[:, 1], hurts[:, 1]) < WORST]
+            disturbed = np.bincount(victims, minlength=self.graph.size) > 0
+            counts.append(f"{disturbed.sum():,} disturbed")
+            hurt = np.flatnonzero(disturbed[self.users]).tolist()
+            drawn = np.flatnonzero((self._node[victims] >= 0) & (self._node[sources] >= 0))
+            thinned = len(drawn) > MOST_ARROWS
+            if thinned:
+                drawn = drawn[_worst(victims[drawn], burdens[drawn])]
+            drawn = drawn[np.lexsort((-burdens[drawn], victims[drawn]))]
+            hurts = self._node[np.column_stack((sources[drawn], victims[drawn]))]
         counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, "off the air")) if who.any()]
         return Frame(
             block.first + row,
-            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; arrows from the worst {WORST} for each" * thinned,
+            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; {WORST} arrows each" * thinned,
             actions.band[self.users].astype(np.int16),
             self._second_bands(actions.second_band),
             np.empty(0, np.uint8),
@@ -103,3 +110,15 @@ class LinkMap(Film):
             notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")
             notes += ["Arrows ignore a cheater's second band."] * any(frame.second_bands for frame in self._frames)
         return notes
+
+
+def _worst(victims: Ints, burdens: Floats) -> Ints:
+    """The pairs with each victim's WORST heaviest burdens. `victims` is sorted. Sorting the burdens would be slow."""
+    starts = np.flatnonzero(np.diff(victims, prepend=-1))
+    sizes = np.diff(starts, append=len(victims))
+    left = burdens.copy()
+    for _ in range(WORST):
+        heaviest = np.flatnonzero(left == np.maximum.reduceat(left, starts).repeat(sizes))
+        first_of_equals = heaviest[heaviest.searchsorted(starts)]
+        left[first_of_equals] = -np.inf
+    return np.flatnonzero(left == -np.inf)

@@ -25,7 +25,7 @@ MOST_IN_A_RING = 80
 MOST_FRAMES = 600
 FRAME_BYTES = 500_000
 FIRST_FRAMES = 20
-"""Most happens at the start, so these rounds are never thinned."""
+"""Most happens at the start, so these rounds are not thinned."""
 
 
 class Film:
@@ -44,6 +44,7 @@ class Film:
             among = among[np.random.default_rng(0).choice(len(among), MOST_EDGES, replace=False)]
         self.edges = among
         self._most = min(MOST_FRAMES, FRAME_BYTES // (2 * len(self.users) + len(self.edges) // 8))
+        self._first_frames = FIRST_FRAMES
         self._stride = 1
         self._frames: list[Frame] = []
 
@@ -138,7 +139,7 @@ class Film:
         return [(node, band) for node, band in enumerate(second) if band != OFF_AIR]
 
     def _is_kept(self, rounds: Ints) -> Bools:
-        return np.asarray((rounds < FIRST_FRAMES) | (rounds % self._stride == 0))
+        return np.asarray((rounds < self._first_frames) | (rounds % self._stride == 0))
 
     def _frame(self, block: Block, row: int) -> Frame:
         band, second = block.band[row], None if block.second_band is None else block.second_band[row]
@@ -195,7 +196,8 @@ class Film:
         if self._primaries:
             notes.append("A star is a primary, in the colour of its band. It blocks that band inside its circle.")
         if self._stride > 1 and self.only is None:
-            notes.append(f"The slider has the first {FIRST_FRAMES} rounds, then 1 in {self._stride:,}, and the last.")
+            first = counted(max(self._first_frames, 1), "round")
+            notes.append(f"The slider has the first {first}, then 1 in {self._stride:,}, and the last.")
         if self.run.world.bands > style.DISTINCT_BANDS:
             notes.append(f"Colours and shapes repeat after {style.DISTINCT_BANDS} bands: point at a user for its band.")
         return notes
