@@ -3,6 +3,7 @@
 The station sees a rule that plays in the run's rounds, so a user without a clock pays nothing for this.
 """
 
+from collections.abc import Mapping
 from math import ceil, isnan
 from numbers import Real
 from operator import attrgetter
@@ -10,10 +11,8 @@ from typing import Any, NamedTuple
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.actions import Announcement, Choice
+from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.settings import MAX_ROUNDS
-
-_SCANS, _LEVELS = ("sensed", "load"), ("_db", "_dbm")
-"""Fields, and endings of fields, that say how things stand. Only their latest value agrees with what was last heard."""
 
 
 class OwnTime(NamedTuple):
@@ -30,35 +29,53 @@ class OwnTime(NamedTuple):
         return max(0, (own_round - (self.phase > 0)) * self.period + self.phase)
 
 
-class Fold:
-    """A field over several rounds, in its own type: a flag that was ever set, the latest whole number, or a mean."""
+class Mean:
+    """Of a field over several rounds."""
 
-    __slots__ = ("count", "excess", "first", "is_whole", "latest")
+    __slots__ = ("count", "excess", "first")
 
     def __init__(self, first: float) -> None:
-        self.first = self.latest = first
-        self.count, self.is_whole = 1, isinstance(first, int)
+        self.first = first
+        self.count = 1
         self.excess = 0.0
         """The sum of the differences from the first value, so that the mean of equal values is exactly that value."""
 
     def add(self, value: float) -> None:
         self.count += 1
-        self.latest = value
         if value != self.first:
             self.excess += value - self.first
+
+    def result(self) -> float:
+        return self.first + self.excess / self.count
+
+
+class ByType(Mean):
+    """Where the model declares nothing: a flag that was ever set, the latest whole number, or else the mean."""
+
+    __slots__ = ("is_whole", "latest")
+
+    def __init__(self, first: float) -> None:
+        super().__init__(first)
+        self.latest = first
+        self.is_whole = isinstance(first, int)
+
+    def add(self, value: float) -> None:
+        super().add(value)
+        self.latest = value
+        if value != self.first:
             self.is_whole &= isinstance(value, int)
 
     def result(self) -> float:
         if isinstance(self.first, bool):
             return self.first or self.excess > 0
-        return self.latest if self.is_whole else self.first + self.excess / self.count
+        return self.latest if self.is_whole else super().result()
 
 
 class ListFold:
-    """The same for a field with a value for each band, or for each neighbour."""
+    """For a field with a value for each band, or for each neighbour."""
 
-    def __init__(self, first: list[float]) -> None:
-        self.folds = [Fold(value) for value in first]
+    def __init__(self, fold: type[Mean], first: list[float]) -> None:
+        self.folds = [fold(value) for value in first]
 
     def add(self, values: list[float]) -> None:
         for fold, value in zip(self.folds, values, strict=True):
@@ -71,8 +88,9 @@ class ListFold:
 class OnOwnClock(Rule):
     """Stands between the station and a rule. It keeps the rule's choice, and gathers outcomes for its next decision."""
 
-    def __init__(self, rule: Rule, time: OwnTime) -> None:
+    def __init__(self, rule: Rule, time: OwnTime, over_period: Mapping[str, OverPeriod]) -> None:
         self.rule, self.time = rule, time
+        self.over_period = over_period
         rule.joined, rule.rounds = time.at(rule.joined), time.at(rule.rounds - 1) + 1
         self.rests_until = self.next_choice_in = 0
         self.announced_in = -1
@@ -113,10 +131,14 @@ class OnOwnClock(Rule):
             for name, fold in self.folds.items():
                 fold.add(getattr(seen, name))
             return
-        self.band, self.folds = seen.band, {"throughput": Fold(seen.throughput)}
+        self.band = seen.band
+        self.folds = {"throughput": Mean(seen.throughput)}
         for name, value in getattr(seen, "__dict__", {}).items():
-            if name not in _SCANS and not name.endswith(_LEVELS):
-                self.folds[name] = ListFold(value) if isinstance(value, list) else Fold(value)
+            declared = self.over_period.get(name)
+            if declared == "last" or name == "sensed":  # the last round's observation has that value already
+                continue
+            fold = Mean if declared == "mean" else ByType
+            self.folds[name] = ListFold(fold, value) if isinstance(value, list) else fold(value)
 
     def _decide(self, seen: Observation) -> None:
         """`seen` is of the last round, and becomes that of the whole period."""

@@ -74,7 +74,7 @@ class Station:
         rule.neighbours, rule.weights = place.neighbours, place.weights
         self.clock: OnOwnClock | None = None
         if place.clock and place.clock[0] > 1:
-            self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock))
+            self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock), place.over_period or {})
 
     def collect_values(self, by_user: dict[int, recorded_values.Values] | None) -> None:
         """Has the rule record its values into `by_user`. Users may share one, so an engine checks it once a round."""

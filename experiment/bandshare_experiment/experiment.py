@@ -237,6 +237,7 @@ class Experiment:
             needs=self._outcome_fields[index],
             controls=self._controls_of(user) or None,
             clock=(int(self.clocks[0][user]), int(self.clocks[1][user])) if self.clocks and rule.clock else None,
+            over_period=rule.over_period if rule.clock else None,
         )
 
     def _controls_of(self, user: int) -> dict[str, tuple[float, ...]]:

@@ -1,9 +1,12 @@
 """What a user is told before the first round. Nothing else about the world reaches its rule."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from bandshare_protocol.settings import Announcing, Payoff
+
+OverPeriod = Literal["mean", "last"]
+"""How a field of the outcome is carried over the rounds between two decisions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,3 +44,5 @@ class Place:
     """For each control of the model, the values that it may choose, in the scenario's order."""
     clock: tuple[int, int] | None = None
     """Its period and its phase, in rounds. None if it decides in every round."""
+    over_period: dict[str, OverPeriod] | None = None
+    """With a clock, for those of its `needs` for which the model declares it."""

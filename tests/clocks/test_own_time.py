@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import bandshare
 from bandshare.theory.settling import Course
 from bandshare_agents.registry import BUILT_IN, FIXED
 from bandshare_agents.rule import Rule
@@ -57,9 +58,13 @@ def test_it_moves_on_its_beat_and_counts_its_own_rounds(phase, join, moves, join
     assert [seen.throughput for seen in rule.told] == [(a + b - 1) / 2 for a, b in zip(firsts, moves, strict=False)]
 
 
-def test_each_field_is_folded_in_its_own_type():
-    station, rule = started((3, 0))
+def test_each_field_is_folded_as_declared_or_else_in_its_own_type():
+    declared = dict.fromkeys(("load", "sinr_db", "neighbour_dbm"), "last") | dict.fromkeys(("lost", "queues"), "mean")
+    station, rule = started((3, 0), over_period=declared)
     fields = {
+        "lost": ([True, False, False], 1 - 2 / 3),
+        "queues": ([[1], [2], [6]], [3.0]),
+        "noise_db": ([3.0, 8.0, 4.0], 5.0),
         "free": ([1.0, 0.0, 0.5], 0.5),
         "collided": ([False, True, False], True),
         "jammed": ([False, False, False], False),
@@ -162,7 +167,8 @@ def test_on_one_clock_a_rule_plays_the_same_run_slowly_for_the_same_messages(rul
 
 @pytest.mark.parametrize("scenario", ["graphical", "office"])
 def test_under_random_phases_every_rule_moves_only_on_its_own_beat(scenario):
-    groups = [{"rule": rule, "count": 2, "period": [2, 5], "phase": "random"} for rule in DECIDING]
+    rules = [rule for rule in DECIDING if (scenario, rule) != ("office", "best-response")]  # which is refused
+    groups = [{"rule": rule, "count": 2, "period": [2, 5], "phase": "random"} for rule in rules]
     experiment = experiment_of(scenario, {"rounds": 80, "groups": groups, "peer_links": {"loss": 0.2, "delay": 2}})
     periods, phases = experiment.clocks
     rounds, users = np.nonzero(np.diff(whole_run(experiment).band, axis=0))
@@ -210,3 +216,48 @@ def test_lastra_is_at_equilibrium_as_often_as_in_the_reference(case):
     runs, (mean, error), chosen = 6, SHARES[case], trial(*case)
     shares = [chosen.one_run(seed)["share"] for seed in range(runs)]
     assert np.mean(shares) == pytest.approx(mean, abs=3 * error * (RUNS / runs) ** 0.5)
+
+
+LEVELS = """
+from bandshare import Model, Rule, outcome
+
+class Ramp(Model):
+    def expected(self, availability, actions):
+        return availability[actions.band]
+
+    @outcome()
+    def plain_db(self, availability, actions):
+        return availability[actions.band]
+
+    @outcome(over_period="last")
+    def latest(self, availability, actions):
+        return availability[actions.band]
+
+class Reader(Rule):
+    needs = ("plain_db", "latest")
+
+    def start(self):
+        return 0
+
+    def choose(self, seen):
+        return {(0.5, 0.25): 1}.get((seen.plain_db, seen.latest), 0)
+"""
+
+
+@pytest.mark.parametrize("engine", ["memory", "processes"])
+def test_an_outcome_is_carried_as_its_model_declares_whatever_its_name(tmp_path, engine):
+    (tmp_path / "levels.py").write_text(LEVELS)
+    scenario = {
+        "rounds": 5,
+        "spectrum": {"availability": [0.75, 1], "feedback": "expected"},
+        "changes": [{"round": 2, "availability": [0.25, 1]}],
+        "payoff": {"model": f"{tmp_path}/levels.py:Ramp"},
+        "groups": [{"rule": f"{tmp_path}/levels.py:Reader", "count": 1, "period": 4}],
+    }
+    run = bandshare.run(scenario, on=engine, out=tmp_path / "run", progress=False)
+    assert run.rounds["band"].tolist() == [0, 0, 0, 0, 1]
+
+
+def test_an_unknown_way_over_a_period_is_refused():
+    with pytest.raises(ValueError, match='Give "mean" or "last"'):
+        bandshare.outcome(over_period="median")

@@ -62,7 +62,7 @@ class GraphGame(Model):
         levels = self.levels(availability)[:, None, :]
         return self.rounded((levels if self.local is None else levels * self.local) * self.reach(rivals, neighbours))
 
-    @outcome(per_band=True)
+    @outcome(per_band=True, over_period="last")
     def load(self, availability: Floats, actions: Actions) -> Numbers:
         """The neighbours on each band."""
         both = (bands for bands in (actions.band, actions.second_band) if bands is not None)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 
 import numpy as np
 from pydantic import ConfigDict
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
+from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.validation import Settings
 
 if TYPE_CHECKING:
@@ -28,15 +29,23 @@ class Control:
     """If given, the only values that it takes. A rule may then choose any of them, unless its group lists fewer."""
 
 
-def outcome(per_band: bool = False, per_neighbour: bool = False) -> Callable[[Method], Method]:
+def outcome(
+    per_band: bool = False, per_neighbour: bool = False, *, over_period: OverPeriod | None = None
+) -> Callable[[Method], Method]:
     """Marks a method as a field of the outcome, which is worked out only for rules that name it in `needs`.
 
     The method takes what `expected` does, with the round's own availability. It returns [user], or [user, band],
     or a value for each of `graph.links`, which a rule gets as a list in the order of its neighbours.
+
+    `over_period` is what a user who decides once in several rounds is told: their "mean", or the "last" value.
+    By default it is the mean of floats, the last of whole numbers, and whether a flag was ever set.
     """
+    if over_period not in (None, *get_args(OverPeriod)):
+        raise ValueError(f'over_period is {over_period!r:.40}. Give "mean" or "last", or leave it out')
 
     def mark(method: Method) -> Method:
         method.per_band, method.per_neighbour = per_band, per_neighbour  # type: ignore[attr-defined]
+        method.over_period = over_period  # type: ignore[attr-defined]
         return method
 
     return mark

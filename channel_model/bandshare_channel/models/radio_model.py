@@ -127,7 +127,7 @@ class RadioModel(Model):
         rough[own] *= power.take(cells) < loudest
         return rough.argmax(axis=1), rough.max(axis=1) - now
 
-    @outcome(per_band=True)
+    @outcome(per_band=True, over_period="last")
     def load(self, availability: Floats, actions: Actions) -> Numbers:
         """How many other links would disturb the user on each band."""
         pairs, counts = self._near_pairs[0], np.zeros((self.bands, self.users), np.int64)
@@ -153,28 +153,28 @@ class RadioModel(Model):
                 collided[victims[burdens >= self.disturbing]] = True
         return collided.reshape(actions.band.shape)
 
-    @outcome()
+    @outcome(over_period="last")
     def signal_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The power that the user's receiver gets from its own transmitter, or would get if it were not silent."""
         return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]))
 
-    @outcome(per_band=True)
+    @outcome(per_band=True, over_period="last")
     def interference_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The noise and the other links' power on each band, at the user's receiver, while they all transmit."""
         return _in_db(self.noise + self.interference(actions))
 
-    @outcome()
+    @outcome(over_period="last")
     def sinr_db(self, availability: Floats, actions: Actions) -> Floats:
         """`signal_dbm` less `interference_dbm` on the user's band."""
         floor = (self.noise + self.interference(actions))[self.everyone, actions.band]
         return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]) / floor)
 
-    @outcome(per_neighbour=True)
+    @outcome(per_neighbour=True, over_period="last")
     def neighbour_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """How strongly the user's transmitter hears each neighbour's, as a scan of all bands would find it."""
         return self._beacons(self._neighbour_gains[1], actions)
 
-    @outcome(per_neighbour=True)
+    @outcome(per_neighbour=True, over_period="last")
     def neighbour_rx_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The same at the user's receiver."""
         return self._beacons(self._neighbour_gains[0], actions)

@@ -17,6 +17,7 @@ from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import Outcome
+from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
@@ -49,6 +50,8 @@ class GroupRule:
     """Whether it needs an outcome with a value for each neighbour."""
     clock: Clock | None = None
     """None if its users decide in every round."""
+    over_period: dict[str, OverPeriod] = field(default_factory=dict)
+    """For those of its needs for which the model declares it."""
 
     @property
     def knows_neighbours(self) -> bool:
@@ -147,9 +150,16 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
     needs += offer.needs_of(found.rule_class, group.rule, where)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
-    measures = any(getattr(model, name).per_neighbour for name in model.outcomes().keys() & needs)
-    needs = tuple(dict.fromkeys(needs))
-    return replace(checked, needs=needs, controls=controls, demand=demand, measures_neighbours=measures, clock=clock)
+    outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
+    return replace(
+        checked,
+        needs=tuple(dict.fromkeys(needs)),
+        controls=controls,
+        demand=demand,
+        measures_neighbours=any(outcome.per_neighbour for outcome in outcomes.values()),
+        clock=clock,
+        over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
+    )
 
 
 def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:
