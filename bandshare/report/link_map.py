@@ -82,7 +82,7 @@ class LinkMap(Film):
         counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, "off the air")) if who.any()]
         return Frame(
             block.first + row,
-            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; {WORST} arrows each" * thinned,
+            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; worst {WORST} shown" * thinned,
             actions.band[self.users].astype(np.int16),
             self._second_bands(actions.second_band),
             np.empty(0, np.uint8),

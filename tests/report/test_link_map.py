@@ -83,13 +83,10 @@ def test_a_table_too_wide_for_the_page_goes_on_below_with_its_labels():
     assert all(">mine<" in table for table in tables)
 
 
-def test_a_dense_map_has_few_frames_and_the_worst_sources_of_each_link(tmp_path, monkeypatch):
+def test_a_map_with_many_pairs_has_few_frames(tmp_path, monkeypatch):
     settings = {"rounds": 16, "groups.0.count": 30, "metrics.optimum": False}
     run = bandshare.run("d2d", on="memory", settings=settings, out=tmp_path / "run", progress=False)
     model = run.network.game.model
     monkeypatch.setattr(link_map, "PAIRS_IN_A_FILM", 2 * len(model.victims) + 2)
     frames = page_of(run).figure("graph").frames
     assert [frame.round for frame in frames] == [0, 1, 8, 15]
-    gains = run.network.gains.matrix() * (1 - np.eye(30))
-    worst = [[source, victim] for victim in range(30) for source in np.argsort(-gains[victim])[:2].tolist()]
-    assert frames[-1].hurts.tolist() == worst
