@@ -1,6 +1,7 @@
 """`bandshare sweep` and `compare`."""
 
 import json
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -109,13 +110,15 @@ def _play(
     **own: Any,
 ) -> "Sweep":
     from bandshare.api import resume_sweep
+    from bandshare.results.ways import NotCompiledWarning
 
     if resume and any(option not in (None, [], {}) for option in (scenario, runs, vary, *own.values())):
         raise InputError(
             "--resume finishes what its folder holds. "
             "With it, give only --workers, --scheduler, --compiled, --interpreted, --columns or --json."
         )
-    with rules_print_to_stderr():
+    with rules_print_to_stderr(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotCompiledWarning)  # the command's own output says so
         if resume:
             return resume_sweep(resume, workers, scheduler, compiled)
         if scenario is None:
@@ -148,9 +151,7 @@ def _show(result: "Sweep", as_json: bool, columns: str | None) -> None:
     if as_json:
         print(json.dumps(result.summary, indent=2))
         return
-    from bandshare.results.ways import ways_of
-
-    print(*ways_of(result.summary), sep="\n")
+    print(*result.played, sep="\n")
     print(f"Results are in {result.folder}, and figures in its report.html\n")
     result.show(columns)
     print(f"To play a row again over a real broker, here the last:\n  {result.command(-1)}")

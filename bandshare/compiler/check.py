@@ -1,5 +1,6 @@
 """Holds the machine code against the interpreter, before a sweep relies on it."""
 
+import hashlib
 from collections.abc import Sequence
 from time import process_time
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bandshare.compiler.engine import engines_for
 from bandshare.compiler.machine import load
-from bandshare.compiler.program import CannotCompileError, Program, Verdict
+from bandshare.compiler.program import NO_QUICKER, CannotCompileError, Program, Verdict
 from bandshare.compiler.translations import program_for
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
@@ -15,8 +16,9 @@ from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
 
 DIFFERS = "the machine code and the interpreter played seed {} differently, which is a fault in bandshare"
-NO_QUICKER = "so few runs side by side are no quicker as machine code"
 FEW_RUNS = 2
+CLOCK_TICK = 1e-3
+"""On some systems, a shorter check seems to take no time."""
 
 
 def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, together: int | None = None) -> Verdict:
@@ -25,9 +27,19 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
     Given how many runs would be played `together`, it also refuses machine code that would be slower.
     The machine code goes first. So a rule that prints or writes files is never interpreted here, and does that once.
     """
-    rounds = min(rounds, experiment.world.rounds)
     try:
-        load(program := program_for(experiment))
+        program = program_for(experiment)
+    except (CannotCompileError, BandshareError) as error:
+        return Verdict(None, str(error))
+    return _verdict_on_program(program, experiment, seeds, min(rounds, experiment.world.rounds), together)
+
+
+def _verdict_on_program(
+    program: Program, experiment: Experiment, seeds: Sequence[int], rounds: int, together: int | None
+) -> Verdict:
+    try:
+        load(program)
+        check_began = process_time()
         runs = [experiment.with_seed(seed) for seed in seeds[: 1 if together == 1 else 2]]
         compiled, seconds, were_joined = _played(runs, program, rounds)
         interpreter, began = MemoryEngine(runs[-1]), process_time()
@@ -38,7 +50,17 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
     sharing = together if together and were_joined else 1
     if together and sharing <= FEW_RUNS and seconds > sharing * (process_time() - began):
         return Verdict(None, NO_QUICKER)
-    return Verdict(program, "", interpreter.medium.round)
+    return Verdict(program, "", interpreter.medium.round, process_time() - check_began)
+
+
+def checked_further(verdict: Verdict, experiment: Experiment, seeds: Sequence[int], seconds: float) -> Verdict:
+    """Checks as many rounds as fit into what the last check left of these seconds, if those are more than it had."""
+    seconds_per_round = max(verdict.check_seconds, CLOCK_TICK) / verdict.checked_rounds
+    rounds = min(int((seconds - verdict.check_seconds) / seconds_per_round), experiment.world.rounds)
+    if rounds <= verdict.checked_rounds:
+        return verdict
+    assert verdict.program
+    return _verdict_on_program(verdict.program, experiment, seeds, rounds, None)
 
 
 def _played(runs: list[Experiment], program: Program, rounds: int) -> tuple[list[dict[str, bytes]], float, bool]:
@@ -50,4 +72,5 @@ def _played(runs: list[Experiment], program: Program, rounds: int) -> tuple[list
 
 
 def cells_of(block: Block) -> dict[str, bytes]:
-    return {name: np.asarray(values).tobytes() for name, values in block.columns.items()}
+    """A digest of each column, since the rounds of a long run would not fit into memory."""
+    return {name: hashlib.sha256(np.asarray(values).tobytes()).digest() for name, values in block.columns.items()}

@@ -11,6 +11,8 @@ C_FUNCTIONS = {
 HOST = "host_"
 """Under their own names, LLVM would put other arithmetic in their place, such as x · x for pow(x, 2)."""
 
+NO_QUICKER = "so few runs side by side are no quicker as machine code"
+
 Outcomes = tuple[tuple[str, type, str], ...]
 
 
@@ -45,3 +47,5 @@ class Verdict(NamedTuple):
     reason: str
     """Why not."""
     checked_rounds: int = 0
+    check_seconds: float = 0.0
+    """The processor time that checking them took."""

@@ -16,6 +16,7 @@ from bandshare.display.words import lowered, plain, toml_value
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.knowledge import knowledge_in_words
+from bandshare.results.ways import ways_of
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
@@ -87,6 +88,11 @@ class Sweep:
 
         frame = pd.DataFrame(self._table_rows())
         return frame.astype({name: float for name in frame if frame[name].isna().all()})
+
+    @property
+    def played(self) -> list[str]:
+        """In sentences: how many runs were compiled, how many were interpreted, and why."""
+        return ways_of(self.summary)
 
     def command(self, row: "int | Mapping[str, Any]" = 0) -> str:
         """The shell command that plays a row of `runs`, or the row with this number, again over a real broker."""

@@ -8,6 +8,10 @@ PLAYED = "played"
 MOST_REASONS = 5
 
 
+class NotCompiledWarning(UserWarning):
+    """A sweep wanted machine code, and fell back to the interpreter. Its results are the same."""
+
+
 def ways_of(summary: dict[str, Any]) -> list[str]:
     ways, interpreted = summary.get(PLAYED, []), Counter[str]()
     for way in ways:

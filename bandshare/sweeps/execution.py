@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
@@ -16,7 +17,7 @@ from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.results.comparison import Comparison
 from bandshare.results.sweep import DEFINITIONS, FORMAT, SUMMARY, Summary, Sweep, read_summary, resume_command
-from bandshare.results.ways import PLAYED
+from bandshare.results.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
 from bandshare.sweeps.journal import Journal, open_journal
@@ -80,6 +81,10 @@ def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
                     raise
                 except RunError as error:
                     raise RunError(f"{error}\nThen, to go on: {resume_command(folder, plan.kind)}") from None
+            if fallen := [each.way() for each in played if each.fell_back]:
+                warnings.warn(
+                    " ".join(ways_of({PLAYED: fallen})), NotCompiledWarning, stacklevel=3
+                )  # at the API's caller
     return _delivered(folder)
 
 

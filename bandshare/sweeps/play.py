@@ -1,13 +1,14 @@
 """How seeds are played: as machine code where that pays and gives the interpreter's rounds, and else interpreted."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, tee
-from typing import Any, Generic, Protocol, TypeVar
+from time import process_time
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from bandshare.compiler.program import CannotCompileError, Program, Verdict
+from bandshare.compiler.program import NO_QUICKER, CannotCompileError, Program, Verdict
 from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare.sweeps.pool import WorkerPool, batch_size, each_seed
 from bandshare_channel.block import Block, rounds_in_a_block
@@ -22,9 +23,14 @@ LEAST_WORK, LEAST_WORK_OF_A_SETTING = 2_000_000, 200_000
 """Below this, the interpreter is done before the machine code is loaded and checked. See `Seeds.work`."""
 STEPS_OF_A_ROUND, STEPS_OF_A_RADIO_ROUND = 15, 500
 CHECKED_SHARE, MOST_CHECKED_AGENT_ROUNDS = 0.02, 50_000
+"""Of the first check, which comes before anything is known of what the sweep costs."""
+TIME_FOR_CHECKING = 0.1
+"""The share of a setting's processor time within which a second check goes on to the late rounds."""
 USERS_SIDE_BY_SIDE, MOST_RUNS_SIDE_BY_SIDE, CELLS_SIDE_BY_SIDE = 4000, 200, 1 << 23
 """Enough users to hide the cost of a round's NumPy calls, and few enough for the processor's cache."""
 TOO_SMALL, NOT_WANTED = "the sweep is too small to gain from compiling", "compiling was turned off"
+BY_CHOICE = (TOO_SMALL, NOT_WANTED, NO_QUICKER)
+"""With any other reason, the machine code was wanted and could not be used."""
 
 
 class Fold(Protocol[Result]):
@@ -37,6 +43,16 @@ class Fold(Protocol[Result]):
 
 
 FoldOf = Callable[[Experiment], Fold[Any]]
+
+
+class Answer(NamedTuple):
+    """What a worker made of some seeds."""
+
+    batches: list[Any]
+    gave_up: str = ""
+    """Why the machine code left these seeds to the interpreter, if it did."""
+    verdict: Verdict | None = None
+    """That of the second check, which comes with a setting's first answer."""
 
 
 @dataclass
@@ -81,6 +97,11 @@ class Seeds:
         except BandshareError as error:
             raise type(error)(f"With {self.label}. {error}" if self.label else str(error)) from None
 
+    @property
+    def fell_back(self) -> bool:
+        """Whether some of its runs were interpreted although machine code was wanted."""
+        return self.compiled < len(self.left) and self.verdict.reason not in BY_CHOICE
+
     def way(self) -> dict[str, Any]:
         """As a sweep's summary has it."""
         return {
@@ -104,17 +125,32 @@ class Player(Generic[Gathered]):
     def batches(self, settings: Sequence[Seeds]) -> Iterator[tuple[int, Sequence[int], Gathered]]:
         """Each setting's position, with a batch of its seeds and what they gave. The way of playing alters no batch."""
         self._try_compiling(settings)
+        refuted = yield from self._played(dict(enumerate(settings)))
+        yield from self._played(refuted)
+
+    def _played(
+        self, settings: dict[int, Seeds]
+    ) -> Generator[tuple[int, Sequence[int], Gathered], None, dict[int, Seeds]]:
+        """Returns the settings whose machine code failed its second check. Nothing that they gave is passed on."""
+        refuted = {}
         jobs, to_submit = tee(self._jobs(settings))
-        results = self.pool.map_batches((call, settings[at].packed, seeds) for at, seeds, call in to_submit)
+        answers = self.pool.map_batches((call, settings[at].packed, seeds) for at, seeds, call in to_submit)
         for index, seeds, _ in jobs:
             setting = settings[index]
-            gathered, reason = setting.next_of(results)
-            if reason:
-                setting.verdict = setting.verdict._replace(reason=reason)
+            answer = setting.next_of(answers)
+            if answer.verdict:
+                setting.verdict = answer.verdict
+                if not answer.verdict.program:
+                    refuted[index] = setting
+            if index in refuted:
+                continue
+            if answer.gave_up:
+                setting.verdict = setting.verdict._replace(reason=answer.gave_up)
             elif setting.verdict.program:
                 setting.compiled += len(seeds)
-            for first, batch in zip(range(0, len(seeds), setting.batch_size), gathered, strict=True):
+            for first, batch in zip(range(0, len(seeds), setting.batch_size), answer.batches, strict=True):
                 yield index, seeds[first : first + setting.batch_size], batch
+        return refuted
 
     def _try_compiling(self, settings: Sequence[Seeds]) -> None:
         def rules_of(setting: Seeds) -> tuple[str, ...]:
@@ -140,13 +176,16 @@ class Player(Generic[Gathered]):
         checked = min(CHECKED_SHARE * len(setting.left) * rounds, MOST_CHECKED_AGENT_ROUNDS / users)
         return partial(_verdict, rounds=max(3, int(checked)), together=setting.side_by_side(self.pool.size))
 
-    def _jobs(self, settings: Sequence[Seeds]) -> Iterator[tuple[int, Sequence[int], "partial[Any]"]]:
-        for index, setting in enumerate(settings):
+    def _jobs(self, settings: dict[int, Seeds]) -> Iterator[tuple[int, Sequence[int], "partial[Answer]"]]:
+        for index, setting in settings.items():
             size, program, left = setting.batch_size, setting.verdict.program, setting.left
             together = setting.side_by_side(self.pool.size) if program else 1
             call = partial(_play, self.fold_of, self.gather, size, program, together)
             step = size * max(1, round(together / size))
-            yield from ((index, left[first : first + step], call) for first in range(0, len(left), step))
+            for first in range(0, len(left), step):
+                checks = first == 0 and program and setting.verdict.checked_rounds < setting.experiment.world.rounds
+                job = partial(_play_and_check, call, setting.verdict, len(left)) if checks else call
+                yield index, left[first : first + step], job
 
 
 def fold_seeds(
@@ -169,6 +208,21 @@ def _verdict(experiment: Experiment, seeds: Sequence[int], rounds: int, together
     return verdict_on(experiment, seeds, rounds, together)
 
 
+def _play_and_check(
+    play: "partial[Answer]", verdict: Verdict, runs: int, experiment: Experiment, seeds: Sequence[int]
+) -> Answer:
+    """These seeds show what all the `runs` will cost, and so how many rounds the check can afford."""
+    from bandshare.compiler.check import checked_further
+    from bandshare.compiler.machine import load
+
+    assert verdict.program
+    load(verdict.program)  # which a worker does only once
+    began = process_time()
+    answer = play(experiment, seeds)
+    seconds_of_all = (process_time() - began) * runs / len(seeds)
+    return answer._replace(verdict=checked_further(verdict, experiment, seeds, TIME_FOR_CHECKING * seconds_of_all))
+
+
 def _play(
     fold_of: FoldOf,
     gather: Callable[[Iterable[Any]], Gathered],
@@ -177,8 +231,8 @@ def _play(
     together: int,
     experiment: Experiment,
     seeds: Sequence[int],
-) -> tuple[list[Gathered], str]:
-    """What each batch of `size` seeds gave, and why the machine code gave up, if it did."""
+) -> Answer:
+    """Each batch of the answer has `size` seeds."""
 
     def gathered(results: Iterator[Any]) -> list[Gathered]:
         return [gather(islice(results, size)) for _ in range(0, len(seeds), size)]
@@ -186,10 +240,10 @@ def _play(
     reason = ""
     if program:
         try:
-            return gathered(_compiled(experiment, seeds, fold_of, program, together)), ""
+            return Answer(gathered(_compiled(experiment, seeds, fold_of, program, together)))
         except (CannotCompileError, BandshareError) as error:  # the interpreter will raise the second, with its seed
             reason = str(error)
-    return gathered(each_seed(partial(interpreted, fold_of), experiment, seeds)), reason
+    return Answer(gathered(each_seed(partial(interpreted, fold_of), experiment, seeds)), reason)
 
 
 def _compiled(

@@ -7,8 +7,11 @@ import pytest
 import bandshare
 from bandshare import RunError
 from bandshare.compiler import cache, check
-from bandshare.results.ways import ways_of
-from tests.playing import experiment_of
+from bandshare.results.ways import NotCompiledWarning
+from bandshare.sweeps import play
+from bandshare.sweeps.packed_experiment import PackedExperiment
+from bandshare_experiment.store.digest import Digest
+from tests.playing import digest_of, experiment_of
 from tests.sweeps.own_files import assert_same_results, start
 
 RULE = """import os
@@ -29,12 +32,13 @@ def own(line):
     return {"groups.0": {"rule": "own.py:Own", "count": 4}, "rounds": 320}
 
 
+@pytest.mark.filterwarnings("error::bandshare.results.ways.NotCompiledWarning")
 def test_a_large_sweep_is_compiled_and_has_the_interpreters_tables():
     options = {"settings": {"rounds": 400}, "vary": {"groups.0.epsilon": [0.01, 0.2]}}
     compiled = bandshare.sweep("network1", 70, **options)
     assert compiled.summary["played"] == [{"compiled": 70, "interpreted": 0, "checked_rounds": 400, "reason": None}] * 2
     interpreted = bandshare.sweep("network1", 70, compiled=False, **options)
-    assert ways_of(interpreted.summary) == ["140 runs were interpreted: compiling was turned off."]
+    assert interpreted.played == ["140 runs were interpreted: compiling was turned off."]
     assert_same_results(compiled, interpreted)
 
 
@@ -45,8 +49,9 @@ def test_a_small_sweep_is_interpreted_and_says_so():
 
 def test_a_rare_obstacle_sends_its_runs_to_the_interpreter_and_is_named():
     settings = own("open('log', 'a').write('x')")
-    result = bandshare.sweep("network2", 40, settings=settings, compiled=True)
-    assert f"{Path('own.py').absolute()}, line 9: open() is not compiled" in ways_of(result.summary)[-1]
+    with pytest.warns(NotCompiledWarning, match=r"runs were interpreted: .*line 9: open\(\) is not compiled"):
+        result = bandshare.sweep("network2", 40, settings=settings, compiled=True, progress=False)
+    assert f"{Path('own.py').absolute()}, line 9: open() is not compiled" in bandshare.load(result.folder).played[-1]
     written = Path("log").read_text()
     Path("log").unlink()
     assert_same_results(result, bandshare.sweep("network2", 40, settings=settings, compiled=False))
@@ -81,6 +86,51 @@ def test_machine_code_that_plays_otherwise_is_refused(monkeypatch):
     monkeypatch.setattr(check, "program_for", lambda _: other)
     verdict = check.verdict_on(experiment_of("network2", {"groups.0": {"rule": "thompson", "count": 10}}), [1, 2], 20)
     assert (verdict.program, verdict.reason) == (None, check.DIFFERS.format(2))
+
+
+class InThisProcess:
+    """Stands for the pool of workers, which would not see what a test has patched."""
+
+    size = 2
+
+    def map_batches(self, work):
+        return (function(packed.open(), seeds) for function, packed, seeds in work)
+
+
+class DigestFold(Digest):
+    def __init__(self, experiment):
+        super().__init__()
+
+    result = Digest.hex
+
+
+def played_here(monkeypatch, experiment, runs):
+    """How the seeds were played, and their digests, after a first check of only 20 rounds."""
+    monkeypatch.setattr(play, "LEAST_WORK", 0)
+    monkeypatch.setattr(play, "LEAST_WORK_OF_A_SETTING", 0)
+    monkeypatch.setattr(play, "MOST_CHECKED_AGENT_ROUNDS", 20 * experiment.users)
+    seeds = play.Seeds(experiment, PackedExperiment.of(experiment), range(runs))
+    digests = [
+        digest for *_, batch in play.Player(InThisProcess(), DigestFold, list).batches([seeds]) for digest in batch
+    ]
+    return seeds.way(), digests
+
+
+def test_the_check_covers_a_whole_run_only_where_that_is_a_small_part_of_the_sweep(monkeypatch):
+    experiment = experiment_of("network1", {"rounds": 200, "groups.0": {"rule": "random", "count": 10}})
+    assert played_here(monkeypatch, experiment, 3000)[0]["checked_rounds"] == 200
+    assert played_here(monkeypatch, experiment, 8)[0]["checked_rounds"] < 200
+
+
+def test_machine_code_that_differs_only_in_late_rounds_gives_no_result(monkeypatch):
+    faulty = check.program_for(experiment_of("network2", own("pass")))
+    Path("late.py").write_text(RULE.replace("< 0.1", "< 2").format("return 1 - seen.band"))
+    experiment = experiment_of("network2", {"groups.0": {"rule": "late.py:Own", "count": 4}, "rounds": 320})
+    monkeypatch.setattr(check, "program_for", lambda _: faulty)
+    monkeypatch.setattr(play, "TIME_FOR_CHECKING", 1000)
+    way, digests = played_here(monkeypatch, experiment, 12)
+    assert (way["compiled"], way["reason"]) == (0, check.DIFFERS.format(1))
+    assert digests == [digest_of(experiment.with_seed(seed)) for seed in range(12)]
 
 
 def test_check_rule_names_the_line_that_stands_in_the_way():
