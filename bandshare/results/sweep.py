@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
 from bandshare.display.words import lowered, plain, toml_value
-from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.knowledge import knowledge_in_words
 from bandshare.results.ways import ways_of
@@ -58,8 +58,8 @@ class Sweep:
         self.summary: Summary = read_summary(self.folder)
         self._best: dict[str | None, BestSetting] = {}
         if not self.summary["complete"]:
-            command = resume_command(Path(folder), self.summary["kind"])
-            raise InputError(f"{folder} is not finished. If it is no longer running, finish it with: {command}")
+            cure = how_to_go_on(Path(folder), self.summary)
+            raise InputError(f"{folder} is not finished. If it is no longer running, go on with it: {cure}")
 
     @property
     def keys(self) -> list[str]:
@@ -224,8 +224,20 @@ def read_summary(folder: Path) -> Summary:
     return summary
 
 
-def resume_command(folder: Path, kind: str) -> str:
-    return shlex.join(["bandshare", COMMANDS[kind], "--resume", str(folder)])
+def added_metrics_of(summary: Summary) -> list[str]:
+    built_in = {metric.name for metric in BUILT_IN}
+    return [name for name in summary.get("metrics", ()) if name not in built_in]
+
+
+def how_to_go_on(folder: Path, summary: Summary) -> str:
+    """With an unfinished sweep. Its folder does not hold the code of added metrics, so --resume would lack them."""
+    command = COMMANDS[summary["kind"]]
+    if added := added_metrics_of(summary):
+        return (
+            f"in Python, add the same metrics ({', '.join(added)}), "
+            f"and repeat the call of bandshare.{command} with out={str(folder)!r}"
+        )
+    return shlex.join(["bandshare", command, "--resume", str(folder)])
 
 
 def rerun_command(folder: Path, setting: Summary, seed: int) -> str:

@@ -16,7 +16,7 @@ from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.results.comparison import Comparison
-from bandshare.results.sweep import DEFINITIONS, FORMAT, SUMMARY, Summary, Sweep, read_summary, resume_command
+from bandshare.results.sweep import DEFINITIONS, FORMAT, SUMMARY, Summary, Sweep, how_to_go_on, read_summary
 from bandshare.results.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
@@ -25,6 +25,13 @@ from bandshare.sweeps.local_workers import cores
 from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
 from bandshare.sweeps.play import Player, Seeds
 from bandshare.sweeps.pool import WorkerPool
+from bandshare.sweeps.resumption import (
+    check_by_replay,
+    check_release,
+    is_of_another_release,
+    matching_summary,
+    saved_plan,
+)
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
@@ -53,39 +60,22 @@ class How(NamedTuple):
 def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
     refuse_unheeded([setting.experiment for setting in plan.settings])
-    summary, wanted = _outline(plan), None if out is None else Path(out).expanduser()
+    wanted = None if out is None else Path(out).expanduser()
     for setting in () if how.scheduler else plan.settings:
         check_memory(setting.experiment, min(plan.runs, how.workers or cores()))
     with WorkerPool(how.workers, how.scheduler) as pool:
+        summary = _outline(plan)
         if wanted and (wanted / SUMMARY).exists():
-            folder, summary = wanted, _matching(wanted, summary)
+            folder = wanted
+            summary = matching_summary(folder, summary)
         else:
             folder = new_folder(wanted, f"{plan.name}-{plan.kind}")
             write_json(folder / SUMMARY, summary)
-        if not summary["complete"]:
-            with open_journal(folder) as journal:
-                if "scenario" not in summary["settings"][0]:
-                    _save_scenarios(plan, folder, summary)
-                try:
-                    with ThreadPoolExecutor(1) as meanwhile:
-                        meanwhile.map(import_module, _NEEDED_AT_THE_END)
-                        played = _play_the_rest(plan, journal, pool, how)
-                    summary[PLAYED] = [each.way() for each in played]
-                    from bandshare.sweeps.aggregates import finish
-
-                    finish(plan, journal, folder, summary)
-                except KeyboardInterrupt:
-                    print(f"Interrupted. To go on: {resume_command(folder, plan.kind)}", file=sys.stderr)
-                    raise
-                except (CodeError, UnrepeatableError):
-                    raise
-                except RunError as error:
-                    raise RunError(f"{error}\nThen, to go on: {resume_command(folder, plan.kind)}") from None
-            if fallen := [each.way() for each in played if each.fell_back]:
-                warnings.warn(
-                    " ".join(ways_of({PLAYED: fallen})), NotCompiledWarning, stacklevel=3
-                )  # at the API's caller
-    return _delivered(folder)
+        played = [] if summary["complete"] else _complete(plan, folder, summary, pool, how)
+    result = _delivered(folder)
+    if fallen_back := [each.way() for each in played if each.fell_back]:
+        warnings.warn(" ".join(ways_of({PLAYED: fallen_back})), NotCompiledWarning, stacklevel=3)  # the API's caller
+    return result
 
 
 def play_rest(folder: Path, how: How) -> Sweep:
@@ -95,18 +85,42 @@ def play_rest(folder: Path, how: How) -> Sweep:
         return _delivered(folder)
     if "scenario" not in summary["settings"][0]:
         raise InputError(f"{folder} was interrupted before its scenario was saved. Give the first command again.")
-    settings = [
-        Setting.build(ScenarioFile.read(folder / each["scenario"]), each["labels"], each["set"])
-        for each in summary["settings"]
-    ]
-    plan = Plan(summary["kind"], summary["scenario"], summary["runs"], settings)
-    if summary.get("definitions") != DEFINITIONS or summary.get("metrics") != list(METRICS):
-        with open_journal(folder) as journal:
-            journal.clear()  # its rows must not be mixed with new ones
-            outline = _outline(plan)
-            outline["settings"] = [old | new for old, new in zip(summary["settings"], outline["settings"], strict=True)]
-            write_json(folder / SUMMARY, outline)
-    return play(plan, folder, how)
+    check_release(folder, summary, _release())
+    return play(saved_plan(folder, summary), folder, how)
+
+
+def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how: How) -> list[Seeds]:
+    fold_of = partial(RunFold, added=added_metrics(), priced=plan.kind == "comparison")
+    with open_journal(folder) as journal:
+        if "scenario" not in summary["settings"][0]:
+            _save_scenarios(plan, folder, summary)
+        try:
+            if is_of_another_release(summary, _release()) or added_metrics():
+                check_by_replay(folder, summary, plan, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))
+                _adopt(plan, folder, summary)
+            with ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.map(import_module, _NEEDED_AT_THE_END)
+                played = _play_the_rest(plan, journal, Player(pool, fold_of, PlayedBatch.of, how.compiled), how)
+            summary[PLAYED] = [each.way() for each in played]
+            from bandshare.sweeps.aggregates import finish
+
+            finish(plan, journal, folder, summary)
+        except KeyboardInterrupt:
+            print(f"Interrupted. To go on: {how_to_go_on(folder, summary)}", file=sys.stderr)
+            raise
+        except (CodeError, UnrepeatableError):
+            raise
+        except RunError as error:
+            raise RunError(f"{error}\nThen, to go on: {how_to_go_on(folder, summary)}") from None
+    return played
+
+
+def _adopt(plan: Plan, folder: Path, summary: Summary) -> None:
+    """Makes the folder this release's, before it gets runs that the one that began it might play otherwise."""
+    summary |= _release()
+    for setting, entry in zip(plan.settings, summary["settings"], strict=True):
+        entry["fingerprint"] = setting.fingerprint
+    write_json(folder / SUMMARY, summary)
 
 
 def _delivered(folder: Path) -> Sweep:
@@ -126,7 +140,7 @@ def _outline(plan: Plan) -> Summary:
         "metrics": list(METRICS),
         "kind": plan.kind,
         "complete": False,
-        "versions": versions(),
+        **_release(),
         "scenario": plan.name,
         "runs": plan.runs,
         "first_seed": plan.seeds[0],
@@ -135,39 +149,8 @@ def _outline(plan: Plan) -> Summary:
     }
 
 
-def _matching(folder: Path, wanted: Summary) -> Summary:
-    try:
-        stored = read_summary(folder)
-    except InputError:
-        raise InputError(
-            f"{folder} holds other results, which are never overwritten. Give --out a new folder."
-        ) from None
-    if differs := _difference(stored, wanted):
-        raise InputError(
-            f"{folder} holds another {stored['kind']}, which differs in {differs}. "
-            "Undo that change, or give --out a new folder."
-        )
-    return stored
-
-
-def _difference(stored: Summary, wanted: Summary) -> str | None:
-    """In words, the first way in which two plans differ."""
-    for key in ("kind", "runs", "first_seed"):
-        if stored[key] != wanted[key]:
-            return f"its {key.replace('_', ' ')}: {stored[key]}, not {wanted[key]}"
-    if [each["labels"] for each in stored["settings"]] != [each["labels"] for each in wanted["settings"]]:
-        return "its varied keys, their values or its contenders"
-    if stored["versions"] != wanted["versions"]:
-        return f"the versions that played it: {described(stored['versions'])}"
-    if stored.get("definitions") != wanted["definitions"]:
-        return "the definitions of its figures, which an earlier bandshare worked out (--resume plays it again)"
-    if stored.get("metrics") != wanted["metrics"]:
-        return "the metrics that it has"
-    for old, new in zip(stored["settings"], wanted["settings"], strict=True):
-        if old["fingerprint"] != new["fingerprint"]:
-            where = f" ({described(new['labels'])})" if new["labels"] else ""
-            return f"its scenario, a rule's code or an input file{where}"
-    return None
+def _release() -> Summary:
+    return {"versions": versions()}
 
 
 def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
@@ -208,14 +191,12 @@ def _file_names(file: ScenarioFile) -> set[str]:
     return scenario.files | rules
 
 
-def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, how: How) -> list[Seeds]:
+def _play_the_rest(plan: Plan, journal: Journal, player: Player[PlayedBatch], how: How) -> list[Seeds]:
     played = journal.played()
     seeds = [
         Seeds(each.experiment, each.packed, plan.seeds, played.get(at, 0), described(each.labels))
         for at, each in enumerate(plan.settings)
     ]
-    fold_of = partial(RunFold, added=added_metrics(), priced=plan.kind == "comparison")
-    player = Player(pool, fold_of, PlayedBatch.of, how.compiled)
     done, total = sum(played.values()), plan.runs * len(plan.settings)
     if done and how.progress:
         print(f"Resuming: {done:,} of {total:,} runs were already played.", file=sys.stderr)
@@ -228,7 +209,7 @@ def _play_the_rest(plan: Plan, journal: Journal, pool: WorkerPool, how: How) -> 
                 advance("Runs", done, total)
         except DiskError:
             raise
-        except BandshareError:
+        except (BandshareError, KeyboardInterrupt):
             journal.save()
             raise
     journal.save()

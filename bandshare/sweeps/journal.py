@@ -40,17 +40,17 @@ class Journal:
         self._database = database
         self._setting, self._curves = -1, Moments()
         self._next_save = 0.0
+        self._is_whole = True
+        """False while a batch is only partly added."""
         self.revise: Callable[[RunRow], RunRow] = lambda row: row
         """What `rows` does to each row, once it is known what the other runs found."""
-
-    def clear(self) -> None:
-        self._database.executescript("DELETE FROM runs; DELETE FROM curves; DELETE FROM details;")
 
     def played(self) -> dict[int, int]:
         """The number of runs of each setting that has any."""
         return dict(self._database.execute("SELECT setting, runs FROM curves"))
 
     def add(self, setting: int, batch: PlayedBatch) -> None:
+        self._is_whole = False
         if setting != self._setting:
             self._store_curves()
             self._setting, self._curves = setting, self.curves(setting, len(np.atleast_2d(batch.curves.mean)))
@@ -59,10 +59,14 @@ class Journal:
         self._database.executemany("INSERT INTO runs VALUES (?, ?, ?)", rows)
         details = [(setting, row["seed"], *each) for row, each in zip(batch.rows, batch.details, strict=True)]
         self._database.executemany("INSERT INTO details VALUES (?, ?, ?, ?)", details)
+        self._is_whole = True
         if time.monotonic() >= self._next_save:
             self.save()
 
     def save(self) -> None:
+        """Does nothing after an interruption in the middle of `add`, so that the last save stands."""
+        if not self._is_whole:
+            return
         started = time.monotonic()
         self._store_curves()
         self._database.commit()
@@ -74,6 +78,15 @@ class Journal:
         for runs, *arrays in stored.fetchall():
             return Moments(runs, *(np.frombuffer(array, "<f8").reshape(count, -1) for array in arrays))
         return Moments()
+
+    def curve_values(self, setting: int) -> int:
+        """How many means its curves hold in all."""
+        query = "SELECT length(mean) / 8 FROM curves WHERE setting = ?"
+        return int(self._database.execute(query, [setting]).fetchone()[0])
+
+    def row(self, setting: int, seed: int) -> RunRow:
+        query = "SELECT row FROM runs WHERE setting = ? AND seed = ?"
+        return dict(json.loads(self._database.execute(query, [setting, seed]).fetchone()[0]))
 
     def rows(self, setting: int) -> Iterator[list[RunRow]]:
         """A setting's rows, in the order of their seeds, a few at a time."""
@@ -114,7 +127,8 @@ def open_journal(folder: Path) -> Iterator[Journal]:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise InputError(f"{folder} is being played by another process. Wait for it, or stop it.") from None
         raise RunError(
-            f"{folder / NAME} cannot be used: {error}. Free some disk space, or delete that file to start over."
+            f"{folder / NAME} cannot be used: {error}. It holds the finished runs, so keep it. Free some disk space "
+            "and try again, or give --out a new folder if the file is damaged."
         ) from None
     finally:
         if database:
