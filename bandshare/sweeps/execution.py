@@ -28,6 +28,7 @@ from bandshare.sweeps.pool import WorkerPool
 from bandshare.sweeps.resumption import (
     check_by_replay,
     check_release,
+    code_of,
     is_of_another_release,
     matching_summary,
     saved_plan,
@@ -138,6 +139,7 @@ def _outline(plan: Plan) -> Summary:
         "format": FORMAT,
         "definitions": DEFINITIONS,
         "metrics": list(METRICS),
+        "metric_code": {metric.name: code_of(metric) for metric in added_metrics()},
         "kind": plan.kind,
         "complete": False,
         **_release(),

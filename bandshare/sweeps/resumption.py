@@ -1,11 +1,15 @@
 """Whether a sweep may go on in a folder. It never removes a run: a folder that it cannot use is refused as it is."""
 
+import hashlib
+import inspect
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bandshare.display.words import described
+from bandshare.metrics.summary import Metric
 from bandshare.results.sweep import DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
 from bandshare.sweeps.batches import PlayedBatch, RunRow
 from bandshare.sweeps.journal import Journal
@@ -22,6 +26,18 @@ def saved_plan(folder: Path, stored: Summary) -> Plan:
         for each in stored["settings"]
     ]
     return Plan(stored["kind"], stored["scenario"], stored["runs"], settings)
+
+
+def code_of(metric: Metric) -> str:
+    """A fingerprint of how an added metric is worked out. Its label and the like may change."""
+    sources: list[str] = []
+    for step in (metric.each_round, metric.over_rounds):
+        if isinstance(step, str):
+            sources.append(step)
+        elif step is not None:
+            with suppress(OSError, TypeError):  # it has no source, as a function of NumPy's
+                sources.append(inspect.getsource(step))
+    return hashlib.sha256(json.dumps([sources, metric.cumulative]).encode()).hexdigest()
 
 
 def matching_summary(folder: Path, wanted: Summary) -> Summary:
@@ -64,7 +80,7 @@ def is_of_another_release(stored: Summary, today: Summary) -> bool:
 def check_by_replay(folder: Path, stored: Summary, plan: Plan, journal: Journal, player: Player[PlayedBatch]) -> None:
     """Plays each setting's latest finished run again, and refuses the folder unless that gives what it holds.
 
-    This stands in for a fingerprint where there is none: of another release, and of the code of added metrics.
+    This stands in for a fingerprint where there is none: of another release, and of what added metrics call.
     """
     latest = {index: plan.seeds[runs - 1] for index, runs in journal.played().items()}
     again = [Seeds(plan.settings[index].experiment, plan.settings[index].packed, [latest[index]]) for index in latest]
@@ -104,6 +120,9 @@ def _difference(folder: Path, stored: Summary, wanted: Summary) -> str | None:
 
 def _check_metrics(folder: Path, stored: Summary, wanted: Summary) -> None:
     if stored["metrics"] == wanted["metrics"]:
+        for name, code in stored.get("metric_code", {}).items():
+            if code != wanted["metric_code"][name]:
+                raise _refusal(folder, stored, f"differs in the code of the metric '{name}'", "Undo that change.")
         return
     had, has = (", ".join(added_metrics_of(each)) or "none" for each in (stored, wanted))
     if had == has:
@@ -118,5 +137,5 @@ def _check_metrics(folder: Path, stored: Summary, wanted: Summary) -> None:
 def _refusal(folder: Path, stored: Summary, reason: str, cure: str) -> InputError:
     return InputError(
         f"{folder} holds a {stored['kind']} that {reason}. Its runs are left as they are.\n"
-        f"{cure}\nTo start anew instead, give --out a new folder."
+        f"{cure}\nTo start anew instead, give the first command a new folder as --out."
     )

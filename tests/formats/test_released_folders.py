@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import bandshare
+from bandshare.api import resume_sweep
 from bandshare.report import write_report
 from bandshare.results.run_summary import summarize
 
@@ -43,8 +42,11 @@ def test_a_killed_run_resumes(released, on, tmp_path):
 
 
 @pytest.mark.parametrize("released", FORMATS, ids=lambda path: path.name)
-def test_a_killed_sweep_resumes(released, tmp_path):
+def test_a_killed_sweep_with_older_definitions_is_refused_and_keeps_its_runs(released, tmp_path):
     folder = shutil.copytree(released / "killed-sweep", tmp_path / "sweep")
-    subprocess.run([sys.executable, "-m", "bandshare", "sweep", "--resume", folder], check=True)
-    runs = bandshare.load(folder).runs
+    with pytest.raises(bandshare.InputError, match=r"Finish it with the versions that began it \(bandshare = 0\.1\.0"):
+        resume_sweep(folder)
+    for name in ("unfinished.sqlite", "summary.json"):
+        assert (folder / name).read_bytes() == (released / "killed-sweep" / name).read_bytes()
+    runs = bandshare.sweep(folder / "scenario.toml", 4, out=tmp_path / "anew", workers=1).runs
     assert [digest[:8] for digest in runs["digest"]] == ["2a8c1a9d", "64befd21", "fc48acd9", "85a8ca3c"]

@@ -21,8 +21,10 @@ METRIC = """
 from bandshare.metrics.definitions import add_metric
 from bandshare.metrics.summary import Metric
 
+FLOOR = 0
+
 def spread(rounds):
-    return rounds.judged.occupancy.std(axis=1)
+    return FLOOR + rounds.judged.occupancy.std(axis=1)
 
 add_metric(Metric("spread", "Spread", "Of the users over the bands.", each_round=spread, over_rounds="mean"))
 """
@@ -123,8 +125,6 @@ def test_another_release_is_finished_only_if_its_runs_come_out_the_same(unfinish
 def added_metric(monkeypatch):
     Path("spread.py").write_text(METRIC)
     monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     import_module("spread")
     yield METRICS["spread"]
     del METRICS["spread"], sys.modules["spread"]
@@ -138,7 +138,9 @@ def test_the_advice_after_an_interruption_keeps_an_added_metric(added_metric, ca
     with pytest.MonkeyPatch.context() as patch:
         patch.delitem(METRICS, "spread")
         assert_refused_and_left(out, r"(?s)other added metrics \(spread\).*in Python, add the same", resume_sweep)
-    Path("spread.py").write_text(METRIC.replace(".std(", ".var("))
+    Path("spread.py").write_text(METRIC.replace(".std(", ".mean("))
+    assert_refused_and_left(out, "the code of the metric 'spread'", sweep)
+    Path("spread.py").write_text(METRIC.replace("FLOOR = 0", "FLOOR = 0.5"))
     assert_refused_and_left(out, "seed 4 gets another spread", sweep)
     Path("spread.py").write_text(METRIC)
     resumed = sweep(out)
