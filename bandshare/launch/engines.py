@@ -1,5 +1,6 @@
 """Chooses an engine, and plays a new run or the rest of an interrupted one on it."""
 
+import sys
 from pathlib import Path
 from typing import Protocol
 
@@ -8,6 +9,7 @@ from bandshare.launch.memory import InMemory
 from bandshare.launch.snapshot import Snapshot
 from bandshare.results.completion import sum_up
 from bandshare.results.run import Run
+from bandshare.results.sweep_physics import replay_notice
 from bandshare.scenarios import open_scenario
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.files import held, new_folder
@@ -50,6 +52,8 @@ def choose_engine(experiment: Experiment, on: str, broker: str | Endpoint | None
 
 
 def play_new(experiment: Experiment, engine: Engine, out: Path | None, progress: bool) -> Run:
+    if notice := replay_notice(experiment):
+        print(notice, file=sys.stderr)
     folder = new_folder(out, Path(experiment.source).stem)
     with held(folder), progress_bar(progress) as advance:
         record = begin_run(experiment, folder, "")

@@ -37,6 +37,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
 from bandshare_experiment.store.files import new_folder, write_json
+from bandshare_experiment.store.migrations import PHYSICS
 from bandshare_experiment.store.record import versions
 from bandshare_experiment.store.saved_scenario import INPUTS, SCENARIO, save_scenario
 from bandshare_experiment.unheeded_keys import refuse_unheeded
@@ -152,7 +153,7 @@ def _outline(plan: Plan) -> Summary:
 
 
 def _release() -> Summary:
-    return {"versions": versions()}
+    return {"versions": versions(), "physics": PHYSICS}
 
 
 def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from bandshare.display.words import described
 from bandshare.metrics.summary import Metric
 from bandshare.results.sweep import DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
+from bandshare.results.sweep_physics import change_in_sweep, physics_of
 from bandshare.sweeps.batches import PlayedBatch, RunRow
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting
@@ -69,12 +70,14 @@ def check_release(folder: Path, stored: Summary, today: Summary) -> None:
     for library in sorted(today["versions"].keys() - {"bandshare"}):
         if stored["versions"].get(library) != today["versions"][library]:
             raise _refusal(folder, stored, f"was played with another version of {library}", cure)
+    if reason := change_in_sweep(folder, stored):
+        raise _refusal(folder, stored, "today's physics may play otherwise", f"{reason}\n{cure}")
     if stored["complete"] and is_of_another_release(stored, today):
         raise _refusal(folder, stored, "was played by another bandshare", cure)
 
 
 def is_of_another_release(stored: Summary, today: Summary) -> bool:
-    return bool(stored["versions"] != today["versions"])
+    return bool(stored["versions"] != today["versions"] or physics_of(stored) != physics_of(today))
 
 
 def check_by_replay(folder: Path, stored: Summary, plan: Plan, journal: Journal, player: Player[PlayedBatch]) -> None:

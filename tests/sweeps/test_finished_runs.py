@@ -13,6 +13,7 @@ from bandshare import InputError
 from bandshare.api import resume_sweep
 from bandshare.metrics.definitions import METRICS
 from bandshare.sweeps.journal import Journal, open_journal
+from bandshare_experiment.store.migrations import PHYSICS
 from tests.sweeps.own_files import assert_same_results
 
 RUNS, FINISHED = 6, 4
@@ -34,7 +35,7 @@ def sweep(out, runs=RUNS, settings=SETTINGS):
     return bandshare.sweep("network2", runs, settings=settings, out=out, workers=1)
 
 
-def interrupt(out):
+def interrupt(out, settings=SETTINGS):
     """Ctrl-C comes so soon that no save is due."""
     add = Journal.add
 
@@ -45,7 +46,7 @@ def interrupt(out):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Journal, "add", add_until_interrupted)
-        sweep(out)
+        sweep(out, settings=settings)
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +120,34 @@ def test_another_release_is_finished_only_if_its_runs_come_out_the_same(unfinish
     resumed = sweep(unfinished)
     assert "Resuming: 4 of 6" in capsys.readouterr().err
     assert_same_results(resumed, sweep("undisturbed"))
+
+
+BURSTY = SETTINGS | {"spectrum.burst": [5, 5]}
+
+
+def test_a_sweep_of_the_earlier_physics_resumes_where_that_has_not_changed(unfinished):
+    rewrite_summary(unfinished, physics=None)
+    assert resume_sweep(unfinished).summary["physics"] == PHYSICS
+
+
+def test_an_unfinished_sweep_whose_physics_has_changed_is_refused():
+    out = Path("out")
+    interrupt(out, BURSTY)
+    rewrite_summary(out, physics=None)
+    for go_on in (resume_sweep, lambda out: sweep(out, settings=BURSTY)):
+        assert_refused_and_left(out, "physics of bursty primaries has changed", go_on)
+
+
+def test_a_finished_sweep_keeps_its_figures_and_a_replay_names_todays_physics(capsys):
+    def replay_says():
+        bandshare.run("out/scenario.toml", on="memory", progress=False)
+        return capsys.readouterr().err
+
+    table = sweep("out", 2, BURSTY).table
+    assert "physics" not in replay_says()
+    rewrite_summary(Path("out"), physics=None)
+    assert resume_sweep(Path("out")).table.equals(table)
+    assert "This run uses today's physics" in replay_says()
 
 
 @pytest.fixture
