@@ -53,6 +53,9 @@ class Rule:
     """All that it is told beside its throughput: "quality", "users", "sensed", and any of the model's outcomes."""
     optional_needs: ClassVar[tuple[str, ...]] = ()
     """Outcomes that it is told if the model has them all, and does without otherwise."""
+    payoff_models: ClassVar[tuple[str, ...]] = ()
+    """If it works out payoffs by a formula, the models for which that is right. It is refused under any other and on
+    real radios, unless it has `optional_needs` to go by there."""
     quality_is_optional: ClassVar[bool] = False
     """Whether a rule that lists "quality" also runs where that is unknown, and all bands read as equal."""
     announcing: ClassVar[Announcing] = Announcing.model_construct(on="every-round")
@@ -79,7 +82,8 @@ class Rule:
     max_throughput: float
     """The most that a round can pay this user."""
     controls: Mapping[str, tuple[float, ...]]
-    """For each control of the model, the values that an Action may give it. The first holds unless it gives another."""
+    """For each control of the model, the values that an Action may give it, in the scenario's order. Where a choice
+    gives none, the model's default holds if it is among them, and otherwise the highest."""
     rests_until: int
     """A rule with nothing to learn for a while may set this. It then keeps its choice, and `choose` is next called
     at the end of that round. This only saves time."""

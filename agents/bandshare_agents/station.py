@@ -74,7 +74,7 @@ class Station:
         rule.neighbours, rule.weights = place.neighbours, place.weights
         self.clock: OnOwnClock | None = None
         if place.clock and place.clock[0] > 1:
-            self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock))
+            self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock), place.over_period or {})
 
     def collect_values(self, by_user: dict[int, recorded_values.Values] | None) -> None:
         """Has the rule record its values into `by_user`. Users may share one, so an engine checks it once a round."""
@@ -183,7 +183,7 @@ class Station:
         for name, value in controls.items():
             if name not in allowed:
                 raise ValueError(
-                    f"{method}() set {name}, and this model has no such control. {suggestion(name, allowed)}"
+                    f"{method}() set {name}, and this user has no such control. {suggestion(name, allowed)}"
                 )
             if value not in allowed[name]:
                 raise ValueError(

@@ -13,9 +13,11 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import Outcome
+from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
@@ -48,6 +50,8 @@ class GroupRule:
     """Whether it needs an outcome with a value for each neighbour."""
     clock: Clock | None = None
     """None if its users decide in every round."""
+    over_period: dict[str, OverPeriod] = field(default_factory=dict)
+    """For those of its needs for which the model declares it."""
 
     @property
     def knows_neighbours(self) -> bool:
@@ -72,7 +76,7 @@ def _found_again(fields: dict[str, Any]) -> GroupRule:
 
 
 def allowed_controls(model: type[Model], given: Mapping[str, Any], where: str) -> dict[str, tuple[float, ...]]:
-    """The usual value comes first: the model's default if the group allows it, and otherwise the highest."""
+    """The values of each control, in the scenario's order."""
     for name in given.keys() - model.controls:
         raise InputError(f"{where}.controls.{name}: the model has no such control. {suggestion(name, model.controls)}")
     allowed = {}
@@ -88,7 +92,7 @@ def allowed_controls(model: type[Model], given: Mapping[str, Any], where: str) -
                 f"{where}.{name}: {given[name]!r:.60} is not allowed. Give a number from {control.low:g} to "
                 f"{control.high:g}, or a list of up to {MAX_CONTROL_VALUES} from which the rule chooses."
             )
-        allowed[name] = tuple(sorted(set(map(float, values)), key=lambda value: (value != control.default, -value)))
+        allowed[name] = tuple(dict.fromkeys(map(float, values)))
     return allowed
 
 
@@ -128,8 +132,14 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         taken = found.rule_class.Parameters.model_fields
     given = group.parameters if found is None else found.parameters
     shorthand = {name: given.pop(name) for name in model.controls if name in given and name not in taken}
-    controls = allowed_controls(model, (group.controls or {}) | shorthand, f"{file.source}: {key}")
-    needs, demand = ("sensed",) * group.sensing, None
+    offer = Offer.of(scenario, model)
+    where = f"{file.source}: {key}"
+    controls = allowed_controls(model, offer.settable(model, (group.controls or {}) | shorthand, where), where)
+    needs: tuple[str, ...] = ()
+    if group.sensing:
+        offer.check_sensing(where)
+        needs = ("sensed",)
+    demand = None
     if DEMAND in given and DEMAND not in taken:
         demand = validate(Demand, {DEMAND: given.pop(DEMAND)}, file.source, key).demand_mbps
     clock = take_clock(given, taken, group, scenario.rounds, file.source, key)
@@ -137,27 +147,19 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         return GroupRule(
             None, Rule.Parameters(), given, group.announce, (*PUBLIC_FACTS, *needs), controls, demand=demand
         )
-    declared, known = found.rule_class.needs, (*PUBLIC_FACTS, "sensed", *model.outcomes())
-    for name in [declared] if isinstance(declared, str) else declared:
-        if name not in known:
-            raise InputError(
-                f"{file.source}: {key}.rule: {group.rule} needs to know '{name}', which the model "
-                f"{scenario.payoff.model} does not tell. It tells: {', '.join(known)}. Use another rule or model."
-            )
-        needs += (name,)
-    if set(found.rule_class.optional_needs) <= model.outcomes().keys():
-        needs += tuple(found.rule_class.optional_needs)
-    optional = declared is PUBLIC_FACTS or found.rule_class.quality_is_optional
-    if "quality" in needs and not optional and not scenario.spectrum.known:
-        raise InputError(
-            f"{file.source}: {key}.rule: {group.rule} needs to know the bands' quality. "
-            "Remove spectrum.known = false, or use another rule."
-        )
+    needs += offer.needs_of(found.rule_class, group.rule, where)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
-    measures = any(getattr(model, name).per_neighbour for name in model.outcomes().keys() & needs)
-    needs = tuple(dict.fromkeys(needs))
-    return replace(checked, needs=needs, controls=controls, demand=demand, measures_neighbours=measures, clock=clock)
+    outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
+    return replace(
+        checked,
+        needs=tuple(dict.fromkeys(needs)),
+        controls=controls,
+        demand=demand,
+        measures_neighbours=any(outcome.per_neighbour for outcome in outcomes.values()),
+        clock=clock,
+        over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
+    )
 
 
 def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:
