@@ -61,8 +61,9 @@ def report_command(
     if (tabled or plan or best_plan) and not formats:
         return
 
-    from bandshare.report import REPORT
+    from bandshare.report import REPORT, keeps_its_page
     from bandshare.report.rebuild import is_read_only, rebuild
+    from bandshare.results.loading import load
 
     if (read_only := is_read_only(folder)) and not out:
         export = shlex.join(["bandshare", "report", str(folder), "--figures", ",".join(formats) or "svg"])
@@ -70,10 +71,13 @@ def report_command(
             f"{folder} is read-only. To save its figures elsewhere: {export} --out DIR. "
             f"To rebuild its {REPORT}, copy the folder to a place where you can write."
         )
+    had_page = (folder / REPORT).exists()
     page, going = rebuild(folder, round_)
     for line in filter(None, [best is None and page.headline, page.alert]):  # --best has given its own verdict
         print(line)
     done = f"{folder} is read-only, and stays as it is" if read_only else f"Wrote {folder / REPORT}"
+    if had_page and not read_only and keeps_its_page(load(folder)):
+        done = f"{folder} keeps its summary and its {REPORT}"
     print(done + ". The run is still going, and `bandshare watch` follows it." * going)
     if not formats:
         return

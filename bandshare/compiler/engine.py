@@ -129,7 +129,9 @@ class CompiledEngine:
             self._lay(desk.SENDER, senders[played.links])
             self._lay(desk.FIRST_HEARD, np.searchsorted(listeners[played.links], np.arange(len(self._band) + 1)))
         if self._senses:
-            self._lay(desk.SENT_ON, np.where(self._actions.transmitting, (self._band, self._second), OFF_AIR))
+            sent = played.actions.as_sensed()
+            second = np.full_like(sent.band, OFF_AIR) if sent.second_band is None else sent.second_band
+            self._lay(desk.SENT_ON, (sent.band, second))
 
     def _lay_bare_sizes(self, round_: int) -> None:
         """The bytes of an announcement without numbers depend on its band, and on the digits of its round."""

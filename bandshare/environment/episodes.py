@@ -90,11 +90,11 @@ class Episodes:
                 announced[talking] = [each.band for each in said]
         played = medium.play_arrays(actions, sizes, counts)
         if self._neighbours:
-            self._neighbours.observe(actions, announced, played.links)
+            self._neighbours.observe(played.actions, announced, played.links)
         if played.new_quality:
             self._read_quality()
         if others and not medium.finished:
-            others.choose(played, actions)
+            others.choose(played)
         return played
 
     def _actions(self, band: Ints, controls: Mapping[str, Floats]) -> Actions:
@@ -170,10 +170,10 @@ class _Neighbours:
             self.band[links] = self.on_the_way[0].take(self.senders.take(links))
         if len(self.sensing):
             sensed, self.second_bands = self.senders.take(self.sensing), self.second_bands[:0]
-            self.band[self.sensing] = np.where(actions.transmitting, actions.band, OFF_AIR).take(sensed)
-            if actions.second_band is not None:
-                second = np.where(actions.transmitting, actions.second_band, OFF_AIR).take(sensed)
-                self.second_bands = self.first_cell[self.sensing] + second
+            sent = actions.as_sensed()
+            self.band[self.sensing] = sent.band.take(sensed)
+            if sent.second_band is not None:
+                self.second_bands = self.first_cell[self.sensing] + sent.second_band.take(sensed)
 
     def counts(self) -> Ints:
         """[learner, band]."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR, Bools, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.by_user import Choices, Teller, actions_of
 from bandshare_channel.medium import Medium, RoundArrays
 from bandshare_experiment.experiment import Experiment
@@ -29,11 +28,11 @@ class RulePlayers:
             self._talkers = {user: station for user, station in self._stations.items() if station.place.announce}
             self._plan([self._join_or_wait(user, station) for user, station in self._stations.items()])
 
-    def choose(self, played: RoundArrays, actions: Actions) -> None:
-        """Hands them the outcome of the round that was played with `actions`, and takes their next choices."""
+    def choose(self, played: RoundArrays) -> None:
+        """Hands them the outcome of the round that was played, and takes their next choices."""
         medium, coming = self.medium, self.medium.round
-        got, told = played.row["throughput"][self.users].tolist(), self._teller.told(played.told, actions)
-        heard = self._heard(played, actions) if self._talkers else {}
+        got, told = played.row["throughput"][self.users].tolist(), self._teller.told(played.told, played.actions)
+        heard = self._heard(played) if self._talkers else {}
         with stage.inside(self._code):
             if played.new_quality:
                 for user, station in self._stations.items():
@@ -58,10 +57,10 @@ class RulePlayers:
         joins = station.place.join == self.medium.round < station.place.leave
         return station.start(self.medium.quality_for(user)) if joins else OFF_AIR
 
-    def _heard(self, played: RoundArrays, actions: Actions) -> dict[int, tuple[Announcement, ...]]:
+    def _heard(self, played: RoundArrays) -> dict[int, tuple[Announcement, ...]]:
         """A learner announces the band that it is on."""
         assert played.links is not None
-        self._on_the_way.append((self.said, actions.band))
+        self._on_the_way.append((self.said, played.actions.band))
         (said, band), then = self._on_the_way[0], self.medium.round - len(self._on_the_way)
         senders = self._teller.senders(played.links[self.playing[self.medium.graph.links[0][played.links]]])
         return {

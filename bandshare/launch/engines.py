@@ -8,8 +8,8 @@ from bandshare.display.progress import Advance, progress_bar
 from bandshare.launch.memory import InMemory
 from bandshare.launch.snapshot import Snapshot
 from bandshare.results.completion import sum_up
+from bandshare.results.old_physics import replay_notice
 from bandshare.results.run import Run
-from bandshare.results.sweep_physics import replay_notice
 from bandshare.scenarios import open_scenario
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.files import held, new_folder

@@ -11,8 +11,10 @@ from bandshare_agents.agent import Resumption
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.digest import Digest
+from bandshare_experiment.store.migrations import changed_physics
 from bandshare_experiment.store.parts import read_blocks
 from bandshare_experiment.store.record import Record
+from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.credentials import seat_folder
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.state import write_state
@@ -31,6 +33,11 @@ class Snapshot:
             raise InputError(
                 f"{folder} cannot be resumed: with pacing, radios or foreign agents a seed does not fix the result. "
                 "Its finished rounds are kept. Start a new run."
+            )
+        if reason := changed_physics(experiment.scenario, record.physics):
+            raise InputError(
+                f"{folder} cannot be resumed. {reason} Its finished rounds are kept. Finish it with bandshare "
+                f"{record.versions.get('bandshare')}, or play it anew with `bandshare run {folder / SCENARIO}`."
             )
         recorded, replayed, record.rounds = Digest(), Digest(), 0
         for block in read_blocks(folder, experiment.users):

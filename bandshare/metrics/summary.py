@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 
 from bandshare.metrics.series import CourseLog, Tape
 from bandshare.metrics.tallies import PrimaryHarm, Signalling
-from bandshare.theory.observer import Observer, RoundMetrics
+from bandshare.theory.observer import BY_THE_MODEL, Observer, RoundMetrics
 from bandshare.theory.optima import Optima, SearchedWorld
 from bandshare.theory.welfare import gap_to
 from bandshare.theory.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
@@ -43,7 +43,9 @@ class JudgedBlock(NamedTuple):
 class Condition(Enum):
     """What a metric needs."""
 
+    COLLISIONS = "A model that says who collided"
     KNOWN = "The true availability"
+    UNUSUAL = "Bursts, or announcements that take airtime"
     OPTIMUM = "The optimum"
     REGRET = "Anti-coordination"
     SENSING = "Sensing errors"
@@ -124,8 +126,12 @@ class Summarizer:
         finds_optimum: bool = True,
         finds_regret: bool = True,
         saved_optima: Mapping[str, Sequence[Any]] | None = None,
+        can_judge: bool = True,
     ) -> None:
-        """The optimum and the users' regret are slow to find, so each can be left out."""
+        """The optimum and the users' regret are slow to find, so each can be left out.
+
+        Without `can_judge`, all that needs the channel model is null.
+        """
         self.network, self.metrics = network, list(metrics)
         self.observer, self.digest = Observer(network), Digest()
         if not finds_regret:
@@ -136,24 +142,38 @@ class Summarizer:
         self.last: dict[str, Any] = {}
         self.total: dict[str, Any] = defaultdict(int)
         """By metric: its value in the last round, and its sum over all."""
-        self._met: set[Condition | None] = {None}
-        if network.schedule.known:
+        self.judged: dict[str, Numbers] = {}
+        """All that the channel model said of the last block."""
+        self.can_judge = can_judge
+        self._met: set[Condition | None] = {None, Condition.COLLISIONS if can_judge else None}
+        if network.schedule.known and can_judge:
+            self._met |= {Condition.UNUSUAL if self.observer.as_played.differs else None}
             self._met |= {Condition.KNOWN, Condition.OPTIMUM if finds_optimum else None}
             self._met |= {Condition.REGRET if self.observer.regrets else None}
         self.harm = PrimaryHarm(network) if network.schedule.known and network.world.spectrum.has_errors else None
         self._signalling = Signalling(network) if network.world.round_seconds else None
         self._met |= {Condition.SENSING if self.harm else None, Condition.TIMED if self._signalling else None}
-        self.optima = Optima(network, saved_optima) if Condition.OPTIMUM in self._met else None
+        self.optima = Optima(self.observer.as_played.network, saved_optima) if Condition.OPTIMUM in self._met else None
         self.tapes = defaultdict[str, Tape](Tape)
         """By `kept` metric."""
         self._worlds, self._course = Tape(), self._course_from(0)
         self._users_changed_in = self._users = 0
         self._earned, self._rounds_on_air = np.zeros((2, network.graph.size))
 
-    def add(self, block: Block, peer: Mapping[str, Numbers]) -> dict[str, Numbers]:
-        """Returns each metric's value in each of these rounds. A count that `peer` lacks is 0."""
+    def add(
+        self, block: Block, peer: Mapping[str, Numbers], known: Mapping[str, Numbers] | None = None
+    ) -> dict[str, Numbers]:
+        """Returns each metric's value in each of these rounds.
+
+        A count that `peer` lacks is 0. `known` is what `judged` held when these rounds were first added.
+        """
         self.digest.add(block)
-        judged, silence = self.observer.judge(block), np.zeros(block.rounds, np.int64)
+        if not self.can_judge:
+            known = {name: np.zeros(block.rounds, np.bool_) for name in BY_THE_MODEL}
+        judged, silence = self.observer.judge(block, known), np.zeros(block.rounds, np.int64)
+        self.judged = {name: getattr(judged, name) for name in BY_THE_MODEL}
+        if self.network.own_model and block.in_collision is None:
+            self._met.discard(Condition.COLLISIONS)
         self.rounds, self._last_actions = block.end, block.actions()[np.array([-1])][0]  # a copy
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
         self._earned += np.einsum("ru->u", block.throughput)
@@ -166,7 +186,11 @@ class Summarizer:
         if self._signalling:
             self._signalling.add(block)
         if self.optima:
-            optimum, worlds = self.optima.follow(block, judged.welfare)
+            if known is None:
+                optimum, worlds = self.optima.follow(block, self.observer.spectra, judged.welfare)
+            else:
+                optimum, worlds = self.optima.recall(known["optimum"], known["world"])
+            self.judged |= {"optimum": optimum, "world": worlds}
             self._worlds.add(worlds)
         given, series = JudgedBlock(block, judged, defaultdict(lambda: silence, peer), self.network, optimum, hit), {}
         for metric in self.metrics:
@@ -186,6 +210,8 @@ class Summarizer:
     def figures(self) -> dict[str, Any]:
         """Values for JSON, once the last block is in. A run without a round has only `rounds` and `digest`."""
         figures = {"rounds": self.rounds, "digest": self.digest.hex()}
+        if self.optima and self.rounds_held and self.network.world.has_bursts:
+            self.optima.missing = "The stop rule ended the run, and its bursty primaries would not have stood still."
         for metric in self.metrics if self.rounds else ():
             if metric.over_rounds:
                 figures[metric.name] = _plain(self._folded(metric)) if metric.needs in self._met else None
@@ -249,8 +275,14 @@ class Summarizer:
     @cached_property
     def yardsticks(self) -> Yardsticks | None:
         """Of the last round, as a game among the users who were on the air in it."""
-        wanted = Condition.OPTIMUM in self._met
-        return yardsticks(self.network, self._last_availability, self._last_actions.on_air) if wanted else None
+        if not self.optima:
+            return None
+        on_air, as_played = self._last_actions.on_air, self.observer.spectra.of_rounds(slice(-1, None))[0]
+        found = yardsticks(self.optima.network, as_played, on_air)
+        if found and found.equilibria is not None and self.network.world.has_bursts:
+            usual = yardsticks(self.network, self._last_availability, on_air)
+            return replace(found, equilibria=usual.equilibria if usual else None)
+        return found
 
     @cached_property
     def against_theory(self) -> dict[str, Any]:
@@ -310,9 +342,9 @@ class Summarizer:
 
     def _note_course(self, first: int, judged: RoundMetrics) -> None:
         if self.observer.connected.any():  # the others are not part of the contest, and may hop for ever
-            welfare, switches, users = judged.connected_welfare, judged.connected_switches, judged.connected_users
+            welfare, switches, users = judged.usual_connected_welfare, judged.connected_switches, judged.connected_users
         else:
-            welfare, switches, users = judged.welfare, judged.switches, judged.users
+            welfare, switches, users = judged.usual_welfare, judged.switches, judged.users
         if len(changed := (judged.users != np.concatenate(([self._users], judged.users[:-1]))).nonzero()[0]):
             self._users_changed_in, self._users = first + int(changed[-1]), int(judged.users[-1])
         since = max(self._users_changed_in, self.network.schedule.last_change(self.rounds, repeats=False))

@@ -25,13 +25,21 @@ REPORT = "report.html"
 def write_report(source: "str | PathLike[str] | Run | Sweep") -> Path:
     """Write report.html into the folder of a run, a sweep or a comparison."""
     result = _opened(source)
-    return page_of(result).write(result.folder / REPORT)
+    return result.folder / REPORT if keeps_its_page(result) else page_of(result).write(result.folder / REPORT)
+
+
+def keeps_its_page(result: "Run | Sweep") -> bool:
+    """A run's page shows curves that today's model cannot give again, if its physics has changed."""
+    from bandshare.results.run import Run
+
+    return isinstance(result, Run) and bool(result.old_model) and (result.folder / REPORT).exists()
 
 
 def try_to_write_report(result: "Run | Sweep") -> None:
     """For the end of a run or a sweep, whose results stand even if they cannot be drawn."""
     try:
-        (result.folder / REPORT).unlink(missing_ok=True)  # it shows an earlier attempt
+        if not keeps_its_page(result):
+            (result.folder / REPORT).unlink(missing_ok=True)  # it shows an earlier attempt
         write_report(result)
     except Exception as error:
         import shlex

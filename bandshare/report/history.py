@@ -25,7 +25,7 @@ class History:
     def __init__(self, run: Run, graph_round: int | None = None, reading: Reading | None = None) -> None:
         """Rounds that `reading` has judged are not judged again."""
         self.run, self.rounds = run, 0
-        self.reading = reading or Reading(run.folder, run.network, finds_optimum=False, finds_regret=False)
+        self.reading = reading or Reading(run, finds_optimum=False, finds_regret=False)
         self.observer, self.bins = self.reading.observer, self.reading.bins
         self.has_equilibria = self.observer.one_cell and self.observer.schedule.known
         self.equilibria = Bins(2 * run.world.bands)

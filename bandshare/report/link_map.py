@@ -26,7 +26,7 @@ class LinkMap(Film):
 
     def __init__(self, run: Run, only: int | None = None) -> None:
         super().__init__(run, only)
-        model = None if run.network.own_model else run.network.game.model  # drawing runs none of the user's code
+        model = None if run.network.own_model or run.old_model else run.network.game.model  # it runs no user's code
         self._model = model if isinstance(model, RadioModel) else None
         pairs = len(self._model.victims) if self._model else 0
         frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
@@ -69,7 +69,9 @@ class LinkMap(Film):
         hurt: list[int] = []
         thinned = False
         if self._model:
-            victims, sources, burdens = self._model.disturbances(actions)
+            schedule = self.run.network.schedule
+            ever_free = schedule.ever_free[schedule.phases(block.first + row, 1)[0]]
+            victims, sources, burdens = self._model.disturbances(self.run.network.with_blocked(actions, ever_free))
             disturbed = np.bincount(victims, minlength=self.graph.size) > 0
             counts.append(f"{disturbed.sum():,} disturbed")
             hurt = np.flatnonzero(disturbed[self.users]).tolist()

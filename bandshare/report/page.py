@@ -64,6 +64,8 @@ class Page:
     about: str = ""
     headline: str = ""
     alert: str = ""
+    left_out: str = ""
+    """Why some of the usual figures are missing."""
     facts: list[Fact] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     details: dict[str, str] = field(default_factory=dict)
@@ -93,6 +95,8 @@ class Page:
             if found and not rest and metric in makers:
                 return makers[metric]()
         choices = f"There is no figure '{name}' here. Choose from: {', '.join(self.figures)}."
+        if self.left_out:
+            choices += f" {self.left_out}"
         if self.further:
             ways, metrics = (f"METRIC-{way}" for way in self.further), next(iter(self.further.values()))
             choices += f" There is also {listed([*ways])}, where METRIC is one of: {', '.join(metrics)}."

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from time import sleep
 
-from bandshare.report import REPORT, page_of
+from bandshare.report import REPORT, keeps_its_page, page_of
 from bandshare.report.history import History
 from bandshare.report.page import Page
 from bandshare.report.run_page import run_page
@@ -55,5 +55,6 @@ def rebuild(folder: Path, graph_round: int | None = None) -> tuple[Page, bool]:
         with held(run.folder):
             run = sum_up(run.folder, cause=None if run.record.phase == "ended" else KILLED)
             page = page_of(run)
-            page.write(run.folder / REPORT)
+            if not keeps_its_page(run):
+                page.write(run.folder / REPORT)
     return page if graph_round is None else page_of(run, graph_round), going

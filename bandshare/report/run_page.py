@@ -50,6 +50,9 @@ def run_page(history: History, summary: Summary | None) -> Page:
     )
     if summary and not summary["complete"]:
         page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
+    if not history.reading.can_judge:
+        page.left_out = f"{run.old_model} The figures that need the old model are left out."
+        page.alert = f"{page.alert} {page.left_out}".strip()
     if not history.rounds:
         page.headline = (
             "No round was finished." if summary else f"Waiting: {record.seated:,} of {record.users:,} agents joined."
@@ -132,7 +135,8 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
 def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     facts = [_occupancy(history, summary["occupancy"], when)]
     if summary["nash"] is None:
-        facts.append(Fact("Equilibrium and fairness", "Unknown", "they need the true availability"))
+        lacking = "true availability" if history.reading.can_judge else "old model"
+        facts.append(Fact("Equilibrium and fairness", "Unknown", f"they need the {lacking}"))
     else:
         nash, best = summary.get("nash_share"), when
         if summary.get("optimum") is not None:
@@ -149,7 +153,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     net = f"{_amount(summary, 'net_throughput')} net of prices" if history.run.world.prices.charged else ""
     period = "now" if when == "now" else "per round"
     regret, remark = regret_in_words(summary) if when != "now" else ("", "")
-    collisions = summary.get("collisions") if when != "now" else history.reading.total["collisions"]
+    collisions = summary.get("collisions") if when != "now" else history.reading.total.get("collisions")
     hit = summary.get("primary_collision_share")
     return [
         *facts,

@@ -30,6 +30,10 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     if which not in ALLOCATIONS:
         raise InputError(f"There is no plan {which!r:.40}. Use {' or '.join(ALLOCATIONS)}.")
     network, graph = run.network, run.topology
+    if which == "best" and run.old_model:
+        raise InputError(
+            f"{run.folder}: the best plan needs the model that played the run. {run.old_model} Play it anew."
+        )
     actions, expected = _last(run) if which == "last" else _best(run)
     columns: dict[str, Any] = {"name": [graph.name(user) for user in range(graph.size)]}
     unit = "_m" * bool(run.world.propagation)
@@ -71,18 +75,22 @@ def _last(run: "Run") -> tuple[Actions, Floats]:
             f"{run.folder} has no plan, since none of your users was on the air at its end. Use another run."
         )
     actions = last.actions([*network.controls])[-1]
-    return actions, last.expected[-1] if network.own_model else network.game.expected(_availability(run), actions)
+    if network.own_model:
+        return actions, last.expected[-1]
+    if run.old_model:
+        return actions, np.full(network.graph.size, np.nan)
+    return actions, network.game.expected(_availability(run), actions)
 
 
 def _best(run: "Run") -> tuple[Actions, Floats]:
-    """The search's answer for the last round, or a round of the run in the same world that beat it."""
+    """The search's answer for the last round's mean availability, or a round of the run that beat it there."""
     network, (last, _), availability = run.network, _last(run), _availability(run)
     if not (found := yardsticks(network, availability, last.on_air)):
         why = "only the model's own code can find the best plan, and opening a folder does not run it"
         raise InputError(f"{run.folder}: {why}. Save the last plan, or ask the result of bandshare.run().")
     best = Actions(np.asarray(found.optimum.bands), None, found.optimum.controls)
     most = found.optimum.welfare * (1 + TIE)
-    if (run.summary.get("optimum") or 0) > most:
+    if (run.summary.get("optimum") or 0) > most and not run.world.has_bursts:
         welfare = run.metrics["welfare"].to_numpy()
         for block in run.blocks():
             actions, own = block.actions([*network.controls]), welfare[block.first : block.end]

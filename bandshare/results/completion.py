@@ -1,14 +1,17 @@
 """Tells whether a run is over, and sums it up once it is."""
 
+import json
 import math
 import os
 from pathlib import Path
 from time import time
+from typing import Any
 
 from bandshare.results.run import Run
-from bandshare.results.run_summary import SUMMARY, summarize
+from bandshare.results.run_summary import REPORT, SUMMARY, summarize
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.files import held, is_held, write_json
+from bandshare_experiment.store.judged import writing_judged
 from bandshare_experiment.store.merger import merge_parts
 from bandshare_experiment.store.record import RECORD
 from bandshare_protocol.errors import DiskError, Failure, InputError
@@ -53,9 +56,15 @@ def sum_up(folder: Path, experiment: Experiment | None = None, cause: Failure | 
     """Merges the parts, ends the record and writes the summary. `cause` is what a launcher saw end the run."""
     run = Run(folder, experiment)
     record = run.record
+    if run.old_model and (saved := run.saved_summary):  # today's model would put other figures in its place
+        if saved != json.loads((folder / SUMMARY).read_bytes()):  # it held a broker's token, and so does the page
+            (folder / REPORT).unlink(missing_ok=True)
+            record.save()
+            write_json(folder / SUMMARY, saved)
+        return run
     record.blame(cause)
     merge_parts(folder, record.users)
-    run.summary = summary = summarize(run)
+    run.summary = summary = _summary_with_judged_rounds(run)
     record.rounds = summary["rounds"]
     try:
         record.end(None if summary["complete"] else record.failure or Failure(summary["reason"]))
@@ -64,3 +73,11 @@ def sum_up(folder: Path, experiment: Experiment | None = None, cause: Failure | 
         rest = run.failure or f"All rounds are kept: run `bandshare report {folder}` then."
         raise DiskError(rest if record.failure_kind == "disk" else f"{error}\n{rest}") from None
     return run
+
+
+def _summary_with_judged_rounds(run: Run) -> dict[str, Any]:
+    try:
+        with writing_judged(run.folder) as writer:
+            return summarize(run, writer)
+    except DiskError:  # the summary matters more, and reports a full disk itself
+        return summarize(run)

@@ -24,6 +24,7 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import with_fixed
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.store import parts
+from bandshare_experiment.store.migrations import changed_payoffs, changed_physics
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import FIXED_USERS, LINKS, TOPOLOGY, USERS
 from bandshare_experiment.store.saved_scenario import SCENARIO
@@ -55,11 +56,22 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """As in summary.json. For a run that is still going, or was killed, it is worked out afresh."""
-        if self.record.phase == "ended" and (self.folder / SUMMARY).exists():
-            saved: dict[str, Any] = json.loads((self.folder / SUMMARY).read_bytes())
-            if saved["resumed_at"] == self.record.resumed_at:
-                return saved | {key: saved[key] and without_secrets(saved[key]) for key in ("broker", "reason")}
-        return summarize(self)
+        return self.saved_summary or summarize(self)
+
+    @property
+    def saved_summary(self) -> dict[str, Any] | None:
+        """summary.json, if it is of the run as that now is."""
+        if self.record.phase != "ended" or not (self.folder / SUMMARY).exists():
+            return None
+        saved: dict[str, Any] = json.loads((self.folder / SUMMARY).read_bytes())
+        if saved["resumed_at"] != self.record.resumed_at:
+            return None
+        return saved | {key: saved[key] and without_secrets(saved[key]) for key in ("broker", "reason")}
+
+    @cached_property
+    def old_model(self) -> str | None:
+        """Why today's channel model cannot judge this run, if it cannot. What was not stored is then null."""
+        return changed_payoffs(self.scenario, self.record.physics)
 
     @property
     def failure(self) -> str | None:
@@ -68,7 +80,7 @@ class Run:
             return None
         kept = f"{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept in {self.folder}"
         resume = f" To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
-        advice = resume * self.scenario.repeatable
+        advice = resume if self.scenario.repeatable and not changed_physics(self.scenario, self.record.physics) else ""
         if self.record.failure_kind == "code":  # resuming would use the folder's copy, and fail again
             advice = " Mend the rule or model, and start a new run."
         return f"{self.summary['reason']}\n{kept}, marked incomplete.{advice}"
@@ -121,6 +133,8 @@ class Run:
         if not frames:
             return pd.DataFrame({"round": []})
         frame = pd.concat(frames, ignore_index=True)
+        if not reading.can_judge:
+            frame.attrs["not_judged"] = self.old_model
         if reading.optima:
             raised = np.concatenate([values for _, values in reading.by_round(lambda world: world.best - world.found)])
             frame["optimum"] += raised

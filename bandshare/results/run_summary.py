@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,14 +12,15 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Condition, Summarizer, unit_of
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
-from bandshare_channel.network import Network
 from bandshare_experiment.store import parts
+from bandshare_experiment.store.judged import JUDGED, JudgedReader, JudgedWriter
 from bandshare_experiment.store.record import FORMAT
 
 if TYPE_CHECKING:
     from bandshare.results.run import Run
 
 SUMMARY = "summary.json"
+REPORT = "report.html"
 UNENDED = "The run is still going, or its coordinator was killed."
 PLANES = ("peer", "medium", "control")
 MOST_HEATMAP_CELLS = 1 << 17
@@ -31,10 +31,18 @@ class Reading(Summarizer):
     """Folds a folder's blocks, together with their messages. It also thins every series for the page."""
 
     def __init__(
-        self, folder: Path, network: Network, finds_optimum: bool, finds_regret: bool = True, saved_optima: Any = None
+        self,
+        run: "Run",
+        finds_optimum: bool,
+        finds_regret: bool = True,
+        saved_optima: Any = None,
+        stored: JudgedReader | None = None,
     ) -> None:
-        super().__init__(network, METRICS.values(), finds_optimum, finds_regret, saved_optima)
-        self.folder, self.late, bands = folder, 0, network.world.bands
+        """With `stored`, the rounds are not judged again."""
+        can_judge = stored is not None or not run.old_model
+        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge)
+        self.folder, self._stored = run.folder, stored
+        self.late, bands = 0, run.world.bands
         self.bins = defaultdict[str, Bins](lambda: Bins(1))
         """By metric, and "medium_publishes"."""
         self.bins["occupancy"] = Bins(bands, min(MOST_POINTS, MOST_HEATMAP_CELLS // bands))
@@ -48,12 +56,15 @@ class Reading(Summarizer):
         """For a run that has its summary, whose optima are not searched for twice."""
         summary = run.summary
         finds_optimum = run.scenario.finds_optimum and not summary.get("no_system_regret")
-        return cls(run.folder, run.network, finds_optimum, False, summary.get("optima"))
+        stored = JudgedReader(run.folder) if run.record.phase == "ended" and (run.folder / JUDGED).exists() else None
+        if stored and stored.rounds != summary["rounds"]:
+            stored = None
+        return cls(run, finds_optimum, False, summary.get("optima"), stored)
 
     def read(self, block: Block) -> dict[str, Numbers]:
         """Returns each metric's value in each of these rounds."""
         counts = self.count(parts.read_messages(self.folder, block), block.first, block.end)
-        series = self.add(block, counts["peer"])
+        series = self.add(block, counts["peer"], self._stored.take(block.rounds) if self._stored else None)
         self.late += 0 if block.late is None else int(np.count_nonzero(block.late))
         medium = counts["medium"].get("publishes", np.zeros(block.rounds))
         for name, values in (series | {"medium_publishes": medium}).items():
@@ -85,14 +96,17 @@ class Reading(Summarizer):
         return {name: round(float(ms), 3) for name, ms in zip(("p50", "p90", "p99", "max"), values, strict=True)}
 
 
-def summarize(run: "Run") -> dict[str, Any]:
+def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
+    """`keep` stores what each round is judged to be."""
     record, world = run.record, run.world
     # Opening a folder runs none of its code, so what only a user's own model can say is kept from the last summary.
     unit, path = unit_of(run.network), run.folder / SUMMARY
     saved = json.loads(path.read_bytes()) if unit is None and path.exists() else {}
-    run.reading = reading = Reading(run.folder, run.network, run.scenario.finds_optimum, True, saved.get("optima"))
+    run.reading = reading = Reading(run, run.scenario.finds_optimum, True, saved.get("optima"))
     for block in run.blocks():
         reading.read(block)
+        if keep and reading.can_judge:
+            keep.add(block.first, reading.judged)
     for table in parts.loose_messages(run.folder):
         reading.count(table, 0, reading.rounds)
     complete = reading.complete = reading.rounds == world.rounds or (
@@ -101,7 +115,8 @@ def summarize(run: "Run") -> dict[str, Any]:
     figures = {"unit": saved.get("unit", unit or ""), "publishes_until_settling": None} | reading.figures()
     if saved.get("digest") == figures["digest"]:
         figures |= {name: saved[name] for name in saved.keys() & METRICS if METRICS[name].needs is Condition.OPTIMUM}
-    figures["no_system_regret"] = reading.optima and reading.optima.missing
+    figures["no_system_regret"] = run.old_model or (reading.optima and reading.optima.missing)
+    figures["not_judged"] = run.old_model
     figures["optima"] = reading.optima.as_json() if reading.optima else {}
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
@@ -109,6 +124,7 @@ def summarize(run: "Run") -> dict[str, Any]:
     rate = reading.agent_rounds / record.seconds if record.seconds else None
     return {
         "format": FORMAT,
+        "physics": record.physics,
         "kind": "run",
         "name": record.name,
         "versions": record.versions,

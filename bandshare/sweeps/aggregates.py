@@ -199,6 +199,8 @@ def _settling(setting: Setting, curves: Moments, steady_from: int | None, settle
 
     if steady_from is not None and settled < 1 and not network.one_cell:
         welfare = curve["connected_welfare" if curve["connected_welfare"].any() else "welfare"]
+        if not np.isnan(curve["usual_welfare"]).any():
+            welfare = curve["usual_welfare"]
         period = -(-network.longest_period // rows.width)
         course = Course(welfare > 0, welfare, np.zeros(len(welfare)), by_equilibrium=False, period=period)
         if not course.stays_steady(-(-steady_from // rows.width)):

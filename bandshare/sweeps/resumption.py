@@ -10,8 +10,8 @@ import numpy as np
 
 from bandshare.display.words import described
 from bandshare.metrics.summary import Metric
+from bandshare.results.old_physics import change_in_sweep, physics_of
 from bandshare.results.sweep import DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
-from bandshare.results.sweep_physics import change_in_sweep, physics_of
 from bandshare.sweeps.batches import PlayedBatch, RunRow
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting

@@ -1,17 +1,22 @@
-"""The users who collided in each round: those who had somebody on their band who interferes with them."""
+"""The users who collided in each round: those who had somebody on their band who interferes with them.
+
+One who is silent or blocked collides with nobody.
+"""
 
 import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.graph import Graph
+from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 
-def count_collisions(network: Network, availability: Floats, actions: Actions) -> Ints:
-    """A built-in radio model says who did. Under any other, neighbours in the graph interfere."""
-    if not network.own_model and (model := network.game.radio):
-        collided = model.collided(availability[:, None], actions) & actions.on_air
+def count_collisions(network: Network, phases: Ints, actions: Actions) -> Ints:
+    """Under a built-in model. In the graph games, neighbours interfere."""
+    actions = network.with_blocked(actions, network.schedule.ever_free[phases]).without_blocked()
+    if model := network.game.radio:
+        collided = _among_links(model, network.schedule.spectra[phases, None], actions)
     elif network.graph.complete:
         crowded = np.pad(actions.occupancy(network.world.bands) > 1, ((0, 0), (0, 1)))  # OFF_AIR indexes the last
         collided = np.any([np.take_along_axis(crowded, each, 1) for each in _bands(actions)], axis=0)
@@ -22,6 +27,17 @@ def count_collisions(network: Network, availability: Floats, actions: Actions) -
 
 def _bands(actions: Actions) -> list[Ints]:
     return [each for each in (actions.band, actions.second_band) if each is not None]
+
+
+def _among_links(model: RadioModel, availability: Floats, actions: Actions) -> Bools:
+    collided = model.collided(availability, actions)
+    if (second := actions.second_band) is None:
+        return collided
+    has_two = second != OFF_AIR
+    swapped = Actions(
+        np.where(has_two, second, actions.band), np.where(has_two, actions.band, OFF_AIR), actions.controls
+    )
+    return collided | model.collided(availability, swapped)
 
 
 def _along_edges(graph: Graph, actions: Actions) -> Bools:

@@ -51,6 +51,8 @@ def best_counts(game: GraphGame, availability: Floats, users: int) -> Ints:
 
 def _best_with_false_alarms(game: Congestion, levels: Floats, users: int) -> Ints:
     """A further user may now fill slots that the others miss, so each band but the worst tries every small crowd."""
+    if game.bands == 1:
+        return np.array([users])
     ranked, crowd = np.argsort(-levels, kind="stable"), min(users, math.ceil(FULL_CROWD / (1 - game.false_alarm)))
     totals, best, taken = np.arange(users + 1) * game.shares[: users + 1], np.zeros(1), []
     for level in levels[ranked[:-1]]:

@@ -5,6 +5,7 @@ import numpy as np
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.game import Game
+from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import RadioModel
 
 TIE = 1e-9
@@ -19,6 +20,10 @@ def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools
     return np.less_equal(best_alternatives, payoffs if exact else payoffs + TIE * np.abs(payoffs))
 
 
+def ties_exactly(game: Game) -> bool:
+    return game.exact and isinstance(game.model, GraphGame) and game.model.keeps_form
+
+
 def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
     """Whether no user gains by moving alone. `payoffs` are those that the users expect."""
     common = game.common(availability)
@@ -31,7 +36,7 @@ def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats)
 def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
     """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
     best = game.alternatives(availability, actions).max(axis=1)
-    return bool(is_content(payoffs, best, game.exact)[actions.on_air & game.model.network.counted].all())
+    return bool(is_content(payoffs, best, ties_exactly(game))[actions.on_air & game.model.network.counted].all())
 
 
 def nash_rounds(game: Game, spectra: Floats, actions: Actions, payoffs: Floats) -> Bools:
@@ -62,5 +67,5 @@ def _likeliest_move_gains(
     tried, gains = np.flatnonzero(may_move.take(movers) & (hopes[best] > 0)), np.zeros(len(rounds), np.bool_)
     if len(tried):
         after = game.expected_in_rounds(spectra[tried], moved[tried])[np.arange(len(tried)), users[best][tried]]
-        gains[tried] = after > payoffs.take(movers[tried]) * (1 + CLEAR_GAIN)
+        gains[tried] = after > payoffs.take(movers[tried]) * (1 + max(CLEAR_GAIN, model.error))
     return gains

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bandshare.theory.as_played import Spectra
 from bandshare.theory.nash import TIE
 from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import free_graph_game, optimum_of, world_name, yardsticks
@@ -19,8 +20,8 @@ MOST_SEARCHED = 32
 MOST_BY_FORMULA = 50_000
 """Worlds in a run. A formula gives the optimum where all users interfere with each other in a graph game."""
 
-_by_formula: dict[str, dict[int, float]] = {}
-"""For some users and a schedule, the optimum of each phase. A sweep asks the same run after run."""
+_by_formula: dict[str, dict[bytes, float]] = {}
+"""For a game among some users, the optimum of each availability. A sweep asks the same run after run."""
 
 
 @dataclass
@@ -48,14 +49,13 @@ class Optima:
         """Why some round has no optimum."""
         self._has_formula = network.graph.complete and free_graph_game(network) is not None
         self._most = MOST_BY_FORMULA if self._has_formula else MOST_SEARCHED
-        self._phases_met: dict[bytes, set[int]] = {}
+        self._worlds_met: dict[bytes, set[bytes]] = {}
         if network.replay is not None:  # known beforehand, which spares the searches up to the limit
             self._count(len(np.unique(self.schedule.phases(0, min(network.world.rounds, len(network.replay))))))
 
-    def follow(self, block: Block, welfare: Floats) -> tuple[Floats, Ints]:
+    def follow(self, block: Block, spectra: Spectra, welfare: Floats) -> tuple[Floats, Ints]:
         """Each round's optimum as it was found, or NaN, and the number of its searched world, or 0."""
         optimum, numbers = np.zeros(block.rounds), np.zeros(block.rounds, np.uint8)
-        phases = self.schedule.phases(block.first, block.rounds)
         cuts = [0] if block.band.min() > OFF_AIR else Repeats.in_a_row(block.band != OFF_AIR).firsts.tolist()
         if block.second_band is not None:  # the optimum has one band for each user
             welfare = np.where((block.second_band == OFF_AIR).all(axis=1), welfare, -np.inf)
@@ -63,22 +63,31 @@ class Optima:
             self.last, users, part = None, block.band[first] != OFF_AIR, slice(first, end)
             if self.missing or not (users & self.network.counted).any():
                 continue
-            met, places = _distinct(phases[part])
-            self._phases_met.setdefault(np.packbits(users).tobytes(), set()).update(met)
-            self._count(sum(map(len, self._phases_met.values())))
+            phases, places = _distinct(spectra.phases[part])
+            met = spectra.distinct[phases]
+            self._worlds_met.setdefault(np.packbits(users).tobytes(), set()).update(map(np.ndarray.tobytes, met))
+            self._count(sum(map(len, self._worlds_met.values())))
             if self.missing:
                 break
             if self._has_formula:
                 optimum[part] = np.array(self._formula(met, users))[places]
                 continue
-            for place, phase in enumerate(met):
-                if world := self._search(self.schedule.spectra[phase], users):
+            for place, availability in enumerate(met):
+                if world := self._search(availability, users):
                     own = first + np.flatnonzero(places == place)
                     optimum[own], numbers[own], world.rounds = world.found, world.number, world.rounds + len(own)
                     if not world.exact and (most := float(welfare[own].max())) > world.best * (1 + TIE):
                         world.best = most
                     self.last = world if own[-1] == end - 1 else self.last
         return optimum + np.nan if self.missing else optimum, numbers
+
+    def recall(self, optimum: Floats, numbers: Ints) -> tuple[Floats, Ints]:
+        """As `follow`, from what that gave when the run was summed up. It asks no model."""
+        if not self.searched:
+            for number, (key, (best, exact, bound)) in enumerate(self._saved.items(), 1):
+                self.searched[key] = SearchedWorld(key, best, bool(exact), bound, number, best)
+        bests = np.array([np.nan, *(world.best for world in self.searched.values())])
+        return np.where(numbers > 0, bests[numbers], optimum), numbers
 
     @property
     def unproven(self) -> list[SearchedWorld]:
@@ -94,14 +103,14 @@ class Optima:
                 "and each needs an optimum of its own. Compare throughput instead."
             )
 
-    def _formula(self, phases: list[int], users: Bools) -> list[float]:
-        name = world_name(self.network, self.schedule.spectra, users)
-        if name not in _by_formula and sum(map(len, _by_formula.values())) > MOST_BY_FORMULA:
+    def _formula(self, spectra: Floats, users: Bools) -> list[float]:
+        if sum(map(len, _by_formula.values())) > 2 * MOST_BY_FORMULA:
             _by_formula.clear()
-        known = _by_formula.setdefault(name, {})
-        for phase in set(phases) - known.keys():
-            known[phase] = optimum_of(self.network, self.schedule.spectra[phase], users).welfare
-        return [known[phase] for phase in phases]
+        known = _by_formula.setdefault(world_name(self.network, np.ones(self.network.world.bands), users), {})
+        for availability in spectra:
+            if availability.tobytes() not in known:
+                known[availability.tobytes()] = optimum_of(self.network, availability, users).welfare
+        return [known[availability.tobytes()] for availability in spectra]
 
     def _search(self, availability: Floats, users: Bools) -> SearchedWorld | None:
         key = hashlib.sha256(availability.astype("<f8").tobytes() + users.tobytes()).hexdigest()[:16]
@@ -122,7 +131,7 @@ class Optima:
         return self.searched[key]
 
 
-def _distinct(phases: Ints) -> tuple[list[int], Ints]:
+def _distinct(phases: Ints) -> tuple[Ints, Ints]:
     """As np.unique, but quick for a spectrum that never changes."""
     met, places = np.unique(phases, return_inverse=True) if phases.any() else (phases[:1], phases)
-    return met.tolist(), places
+    return met, places

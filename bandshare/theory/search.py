@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import accumulate, cycle, islice, product
+from operator import mul
 from random import Random
 
 import numpy as np
@@ -17,6 +18,8 @@ from bandshare_channel.models.radio_model import RadioModel
 TRIES = 6000
 """Actions whose welfare is worked out, at an effort of 1. Each further step of effort starts afresh."""
 USERS_AT_FULL_EFFORT = 200
+LINKS_OF_A_TRY = 300
+"""A radio model works out about so many links in the time of one try, where a mean takes a sample."""
 HOTTEST, COLDEST = 0.3, 0.003
 """As shares of a mean user's payoff."""
 
@@ -34,12 +37,12 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
     can_be_asked = model.network.fixed is None and common is not None
     if can_be_asked and (best := game.ask(model.optimum, common, on_air)) is not None:
         best, exact = Actions(np.asarray(best.band), None, {**start.controls, **best.controls}), True
-    elif exact := sum(math.log(len(each)) for each in moves.values()) <= math.log(TRIES * max(1, effort)):
+    elif exact := can_try_all(game, on_air, effort):
         best = max(_all_actions(start, moves), key=welfare)
     elif game.radio:
         best = LinkSearch(game.radio, availability, start, moves).best(effort)
     else:
-        tries = TRIES * USERS_AT_FULL_EFFORT // max(len(users), USERS_AT_FULL_EFFORT)
+        tries = _tries_among(len(users))
         attempts = (_anneal(game, availability, start, moves, tries, seed) for seed in range(math.ceil(effort)))
         best = max(attempts, key=welfare)
     found = welfare(best)
@@ -49,6 +52,33 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
         bound = game.ask(model.welfare_bound, common, on_air & model.network.counted)
     proven = bound is not None and bound - found <= 1e-9 * found
     return Optimum(found, proven, found if proven else bound, best.band, best.controls)
+
+
+def can_try_all(game: Game, on_air: Bools, effort: float) -> bool:
+    tries = TRIES * max(1, effort)
+    if game.radio:
+        tries /= 1 + game.radio.rounds_in_a_mean * game.radio.users // LINKS_OF_A_TRY
+    choices = accumulate((len(_moves(game, user)) for user in np.flatnonzero(on_air).tolist()), mul)
+    return all(so_far <= tries for so_far in choices)
+
+
+def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> Actions:
+    """Takes single moves that raise welfare, until there is none or the effort is spent."""
+    users = np.flatnonzero(actions.on_air).tolist()
+    moves = [(user, move) for user in users for move in _moves(game, user)]
+    most, in_vain = _welfare(game, availability, actions), 0
+    for user, move in islice(cycle(moves), math.ceil(_tries_among(len(users)) * effort)):
+        if move[0] != actions.band[user]:
+            tried = actions.moved(user, *move)
+            if (welfare := _welfare(game, availability, tried)) > most * (1 + 1e-12):
+                actions, most, in_vain = tried, welfare, 0
+        if (in_vain := in_vain + 1) > len(moves):
+            break
+    return actions
+
+
+def _tries_among(users: int) -> int:
+    return TRIES * USERS_AT_FULL_EFFORT // max(users, USERS_AT_FULL_EFFORT)
 
 
 def _welfare(game: Game, availability: Floats, actions: Actions) -> float:

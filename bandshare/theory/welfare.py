@@ -110,12 +110,16 @@ def _search(game: GraphGame, availability: Floats, effort: float) -> Optimum:
 
 def _bound(game: GraphGame, availability: Floats, work: float) -> float:
     """The cliques' bound ignores local primaries, so with those each user's best band, undisturbed, may be less."""
-    bound, graph = welfare_bound(game, availability, work), game.graph
-    if game.local is None:
-        return bound
+    bound = welfare_bound(game, availability, work)
+    return bound if game.local is None else min(bound, undisturbed_welfare(game, availability))
+
+
+def undisturbed_welfare(game: GraphGame, availability: Floats) -> float:
+    """If each user had its best band to itself."""
+    graph = game.graph
     links = graph.degrees if game.weights is None else graph.sum_over_edges(np.maximum(game.weights, 0))
     undisturbed = game.reach(np.zeros_like(graph.degrees), links)
-    return min(bound, float(game.own_levels(availability).max(axis=1) @ undisturbed))
+    return float(game.own_levels(availability).max(axis=1) @ undisturbed)
 
 
 class _Parts:

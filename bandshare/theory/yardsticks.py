@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from bandshare.theory.counts import equilibrium_counts
+from bandshare.theory.local_optimum import local_optimum
 from bandshare.theory.search import search_optimum
 from bandshare.theory.welfare import Optimum, among, best_welfare
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
@@ -71,6 +72,8 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools) -> Yardsti
 def optimum_of(network: Network, availability: Floats, on_air: Bools, effort: float = 1.0) -> Optimum:
     if not (game := graph_game_of(network)) or network.fixed is not None:
         return search_optimum(network.game, availability, on_air, effort)
+    if not game.keeps_form:
+        return local_optimum(network.game, game, availability, on_air, effort)
     best, band = best_welfare(among(game, on_air), availability, effort), np.full(len(on_air), OFF_AIR)
     band[on_air] = best.bands
     return replace(best, bands=band)
@@ -99,7 +102,7 @@ def world_name(network: Network, availability: Floats, on_air: Bools) -> str:
     arrays += [] if network.fixed is None else [network.fixed]
     if game:
         described: object = (world.payoff.model, vars(game.parameters), game.false_alarm)
-        arrays += [game.levels(availability), game.local]
+        arrays += [game.levels(availability), *(network.local.arrays().values() if network.local else ())]
     else:
         seed_matters = network.own_model or network.gains.are_drawn  # a user's own model may use anything
         unused = _OF_NO_PAYOFF if seed_matters else _OF_NO_PAYOFF | {"seed"}

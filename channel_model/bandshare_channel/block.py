@@ -99,6 +99,10 @@ class Actions:
         second = None if self.second_band is None else np.where(kept, self.second_band, OFF_AIR)
         return Actions(np.where(kept, self.band, OFF_AIR), second, self.controls)
 
+    def as_sensed(self) -> "Actions":
+        """Only the bands on which users really send."""
+        return self.without_blocked().among(self.transmitting)
+
     def __getitem__(self, rounds: Any) -> "Actions":
         second = None if self.second_band is None else self.second_band[rounds]
         return Actions(self.band[rounds], second, {name: values[rounds] for name, values in self.controls.items()})

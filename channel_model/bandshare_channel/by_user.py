@@ -64,13 +64,11 @@ class Teller:
         }
 
     def _sensed(self, actions: Actions) -> dict[int, dict[int, tuple[int, ...]]]:
-        sending = actions.transmitting.tolist()
-        used: list[tuple[int, ...]] = [
-            (band,) * sends for band, sends in zip(actions.band.tolist(), sending, strict=True)
-        ]
-        if actions.second_band is not None:
-            for user in np.flatnonzero(actions.transmitting & (actions.second_band != OFF_AIR)).tolist():
-                used[user] += (int(actions.second_band[user]),)
+        sent = actions.as_sensed()
+        used: list[tuple[int, ...]] = [() if band == OFF_AIR else (band,) for band in sent.band.tolist()]
+        if sent.second_band is not None:
+            for user in np.flatnonzero(sent.second_band != OFF_AIR).tolist():
+                used[user] += (int(sent.second_band[user]),)
         return {
             user: {number: bands for other, number in around if (bands := used[other])}
             for user, around in self._neighbours.items()

@@ -37,6 +37,8 @@ class RoundArrays:
     """Each field of the outcome that somebody needs, for all users. "sensed" is left out: it is in the actions."""
     new_quality: bool
     """Whether the coming round has another public quality."""
+    actions: Actions
+    """With every control, and with the blocked users marked."""
 
 
 @dataclass(slots=True)
@@ -72,6 +74,7 @@ class Medium:
         self._air = Air(self.game.model, roster.talks) if roster.talks.any() else None
         by_user = network.local or world.spectrum.has_errors or (self._air and self._air.radio)
         self._by_slots = self._measured and self.game.model.by_slots and not network.own_model
+        self._may_block = not self._schedule.ever_free.all() or bool(network.local and network.local.blocks_for_good)
         self._sensing = Sensing(network) if by_user else None
         self._sensing_expects: Any = self._sensing and Reused(self._sensing.expected)
         self._priced, self._own_model = world.prices.charged, network.own_model
@@ -139,7 +142,7 @@ class Medium:
         played = self.play_arrays(self._chosen, self._sizes, self._counts, measured)
         if played.links is not None and played.links is not self._heard[0]:
             self._heard = played.links, self._teller.senders(played.links)
-        told = self._teller.told(played.told, self._actions) if self.roster.needs else {}
+        told = self._teller.told(played.told, played.actions) if self.roster.needs else {}
         return PlayedRound(self._heard[1], told, played.new_quality, played.row)
 
     def play_arrays(
@@ -160,9 +163,7 @@ class Medium:
         actions, free = self._actions, self._free[self.round % self._ahead] if self._measured else None
         row: Row = {"band": actions.band}
         links = found_free = None
-        if "felt" not in self._known:
-            self._known["felt"] = self.network.with_blocked(actions, self._schedule.ever_free[self._phase])
-        felt: Actions = self._known["felt"]
+        felt = self._with_blocked() if self._may_block else actions
         if self._air:
             silence = self._silence
             links = self._air.carry(silence if sizes is None else sizes, silence if counts is None else counts, felt)
@@ -191,7 +192,7 @@ class Medium:
         told = self._tell(free, found_free, felt, row) if self._outcomes else {}
         self.finished = self.round == self._last_round or (self._stops and self._is_still())
         self.round += 1
-        return RoundArrays(row, links, told, self.round >= self._next_look and self._look_ahead())
+        return RoundArrays(row, links, told, self.round >= self._next_look and self._look_ahead(), felt)
 
     def repeat(self, actions: Choices | Actions, rounds: int) -> int:
         """Skips up to so many rounds that would repeat the last one, but never the final round. Returns how many.
@@ -251,12 +252,17 @@ class Medium:
     def _judged_by_own_model(self, free: Ints | None, found_free: Floats | None, felt: Actions) -> Row:
         """What the metrics need of it, since opening a run's folder runs none of its code."""
         row: Row = {"expected": self._expected(), "best_alternative": self._alternatives().max(axis=1)}
-        if self.world.spectrum.bursts_are_felt and free is not None:
+        if self.world.has_bursts and free is not None:
             row["expected_as_found"] = self.game.expected(free / self.world.spectrum.slots, self._actions)
         if self._tells_collisions:
             row["in_collision"] = self.game.outcome("collided", self._found_free(free, found_free), felt) != 0
         self._memory.check(self.round, self._availability, self._actions, row["expected"])
         return row
+
+    def _with_blocked(self) -> Actions:
+        if "blocked" not in self._known:
+            self._known["blocked"] = self.network.with_blocked(self._actions, self._schedule.ever_free[self._phase])
+        return self._known["blocked"]  # type: ignore[no-any-return]
 
     def _expected(self) -> Floats:
         if "expected" not in self._known:

@@ -44,8 +44,8 @@ class Network:
     periods: Ints | None = None
     """The rounds between each user's decisions. None if all decide in every round."""
     local: LocalPrimaries | None = None
-    given_primaries: bool = False
-    """Whether an availability is the very share that one round left free. See `theory/bursts.py`."""
+    total_availability: float | None = None
+    """What a band's availability is divided by to give its quality, if that is not the sum over the bands."""
     joined: Sequence["Network"] = ()
     """The networks of the runs that this one holds side by side, if it does."""
 
@@ -241,7 +241,7 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     names = ["net_throughput"] * world.prices.charged + ["late"] * bool(world.pacing)
     if network.own_model:
         names += ["expected", "best_alternative"]
-        names += ["expected_as_found"] * world.spectrum.bursts_are_felt + ["in_collision"] * ("collided" in outcomes)
+        names += ["expected_as_found"] * world.has_bursts + ["in_collision"] * ("collided" in outcomes)
     names += SIGNALLING * bool(world.round_seconds and roster.talks.any())
     return [*names, *network.controls, *(name for name in roster.needs if not outcomes.get(name, True))]
 

@@ -133,7 +133,7 @@ class Gains:
     def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Any:
         """`matrix` as a sparse one, without its diagonal and its weakest gains.
 
-        `loudest` is each user's greatest power over the least noise. What a receiver is spared adds up to at most NEGLIGIBLE.
+        `loudest` is each user's greatest power over the least noise. A receiver is spared at most NEGLIGIBLE in all.
         """
         from scipy.sparse import csr_array  # slow to import
 

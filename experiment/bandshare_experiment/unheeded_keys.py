@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare_agents.registry import BUILT_IN
+from bandshare_channel.memory_check import try_for_memory
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario
@@ -30,6 +31,9 @@ _NEED_SENSING = ("accuse_at", "jam_at", "forgiveness")
 
 def refuse_unheeded(experiments: Sequence[Experiment], learners: bool = False) -> None:
     """Refuses a key that none of a sweep's settings would heed. `learners` play in place of the scenario's rules."""
+    for experiment in experiments:
+        if experiment.model_code:
+            try_for_memory(experiment.network.new_game())
     first, *others = (dict(_of_world(each)) | ({} if learners else dict(_of_rules(each))) for each in experiments)
     for key, cure in first.items():
         if all(key in other for other in others) and not _was_played(experiments[0], key):

@@ -92,10 +92,6 @@ class Spectrum(Settings):
         return bool(self.false_alarm or self.missed_detection)
 
     @property
-    def bursts_are_felt(self) -> bool:
-        return bool(self.burst) and self.feedback == "measured"
-
-    @property
     def channels(self) -> list[int]:
         """Each band's channel number. Empty unless the bands are a named plan."""
         return list(PLANS[self.bands]) if isinstance(self.bands, str) else []
@@ -319,6 +315,11 @@ class World(Settings):
     def bands(self) -> int:
         """The number of bands, or 0 while a recording is still to be read."""
         return len(self.spectrum.availability or self.spectrum.edges or (self.radio.frequencies if self.radio else ()))
+
+    @property
+    def has_bursts(self) -> bool:
+        """Whether bursty primaries are really drawn. A fitted recording gives `burst` in any case."""
+        return bool(self.spectrum.burst) and self.spectrum.feedback == "measured" and self.radio is None
 
     @property
     def round_seconds(self) -> float | None:

@@ -24,9 +24,8 @@ class AntiCoordination(GraphGame):
         graph, network = self.graph, self.network
         self.weights = graph.weights
         # A replayed round pays by its own availability, over the sum of the whole recording's.
-        self.usual_total = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
-        if network.given_primaries:  # these come scaled, by the sum of the mean availability
-            self.usual_total = 1.0
+        of_recording = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
+        self.usual_total = network.total_availability or of_recording
         self.keeps_form = not (network.local and network.local.blocks_for_good)
         grids = [_grid(run.graph) for run in network.joined] or [_grid(graph)]
         self.grid = grids[0] if len(set(grids)) == 1 else np.repeat(grids, self.users // len(grids))

@@ -49,6 +49,11 @@ class Congestion(GraphGame):
     def _contest(self) -> Contest:
         return Contest(self.network, self.mac, self.shares)
 
+    @property
+    def cases(self) -> int:
+        """For so many ways in which local primaries may be busy, every payoff is worked out."""
+        return 1 if self.keeps_form else len(self._contest.ways_of_shared_primaries[1][0])
+
     def levels(self, availability: Floats) -> Floats:
         return availability
 

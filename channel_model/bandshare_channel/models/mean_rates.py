@@ -1,4 +1,4 @@
-"""The mean of ln(1 + SINR) over Rayleigh fading, or over rivals who sometimes keep quiet, as one integral for each link.
+"""The mean of ln(1 + SINR) over Rayleigh fading, or over rivals who may keep quiet, as an integral for each link.
 
 All powers are over the noise. `victims` rise, and each comes with the level of one rival at its receiver.
 """

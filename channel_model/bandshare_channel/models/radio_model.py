@@ -11,11 +11,11 @@ from bandshare_channel.block import Actions
 from bandshare_channel.draws import NOBODY, Rng
 from bandshare_channel.models.model import Control, Model, outcome
 from bandshare_channel.propagation import from_db, rounded
-from bandshare_channel.slots.radio import RadioSlots
+from bandshare_channel.slots.radio import FEWEST_SLOTS, RadioSlots
 from bandshare_channel.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
 
 NO_SIGNAL_DBM = -200.0
-SAMPLE_ERROR = 0.01
+ROUNDING_ERROR, SAMPLE_ERROR = 1e-6, 0.01
 LIKELIEST_SOURCES = 4
 """Most users who collide do so with one of their strongest sources, and the others need not be looked at."""
 
@@ -124,7 +124,7 @@ class RadioModel(Model):
 
     def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool | None:
         """The likeliest are tried first, and one is enough."""
-        enough = payoffs * (1 + self.least_gain(availability, actions))
+        enough = payoffs * (1 + self.error)
         hopeful = np.flatnonzero(
             actions.on_air & self.network.counted & (self.alone(availability).max(axis=1) > enough)
         )
@@ -134,9 +134,12 @@ class RadioModel(Model):
             for user in likeliest
         )
 
-    def least_gain(self, availability: Floats, actions: Actions) -> float:
-        """A gain under this share of a payoff may be the error of a sample."""
-        return SAMPLE_ERROR if self.is_sampled(availability, actions) else 0.0
+    @property
+    def error(self) -> float:
+        """Two payoffs that differ by less than this share may be equal."""
+        if not self.may_sample:
+            return 0.0
+        return ROUNDING_ERROR if self.rounds_in_a_mean < FEWEST_SLOTS else SAMPLE_ERROR
 
     def _best_on_each_band(self, availability: Floats, actions: Actions, user: int, payoff: float) -> Floats:
         powers = np.unique(self.powers[user])

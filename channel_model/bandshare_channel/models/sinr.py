@@ -182,8 +182,8 @@ class Sinr(RadioModel):
         for some in np.array_split(patterns, min(len(patterns), len(patterns) * len(levels) // PAIRS_AT_ONCE + 1)):
             slot, pair = np.nonzero(some[:, sources] & some[:, victims])
             hit, fades = slot * count + victims[pair], fading[pair]
-            burdens = np.bincount(hit, levels[pair], some.size)
-            steady = np.bincount(hit, levels[pair] * ~fades, some.size)
+            burdens = np.bincount(hit, levels[pair], some.size).astype(np.float64)
+            steady = np.bincount(hit, levels[pair] * ~fades, some.size).astype(np.float64)
             signals = np.tile(np.maximum(snr, 1e-30), len(some))
             means.append(nats_over_fades(signals, steady, burdens, hit[fades], levels[pair][fades], 0, np.inf))
         return np.concatenate(means).reshape(-1, count)[places].reshape(rounds, -1, count).swapaxes(1, 2)

@@ -216,7 +216,7 @@ class Wifi(RadioModel):
         shares = np.ones((rounds, 1, 1)) if self.network.demand is None else slots.weights.sum(axis=2, keepdims=True)
         usable = np.zeros((rounds * count, len(listed)))
         usable[:, listed] = (slots.sends * shares).swapaxes(1, 2).reshape(rounds * count, -1)
-        luck = None
+        luck: tuple[Floats, Floats] | None = None
         if fades:
             of_pairs, of_links = (fades(users, 1)[:, :, 0] for users in (scene.user[scene.victim], scene.user))
             luck = of_pairs.repeat(count, axis=0), of_links.repeat(count, axis=0)
@@ -271,7 +271,7 @@ class Wifi(RadioModel):
 
     def _tolerated(self, signal: Floats, noise: Floats) -> Floats:
         """The interference at which half of the frames are lost."""
-        return np.maximum(signal / HALF_LOST_AT[self._rate(signal, noise)] - noise, TIGHTEST * noise)
+        return np.asarray(np.maximum(signal / HALF_LOST_AT[self._rate(signal, noise)] - noise, TIGHTEST * noise))
 
     def _breaks(self, strain: Floats) -> Floats:
         """The chance that interference of this multiple of the tolerated one breaks a frame that it meets."""

@@ -28,6 +28,8 @@ class Crowds:
         size = 1 + max(sent.user.max(initial=0), asked.user.max(initial=0))
         self.own = _place_among(sent, bands, asked)
         """The transmission that each is, or −1."""
+        self._owners: Ints
+        self._crowd_of: Ints
         if graph.complete:
             run_size = graph.size // graph.runs
             cells = sent.user // run_size * bands + sent.band
@@ -46,7 +48,8 @@ class Crowds:
 
     def fold(self, operation: np.ufunc, values: Numbers, empty: float) -> Numbers:
         """From [transmission, ...] to [asked, ...]. A user's own transmission is part of its crowd."""
-        return fold_by_owner(operation, self._owners, values[self._members], self._count, empty)[self._crowd_of]
+        by_crowd = fold_by_owner(operation, self._owners, values[self._members], self._count, empty)
+        return by_crowd.take(self._crowd_of, axis=0)
 
     def of_own(self, values: Numbers, empty: float) -> Numbers:
         return np.concatenate((values, np.full((1, *values.shape[1:]), empty, values.dtype)))[self.own]
@@ -77,7 +80,7 @@ class Contest:
         rivals = crowds.rivals(self.senders.idle(self._in_one_round(sent)) > 0)
         if not self.local:
             return np.asarray(self.shares[rivals + 1])
-        reached, weights = self._ways_of_shared_primaries
+        reached, weights = self.ways_of_shared_primaries
         theirs = self._in_one_round(sent)
         sending = (
             self.senders.privately_idle(theirs)[:, None] * self.senders.alert * ~self.local.blocks(*theirs, reached)[0]
@@ -106,7 +109,7 @@ class Contest:
         if self.mac == "equal":
             return 1 / (rivals + 1)
         if self.mac == "collision":
-            return rivals == 0
+            return np.equal(rivals, 0)
         # Only the first in its crowd's order may win. It then does with the chance that anybody in the crowd does.
         count = sends.shape[1]
         rank, luck = np.split(draws(sent.user, 2 * count)[0], 2, axis=1)
@@ -143,7 +146,7 @@ class Contest:
         return Transmissions(transmissions.user % self.graph.size, transmissions.band)
 
     @cached_property
-    def _ways_of_shared_primaries(self) -> tuple[Bools, Floats]:
+    def ways_of_shared_primaries(self) -> tuple[Bools, Floats]:
         assert self.local
         most = power_of_two(SAMPLED_USER_SLOTS / self.graph.size, FEWEST_SAMPLED, MOST_SAMPLED)
         return outcomes_of(self.local.shared_activity[None], most)

@@ -25,9 +25,8 @@ TOLERATED_SPREAD = 0.02
 class RadioSlots:
     def __init__(self, model: "RadioModel") -> None:
         self.model, self.senders = model, Senders(model.network)
-        spectrum = model.network.world.spectrum
-        self.slots = spectrum.slots
-        self._draws_bands = model.network.replay is None and not spectrum.burst and not model.network.given_primaries
+        self.slots = model.slots
+        self._draws_bands = model.network.replay is None and not model.network.world.has_bursts
         """Whether an availability is a chance. If not, it is the very share of the round that is free."""
 
     def play(self, free_slots: Ints, actions: Actions, left: Floats | None, draws: Draws) -> tuple[Floats, DrawnSlots]:
@@ -73,9 +72,8 @@ class RadioSlots:
             return SAMPLED_CELLS // self.model.users + 1
         if not self.model.by_slots:
             return 1
-        return self.senders.typical(everyone, availability[None], self._slots_for(everyone, availability)).sends.shape[
-            2
-        ]
+        typical = self.senders.typical(everyone, availability[None], self._slots_for(everyone, availability))
+        return len(typical.sends[0, 0])
 
     def _samples_fading(self, actions: Actions) -> bool:
         """The models' own formulas hold one band against the demand, and sinr's also needs the same senders."""

@@ -11,24 +11,24 @@ SOBOL_COLUMNS = 32
 """Later columns of Sobol's sequence are uneven in a small sample, so these are used again in another order."""
 
 
-def even_draws(rows: int, columns: int) -> Floats:
+def even_draws(rows: int, columns: int, first: int = 0) -> Floats:
     """Numbers between 0 and 1, spread far more evenly than random ones. `rows` must be a power of 2."""
-    blocks = [_block(rows, index) for index in range(columns // SOBOL_COLUMNS + 1)]
-    return np.hstack(blocks)[:, :columns]
+    blocks = [_block(rows, index) for index in range(first // SOBOL_COLUMNS, (first + columns) // SOBOL_COLUMNS + 1)]
+    return np.hstack(blocks)[:, first % SOBOL_COLUMNS :][:, :columns]
 
 
 @lru_cache(256)
 def _block(rows: int, index: int) -> Floats:
     rng = stream(index, "even draws")
     cells = _sobol_cells(rows) ^ rng.randint(rows, size=SOBOL_COLUMNS)
-    return np.asarray((cells[rng.permutation(rows)] if index else cells) + 0.5) / rows
+    return np.asarray(((cells[rng.permutation(rows)] if index else cells) + 0.5) / rows)
 
 
 @lru_cache(16)
 def _sobol_cells(rows: int) -> Ints:
     from scipy.stats import qmc  # slow to import
 
-    return np.rint(qmc.Sobol(SOBOL_COLUMNS, scramble=False).random(rows) * rows).astype(np.int64)
+    return np.asarray(qmc.Sobol(SOBOL_COLUMNS, scramble=False).random(rows) * rows, np.int64)
 
 
 class EvenDraws:
@@ -38,11 +38,9 @@ class EvenDraws:
         self.rounds, self.used = rounds, 0
 
     def __call__(self, users: Ints, count: int) -> Floats:
-        first = self.used
+        draws = even_draws(self.rounds, len(users) * count, self.used)
         self.used += len(users) * count
-        blocks = range(first // SOBOL_COLUMNS, self.used // SOBOL_COLUMNS + 1)
-        draws = np.hstack([_block(self.rounds, index) for index in blocks])[:, first % SOBOL_COLUMNS :]
-        return draws[:, : self.used - first].reshape(self.rounds, len(users), count)
+        return draws.reshape(self.rounds, len(users), count)
 
 
 def outcomes_of(chances: Floats, most: int) -> tuple[Bools, Floats]:

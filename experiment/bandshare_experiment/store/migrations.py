@@ -1,7 +1,9 @@
 """What folders of earlier releases need, to be read today."""
 
+from collections.abc import Callable
 from typing import Any
 
+from bandshare_channel.block import Block
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.bands import overlapping_pair
 
@@ -24,29 +26,54 @@ def without_idle_defaults(table: dict[str, Any]) -> dict[str, Any]:
 
 def changed_physics(scenario: Scenario, physics: int = 1) -> str | None:
     """Why today's rounds or welfare may differ from those that this scenario had under that physics."""
+    return changed_payoffs(scenario, physics) or _reason(scenario, physics, _changed_draws)
+
+
+def changed_payoffs(scenario: Scenario, physics: int) -> str | None:
+    """Why today's model cannot judge the rounds that were played under that physics."""
+    return _reason(scenario, physics, _changed_payoffs)
+
+
+def without_new_columns(block: Block, physics: int) -> Block:
+    """For the rest of a released run, whose earlier rounds do not say who collided under a user's own model."""
+    if physics == PHYSICS:
+        return block
+    return Block(block.first, **{name: values for name, values in block.columns.items() if name != "in_collision"})
+
+
+def _reason(scenario: Scenario, physics: int, changes: Callable[[Scenario], dict[str, Any]]) -> str | None:
     if physics == PHYSICS or scenario.radio:
         return None
     if physics != 1:
         return "Another release of bandshare played it, with other physics."
-    changed = _changed_since_0_2_0(scenario)
-    return changed and f"It was played by bandshare 0.2.0 or earlier, and the physics of {changed} has changed since."
+    for words in (words for words, applies in changes(scenario).items() if applies):
+        return f"It was played by bandshare 0.2.0 or earlier, and the physics of {words} has changed since."
+    return None
 
 
-def _changed_since_0_2_0(scenario: Scenario) -> str | None:
-    spectrum, payoff, recording = scenario.spectrum, scenario.payoff, scenario.recording
-    is_radio = payoff.model in ("sinr", "wifi")
-    draws_winners = payoff.mac not in ("equal", "collision") and spectrum.feedback == "measured"
+def _changed_payoffs(scenario: Scenario) -> dict[str, Any]:
+    spectrum, model, recording = scenario.spectrum, scenario.payoff.model, scenario.recording
+    is_radio = model in ("sinr", "wifi")
     spectra = [spectrum.availability or [], *(change.availability for change in scenario.changes)]
     has_primaries = bool(recording) or any(free < 1 for each in spectra for free in each)
-    has_demand = any("demand_mbps" in group.parameters for group in scenario.groups)
-    fades = bool(scenario.propagation and scenario.propagation.fading != "none")
-    changes = {
+    has_demand = is_radio and any("demand_mbps" in group.parameters for group in scenario.groups)
+    fades = scenario.propagation and scenario.propagation.fading != "none"
+    may_burst = spectrum.burst or (recording and recording.use == "fit")
+    return {
         "local primaries": scenario.primaries or spectrum.by_user,
-        "bursty primaries": spectrum.burst or (recording and recording.use == "fit"),
-        "false alarms": spectrum.false_alarm and (payoff.model in ("congestion", "wifi") or (is_radio and has_demand)),
-        "contention on a graph": draws_winners and scenario.topology.kind != "complete",
+        "bursty primaries": may_burst and spectrum.feedback == "measured",
+        "false alarms": spectrum.false_alarm and (model == "wifi" or has_demand),
         "primaries on bands that overlap": is_radio and has_primaries and overlapping_pair(spectrum.edges or []),
-        "limited demand": is_radio and has_demand and (has_primaries or fades),
+        "limited demand": has_demand and (has_primaries or fades),
         "announcements that take airtime": scenario.peer_links.physical,
     }
-    return next((words for words, applies in changes.items() if applies), None)
+
+
+def _changed_draws(scenario: Scenario) -> dict[str, Any]:
+    """Those that leave every expected payoff as it was."""
+    is_drawn = scenario.payoff.model == "congestion" and scenario.spectrum.feedback == "measured"
+    draws_winners = is_drawn and scenario.payoff.mac not in ("equal", "collision")
+    return {
+        "false alarms": is_drawn and scenario.spectrum.false_alarm,
+        "contention on a graph": draws_winners and scenario.topology.kind != "complete",
+    }

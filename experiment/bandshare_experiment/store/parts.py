@@ -76,12 +76,12 @@ def write_part(path: Path, table: pa.Table) -> None:
 
 
 def read_part(path: Path) -> pa.Table:
-    with _reading(path):
+    with reading(path):
         return pq.ParquetFile(path, read_dictionary=_coded(path)).read(use_threads=False)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
@@ -181,7 +181,7 @@ def stretches(parts: Path, start: int = 0, listed: list[int] | None = None) -> I
     while index < len(firsts):
         path = place / part_name(firsts[index])
         following = firsts[index + 1] if index + 1 < len(firsts) else sys.maxsize
-        with _reading(path):
+        with reading(path):
             try:
                 file = pa.OSFile(os.fsencode(path))
             except FileNotFoundError:  # merged since it was listed

@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from bandshare_experiment.store.files import write_json
+from bandshare_experiment.store.migrations import PHYSICS
 from bandshare_protocol.errors import INTERRUPTED, Failure, FailureKind, InputError
 from bandshare_protocol.links.endpoint import without_secrets
 from bandshare_protocol.versions import loaded_versions
@@ -42,6 +43,8 @@ class RoleVersions(BaseModel):
 
 class Record(BaseModel):
     format: int = FORMAT
+    physics: int = 1
+    """PHYSICS of the release that began the run."""
     kind: Literal["run"] = "run"
     name: str
     """The scenario's name, for titles."""
@@ -83,7 +86,7 @@ class Record(BaseModel):
 
     @classmethod
     def begin(cls, folder: Path, name: str, engine: str, users: int, rounds: int) -> "Record":
-        record = cls(name=name, versions=versions(), engine=engine, users=users, planned_rounds=rounds)
+        record = cls(physics=PHYSICS, name=name, versions=versions(), engine=engine, users=users, planned_rounds=rounds)
         record._folder = folder
         record.save()
         return record

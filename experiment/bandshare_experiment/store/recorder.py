@@ -13,6 +13,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.files import replacing
 from bandshare_experiment.store.merger import LiveMerger, tidy
+from bandshare_experiment.store.migrations import without_new_columns
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.saved_scenario import save_scenario
 from bandshare_experiment.store.traffic import Traffic
@@ -75,7 +76,9 @@ class Recorder:
             self._has_values = True
             parts.write_part(self.folder / parts.VALUES / name, values_table(values))
         # Last, since a round counts as recorded once it is here.
-        parts.write_part(self.folder / parts.ROUNDS / name, parts.rounds_table(block))
+        parts.write_part(
+            self.folder / parts.ROUNDS / name, parts.rounds_table(without_new_columns(block, self.record.physics))
+        )
         self.record.rounds, self.record.seconds = block.end, self._earlier_seconds + seconds
         self.record.save()
         self._merger.note_part(block.end)

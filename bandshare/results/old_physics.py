@@ -1,4 +1,4 @@
-"""Whether the physics has changed since a sweep was played."""
+"""Whether the physics has changed since a sweep or a run was played."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from bandshare.results.sweep import Summary, read_summary
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.store.migrations import PHYSICS, changed_physics
+from bandshare_experiment.store.record import RECORD, Record
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.errors import InputError
 
@@ -27,10 +28,13 @@ def change_in_sweep(folder: Path, summary: Summary) -> str | None:
 
 
 def replay_notice(experiment: Experiment) -> str | None:
-    """What to tell somebody who plays a run from a sweep's saved scenario, if it may not be the sweep's run."""
+    """What to tell somebody who plays a folder's saved scenario, if it may not give that folder's result."""
     if Path(experiment.source).name != SCENARIO:
         return None
     saved_in = experiment.folder.absolute()
+    if (saved_in / RECORD).exists():
+        reason = changed_physics(experiment.scenario, Record.read(saved_in).physics)
+        return reason and f"This run uses today's physics, so it may differ from the one in {saved_in}. {reason}"
     for folder in (saved_in, saved_in.parent.parent):  # a setting may have its own copy, in settings/N/
         try:
             summary = read_summary(folder)

@@ -1,0 +1,60 @@
+"""judged.parquet: what each round was judged to be, so that opening the folder later needs no model."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bandshare_channel.arrays import Numbers
+from bandshare_experiment.store import parts
+from bandshare_experiment.store.files import replacing
+
+JUDGED = "judged.parquet"
+
+
+class JudgedWriter:
+    def __init__(self, path: Path, exits: ExitStack) -> None:
+        self._path, self._exits = path, exits
+        self._writer: Any = None
+
+    def add(self, first: int, columns: Mapping[str, Numbers]) -> None:
+        rounds = np.arange(first, first + len(next(iter(columns.values()))), dtype=np.int32)
+        table = pa.table({name: parts.column(values) for name, values in {"round": rounds, **columns}.items()})
+        if self._writer is None:
+            draft = self._exits.enter_context(replacing(self._path))
+            writer = pq.ParquetWriter(draft, table.schema, **parts.encoding(table.schema))
+            self._writer = self._exits.enter_context(writer)
+        self._writer.write_table(table)
+
+
+@contextmanager
+def writing_judged(folder: Path) -> Iterator[JudgedWriter]:
+    """The file appears in the end, whole. A run without a round has none."""
+    with ExitStack() as exits:
+        yield JudgedWriter(folder / JUDGED, exits)
+
+
+class JudgedReader:
+    """Gives the rounds in order."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / JUDGED
+        with parts.reading(self._path):
+            self._footer = pq.read_metadata(self._path)
+        self.rounds: int = self._footer.num_rows
+        self._groups_read = 0
+        self._ahead: Any = self._footer.schema.to_arrow_schema().empty_table()
+
+    def take(self, rounds: int) -> dict[str, Numbers]:
+        while len(self._ahead) < rounds:
+            with parts.reading(self._path), pq.ParquetFile(self._path, metadata=self._footer) as file:
+                self._ahead = pa.concat_tables([self._ahead, file.read_row_group(self._groups_read, use_threads=False)])
+            self._groups_read += 1
+        # `values_of` reads from the start of a buffer, and so needs a copy of the slice.
+        taken = self._ahead.take(parts.column(np.arange(rounds)))
+        self._ahead = self._ahead.slice(rounds)
+        return {name: parts.values_of(taken, name) for name in taken.column_names[1:]}
