@@ -17,6 +17,7 @@ from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_channel.models.model import Control, Model
 from bandshare_channel.primaries import Schedule
 from bandshare_channel.propagation import Gains, JoinedGains, from_db
+from bandshare_channel.tuning import Tuning
 from bandshare_protocol.bands import overlap
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import ChannelOrders
@@ -24,7 +25,7 @@ from bandshare_protocol.settings import Payoff, World
 from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import validate
 
-_BY_USER = ("demand", "fixed", "periods")
+_BY_USER = ("demand", "fixed", "periods", "off_plan")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Network:
     """Whether an availability is the very share that one round left free. See `theory/bursts.py`."""
     joined: Sequence["Network"] = ()
     """The networks of the runs that this one holds side by side, if it does."""
+    off_plan: Floats | None = None
+    """The Wi-Fi channel of each fixed user that is on none of the bands, and NaN for the others."""
 
     @classmethod
     def side_by_side(cls, runs: Sequence["Network"]) -> "Network | None":
@@ -151,16 +154,24 @@ class Network:
             second = np.where(is_blocked(second), OFF_AIR, second)
         return Actions(actions.band, second, actions.controls, is_blocked(actions.band))
 
+    @cached_property
+    def bands_meet(self) -> Bools:
+        """[band, other]: whether users whose actions have these bands can interfere."""
+        if self.off_plan is None:
+            return self.overlap > 0
+        return Tuning(self.world.spectrum.edges or (), self.off_plan).bands_meet()
+
     def link_arrays(self) -> dict[str, Numbers]:
         """What a world has beside its edges: its radio links, its users' periods, and its local primaries."""
         arrays = self.graph.link_arrays() | {"demand": self.demand} if self.world.propagation else {}
-        further = {"periods": self.periods} | (self.local.arrays() if self.local else {})
+        further = {"periods": self.periods, "off_plan": self.off_plan} | (self.local.arrays() if self.local else {})
         return {name: values for name, values in (arrays | further).items() if values is not None}
 
     def having(self, arrays: Mapping[str, Numbers]) -> "Network":
         """A copy with these `link_arrays`."""
         graph, local = self.graph.having(arrays), LocalPrimaries.of_arrays(arrays)
-        return replace(self, graph=graph, demand=arrays.get("demand"), periods=arrays.get("periods"), local=local)
+        by_user: dict[str, Any] = {name: arrays.get(name) for name in ("demand", "periods", "off_plan")}
+        return replace(self, graph=graph, local=local, **by_user)
 
     @cached_property
     def schedule(self) -> Schedule:

@@ -21,6 +21,9 @@ PLANS = {
     "wifi-5-unii-1": _channels(5000, range(36, 49, 4)),
 }
 """For each plan, the edges of its bands in order, by their channel numbers."""
+WIFI_WIDTH = 20e6
+WIFI_CHANNELS = _channels(2407, range(1, 14)) | _channels(2414, [14]) | _channels(5000, range(32, 178))
+"""The edges of every channel at 2.4 and 5 GHz, be it of a plan or not."""
 
 
 def overlap(band: Sequence[float], other: Sequence[float]) -> float:

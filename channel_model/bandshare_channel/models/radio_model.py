@@ -13,6 +13,7 @@ from bandshare_channel.models.model import Control, Model, outcome
 from bandshare_channel.propagation import from_db, rounded
 from bandshare_channel.slots.radio import RadioSlots
 from bandshare_channel.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
+from bandshare_channel.tuning import Tuning
 
 NO_SIGNAL_DBM = -200.0
 SAMPLE_ERROR = 0.01
@@ -53,7 +54,8 @@ class RadioModel(Model):
     def start(self) -> None:
         network, world = self.network, self.network.world
         assert world.propagation and world.spectrum.edges
-        self.gains, self.overlap, self.everyone = network.gains, network.overlap, np.arange(self.users)
+        self.tuning = Tuning(world.spectrum.edges, network.off_plan)
+        self.gains, self.overlap, self.everyone = network.gains, self.tuning.overlap, np.arange(self.users)
         self.noise = network.noise
         self.least_noise = float(self.noise.min())
         self.fades = world.propagation.fading == "rayleigh"
@@ -62,7 +64,7 @@ class RadioModel(Model):
         self.powers = from_db(network.controls["power_dbm"])
         """[user, choice]."""
         self.loudest = self.powers.max(axis=1)
-        overlapping = np.count_nonzero(self.overlap, axis=1) > 1
+        overlapping = np.count_nonzero(network.bands_meet, axis=1) > 1
         self.busy_apart = bool((network.schedule.spectra[:, overlapping] < 1).any()) and not network.own_model
         """Whether a band may be busy while one that overlaps it is free."""
         self.by_slots = self.busy_apart or self.local is not None or self.false_alarm > 0
@@ -151,6 +153,13 @@ class RadioModel(Model):
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
         """What the source of each pair puts on its victim. All arguments broadcast."""
         raise NotImplementedError
+
+    def leak(self, pairs: Any, band: Any, their_band: Any) -> Any:
+        """The share of each pair's source's power that falls where its victim listens. All arguments broadcast."""
+        if self.network.off_plan is not None:
+            band = self.tuning.span(self.victims[pairs], band)
+            their_band = self.tuning.span(self.sources[pairs], their_band)
+        return self.overlap[band, their_band]
 
     def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
         """About what these users earn. All but the availability broadcast."""
@@ -261,12 +270,13 @@ class RadioModel(Model):
     @outcome(per_band=True, over_period="last")
     def interference_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The noise and the other links' power on each band, at the user's receiver, while they all transmit."""
-        return _in_db(self.noise + self.interference(actions))
+        return _in_db(self.noise + self.interference(actions)[:, : self.bands])
 
     @outcome(over_period="last")
     def sinr_db(self, availability: Floats, actions: Actions) -> Floats:
         """`signal_dbm` less `interference_dbm` on the user's band."""
-        floor = (self.noise + self.interference(actions))[self.everyone, actions.band]
+        span = self.tuning.span(self.everyone, actions.band)
+        floor = self.noise[actions.band] + self.interference(actions)[self.everyone, span]
         return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]) / floor)
 
     @outcome(per_neighbour=True, over_period="last")
@@ -314,11 +324,12 @@ class RadioModel(Model):
         return [self.everyone, np.where(in_use.repeat(self.users // self.graph.runs), self.everyone, NOBODY)]
 
     def emitted(self, actions: Actions) -> Floats:
-        """[user, band]: the power that each user puts into each band."""
-        return np.asarray(sum(self.overlap.T[band] * power[..., None] for band, power in self.radios(actions)))
+        """[user, span]: the power that each user puts into each of the tuning's spans, of which the bands are first."""
+        spans = ((self.tuning.span(self.everyone, band), power) for band, power in self.radios(actions))
+        return np.asarray(sum(self.overlap.T[span] * power[..., None] for span, power in spans))
 
     def interference(self, actions: Actions) -> Floats:
-        """[user, band]: the other links' power at each receiver."""
+        """[user, span]: the other links' power at each receiver."""
         return np.asarray(self.coupling @ self.emitted(actions))
 
     @cached_property
@@ -355,7 +366,8 @@ class RadioModel(Model):
         """Those in which the source could disturb the victim, and the worst burden of each."""
         pairs = self.other_pairs[1]
         loudest, worst = self.loudest[self.sources[pairs]], np.zeros(len(pairs))
-        for band in np.unique(self.megahertz, return_index=True)[1]:
+        one_of_each_width = np.unique(self.megahertz, return_index=True)[1]
+        for band in one_of_each_width if self.network.off_plan is None else np.arange(self.bands):
             for power in self.powers.T:
                 worst = np.maximum(worst, self.burden(pairs, band, power[self.victims[pairs]], band, loudest))
         return pairs[worst >= self.disturbing], worst[worst >= self.disturbing]

@@ -47,7 +47,9 @@ class Sinr(RadioModel):
         self.victims, self.sources = np.repeat(self.everyone, np.diff(self.coupling.indptr)), self.coupling.indices
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        return np.asarray(self.coupling.data[pairs] / self.noise[band] * their_power * self.overlap[band, their_band])
+        return np.asarray(
+            self.coupling.data[pairs] / self.noise[band] * their_power * self.leak(pairs, band, their_band)
+        )
 
     def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
         """Exact unless the SINR varies."""
@@ -55,7 +57,7 @@ class Sinr(RadioModel):
         return np.asarray(np.minimum(self._megahertz_used(availability, users, band) * bits, self.demand[users]))
 
     def alone(self, availability: Floats) -> Floats:
-        return self._on_every_band(availability, np.zeros((self.users, self.bands)))
+        return self._on_every_band(availability, np.zeros((self.users, len(self.overlap))))
 
     def max_throughput(self) -> Floats:
         """A peak of fading can pay more, in about one round of ten million."""
@@ -80,7 +82,7 @@ class Sinr(RadioModel):
         return np.asarray(self.usable(availability, users, band) * self.megahertz[band])
 
     def _on_every_band(self, availability: Floats, emitted: Floats) -> Floats:
-        burdens, bands = self.coupling @ emitted / self.noise, np.arange(self.bands)
+        burdens, bands = self.coupling @ emitted[:, : self.bands] / self.noise, np.arange(self.bands)
         if not self.varies:
             return rounded(self.burdened(availability, self.everyone[:, None], bands, self.loudest[:, None], burdens))
         everyone_on = (np.full(self.users, band) for band in bands)
@@ -94,7 +96,8 @@ class Sinr(RadioModel):
         by_user = emitted.swapaxes(0, -2)
         heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
         for index, (band, power) in enumerate(radios):
-            burdens = heard[(*np.indices(band.shape, sparse=True), band)] / self.noise[band]
+            span = self.tuning.span(self.everyone, band)
+            burdens = heard[(*np.indices(band.shape, sparse=True), span)] / self.noise[band]
             for second, its_power in radios[:index] + radios[index + 1 :]:  # a user's two bands may overlap
                 burdens = burdens + self.gains.own / self.noise[band] * its_power * self.overlap[band, second]
             if self.varies:
@@ -120,7 +123,8 @@ class Sinr(RadioModel):
         """With one draw of any Rayleigh fading for each path, from a stream and for these users, or else the mean."""
         pairs = self._fading_pairs
         victims = self.victims[pairs]
-        fading = self.coupling.data[pairs] / self.noise[band[victims]] * emitted[self.sources[pairs], band[victims]]
+        span = self.tuning.span(self.everyone, band)
+        fading = self.coupling.data[pairs] / self.noise[band[victims]] * emitted[self.sources[pairs], span[victims]]
         victims, fading = victims[fading >= STEADY], fading[fading >= STEADY]
         steady = np.maximum(burdens - np.bincount(victims, fading, self.users), 0) * (1 - self.false_alarm)
         if draws:
@@ -168,7 +172,8 @@ class Sinr(RadioModel):
         gains = (owners @ (self.coupling + diags_array(self.gains.own)) @ owners.T).sorted_indices().tocoo()
         victims, sources = gains.coords
         band = sent.band[victims]
-        levels = gains.data / self.noise[band] * power[sources] * self.overlap[band, sent.band[sources]]
+        span = self.tuning.span(sent.user, sent.band)
+        levels = gains.data / self.noise[band] * power[sources] * self.overlap[span[victims], span[sources]]
         kept = (levels > 0) & (victims != sources)
         return victims[kept], sources[kept], levels[kept]
 

@@ -130,7 +130,7 @@ class Wifi(RadioModel):
         return rounded(np.minimum(on_each_band.max(axis=1), self.demand))
 
     def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        leaked, signal = their_power * self.overlap[band, their_band], self.gains.own[self.victims[pairs]] * power
+        leaked, signal = their_power * self.leak(pairs, band, their_band), self.gains.own[self.victims[pairs]] * power
         strain = _noticeable(self.arriving[pairs] * leaked / self._tolerated(signal, self.noise[band]))
         breaks = self._breaks(strain)
         heard = self.sensed[pairs] * leaked >= self.carrier_sense
@@ -250,8 +250,8 @@ class Wifi(RadioModel):
         from scipy.sparse import csr_array  # slow to import
 
         band, others = actions.band, self.victims != self.sources
-        leaked = (
-            from_db(actions.controls["power_dbm"])[self.sources] * self.overlap[band[self.victims], band[self.sources]]
+        leaked = from_db(actions.controls["power_dbm"])[self.sources] * self.leak(
+            slice(None), band[self.victims], band[self.sources]
         )
         waits = np.flatnonzero(others & (self.sensed * leaked >= self.carrier_sense))
         waiter, sender = self.victims[waits], self.sources[waits]
@@ -280,7 +280,7 @@ class Wifi(RadioModel):
     def _goodputs(self, scene: Scene, usable: Floats, luck: Luck | None) -> Floats:
         """Airtime, losses and back-off depend on each other, so they are brought to agree in steps."""
         user, band, power, victim, source, pair = scene
-        leaked = power[source] * self.overlap[band[victim], band[source]]
+        leaked = power[source] * self.leak(pair, band[victim], band[source])
         met = np.flatnonzero((leaked * power[victim] > 0) & (victim != source))
         victim, source, pair, leaked = victim[met], source[met], pair[met], leaked[met]
         size, signal, demand = len(user), self.gains.own[user] * power, self.demand[user]

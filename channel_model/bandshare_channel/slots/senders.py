@@ -71,7 +71,7 @@ class DrawnSlots(NamedTuple):
 class Senders:
     def __init__(self, network: "Network") -> None:
         world = network.world
-        self.local, self.overlap = network.local, network.overlap
+        self.local, self.bands_meet = network.local, network.bands_meet
         self.slots, self.bands = world.spectrum.slots, world.bands
         self.alert = 1 - world.spectrum.false_alarm
         self.run_size = network.graph.size // network.graph.runs
@@ -118,7 +118,7 @@ class Senders:
         rounds = len(availability)
         bands, place = np.unique(sent.band, return_inverse=True)
         # A band's primary is idle whenever its users send, and matters only to those on bands that overlap it.
-        overlaps = np.count_nonzero(self.overlap[np.ix_(bands, bands)], axis=1) > 1
+        overlaps = np.count_nonzero(self.bands_meet[np.ix_(bands, bands)], axis=1) > 1
         band_free = np.where(overlaps, availability[:, bands], availability[:, bands] > 0)
         shared_busy = self.local.shared_activity * self.local.reach_any(*sent) if self.local else np.zeros(0)
         others = np.append(shared_busy, self.privately_idle(sent) * self.alert)
