@@ -15,6 +15,13 @@ def _key(panel: str, metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=f"Keys of [{panel}]")
 
 
+def _column_and_value(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--only: '{text}' is not COLUMN=VALUE. Write it like type=AP.")
+    return column.strip(), value.strip()
+
+
 def inspect_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A topology, a recording, or a scenario.")],
     radius: Annotated[
@@ -28,6 +35,12 @@ def inspect_command(
     source: Annotated[str | None, _key("topology", "COLUMN", "One end of each edge.")] = None,
     target: Annotated[str | None, _key("topology", "COLUMN", "The other end.")] = None,
     weight: Annotated[str | None, _key("topology", "COLUMN", "The edges' weights, or '' for none.")] = None,
+    ignore: Annotated[
+        list[str] | None, _key("topology", "COLUMN", "A column that has no bearing on the result. Repeat it.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, _key("topology", "COLUMN=VALUE", "Keep only the rows with this value. Repeat it.")
+    ] = None,
     skip_missing: Annotated[
         bool,
         typer.Option("--skip-missing", help="Leave out users with no position.", rich_help_panel="Keys of [topology]"),
@@ -66,6 +79,10 @@ def inspect_command(
         weight=weight, threshold=threshold, noise_floor=noise_floor, ones=ones, use=use,
         sweeps_per_round=sweeps_per_round, skip_missing=skip_missing or None,
     )  # fmt: skip
+    if ignore:
+        keys["ignore"] = ignore
+    if only:
+        keys["only"] = dict(map(_column_and_value, only))
     findings = inspect(file, **keys)
     if as_json:
         print(json.dumps({found.key: found.summary for found in findings}, indent=2))

@@ -1,6 +1,7 @@
 """The findings in a terminal. Pictures are drawn with characters, so that they need no colour."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,8 @@ def _as_toml(value: Any) -> str:
     """On one line, with frequencies in millions."""
     if isinstance(value, list):
         return f"[{', '.join(map(_as_toml, value))}]"
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_as_toml(key)} = {_as_toml(item)}' for key, item in value.items())} }}"
     if isinstance(value, float) and 1e6 <= value < 1e15 and value.is_integer():
         return f"{value / 1e6:.15g}e6"
     return json.dumps(value, ensure_ascii=False)
@@ -117,10 +120,11 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
 def _show_users(findings: UserFindings, console: Console) -> None:
     users, free, names = findings.summary["users"], findings.availability, findings.band_names
     fixed = findings.fixed_bands != OFF_AIR
-    held = np.bincount(findings.fixed_bands[fixed])
+    in_order = np.argsort(findings.fixed_bands, kind="stable")
+    held = Counter(name.lower() for user in in_order if (name := findings.fixed_on[user]))
     facts = {
         "Users": f"{len(users):,} with seed {findings.summary['seed']}",
-        "Fixed": ", ".join(f"{count:,} on {names[band].lower()}" for band, count in enumerate(held) if count),
+        "Fixed": ", ".join(f"{count:,} on {name}" for name, count in held.items()),
     }
     shown = np.flatnonzero(fixed) if free is None else np.arange(len(users))
     bands = range(0 if free is None else min(len(names), _MOST_BANDS))

@@ -10,6 +10,7 @@ import numpy as np
 from bandshare.results.axis_words import band_names
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_experiment.experiment import Experiment
+from bandshare_experiment.scenario.fixed_users import OFF_PLAN, unheard_in_words
 
 
 @dataclass
@@ -28,6 +29,15 @@ class UserFindings:
         return np.asarray(self.experiment.fixed.get("band", np.full(self.experiment.users, OFF_AIR)))
 
     @cached_property
+    def fixed_on(self) -> list[str | None]:
+        """The name of the band or the channel that each user keeps."""
+        names = [None if band == OFF_AIR else self.band_names[band] for band in self.fixed_bands.tolist()]
+        for user, channel in enumerate(self.experiment.fixed.get(OFF_PLAN, ())):
+            if not np.isnan(channel):
+                names[user] = f"Channel {channel:g}"
+        return names
+
+    @cached_property
     def availability(self) -> Floats | None:
         """[user, band] in the first round. None if the scenario gives all users the same."""
         network, scenario = self.experiment.network, self.experiment.scenario
@@ -42,14 +52,15 @@ class UserFindings:
         users = [
             {
                 "name": experiment.graph.name(user),
-                "fixed_on": None if band == OFF_AIR else self.band_names[band],
+                "fixed_on": fixed_on,
                 "availability": None if free is None else free[user].round(6).tolist(),
             }
-            for user, band in enumerate(self.fixed_bands.tolist())
+            for user, fixed_on in enumerate(self.fixed_on)
         ]
         unreached = bool(experiment.scenario.primaries) and experiment.network.local is None
         shut_out = 0 if free is None else int((free.max(axis=1) == 0).sum())
         notes = ["No primary reaches any user with this seed."] * unreached
         notes += [f"Users for whom no band is ever free: {shut_out:,}."] * bool(shut_out)
+        notes += unheard_in_words(experiment.fixed)
         found = {"format": "users", "seed": experiment.world.seed, "bands": self.band_names}
         return found | {"users": users, "notes": notes}

@@ -39,6 +39,8 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     columns["band"] = actions.band
     if channels := run.world.spectrum.channels:
         columns["channel"] = np.take(channels, actions.band)
+        if network.off_plan is not None:
+            columns["channel"] = np.where(np.isnan(network.off_plan), columns["channel"], network.off_plan).astype(int)
     elif edges := run.world.spectrum.edges:
         columns["low_hz"], columns["high_hz"] = np.array(edges)[actions.band].T
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():

@@ -208,10 +208,14 @@ class Run:
             controls = control_tables(allowed, group_of, built_in)
         replay = primaries.replay if primaries else None
         network = Network(self.world, self.topology, replay, controls).having(self._link_arrays)
+        return with_fixed(network, self.fixed_users)
+
+    @cached_property
+    def fixed_users(self) -> dict[str, Any]:
         if not (self.folder / FIXED_USERS).exists():
-            return network
+            return {}
         with np.load(self.folder / FIXED_USERS) as arrays:
-            return with_fixed(network, dict(arrays))
+            return dict(arrays)
 
     @cached_property
     def topology(self) -> Graph:
@@ -230,7 +234,11 @@ class Run:
 
     @cached_property
     def _resolved(self) -> tuple[World, Any, Any]:
-        return resolve_world(self.scenario, self._file)
+        file, spectrum = self._file, self.scenario.spectrum
+        if isinstance(spectrum.by_user, str) and not spectrum.by_user_shares:
+            # That is how it was played, also by a release that did not ask.
+            file = file.with_settings({"spectrum.by_user_shares": "free"})
+        return resolve_world(file.scenario(), file)
 
     @cached_property
     def _file(self) -> ScenarioFile:

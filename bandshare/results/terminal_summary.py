@@ -10,6 +10,7 @@ from rich.text import Text
 
 from bandshare.display.words import BROKERS, counted, figure, with_unit
 from bandshare.metrics.definitions import METRICS
+from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.settings import World
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def _summary(run: "Run") -> RenderableType:
     heading = [Text(f"{title}, seed {summary['seed']}", "bold"), Text(f"Played {how_played(run.record)}.")]
     if run.network.fixed is not None:
         heading.append(Text(f"The figures leave out {counted(int((~run.network.counted).sum()), 'fixed user')}."))
+    heading += map(Text, unheard_in_words(run.fixed_users))
     if not summary["rounds"]:
         return Group(*heading)
     facts = Table.grid(padding=(0, 2))

@@ -19,7 +19,7 @@ from bandshare_channel.network import Network, Roster, control_tables
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
-from bandshare_experiment.scenario.placement import build_graph, check_bands, read_graph
+from bandshare_experiment.scenario.placement import build_graph, check_bands
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.tables import Group, Scenario
@@ -74,7 +74,7 @@ class Experiment:
         try:
             _check_apart(scenario, primaries)
             check_bands(world)
-            file_graph, columns = read_graph(scenario, world, rules, file.folder)
+            file_graph, columns = _read_graph(scenario, world, rules, file.folder)
             graph = build_graph(scenario, world, rules, file_graph)
             group_of = assign_groups(scenario.groups, graph, columns.get("band"))
             fixed = fix_users(scenario, world, rules, group_of, columns)
@@ -275,8 +275,8 @@ def resolve_world(
         if not edges and scenario.payoff.model not in GRAPH_GAMES:
             spectrum["bands"] = primaries.edges
     elif scenario.spectrum.by_user:
-        by_user = UserAvailability(scenario.spectrum.by_user, file.folder, scenario.spectrum.channels)
-        spectrum = {"availability": by_user.common, "by_user": None}
+        by_user = UserAvailability(scenario.spectrum, file.folder)
+        spectrum = {"availability": by_user.common, "by_user": None, "by_user_shares": None}
         if world.bands not in (0, len(by_user.common)):
             count = f"{len(by_user.common)} columns of values for {world.bands} bands"
             raise InputError(f"{file.source}: spectrum.by_user: {count}. Give each band one column.")
@@ -289,6 +289,16 @@ def resolve_world(
     table = world.model_dump()
     table["spectrum"] |= spectrum
     return validate(World, table, file.source), primaries, by_user
+
+
+def _read_graph(
+    scenario: Scenario, world: World, rules: list[GroupRule], folder: Path
+) -> tuple[Graph | None, dict[str, Floats]]:
+    if scenario.topology.kind != "file":
+        return None, {}
+    from bandshare_experiment.scenario.topology_files import read_graph  # only such a scenario loads the readers
+
+    return read_graph(scenario, world, rules, folder)
 
 
 def _check_apart(scenario: Scenario, primaries: "RecordedPrimaries | None") -> None:

@@ -10,7 +10,7 @@ from bandshare_agents.registry import BUILT_IN
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario
-from bandshare_experiment.store.record import RECORD
+from bandshare_experiment.store.record import RECORD, Record
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.errors import InputError
 
@@ -30,6 +30,7 @@ _NEED_SENSING = ("accuse_at", "jam_at", "forgiveness")
 
 def refuse_unheeded(experiments: Sequence[Experiment], learners: bool = False) -> None:
     """Refuses a key that none of a sweep's settings would heed. `learners` play in place of the scenario's rules."""
+    _check_users_as_played(experiments[0])
     first, *others = (dict(_of_world(each)) | ({} if learners else dict(_of_rules(each))) for each in experiments)
     for key, cure in first.items():
         if all(key in other for other in others) and not _was_played(experiments[0], key):
@@ -98,6 +99,31 @@ def _of_rules(experiment: Experiment) -> Iterator[tuple[str, str]]:
         for name in _NEED_SENSING if group.rule == "exponential" and not group.sensing else ():
             if getattr(rule.parameters, name) != type(rule.parameters).model_fields[name].default:
                 yield f"groups.{index}.{name}", "only a user that senses can catch a cheater. Add sensing = true."
+
+
+def _check_users_as_played(experiment: Experiment) -> None:
+    """An earlier release may have misread a folder's file, as by making users of rows at 0°, 0°."""
+    folder, now = experiment.folder, experiment.scenario
+    if not (now.topology.path and experiment.source.endswith(SCENARIO) and (folder / RECORD).exists()):
+        return
+    if _how_read(ScenarioFile.read(folder / SCENARIO).scenario()) != _how_read(now):
+        return
+    cure = "Its results are kept. Start a new run from your own scenario."
+    if (played := Record.read(folder).users) != experiment.users:
+        count = f"{played:,} users, and {now.topology.path} now gives {experiment.users:,}"
+        raise InputError(f"{folder} was played with {count}. {cure}")
+    if not now.propagation or (positions := experiment.graph.positions) is None:
+        return
+    from bandshare_experiment.store.recorder import LINKS  # slow to import
+
+    with np.load(folder / LINKS) as links:
+        if not np.allclose(links.get("positions", positions), positions, atol=0.01):
+            raise InputError(f"{folder} was played with other positions than {now.topology.path} now gives. {cure}")
+
+
+def _how_read(scenario: Scenario) -> tuple[Any, ...]:
+    """All that decides which users a topology file gives."""
+    return scenario.topology, scenario.spectrum.bands, [(group.at, group.wants_column) for group in scenario.groups]
 
 
 def _was_played(experiment: Experiment, key: str) -> bool:

@@ -80,6 +80,9 @@ class Spectrum(Settings):
         str | Annotated[list[Availability], Field(min_length=1)] | None,
         explained("Name a file, or give each user a row of values from 0 to 1, such as [[0.9, 0.2], [0.4, 0.7]]."),
     ] = Field(None, exclude_if=_is_unset, description="Each user's own availability: a file, or a row for each user.")
+    by_user_shares: Literal["free", "busy"] | None = Field(
+        None, exclude_if=_is_unset, description="Whether the file of by_user has shares of free or of busy time."
+    )
     false_alarm: float = Field(
         0.0, ge=0, le=0.99, exclude_if=_is_unset, description="The chance that a user takes a free slot for busy."
     )
@@ -120,6 +123,8 @@ class Spectrum(Settings):
 
     @model_validator(mode="after")
     def _rows_are_alike(self) -> Self:
+        if self.by_user_shares and not isinstance(self.by_user, str):
+            raise problem("by_user_shares", "it describes a file. Name one as by_user, or remove the key.")
         for index, row in enumerate(self.by_user if isinstance(self.by_user, list) else ()):
             if len(row) != (bands := len((self.by_user or "")[0])):
                 raise problem(f"by_user.{index}", f"{len(row)} values for {bands} bands. Give one for each band.")

@@ -142,7 +142,7 @@ def test_only_users_in_its_reach_hit_a_primary(tmp_path):
     "text",
     [
         "0.9,0.2\n0.4,0.7\n0,1\n",
-        "Survey of the lab\n\nUser;Band A;Band B\n2;0;1\n0;0,9;0,2\n1;0,4;0,7\n",
+        "Availability per user\n\nUser;Band A;Band B\n2;0;1\n0;0,9;0,2\n1;0,4;0,7\n",
         ",0,1\n0,0.9,0.2\n1,0.4,0.7\n2,0.0,1.0\n",
         "a,b,user\n0.9,0.2,0\n0.4,0.7,1\n0,1,2\n",
         "1\t6\n90%\t20%\n40 %\t70%\n0%\t100%\n",
@@ -166,7 +166,7 @@ def test_a_table_is_read_as_people_save_it(tmp_path, text):
         ("name,a,b\nx,0.9,0.2\ny,0.4,0.7\nz,0,1\n", "no row for the user '0'"),
         ("0,0.9,0.2\n1,0.4,0.7\n2,0,1\n", 'users headed "user"'),
         ("a,b,note\n0.9,0.2,hall\n0.4,0.7,lab\n0,1,roof\n", "line 2: the availability 'hall'"),
-        ("busy 1,busy 6\n0.9,0.2\n0.4,0.7\n0,1\n", "'busy 1' is a share of busy time"),
+        ("busy 1,busy 6\n0.9,0.2\n0.4,0.7\n0,1\n", "'busy 1' leaves open whether"),
         ("band 1,band 0\n0.9,0.2\n0.4,0.7\n0,1\n", "numbered 1, 0, and must be the bands in rising order"),
         ("90,20\n40,70\n10,100\n", "no row holds availabilities"),
         ("0,0\n0,0\n0,0\n", "no band is ever free"),

@@ -157,7 +157,7 @@ def test_dimacs_vertices_are_positions(tmp_path):
     ("content", "places"),
     [
         ("name,x,y\nA,0,0\nB,,\nC,1,0\nD,5,NA\n", "line 3: x is missing; line 5: y 'NA'"),
-        (geojson(point(0, 0), None, point(0, 0), point()), "feature 2: latitude is missing; feature 4"),
+        (geojson(point(5, 0), None, point(5, 0), point()), "feature 2: latitude is missing; feature 4"),
     ],
     ids=["table", "GeoJSON"],
 )
@@ -278,6 +278,6 @@ def test_a_quoted_value_may_go_on_with_a_comment_mark(tmp_path):
 
 
 def test_a_feature_whose_id_is_null_is_named_by_its_number(tmp_path):
-    features = [{"type": "Feature", "id": name, "geometry": point(0, 0)} for name in ("roof", None)]
+    features = [{"type": "Feature", "id": name, "geometry": point(5, 0)} for name in ("roof", None)]
     graph = graph_of(tmp_path, json.dumps({"type": "FeatureCollection", "features": features}), radius=1)
     assert names_of(graph) == ["roof", "1"]

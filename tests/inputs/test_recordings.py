@@ -117,7 +117,7 @@ def test_hackrf_sweep_may_take_its_ranges_in_falling_order(tmp_path, upper, rows
     ids=range(8),
 )
 def test_levels_with_a_row_for_each_frequency_are_read(tmp_path, monkeypatch, text):
-    monkeypatch.setattr(level_columns, "_CELLS_AT_ONCE", 30)
+    monkeypatch.setattr(level_columns, "CELLS_AT_ONCE", 30)
     found = read_recording(Recording(path=write(tmp_path, text), bands=4), tmp_path)
     assert np.array_equal(found.free, FREE)
     assert found.edges[:, 0] == pytest.approx([100e6, 105e6, 110e6, 115e6])

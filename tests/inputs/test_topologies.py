@@ -57,7 +57,7 @@ def test_rounding_does_not_part_users_exactly_a_radius_apart(tmp_path):
         ("0,359.9995", "0,0.0005", 111.3195),
         ("89.9995,0", "89.9995,180", 111.6940),
         ("-90,0", "-89.999,77", 111.6940),
-        ("0,0", "0,9", 1_001_875),
+        ("0,1", "0,10", 1_001_875),
     ],
 )
 def test_a_radius_is_in_metres_anywhere_on_the_globe(tmp_path, one, other, metres):
@@ -68,7 +68,7 @@ def test_a_radius_is_in_metres_anywhere_on_the_globe(tmp_path, one, other, metre
 
 
 def test_a_radius_past_half_the_globe_joins_opposite_places(tmp_path):
-    assert graph_of(tmp_path, "lat,lon\n0,0\n0,180\n", radius=4e7).edge_count == 1
+    assert graph_of(tmp_path, "lat,lon\n0,10\n0,-170\n", radius=4e7).edge_count == 1
 
 
 def test_repeated_names_and_places_are_separate_users(tmp_path):

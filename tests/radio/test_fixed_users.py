@@ -72,7 +72,7 @@ def test_a_saved_plan_plays_again_with_its_names_powers_and_throughputs(tmp_path
     ("table", "group", "message"),
     [
         (STREET.replace("channel", "band"), {}, "can be read in two ways"),
-        (STREET.replace(",11", ",36"), {}, "line 4: there is no channel 36. Use one of 1, 2"),
+        (STREET.replace(",11", ",23"), {}, "line 4: there is no channel 23. Use one of 1, 2"),
         (STREET.replace("channel", "note"), {}, "needs a column headed channel or band"),
         ("x,y,channel,band\n0,0,6,6\n9,9,,\n", {}, "line 2: its channel is band 5, not 6"),
         ("x,y,channel\n0,0,6\n9,9,1\n", {}, "all users are fixed"),
@@ -94,7 +94,7 @@ def test_a_band_is_never_guessed(tmp_path, table, group, message):
     ],
 )
 def test_a_column_that_would_be_ignored_is_refused_until_it_is_turned_off(tmp_path, rows, rules, message, key):
-    (tmp_path / "points.csv").write_text("x,y,channel,tx_power\n" + rows)
+    (tmp_path / "points.csv").write_text("x,y,channel,tx_power_dbm\n" + rows)
     scenario = {
         "spectrum": {"bands": "wifi-2.4"},
         "payoff": {"model": "wifi"},

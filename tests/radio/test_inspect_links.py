@@ -9,6 +9,7 @@ import bandshare
 SCENARIO = """
 spectrum.bands = "wifi-2.4"
 payoff.model = "{model}"
+propagation = {{ reference_db = 46.68, noise_dbm = -93.97 }}
 topology = {{ kind = "file", path = "row.csv", link_distance = 10 }}
 groups = [{{ rule = "absent.py:NeverLoaded", count = 2, power_dbm = [0, 20] }}, {{ rule = "lastra", power_dbm = 10 }}]
 """

@@ -5,7 +5,7 @@ import pytest
 import bandshare
 from bandshare.report import page_of
 
-START = 'rounds = 2\nspectrum.bands = "wifi-2.4-1-6-11"\npayoff.model = "wifi"\n'
+START = 'rounds = 2\nspectrum.bands = "wifi-2.4-1-6-11"\npayoff.model = "wifi"\npropagation.noise_dbm = -93.97\n'
 
 
 @pytest.fixture(autouse=True)

@@ -10,21 +10,28 @@ import numpy as np
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.inputs.formats import format_of
 from bandshare_experiment.inputs.occupancy import one_means
-from bandshare_experiment.inputs.table import TableRow, TextTable, decimals, loose_number, not_a_number, plain
+from bandshare_experiment.inputs.table import TableRow, TextTable, decimals, loose_number, not_a_number, plain, words_of
 from bandshare_experiment.inputs.text import fault, faults, shown
 from bandshare_protocol.settings import MAX_BANDS
 
 MAX_CELLS = 5_000_000
 LOWEST_MEGAHERTZ = 1000
 """Under a Wi-Fi plan, a heading's number from here on is a frequency, and not a channel."""
-_OF_BUSY_TIME = re.compile("occupancy|duty|activity|utili[sz]ation", re.IGNORECASE)
 _NAMES = ("", "name", "user", "id", "userid", "node", "link", "ap", "index")
+_FREE = {"free", "idle", "vacant", "available", "availability", "availabilities", "avail"}
+_NEUTRAL = {
+    *("band", "bands", "ch", "chan", "channel", "channels", "hz", "khz", "mhz", "ghz", "wifi", "users", *_NAMES),
+    *("share", "shares", "fraction", "percent", "probability", "time", "of", "the", "per", "by", "for", "each", "and"),
+    *("site", "station", "location", "place", "room", "label", "unnamed"),
+}
+"""With those of `_FREE` and single letters, the words that cannot turn a share's meaning round."""
 
 
 class AvailabilityTable:
     """A column may name the users. Without one, the rows are in the users' order."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, shares: str | None) -> None:
+        """`shares` is "free" or "busy", if the scenario says which they are."""
         self.path = path
         if (kind := format_of(path)) != "table":
             raise fault(path, None, f"this is {kind}. Give the availability as a table, such as CSV.")
@@ -46,21 +53,40 @@ class AvailabilityTable:
             cure = "Write the share of the time that each band is free, from 0 to 1, as in 0.8 or 80%."
             raise fault(path, None, f"no row holds availabilities. {cure}")
         above = [row for row in rows[:first] if any(row.cells[1:])]
-        rows = [*above[1:], *rows[first:]] if above and _has_number(above[-1]) else rows[first:]
+        rows = rows[first:]
+        if above and _has_number(above[-1]):  # those below the headings are rows with a wrong value
+            rows = [*above[1:], *rows]
+            above = above[:1]
         width = max(max(at for at, cell in enumerate(row.cells) if cell) for row in [*above[-1:], *rows]) + 1
         grid = [(row.cells + [""] * width)[:width] for row in rows]
         named = width > 1 and (
             (bool(above) and plain(above[-1].cells[0]) in _NAMES) or all(np.isnan(_share(row[0])) for row in grid)
         )
         self._headings = TableRow(above[-1].line, above[-1].cells[named:width]) if above else TableRow(1, [])
-        for heading in self._headings.cells:
-            if one_means(heading) == "busy" or _OF_BUSY_TIME.search(heading):
-                cure = "Write the share of the time that each band is free, which is 1 less that, and say so above it."
-                raise fault(path, self._headings.line, f"{shown(heading)} is a share of busy time. {cure}")
         self.names = [row.pop(0) for row in grid] if named else []
         cells, lines = [cell for row in grid for cell in row], np.repeat([row.line for row in rows], width - named)
         self.availability = self._shares(cells, lines.tolist()).reshape(len(grid), -1)
         """[row, band]."""
+        if shares is None:
+            self._check_plainly_free(table, rows[0].line)
+        elif {one_means(heading) for heading in self._headings.cells} - {shares, None}:
+            message = f'the headings contradict spectrum.by_user_shares = "{shares}". Mend one of the two.'
+            raise fault(path, self._headings.line, message)
+        if shares == "busy":
+            self.availability = np.round(1 - self.availability, 12)
+
+    def _check_plainly_free(self, table: TextTable, first_line: int) -> None:
+        """Busy shares look just like free ones, so the words above them must leave no doubt."""
+        headings = self._headings.cells
+        said = [(self._headings.line, heading) for heading in headings]
+        if not (headings and all(_FREE.intersection(words_of(heading)) for heading in headings)):
+            said += table.lines_above(first_line)
+        for line, text in said:
+            words = {word for word in words_of(text) if len(word) > 1}
+            if not words <= _FREE | _NEUTRAL or (words & _FREE and one_means(text) == "busy"):
+                cure = 'In [spectrum], set by_user_shares = "free" or by_user_shares = "busy".'
+                message = f"{shown(text)} leaves open whether these are shares of free or of busy time. {cure}"
+                raise fault(self.path, line, message)
 
     def check_order(self, channels: list[int]) -> None:
         """Columns are taken in order, so numbers in their headings must agree with that, and with any plan."""
@@ -81,6 +107,7 @@ class AvailabilityTable:
             count = f"it has {len(self.availability):,} rows of values, and the scenario has {len(names):,} users"
             raise fault(self.path, None, f"{count}. Give each user one row, and each band one column.")
         row_of = {name: row for row, name in enumerate(self.names or names)}
+        row_of = {name.removesuffix(".0"): row for name, row in row_of.items()} | row_of  # as pandas may write 7
         for name in (name for name in names if name not in row_of):
             cure = "Use the scenario's names, or remove the column of names to go by the order of the rows."
             raise fault(self.path, None, f"it has no row for the user {shown(name)}. {cure}")

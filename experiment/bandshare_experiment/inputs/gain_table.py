@@ -6,43 +6,66 @@ from pathlib import Path
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_experiment.inputs.formats import format_of
-from bandshare_experiment.inputs.graph_file import NO_VALUE
-from bandshare_experiment.inputs.table import HEAD_ROWS, TableRow, TextTable, decimals, is_number, plain
+from bandshare_experiment.inputs.headings import Headings
+from bandshare_experiment.inputs.settings import GainSettings
+from bandshare_experiment.inputs.table import (
+    HEAD_ROWS,
+    NO_VALUE,
+    TableRow,
+    TextTable,
+    decimals,
+    is_number,
+    plain,
+    words_of,
+)
 from bandshare_experiment.inputs.text import fault, faults, shown
+from bandshare_experiment.inputs.unread_columns import Samples, ask_about, ignore_line, sampled, unread
 
 MAX_TABLE_LINKS = 2000
+LEAST_LOSS_DB = 1
+"""A smaller number is a plain ratio, or a mark for no value."""
+MOST_OWN_LOSS_DB = 250
+"""Of a link's own path. Between links, any greater loss is as good as no path."""
 _TRANSMITTER = ("transmitter", "tx", "txid", "txname", "source", "src", "from")
 _RECEIVER = ("receiver", "rx", "rxid", "rxname", "target", "dst", "to")
-_VALUES = {
-    "gains": ("gain", "gaindb", "pathgain", "pathgaindb"),
-    "losses": ("loss", "lossdb", "pathloss", "pathlossdb"),
+_QUANTITIES = {
+    "levels": {"dbm", "rssi", "rss", "rsrp", "signal", "level", "levels", "power", "received", "strength"},
+    "losses": {"loss", "losses", "pathloss", "lossdb", "pathlossdb", "attenuation"},
+    "gains": {"gain", "gains", "pathgain", "gaindb", "pathgaindb"},
 }
-_NO_PATH = {*NO_VALUE, "inf", "-inf"}
+_OF_VALUES = {"db", "value", "path", "mean", "median", "average", "avg", "in"}.union(*_QUANTITIES.values())
+_OF_CORNER = {
+    *(*_OF_VALUES, *_TRANSMITTER, *_RECEIVER, "transmitters", "receivers", "row", "rows", "column", "columns"),
+    *("link", "links", "name", "id", "user", "node", "ap", "index", "unnamed", "matrix"),
+}
+_OTHER_UNITS = {"dbw", "mw", "watts", "linear", "ratio", "ratios", "snr", "sinr", "distance", "distances"}
+_ROWS_BY_CORNER = {
+    "transmitters": (["tx"], ["tx", "rx"], ["transmitter"], ["transmitter", "receiver"]),
+    "receivers": (["rx"], ["rx", "tx"], ["receiver"], ["receiver", "transmitter"]),
+}
+_INFINITE = {"inf", "-inf"}
+_SAY_WHAT = (
+    "Head gains gain_db, and losses loss_db. Head received levels rssi_dbm, and set topology.sent_dbm to the power "
+    "at which they were sent. Convert any other unit to one of these."
+)
 
 
 class GainTable:
-    """`key` is the scenario's: "gains" or "losses". `rows` says what a square's rows are."""
-
-    def __init__(self, path: Path, key: str, rows: str | None) -> None:
-        self.path, self.key, self.rows = path, key, rows
-        self.other_key = next(other for other in _VALUES if other != key)
+    def __init__(self, path: Path, settings: GainSettings) -> None:
+        self.path = path
+        self.settings = settings
+        self.key = "gains" if settings.gains else "losses"
         if (kind := format_of(path)) != "table":
-            raise fault(path, None, f"this is {kind}. Give the {key} as a table, such as CSV.")
+            raise fault(path, None, f"this is {kind}. Give the {self.key} as a table, such as CSV.")
         self.names: list[str] = []
         """Empty for a bare square."""
         table = TextTable(path)
-        headed = next((row for row in table.head if self._columns(row)), None)
-        self.gains_db = self._listed(table, headed) if headed else self._square(table)
+        headed = next((row for row in table.head if _ends(row)), None)
+        gains = self._listed(table, headed) if headed else self._square(table)
+        self.gains_db = np.where(np.isnan(gains), -np.inf, gains)
         """[receiver, transmitter]."""
-        if lacking := np.flatnonzero(np.isinf(self.gains_db.diagonal())).tolist():
-            link = shown(self.names[lacking[0]]) if self.names else f"the link in row {lacking[0] + 1}"
-            cure = "Add it. A link's transmitter and receiver go by the same name."
-            raise fault(path, None, f"there is no value from the transmitter of {link} to its own receiver. {cure}")
-        if (self.gains_db.diagonal() == 0).all():
-            cure = "Put there the value from each link's transmitter to its own receiver."
-            raise fault(path, None, f"the diagonal is 0 dB, which is no loss at all. {cure}")
 
     def among(self, names: Sequence[str], source: str) -> Floats:
         """In the order of the topology file's users."""
@@ -57,24 +80,19 @@ class GainTable:
         order = [index[name] for name in names]
         return self.gains_db[np.ix_(order, order)]
 
-    def _columns(self, row: TableRow) -> list[int]:
-        plains = list(map(plain, row.cells))
-        usual = (_TRANSMITTER, _RECEIVER, (*_VALUES[self.key], "db", "value", *_VALUES[self.other_key]))
-        found = [next((plains.index(name) for name in names if name in plains), -1) for names in usual]
-        if min(found[:2]) >= 0 > found[2] and not row.comment and len(plains) > 2 and any(map(plain, row.cells[2:])):
-            raise fault(self.path, row.line, f"no column holds the {self.key}. Head it {_VALUES[self.key][0]}_db.")
-        return found if min(found) >= 0 else []
-
     def _listed(self, table: TextTable, headed: TableRow) -> Floats:
-        sender, receiver, value = self._columns(headed)
-        if plain(heading := headed.cells[value]) in _VALUES[self.other_key]:
-            cure = f"Name the file as topology.{self.other_key}."
-            raise fault(self.path, headed.line, f"{shown(heading)} holds {self.other_key}, not {self.key}. {cure}")
-        if self.rows:
+        sender, receiver = _ends(headed)
+        value = self._value_column(headed)
+        self._check_titles(table, headed.line)
+        if self.settings.rows:
             raise fault(self.path, None, "it is not a square, so it has no use for topology.rows. Remove the key.")
+        # Beside a file of positions, `only` is about that file.
+        settings = self.settings.model_copy(update={"only": None}) if self.settings.path else self.settings
+        columns = Headings(self.path, headed.line, headed.cells, settings)
+        samples: Samples = {}
         users: dict[str, int] = {}
         ends, lines, cells = list[int](), [], []
-        for line, row, _ in table.rows(headed.line, len(headed.cells)):
+        for line, row, _ in sampled(columns, table.rows(headed.line, len(headed.cells)), samples):
             if not (row[sender] and row[receiver]):
                 raise fault(self.path, line, "the transmitter or the receiver is missing. Name its link.")
             ends += users.setdefault(row[sender], len(users)), users.setdefault(row[receiver], len(users))
@@ -84,68 +102,201 @@ class GainTable:
                 raise self._too_large()
         if not lines:
             raise fault(self.path, None, "there are no rows below the headings. Check that the whole file was saved.")
-        values, (senders, receivers) = self._gains(cells, np.array(lines)), np.reshape(ends, (-1, 2)).T
-        self.names, gains = list(users), np.full((len(users), len(users)), -np.inf)
+        further = unread(samples, [headed.cells[column] for column in (sender, receiver, value)], settings)
+        ask_about(self.path, further, settings, ["One value holds for a pair of links, on every band."])
+        senders, receivers = np.reshape(ends, (-1, 2)).T
+        values = self._gains(cells, np.array(lines), senders == receivers)
+        values[np.isnan(values)] = -np.inf  # the pair has a row, so it was not forgotten
+        self.names = list(users)
+        gains = np.full((len(users), len(users)), np.nan)
         gains[receivers, senders] = values
         for at in np.flatnonzero(gains[receivers, senders] != values)[:1]:
             raise fault(self.path, lines[at], "another line gives this pair another value. Keep one of them.")
-        return gains
+        self._check_own_paths(gains)
+        is_lone_pair = np.count_nonzero(senders != receivers) == 1
+        return gains if is_lone_pair and not self.settings.mutual else self._both_ways(gains)
+
+    def _value_column(self, headed: TableRow) -> int:
+        """Of those with a known heading, the one that holds what the scenario asks for."""
+        known = [
+            column
+            for column, heading in enumerate(headed.cells)
+            if (words := set(words_of(heading)) - {"rx"}) & _OF_VALUES - {"path", "in"}
+            and words <= _OF_VALUES
+            and not self.settings.ignores(heading)
+        ]
+        if not known:
+            raise fault(self.path, headed.line, f"no column plainly holds the {self.key}. {_SAY_WHAT}")
+        column = next((column for column in known if _quantity(headed.cells[column]) == self._wanted), known[0])
+        self._check_quantity(headed.cells[column], headed.line)
+        return column
+
+    @property
+    def _wanted(self) -> str:
+        return self.key if self.settings.sent_dbm is None else "levels"
+
+    def _check_quantity(self, text: str, line: int, or_else: str = "") -> None:
+        quantity = _quantity(text)
+        if quantity in (None, self._wanted):
+            return
+        if quantity == "levels":
+            cure = "Set topology.sent_dbm to the power at which they were sent"
+            cure += "." if self.key == "gains" else ", and name the file as topology.gains."
+        elif self._wanted == "levels":
+            cure = f"Remove topology.sent_dbm, and name the file as topology.{quantity}."
+        else:
+            cure = f"Name the file as topology.{quantity}."
+        raise fault(self.path, line, f"{shown(text)} stands for {quantity}, not {self._wanted}. {cure}{or_else}")
+
+    def _check_titles(self, table: TextTable, first_line: int) -> None:
+        """A title may say anything but that the values are something else."""
+        for line, title in table.lines_above(first_line):
+            words = set(words_of(title))
+            if self.settings.ignores(title) or (_QUANTITIES[self._wanted] & words and "dbm" not in words):
+                continue
+            or_else = f" If the line is about something else, add to [topology]: {ignore_line([title], self.settings)}"
+            if words & _OTHER_UNITS:
+                raise fault(self.path, line, f"{shown(title)} does not stand for dB. Convert the values.{or_else}")
+            if _quantity(title) == "levels":
+                self._check_quantity(title, line, or_else)
 
     def _square(self, table: TextTable) -> Floats:
         if table.width > MAX_TABLE_LINKS + 1:
             raise self._too_large()
+        if self.settings.only and not self.settings.path:
+            raise fault(self.path, None, "it is a square, so it has no use for topology.only. Remove the key.")
         rows = list(islice((row for row in table.all_rows() if not row.comment), MAX_TABLE_LINKS + HEAD_ROWS))
         # Titles have one cell, or none that is a number.
         while len(rows) > 1 and not any(rows[0].cells[1:]) and not is_number(rows[0].cells[0]):
             del rows[0]
         if not rows:
             raise fault(self.path, None, "it holds only comments. Check that the whole file was saved.")
+        corner, above, beside, grid = self._parts(rows)
+        self._check_titles(table, rows[0].line)
+        self._check_corner(corner, rows[0].line)
+        size = len(grid)
+        if beside:
+            order = [above.index(name) for name in beside]
+            grid = [[row[column] for column in order] for row in grid]
+        lines = np.repeat([row.line for row in rows[-size:]], size)
+        is_own = np.eye(size, dtype=np.bool_).ravel()
+        gains = self._gains([cell for row in grid for cell in row], lines, is_own).reshape(size, size)
+        self._check_own_paths(gains)
+        gains = self._both_ways(gains)
+        gains[np.isnan(gains)] = -np.inf
+        words = [word for word in words_of(corner) if word not in _OF_VALUES]
+        by_corner = next((kind for kind, forms in _ROWS_BY_CORNER.items() if words in forms), None)
+        kind = self.settings.rows or by_corner
+        if not kind and not np.array_equal(gains, gains.T):
+            cure = 'Set topology.rows = "transmitters" or "receivers".'
+            raise fault(self.path, None, f"the square is not symmetric, so it matters what its rows are. {cure}")
+        return np.ascontiguousarray(gains.T) if kind == "transmitters" else gains
+
+    def _parts(self, rows: list[TableRow]) -> tuple[str, list[str], list[str], list[list[str]]]:
+        """A square's corner, the names above and beside it, and its cells."""
         width = max(max(at for at, cell in enumerate(row.cells) if cell) for row in rows) + 1
         grid = [(row.cells + [""] * width)[:width] for row in rows]
         corner, above, beside = "", [], []
         if not is_number(grid[0][0]):
             above = grid.pop(0)
-            if len(grid) < width or not all(is_number(row[0]) or row[0].lower() in _NO_PATH for row in grid):
-                corner, above, beside = plain(above[0]), above[1:], [row.pop(0) for row in grid]
+            no_names = all(is_number(row[0]) or row[0].lower() in NO_VALUE | _INFINITE for row in grid)
+            if len(grid) < width or not no_names:
+                corner = above.pop(0)
+                beside = [row.pop(0) for row in grid]
         if len(grid) != (size := len(above or grid[0])):
             raise fault(
                 self.path,
                 None,
                 f"it has {len(grid):,} rows and {size:,} columns of values. Give each link one row and one column, "
-                f"or write three columns headed transmitter, receiver and {_VALUES[self.key][0]}_db.",
+                f"or write three columns, headed tx, rx and a third. {_SAY_WHAT}",
             )
         self.names = beside or above
         if "" in above or len(set(above)) < len(above) or set(above) != set(self.names):
             odd = ", ".join(map(shown, sorted(set(above) ^ set(self.names))[:9])) or "a repeated or missing name"
             cure = "Put the links' names in the first row and the first column, spelled alike and each once."
             raise fault(self.path, rows[0].line, f"the rows and columns differ in {odd}. {cure}")
-        lines = np.repeat([row.line for row in rows[-size:]], size)
-        gains = self._gains([cell for row in grid for cell in row], lines).reshape(size, size)
-        if beside:
-            gains = gains[:, [above.index(name) for name in beside]]
-        said = {"transmitters": _TRANSMITTER, "receivers": _RECEIVER}
-        by_corner = (kind for kind, words in said.items() if any(corner.startswith(word) for word in words[:2]))
-        if not (kind := self.rows or next(by_corner, None)) and not np.array_equal(gains, gains.T):
-            cure = 'Set topology.rows = "transmitters" or "receivers".'
-            raise fault(self.path, None, f"the square is not symmetric, so it matters what its rows are. {cure}")
-        return np.ascontiguousarray(gains.T) if kind == "transmitters" else gains
+        return corner, above, beside, grid
 
-    def _gains(self, cells: list[str], lines: Ints) -> Floats:
+    def _check_corner(self, corner: str, line: int) -> None:
+        if self.settings.ignores(corner):
+            return
+        if not _OF_CORNER.issuperset(words_of(corner)):
+            cure = (
+                f"{_SAY_WHAT} If it says nothing about them, add to [topology]: {ignore_line([corner], self.settings)}"
+            )
+            raise fault(self.path, line, f"the corner {shown(corner)} leaves open what the values are. {cure}")
+        self._check_quantity(corner, line)
+
+    def _gains(self, cells: list[str], lines: Ints, is_own: Bools) -> Floats:
+        """NaN for an empty cell, and −inf where the table says that there is no path."""
         values = decimals(self.path, "the value", cells, lambda at: int(lines[at]))
-        unread = np.flatnonzero(~np.isfinite(values)).tolist()
-        if wrong := [at for at in unread if cells[at].lower() not in _NO_PATH]:
+        not_finite = np.flatnonzero(~np.isfinite(values)).tolist()
+        if wrong := [at for at in not_finite if cells[at].lower() not in NO_VALUE | _INFINITE]:
             listed = ((int(lines[at]), f"{shown(cells[at])} is not a number") for at in wrong)
             raise faults(self.path, len(wrong), listed, "Write plain decibels, or nothing where no signal arrives.")
-        if len(unread) < len(values) and np.abs(np.delete(values, unread)).max() <= 1:
-            cure = "If they are plain ratios, write 10 lg of each."
-            raise fault(self.path, None, f"no value is over 1 in size, so these are not {self.key} in dB. {cure}")
-        gains = values if self.key == "gains" else -values
-        gains[unread] = -np.inf
-        for at in np.flatnonzero(gains > 0)[:1]:
-            cure = f"If these are {self.other_key}, name the file as topology.{self.other_key}. If not, mend the sign."
-            raise fault(self.path, int(lines[at]), f"by {shown(cells[at])} dB, more arrives than was sent. {cure}")
+        gains = values - (self.settings.sent_dbm or 0) if self.key == "gains" else -values
+        gains[np.isinf(values) | (values == self.settings.no_path)] = -np.inf
+        # A level of 0 dBm is a mark too, whatever was sent.
+        too_strong = np.isfinite(gains) & ((gains >= -LEAST_LOSS_DB) | (values == 0))
+        too_weak = np.isfinite(gains) & is_own & (gains < -MOST_OWN_LOSS_DB)
+        for at in [*np.flatnonzero((too_strong | too_weak) & is_own)[:1], *np.flatnonzero(too_strong)[:1]]:
+            raise fault(self.path, int(lines[at]), self._why_not(cells[at], values[at], gains[at], is_own[at]))
+        return gains
+
+    def _why_not(self, cell: str, value: float, gain: float, is_own: bool) -> str:
+        """What a value that no path has may be instead."""
+        if not is_own:
+            cure = f"If it means that no signal arrives, set topology.no_path = {value:g}. If not, mend it."
+        elif value == 0:
+            cure = (
+                "The diagonal needs the value from each link's transmitter to its own receiver. If the first row and "
+                "column number the links, empty the corner."
+            )
+        elif LEAST_LOSS_DB < gain < MOST_OWN_LOSS_DB:
+            other = "losses" if self.key == "gains" else "gains"
+            cure = f"If these are {other}, name the file as topology.{other}. If not, mend the sign."
+        else:
+            cure = "If these are plain ratios, write 10 lg of each."
+        return f"{shown(cell)} would be a loss of {0 - gain:g} dB, which no real path has. {cure}"
+
+    def _check_own_paths(self, gains: Floats) -> None:
+        for link in np.flatnonzero(~np.isfinite(gains.diagonal()))[:1]:
+            name = shown(self.names[link]) if self.names else f"the link in row {link + 1}"
+            cure = (
+                "A link's transmitter and receiver go by the same name. If the table is between nodes, pair them into "
+                "links, name each node by its link, and keep only the values from a transmitter to a receiver."
+            )
+            raise fault(
+                self.path, None, f"there is no value from the transmitter of {name} to its own receiver. {cure}"
+            )
+
+    def _both_ways(self, gains: Floats) -> Floats:
+        """Half a table may be short for a symmetric one."""
+        if self.settings.mutual:
+            return np.where(np.isnan(gains), gains.T, gains)
+        given = ~np.isnan(gains) & ~np.eye(len(gains), dtype=np.bool_)
+        if self.settings.mutual is None and np.isfinite(gains[given]).any() and not (given & given.T).any():
+            cure = "Set topology.mutual = true if each holds both ways, or false if nothing arrives the other way."
+            raise fault(self.path, None, f"every pair of links has a value in one direction at most. {cure}")
         return gains
 
     def _too_large(self) -> Exception:
         cure = "Use a part of it, or positions and a formula of path loss."
         return fault(self.path, None, f"it has over {MAX_TABLE_LINKS:,} links, which is the limit. {cure}")
+
+
+def _ends(row: TableRow) -> list[int]:
+    """The columns of the transmitter and the receiver, if these are the headings of a list."""
+    plains = list(map(plain, row.cells))
+    if sum(map(bool, plains)) < 3 or (row.comment and _OF_VALUES.isdisjoint(words_of(" ".join(row.cells)))):
+        return []
+    found = [[plains.index(name) for name in names if name in plains] for names in (_TRANSMITTER, _RECEIVER)]
+    return [columns[0] for columns in found] if all(found) else []
+
+
+def _quantity(text: str) -> str | None:
+    """Whatever is in dBm is a level, even under the name of a gain."""
+    words = set(words_of(text))
+    if "dbm" in words:
+        return "levels"
+    return next((quantity for quantity in ("gains", "losses", "levels") if words & _QUANTITIES[quantity]), None)

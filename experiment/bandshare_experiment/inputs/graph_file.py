@@ -9,19 +9,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.graph import MAX_EDGES, Graph, edges_within
 from bandshare_experiment.inputs.headings import Headings
-from bandshare_experiment.inputs.settings import FileTopology
-from bandshare_experiment.inputs.table import LARGEST_NUMBER, decimals, not_a_number, numbers
+from bandshare_experiment.inputs.settings import COLUMN_PAIRS, FURTHER_KEYS, FileTopology
+from bandshare_experiment.inputs.table import LARGEST_NUMBER, NO_VALUE, decimals, not_a_number, numbers
 from bandshare_experiment.inputs.text import Location, fault, faults, shown, where
+from bandshare_experiment.inputs.unread_columns import Samples, sample_of, unread
 from bandshare_protocol.settings import MAX_USERS
 
 MAX_LISTED_EDGES = 2 * MAX_EDGES  # many files list each edge in both directions
 MAX_NAME_CHARACTERS = 200
 _ROUNDING = 1e-9  # so that 0.3 and 0.4 are within a radius of 0.1
 _RANGES = {"latitude": (-90, 90), "longitude": (-180, 360)}
-NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NO_WEIGHTS = 'set topology.weight = "" to use none'
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 EQUATOR_RADIUS = 6_378_137.0
@@ -52,6 +52,16 @@ class GraphFile:
     places: Sequence[Location] = ()
     kept_rows: list[int] | None = None
     """None if no row was left out."""
+    samples: Samples = field(default_factory=dict)
+    """Of the table's columns or the graph's attributes, but for those that the format itself explains."""
+
+    def unread(self) -> Samples:
+        """The columns that may matter, and that nothing has read so far."""
+        headings = Headings(self.path, None, list(self.samples), self.settings)
+        turned_off = [key for key in (*FURTHER_KEYS, "weight") if getattr(self.settings, key) == ""]
+        other_positions = [key for pair in COLUMN_PAIRS if all(map(headings.usual, pair)) for key in pair]
+        passed_over = [headings.headings[at] for key in turned_off + other_positions for at in headings.usual(key)]
+        return unread(self.samples, [*self.columns.values(), *passed_over], self.settings)
 
     def place(self, user: int) -> Location:
         return self.places[user] if self.places else f"user {shown(self.names[user])}"
@@ -95,11 +105,18 @@ class GraphFile:
         ranges = [_RANGES.get(key, (-LARGEST_NUMBER, LARGEST_NUMBER)) for key in keys]
         least, most = np.transpose(ranges)
         sound = (values >= least) & (values <= most)
-        wrong = np.flatnonzero(~sound.all(axis=1)).tolist()
-        missing = {user for user in wrong if any(cells[key][user].lower() in NO_VALUE for key in keys)}
+        no_fix = _without_a_fix(values) if "latitude" in cells else np.zeros(len(values), np.bool_)
+        wrong = np.flatnonzero(~sound.all(axis=1) | no_fix).tolist()
+        missing = {user for user in wrong if no_fix[user] or any(cells[key][user].lower() in NO_VALUE for key in keys)}
+
+        def what_is_wrong(user: int) -> str:
+            if no_fix[user]:
+                return "0°, 0° stands for no position"
+            at = int(sound[user].argmin())
+            return not_a_number(keys[at], cells[keys[at]][user], *ranges[at])
+
         if refused := [user for user in wrong if not (skip_missing and user in missing)]:
-            first = ((user, int(sound[user].argmin())) for user in refused)
-            listed = ((places[user], not_a_number(keys[at], cells[keys[at]][user], *ranges[at])) for user, at in first)
+            listed = ((places[user], what_is_wrong(user)) for user in refused)
             cure = "Write a plain number there, or remove the user."
             if missing and not skip_missing:
                 cure += " To leave out all who have no position, set topology.skip_missing = true."
@@ -201,6 +218,13 @@ class Attributes:
                     found.given.setdefault(heading, {})[index] = str(value)
         return found
 
+    def samples(self) -> Samples:
+        samples = {}
+        for heading, given in self.given.items():
+            default = [self.defaults.get(heading, "")] if len(given) < self.count else []
+            samples[heading] = sample_of([*given.values(), *default])
+        return samples
+
     def values(self, file: GraphFile, key: str, missing: str = "") -> list[str]:
         """Of the attribute that is read for a scenario's key, or none if there is no such attribute."""
         headings = list(self.given)
@@ -213,6 +237,7 @@ class Attributes:
 
 def use_names(file: GraphFile, nodes: Attributes) -> None:
     file.cells_of = lambda key: nodes.values(file, key)
+    file.samples |= nodes.samples()
     if labels := nodes.values(file, "name"):
         file.names = [label or name for label, name in zip(labels, file.names, strict=True)]
 
@@ -223,6 +248,8 @@ def use_attributes(file: GraphFile, nodes: Attributes, edges: Attributes, node_p
         file.set_weights(weights)
     elif settings.weight is None and "value" in edges.given:
         file.notes.append(f"Every weight is 1. For others, set weight to {shown('value')}.")
+    if len(file.edges):
+        file.samples = edges.samples()
     use_names(file, nodes)
     by_radius = settings.radius is not None and not len(file.edges)
     columns = Headings(file.path, None, list(nodes.given), settings)
@@ -237,6 +264,13 @@ def use_attributes(file: GraphFile, nodes: Attributes, edges: Attributes, node_p
         file.join_within_radius()
     elif file.positions is not None and not len(file.edges):
         file.notes.append("It has positions and no edges. Set radius to join the users who are near each other.")
+
+
+def _without_a_fix(degrees: Floats) -> Bools:
+    """A receiver logs 0°, 0° until it finds the satellites. It is a place only in a layout built around it."""
+    from_origin = np.abs(degrees).max(axis=1)
+    is_built_around = ((from_origin > 0) & (from_origin < 1)).any()
+    return np.asarray((from_origin == 0) & ~is_built_around)
 
 
 def in_space(latitude: Floats, longitude: Floats) -> Floats:

@@ -11,16 +11,25 @@ import numpy as np
 
 from bandshare_experiment.inputs.formats import DIMACS_PROBLEM, GML_GRAPH
 from bandshare_experiment.inputs.graph_file import Attributes, GraphFile, use_attributes, use_names
+from bandshare_experiment.inputs.headings import Headings
 from bandshare_experiment.inputs.settings import FileTopology
 from bandshare_experiment.inputs.text import fault, faults, lines, shown, whole_text
+from bandshare_experiment.inputs.unread_columns import sample_of
 from bandshare_protocol.settings import MAX_USERS
 
 _BANNER = re.compile(
-    r"%+ ?matrixmarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern)\s+(general|symmetric)"
+    r"%+ ?matrixmarket\s+matrix\s+(coordinate|array)"
+    r"\s+(real|double|(?:unsigned-)?integer|pattern)\s+(general|symmetric)"
 )
 _INDEX = r"[0-9]{1,18}"
-_REAL = r"(-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
-_VALUES = {"real": [_REAL], "double": [_REAL], "integer": [f"(-?{_INDEX})"], "pattern": []}
+_REAL = r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)"
+_VALUES = {
+    "real": [_REAL],
+    "double": [_REAL],
+    "integer": [f"([-+]?{_INDEX})"],
+    "unsigned-integer": [rf"(\+?{_INDEX})"],  # SciPy's addition to the format
+    "pattern": [],
+}
 _TEXT_OR_BARE_MANTISSA = re.compile(r'"[^"]*"|(?<=\s)([-+]?\d+)(?=[eE][-+]?\d)')
 _IN_DEGREES = re.compile(r"CRS:?84|\b(4326|4979|4269|4258)\b")  # WGS 84, NAD83 and ETRS89
 
@@ -140,10 +149,27 @@ def read_gml(path: Path, settings: FileTopology) -> GraphFile:
     file = GraphFile(path, settings, "GML", list(map(str, network)))
     users, edges = {node: user for user, node in enumerate(network)}, list(network.edges(data=True))
     file.edges = np.array([(users[one], users[other]) for one, other, _ in edges], np.int64).reshape(-1, 2)
-    nodes = Attributes.of([data for _, data in network.nodes(data=True)])
+    nodes = _gml_nodes(file, [data for _, data in network.nodes(data=True)])
     places = [f"node {shown(name)}" for name in file.names]
-    use_attributes(file, nodes, Attributes.of([data for *_, data in edges]), places)
+    use_attributes(file, nodes, Attributes.of([_without_style(data) for *_, data in edges]), places)
     return file
+
+
+def _without_style(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in attributes.items() if not key.lower().endswith("graphics")}
+
+
+def _gml_nodes(file: GraphFile, nodes: list[dict[str, Any]]) -> Attributes:
+    """Where the nodes have no positions of their own, those of their `graphics` count."""
+    own = list(map(_without_style, nodes))
+    attributes = Attributes.of(own)
+    headings = Headings(file.path, None, list(attributes.given), file.settings)
+    if any(all(map(headings.matches, pair)) for pair in headings.pairs()):
+        return attributes
+    for node, kept in zip(nodes, own, strict=True):
+        if isinstance(drawn := node.get("graphics"), dict):
+            kept.update({axis: drawn[axis] for axis in ("x", "y", "z") if axis in drawn})
+    return Attributes.of(own)
 
 
 def read_geojson(path: Path, settings: FileTopology) -> GraphFile:
@@ -160,6 +186,7 @@ def read_geojson(path: Path, settings: FileTopology) -> GraphFile:
     properties = [found if isinstance(found := feature.get("properties"), dict) else {} for feature in features]
     use_names(file, Attributes.of(properties))
     cells = {"latitude": [point[1] for point in points], "longitude": [point[0] for point in points]}
+    file.samples["z"] = sample_of([*file.samples.get("z", ()), *(point[2] for point in points if len(point) > 2)])
     file.set_positions(cells, places, settings.skip_missing)
     file.join_within_radius()
     return file
@@ -183,13 +210,13 @@ def _features(path: Path) -> list[Any]:
 
 
 def _point(feature: Any) -> list[str]:
-    """Longitude and latitude, which are empty for a feature with no place. Nothing for any other geometry."""
+    """Longitude, latitude and any altitude, or two blanks for a feature with no place. Nothing for other geometry."""
     match feature:
         case {"geometry": None | {"type": "Point", "coordinates": []}}:
             return ["", ""]
         case {
-            "geometry": {"type": "Point", "coordinates": [east, north, *_]}
-            | {"type": "MultiPoint", "coordinates": [[east, north, *_]]}
+            "geometry": {"type": "Point", "coordinates": [east, north, *up]}
+            | {"type": "MultiPoint", "coordinates": [[east, north, *up]]}
         }:
-            return ["" if value is None else str(value) for value in (east, north)]
+            return ["" if value is None else str(value) for value in (east, north, *up)]
     return []

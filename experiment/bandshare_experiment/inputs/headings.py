@@ -40,7 +40,11 @@ USUAL_HEADINGS = {
     },
     "channel": ("channel", "chan", "ch", "channelnumber"),
     "band": ("band", "bandindex"),
-    "power_dbm": ("powerdbm", "txpowerdbm", "txpower"),
+    "frequency_mhz": ("frequency", "frequencymhz", "freq", "freqmhz"),
+    "width_mhz": ("width", "widthmhz", "bandwidth", "bandwidthmhz", "channelwidth", "channelwidthmhz"),
+    "power_dbm": ("powerdbm", "txpowerdbm"),
+    "power_mw": (),
+    "power_w": (),
     "silent": ("silent",),
 }
 _UNITS = {
@@ -53,14 +57,26 @@ _UNITS = {
     "miles": "mi|miles?",
     "degrees": "°|deg(rees?)?",
     "radians": "rad(ians?)?",
-    "decibels": "db[mwi]?",
+    "decibels": "db[wi]?",
+    "dBm": "dbm",
+    "milliwatts": "mw|milliwatts?",
+    "watts": "w|watts?",
+    "kilowatts": "kw",
+    "microwatts": "[uµμ]w",
+    "per cent": "%|percent",
+    "megahertz": "mhz",
 }
 
 
 def unit_of(heading: str) -> str | None:
     """The unit that ends a heading, as in x (km), x_km or xKm."""
-    last = re.findall(r"[^\W\d_]+|°", re.sub(r"^[xy](?=k?m$)", "", heading.lower()))[-1:]
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:^[xy](?=k?m$))", " ", heading)
+    last = re.findall(r"[^\W\d_]+|[°%]", spaced.lower())[-1:]
     return next((unit for unit, spellings in _UNITS.items() if last and re.fullmatch(spellings, last[0])), None)
+
+
+def is_in_decibels(heading: str) -> bool:
+    return unit_of(heading) in ("decibels", "dBm")
 
 
 def as_toml(columns: dict[str, str]) -> str:
@@ -76,13 +92,24 @@ class Headings:
     def matches(self, key: str) -> list[int]:
         """The columns that could be a key's, the likeliest first."""
         wanted: str | None = getattr(self.settings, key)
-        numbered = list(enumerate(self.headings))
         if wanted is None:
-            # A power counts only with its unit, which `plain` drops if it is in brackets.
-            plains = [plain(re.sub(r"(?i)[(\[]dbm[)\]]", "dbm", heading)) for heading in self.headings]
-            return [index for usual in USUAL_HEADINGS[key] for index, heading in enumerate(plains) if heading == usual]
-        if not wanted:
-            return []
+            return [index for index in self.usual(key) if not self.settings.ignores(self.headings[index])]
+        return self._called(wanted) if wanted else []
+
+    def usual(self, key: str) -> list[int]:
+        """The columns with one of the key's usual headings."""
+        # A power counts only with its unit, which `plain` drops if it is in brackets.
+        plains = [plain(re.sub(r"(?i)[(\[]dbm[)\]]", "dbm", heading)) for heading in self.headings]
+        return [index for usual in USUAL_HEADINGS[key] for index, heading in enumerate(plains) if heading == usual]
+
+    def named(self, key: str, wanted: str) -> int:
+        """The column that a key names by its heading or its number."""
+        if not (found := self._called(wanted)):
+            raise fault(self.path, self.line, f"topology.{key}: there is no column {shown(wanted)}. {self.listed()}")
+        return found[0]
+
+    def _called(self, wanted: str) -> list[int]:
+        numbered = list(enumerate(self.headings))
         return (
             [index for index, heading in numbered if heading == wanted]
             or [index for index, heading in numbered if heading.casefold() == wanted.strip().casefold()]
@@ -92,7 +119,7 @@ class Headings:
     def find(self, key: str) -> int | None:
         found, wanted = self.matches(key), getattr(self.settings, key)
         if wanted and not found:
-            raise fault(self.path, self.line, f"topology.{key}: there is no column {shown(wanted)}. {self.listed()}")
+            return self.named(key, wanted)
         if len(found) > 1 and (wanted or key != "name"):
             choices = " or ".join(f"{index + 1} for {shown(self.headings[index])}" for index in found[:5])
             raise fault(self.path, self.line, f"several columns could be {key}. Set topology.{key} to {choices}.")
@@ -119,6 +146,7 @@ class Headings:
 
     def _check_units(self, headings: dict[str, str]) -> None:
         units = {heading: unit for heading in headings.values() if (unit := unit_of(heading))}
+        units = {heading: unit for heading, unit in units.items() if unit != "watts"}  # this W is for west
         stated = " and ".join(f"{shown(heading)} is in {unit}" for heading, unit in units.items())
         if "latitude" in headings and set(units.values()) - {"degrees"}:
             cure = "Write latitude and longitude in degrees, or name columns of lengths as x and y."

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,12 @@ from bandshare_experiment.inputs.table import TableRow, TextTable, is_number, lo
 from bandshare_experiment.inputs.text import fault, head, shown
 
 MAX_LEVELS = 50_000_000
-_CELLS_AT_ONCE = 1 << 16
-_HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
+CELLS_AT_ONCE = 1 << 16
+HERTZ = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
 _UNIT = re.compile(r"[kmg]?hz(?![a-z])")
 _FREQUENCY = re.compile(r"^\W*freq|(?<![a-z])f?[kmg]?hz\W*$")
 _FFTW_HEADING = "# frequency [Hz] power spectral density"
-_RADIO_HERTZ = 1e5, 1e12
+RADIO_HERTZ = 1e5, 1e12
 _UNMEASURED = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
 _NOT_A_SWEEP = re.compile(r"(?<![a-z])(max|min|av[eg]|mean|peak|phase|limit|freq|time(?![a-z]*\W*\d)|date)")
 _NOT_DECIBELS = re.compile(r"[(\[_][munpµ]?[wv]([)\]/]|$)|%|linear")
@@ -56,7 +57,7 @@ def find_level_columns(table: TextTable) -> LevelLayout | None:
         return LevelLayout(rows[start].line, width, headings)
     if _are_headings(headings, width) and not rows[start - 1].comment:
         return None
-    low, high = _RADIO_HERTZ
+    low, high = RADIO_HERTZ
     in_hertz = all(low <= loose_number(row.cells[0]) < high for row in data[:-1] or data)  # the last may be cut short
     in_decibels = any(level < 0 or level % 1 for level in levels) and np.median(np.abs(levels)) <= LOUDEST
     return LevelLayout(rows[start].line, width, []) if in_hertz and in_decibels else None
@@ -79,6 +80,17 @@ def _headings(row: TableRow, table: TextTable) -> list[str]:
     return re.findall(r"[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?", " ".join(row.cells)) or [""]
 
 
+def levels_of(path: Path, rows: list[TableRow], columns: slice) -> Floats:
+    """[row, column] in dB. NaN where nothing was measured."""
+    cells = [cell for row in rows for cell in row.cells[columns]]
+    width = len(cells) // len(rows)
+    unmeasured = [not cell or (cell[-1] in "nNfF" and bool(_UNMEASURED.fullmatch(cell))) for cell in cells]
+    cells = ["0" if skipped else cell for cell, skipped in zip(cells, unmeasured, strict=True)]
+    levels = numbers(path, "level", cells, lambda index: rows[index // width].line, -LOUDEST, LOUDEST)
+    levels[unmeasured] = np.nan
+    return levels.reshape(-1, width)
+
+
 class ColumnSweeps:
     """Iterate once, for blocks of [sweep, bin] in dB."""
 
@@ -97,8 +109,9 @@ class ColumnSweeps:
         self.span = max(0.0, float(self.frequencies[0]) - self.step / 2), float(self.frequencies[-1]) + self.step / 2
         self.row_bins = max(1, len(listed) // 4)  # so that a short sweep still has a quiet part to give the floor
         if not layout.headings and self.step < 1000 and 1e9 < self.span[0] < 2.2e9 and not (listed % 1).any():
-            cure = "If they are frequencies, add the heading 'Frequency (Hz)'. Levels with a row for each time are not "
-            raise fault(self.path, None, f"its first column may hold times or frequencies. {cure}read: transpose them.")
+            cure = "If they are frequencies, add the heading 'Frequency (Hz)'. "
+            cure += "If they are times, head it 'time', and each other column with its frequency, such as '2412 MHz'."
+            raise fault(self.path, None, f"its first column may hold times or frequencies. {cure}")
 
     def __iter__(self) -> Iterator[Floats]:
         listed, short = self._first[:, 1], None
@@ -126,8 +139,8 @@ class ColumnSweeps:
 
     def _hertz_in_unit(self, layout: LevelLayout) -> float:
         if layout.headings and (unit := _UNIT.search(layout.headings[0].lower())):
-            return _HERTZ[unit[0]]
-        if self._first[:, 1].max() < _RADIO_HERTZ[0]:
+            return HERTZ[unit[0]]
+        if self._first[:, 1].max() < RADIO_HERTZ[0]:
             cure = "Put the unit in the heading, such as 'Frequency (MHz)'."
             raise fault(self.path, layout.line, f"the frequencies are too low to be in hertz. {cure}")
         return 1.0
@@ -135,24 +148,20 @@ class ColumnSweeps:
     def _blocks(self, table: TextTable, layout: LevelLayout) -> Iterator[Floats]:
         """[row, (line, frequency, levels...)]"""
         width = layout.width
-        source, size = table.rows(layout.line - 1, width), max(2, _CELLS_AT_ONCE // width)
+        source, size = table.rows(layout.line - 1, width), max(2, CELLS_AT_ONCE // width)
         following = list(islice(source, size))
         while rows := following:
             following = list(islice(source, size))
             if not following and not rows[-1].cells[-1] and rows[-1].line > layout.line:
                 self.notes.append(f"The last line, {rows.pop().line:,}, is cut short and left out.")
             if rows:
-                yield self._parse(rows, width - 1)
+                yield self._parse(rows)
 
-    def _parse(self, rows: list[TableRow], sweeps: int) -> Floats:
-        lines, cells = [row.line for row in rows], [cell for row in rows for cell in row.cells[1:]]
+    def _parse(self, rows: list[TableRow]) -> Floats:
+        lines = [row.line for row in rows]
         self.characters += sum(len(cell) + 1 for row in rows for cell in row.cells)
         frequencies = numbers(self.path, "frequency", [row.cells[0] for row in rows], lines.__getitem__, 0, 1e15)
-        unmeasured = [not cell or (cell[-1] in "nNfF" and bool(_UNMEASURED.fullmatch(cell))) for cell in cells]
-        cells = ["0" if skipped else cell for cell, skipped in zip(cells, unmeasured, strict=True)]
-        levels = numbers(self.path, "level", cells, lambda index: lines[index // sweeps], -LOUDEST, LOUDEST)
-        levels[unmeasured] = np.nan
-        return np.column_stack((lines, frequencies, levels.reshape(-1, sweeps)))
+        return np.column_stack((lines, frequencies, levels_of(self.path, rows, slice(1, None))))
 
     def _split(self, blocks: Iterator[Floats]) -> Iterator[Floats]:
         """The rows of each pass over the frequencies."""

@@ -1,12 +1,16 @@
-"""What a file of positions must add up to under path loss: transmitters in metres, and perhaps their receivers."""
+"""What a file of positions must add up to under path loss: links in metres, powers in dBm, and nothing unread."""
+
+import re
 
 import numpy as np
 
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.inputs.graph_file import GraphFile, in_space, on_a_map
-from bandshare_experiment.inputs.headings import unit_of
+from bandshare_experiment.inputs.headings import as_toml, unit_of
+from bandshare_experiment.inputs.settings import POWER_UNITS
 from bandshare_experiment.inputs.table import LARGEST_NUMBER
 from bandshare_experiment.inputs.text import fault, faults, shown
+from bandshare_experiment.inputs.unread_columns import ask_about, heights, power_cures
 
 LONGEST_LINK = 100_000.0
 """Metres. A receiver further away has its position in other terms than its transmitter."""
@@ -63,6 +67,47 @@ def read_receivers(file: GraphFile) -> Floats | None:
         cure = f"Give {keys} in the transmitter's unit and from its origin, and check that they are not swapped."
         raise faults(file.path, len(far), listed, cure)
     return receivers
+
+
+def read_powers(file: GraphFile, least: float, most: float) -> Floats | None:
+    """In dBm, and NaN where a row has none. The key says the unit, and the heading must not say another."""
+    key = next((key for key in POWER_UNITS if getattr(file.settings, key)), "power_dbm")
+    if not file.further(key):
+        return None
+    heading = file.columns[key]
+    if (unit := unit_of(heading)) not in (None, POWER_UNITS[key]):
+        cure = " ".join(power_cures({heading: ()})) or "Write the powers in dBm, and say so in the heading."
+        raise fault(file.path, None, f"topology.{key}: {shown(heading)} is in {unit}. Remove the key. {cure}")
+    if key == "power_dbm":
+        return file.further_numbers(key, least, most)
+    milliwatts = 1000 if key == "power_w" else 1
+    powers = file.further_numbers(key, 10 ** (least / 10) / milliwatts, 10 ** (most / 10) / milliwatts)
+    assert powers is not None
+    return np.round(10 * np.log10(powers * milliwatts), 6)  # a logarithm's last digits differ between processors
+
+
+def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
+    """Under path loss, any column may describe the radios. A table of gains already holds what heights would do."""
+    for key, heading in file.columns.items():
+        remark = re.search(r"[(\[].*\w", heading)
+        is_measure = key not in ("name", "source", "target", "weight", "channel", "band", "silent")
+        is_pair = list(file.columns.values()).count(heading) > 1
+        if remark and is_measure and not (is_pair or unit_of(heading) or getattr(file.settings, key)):
+            usual = "degrees" if key.endswith("itude") else "MHz" if key.endswith("mhz") else "metres"
+            cure = f"Put a unit such as (m) or (ft) there. If it is in {usual}, set {as_toml({key: heading})}."
+            raise fault(file.path, None, f"the brackets in {shown(heading)} hold no known unit. {cure}")
+    columns = file.unread()
+    for heading in heights(columns) if has_gains else ():
+        del columns[heading]
+    receiver = "rx_x and rx_y" if file.points is None else "rx_latitude and rx_longitude"
+    cures = [
+        "Each row is one link, so a receiver belongs in its transmitter's row.",
+        f"To have a column read, name it in [topology] as {receiver}, channel, power_dbm, power_mw or power_w.",
+        *power_cures(columns),
+    ]
+    if heights(columns):
+        cures.append("Path loss is worked out in one plane: for several floors, give a table as topology.losses.")
+    ask_about(file.path, columns, file.settings, cures)
 
 
 def _scale(file: GraphFile, *keys: str) -> float:

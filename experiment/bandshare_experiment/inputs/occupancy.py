@@ -46,7 +46,7 @@ def read_occupancy(table: TextTable, ones: str | None) -> Occupancy:
             None,
             f"this is neither a table of busy and free with a column for each of 1 to {MAX_BANDS} bands, "
             "nor the output of rtl_power, hackrf_sweep or rtl_power_fftw, nor columns of levels in dB after one headed "
-            "'Frequency (Hz)'. Give one of those.",
+            "'Frequency (Hz)', nor rows of them below their frequencies. Give one of those.",
         )
     said = [one_means(headings.cells[band]) for band in bands]
     if ones and set(said) - {ones, None}:

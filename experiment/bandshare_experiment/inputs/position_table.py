@@ -10,23 +10,29 @@ from bandshare_experiment.inputs.headings import Headings, as_toml, unit_of
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, FileTopology
 from bandshare_experiment.inputs.table import TableRow, TextTable, loose_number, plain
 from bandshare_experiment.inputs.text import fault, faults, shown
+from bandshare_experiment.inputs.unread_columns import Samples, sample_of
 from bandshare_protocol.settings import MAX_USERS
 
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_POINT = re.compile(rf"(?:srid=\d+;)?point ?z? ?\( ?({_NUMBER}) +({_NUMBER})(?: +{_NUMBER})? ?\)", re.IGNORECASE)
+_POINT = re.compile(rf"(?:srid=\d+;)?point ?z? ?\( ?({_NUMBER}) +({_NUMBER})(?: +({_NUMBER}))? ?\)", re.IGNORECASE)
 _PAIR = re.compile(rf"[(\[]? ?({_NUMBER}) ?(?:[,;] *| +)({_NUMBER}) ?[)\]]?", re.IGNORECASE)
 _WIGLE = {"mac", "ssid", "rssi", "currentlatitude", "currentlongitude", "type"}
+_OF_WIGLE = {*_WIGLE, "authmode", "firstseen", "altitudemeters", "accuracymeters", "rcois", "mfgrid", "frequency"}
+"""They describe a sighting. The altitude is the phone's, and not the access point's."""
 _OF_A_PLAN = {"expectedmbps", "expectedthroughput"}
 """A saved channel plan has one of these headings, and marks some names as text with an apostrophe."""
+_BESIDE_A_PLAN = {*_OF_A_PLAN, "band", "lowhz", "highhz", "fixed"}
 _NOT_WIFI = {"BT", "BLE", "GSM", "CDMA", "WCDMA", "UMTS", "LTE", "NR"}
 
 
-def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[TableRow]) -> GraphFile:
-    """`found` has the column of each coordinate, which may be the same one."""
+def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[TableRow], samples: Samples) -> GraphFile:
+    """`found` has the column of each coordinate, which may be the same one. `rows` fill `samples`."""
     settings = columns.settings
     file, plains = GraphFile(columns.path, settings, "positions"), list(map(plain, columns.headings))
     keys = list(found)
+    explained: set[str] = set()
     if _WIGLE.issubset(plains):
+        explained = _OF_WIGLE
         file.format, rows = "WiGLE positions", _access_points(file, rows, plains)
         found = found | ({"name": plains.index("ssid")} if settings.name is None else {})
     if "name" not in found and (index := columns.find("name")) is not None:
@@ -55,7 +61,9 @@ def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[Tabl
         raise fault(file.path, None, "there are no rows below the headings. Check that the whole file was saved.")
     file.names = cells.pop("name", []) or [str(user) for user in range(len(lines))]
     if _OF_A_PLAN.intersection(plains):
+        explained = _BESIDE_A_PLAN
         file.names = [name.removeprefix("'") for name in file.names]
+    file.samples = {heading: values for heading, values in samples.items() if plain(heading) not in explained}
     if found[keys[0]] == found[keys[1]]:
         cells = _split_pairs(file, keys, cells[keys[0]], lines)
     file.set_positions(cells, lines, settings.skip_missing)
@@ -63,8 +71,6 @@ def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[Tabl
         _check_not_degrees(file, settings.radius)
     if "x" in found and (unit := unit_of(file.columns["x"]) or unit_of(file.columns["y"])):
         file.notes.append(f"Positions and the radius are in {unit}.")
-    if "z" in plains:
-        file.notes.append("The z column is not used: distances are in the plane.")
     file.join_within_radius()
     return file
 
@@ -116,6 +122,7 @@ def _split_pairs(file: GraphFile, keys: list[str], cells: list[str], lines: list
     bare, point = keys[::-1] if is_reversed else keys, keys[::-1] if "latitude" in keys else keys
     split: dict[str, list[str]] = {key: [] for key in keys}
     orders, wrong = {}, []
+    altitudes: list[str] = []
     for line, cell in zip(lines, cells, strict=True):
         found = _POINT.fullmatch(cell) or _PAIR.fullmatch(cell)
         order = point if found and found.re is _POINT else bare
@@ -123,8 +130,11 @@ def _split_pairs(file: GraphFile, keys: list[str], cells: list[str], lines: list
             orders[" and then ".join(order)] = True
         elif re.search(r"\d", cell):
             wrong.append((line, f"{shown(cell)} is not a pair of numbers"))
-        for key, value in zip(order, found.groups() if found else ("", ""), strict=True):
+        for key, value in zip(order, found.groups()[:2] if found else ("", ""), strict=True):
             split[key].append(value)
+        if found and found.re is _POINT:
+            altitudes.append(found[3] or "")
+    file.samples["z"] = sample_of([*file.samples.get("z", ()), *altitudes])
     if wrong:
         raise faults(file.path, len(wrong), wrong, "Write it like 47.37, 8.54, or remove the line.")
     file.notes.extend(f"The column {shown(heading)} is read as {order}." for order in orders)

@@ -9,6 +9,7 @@ from bandshare_channel.arrays import Bools, Floats
 from bandshare_experiment.inputs.energy import Detection, Sweeps, Watcher, detect
 from bandshare_experiment.inputs.formats import format_of
 from bandshare_experiment.inputs.level_columns import ColumnSweeps, find_level_columns
+from bandshare_experiment.inputs.level_rows import LoggedSweeps, find_level_rows
 from bandshare_experiment.inputs.occupancy import Occupancy, holds_states, read_occupancy
 from bandshare_experiment.inputs.settings import DEFAULT_THRESHOLD, Recording
 from bandshare_experiment.inputs.table import TextTable
@@ -88,6 +89,8 @@ def open_levels(path: Path) -> Sweeps | None:
 
         return RowSweeps(path)
     table = TextTable(path)
+    if logged := find_level_rows(table):
+        return LoggedSweeps(table, logged)
     layout = find_level_columns(table)
     return layout and ColumnSweeps(table, layout)
 
@@ -99,7 +102,9 @@ def is_recording(path: Path) -> bool:
     if POWER_ROW.search(head(path)):
         return True
     table = TextTable(path)
-    return not holds_topology(table) and (find_level_columns(table) is not None or holds_states(table))
+    return not holds_topology(table) and bool(
+        find_level_rows(table) or find_level_columns(table) or holds_states(table)
+    )
 
 
 def primaries_from(free: Bools, settings: Recording, path: Path) -> RecordedPrimaries:

@@ -9,7 +9,8 @@ from bandshare_protocol.validation import Settings, problem
 
 COLUMN_PAIRS = (("x", "y"), ("latitude", "longitude"), ("source", "target"))
 RECEIVER_KEYS = ("rx_x", "rx_y", "rx_latitude", "rx_longitude")
-FIXED_KEYS = ("channel", "band", "power_dbm", "silent")
+POWER_UNITS = {"power_dbm": "dBm", "power_mw": "milliwatts", "power_w": "watts"}
+FIXED_KEYS = ("channel", "band", "frequency_mhz", "width_mhz", *POWER_UNITS, "silent")
 FURTHER_KEYS = (*RECEIVER_KEYS, *FIXED_KEYS)
 """Columns that are read only for a scenario that has a use for them."""
 DEFAULT_THRESHOLD = 3.0
@@ -20,6 +21,7 @@ def _as_text(value: Any) -> Any:
 
 
 ColumnName = Annotated[str | None, BeforeValidator(_as_text, json_schema_input_type=str | int | None)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int)]
 Bands = Annotated[
     Annotated[int, Field(ge=1, le=MAX_BANDS)] | Annotated[list[Edges], Field(min_length=1, max_length=MAX_BANDS)],
     explained(
@@ -49,9 +51,20 @@ class FileTopology(Settings):
     rx_longitude: ColumnName = Field(None, description="file: the column of the receivers' longitudes.")
     channel: ColumnName = Field(None, description="file: the column of fixed users' channel numbers in the plan.")
     band: ColumnName = Field(None, description="file: the column of fixed users' bands, counted from 0.")
-    power_dbm: ColumnName = Field(None, description="file: the column of fixed users' powers.")
+    power_dbm: ColumnName = Field(None, description="file: the column of fixed users' powers, in dBm.")
+    power_mw: ColumnName = Field(None, description="file: the same in milliwatts.")
+    power_w: ColumnName = Field(None, description="file: the same in watts.")
+    frequency_mhz: ColumnName = Field(None, description="file: the column of their channels' centres.")
+    width_mhz: ColumnName = Field(None, description="file: the column of the channels' widths.")
     silent: ColumnName = Field(None, description="file: the column in which 1 marks a fixed user as silent.")
     skip_missing: bool = Field(False, description="file: leave out the users who have no position.")
+    ignore: list[Text] | None = Field(None, description="file: the columns that have no bearing on the result.")
+    only: dict[str, Text] | None = Field(
+        None, description='file: keep only the rows of a table that have these values, such as { type = "AP" }.'
+    )
+
+    def ignores(self, heading: str) -> bool:
+        return any(heading[:200].strip().casefold() == each[:200].strip().casefold() for each in self.ignore or ())
 
     @property
     def named_pair(self) -> tuple[str, ...]:
@@ -67,7 +80,25 @@ class FileTopology(Settings):
             for key, other in (pair, pair[::-1]):
                 if not getattr(self, key):
                     raise problem(key, f"{other} needs it. Name its column too.")
+        powers = [key for key in POWER_UNITS if getattr(self, key)]
+        if len(powers) > 1:
+            raise problem(powers[1], f"{powers[0]} already names the powers. Remove one of the two.")
         return self
+
+
+class GainSettings(FileTopology):
+    gains: str | None = Field(None, description="file: a table of gains in dB, which stands in for path loss.")
+    losses: str | None = Field(None, description="file: a table of losses in dB, in place of gains.")
+    rows: Literal["transmitters", "receivers"] | None = Field(
+        None, description="file: what the rows of a square table of gains stand for."
+    )
+    sent_dbm: float | None = Field(
+        None, ge=-60, le=80, description="file: the gains are received levels in dBm, and were sent at this power."
+    )
+    no_path: float | None = Field(None, description="file: the number in a table of gains that means no signal.")
+    mutual: bool | None = Field(
+        None, description="file: whether a gain that is given in one direction also holds in the other."
+    )
 
 
 class Recording(Settings):

@@ -16,6 +16,7 @@ from bandshare_experiment.inputs.text import Location, fault, faults, head, line
 
 HEAD_ROWS = 200
 LARGEST_NUMBER = 1e15
+NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _COMMENT_MARKS = ("#", "%")
 _SPREADSHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
 _NETWORKX_DATA = re.compile(r"\{(?:'.*)?\}\s*$")
@@ -32,6 +33,12 @@ class TableRow(NamedTuple):
 def plain(heading: str) -> str:
     """A heading without its case, punctuation and unit in brackets."""
     return re.sub(r"[(\[].*|[\W_]", "", heading.lower())
+
+
+def words_of(heading: str) -> list[str]:
+    """In lower case and without numbers, so that SourceID and source_id_2 have the same. dBm and mW stay whole."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
 
 
 class TextTable:
@@ -59,6 +66,11 @@ class TextTable:
                     raise fault(self.path, line, f"{len(cells)} values in a table of {width} columns. {cure}")
                 row = TableRow(line, (cells + [""] * width)[:width])
             yield row
+
+    def lines_above(self, line: int) -> list[tuple[int, str]]:
+        """The number and the text of each, be it a title, a comment or headings."""
+        above = enumerate(islice(lines(self.path), line - 1), 1)
+        return [(number, text.strip(f"\r\n {self.separator}")) for number, text in above if not text.startswith("sep=")]
 
     def all_rows(self) -> Iterator[TableRow]:
         start, marked, ended, in_data = 1, "", False, False

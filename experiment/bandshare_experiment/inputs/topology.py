@@ -13,18 +13,20 @@ from bandshare_experiment.inputs.formats import format_of
 from bandshare_experiment.inputs.graph_file import MAX_LISTED_EDGES, GraphFile
 from bandshare_experiment.inputs.graph_formats import read_dimacs, read_geojson, read_gml, read_matrix_market
 from bandshare_experiment.inputs.graphml import read_graphml
-from bandshare_experiment.inputs.headings import USUAL_HEADINGS, Headings, unit_of
+from bandshare_experiment.inputs.headings import USUAL_HEADINGS, Headings, is_in_decibels
 from bandshare_experiment.inputs.level_columns import find_level_columns
 from bandshare_experiment.inputs.links import convert_to_metres
 from bandshare_experiment.inputs.occupancy import says_busy_or_free
 from bandshare_experiment.inputs.position_table import find_pair_column, read_positions
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, FileTopology
-from bandshare_experiment.inputs.table import TableRow, TextTable, plain
+from bandshare_experiment.inputs.table import TableRow, TextTable, is_number, plain, words_of
 from bandshare_experiment.inputs.text import POWER_ROW, fault, head, shown
+from bandshare_experiment.inputs.unread_columns import Samples, ask_about, differing, heights, sampled
 from bandshare_protocol.settings import MAX_USERS
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0+)?")
 _NUMERIC = re.compile(r"[-+.]*\d[-+\d\seE]*([.,]\d[-+\d\seE]*)?")
+_KINDS = {"kind", "type", "class", "record"}
 _NAME_THE_COLUMNS = (
     "In [topology], set x and y, or latitude and longitude, or source and target, "
     "each to a heading or, if there are no headings, to a column's number from 1."
@@ -49,6 +51,8 @@ def read_graph_file(settings: FileTopology, folder: Path, usual_radius: float | 
     file = readers[format_of(path)](path, settings.model_copy(update={"radius": settings.radius or usual_radius}))
     used = {
         "path",
+        "ignore",
+        *(["only"] if file.format in ("positions", "WiGLE positions", "edge list") else []),
         *FURTHER_KEYS,
         *file.columns,
         *(["radius", "skip_missing"] if file.format.endswith("positions") else []),
@@ -58,6 +62,8 @@ def read_graph_file(settings: FileTopology, folder: Path, usual_radius: float | 
             raise fault(path, None, f"read as {file.format}, it has no use for topology.{key}. Remove the key.")
     if usual_radius:
         convert_to_metres(file)
+    elif file.format.endswith("positions"):
+        ask_about(path, heights(file.unread()), settings, ["Distances are measured in one plane."])
     return file
 
 
@@ -73,14 +79,31 @@ def _read_table(path: Path, settings: FileTopology) -> GraphFile:
             _refuse_other_tables(table, square)
         columns = headed or _numbered_columns(table, settings)
         found = columns.pair()
-    rows = _without_totals(path, table.rows(columns.line or 0, len(columns.headings)))
-    if "source" not in found:
-        return read_positions(columns, found, rows)
-    file = GraphFile(path, settings, "edge list")
-    _read_edge_list(file, columns, found, rows)
-    if not (headed or settings.named_pair):
-        _check_not_counted(table)
+    samples: Samples = {}
+    rows = sampled(columns, _without_totals(path, table.rows(columns.line or 0, len(columns.headings))), samples)
+    if "source" in found:
+        file = GraphFile(path, settings, "edge list", samples=samples)
+        _read_edge_list(file, columns, found, rows)
+        if not (headed or settings.named_pair):
+            _check_not_counted(table)
+    else:
+        file = read_positions(columns, found, rows, samples)
+    _check_one_kind_of_row(file, columns)
     return file
+
+
+def _check_one_kind_of_row(file: GraphFile, columns: Headings) -> None:
+    """Without headings, any further column that varies may tell kinds of row apart."""
+    further = differing(file.unread())
+    for key in FURTHER_KEYS:
+        further.pop(getattr(file.settings, key), None)
+    if columns.line is not None:
+        has_edges = file.format == "edge list"
+        further = {heading: of for heading, of in further.items() if has_edges and _KINDS & set(words_of(heading))}
+    elif file.settings.weight == "":
+        further = {heading: of for heading, of in further.items() if not all(map(is_number, of))}
+    key = "weight" if file.format == "edge list" else "name"
+    ask_about(file.path, further, file.settings, [f"Name a column that is to be read, as with topology.{key}."])
 
 
 def holds_topology(table: TextTable) -> bool:
@@ -96,7 +119,7 @@ def _refuse_other_tables(table: TextTable, square: Square | None) -> None:
     if POWER_ROW.search(head(table.path)) or find_level_columns(table) or says_busy_or_free(table):
         raise fault(table.path, None, "this is a recording, and not a topology. Name it in [recording].")
     first = table.first_rows[0].cells if table.first_rows else []
-    if "decibels" in map(unit_of, first) and any(plain(cell).startswith("freq") for cell in first):
+    if any(map(is_in_decibels, first)) and any(plain(cell).startswith("freq") for cell in first):
         cure = "Put the frequency first and the levels after it, all as plain numbers."
         raise fault(table.path, None, f"this looks like a recording of levels, in a form that is not read. {cure}")
     if table.width > MAX_SQUARE_USERS:
@@ -197,7 +220,7 @@ def _read_edge_list(file: GraphFile, columns: Headings, found: dict[str, int], r
     settings = file.settings
     if (weight := columns.find("weight")) is not None:
         found = found | {"weight": weight}
-        if unit_of(heading := columns.headings[weight]) == "decibels" and not settings.weight:
+        if is_in_decibels(heading := columns.headings[weight]) and not settings.weight:
             cure = 'Write them as plain ratios, or set topology.weight = "" to use none.'
             raise fault(file.path, columns.line, f"the weights in {shown(heading)} are in decibels. {cure}")
     file.columns = {key: columns.headings[index] for key, index in found.items()}

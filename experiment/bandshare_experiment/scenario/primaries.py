@@ -50,12 +50,13 @@ class Primary(Settings):
 class UserAvailability:
     """What spectrum.by_user gives. The best-off user's availability on each band counts as everyone's primaries."""
 
-    def __init__(self, given: str | list[list[float]], folder: Path, channels: list[int]) -> None:
+    def __init__(self, spectrum: Spectrum, folder: Path) -> None:
         from bandshare_experiment.inputs.availability_table import AvailabilityTable
 
-        self._file = AvailabilityTable(folder / given) if isinstance(given, str) else None
+        given = spectrum.by_user
+        self._file = AvailabilityTable(folder / given, spectrum.by_user_shares) if isinstance(given, str) else None
         if self._file:
-            self._file.check_order(channels)
+            self._file.check_order(spectrum.channels)
         self._rows = self._file.availability if self._file else np.array(given, np.float64)
         self.common: list[float] = self._rows.max(axis=0).tolist()
 

@@ -5,22 +5,23 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from bandshare_agents.registry import EXTERNAL, FIXED
-from bandshare_experiment.inputs.settings import FileTopology, Recording
+from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
 from bandshare_protocol.settings import MAX_USERS, Announcing, Round, World, explained
 from bandshare_protocol.validation import Settings, problem
 
+_OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual")
 _KEYS_OF_KIND = {
     "complete": set(),
     "random": {"side", "radius", "link_distance"},
     "lattice": {"columns", "spacing", "radius", "link_distance"},
-    "file": {*FileTopology.model_fields, "link_distance", "gains", "losses", "rows"},
+    "file": {*FileTopology.model_fields, "link_distance", "gains", "losses", *_OF_GAINS},
 }
 
 Metres = Annotated[float, Field(ge=0, le=1e7)]
 
 
-class Topology(FileTopology):
+class Topology(GainSettings):
     kind: Literal["complete", "random", "lattice", "file"] = Field(
         "complete", description="How the users are placed, and who interferes with whom."
     )
@@ -37,11 +38,6 @@ class Topology(FileTopology):
         Metres | Annotated[list[Metres], Field(min_length=2, max_length=2)] | None,
         explained("Give a distance of 0 m or more, or the least and the greatest, such as [2, 65]."),
     ] = Field(None, description="Metres from a transmitter to its receiver, or [least, greatest]. By default 5.")
-    gains: str | None = Field(None, description="file: a table of gains in dB, which stands in for path loss.")
-    losses: str | None = Field(None, description="file: a table of losses in dB, in place of gains.")
-    rows: Literal["transmitters", "receivers"] | None = Field(
-        None, description="file: what the rows of a square table of gains stand for."
-    )
 
     @property
     def files(self) -> dict[str, str]:
@@ -57,10 +53,13 @@ class Topology(FileTopology):
             raise problem("link_distance", "the least distance comes first. Swap the two.")
         if self.gains and self.losses:
             raise problem("losses", "topology.gains is set too. Remove one of the two.")
-        if self.rows and not (self.gains or self.losses):
-            raise problem("rows", "it describes a table of gains or losses. Name one, or remove the key.")
+        for key in _OF_GAINS:
+            if getattr(self, key) is not None and not (self.gains or self.losses):
+                raise problem(key, "it describes a table of gains or losses. Name one, or remove the key.")
+        if self.losses and self.sent_dbm is not None:
+            raise problem("sent_dbm", "received levels are not losses. Name the file as topology.gains.")
         for key in FileTopology.model_fields if self.files and not self.path else ():
-            if getattr(self, key):
+            if getattr(self, key) and key not in ("ignore", "only"):
                 raise problem(key, "it needs a file of positions. Add path, or remove the key.")
         if self.kind == "file" and not self.files:
             raise problem("path", 'kind = "file" needs a path. Give it relative to the scenario\'s folder.')

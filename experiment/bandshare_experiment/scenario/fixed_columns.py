@@ -1,0 +1,167 @@
+"""What a topology file says of fixed users: each one's band or channel, its power and its silence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bandshare_agents.registry import FIXED
+from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.models import BUILT_IN
+from bandshare_channel.models.radio_model import RadioModel
+from bandshare_experiment.inputs.graph_file import GraphFile
+from bandshare_experiment.inputs.links import read_powers
+from bandshare_experiment.inputs.table import NO_VALUE
+from bandshare_experiment.inputs.text import fault, faults
+from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
+from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_protocol.bands import WIFI_CHANNELS, WIFI_WIDTH
+from bandshare_protocol.settings import World
+
+
+def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[str, Floats], Floats]:
+    """Arrays by row, with NaN where a row has no value, and the channel of each row that no band can hear.
+
+    The rows in `choosing` belong to users who will not keep the file's channel.
+    """
+    read = _channels_and_bands(file, world)
+    nothing = np.full(len(file.names), np.nan)
+    columns = {"band": nothing}
+    unheard = nothing
+    if "channel" in read:
+        channels = np.where(choosing & ~np.isin(read["channel"], world.spectrum.channels), np.nan, read["channel"])
+        is_unheard = _out_of_reach(file, world, channels) & ~choosing
+        unheard = np.where(is_unheard, channels, np.nan)
+        columns = _on_channels(file, world, np.where(is_unheard, np.nan, channels))
+    if "band" in read:
+        columns["band"] = _agreeing_bands(file, world, read["band"], columns["band"])
+    check_widths(file, world, columns["band"], np.isnan(unheard))
+    if world.propagation:
+        columns |= _controls(file)
+    return columns, unheard
+
+
+def _channels_and_bands(file: GraphFile, world: World) -> dict[str, Floats]:
+    settings, channels = file.settings, world.spectrum.channels
+    keys = [key for key in ("channel", "band") if getattr(settings, key)] or ["channel", "band"]
+    if not channels and not settings.channel and file.further("band"):
+        keys = ["band"]
+    read = {key: values for key in keys if (values := file.further_numbers(key, 0, 1e6)) is not None}
+    if not read:
+        cure = "Add one, name it as topology.channel or topology.band, or give the group a channel or a band."
+        raise fault(file.path, None, f"the rule fixed needs a column headed channel or band. {cure}")
+    if "channel" in read and not channels:
+        cure = 'Set spectrum.bands to one such as "wifi-2.4". If they count the bands from 0, name it as topology.band.'
+        raise fault(file.path, None, f"the numbers in the column {file.columns['channel']!r} need a plan. {cure}")
+    if channels and "channel" not in read and not settings.band:
+        cure = (
+            "Name it as topology.channel if it has the plan's channel numbers, or as topology.band if it counts from 0."
+        )
+        raise fault(file.path, None, f"the column {file.columns['band']!r} can be read in two ways. {cure}")
+    return read
+
+
+def _centres(channels: Sequence[float] | Floats) -> Floats:
+    """In hertz. NaN for a number that is no Wi-Fi channel."""
+    return np.array([np.mean(WIFI_CHANNELS.get(channel, np.nan)) for channel in channels])  # type: ignore[arg-type]
+
+
+def _distances(centres: Floats, world: World) -> Floats:
+    """[row, band]: hertz between the centres."""
+    return np.asarray(np.abs(centres[:, None] - _centres(world.spectrum.channels)))
+
+
+def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
+    """The rows whose channels overlap no band. A column of frequencies tells 6 GHz channels from their namesakes."""
+    by_number = _centres(channels)
+    centres = by_number
+    if (megahertz := file.further_numbers("frequency_mhz", 700, 100_000)) is not None:
+        centres = np.where(np.isnan(megahertz) | np.isnan(channels), by_number, megahertz * 1e6)
+    widths = _widths(file)
+    reach = WIFI_WIDTH if widths is None else np.fmax(widths, WIFI_WIDTH)  # a wide channel may lie on either side
+    is_unheard = _distances(centres, world).min(axis=1) >= reach
+    in_play = ~np.isnan(channels) & ~is_unheard
+    cure = f"Use {choices_of('channel', world)}, or another Wi-Fi channel, or remove the row."
+    _refuse(file, in_play & np.isnan(by_number), "there is no channel {:g}", channels, cure)
+    cure = 'Mend the row, or set topology.frequency_mhz = "" to go by the channel alone.'
+    _refuse(file, in_play & (centres != by_number), "its channel is not centred at {:g} MHz", centres / 1e6, cure)
+    return np.asarray(is_unheard)
+
+
+def _on_channels(file: GraphFile, world: World, channels: Floats) -> dict[str, Floats]:
+    """A row whose channel is not of the plan keeps that channel, and is listed under the nearest band."""
+    given = ~np.isnan(channels)
+    bands = np.full(len(channels), np.nan)
+    bands[given] = _distances(_centres(channels[given]), world).argmin(axis=1)
+    off_plan = given & ~np.isin(channels, world.spectrum.channels)
+    if not off_plan.any():
+        return {"band": bands}
+    if not (world.propagation and world.payoff.model in BUILT_IN):
+        cure = (
+            'Set payoff.model = "sinr" or "wifi", which know of overlap, or change spectrum.bands, or remove the row.'
+        )
+        _refuse(file, off_plan, "channel {:g} is not of the plan, and overlaps it", channels, cure)
+    return {"band": bands, OFF_PLAN: np.where(off_plan, channels, np.nan)}
+
+
+def _agreeing_bands(file: GraphFile, world: World, bands: Floats, by_channel: Floats) -> Floats:
+    given = ~np.isnan(bands)
+    cure = f"Use {choices_of('band', world)}, change spectrum.bands, or remove the row."
+    if "channel" in file.columns:
+        cure = 'Mend the row, or set topology.band = "" to go by the channel alone.'
+    _refuse(file, given & ~np.isin(bands, np.arange(world.bands)), "there is no band {:g}", bands, cure)
+    for row in np.flatnonzero(np.abs(bands - by_channel) > 0)[:1].tolist():
+        raise fault(file.path, file.place(row), f"its channel is band {by_channel[row]:g}, not {bands[row]:g}. {cure}")
+    return np.where(given, bands, by_channel)
+
+
+def _widths(file: GraphFile) -> Floats | None:
+    megahertz = file.further_numbers("width_mhz", 1e-3, 10_000)
+    return None if megahertz is None else megahertz * 1e6
+
+
+def check_widths(file: GraphFile, world: World, bands: Floats, in_play: Bools) -> None:
+    """A user is as wide as its band. `bands` has NaN for those who may take any."""
+    if not world.spectrum.edges or (widths := _widths(file)) is None:
+        return
+    fits = np.isclose(widths[:, None], np.diff(world.spectrum.edges).ravel())
+    may_take = np.isnan(bands)[:, None] | (bands[:, None] == np.arange(world.bands))
+    cure = (
+        "A user is as wide as its band. Give a wider neighbour one row for each band that it covers, and share its "
+        "power among them. For users of another width, give the bands' edges as spectrum.bands."
+    )
+    wrong = in_play & ~np.isnan(widths) & (may_take & ~fits).any(axis=1)
+    _refuse(file, wrong, "{:g} MHz is not the width of its band", widths / 1e6, cure)
+
+
+def _controls(file: GraphFile) -> dict[str, Floats]:
+    power = RadioModel.controls["power_dbm"]
+    powers = read_powers(file, power.low, power.high)
+    silent = file.further_numbers("silent", 0, 1)
+    columns = {"power_dbm": powers, "silent": None if silent is None else np.ceil(silent)}
+    return {name: values for name, values in columns.items() if values is not None}
+
+
+def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule], is_fixed: Bools) -> None:
+    """Only fixed users go by a file's channels, powers and silence. `is_fixed` marks the rows that were read so."""
+    filled = [cell.lower() not in NO_VALUE for cell in file.further("channel")]
+    if any(filled) and not all(filled) and not any(rule.name == FIXED for rule in rules):
+        cure = 'Add a group with rule = "fixed" for such rows, or set topology.channel = "" to let them all choose.'
+        raise fault(file.path, file.place(filled.index(True)), f"only some rows have a channel, as here. {cure}")
+    if filled:
+        file.further("frequency_mhz")  # it only repeats the channel
+    controls = _controls(file)
+    for row in np.flatnonzero((controls.get("silent", 0) > 0) & ~is_fixed)[:1].tolist():
+        cure = 'Set topology.silent = "" to play without the column.'
+        raise fault(file.path, file.place(row), f"silence counts only for a fixed user. {cure}")
+    if (powers := controls.get("power_dbm")) is None:
+        return
+    allowed = [power for rule in rules for power in rule.controls.get("power_dbm", ())]
+    for row in np.flatnonzero(~np.isnan(powers) & ~np.isin(powers, allowed) & ~is_fixed)[:1].tolist():
+        cure = "Give its group that power_dbm, or put the column in topology.ignore to play without it."
+        raise fault(file.path, file.place(row), f"{powers[row]:.12g} dBm counts only for a fixed user. {cure}")
+
+
+def _refuse(file: GraphFile, wrong: Bools, message: str, values: Floats, cure: str) -> None:
+    """`message` takes each wrong row's value."""
+    if rows := np.flatnonzero(wrong).tolist():
+        raise faults(file.path, len(rows), ((file.place(row), message.format(values[row])) for row in rows), cure)

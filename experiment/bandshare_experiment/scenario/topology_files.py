@@ -1,0 +1,116 @@
+"""What the files of a scenario's topology add up to, which is the same for every seed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.graph import Graph
+from bandshare_experiment.inputs.gain_table import GainTable
+from bandshare_experiment.inputs.graph_file import GraphFile
+from bandshare_experiment.inputs.links import check_all_is_read, read_receivers
+from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS
+from bandshare_experiment.inputs.text import fault
+from bandshare_experiment.inputs.topology import read_graph_file
+from bandshare_experiment.scenario.fixed_columns import check_widths, read_columns, refuse_idle_columns
+from bandshare_experiment.scenario.fixed_users import UNHEARD
+from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm
+from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_experiment.scenario.tables import Scenario, Topology
+from bandshare_protocol.errors import InputError
+from bandshare_protocol.settings import World
+
+
+def read_graph(
+    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path
+) -> tuple[Graph, dict[str, Floats]]:
+    """The graph, and the fixed users' columns."""
+    topology = scenario.topology
+    wants_columns = any(group.wants_column for group in scenario.groups)
+    if not topology.path:
+        if wants_columns:
+            raise InputError(
+                "topology.path: fixed users need a file with their channels. Add it, or give the group one."
+            )
+        return _joined_by_gains(_with_gains(topology, world, folder, None), world, rules), {}
+    file = read_graph_file(topology, folder, hearing_radius(world, rules) if world.propagation else None)
+    graph = _graph_of(file, world)
+    columns: dict[str, Floats] = {}
+    unheard = np.full(graph.size, np.nan)
+    if wants_columns:
+        columns, unheard = read_columns(file, world, _choosing(scenario, graph))
+    is_heard = np.isnan(unheard)
+    if world.propagation:
+        bands = columns.get("band", unheard)
+        check_widths(file, world, bands, is_heard)
+        refuse_idle_columns(file, rules, ~np.isnan(bands) | ~is_heard)
+    _check_keys_are_used(file)
+    has_gains = bool(topology.gains or topology.losses)
+    if world.propagation:
+        check_all_is_read(file, has_gains)
+    if has_gains:
+        graph = _with_gains(topology, world, folder, graph)
+        if not topology.radius and file.format.endswith("positions"):
+            graph = _joined_by_gains(graph, world, rules)
+    if is_heard.all():
+        return graph, columns
+    if np.isnan(columns["band"]).all():
+        cure = "Change spectrum.bands, or remove those rows and the group of fixed users."
+        raise fault(file.path, None, f"none of its channels overlaps a band, so no fixed user is left. {cure}")
+    columns = {name: values[is_heard] for name, values in columns.items()}
+    return _part_of(graph, is_heard), columns | {UNHEARD: unheard[~is_heard]}
+
+
+def _graph_of(file: GraphFile, world: World) -> Graph:
+    receivers = None
+    if world.propagation:
+        check_size(len(file.names))
+        receivers = read_receivers(file)
+    graph = file.graph().having({} if receivers is None else {"receivers": receivers})
+    graph.middle = None if file.points is None else file.points.mean(axis=0)
+    return graph
+
+
+def _choosing(scenario: Scenario, graph: Graph) -> Bools:
+    """The users whom a group names that does not go by the file's channels."""
+    named = {name for group in scenario.groups if not group.wants_column for name in group.at or ()}
+    return np.array([graph.name(user) in named for user in range(graph.size)])
+
+
+def _check_keys_are_used(file: GraphFile) -> None:
+    for key in FURTHER_KEYS:
+        if getattr(file.settings, key) and key not in file.columns:
+            uses = "a model with path loss" if key in RECEIVER_KEYS else "a fixed group that has no band of its own"
+            raise InputError(f"topology.{key}: it is for {uses}, and a file with such a column. Remove the key.")
+
+
+def _with_gains(topology: Topology, world: World, folder: Path, graph: Graph | None) -> Graph:
+    key = "gains" if topology.gains else "losses"
+    table = GainTable(folder / topology.files[key], topology)
+    if not world.propagation:
+        raise InputError(f'topology.{key}: this model has no path loss. Set payoff.model = "sinr" or "wifi".')
+    if graph:
+        names = [graph.name(user) for user in range(graph.size)]
+        return graph.having({"gains_db": table.among(names, str(topology.path))})
+    names = table.names or [str(user) for user in range(len(table.gains_db))]
+    return GraphFile(table.path, topology, key, names).graph().having({"gains_db": table.gains_db})
+
+
+def _joined_by_gains(graph: Graph, world: World, rules: Sequence[GroupRule]) -> Graph:
+    heard = np.asarray(graph.gains_db) + loudest_dbm(rules) >= min(world.noise_dbm)
+    return Graph(graph.size, np.argwhere(heard), None, graph.names).having(graph.link_arrays())
+
+
+def _part_of(graph: Graph, kept: Bools) -> Graph:
+    """The kept users, under the names that they had."""
+    users = np.flatnonzero(kept)
+    is_inside = kept[graph.edges].all(axis=1)
+    edges = np.searchsorted(users, graph.edges[is_inside])
+    weights = None if graph.weights is None else graph.weights[is_inside]
+    arrays = graph.link_arrays()
+    for name in arrays.keys() & {"positions", "receivers"}:
+        arrays[name] = arrays[name][users]
+    if graph.gains_db is not None:
+        arrays["gains_db"] = graph.gains_db[np.ix_(users, users)]
+    return Graph(len(users), edges, weights, [graph.name(user) for user in users.tolist()]).having(arrays)
