@@ -65,10 +65,10 @@ def find_rule(name: str, folder: Path) -> type[Rule]:
 def open_rule(name: str, folder: Path, parameters: Mapping[str, Any]) -> FoundRule:
     """The rule with the files that it needs, which its parameters may name."""
     code = None if name in BUILT_IN else Code(name)
-    if parts := split_file_name(name):
-        from bandshare_protocol.user_code.search import find_bundle  # an agent is given its bundle
+    if split_file_name(name):
+        from bandshare_protocol.user_code.declared import find_bundle  # an agent is given its bundle
 
-        bundle, parameters = find_bundle(folder / parts[0], parameters, folder)
+        bundle, parameters = find_bundle(name, parameters, folder)
         code = load(bundle)
     return FoundRule(rule_in(code, name), code, dict(parameters))
 

@@ -47,6 +47,8 @@ class Rule:
 
         model_config = ConfigDict(strict=False)  # so that a TOML list can fill a tuple, and text an enum
 
+    files: ClassVar[tuple[str, ...]] = ()
+    """The data files that travel with it, as paths from its own file's folder. Patterns and folders are allowed."""
     talks: ClassVar[bool] = False
     """Whether the rule announces to its neighbours, and hears them."""
     needs: ClassVar[tuple[str, ...]] = PUBLIC_FACTS

@@ -176,6 +176,7 @@ def prepare_command(
     from bandshare.launch.preparation import prepare, prepare_rest
     from bandshare_coordinator.lasting_credentials import installed_plan, what_to_install
     from bandshare_experiment.experiment import Experiment
+    from bandshare_protocol.user_code.bundle import copy_notice
 
     experiment, before = Experiment.build(file), installed_plan(credentials)
     if swarm:
@@ -187,6 +188,7 @@ def prepare_command(
             folder, first = resume, prepare_rest(experiment, resume, credentials, lasting, new_rules, advance)
     else:
         folder, first = prepare(experiment, out, credentials, lasting, new_rules), 0
+        sys.stderr.write(copy_notice(experiment.bundles))
     print(f"Prepared {folder} for {experiment.users:,} agents. Each role's credentials are in {credentials}.")
     if after := installed_plan(credentials):
         print(what_to_install(experiment, before, after, credentials))

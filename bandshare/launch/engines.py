@@ -18,6 +18,7 @@ from bandshare_experiment.store.recorder import begin_run
 from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import Failure, InputError
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.user_code.bundle import copy_notice
 from bandshare_protocol.validation import suggestion
 
 ENGINES = ("processes", "docker", "memory")
@@ -57,6 +58,8 @@ def play_new(experiment: Experiment, engine: Engine, out: Path | None, progress:
     folder = new_folder(out, Path(experiment.source).stem)
     with held(folder), progress_bar(progress) as advance:
         record = begin_run(experiment, folder, "")
+        if progress:
+            sys.stderr.write(copy_notice(experiment.bundles))
         return _play(experiment, engine, folder, record, advance, None)
 
 

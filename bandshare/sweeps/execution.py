@@ -43,6 +43,7 @@ from bandshare_experiment.store.saved_scenario import INPUTS, SCENARIO, save_sce
 from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import BandshareError, CodeError, DiskError, InputError, RunError
 from bandshare_protocol.user_code import split_file_name
+from bandshare_protocol.user_code.bundle import copy_notice
 from bandshare_protocol.user_code.loading import UnrepeatableError
 
 SETTINGS = "settings"
@@ -96,6 +97,8 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
     with open_journal(folder) as journal:
         if "scenario" not in summary["settings"][0]:
             _save_scenarios(plan, folder, summary)
+            if how.progress:
+                sys.stderr.write(copy_notice(each for one in plan.settings for each in one.experiment.bundles))
         try:
             if is_of_another_release(summary, _release()) or added_metrics():
                 check_by_replay(folder, summary, plan, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))

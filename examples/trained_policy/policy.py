@@ -15,6 +15,8 @@ def state_of(band: int, throughput: float) -> int:
 class Policy(Rule):
     """Draws the next band from a softmax over one row of a table of weights."""
 
+    files = ("weights.json",)
+
     def start(self) -> int:
         self.table = json.loads((Path(__file__).parent / "weights.json").read_text())
         if len(self.table[0]) != self.bands:

@@ -50,3 +50,18 @@ def test_a_killed_sweep_with_older_definitions_is_refused_and_keeps_its_runs(rel
         assert (folder / name).read_bytes() == (released / "killed-sweep" / name).read_bytes()
     runs = bandshare.sweep(folder / "scenario.toml", 4, out=tmp_path / "anew", workers=1).runs
     assert [digest[:8] for digest in runs["digest"]] == ["2a8c1a9d", "64befd21", "fc48acd9", "85a8ca3c"]
+
+
+GUESSED = Path(__file__).parent / "guessed-files"
+"""Written by 0.2.0 for a rule that declares nothing. It reads files beside itself, by relative names and by
+parameters of the types str and Path."""
+
+
+@pytest.mark.parametrize("on", ["memory", "processes"])
+def test_a_rule_still_finds_the_files_that_were_guessed_for_it(on, tmp_path):
+    folder = shutil.copytree(GUESSED / "killed-run", tmp_path / "run")
+    run = bandshare.resume(folder, on=on)
+    assert run.summary["digest"].startswith("839a78ae2c3f4670")
+    assert write_report(run).stat().st_size
+    again = bandshare.run(folder / "scenario.toml", on="memory", out=tmp_path / "again")
+    assert again.summary["digest"] == run.summary["digest"]

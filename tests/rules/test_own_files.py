@@ -1,7 +1,7 @@
 """A rule's helpers and data go wherever it goes, and nothing else does."""
 
+import errno
 import gc
-import io
 import json
 import os
 import random
@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import BuiltinFunctionType
 
 import pytest
 
@@ -19,7 +18,8 @@ from bandshare.api import resume_sweep
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import Recorder, begin_run
-from bandshare_protocol.user_code.search import MAX_BYTES, find_bundle
+from bandshare_protocol.user_code.data_files import MAX_BYTES, MAX_FILES
+from bandshare_protocol.user_code.declared import find_bundle
 from tests.playing import digest_of, experiment_of, whole_run
 from tests.rules.trained import SMALL, write_trained
 from tests.sweeps.own_files import assert_same_results
@@ -36,11 +36,12 @@ def write(files):
         Path(name).write_text(text)
 
 
-def mine(choose, above="", **parameters):
-    """The settings for a rule with this body."""
-    fields = "; ".join(f"{name}: str" for name in parameters) or "pass"
+def mine(choose, above="", files=(), **parameters):
+    """The settings for a rule with this body. Its parameters are paths."""
+    fields = "; ".join(f"{name}: Path | None = None" for name in parameters) or "pass"
     head = f"import os, random\nfrom pathlib import Path\nfrom bandshare import Rule\n{above}\nclass Mine(Rule):\n"
     body = f"    class Parameters(Rule.Parameters): {fields}\n    def choose(self, seen):\n        {choose}\n"
+    body += f"    files = {files!r}\n"
     write({"rules/mine.py": head + body})
     return {f"groups.0.{key}": value for key, value in {"rule": "rules/mine.py:Mine", **parameters}.items()}
 
@@ -57,27 +58,37 @@ def interrupted(experiment):
     return folder
 
 
-def files_of(source, **parameters):
-    write({"rule.py": source})
-    return set(find_bundle(Path("rule.py"), parameters, Path.cwd())[0].contents) - {"rule.py"}
+def found_for(inside="pass", above="", **parameters):
+    head = "from pathlib import Path\nfrom typing import *\nfrom bandshare import Rule\n"
+    write({"rule.py": f"{head}{above}\nclass Mine(Rule):\n    {inside}"})
+    return find_bundle("rule.py:Mine", parameters, Path.cwd())
 
 
-def test_every_way_to_name_a_file_gives_one_result_also_from_the_runs_own_copy(tmp_path, monkeypatch):
-    write({"home/rules/band.txt": "1", "home/band.txt": "2", "home/named.dat": "4", "far/away.dat": "8"})
-    write({"home/for_c.bin": "x", "home/rules/helper.py": "NUMBER = 16"})
+def files_of(inside="pass", above="", **parameters):
+    return set(found_for(inside, above, **parameters)[0].contents) - {"rule.py"}
+
+
+def test_every_way_to_declare_a_file_gives_one_result_also_from_the_runs_own_copy(tmp_path, monkeypatch, capsys):
+    write({"home/rules/band.txt": "1", "home/early.txt": "2", "home/named.dat": "4", "far/away.dat": "8"})
+    write({"home/rules/for_c.bin": "x", "home/rules/helper.py": "NUMBER = 16", "home/rules/data/mine.txt": ""})
     monkeypatch.chdir("home")
     total = (
         "helper.NUMBER + EARLY + int(Path(__file__).with_name('band.txt').read_text())"
-        " + int(open(self.parameters.near).read()) + int(open(self.parameters.far).read())"
+        " + int(open(self.parameters.near).read()) + int(self.parameters.far.read_text())"
     )
     settings = mine(
-        f"return 2 if {total} == 31 and ctypes.CDLL(None).access(b'for_c.bin', 0) == 0 else 0",
-        "import ctypes, helper\nEARLY = int(open('band.txt').read())",
+        f"return 2 if {total} == 31 and ctypes.CDLL(None).access(b'for_c.bin', 0) == 0 else len('data') - 4",
+        "import ctypes, helper\nEARLY = int((Path(__file__).parents[1] / 'early.txt').read_text())",
+        files=("band.txt", "*.bin", "../early.txt"),
         near="named.dat",
         far=str(tmp_path / "far/away.dat"),
     )
-    first = bandshare.run(SMALL, on="memory", settings=settings, out=tmp_path / "first")
+    first = bandshare.run(SMALL, on="memory", settings=settings, out=tmp_path / "first", progress=True)
     assert first.summary["occupancy"][2] > 2
+    copied = {path.name for path in (first.folder / "inputs").rglob("*.*")} - {"bandshare-files.json"}
+    assert copied == {"mine.py", "helper.py", "band.txt", "early.txt", "for_c.bin", "named.dat", "away.dat"}
+    said = capsys.readouterr().err
+    assert all(name in said for name in copied)
     monkeypatch.chdir(tmp_path)
     for folder in ("home", "far"):
         shutil.rmtree(folder)
@@ -104,10 +115,10 @@ def test_a_run_of_two_rules_with_helpers_of_one_name_resumes_as_processes():
 
 
 def test_a_sweep_never_shows_old_results_for_new_data():
-    settings = mine("return BAND", "BAND = int(open('model.json').read())")
-    write({"model.json": "1"})
+    settings = mine("return BAND", "BAND = int(open('model.json').read())", files=["model.json"])
+    write({"rules/model.json": "1"})
     bandshare.sweep(SMALL, 1, settings=settings, out="out", workers=1)
-    write({"model.json": "2"})
+    write({"rules/model.json": "2"})
     with pytest.raises(InputError, match="holds another sweep"):
         bandshare.sweep(SMALL, 1, settings=settings, out="out", workers=1)
 
@@ -115,8 +126,8 @@ def test_a_sweep_never_shows_old_results_for_new_data():
 def test_an_interrupted_sweep_over_files_on_a_default_random_graph_resumes_from_its_folder(monkeypatch):
     settings = mine("return int(open(self.parameters.model).read()) if self.parameters.model else 0", model="")
     del settings["groups.0.model"]
-    write({"one.txt": "1", "two.txt": "2"})
-    options = {"vary": {"groups.0.model": ["", "one.txt", "two.txt"]}, "workers": 1}
+    write({"zero.txt": "0", "one.txt": "1", "two.txt": "2"})
+    options = {"vary": {"groups.0.model": ["zero.txt", "one.txt", "two.txt"]}, "workers": 1}
     options["settings"] = settings | {"topology.kind": "random"}
     undisturbed = bandshare.sweep(SMALL, 2, **options)
 
@@ -126,42 +137,91 @@ def test_an_interrupted_sweep_over_files_on_a_default_random_graph_resumes_from_
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("bandshare.sweeps.pool.WorkerPool.map_batches", interrupt)
         bandshare.sweep(SMALL, 2, out="out", **options)
-    for name in ("one.txt", "two.txt", "rules/mine.py"):
+    for name in ("zero.txt", "one.txt", "two.txt", "rules/mine.py"):
         Path(name).unlink()
     assert_same_results(undisturbed, resume_sweep(Path("out"), workers=1))
 
 
+@pytest.fixture
+def _a_crowded_folder():
+    names = "data/a.npy data/b.npy data/more/c.npy notes.txt package/__init__.py package/deep.py package/unused.py"
+    others = "lib/tool.py json.py .env data/.hidden/d.npy data/api_key.txt data/seat/credentials.json"
+    results = "data/old/record.json data/old/scenario.toml data/old/e.npy"
+    write(dict.fromkeys(f"{names} {others} {results}".split(), ""))
+    write({"package/used.py": "from . import deep", "data/notes.md": "-----BEGIN EC PRIVATE KEY-----"})
+    for link, target in {"out": "../notes.txt", "veiled": ".hidden/d.npy", "folder": "../lib", "gone": "x"}.items():
+        Path("data", link).symlink_to(target)
+    Path("data/more/latest").symlink_to("c.npy")
+
+
+DATA = {"data/a.npy", "data/b.npy", "data/more/c.npy", "data/more/latest"}
+PACKAGE = {"package/__init__.py", "package/used.py", "package/deep.py"}
+ALONG = {
+    "other strings": ("phase = 'data'; name = 'notes.txt'; pattern = 'data/*.npy'", "import json", set()),
+    "a folder": ("files = ('data',)", "", DATA),
+    "a name without its comma": ("files = ('notes.txt')", "", {"notes.txt"}),
+    "a star": ("files = ['data/*']", "", DATA),
+    "a pattern": ("files = ['data/*.npy']", "", {"data/a.npy", "data/b.npy"}),
+    "any depth": ("files = ['**/*.npy']", "", DATA - {"data/more/latest"}),
+    "a link by its name": ("files = ['data/out']", "", {"data/out"}),
+    "a full path": ("files = [Path(__file__).with_name('notes.txt')]", "", {"notes.txt"}),
+    "a late import": ("def start(self): from package import used", "", PACKAGE),
+    "a listed module": ("files = ['package/used.py']", "", PACKAGE),
+    "importlib": ("pass", "import importlib; importlib.import_module('package.used')", PACKAGE),
+    "the import path": ("pass", "import sys; sys.path.insert(0, 'lib'); import tool", {"lib/tool.py"}),
+    "a default path": ("class Parameters(Rule.Parameters): table: Path = Path('notes.txt')", "", {"notes.txt"}),
+    "a default text": ("class Parameters(Rule.Parameters): table: str = 'notes.txt'", "", set()),
+}
+
+
+@pytest.mark.usefixtures("_a_crowded_folder")
+@pytest.mark.parametrize(("inside", "above", "found"), ALONG.values(), ids=ALONG)
+def test_what_is_taken_along(inside, above, found):
+    assert files_of(inside, above) == found
+    assert not {"package", "tool"} & sys.modules.keys()
+
+
+@pytest.mark.usefixtures("_a_crowded_folder")
 @pytest.mark.parametrize(
-    ("source", "found"),
+    ("files", "refusal"),
     [
-        ("import json\nprint('data')\nx = {}['data']", set()),
-        ("open(os.path.join('data', 'a.npy'))", {"data/a.npy"}),
-        ("load_model('data')", {"data/a.npy", "data/b.npy"}),
-        ("open('data/%s.npy' % name)", {"data/a.npy", "data/b.npy"}),
-        ("open(f'data/{self.parameters.model}.npy')", {"data/b.npy"}),
-        ("open(f'{folder}/{name}')", set()),
-        ("Path(__file__).with_suffix('.json')", {"rule.json", "data/a.npy"}),
-        ("LOG = 'notes.txt'\nopen(LOG, 'a')", set()),
-        ("from package import used", {"package/__init__.py", "package/used.py", "package/deep.py"}),
-        ("import sys\nsys.path.insert(0, 'lib')\nimport tool", {"lib/tool.py"}),
-        ("'.env', 'client.key', 'runs/old/scenario.toml', 'data/notes.md', 'data/link'; load('runs')", set()),
+        ("['tabel.npy']", "Mine.files: 'tabel.npy' matches no file"),
+        ("['data/o*']", "matches no file"),
+        ("['']", "matches no file"),
+        ("['.env']", "hidden"),
+        ("['data/notes.md']", "private key"),
+        ("[Path.cwd().parent / 'x']", "is absolute"),
+        ("3", "not a list of paths"),
     ],
 )
-def test_what_is_taken_along(source, found):
-    names = "data/a.npy data/b.npy notes.txt package/__init__.py package/deep.py package/unused.py lib/tool.py json.py"
-    secrets = ".env client.key data/api_key.txt data/seat/credentials.json runs/old/record.json runs/old/scenario.toml"
-    write(dict.fromkeys([*names.split(), *secrets.split()], ""))
-    write({"rule.json": '{"weights": "data/a.npy"}', "package/used.py": "from . import deep"})
-    write({"data/notes.md": "-----BEGIN EC PRIVATE KEY-----"})
-    Path("data/link").symlink_to("../.env")
-    assert files_of(source, model="b") == found
+def test_a_bad_list_of_files_is_refused(files, refusal):
+    with pytest.raises(InputError, match=refusal):
+        files_of(f"files = {files}")
 
 
-def test_a_module_from_the_import_path_travels_and_a_package_may_pick_its_own_modules(monkeypatch):
-    write({"lib/tool.py": "import kinds", "kinds/__init__.py": "import_module(f'{__name__}.{kind}')"})
-    write({"kinds/one.py": "", "unrelated.py": ""})
+@pytest.mark.usefixtures("_a_crowded_folder")
+def test_only_parameters_of_type_path_name_files():
+    fields = (
+        "text: str; some: list[Path]; by_name: dict[str, Path]; maybe: Literal['lib'] | Path; pair: tuple[str, Path]"
+    )
+    inside = f"class Parameters(Rule.Parameters): {fields}"
+    given = {"text": "notes.txt", "some": ["data/more"], "maybe": "lib", "pair": ["lib", "data/b.npy"]}
+    bundle, table = found_for(inside, **given, by_name={"a": str(Path("data/a.npy").absolute())})
+    assert set(bundle.contents) == {"rule.py", *DATA}
+    assert table == given | {"by_name": {"a": "data/a.npy"}}
+    with pytest.raises(InputError, match=r"some\.0: there is no file 'tabel\.npy'"):
+        found_for(inside, some=["tabel.npy"])
+
+
+def test_a_parent_class_lists_files_beside_its_own_file():
+    write({"lib/base.py": "import bandshare\nclass Base(bandshare.Rule): files = ['t.txt']", "lib/t.txt": ""})
+    assert files_of(above="from lib.base import Base as Rule") == {"lib/base.py", "lib/t.txt"}
+
+
+def test_a_module_from_the_import_path_travels(monkeypatch):
+    write({"lib/tool.py": "import kinds", "kinds/__init__.py": "", "unrelated.py": ""})
     monkeypatch.syspath_prepend("lib")
-    assert files_of("import tool") == {"lib/tool.py", "kinds/__init__.py", "kinds/one.py"}
+    assert files_of(above="import tool") == {"lib/tool.py", "kinds/__init__.py"}
 
 
 def test_a_rule_that_lies_directly_in_inputs_resumes():
@@ -175,80 +235,75 @@ def test_a_rule_that_lies_directly_in_inputs_resumes():
     assert bandshare.resume(folder, on="processes").summary["digest"] == digest_of(experiment)
 
 
-def test_a_pickle_brings_the_module_of_its_class():
-    write({"net.py": "class Net:\n    band = 2"})
+def test_a_pickle_needs_the_module_of_its_class_listed():
+    write({"rules/net.py": "class Net:\n    band = 2"})
     save = "import net, pickle; pickle.dump(net.Net(), open('net.pkl', 'wb'))"
-    subprocess.run([sys.executable, "-c", save], check=True)
-    settings = mine("return pickle.loads(Path('net.pkl').read_bytes()).band", "import pickle")
-    assert (whole_run(experiment_of(SMALL, settings)).band[1:] == 2).all()
+    subprocess.run([sys.executable, "-c", save], check=True, cwd="rules")
+    choose = "return pickle.loads(Path('net.pkl').read_bytes()).band"
+    with pytest.raises(RunError, match=r'files = \("net.py",\)'):
+        whole_run(experiment_of(SMALL, mine(choose, "import pickle", files=["net.pkl"])))
+    assert (whole_run(experiment_of(SMALL, mine(choose, "import pickle", files=["net.*"]))).band[1:] == 2).all()
 
 
-def test_files_over_the_limit_are_refused_unread():
-    write({"huge.bin": ""})
+def test_files_over_the_limit_are_refused_unread(monkeypatch):
+    write({"huge.bin": ""} | {f"many/{number}": "" for number in range(MAX_FILES)})
     os.truncate("huge.bin", MAX_BYTES + 1)
-    with pytest.raises(InputError, match=r"huge.bin.* over the limit"):
-        files_of("open('huge.bin')")
-
-
-def test_a_file_that_did_not_travel_is_missing_or_refused_also_in_memory(tmp_path, monkeypatch):
-    write({"weights": "1"})
-    monkeypatch.setenv("WEIGHTS", str(tmp_path / "weights"))
-    assert not whole_run(experiment_of(SMALL, mine("return int(os.path.exists('sthgiew'[::-1]))"))).band[1:].any()
-    for name in ("'sthgiew'[::-1]", "os.environ['WEIGHTS']"):
-        settings = mine(f"try: return int(open({name}).read())\n        except Exception: return 0")
-        with pytest.raises(RunError, match="weights, which did not travel"):
-            bandshare.run(SMALL, on="memory", settings=settings)
-
-
-def test_an_absolute_path_in_the_code_is_part_of_its_identity(tmp_path):
-    write({"band.txt": "1"})
-    settings = mine(f"return int(open({str(tmp_path / 'band.txt')!r}).read())")
-    bandshare.run(SMALL, on="memory", settings=settings, out="out")
-    write({"band.txt": "2"})
-    with pytest.raises(InputError, match="has changed"):
-        bandshare.run("out/scenario.toml", on="memory")
-
-
-def test_what_a_rule_writes_lands_where_the_user_is():
-    choose = "print(1, file=open('log.txt', 'a')); Path(__file__).with_name('last').write_text('x'); return 0"
-    whole_run(experiment_of(SMALL, mine(choose)))
-    assert (Path("log.txt").read_text(), Path("rules/last").read_text()) == ("1\n" * 33, "x")
-    whole_run(experiment_of(SMALL, mine("sqlite3.connect('by_c').execute('vacuum'); return 0", "import sqlite3")))
-    assert Path("by_c").exists()
+    usual = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: usual(path) if path.suffix == ".py" else pytest.fail("read"))
+    for name in ("huge.bin", "many"):
+        with pytest.raises(InputError, match="over the limit"):
+            files_of(f"files = [{name!r}]")
 
 
 @pytest.mark.parametrize(
-    ("opening", "on", "lands"),
-    [("open('new', 'x')", "processes", "new"), ("Path(__file__).with_name('new').open('x')", "memory", "rules/new")],
+    ("reading", "engine"),
+    [
+        ("open('data/t.txt')", "memory"),
+        ("np.loadtxt(Path(__file__).parent / 'data' / 't.txt')", "memory"),
+        ("(Path(__file__).parent / 'data/t.txt').read_text()", "processes"),
+        ("open('data/t.txt')", "sweep"),
+        ("open('data/t.txt')", "import"),
+    ],
 )
-def test_a_file_that_must_be_new_is_made_once_where_the_user_is(opening, on, lands):
-    choose = f"self.log = getattr(self, 'log', None) or {opening}; print(1, file=self.log, flush=True); return 0"
-    alone = mine(choose) | {"groups.0.count": 1}
-    assert bandshare.run(SMALL, settings=alone, on=on).summary["complete"]
-    with pytest.raises(RunError, match="FileExistsError"):
-        whole_run(experiment_of(SMALL, alone))
-    assert Path(lands).read_text() == "1\n" * 11 and not Path(lands).is_symlink()
-    assert open is io.open and isinstance(open, BuiltinFunctionType)
+def test_an_undeclared_file_is_missed_everywhere_with_the_line_to_add(reading, engine):
+    write({"rules/data/t.txt": "1", "data/t.txt": "1"})
+    above = "import numpy as np\n" * ("np" in reading) + reading * (engine == "import")
+    settings = mine(f"{reading}; return 0", above)
+    with pytest.raises((RunError, InputError), match=r'files = \("data/t.txt",\)'):
+        if engine == "sweep":
+            bandshare.sweep(SMALL, 1, settings=settings, workers=1)
+        else:
+            bandshare.run(SMALL, on="processes" if engine == "processes" else "memory", settings=settings)
 
 
-def test_a_lock_file_can_be_made():
-    whole_run(experiment_of(SMALL, mine("Path(f'{self.user}-{seen.round}.lock').touch(exist_ok=False); return 0")))
-    assert len([*Path().glob("*.lock")]) == 33
+def test_a_model_declares_its_files_too():
+    model = "import numpy as np, bandshare\nclass Flat(bandshare.Model):\n    def expected(self, *_):\n"
+    model += "        return np.full(self.users, np.loadtxt(__file__.replace('flat.py', 'pay.txt')))\n"
+    write({"flat.py": model, "pay.txt": "0.25"})
+    with pytest.raises(RunError, match=r'(?s)The model .*files = \("pay.txt",\)'):
+        whole_run(experiment_of(SMALL, {"payoff.model": "flat.py:Flat"}))
+    write({"flat.py": model + "    files = ('pay.txt',)"})
+    assert (whole_run(experiment_of(SMALL, {"payoff.model": "flat.py:Flat"})).throughput == 0.25).all()
 
 
-def test_a_full_path_from_the_working_folder_does_not_lead_beside_the_rule():
-    whole_run(experiment_of(SMALL, mine("logging.FileHandler('rule.log').close(); return 0", "import logging")))
-    assert [*Path().rglob("*.log")] == [Path("rule.log")]
+@pytest.mark.parametrize("on", ["memory", "processes"])
+def test_what_a_rule_writes_lands_where_the_user_is_and_overwrites_nothing(on):
+    write({"log.txt": "of an earlier run"})
+    log = "self.log = getattr(self, 'log', None) or open('log.txt', 'a'); print(1, file=self.log, flush=True)"
+    last = "Path('draft').write_text(str(seen.round)); os.replace('draft', 'last.txt')"
+    bandshare.run(SMALL, settings=mine(f"{log}; {last}; return 0") | {"groups.0.count": 1}, on=on)
+    written = {path.name: path.read_text() for path in Path().glob("*.txt")}
+    assert written == {"log.txt": "of an earlier run", "log-2.txt": "1\n" * 11, "last.txt": "10"}
 
 
-@pytest.mark.parametrize("draft", ["'draft'", "tempfile.mkstemp(dir='.')[1]", "tempfile.mkstemp()[1]"])
-def test_a_file_that_a_rule_replaces_in_one_step_lands_where_the_user_is(draft):
-    write({"last.txt": "of an earlier run"})
-    choose = f"Path(draft := {draft}).write_text(str(seen.round)); os.replace(draft, 'last.txt'); return 0"
-    experiment = experiment_of(SMALL, mine(choose, "import tempfile"))
-    whole_run(experiment)
-    assert Path("last.txt").read_text() == str(experiment.world.rounds - 2)
-    assert sorted(map(str, Path().rglob("*"))) == ["last.txt", "rules", "rules/mine.py"]
+def test_a_file_that_cannot_be_handed_to_the_user_stops_the_run(monkeypatch):
+    def across_disks(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    experiment = experiment_of(SMALL, mine("open('far.log', 'w').close(); return 0"))
+    monkeypatch.setattr(Path, "replace", across_disks)
+    with pytest.raises(RunError, match=r"far.log, which cannot be kept.*absolute path"):
+        whole_run(experiment)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from bandshare import Rule
 from network import Network
 
 class Policy(Rule):
+    files = ("weights",)
+
     def start(self):
         self.network = Network(float((Path(__file__).parent / "weights" / f"user{self.user % 2}.txt").read_text()))
         return super().start()

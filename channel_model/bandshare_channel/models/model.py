@@ -64,6 +64,8 @@ class Model:
 
         model_config = ConfigDict(strict=False)
 
+    files: ClassVar[tuple[str, ...]] = ()
+    """The data files that travel with it, as paths from its own file's folder. Patterns and folders are allowed."""
     controls: ClassVar[dict[str, Control]] = {}
     unit: ClassVar[str] = ""
     """Of a throughput."""

@@ -21,8 +21,8 @@ from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
+from bandshare_protocol.user_code.declared import find_bundle
 from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
-from bandshare_protocol.user_code.search import find_bundle
 from bandshare_protocol.validation import suggestion, validate
 
 MAX_CONTROL_VALUES = 64
@@ -106,8 +106,8 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     """The scenario's [payoff], checked, and the code of a user's own model."""
     payoff, code = scenario.payoff, None
     try:
-        if parts := split_file_name(payoff.model):
-            bundle, parameters = find_bundle(file.folder / parts[0], payoff.parameters, file.folder)
+        if split_file_name(payoff.model):
+            bundle, parameters = find_bundle(payoff.model, payoff.parameters, file.folder)
             payoff, code = payoff.model_copy(update=parameters), load(bundle)
         model = find_model(payoff.model, code)
     except InputError as error:

@@ -1,7 +1,6 @@
 """Writes a scenario with its defaults filled in and its input files beside it, so that it can be run again."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import DiskError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
-from bandshare_protocol.user_code.search import find_bundle
+from bandshare_protocol.user_code.declared import find_bundle
 
 SCENARIO = "scenario.toml"
 INPUTS = "inputs"
@@ -55,7 +54,7 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     for contender in table.get("contenders", ()):
         if (parts := split_file_name(contender["rule"])) and (experiment.folder / parts[0]).is_file():
             keys = {key: value for key, value in contender.items() if key not in ("rule", "label")}
-            bundle, keys = find_bundle(experiment.folder / parts[0], keys, experiment.folder)
+            bundle, keys = find_bundle(contender["rule"], keys, experiment.folder)
             contender.update(keys)
             bundles.append((contender, bundle))
     if experiment.model_code:
@@ -72,22 +71,12 @@ def _save_bundles(bundles: list[tuple[dict[str, Any], Bundle]], folder: Path) ->
     for entry, bundle in bundles:
         if bundle.fingerprint not in homes:
             home = homes[bundle.fingerprint] = _unused(folder, Path(bundle.layout.entry).stem)
-            texts = {
-                text for table, same in bundles if same.fingerprint == bundle.fingerprint for text in _texts(table)
-            }
             try:
-                replace(bundle, searched=sorted(texts)).write(folder / home)
+                bundle.write(folder / home)
             except OSError as error:
                 raise DiskError(f"{folder / home} cannot be written: {error.strerror}. Free some disk space.") from None
         key = "rule" if "rule" in entry else "model"
         entry[key] = f"{homes[bundle.fingerprint]}/{bundle.layout.entry}:{entry[key].rpartition(':')[2]}"
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        items = [item for key, item in value.items() if key != "rule"] if isinstance(value, dict) else value
-        return [text for item in items for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
 
 
 def _unused(folder: Path, name: str) -> str:

@@ -1,7 +1,7 @@
 """A user's own Python file, such as a rule, with the helper modules and data files that it needs.
 
-`search` finds them, once. A `Bundle` holds them, and has one fingerprint. `loading` runs the code from a copy of its
-bundle on every engine, so a file that did not travel is missing on all of them alike.
+`declared` gathers what the code declares into a `Bundle`, which has one fingerprint. `loading` runs the code in a
+`WorkingCopy` of its bundle on every engine, so a file that was not declared is missing on all of them alike.
 """
 
 

@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import math
+import posixpath
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -10,6 +14,7 @@ from pathlib import Path
 from bandshare_protocol.errors import InputError
 
 MANIFEST = "bandshare-files.json"
+MOST_NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -19,22 +24,25 @@ class Layout:
     entry: str
     """The Python file that the user named."""
     working_folder: str
-    """Where the code's relative paths start."""
+    """Where the code's relative paths start. It is the entry's folder, except in some bundles of 0.2.0."""
     import_folders: list[str]
     helpers: list[str]
     """The top-level names of its own modules."""
-    pinned: dict[str, str]
-    """The hash of each file that the code names by an absolute path. No copy can stand in for such a file."""
+    pinned: dict[str, str] = field(default_factory=dict)
+    """Only in bundles of 0.2.0: the hash of each file that the code reads by an absolute path."""
+
+    def check_pinned(self) -> None:
+        for name, wanted in self.pinned.items():
+            if not (Path(name).is_file() and digest(Path(name).read_bytes()) == wanted):
+                raise InputError(f"{self.entry} reads {name}, which is missing here or has changed. Put it back.")
 
 
 @dataclass(frozen=True)
 class Bundle:
     layout: Layout
     contents: dict[str, bytes] = field(repr=False)
-    searched: list[str]
-    """The texts among the parameters that have been tried as names of files."""
     origin: Path
-    """Where the entry came from, for messages and for what the code writes beside itself."""
+    """Where the entry came from, for messages."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -53,7 +61,7 @@ class Bundle:
             if not path.exists():
                 path.write_bytes(content)
         (folder / self.layout.working_folder).mkdir(parents=True, exist_ok=True)
-        manifest = {"layout": asdict(self.layout), "files": sorted(self.contents), "searched": self.searched}
+        manifest = {"layout": asdict(self.layout), "files": sorted(self.contents)}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
@@ -65,11 +73,27 @@ class Bundle:
                 if path.is_absolute() or ".." in path.parts:
                     raise ValueError(path)
             contents = {name: (folder / name).read_bytes() for name in names}
-            return cls(layout, contents, manifest["searched"], folder / layout.entry)
+            return cls(layout, contents, folder / layout.entry)
         except OSError as error:
             raise InputError(f"{error.filename} cannot be read: {error.strerror}. Copy {folder} again.") from None
         except (ValueError, TypeError, KeyError):
             raise InputError(f"{folder / MANIFEST} is damaged. Copy {folder} again.") from None
+
+
+def copy_notice(bundles: Iterable[Bundle]) -> str:
+    """Tells the user which of their files a results folder now holds. It is empty if there are none."""
+    sizes = {
+        posixpath.relpath(name, posixpath.dirname(bundle.layout.entry) or "."): len(content)
+        for bundle in bundles
+        for name, content in bundle.contents.items()
+    }
+    if not sizes:
+        return ""
+    names = sorted(sizes)
+    if len(names) > MOST_NAMES_SHOWN:
+        tops = Counter(name.partition("/")[0] + "/" if "/" in name else name for name in names)
+        names = [f"{top} ({count:,} files)" if top.endswith("/") else top for top, count in tops.items()]
+    return f"Copied into the results ({math.ceil(sum(sizes.values()) / 1000):,} kB): {', '.join(names)}\n"
 
 
 def digest(content: bytes) -> str:
