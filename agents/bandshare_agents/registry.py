@@ -82,6 +82,7 @@ def rule_in(code: Code | None, name: str) -> type[Rule]:
     else:
         with stage.inside(code, may_draw=True):
             found = _from_entry_point(name)
+        code.package = getattr(found, "__module__", "").partition(".")[0]
     if not (isinstance(found, type) and issubclass(found, Rule)):
         raise InputError(f"'{name}' is not a rule. Make it a subclass of bandshare.Rule.")
     if not issubclass(found.Parameters, Rule.Parameters):

@@ -20,7 +20,9 @@ class RulePlayers:
 
     def __init__(self, runs: Sequence[Experiment], medium: Medium, playing: Bools) -> None:
         self.medium, self.playing, self.users = medium, playing, np.flatnonzero(playing)
-        self._code, self._size = next((rule.code for rule in runs[0].rules if rule.code), None), runs[0].users
+        self._codes = [rule.code for rule in runs[0].rules if rule.code]
+        self._code = self._codes[0] if self._codes else None
+        self._size = runs[0].users
         self._teller = Teller(medium.game.model, {name: who & playing for name, who in medium.roster.needs.items()})
         self._usual = {name: values[playing] for name, values in medium.network.usual_controls().items()}
         self._on_the_way: deque[tuple[dict[int, Announcement], Ints]] = deque(maxlen=medium.world.peer_links.delay + 1)
@@ -45,6 +47,9 @@ class RulePlayers:
                 for (user, station), throughput in zip(self._stations.items(), got, strict=True)
             ]
             self._plan(choices)
+        if coming.bit_count() == 1 or coming >= medium.world.rounds - 1:  # a look in every round would be slow
+            for code in self._codes:
+                code.check_unchanged()
 
     def _plan(self, choices: Choices) -> None:
         coming, self.actions = self.medium.round, actions_of(choices, self._usual)

@@ -53,7 +53,7 @@ class Snapshot:
     def write(self, credentials: Path) -> None:
         """Give each role its own state, in its private folder."""
         engine = self.engine
-        write_state(credentials / CHANNEL, self.digest, engine.medium, engine.medium.network.code)
+        write_state(credentials / CHANNEL, self.digest, engine.medium, engine.medium.game.code)
         *earlier, coming = engine.said or [{}]
         values = {user: values for _, user, values in engine.recorded}
         for user, station in enumerate(engine.stations):

@@ -133,6 +133,8 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
             )
         elif not shared:
             shared.append(f"When told the same in a process of its own, {alone}. Keep all state on self.")
+    if shared:
+        shared += together.filled
     valid = VALID + f" under {' and '.join(together.models)}" * bool(together.models)
     valid += ", given sensing = true in its group" * together.needs_sensing
     findings = [Finding(valid, []), Finding(REPEATABLE, unrepeatable), Finding(PRIVATE, shared)]
@@ -182,7 +184,7 @@ def _work() -> None:
     """In the fresh process. The job comes on standard input, and the result goes to the named file."""
     how, *arguments = pickle.load(sys.stdin.buffer)
     forbid_debugging()
-    stage.allows_draws = True  # they are reported with the other shared state
+    stage.is_examining = True
     try:
         result = pkgutil.resolve_name(f"{__name__}.{how}")(*arguments)  # a rule alone loads no numpy, like an agent
     except BandshareError as error:

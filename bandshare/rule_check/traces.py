@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bandshare_agents.registry import open_rule
+from bandshare_agents.registry import open_rule, rule_in
 from bandshare_agents.station import Station
 from bandshare_protocol.actions import Announcement, Choice
 from bandshare_protocol.seating import Place, Public
@@ -34,6 +34,8 @@ class Evidence:
     traces: list[Trace] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)
     """What was seen to change outside the users."""
+    filled: list[str] = field(default_factory=list)
+    """What changed there as a cache does. That is a fault only if a result depends on it."""
     unheard: bool = False
     """Whether the rule read `heard` although it does not talk."""
     needs_sensing: bool = False
@@ -69,8 +71,11 @@ class TracedStation(Station):
 
 def play_alone(rule: str, given: dict[str, Any], traces: list[Trace]) -> Evidence:
     """One user after another, the last first, each built from its place as an agent is."""
-    (rule_class, code, _), again = open_rule(rule, Path.cwd(), given), []
+    shared_code = open_rule(rule, Path.cwd(), given).code
+    again = []
     for trace in reversed(traces):
+        code = shared_code.imported_anew() if shared_code and shared_code.state.written else shared_code
+        rule_class = rule_in(code, rule)
         with stage.inside(code):
             parameters = rule_class.Parameters.model_validate(trace.place.parameters)
         station, calls = Station(trace.place, trace.public, rule_class, parameters, code), []

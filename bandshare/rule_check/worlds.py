@@ -1,18 +1,14 @@
 """The small worlds in which a rule is tried with all users in one process, and the state that they could share."""
 
 import math
-import pickle
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from types import FunctionType
 from typing import Any, ClassVar
-
-import numpy as np
-from pydantic import BaseModel
 
 from bandshare.compiler.check import verdict_on
 from bandshare.rule_check import RADIO_KEYS
@@ -29,7 +25,8 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_payoff
 from bandshare_protocol.actions import Action, Choice
 from bandshare_protocol.errors import InputError, RunError
-from bandshare_protocol.user_code.loading import Code, FileCode
+from bandshare_protocol.user_code.generators import numpy_state
+from bandshare_protocol.user_code.loading import Code
 
 _KEEP_ON_SELF = "Set up state on self in start(), or use functools.cache for a pure function."
 _USE_OWN_STREAM = "Draw from self.rng, or from a generator that start() seeds from it."
@@ -39,67 +36,38 @@ RADIO_POWERS = list(range(-10, 31))
 _READ_EVERY_FIELD = ("__repr__", "__eq__", "_asdict_inner", "_astuple_inner", "replace", "_replace", "copy", "deepcopy")
 
 
-class SharedState:
-    def __init__(self, rule_class: type[Rule], code: Code | None) -> None:
-        self._code = code
-        self._classes = rule_class.__mro__[:-1]
+class _Watch:
+    """What has changed outside the users since it began, in the words that report it."""
+
+    def __init__(self, code: Code | None) -> None:
+        self._state = code.state if code else None
+        self._generators = self._generators_now()
         self._parameters: Sequence[Rule.Parameters] = ()
-        self._helpers = dict(code.helpers) if isinstance(code, FileCode) else {}
-        self._before = self._snapshot()
+        self._parameters_before: list[str] = []
 
     def watch_parameters(self, parameters: Sequence[Rule.Parameters]) -> None:
-        """The users of a group get one object, whose lists could be altered."""
-        self._parameters, self._parameters_before = parameters, [_fingerprint(vars(each)) for each in parameters]
+        self._parameters = parameters
+        self._parameters_before = list(map(repr, parameters))
 
-    def faults(self) -> Iterator[str]:
-        """What has changed since the watch began."""
-        now = self._snapshot()
-        yield from (fault for fault in self._before | now if self._before.get(fault) != now.get(fault))
-        if self._parameters_before != [_fingerprint(vars(each)) for each in self._parameters]:
-            yield "self.parameters changed, and a whole group shares it. Copy the value in start()."
+    def report_to(self, evidence: Evidence) -> None:
+        for module, state in self._generators_now().items():
+            if state != self._generators[module]:
+                _add(evidence.shared, f"The global generator of {module} was used. {_USE_OWN_STREAM}")
+        if self._parameters_before != list(map(repr, self._parameters)):
+            _add(evidence.shared, "self.parameters changed. Copy the value in start().")
+        if self._state:
+            for variable in self._state.changes():
+                findings = evidence.filled if self._state.was_empty(variable) else evidence.shared
+                _add(findings, f"The {variable} changed, but users cannot share state. {_KEEP_ON_SELF}")
 
-    def _snapshot(self) -> dict[str, bytes | str]:
-        """The content of each place, under the words that report a change in it."""
-        places = {
-            f"The global generator of the module random was used. {_USE_OWN_STREAM}": random.getstate(),
-            f"The global generator of numpy.random was used. {_USE_OWN_STREAM}": np.random.get_state(),
-        }
-        return {fault: _fingerprint(value) for fault, value in places.items()} | {
-            f"The {place} changed, and all users share it. {_KEEP_ON_SELF}": _fingerprint(value)
-            for place, value in self._places()
-        }
-
-    def _places(self) -> Iterator[tuple[str, Any]]:
-        classes = list(self._classes)
-        own = (
-            {self._code.module.__name__: self._code.module, **self._helpers} if isinstance(self._code, FileCode) else {}
-        )
-        modules = {name: sys.modules[name] for owner in classes if (name := owner.__module__) not in own} | own
-        for module_name, module in modules.items():
-            for name, value in _named(module):
-                yield from _with_defaults("module global", name, value)
-                if isinstance(value, type) and value.__module__ == module_name and not issubclass(value, BaseModel):
-                    classes.append(value)
-        for owner in classes:
-            for name, value in _named(owner):
-                yield from _with_defaults("class attribute", f"{owner.__name__}.{name}", value)
+    @staticmethod
+    def _generators_now() -> dict[str, object]:
+        return {"the module random": random.getstate(), "numpy.random": numpy_state()}
 
 
-def _named(owner: object) -> list[tuple[str, Any]]:
-    return [(name, value) for name, value in vars(owner).items() if not name.startswith("__") or name == "__init__"]
-
-
-def _with_defaults(kind: str, name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    yield f"{kind} {name}", value
-    if isinstance(value, FunctionType):
-        yield f"default argument or attribute of {name}()", (value.__defaults__, value.__kwdefaults__, vars(value))
-
-
-def _fingerprint(value: Any) -> bytes | str:
-    try:
-        return pickle.dumps(value)
-    except Exception:  # such as a module, or a defaultdict of a lambda
-        return repr(value)
+def _add(findings: list[str], finding: str) -> None:
+    if finding not in findings:
+        findings.append(finding)
 
 
 class _NotedObservation(Observation):
@@ -263,10 +231,10 @@ def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | Non
 def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequence[str]) -> Evidence:
     evidence, folder = Evidence(), Path.cwd()
     found = open_rule(rule, folder, parameters)
-    state = SharedState(found.rule_class, found.code)
+    watch = _Watch(found.code)
     for world, table in _worlds_under(models, parameters | {"rule": rule}, bands).items():
         experiment = _TracedExperiment.build(ScenarioFile(table, rule, folder))
-        state.watch_parameters([group.parameters for group in experiment.rules])
+        watch.watch_parameters([group.parameters for group in experiment.rules])
         try:
             engine = MemoryEngine(experiment, keeps_values=True)
             for _ in engine.blocks():
@@ -276,7 +244,7 @@ def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequ
         for station in engine.stations:
             if isinstance(station, TracedStation) and station.place.rule == rule:
                 evidence.traces.append(Trace(world, station.place, station.public, station.calls))
-        evidence.shared += [fault for fault in state.faults() if fault not in evidence.shared]
+        watch.report_to(evidence)
     evidence.unheard = "heard" in _NotedObservation.read and not found.rule_class.talks
     return evidence
 

@@ -172,8 +172,9 @@ class Network:
 
     def new_game(self) -> Game:
         payoff = self.world.payoff
-        model = find_model(payoff.model, self.code)
-        return Game(lambda: model(self, model_parameters(model, payoff, "scenario")), payoff.model, self.code)
+        code = self.code and self.code.for_one_game()
+        model = find_model(payoff.model, code)
+        return Game(lambda: model(self, model_parameters(model, payoff, "scenario")), payoff.model, code)
 
     def options(self, control: str, user: int) -> tuple[float, ...]:
         return tuple(dict.fromkeys(self.controls[control][user].tolist()))

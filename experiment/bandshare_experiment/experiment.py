@@ -250,9 +250,7 @@ class Experiment:
         return rule.controls
 
     def station(self, user: int) -> Station:
-        rule = self.rule_of(user)
-        assert rule.rule_class, "a foreign agent has no station here"
-        return Station(self.place(user), self.public(user), rule.rule_class, rule.parameters, rule.code)
+        return Station(self.place(user), self.public(user), *self.rule_of(user).for_one_of(self.users))
 
     def medium(self) -> Medium:
         return Medium(self.network, self.roster)

@@ -52,7 +52,8 @@ class MemoryEngine:
         self, experiment: Experiment, departures: Mapping[int, int] | None = None, keeps_values: bool = False
     ) -> None:
         self.medium = experiment.medium()
-        self._code = next((rule.code for rule in experiment.rules if rule.code), None)
+        self._codes = [code for code in (*(rule.code for rule in experiment.rules), self.medium.game.code) if code]
+        self._fills_late = any(code.state.fills_late for code in self._codes)
         self._young_objects = YOUNG_OBJECTS_FOR_A_USER * experiment.users
         with self._among_rules():
             self.stations = [experiment.station(user) for user in range(experiment.users)]
@@ -84,6 +85,7 @@ class MemoryEngine:
             try:
                 with self._among_rules():
                     self._play(min(medium.round + at_once, until or medium.world.rounds), monotonic() + seconds)
+                self._check_shared_state()
             except UnrepeatableError:  # it may have spoilt any of these rounds
                 raise
             except Exception:
@@ -104,6 +106,10 @@ class MemoryEngine:
         taken, self.recorded = self.recorded[:played], self.recorded[played:]
         return taken
 
+    def _check_shared_state(self) -> None:
+        for code in self._codes:
+            code.check_unchanged()
+
     def _file_values(self) -> None:
         self.recorded += [(self.medium.round, *each) for each in sorted(self._values_by_user.items())]
         self._values_by_user.clear()
@@ -115,7 +121,7 @@ class MemoryEngine:
     @contextmanager
     def _among_rules(self) -> Iterator[None]:
         """Entering a user's code once for many rounds spares each station the cost."""
-        with _collector_waiting_for(self._young_objects), stage.inside(self._code):
+        with _collector_waiting_for(self._young_objects), stage.inside(self._codes[0] if self._codes else None):
             yield
 
     def _play(self, until: int, deadline: float) -> None:
@@ -129,6 +135,8 @@ class MemoryEngine:
             if medium.finished:
                 return
             self._choose()
+            if self._fills_late and medium.round == 1:  # to see a table as it was loaded
+                self._check_shared_state()
             if self._values_by_user:
                 self._file_values()
             if medium.repeats and calendar and medium.round not in calendar:  # everyone rests

@@ -1,6 +1,7 @@
 """What a role of a resumed run is handed in its private folder: its station or its medium, as they were."""
 
 import pickle
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,26 @@ from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code.loading import Code, stage
 
 
+class _ViewPickler(pickle.Pickler):
+    """Keeps a view of a NumPy array a view. Pickle would make it a copy, and a change would no longer reach both."""
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if kind.__name__ != "ndarray" or type(value.base) is not kind:
+            return NotImplemented
+        if value.base.dtype.hasobject or not (value.base.flags.c_contiguous and value.size):
+            return NotImplemented
+        offset = value.ctypes.data - value.base.ctypes.data
+        return kind, (value.shape, value.dtype, value.base, offset, value.strides)
+
+
 def write_state(folder: Path, resumed_from: str, state: object, code: Code | None = None) -> None:
-    """`code` is the user's code whose classes the state may hold."""
+    """`code` is the user's code whose classes the state may hold. What it has written to its globals goes along."""
     with stage.inside(code):
-        pickled = pickle.dumps(state)
-    (folder / STATE).write_bytes(f"{resumed_from}\n".encode() + pickled)
+        variables = code.state.to_hand_over(code.modules()) if code and code.original else {}
+        pickled = BytesIO()
+        (_ViewPickler if code else pickle.Pickler)(pickled).dump((state, variables))
+    (folder / STATE).write_bytes(f"{resumed_from}\n".encode() + pickled.getvalue())
 
 
 def read_state(folder: Path, resumed_from: str | None, code: Code | None = None) -> Any:
@@ -23,4 +39,9 @@ def read_state(folder: Path, resumed_from: str | None, code: Code | None = None)
     if mark != str(resumed_from).encode():
         raise InputError(f"{path} is missing, or from another run. Copy this folder again after `prepare --resume`.")
     with stage.inside(code):
-        return pickle.loads(state)
+        restored, variables = pickle.loads(state)
+        if variables:
+            from bandshare_protocol.user_code.shared_state import take_over
+
+            take_over(variables)
+    return restored

@@ -46,6 +46,10 @@ FAULTS = {
     ),
     "state hidden in a cache": (
         ["return next(counter()) % self.bands", "counter = functools.cache(lambda: itertools.count())"],
+        r"passed +the same result.*\nFAILED +no state.*\n.*module global counter changed",
+    ),
+    "state hidden in a library": (
+        ["return next(time.counter) % self.bands", "time.counter = itertools.count()"],
         r"passed +the same result.*\nFAILED +no state.*\n.*in a process of its own",
     ),
 }

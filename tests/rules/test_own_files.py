@@ -340,8 +340,9 @@ def test_a_rules_garbage_is_collected_as_the_rounds_go():
     above = "import weakref\nALIVE, MOST = weakref.WeakSet(), [0]\nclass Node: pass"
     choose = "node = Node(); node.me = node; ALIVE.add(node); MOST[0] = max(MOST[0], len(ALIVE)); return 0"
     experiment, thresholds = experiment_of(SMALL, mine(choose, above) | {"rounds": 4000}), gc.get_threshold()
-    whole_run(experiment)
-    assert 0 < experiment.rules[0].code.module.MOST[0] < 3000
+    engine = MemoryEngine(experiment)
+    list(engine.blocks(cells=1 << 40))
+    assert 0 < sum(station.code.module.MOST[0] for station in engine.stations) < 3000
     assert gc.get_threshold() == thresholds
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
@@ -62,11 +64,31 @@ class GroupRule:
         """The files of a rule that is not installed."""
         return self.code.bundle if isinstance(self.code, FileCode) else None
 
+    def for_one_of(self, users: int) -> tuple[type[Rule], Rule.Parameters, Code | None]:
+        """The class, parameters and code for one user, who shares nothing that can change with the others."""
+        assert self.rule_class, "a foreign agent has no station here"
+        if self.code is None:
+            return self.rule_class, self.parameters, None
+        code = self.code.for_one_of(users)
+        if code is self.code and not _can_change(self.parameters):
+            return self.rule_class, self.parameters, code
+        rule_class = self.rule_class if code is self.code else rule_in(code, self.name)
+        with stage.inside(code):
+            return rule_class, rule_class.Parameters.model_validate(from_json(to_json(self.table))), code
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle could not find a class in a rule's helper module."""
         if self.bundle:
             return _found_again, (dict(list(vars(self).items())[2:]),)
         return GroupRule, tuple(vars(self).values())
+
+
+def _can_change(parameters: Rule.Parameters) -> bool:
+    try:
+        hash(parameters)
+    except TypeError:  # it holds a list, a dict or a set
+        return True
+    return bool(parameters.__pydantic_private__)
 
 
 def _found_again(fields: dict[str, Any]) -> GroupRule:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-CURE = (
-    "so one seed would not give one result. Draw from self.rng, "
-    "or from numpy.random.default_rng(self.rng.getrandbits(64))."
-)
+CURES = {
+    "rule": "Draw from self.rng, or from numpy.random.default_rng(self.rng.getrandbits(64)).",
+    "model": "Draw from the rng that the model is given.",
+}
 _SHARED = random.seed.__self__  # type: ignore[attr-defined]
 _SOURCES = {name: getattr(_SHARED, name) for name in ("random", "getrandbits")}
 """Every function of the module draws through one of these two."""
@@ -39,6 +39,10 @@ class Tripwire:
         vars(random).update(_SOURCES)
         for name in _SOURCES:
             del vars(_SHARED)[name]
+
+
+def is_global(value: object) -> bool:
+    return value is _SHARED or value is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", _SHARED)
 
 
 def numpy_state() -> bytes | None:

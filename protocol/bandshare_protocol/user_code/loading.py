@@ -10,12 +10,12 @@ import site
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from bandshare_protocol.credentials import RULES
 from bandshare_protocol.errors import InputError, RunError
@@ -24,6 +24,10 @@ from bandshare_protocol.user_code.bundle import MANIFEST, Bundle
 from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
 from bandshare_protocol.validation import suggestion
 
+if TYPE_CHECKING:
+    from bandshare_protocol.user_code.shared_state import SharedState
+
+MOST_BYTES_IN_IMPORTS = 2 << 30
 _IMPORTS_NUMPY = re.compile(rb"^[ \t]*(import|from) .*\b(numpy|scipy)\b", re.MULTILINE)
 
 Base = TypeVar("Base")
@@ -34,23 +38,99 @@ class UnrepeatableError(RunError):
 
 
 class Code:
-    """Code that is installed. It has no files to bring, and is only kept from the global generators."""
+    """An installed rule's. It has no files to bring, and is only kept from sharing state and the global generators."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, package: str = "") -> None:
         self.name = name
+        self.package = package
+        """The top-level package of the rule's class, once that is found."""
+        self.kind = "rule"
         self.place: Workplace | None = None
+        self.helpers: dict[str, ModuleType] = {}
+        """The modules that are in sys.modules only while the process is inside this code."""
+        self.original: Code | None = None
+        """The code of which this is one user's own import, if it is."""
+        self._helper_names: Sequence[str] = ()
+        self._count_outside = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Code, (self.name, self.package)
+
+    @cached_property
+    def state(self) -> "SharedState":
+        from bandshare_protocol.user_code.shared_state import SharedState  # an agent is alone, and needs none
+
+        return SharedState(self.modules, self._sources())
+
+    def modules(self) -> list[ModuleType]:
+        """Its own modules that are loaded."""
+        if self.original:
+            return list(self.helpers.values())
+        is_ours = self.package.partition("_")[0] == "bandshare"
+        return [] if is_ours else list(_modules_under([self.package]).values())
+
+    def for_one_of(self, users: int) -> Self:
+        """The code for one user in one run. It is a new import, if the code writes what they would share."""
+        if stage.is_examining or not self.state.written:
+            return self
+        if users * self.state.size > MOST_BYTES_IN_IMPORTS:
+            raise InputError(
+                f"{self.name} changes {self.state.written}, so each of {users:,} users would need its "
+                f"own copy of the code's {self.state.size >> 20:,} MB. Keep that state on self."
+            )
+        return self.imported_anew()
+
+    def imported_anew(self) -> Self:
+        own = self._twin()
+        own.original = self
+        own.helpers = {}
+        own._import()
+        return own
+
+    def check_unchanged(self) -> None:
+        """For a process in which several users or runs share this code."""
+        if not stage.is_examining and (changed := self.state.leaks()):
+            raise UnrepeatableError(
+                f"{self.name} changed the {' and the '.join(map(str, changed))}, which users and seeds would share "
+                "here, but not as separate processes. Keep it on self, and set it up in start()."
+            )
 
     def enter(self) -> None:
-        pass
+        """The caller's own modules of the same names are hidden meanwhile."""
+        self._hidden = {}
+        if any(map(sys.modules.get, self._helper_names)):
+            if len(sys.modules) != self._count_outside:  # a search at every step would be slow
+                self._count_outside = len(sys.modules)
+                self._names_outside = list(_modules_under(self._helper_names))
+            self._hidden = {name: sys.modules.pop(name) for name in self._names_outside if name in sys.modules}
+        sys.modules.update(self.helpers)
+        self._module_count = len(sys.modules)
 
     def leave(self) -> None:
-        pass
+        if len(sys.modules) != self._module_count:
+            self.helpers |= _modules_under(self._helper_names)
+        for name in self.helpers:
+            sys.modules.pop(name, None)
+        sys.modules.update(self._hidden)
 
     def in_users_terms(self, message: str) -> str:
         return message
 
     def advice_on(self, error: BaseException) -> str | None:
         return None
+
+    def _twin(self) -> Self:
+        twin = object.__new__(type(self))  # the module copy would go by __reduce__
+        vars(twin).update(vars(self))
+        return twin
+
+    def _sources(self) -> dict[str, bytes]:
+        files = [str(getattr(module, "__file__", None)) for module in self.modules()]
+        return {file: Path(file).read_bytes() for file in files if file.endswith(".py") and Path(file).is_file()}
+
+    def _import(self) -> None:
+        """It only hides the package, which finding the rule then imports again."""
+        self._helper_names = [self.package]
 
 
 class FileCode(Code):
@@ -62,12 +142,26 @@ class FileCode(Code):
         super().__init__(bundle.origin.name)
         self.bundle = bundle
         self.place = place
-        self.module = ModuleType(f"bandshare_code_{bundle.fingerprint}")
-        self.helpers: dict[str, ModuleType] = {}
+        self._with_numpy = any(map(_IMPORTS_NUMPY.search, self._sources().values()))
         self._import()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _loaded_as, (self.bundle.fingerprint,)
+        return _loaded_as, (self.bundle.fingerprint, self.kind)
+
+    def modules(self) -> list[ModuleType]:
+        return list(self.helpers.values())
+
+    def as_model(self) -> "FileCode":
+        """The same import under its own name in messages, since one file may hold a rule and a model."""
+        model = self._twin()
+        model.kind = "model"
+        return model
+
+    def for_one_game(self) -> "FileCode":
+        """A model's code for one run."""
+        self.check_unchanged()  # by an earlier run
+        own = self.for_one_of(1)
+        return own.as_model()
 
     def subclass(self, name: str, base: type[Base]) -> type[Base]:
         """The class of this name in the file, which must be a rule or a model as `base` says."""
@@ -82,17 +176,13 @@ class FileCode(Code):
         return fitting[name]
 
     def enter(self) -> None:
-        """The caller's own modules of the same names are hidden meanwhile."""
-        self._hidden = self._take_helpers() if any(map(sys.modules.get, self.bundle.layout.helpers)) else {}
-        sys.modules.update(self.helpers)
-        self._module_count = len(sys.modules)
+        sys.modules.pop(self.module.__name__, None)
+        super().enter()
 
     def leave(self) -> None:
-        if len(sys.modules) != self._module_count:
-            self.helpers = self._take_helpers()
-        for name in self.helpers:
-            sys.modules.pop(name, None)
-        sys.modules.update(self._hidden)
+        super().leave()
+        shared = self.original if isinstance(self.original, FileCode) else self
+        sys.modules[self.module.__name__] = shared.module  # where pydantic and inspect look for it
 
     def in_users_terms(self, message: str) -> str:
         return message.replace(str(self.place.entry.parent), str(self.bundle.origin.parent))
@@ -100,25 +190,29 @@ class FileCode(Code):
     def advice_on(self, error: BaseException) -> str | None:
         return self.place.advice_on(error, self.bundle.origin.parent)
 
-    def _take_helpers(self) -> dict[str, ModuleType]:
-        tops = self.bundle.layout.helpers
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
+    def _sources(self) -> dict[str, bytes]:
+        return {str(self.place.root / name): text for name, text in self.bundle.contents.items() if name[-3:] == ".py"}
 
     def _import(self) -> None:
-        module = self.module
+        name = f"bandshare_code_{self.bundle.fingerprint}"
+        self._helper_names = [*self.bundle.layout.helpers, name]
+        module = ModuleType(name)
+        self.module: ModuleType = module
+        self.helpers[name] = module
         module.__file__ = str(self.place.entry)
-        module.__package__ = module.__name__
+        module.__package__ = name
         module.__path__ = [str(self.place.entry.parent)]
-        sys.modules[module.__name__] = module
-        sources = self.bundle.contents
-        with_numpy = any(_IMPORTS_NUMPY.search(text) for name, text in sources.items() if name.endswith(".py"))
         try:
-            program = compile(sources[self.bundle.layout.entry], self.place.entry, "exec")
-            with stage.inside(self, may_draw=True), generators.seeded(with_numpy):
-                exec(program, vars(module))
+            if not self.original:
+                self._program = compile(self.bundle.contents[self.bundle.layout.entry], self.place.entry, "exec")
+            with stage.inside(self, may_draw=True), generators.seeded(self._with_numpy):
+                exec(self._program, vars(module))
         except (Exception, SystemExit) as error:
-            del sys.modules[module.__name__]
             raise InputError(f"{self.bundle.origin} does not load:\n{described(error, self)}") from error
+
+
+def _modules_under(tops: Sequence[str]) -> dict[str, ModuleType]:
+    return {name: module for name, module in list(sys.modules.items()) if name.partition(".")[0] in tops}
 
 
 class _Stage:
@@ -127,44 +221,50 @@ class _Stage:
     def __init__(self) -> None:
         self.current: Code | None = None
         self.thread: int | None = None
-        self.allows_draws = False
-        """Set by a process that looks for draws from the global generators itself."""
-        self._lock, self._tripwire = threading.RLock(), generators.Tripwire(self._on_draw)
+        self.is_examining = False
+        """Set by a process that itself looks for shared state, and for draws from the global generators."""
+        self._lock = threading.RLock()
+        self._tripwire = generators.Tripwire(self._on_draw)
         self._may_draw = False
+        self._numpy_state: bytes | None = None
         self._refusal: str | None = None
 
     @contextmanager
     def inside(self, code: Code | None, may_draw: bool = False) -> Iterator[None]:
-        """Within it, `switch` goes to another's code at less cost than leaving and entering."""
+        """Within it, going inside another's code costs less, and the process then stays there."""
         if code is None:
             yield
             return
         with self._lock:
-            if self.thread is not None:
-                self.switch(code)
-                yield
-                return
-            self._may_draw, self._refusal = may_draw or self.allows_draws, None
-            before = generators.numpy_state()
-            self.switch(code)
-            self.thread = threading.get_ident()
-            self._tripwire.set()
+            is_outermost = self.thread is None
+            if is_outermost:
+                self._refusal = None
+            self._switch(code)
+            if is_outermost:
+                self.thread = threading.get_ident()
+                self._tripwire.set()
+            could_draw = self._may_draw
+            self._may_draw = may_draw or could_draw or self.is_examining
             try:
                 yield
             finally:
-                self._tripwire.lift()
-                self.thread = None
-                self.switch(None)
-            if self._refusal:  # also one that the code caught
+                if is_outermost:
+                    self._tripwire.lift()
+                    self.thread = None
+                    self._switch(None)
+                self._may_draw = could_draw
+            if is_outermost and self._refusal:  # also one that the code caught
                 raise UnrepeatableError(self._refusal)
-            if not self._may_draw and generators.numpy_drew_since(before):
-                raise UnrepeatableError(f"A rule used the global generator of numpy.random, {generators.CURE}")
 
-    def switch(self, code: Code | None) -> None:
+    def _switch(self, code: Code | None) -> None:
         last = self.current
         if code is last:
             return
         self.current = None
+        if not (last and code and (last.kind, last.name) == (code.kind, code.name)):
+            if last and not self._may_draw and generators.numpy_drew_since(self._numpy_state):
+                self._refusal = _drew_from("numpy.random", last)
+            self._numpy_state = generators.numpy_state()
         last_place = last.place if last else None
         place = code.place if code else None
         if last:
@@ -183,7 +283,14 @@ class _Stage:
 
     def _on_draw(self) -> None:
         if self.thread == threading.get_ident() and self.current and not self._may_draw:
-            self.refuse(f"{self.current.name} drew from the global generator of the module random, {generators.CURE}")
+            self.refuse(_drew_from("the module random", self.current))
+
+
+def _drew_from(module: str, code: Code) -> str:
+    return (
+        f"The {code.kind} {code.name} drew from the global generator of {module}, "
+        f"so one seed would not give one result. {generators.CURES[code.kind]}"
+    )
 
 
 stage = _Stage()
@@ -238,5 +345,5 @@ def _library_folders() -> list[str]:
     return [str(Path(os.__file__).parent), *site.getsitepackages(), site.getusersitepackages()]
 
 
-def _loaded_as(fingerprint: str) -> FileCode:
-    return _loaded[fingerprint]
+def _loaded_as(fingerprint: str, kind: str) -> FileCode:
+    return _loaded[fingerprint].as_model() if kind == "model" else _loaded[fingerprint]
