@@ -188,7 +188,7 @@ def prepare_command(
             folder, first = resume, prepare_rest(experiment, resume, credentials, lasting, new_rules, advance)
     else:
         folder, first = prepare(experiment, out, credentials, lasting, new_rules), 0
-        sys.stderr.write(copy_notice(experiment.bundles))
+        sys.stderr.write(copy_notice(folder))
     print(f"Prepared {folder} for {experiment.users:,} agents. Each role's credentials are in {credentials}.")
     if after := installed_plan(credentials):
         print(what_to_install(experiment, before, after, credentials))

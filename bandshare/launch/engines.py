@@ -59,7 +59,7 @@ def play_new(experiment: Experiment, engine: Engine, out: Path | None, progress:
     with held(folder), progress_bar(progress) as advance:
         record = begin_run(experiment, folder, "")
         if progress:
-            sys.stderr.write(copy_notice(experiment.bundles))
+            sys.stderr.write(copy_notice(folder))
         return _play(experiment, engine, folder, record, advance, None)
 
 

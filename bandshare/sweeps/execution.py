@@ -98,7 +98,7 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
         if "scenario" not in summary["settings"][0]:
             _save_scenarios(plan, folder, summary)
             if how.progress:
-                sys.stderr.write(copy_notice(each for one in plan.settings for each in one.experiment.bundles))
+                sys.stderr.write(copy_notice(folder))
         try:
             if is_of_another_release(summary, _release()) or added_metrics():
                 check_by_replay(folder, summary, plan, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))

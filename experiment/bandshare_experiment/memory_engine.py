@@ -135,7 +135,7 @@ class MemoryEngine:
             if medium.finished:
                 return
             self._choose()
-            if self._fills_late and medium.round == 1:  # to see a table as it was loaded
+            if self._fills_late and medium.round.bit_count() == 1:  # to see a table soon after it is loaded
                 self._check_shared_state()
             if self._values_by_user:
                 self._file_values()

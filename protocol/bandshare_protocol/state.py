@@ -41,7 +41,7 @@ def read_state(folder: Path, resumed_from: str | None, code: Code | None = None)
     with stage.inside(code):
         restored, variables = pickle.loads(state)
         if variables:
-            from bandshare_protocol.user_code.shared_state import take_over
+            from bandshare_protocol.user_code.sharing.shared_state import take_over
 
             take_over(variables)
     return restored

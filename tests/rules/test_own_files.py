@@ -170,6 +170,7 @@ ALONG = {
     "importlib": ("pass", "import importlib; importlib.import_module('package.used')", PACKAGE),
     "the import path": ("pass", "import sys; sys.path.insert(0, 'lib'); import tool", {"lib/tool.py"}),
     "a default path": ("class Parameters(Rule.Parameters): table: Path = Path('notes.txt')", "", {"notes.txt"}),
+    "its own folder": ("class Parameters(Rule.Parameters): at: Path = Path(__file__).parent", "", set()),
     "a default text": ("class Parameters(Rule.Parameters): table: str = 'notes.txt'", "", set()),
 }
 
@@ -209,8 +210,17 @@ def test_only_parameters_of_type_path_name_files():
     bundle, table = found_for(inside, **given, by_name={"a": str(Path("data/a.npy").absolute())})
     assert set(bundle.contents) == {"rule.py", *DATA}
     assert table == given | {"by_name": {"a": "data/a.npy"}}
-    with pytest.raises(InputError, match=r"some\.0: there is no file 'tabel\.npy'"):
+    with pytest.raises(InputError, match=r"some\.0: .* 'tabel\.npy' is in none"):
         found_for(inside, some=["tabel.npy"])
+    with pytest.raises(InputError, match="holds your working folder"):
+        found_for(inside, some=[".."])
+
+
+def test_a_run_names_its_contenders_files_and_is_not_stopped_by_a_broken_one(capsys):
+    write({"rules/table.txt": "", "broken.py": "1 / 0"})
+    mine("return 0", files=["table.txt"])
+    bandshare.run(SMALL | {"contenders": [{"rule": "rules/mine.py:Mine"}, {"rule": "broken.py:B"}]}, on="memory")
+    assert "): mine.py, table.txt" in capsys.readouterr().err
 
 
 def test_a_parent_class_lists_files_beside_its_own_file():

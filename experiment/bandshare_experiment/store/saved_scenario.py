@@ -1,6 +1,7 @@
 """Writes a scenario with its defaults filled in and its input files beside it, so that it can be run again."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import tomli_w
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.placement import DEFAULT_RADIUS, DEFAULT_SIDE
 from bandshare_experiment.store.files import replacing
-from bandshare_protocol.errors import DiskError
+from bandshare_protocol.errors import DiskError, InputError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.declared import find_bundle
@@ -52,11 +53,12 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
             group["announce"] = rule.announce.model_dump(exclude_none=True)
     bundles = [(group, rule.bundle) for group, rule in zip(table["groups"], experiment.rules, strict=True)]
     for contender in table.get("contenders", ()):
-        if (parts := split_file_name(contender["rule"])) and (experiment.folder / parts[0]).is_file():
+        if split_file_name(contender["rule"]):
             keys = {key: value for key, value in contender.items() if key not in ("rule", "label")}
-            bundle, keys = find_bundle(contender["rule"], keys, experiment.folder)
-            contender.update(keys)
-            bundles.append((contender, bundle))
+            with suppress(InputError):  # it is not played here, and a comparison that plays it says so
+                bundle, keys = find_bundle(contender["rule"], keys, experiment.folder)
+                contender.update(keys)
+                bundles.append((contender, bundle))
     if experiment.model_code:
         bundles.append((table["payoff"], experiment.model_code.bundle))
     _save_bundles([(entry, bundle) for entry, bundle in bundles if bundle], folder)

@@ -2,7 +2,7 @@
 
 `declared` gathers what the code declares into a `Bundle`, which has one fingerprint. `loading` runs the code in a
 `WorkingCopy` of its bundle on every engine, so a file that was not declared is missing on all of them alike.
-`shared_state` keeps the users of one process as far apart as agents are.
+`sharing/` keeps the users of one process as far apart as agents are.
 """
 
 

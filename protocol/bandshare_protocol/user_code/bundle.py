@@ -5,7 +5,6 @@ import json
 import math
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -80,13 +79,13 @@ class Bundle:
             raise InputError(f"{folder / MANIFEST} is damaged. Copy {folder} again.") from None
 
 
-def copy_notice(bundles: Iterable[Bundle]) -> str:
-    """Tells the user which of their files a results folder now holds. It is empty if there are none."""
-    sizes = {
-        posixpath.relpath(name, posixpath.dirname(bundle.layout.entry) or "."): len(content)
-        for bundle in bundles
-        for name, content in bundle.contents.items()
-    }
+def copy_notice(results: Path) -> str:
+    """Tells the user which files of their code a results folder now holds. It is empty if there are none."""
+    sizes = {}
+    for path in results.rglob(MANIFEST):
+        manifest = json.loads(path.read_bytes())
+        home = posixpath.dirname(manifest["layout"]["entry"]) or "."
+        sizes |= {posixpath.relpath(name, home): (path.parent / name).stat().st_size for name in manifest["files"]}
     if not sizes:
         return ""
     names = sorted(sizes)

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from bandshare_protocol.credentials import FILE as CREDENTIALS
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.user_code.bundle import MANIFEST
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 2000
 
 _MARKS_OF_OTHER_FOLDERS = (
     [CREDENTIALS],
+    [MANIFEST],
     ["mosquitto.passwords"],
     ["pyvenv.cfg"],
     ["scenario.toml", "record.json"],

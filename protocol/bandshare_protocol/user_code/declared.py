@@ -132,13 +132,16 @@ class _PathParameters:
         insists = by_user and not self.saved
         starts = self.starts if insists else [self.home, *self.starts]
         candidates = [_normal(start / os.path.expanduser(text)) for start in starts]  # noqa: PTH111
-        path = next(filter(os.path.exists, candidates), None) if text not in ("", ".") else None
-        if path is None and not insists:
-            return text
-        if path is None:
+        path = next(filter(os.path.exists, candidates), None)
+        if path == self.home:  # what is needed there is in `files`
+            return "."
+        if path is None or any(start.is_relative_to(path) for start in self.starts):
+            if not insists:
+                return text
+            fault = "holds your working folder, the scenario or the code" if path else "is in none of these folders"
             raise InputError(
-                f"{key}: there is no file '{text}' in your working folder, in the scenario's, or beside the code. "
-                "Correct the path. For a file that the code writes, give this parameter the type str."
+                f"{key}: a Path parameter names a file or folder to copy, from your working folder, the scenario's or "
+                f"the code's, and '{text}' {fault}. Correct it. For a path that the code writes to, use the type str."
             )
         name = _name_from(self.home, path)
         if self.saved and path.is_relative_to(self.saved):

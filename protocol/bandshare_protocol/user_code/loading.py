@@ -12,7 +12,7 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
@@ -25,7 +25,7 @@ from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
 from bandshare_protocol.validation import suggestion
 
 if TYPE_CHECKING:
-    from bandshare_protocol.user_code.shared_state import SharedState
+    from bandshare_protocol.user_code.sharing.shared_state import SharedState
 
 MOST_BYTES_IN_IMPORTS = 2 << 30
 _IMPORTS_NUMPY = re.compile(rb"^[ \t]*(import|from) .*\b(numpy|scipy)\b", re.MULTILINE)
@@ -52,15 +52,19 @@ class Code:
         """The code of which this is one user's own import, if it is."""
         self._helper_names: Sequence[str] = ()
         self._count_outside = 0
+        self._state: SharedState | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Code, (self.name, self.package)
 
-    @cached_property
+    @property
     def state(self) -> "SharedState":
-        from bandshare_protocol.user_code.shared_state import SharedState  # an agent is alone, and needs none
+        if self._state is None:
+            from bandshare_protocol.user_code.sharing.shared_state import SharedState  # an agent needs none
 
-        return SharedState(self.modules, self._sources())
+            with stage.lock:
+                self._state = self._state or SharedState(self.modules, self._sources())
+        return self._state
 
     def modules(self) -> list[ModuleType]:
         """Its own modules that are loaded."""
@@ -89,7 +93,9 @@ class Code:
 
     def check_unchanged(self) -> None:
         """For a process in which several users or runs share this code."""
-        if not stage.is_examining and (changed := self.state.leaks()):
+        with stage.lock:
+            changed = [] if stage.is_examining else self.state.leaks()
+        if changed:
             raise UnrepeatableError(
                 f"{self.name} changed the {' and the '.join(map(str, changed))}, which users and seeds would share "
                 "here, but not as separate processes. Keep it on self, and set it up in start()."
@@ -223,7 +229,7 @@ class _Stage:
         self.thread: int | None = None
         self.is_examining = False
         """Set by a process that itself looks for shared state, and for draws from the global generators."""
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._tripwire = generators.Tripwire(self._on_draw)
         self._may_draw = False
         self._numpy_state: bytes | None = None
@@ -235,7 +241,7 @@ class _Stage:
         if code is None:
             yield
             return
-        with self._lock:
+        with self.lock:
             is_outermost = self.thread is None
             if is_outermost:
                 self._refusal = None

@@ -2,30 +2,25 @@
 
 It follows shared objects through assignments, arguments and results, by name and in no order. An error on either side
 changes no result: code that is wrongly suspected runs more slowly, and a change that is missed here stops the run.
-
-What an expression shares is an integer of `Levels`. Its bit 0 says that the value itself is shared and can be changed,
-bit 1 says so of the value's items or attributes, and so on. A list of numbers is 0b1, and a shallow copy of a list of
-lists is 0b10.
 """
 
 import ast
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum
-from itertools import islice
-from numbers import Number
-from pathlib import PurePath
-from types import ModuleType, NoneType
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from types import ModuleType
 
-from bandshare_protocol.user_code.variables import DEFINITIONS, Variable, is_cache
+from bandshare_protocol.user_code.sharing.functions import (
+    Function,
+    last_name,
+    lazily_loaded,
+    locals_of,
+    name_of,
+    names_in,
+    run_after_import,
+)
+from bandshare_protocol.user_code.sharing.levels import EVERY_LEVEL, ITSELF, Levels, holding, levels_of, union_of
+from bandshare_protocol.user_code.sharing.variables import DEFINITIONS, Variable, is_cache
 
-Levels = int
-Function = ast.FunctionDef | ast.Lambda
-ITSELF = 0b1
-EVERY_LEVEL = 0b111111
-
-_ITEMS_SAMPLED = 20
-_LEVELS_SAMPLED = 3
 _ADDERS = {"append", "appendleft", "add", "insert", "setdefault", "put"}
 _CHANGING_METHODS = _ADDERS | {
     *("extend", "extendleft", "update", "pop", "popleft", "popitem", "remove", "discard", "clear", "sort", "reverse"),
@@ -39,27 +34,6 @@ _GIVE_A_SHALLOW_COPY = {"copy", "list", "dict", "tuple", "sorted", "reversed", "
 _GIVE_PAIRS = {"items", "enumerate", "zip"}
 
 
-def levels_of(value: object, depth: int = 0) -> Levels:
-    """A long container is judged by its first items."""
-    if isinstance(value, (NoneType, Number, str, bytes, range, Enum, PurePath, *DEFINITIONS)) or is_cache(value):
-        return 0
-    if type(value).__name__ == "ndarray" and getattr(value, "dtype", None) != "O":
-        return (1 << max(1, getattr(value, "ndim", 1))) - 1 & EVERY_LEVEL
-    items: Iterable[object]
-    if isinstance(value, dict):
-        items = value.values()
-    elif isinstance(value, list | tuple | set | frozenset | deque):
-        items = value
-    elif hasattr(value, "__dict__") and not hasattr(type(value), "__getitem__"):
-        items = vars(value).values()
-    else:
-        return EVERY_LEVEL
-    if depth == _LEVELS_SAMPLED:
-        return EVERY_LEVEL
-    inner = _union(levels_of(item, depth + 1) for item in islice(items, _ITEMS_SAMPLED))
-    return _holding(inner) | (0 if isinstance(value, tuple | frozenset) else ITSELF)
-
-
 class Writes:
     def __init__(self, trees: Sequence[ast.Module], unloaded: Sequence[ast.Module], variables: list[Variable]) -> None:
         """`variables` are those of the loaded `trees`. A helper that only a function imports is still `unloaded`."""
@@ -70,14 +44,19 @@ class Writes:
         self._owners = {"cls", "__class__"}
         """The names of modules, classes and functions, all of whose attributes are shared."""
         self._closures: set[tuple[str, str]] = set()
-        self._functions = _run_after_import([*trees, *unloaded])
+        self._functions = run_after_import([*trees, *unloaded])
         for variable in variables:
             self._note(variable)
         for tree in unloaded:
             self._note_unloaded(tree)
         self._nodes = {function: list(self._without_lazy_loads(function)) for function in self._functions}
-        before = None
-        while before != (before := sum(self._levels.values())):
+        self._locals_of = {function: locals_of(function) for function in self._functions}
+        self._named = defaultdict[str, list[Function]](list)
+        for function in self._functions:
+            self._named[name_of(function)].append(function)
+        known = -1
+        while known < sum(self._levels.values()):  # until a pass finds nothing new
+            known = sum(self._levels.values())
             for node in self._each_node():
                 self._follow(node)
 
@@ -116,7 +95,7 @@ class Writes:
                 for argument, default in zip(node.args.args[::-1], node.args.defaults[::-1], strict=False):
                     self._share(node.name, argument.arg, 0 if isinstance(default, ast.Constant) else EVERY_LEVEL)
             elif not isinstance(getattr(node, "value", None), ast.Constant):
-                for name in _names(node, ast.Store):
+                for name in names_in(node, ast.Store):
                     self._share("global" if isinstance(tree, ast.Module) else "attribute", name, EVERY_LEVEL)
 
     def _without_lazy_loads(self, function: Function) -> Iterator[ast.AST]:
@@ -124,8 +103,8 @@ class Writes:
         for node in ast.walk(function):
             if isinstance(node, ast.Import):
                 self._owners |= {alias.asname or alias.name.partition(".")[0] for alias in node.names}
-            if isinstance(node, ast.If) and (target := _lazily_loaded(node, function)):
-                name = _last_name(target)
+            if isinstance(node, ast.If) and (target := lazily_loaded(node, function)):
+                name = last_name(target)
                 self.lazy.add(name)
                 self._share("global" if isinstance(target, ast.Name) else "attribute", name, EVERY_LEVEL)
                 skipped.add(target)
@@ -135,8 +114,8 @@ class Writes:
     def _each_node(self) -> Iterator[ast.AST]:
         """Sets the scope in which the other methods look names up."""
         for function, nodes in self._nodes.items():
-            self._scope = _name_of(function)
-            self._locals = _locals_of(function)
+            self._scope = name_of(function)
+            self._locals = self._locals_of[function]
             self._nonlocals = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
             yield from nodes
 
@@ -153,7 +132,7 @@ class Writes:
                 yield target
             case ast.Call(func=function, args=arguments, keywords=keywords):
                 candidates = [keyword.value for keyword in keywords if keyword.arg == "out"]
-                if _last_name(function) in _CHANGE_THEIR_ARGUMENT:
+                if last_name(function) in _CHANGE_THEIR_ARGUMENT:
                     candidates += arguments[:1]
                 yield from filter(self._can_change, candidates)
                 match function:
@@ -189,13 +168,13 @@ class Writes:
                 self._follow_call(node)
 
     def _follow_call(self, call: ast.Call) -> None:
-        name = _last_name(call.func)
+        name = last_name(call.func)
         receiver = call.func.value if isinstance(call.func, ast.Attribute) else None
         if receiver and name in _ADDERS and call.args:
-            self._assign(receiver, _holding(self._shared(call.args[-1])))
-        is_class = name in self._owners and not any(_name_of(each) == name for each in self._functions)
+            self._assign(receiver, holding(self._shared(call.args[-1])))
+        is_class = name in self._owners and not self._named[name]
         scope = "__init__" if is_class else name
-        for function in (each for each in self._functions if _name_of(each) == scope):
+        for function in self._named[scope]:
             parameters = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
             if parameters[:1] in (["self"], ["cls"]):
                 self._share(scope, parameters.pop(0), self._shared(receiver) if receiver else 0)
@@ -210,7 +189,7 @@ class Writes:
             case ast.Attribute(attr=name):
                 self._share("attribute", name, levels)
             case ast.Subscript(value=base):
-                self._assign(base, _holding(levels))
+                self._assign(base, holding(levels))
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
                 for part in parts:
                     self._assign(part, levels >> 1)
@@ -235,110 +214,27 @@ class Writes:
             case ast.IfExp(body=one, orelse=other):
                 return self._shared(one) | self._shared(other)
             case ast.BoolOp(values=parts):
-                return _union(map(self._shared, parts))
+                return union_of(map(self._shared, parts))
             case ast.NamedExpr(value=value):
                 return self._shared(value)
             case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Dict(values=parts):
-                return _holding(_union(map(self._shared, parts)))
+                return holding(union_of(map(self._shared, parts)))
             case ast.ListComp(elt=item) | ast.GeneratorExp(elt=item) | ast.DictComp(value=item):
-                return _holding(self._shared(item))
+                return holding(self._shared(item))
             case ast.Call():
                 return self._result_of(node)
         return 0
 
     def _result_of(self, call: ast.Call) -> Levels:
-        name = _last_name(call.func)
+        name = last_name(call.func)
         receiver = [call.func.value] if isinstance(call.func, ast.Attribute) else []
         if name not in _GIVE_AN_ITEM | _GIVE_A_VIEW | _GIVE_A_SHALLOW_COPY | _GIVE_PAIRS:
             return self._levels["result", name]
-        given = _union(map(self._shared, [*receiver, *call.args]))
+        given = union_of(map(self._shared, [*receiver, *call.args]))
         if name in _GIVE_AN_ITEM:
             given >>= 1
         elif name in _GIVE_A_SHALLOW_COPY:
             given &= ~ITSELF
         elif name in _GIVE_PAIRS:
-            given = _holding(given & ~ITSELF)
+            given = holding(given & ~ITSELF)
         return given | self._levels["result", name]
-
-
-def _run_after_import(trees: Sequence[ast.Module]) -> list[Function]:
-    """The outermost functions and methods, without those that only the import calls, as to build a table."""
-    functions = [function for tree in trees for function in _outermost_functions(tree)]
-    top_level = {node for tree in trees for node in tree.body}
-    idle = {each for each in functions if each in top_level and _is_plain(each)}
-    nodes = [node for tree in trees for node in ast.walk(tree)]
-    calls = {node.func for node in nodes if isinstance(node, ast.Call)}
-    calls |= {each for node in nodes for each in getattr(node, "decorator_list", ())}
-    used = {_last_name(node) for node in nodes if node not in calls}
-    running = [each for each in functions if each not in idle]
-    for function in running:  # it grows meanwhile
-        used |= set(map(_last_name, ast.walk(function)))
-        woken = [each for each in functions if each in idle and _name_of(each) in used]
-        idle.difference_update(woken)
-        running += woken
-    return running
-
-
-def _outermost_functions(node: ast.AST) -> Iterator[Function]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
-            yield child
-        else:
-            yield from _outermost_functions(child)
-
-
-def _is_plain(function: Function) -> bool:
-    """Whether nothing can run it but by its name."""
-    return not getattr(function, "decorator_list", None) and not any(_outermost_functions(function))
-
-
-def _lazily_loaded(node: ast.If, function: Function) -> ast.expr | None:
-    """The target in `if TABLE is None: TABLE = ...`, if that neither goes by the caller nor tells it anything."""
-    match node:
-        case ast.If(test=ast.Compare(left=tested, ops=[ast.Is()], comparators=[ast.Constant(value=None)]), orelse=[]):
-            inside = [part for statement in node.body for part in ast.walk(statement)]
-        case _:
-            return None
-    targets = [part for part in inside if isinstance(part, ast.Name | ast.Attribute) and type(part.ctx) is ast.Store]
-    target = next((each for each in targets if ast.unparse(each) == ast.unparse(tested)), None)
-    if target is None or (isinstance(target, ast.Attribute) and ast.unparse(target.value) == "self"):
-        return None
-    own = {part.id for part in inside if isinstance(part, ast.Name) and part not in ast.walk(target)}
-    elsewhere = {part.id for part in ast.walk(function) if isinstance(part, ast.Name) and part not in inside}
-    elsewhere |= {part.arg for part in ast.walk(function) if isinstance(part, ast.arg)}
-    leaves_early = any(isinstance(part, ast.Return | ast.Break | ast.Continue | ast.Yield) for part in inside)
-    is_local = isinstance(target, ast.Name) and target.id in _locals_of(function)
-    return None if leaves_early or is_local or own & elsewhere & _locals_of(function) else target
-
-
-def _locals_of(function: Function) -> set[str]:
-    """With those of the functions inside it."""
-    nodes = list(ast.walk(function))
-    arguments = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    declared_global = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-    return (arguments | _names(function, ast.Store) | _names(function, ast.Del)) - declared_global
-
-
-def _names(tree: ast.AST, use: type[ast.expr_context]) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
-
-
-def _name_of(function: Function) -> str:
-    return getattr(function, "name", "<lambda>")
-
-
-def _last_name(node: ast.AST) -> str:
-    """The c of a.b.c, and nothing for what is not a name."""
-    return getattr(node, "id", None) or getattr(node, "attr", "")
-
-
-def _holding(levels: Levels) -> Levels:
-    """The levels of a new container of such a value."""
-    return levels << 1 & EVERY_LEVEL
-
-
-def _union(levels: Iterable[Levels]) -> Levels:
-    union = 0
-    for each in levels:
-        union |= each
-    return union

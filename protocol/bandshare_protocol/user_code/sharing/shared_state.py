@@ -15,20 +15,20 @@ from time import perf_counter
 from types import ModuleType
 from typing import Any
 
-from bandshare_protocol.user_code.variables import (
+from bandshare_protocol.user_code.sharing.levels import levels_of
+from bandshare_protocol.user_code.sharing.variables import (
     Fingerprint,
     Variable,
     cached_results,
     is_cache,
     variables_of,
 )
-from bandshare_protocol.user_code.writes import Writes, levels_of
+from bandshare_protocol.user_code.sharing.writes import Writes
 
-QUICK_LOOK_SECONDS = 0.001
+LARGE_BYTES = 100_000
 LOOKS_ALWAYS_TAKEN = 4
 MOST_SHARE_OF_THE_TIME = 0.03
-"""A look at large tables is slow, so after the first few it is taken only this often."""
-
+"""A look at caches and large values is slow, so after the first few it is taken only this often."""
 _DATA = ("list", "dict", "set", "deque", "defaultdict", "Counter", "ndarray", "Random", "Generator")
 
 Key = tuple[str, str, str]
@@ -66,23 +66,24 @@ class SharedState:
         self.size = sum(each.size for each in self._first.values())
         """In bytes, just after the import."""
 
-    def changes(self) -> list[Variable]:
+    def changes(self, thorough: bool = True) -> list[Variable]:
         """The variables that are not as they were first seen."""
         modules = self._modules()
-        changed = [each for each in self._variables_of(modules) if self._has_changed(each)]
+        variables = [each for each in self._variables_of(modules) if thorough or not self._is_slow(each)]
+        changed = list(filter(self._has_changed, variables))
         self._modules_seen = {module.__name__ for module in modules}
         return changed
 
     def leaks(self) -> list[Variable]:
         """The changes that other users or runs would see."""
-        began = perf_counter()
-        if began < self._next_look or (self.written and not self._in_libraries):
+        if self.written and not self._in_libraries:
             return []
-        changed = [each for each in self.changes() if not self.written or each.key in self._in_libraries]
-        seconds = perf_counter() - began
+        began = perf_counter()
+        thorough = began >= self._next_look
+        changed = [each for each in self.changes(thorough) if not self.written or each.key in self._in_libraries]
         self._looks += 1
-        if seconds > QUICK_LOOK_SECONDS and self._looks > LOOKS_ALWAYS_TAKEN and not changed:
-            self._next_look = began + seconds / MOST_SHARE_OF_THE_TIME
+        if thorough and self._looks > LOOKS_ALWAYS_TAKEN and not changed:
+            self._next_look = began + (perf_counter() - began) / MOST_SHARE_OF_THE_TIME
         return changed
 
     def was_empty(self, variable: Variable) -> bool:
@@ -105,6 +106,10 @@ class SharedState:
 
     def _variables_of(self, modules: list[ModuleType]) -> list[Variable]:
         return [each for each in variables_of(modules) if each.key not in self._ignored]
+
+    def _is_slow(self, variable: Variable) -> bool:
+        first = self._first.get(variable.key)
+        return is_cache(variable.value) or (first is not None and first.size > LARGE_BYTES)
 
     def _has_changed(self, variable: Variable) -> bool:
         if is_cache(variable.value):
