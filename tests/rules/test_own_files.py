@@ -306,12 +306,14 @@ def test_what_a_rule_writes_lands_where_the_user_is_and_overwrites_nothing(on):
     assert written == {"log.txt": "of an earlier run", "log-2.txt": "1\n" * 11, "last.txt": "10"}
 
 
-def test_a_file_that_cannot_be_handed_to_the_user_stops_the_run(monkeypatch):
+def test_a_file_reaches_another_disk_unless_it_is_kept_open(monkeypatch):
     def across_disks(*_):
         raise OSError(errno.EXDEV, "Invalid cross-device link")
 
-    experiment = experiment_of(SMALL, mine("open('far.log', 'w').close(); return 0"))
     monkeypatch.setattr(Path, "replace", across_disks)
+    whole_run(experiment_of(SMALL, mine("with open('closed.log', 'a') as log: return log.write('x')")))
+    assert Path("closed.log").read_text() == "x" * 33
+    experiment = experiment_of(SMALL, mine("self.log = open('far.log', 'w'); return 0"))
     with pytest.raises(RunError, match=r"far.log, which cannot be kept.*absolute path"):
         whole_run(experiment)
 

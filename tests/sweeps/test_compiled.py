@@ -48,7 +48,7 @@ def test_a_small_sweep_is_interpreted_and_says_so():
 
 
 def test_a_rare_obstacle_sends_its_runs_to_the_interpreter_and_is_named():
-    settings = own("open('log', 'a').write('x')")
+    settings = own(f"open({str(Path('log').absolute())!r}, 'a').write('x')")
     with pytest.warns(NotCompiledWarning, match=r"runs were interpreted: .*line 9: open\(\) is not compiled"):
         result = bandshare.sweep("network2", 40, settings=settings, compiled=True, progress=False)
     assert f"{Path('own.py').absolute()}, line 9: open() is not compiled" in bandshare.load(result.folder).played[-1]

@@ -26,7 +26,7 @@ def undisturbed(tmp_path_factory):
 def held_up():
     """A sweep whose worker is stuck inside a rule, after some runs were saved."""
     arguments = "--runs", RUNS, "--vary", "groups.0.stay=[0.5, 0.9]", "--out", "out", "--workers", 1
-    with start("sweep", write_own_files(), *arguments, GATE="gate") as process:
+    with start("sweep", write_own_files(), *arguments, GATE=str(Path("gate").absolute())) as process:
         try:
             wait_until(lambda: Path("gate").exists() or process.poll() is not None)
             assert process.poll() is None, process.stderr.read()

@@ -81,7 +81,7 @@ class Bundle:
 
 def copy_notice(results: Path) -> str:
     """Tells the user which files of their code a results folder now holds. It is empty if there are none."""
-    sizes = {}
+    sizes: dict[str, int] = {}
     for path in results.rglob(MANIFEST):
         manifest = json.loads(path.read_bytes())
         home = posixpath.dirname(manifest["layout"]["entry"]) or "."

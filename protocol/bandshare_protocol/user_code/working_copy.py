@@ -1,7 +1,9 @@
 """The folder in which a user's code runs: entering it, what the code misses there, and what it writes there."""
 
+import errno
 import os
 import re
+import shutil
 import sys
 import tempfile
 from contextlib import suppress
@@ -80,7 +82,7 @@ class WorkingCopy(Workplace):
             try:
                 self._hand_over(path)
             except OSError as error:
-                return f"{self.entry.name} wrote {path.name}, which cannot be kept: {error.strerror}. {_HOW_TO_WRITE}"
+                return f"{self.entry.name} wrote {path.name}, which cannot be kept: {error.strerror or error}. {_HOW_TO_WRITE}"
         self._changed_at = self._times()
         return None
 
@@ -113,8 +115,35 @@ class WorkingCopy(Workplace):
             self._handed_over[path] = _claimed(wanted, path.is_dir())
             if self._handed_over[path] != wanted:
                 print(f"{wanted} exists, so {self.entry.name} writes {self._handed_over[path]}.", file=sys.stderr)
-        path.replace(self._handed_over[path])
-        path.symlink_to(self._handed_over[path])
+        _move(path, self._handed_over[path])
+        try:
+            path.symlink_to(self._handed_over[path])
+        except OSError:  # Windows keeps symbolic links for administrators
+            path.hardlink_to(self._handed_over[path])
+            self._inodes[path] = path.stat().st_ino
+
+
+def _move(path: Path, target: Path) -> None:
+    """A file that is still open must not be copied to another disk, since what follows would be lost."""
+    try:
+        path.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV or _is_open(path):
+            raise
+        if target.is_dir():
+            target.rmdir()
+        shutil.move(path, target)
+
+
+def _is_open(path: Path) -> bool:
+    """Also true where the system does not tell."""
+    descriptors = Path("/dev/fd")
+    files = [each.stat() for each in (path, *path.rglob("*"))]
+    for descriptor in descriptors.glob("*"):
+        with suppress(OSError):  # such as that of the listing itself
+            if any(os.path.samestat(os.fstat(int(descriptor.name)), each) for each in files):
+                return True
+    return not descriptors.is_dir()
 
 
 def _claimed(wanted: Path, is_folder: bool) -> Path:
