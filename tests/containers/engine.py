@@ -73,6 +73,8 @@ from bandshare import Rule
 library = ctypes.CDLL(str(Path(__file__).parent / "next_band.so"))
 
 class Native(Rule):
+    files = ("next_band.so",)
+
     def choose(self, seen):
         return library.next_band(seen.band, self.bands)
 """

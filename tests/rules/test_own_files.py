@@ -8,6 +8,7 @@ import random
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -253,6 +254,24 @@ def test_a_pickle_needs_the_module_of_its_class_listed():
     with pytest.raises(RunError, match=r'files = \("net.py",\)'):
         whole_run(experiment_of(SMALL, mine(choose, "import pickle", files=["net.pkl"])))
     assert (whole_run(experiment_of(SMALL, mine(choose, "import pickle", files=["net.*"]))).band[1:] == 2).all()
+
+
+ONCE_ONLY = """#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "once_only"};
+PyMODINIT_FUNC PyInit_once_only(void) {
+    if (PySys_GetObject("once_only")) return PyErr_Format(PyExc_ImportError, "its types are already registered");
+    PySys_SetObject("once_only", Py_True);
+    return PyModule_Create(&module);
+}"""
+HEADERS = Path(sysconfig.get_path("include"))
+
+
+@pytest.mark.skipif(not (shutil.which("gcc") and (HEADERS / "Python.h").exists()), reason="it compiles a module")
+def test_a_compiled_helper_is_loaded_once_in_a_process():
+    settings = mine("return 2", "import once_only")
+    command = ["gcc", "-shared", "-fPIC", f"-I{HEADERS}", "-xc", "-", "-o", "rules/once_only.so"]
+    subprocess.run(command, input=ONCE_ONLY, text=True, check=True)
+    assert bandshare.run(SMALL, settings=settings).summary["digest"] == digest_of(experiment_of(SMALL, settings))
 
 
 def test_files_over_the_limit_are_refused_unread(monkeypatch):

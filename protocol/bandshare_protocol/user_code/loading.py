@@ -13,6 +13,8 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
@@ -20,7 +22,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 from bandshare_protocol.credentials import RULES
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code import generators
-from bandshare_protocol.user_code.bundle import MANIFEST, Bundle
+from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, digest
 from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
 from bandshare_protocol.validation import suggestion
 
@@ -208,6 +210,8 @@ class FileCode(Code):
         module.__file__ = str(self.place.entry)
         module.__package__ = name
         module.__path__ = [str(self.place.entry.parent)]
+        extensions = self._extension_keys()
+        self.helpers |= {top: _extensions[key] for top, key in extensions.items() if key in _extensions}
         try:
             if not self.original:
                 self._program = compile(self.bundle.contents[self.bundle.layout.entry], self.place.entry, "exec")
@@ -215,6 +219,13 @@ class FileCode(Code):
                 exec(self._program, vars(module))
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.bundle.origin} does not load:\n{described(error, self)}") from error
+        _extensions.update({key: self.helpers[top] for top, key in extensions.items() if top in self.helpers})
+
+    def _extension_keys(self) -> dict[str, tuple[str, str]]:
+        """For each compiled helper, its name and the hash of its file."""
+        files = {os.path.basename(name): text for name, text in self.bundle.contents.items()}  # noqa: PTH119
+        names = product(self.bundle.layout.helpers, EXTENSION_SUFFIXES)
+        return {top: (top, digest(files[top + suffix])) for top, suffix in names if top + suffix in files}
 
 
 def _modules_under(tops: Sequence[str]) -> dict[str, ModuleType]:
@@ -301,6 +312,8 @@ def _drew_from(module: str, code: Code) -> str:
 
 stage = _Stage()
 _loaded: dict[str, FileCode] = {}
+_extensions: dict[tuple[str, str], ModuleType] = {}
+"""Compiled helpers, which all imports share, since many cannot be loaded twice in one process."""
 _loading = threading.RLock()
 
 

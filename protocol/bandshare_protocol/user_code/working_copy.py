@@ -82,7 +82,8 @@ class WorkingCopy(Workplace):
             try:
                 self._hand_over(path)
             except OSError as error:
-                return f"{self.entry.name} wrote {path.name}, which cannot be kept: {error.strerror or error}. {_HOW_TO_WRITE}"
+                reason = error.strerror or error
+                return f"{self.entry.name} wrote {path.name}, which cannot be kept: {reason}. {_HOW_TO_WRITE}"
         self._changed_at = self._times()
         return None
 
