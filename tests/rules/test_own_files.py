@@ -120,7 +120,7 @@ def test_a_sweep_never_shows_old_results_for_new_data():
     write({"rules/model.json": "1"})
     bandshare.sweep(SMALL, 1, settings=settings, out="out", workers=1)
     write({"rules/model.json": "2"})
-    with pytest.raises(InputError, match="holds another sweep"):
+    with pytest.raises(InputError, match="holds a sweep that differs in its scenario, a rule's code"):
         bandshare.sweep(SMALL, 1, settings=settings, out="out", workers=1)
 
 

@@ -112,6 +112,7 @@ def test_processes_agree_also_after_a_resume(counted_alone):
 
 
 @pytest.mark.parametrize(("way", "workers", "compiled"), [("a global", 2, False), ("a class attribute", 1, True)])
+@pytest.mark.filterwarnings("ignore:2 runs were interpreted")
 def test_sweeps_agree(way, workers, compiled, counted_alone):
     written(*COUNTERS[way])
     assert list(bandshare.sweep(WORLD, 2, workers=workers, compiled=compiled).runs["digest"]) == counted_alone
