@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
@@ -21,8 +23,8 @@ from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
+from bandshare_protocol.user_code.declared import find_bundle
 from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
-from bandshare_protocol.user_code.search import find_bundle
 from bandshare_protocol.validation import suggestion, validate
 
 MAX_CONTROL_VALUES = 64
@@ -62,11 +64,31 @@ class GroupRule:
         """The files of a rule that is not installed."""
         return self.code.bundle if isinstance(self.code, FileCode) else None
 
+    def for_one_of(self, users: int) -> tuple[type[Rule], Rule.Parameters, Code | None]:
+        """The class, parameters and code for one user, who shares nothing that can change with the others."""
+        assert self.rule_class, "a foreign agent has no station here"
+        if self.code is None:
+            return self.rule_class, self.parameters, None
+        code = self.code.for_one_of(users)
+        if code is self.code and not _can_change(self.parameters):
+            return self.rule_class, self.parameters, code
+        rule_class = self.rule_class if code is self.code else rule_in(code, self.name)
+        with stage.inside(code):
+            return rule_class, rule_class.Parameters.model_validate(from_json(to_json(self.table))), code
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle could not find a class in a rule's helper module."""
         if self.bundle:
             return _found_again, (dict(list(vars(self).items())[2:]),)
         return GroupRule, tuple(vars(self).values())
+
+
+def _can_change(parameters: Rule.Parameters) -> bool:
+    try:
+        hash(parameters)
+    except TypeError:  # it holds a list, a dict or a set
+        return True
+    return bool(parameters.__pydantic_private__)
 
 
 def _found_again(fields: dict[str, Any]) -> GroupRule:
@@ -106,8 +128,8 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     """The scenario's [payoff], checked, and the code of a user's own model."""
     payoff, code = scenario.payoff, None
     try:
-        if parts := split_file_name(payoff.model):
-            bundle, parameters = find_bundle(file.folder / parts[0], payoff.parameters, file.folder)
+        if split_file_name(payoff.model):
+            bundle, parameters = find_bundle(payoff.model, payoff.parameters, file.folder)
             payoff, code = payoff.model_copy(update=parameters), load(bundle)
         model = find_model(payoff.model, code)
     except InputError as error:
