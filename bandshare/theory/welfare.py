@@ -222,7 +222,6 @@ def among(game: GraphGame, kept: Bools) -> GraphGame:
         inside = kept[graph.edges].all(axis=1)
         weights = None if graph.weights is None else graph.weights[inside]
         graph = Graph(size, (kept.cumsum() - 1)[graph.edges[inside]], weights)
-    has_every_edge = graph.edge_count == size * (size - 1) // 2
-    if has_every_edge and not graph.complete and (game.weights is None or graph.weights is None):
+    if graph.has_every_edge and not graph.complete and (game.weights is None or graph.weights is None):
         graph = Graph(size)
     return game if graph is game.graph else game.on(graph, kept)

@@ -71,6 +71,11 @@ class Graph:
     def edge_count(self) -> int:
         return self.size * (self.size - 1) // 2 if self.complete else len(self.edges)
 
+    @property
+    def has_every_edge(self) -> bool:
+        """Within each run. It need not be marked as `complete`."""
+        return 2 * self.edge_count == self.size * (self.size // self.runs - 1)
+
     @cached_property
     def degrees(self) -> Ints:
         if self.complete:

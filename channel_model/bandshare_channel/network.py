@@ -20,6 +20,7 @@ from bandshare_channel.propagation import Gains, JoinedGains, from_db
 from bandshare_channel.tuning import Tuning
 from bandshare_protocol.bands import overlap
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.mac import WITHOUT_DRAWS
 from bandshare_protocol.messages import ChannelOrders
 from bandshare_protocol.settings import Payoff, World
 from bandshare_protocol.user_code.loading import FileCode
@@ -73,7 +74,8 @@ class Network:
         graph, shapes = self.graph, {name: values.shape for name, values in self.controls.items()}
         lacking = [each is None for each in (graph.weights, self.local, *(getattr(self, name) for name in _BY_USER))]
         replay = None if self.replay is None else self.replay.tobytes()
-        return vars(self.world) | {"seed": 0}, graph.size, graph.complete, shapes, lacking, replay
+        one_winner = graph.has_every_edge and self.world.payoff.mac not in WITHOUT_DRAWS
+        return vars(self.world) | {"seed": 0}, graph.size, graph.complete, one_winner, shapes, lacking, replay
 
     @property
     def runs(self) -> Sequence["Network"]:

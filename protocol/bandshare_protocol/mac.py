@@ -5,6 +5,8 @@ from functools import lru_cache
 from bandshare_protocol.arithmetic import sum_in_order, whole_power
 
 CSMA_WINDOW = 32
+WITHOUT_DRAWS = ("equal", "collision")
+"""The MACs that leave nothing to chance."""
 NEGLIGIBLE = 1e-30
 """A term this much smaller than another is far below the last digit of their sum."""
 

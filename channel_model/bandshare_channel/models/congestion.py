@@ -12,15 +12,14 @@ from pydantic import Field
 
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
-from bandshare_channel.draws import Rng, each_stream
+from bandshare_channel.draws import Rng, draw_binomial, each_stream
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.slots.contest import Contest
-from bandshare_channel.slots.senders import DrawnSlots, Transmissions, draws_from
-from bandshare_protocol.mac import slot_share
+from bandshare_channel.slots.senders import PLAYED_SLOTS, DrawnSlots, Transmissions, draws_from
+from bandshare_protocol.mac import WITHOUT_DRAWS, slot_share
 from bandshare_protocol.settings import Mac
 
 SMALLEST_ROUNDED = 1e-7
-WITHOUT_DRAWS = ("equal", "collision")
 
 
 class Congestion(GraphGame):
@@ -43,7 +42,9 @@ class Congestion(GraphGame):
         self._everyone = np.arange(self.users)
         self.keeps_form = self.network.local is None
         draws_among_some = self.mac not in WITHOUT_DRAWS and not self.graph.complete
-        self.by_slots = draws_among_some or bool(self.false_alarm) or not self.keeps_form
+        # Over many slots of a sparse graph, a user's wins hardly depend on a neighbour's, and are drawn apart.
+        winners_show = self.slots <= PLAYED_SLOTS or self.graph.has_every_edge
+        self.by_slots = (draws_among_some and winners_show) or bool(self.false_alarm) or not self.keeps_form
 
     @cached_property
     def _contest(self) -> Contest:
@@ -93,13 +94,17 @@ class Congestion(GraphGame):
             if self._own_divisors[0] is not actions:
                 self._own_divisors = actions, self._divisors_under(band)
             return free_slots[band] / self._own_divisors[1]
-        if second is None:
+        in_one_cell = self.graph.complete and self.mac not in WITHOUT_DRAWS
+        if second is None and in_one_cell:
             return self._wins_in_one_cell(free_slots, band, self._everyone, rng)
-        if self.mac in WITHOUT_DRAWS:
-            free = np.append(on_own_band(free_slots, band), on_own_band(free_slots, second))
-            both = self._split_among(free, np.append(self.crowds(band, second), self.crowds(second, band)))
+        if second is None:
+            return self._shares_won(on_own_band(free_slots, band), self.crowds(band), self._everyone, rng)
+        users = np.tile(self._everyone, 2)
+        if in_one_cell:
+            both = self._wins_in_one_cell(free_slots, np.append(band, second), users, rng)
         else:
-            both = self._wins_in_one_cell(free_slots, np.append(band, second), np.tile(self._everyone, 2), rng)
+            free = np.append(on_own_band(free_slots, band), on_own_band(free_slots, second))
+            both = self._shares_won(free, np.append(self.crowds(band, second), self.crowds(second, band)), users, rng)
         return both[: len(band)] + both[len(band) :]
 
     def play_slots(
@@ -128,6 +133,12 @@ class Congestion(GraphGame):
 
     def _split_among(self, free: Ints, crowds: Ints) -> Floats:
         return free / self.divisors.take(crowds, mode="clip")  # one division of whole numbers keeps ties exact
+
+    def _shares_won(self, free: Ints, crowds: Ints, users: Ints, rng: Rng) -> Floats:
+        """For each transmission, apart from all others."""
+        if self.mac in WITHOUT_DRAWS:
+            return self._split_among(free, crowds)
+        return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
 
     def _wins_in_one_cell(self, free_slots: Ints, band: Ints, users: Ints, rng: Rng) -> Floats:
         on_air, wins, runs = band != OFF_AIR, np.zeros(len(band)), self.graph.runs

@@ -29,6 +29,7 @@ class Crowds:
         self.own = _place_among(sent, bands, asked)
         """The transmission that each is, or −1."""
         self._owners: Ints
+        self._members: Ints
         self._crowd_of: Ints
         if graph.complete:
             run_size = graph.size // graph.runs

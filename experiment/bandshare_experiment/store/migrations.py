@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from bandshare_channel.block import Block
+from bandshare_channel.slots.senders import PLAYED_SLOTS
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.bands import overlapping_pair
+from bandshare_protocol.mac import WITHOUT_DRAWS
 
 PHYSICS = 2
 """Rises whenever a scenario's rounds or welfare may come out differently. A folder that has no number counts as 1."""
@@ -24,7 +26,7 @@ def without_idle_defaults(table: dict[str, Any]) -> dict[str, Any]:
     return table | {"propagation": {key: value for key, value in propagation.items() if key != "reference_db"}}
 
 
-def changed_physics(scenario: Scenario, physics: int = 1) -> str | None:
+def changed_physics(scenario: Scenario, physics: int) -> str | None:
     """Why today's rounds or welfare may differ from those that this scenario had under that physics."""
     return changed_payoffs(scenario, physics) or _reason(scenario, physics, _changed_draws)
 
@@ -72,8 +74,9 @@ def _changed_payoffs(scenario: Scenario) -> dict[str, Any]:
 def _changed_draws(scenario: Scenario) -> dict[str, Any]:
     """Those that leave every expected payoff as it was."""
     is_drawn = scenario.payoff.model == "congestion" and scenario.spectrum.feedback == "measured"
-    draws_winners = is_drawn and scenario.payoff.mac not in ("equal", "collision")
+    draws_winners = is_drawn and scenario.payoff.mac not in WITHOUT_DRAWS
+    on_a_graph = scenario.topology.kind != "complete"
     return {
         "false alarms": is_drawn and scenario.spectrum.false_alarm,
-        "contention on a graph": draws_winners and scenario.topology.kind != "complete",
+        "contention on a graph": draws_winners and on_a_graph and scenario.spectrum.slots <= PLAYED_SLOTS,
     }
