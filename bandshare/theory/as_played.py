@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import graph_game_of
 from bandshare_channel.arrays import Floats, Ints, distinct_rows
 from bandshare_channel.block import Block
@@ -59,4 +60,7 @@ class AsPlayed:
         if self.world.peer_links.physical and block.airtime_bits is not None:
             left = left_for_data(self.world, block.airtime_bits[rounds])
         actions = block.actions(self.network.controls)[rounds]
-        return self.network.game.expected_in_rounds(spectra.of_rounds(rounds), actions, left)
+        phases = spectra.phases[rounds]
+        firsts, places = Repeats.anywhere(phases, left, actions.band, actions.second_band, *actions.controls.values())
+        played = spectra.distinct[phases[firsts]], actions[firsts], None if left is None else left[firsts]
+        return self.network.game.expected_in_rounds(*played)[places]

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from itertools import pairwise
 from operator import is_
@@ -102,6 +102,25 @@ class Reused:
                 self.result = result
             self.arguments = arguments
         return self.result
+
+
+class Remembered:
+    """Wraps a slow, pure function that returns an array. Arguments with the same `key` get the same array."""
+
+    MOST_NUMBERS = 1 << 18
+
+    def __init__(self, function: Callable[..., Numbers], key: Callable[..., Hashable]) -> None:
+        self.function, self.key = function, key
+        self.results: dict[Hashable, Numbers] = {}
+
+    def __call__(self, *arguments: Any) -> Numbers:
+        key = self.key(*arguments)
+        if key not in self.results:
+            result = self.function(*arguments)
+            if len(self.results) * max(result.size, 32) > self.MOST_NUMBERS:
+                self.results.clear()
+            self.results[key] = result
+        return self.results[key]
 
 
 def pack_arrays(arrays: Mapping[str, Numbers | None], compress: bool = False) -> str:

@@ -310,5 +310,6 @@ class Medium:
 def _takes_a_sample(network: Network) -> bool:
     """A sample depends on all who are in it, and its arrays are large already."""
     if network.world.propagation:
-        return bool(network.game.radio and network.game.radio.may_sample)
+        model, is_expected = network.game.radio, network.world.spectrum.feedback == "expected"
+        return bool(model and (model.by_slots or (is_expected and model.may_sample)))
     return bool(network.local and len(network.local.shared_activity) and network.game.model.by_slots)

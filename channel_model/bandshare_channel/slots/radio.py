@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Remembered
 from bandshare_channel.block import Actions
 from bandshare_channel.propagation import rounded
-from bandshare_channel.slots.sampling import EvenDraws, power_of_two
+from bandshare_channel.slots.sampling import EvenDraws, corrected_mean, power_of_two
 from bandshare_channel.slots.senders import PLAYED_SLOTS, DrawnSlots, Draws, Senders, Slots, Transmissions
 
 if TYPE_CHECKING:
     from bandshare_channel.models.radio_model import RadioModel
 
-SAMPLED_SENDS, FEWEST_SLOTS, MOST_SLOTS = 2048, 64, 4096
+SAMPLED_SENDS, FEWEST_SLOTS, MOST_SLOTS = 4096, 64, 8192
 """A mean round is taken over enough slots for so many transmissions to be sent in them."""
-SAMPLED_CELLS, FEWEST_ROUNDS, MOST_ROUNDS = 1 << 15, 64, 4096
-"""Transmissions times slots in all the rounds that a sample plays."""
+SENDS_IN_ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 1 << 14, 64, 4096
+"""The same for all the slots of a sample of rounds."""
 SLOTS_OF_A_SAMPLED_MEAN = 16
 TOLERATED_SPREAD = 0.02
 """If the usable shares of a round vary by this much, a demand takes at most 0.8% more from their mean."""
@@ -26,6 +26,10 @@ class RadioSlots:
     def __init__(self, model: "RadioModel") -> None:
         self.model, self.senders = model, Senders(model.network)
         self.slots = model.slots
+        self._slots_of_a_sampled_round = (
+            self.slots if self.slots <= PLAYED_SLOTS else PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
+        )
+        self.expected = Remembered(self._expected, _key_of)
         self._draws_bands = model.network.replay is None and not model.network.world.has_bursts
         """Whether an availability is a chance. If not, it is the very share of the round that is free."""
 
@@ -36,7 +40,7 @@ class RadioSlots:
         throughputs, drawn = self._rounds(sent, actions, free_slots[None], left, draws, most, self.model.fades)
         return rounded(throughputs[0]), drawn
 
-    def expected(self, availability: Floats, actions: Actions, left: Floats | None) -> Floats:
+    def _expected(self, availability: Floats, actions: Actions, left: Floats | None) -> Floats:
         """The mean of `play`."""
         actions = actions.among(actions.transmitting)
         sent = Transmissions.of(actions)
@@ -69,7 +73,7 @@ class RadioSlots:
         actions = Actions(everyone.band, None, self.model.network.usual_controls())
         availability = self.model.network.schedule.spectra[0]
         if self.demand_cuts_rounds(availability, actions):
-            return SAMPLED_CELLS // self.model.users + 1
+            return self._rounds_for(everyone, availability) * self._slots_of_a_sampled_round
         if not self.model.by_slots:
             return 1
         typical = self.senders.typical(everyone, availability[None], self._slots_for(everyone, availability))
@@ -83,8 +87,7 @@ class RadioSlots:
     def _mean_of_rounds(
         self, sent: Transmissions, availability: Floats, actions: Actions, left: Floats | None
     ) -> Floats:
-        slots = self.slots if self.slots <= PLAYED_SLOTS else PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
-        draws = EvenDraws(power_of_two(SAMPLED_CELLS / slots / len(sent.user), FEWEST_ROUNDS, MOST_ROUNDS))
+        draws = EvenDraws(self._rounds_for(sent, availability))
         bands = np.unique(sent.band)
         luck = draws(bands, 1)[:, :, 0]
         free_slots = np.zeros((draws.rounds, self.model.bands), np.int64)
@@ -95,8 +98,9 @@ class RadioSlots:
         else:
             free_slots[:, bands] = np.floor(availability[bands] * self.slots + luck)
         fades = self._samples_fading(actions)
-        throughputs, _ = self._rounds(sent, actions, free_slots, left, draws, SLOTS_OF_A_SAMPLED_MEAN, fades)
-        return np.asarray(throughputs.mean(axis=0))
+        throughputs, drawn = self._rounds(sent, actions, free_slots, left, draws, SLOTS_OF_A_SAMPLED_MEAN, fades)
+        surplus = sent.by_user(drawn.usable - self._chances(sent, availability), self.model.users)
+        return np.clip(corrected_mean(throughputs, surplus), 0, self.model.demand)
 
     def _rounds(
         self,
@@ -118,9 +122,21 @@ class RadioSlots:
             slots = Slots(np.dstack((slots.sends, typical.sends)), np.dstack((slots.weights, weights)))
         return self.model.over_slots(actions, sent, _for_data(slots, sent, left), draws if fades else None), drawn
 
+    def _chances(self, sent: Transmissions, availability: Floats) -> Floats:
+        return np.asarray(availability[sent.band] * self.senders.idle(sent) * self.senders.alert)
+
     def _slots_for(self, sent: Transmissions, availability: Floats) -> int:
-        sends_in_a_slot = float((availability[sent.band] * self.senders.idle(sent)).sum()) * self.senders.alert
-        return power_of_two(SAMPLED_SENDS / max(sends_in_a_slot, 1e-9), FEWEST_SLOTS, MOST_SLOTS)
+        sends_in_a_slot = max(self._chances(sent, availability).sum(), 1e-9)
+        return power_of_two(SAMPLED_SENDS / sends_in_a_slot, FEWEST_SLOTS, MOST_SLOTS)
+
+    def _rounds_for(self, sent: Transmissions, availability: Floats) -> int:
+        sends_in_a_round = max(self._chances(sent, availability).sum(), 1e-9) * self._slots_of_a_sampled_round
+        return power_of_two(SENDS_IN_ROUNDS / sends_in_a_round, FEWEST_ROUNDS, MOST_ROUNDS)
+
+
+def _key_of(availability: Floats, actions: Actions, left: Floats | None) -> tuple[bytes | None, ...]:
+    arrays = availability, actions.band, actions.second_band, left, *map(actions.controls.get, sorted(actions.controls))
+    return tuple(None if each is None else np.asarray(each, np.float64).tobytes() for each in arrays)
 
 
 def _for_data(slots: Slots, sent: Transmissions, left: Floats | None) -> Slots:

@@ -62,6 +62,13 @@ def outcomes_of(chances: Floats, most: int) -> tuple[Bools, Floats]:
     return ways, weights
 
 
+def corrected_mean(values: Floats, controls: Floats) -> Floats:
+    """The mean of each column, less the part that a control variate explains whose true mean is 0."""
+    deviations = controls - controls.mean(axis=0)
+    slopes = (deviations * values).mean(axis=0) / ((deviations**2).mean(axis=0) + 1e-12)
+    return np.asarray(values.mean(axis=0) - slopes * controls.mean(axis=0))
+
+
 def power_of_two(wanted: float, least: int, most: int) -> int:
     """The size of a sample: the first power of 2 from `wanted` up, within the limits."""
     size = least
