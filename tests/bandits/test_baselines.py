@@ -55,7 +55,7 @@ def test_sic_mmab_counts_the_users_and_all_decode_the_same_sums(users, slots):
 
 def test_cfl_colours_a_lattice_and_stays():
     settings = {"groups.0": {"rule": "cfl", "count": 25}, "topology.kind": "lattice", "rounds": 400}
-    experiment = experiment_of("nine-bands", settings | {"spectrum.availability": [0.1, 0.5, 0.9, 0.0]})
+    experiment = experiment_of("nine-bands", settings | {"spectrum.availability": [0.1, 0.5, 0.9, 0.01]})
     band = whole_run(experiment).band[-50:]
     one, other = band[0][experiment.graph.edges.T]
     assert (one != other).all() and (band == band[0]).all()

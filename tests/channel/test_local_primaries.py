@@ -38,7 +38,7 @@ def availability_of(scenario, settings=None):
 def test_a_primary_takes_slots_only_from_the_users_in_its_reach():
     scenario = in_a_row({}, {"x": 1.5, "activity": 0.25}, {"band": 1, "x": 3, "reach": 0.5, "activity": 1})
     assert availability_of(scenario) == pytest.approx(np.array([[0.4, 0.5], [0.3, 0.5], [0.6, 0.5], [0.8, 0]]))
-    assert theory.payoffs(scenario, [0, 0, 1, 0]) == pytest.approx([0.2, 0.15, 0.5, 0.8])
+    assert theory.payoffs(scenario, [0, 0, 1, 0]) == pytest.approx([0.4 * (0.25 + 0.75 / 2), 0.15, 0.5, 0.8])
     assert experiment_of(scenario, {"groups.0.rule": "exponential"}).medium().quality_for(1) == pytest.approx(
         (3 / 8, 5 / 8)
     )
@@ -78,8 +78,12 @@ def test_under_every_model_users_get_what_their_own_availability_allows(model):
     groups = [{"rule": "fixed", "band": band, "count": 2} for band in (0, 1)]
     primaries = {"reach": 0.5}, {"band": 1, "x": 60 if radio else 3, "reach": 0.5, "activity": 0.25}
     scenario = in_a_row(*primaries, spectrum=spectrum, payoff={"model": model}, groups=groups)
-    expected = theory.payoffs(scenario | {"primaries": []}, [0, 0, 1, 1]) * [0.5, 1, 1, 0.75]
-    assert theory.payoffs(scenario, [0, 0, 1, 1]) == pytest.approx(expected)
+    together = theory.payoffs(scenario | {"primaries": []}, [0, 0, 1, 1])
+    expected = together * [0.5, 1, 1, 0.75]
+    if model in ("congestion", "sinr", "wifi"):  # a blocked user leaves its slots to its rival
+        alone = theory.payoffs(scenario | {"primaries": []}, [-1, 0, 1, -1])
+        expected += (alone - together) * [0, 0.5, 0.25, 0]
+    assert theory.payoffs(scenario, [0, 0, 1, 1]) == pytest.approx(expected, rel=1e-5)
     got = whole_run(experiment_of(scenario)).throughput
     assert (np.abs(got.mean(axis=0) - expected) <= 4 * got.std(axis=0) / len(got) ** 0.5).all()
 

@@ -65,7 +65,7 @@ def test_what_users_get_averages_to_what_they_expect(tables):
 
 
 @pytest.mark.parametrize(
-    ("model", "fading", "most"), [("sinr", "none", 0.05), ("sinr", "rayleigh", 0.05), ("wifi", "none", 1.5)]
+    ("model", "fading", "most"), [("sinr", "none", 0.05), ("sinr", "rayleigh", 0.05), ("wifi", "none", 1e-4)]
 )
 def test_a_link_gains_from_the_false_alarms_of_its_rivals(model, fading, most):
     scenario = {

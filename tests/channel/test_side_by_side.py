@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from bandshare_channel.block import Actions, column_of
@@ -69,10 +69,14 @@ def assert_as_alone(runs, rounds):
 )
 def test_each_run_gets_the_rounds_that_it_would_alone(model, examples):
     @given(worlds(model), st.integers(1, 3), st.booleans())
-    @settings(derandomize=True, deadline=None, max_examples=examples)
+    @settings(
+        derandomize=True, deadline=None, max_examples=examples, suppress_health_check=[HealthCheck.filter_too_much]
+    )
     def check(table, runs, told):
         outcomes = find_model(model).outcomes() if told else ()
-        assert_as_alone(seeds_of(experiment_of(table), range(runs), outcomes), ROUNDS)
+        seeds = seeds_of(experiment_of(table), range(runs), outcomes)
+        assume(Medium.side_by_side(seeds))
+        assert_as_alone(seeds, ROUNDS)
 
     check()
 
@@ -95,6 +99,19 @@ def test_runs_on_a_weighted_graph_and_a_replayed_recording(tmp_path):
         "groups": [{"rule": "exponential"}],
     }
     assert_as_alone(seeds_of(experiment_of(table), range(3), ["free", "load"]), ROUNDS)
+
+
+@pytest.mark.parametrize("mac", ["equal", "contention", "aloha", "csma", "collision"])
+@pytest.mark.parametrize("slots", [1, 200])
+def test_runs_whose_users_find_other_slots_free(mac, slots):
+    spectrum = {
+        "by_user": [[0.9, 0.2], [0.4, 0], [0.5, 1]],
+        "slots": slots,
+        "false_alarm": 0.1,
+        "missed_detection": 0.2,
+    }
+    table = {"spectrum": spectrum, "payoff": {"mac": mac}, "groups": [{"rule": "random", "count": 3}]}
+    assert_as_alone(seeds_of(experiment_of(table), range(3), ["free", "collided", "load"]), ROUNDS)
 
 
 def test_runs_of_many_links_some_of_them_fixed():

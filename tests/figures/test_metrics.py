@@ -63,7 +63,7 @@ def test_a_metric_that_cannot_work_is_refused(metric, words):
 
 def test_a_runs_rounds_are_judged_once_for_its_summary_and_its_page(play, monkeypatch):
     judged, judge = [], Observer.judge
-    monkeypatch.setattr(Observer, "judge", lambda self, block: judged.append(block.rounds) or judge(self, block))
+    monkeypatch.setattr(Observer, "judge", lambda *given: judged.append(given[1].rounds) or judge(*given))
     run = play(HOPPING)
     assert (sum(judged), (run.folder / "report.html").exists()) == (30, True)
 

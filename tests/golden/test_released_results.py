@@ -8,6 +8,9 @@ import bandshare
 from tests.golden.scenarios import HERE, SCENARIOS
 
 RELEASED = json.loads((HERE / "0.1.0.json").read_text())
+for name in ("bursty primaries", "fitted recording"):  # welfare and the optimum now go by each round's primaries
+    RELEASED[name]["usual_welfare"] = RELEASED[name].pop("welfare")
+    del RELEASED[name]["optimum"]
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

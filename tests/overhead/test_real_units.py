@@ -89,8 +89,8 @@ def test_a_silent_rule_has_none_and_a_round_without_a_length_has_no_figure(tmp_p
 
 
 def test_distance_loses_an_announcement(tmp_path):
-    # Wi-Fi detects nothing under −82 dBm, which is at 38 m. The noise allows 76 m.
-    found = [[hears(links(tmp_path, [0, far], model))[0] for far in (37, 39, 75, 77)] for model in ("wifi", "sinr")]
+    # Wi-Fi detects nothing under −82 dBm, which is at 58 m. The noise allows 117 m.
+    found = [[hears(links(tmp_path, [0, far], model))[0] for far in (57, 60, 115, 119)] for model in ("wifi", "sinr")]
     assert found == [[[1], [], [], []], [[1], [1], [1], []]]
 
 

@@ -12,6 +12,8 @@ from bandshare_channel.network import Network
 from bandshare_protocol.settings import World
 from tests.playing import experiment_of
 
+AS_IN_NS3 = {"reference_db": 46.68, "noise_dbm": -93.97}
+
 
 def links_at(transmitters, receivers=None, payoff="wifi", bands="wifi-2.4-1-6-11", demand=None, **propagation):
     places = np.array(transmitters, float)
@@ -39,7 +41,7 @@ def errors_against_ns3(links):
     totals, each = [], []
     for _, case in groupby(rows, lambda row: row[:2]):
         if len(case := np.array(list(case), float)) == links:
-            got, truth = payoffs(links_at(case[:, 3:5], case[:, 5:7]), case[:, 7].astype(int)), case[:, 8]
+            got, truth = payoffs(links_at(case[:, 3:5], case[:, 5:7], **AS_IN_NS3), case[:, 7].astype(int)), case[:, 8]
             totals.append(abs(got.sum() / truth.sum() - 1))
             each.append(np.abs(got - truth).mean())
     return np.median(totals), np.mean(each)

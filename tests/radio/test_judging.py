@@ -46,6 +46,12 @@ def wandering(network, with_second_bands):
     return rounds
 
 
+def collisions_by_load(game, spectrum, actions):
+    load, users = game.outcome("load", spectrum, actions), np.flatnonzero(actions.transmitting)
+    second = np.full(USERS, -1) if actions.second_band is None else actions.second_band
+    return sum(any(load[user, band] for band in (actions.band[user], second[user]) if band >= 0) for user in users)
+
+
 @pytest.mark.parametrize("model", ["sinr", "wifi"])
 @pytest.mark.parametrize("world", WORLDS)
 @pytest.mark.parametrize("with_second_bands", [False, True])
@@ -62,8 +68,7 @@ def test_many_rounds_at_once_are_judged_as_each_alone(model, world, with_second_
     assert judged.welfare.tolist() == np.sum(payoffs, axis=1).tolist()
     nash = [no_move_gains(game, *each, paid) for each, paid in zip(rounds, payoffs, strict=True)]
     assert judged.nash.tolist() == nash and set(nash) == {True, False}
-    loads = [game.outcome("load", *each)[np.arange(USERS), each[1].band] for each in rounds]
-    assert judged.collisions.tolist() == np.count_nonzero(loads, axis=1).tolist()
+    assert judged.collisions.tolist() == [collisions_by_load(game, *each) for each in rounds]
 
 
 @pytest.mark.parametrize("model", ["sinr", "wifi"])

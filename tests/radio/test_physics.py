@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,7 @@ from bandshare_channel.block import Actions
 from bandshare_channel.propagation import LIGHT, chance_of_sight, path_loss
 from bandshare_protocol.settings import Propagation
 from tests.playing import experiment_of
-from tests.radio.links import d2d_sums, errors_against_ns3, links_at, on, payoffs
+from tests.radio.links import AS_IN_NS3, d2d_sums, errors_against_ns3, links_at, on, payoffs
 
 MODELS = pytest.mark.parametrize("model", ["sinr", "wifi"])
 
@@ -24,6 +25,8 @@ def scattered(count, side):
     [
         ({"model": "free-space"}, LIGHT / 0.125, {100: 80.0460, 2000: 106.0666}),
         ({"reference_db": 40.045997, "exponent": 3}, 1e9, {0.2: 40.046, 10: 70.0460, 80: 97.1387}),
+        ({}, 2.4e9, {1: 40.052, 10: 75.052}),
+        ({}, 5.15e9, {1: 46.684}),
         ({"model": "umi-los"}, 5e9, {10: 69.8591, 100: 88.4122, 1000: 119.3114}),
         ({"model": "umi-nlos"}, 5e9, {10: 76.7563, 100: 107.9432}),
         ({"model": "enterprise"}, 5e9, {10: 66.425, 20: 76.961}),
@@ -32,6 +35,35 @@ def scattered(count, side):
 )
 def test_path_loss_has_the_reference_values(keys, hertz, losses):
     assert path_loss(Propagation(**keys), hertz, np.array([*losses])) == pytest.approx([*losses.values()], abs=6e-4)
+
+
+def test_the_default_loss_is_that_of_the_middle_of_the_bands():
+    losses = [-10 * np.log10(links_at([[0, 0]], [[0, 1]], **keys).gains.own[0]) for keys in ({}, {"frequency": 5.15e9})]
+    assert losses == pytest.approx([40.18, 46.68], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("keys", "noise_dbm"),
+    [({}, [-93.965, -84.934]), ({"noise_figure_db": 4}, [-96.965, -87.934]), ({"noise_dbm": -90}, [-90, -90])],
+)
+def test_the_noise_follows_each_bands_width_unless_it_is_given(keys, noise_dbm):
+    bands = [[5170e6, 5190e6], [5490e6, 5650e6]]
+    network = links_at([[0, 0]], [[0, 10]], "sinr", bands, reference_db=50, exponent=4, **keys)
+    shannon = np.array([20, 160]) * np.log2(1 + 10 ** ((20 - 90 - np.array(noise_dbm)) / 10))
+    assert [payoffs(network, band)[0] for band in (0, 1)] == pytest.approx(shannon, rel=1e-4)
+    assert network.game.outcome("interference_dbm", np.ones(2), on(network))[0] == pytest.approx(noise_dbm, abs=0.01)
+
+
+def test_a_wifi_link_has_a_lower_rate_in_the_noise_of_a_wider_band():
+    bands = [[5170e6, 5190e6], [5490e6, 5650e6]]
+    thermal, given = (links_at([[0, 0]], [[0, 30]], bands=bands, **keys) for keys in ({}, {"noise_dbm": -93.965}))
+    assert payoffs(thermal, 0) == payoffs(given, 0) and payoffs(thermal, 1) < 0.8 * payoffs(given, 1)
+
+
+@pytest.mark.parametrize("keys", [{"noise_dbm": -90, "noise_figure_db": 5}, {"reference_db": 40, "frequency": 5e9}])
+def test_a_key_that_another_would_override_is_refused(keys):
+    with pytest.raises(ValueError, match="Remove one of the two"):
+        Propagation(**keys)
 
 
 def test_a_wall_costs_seven_decibels():
@@ -52,7 +84,7 @@ def test_shadowing_is_one_normal_draw_for_each_pair_of_places():
 
 
 def test_sinr_follows_the_formula_and_far_links_change_it_by_under_a_ten_thousandth():
-    network, bands = links_at(scattered(400, 30_000), payoff="sinr", bands="wifi-2.4"), np.arange(400) % 11
+    network, bands = links_at(scattered(400, 30_000), payoff="sinr", bands="wifi-2.4", **AS_IN_NS3), np.arange(400) % 11
     received = 100 * network.gains.matrix() * np.maximum(0, 1 - np.abs(bands - bands[:, None]) / 4)
     signal = np.diag(received)
     exact = 20 * np.log2(1 + signal / (10**-9.397 + received.sum(axis=1) - signal))
@@ -65,10 +97,11 @@ def test_d2d_has_the_reference_sums():
 
 
 def test_wifi_links_take_turns():
-    assert payoffs(links_at([[0, 0]])) == pytest.approx([30.5], abs=0.05)
-    assert payoffs(links_at([[0, 0]], [[0, 39]])) == [0]  # −82.4 dBm
+    ns3_links = partial(links_at, **AS_IN_NS3)
+    assert payoffs(ns3_links([[0, 0]])) == pytest.approx([30.5], abs=0.05)
+    assert payoffs(ns3_links([[0, 0]], [[0, 39]])) == [0]  # −82.4 dBm
     assert payoffs(links_at([[0, 0]] * 2)) == pytest.approx([15.5] * 2, abs=1)
-    assert payoffs(links_at([[0, 0], [30, 0], [60, 0]])) == pytest.approx([27.6, 4.1, 27.6], abs=2)
+    assert payoffs(ns3_links([[0, 0], [30, 0], [60, 0]])) == pytest.approx([27.6, 4.1, 27.6], abs=2)
     assert 20 < payoffs(links_at([[0, 0]] * 20)).sum() < 30
 
 

@@ -12,13 +12,15 @@ from bandshare import Action, Rule
 
 class Listener(Rule):
     needs = ("sinr_db", "signal_dbm", "interference_dbm", "neighbour_dbm", "load", "collided")
+    silent = False
 
     def choose(self, seen):
         assert len(seen.neighbour_dbm) == len(self.neighbours) > 0 and len(self.band_edges) == self.bands
         assert abs(seen.signal_dbm - seen.interference_dbm[seen.band] - seen.sinr_db) < 0.02
-        assert seen.collided == (seen.load[seen.band] > 0)
+        assert seen.collided == (seen.load[seen.band] > 0 and not self.silent)
         band = min(range(self.bands), key=seen.interference_dbm.__getitem__)
-        return Action(band, power_dbm=self.rng.choice(self.controls["power_dbm"]), silent=self.rng.random() < 0.3)
+        self.silent = self.rng.random() < 0.3
+        return Action(band, power_dbm=self.rng.choice(self.controls["power_dbm"]), silent=self.silent)
 """
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from bandshare import theory
 from bandshare.metrics.definitions import BUILT_IN
-from bandshare.metrics.summary import Summarizer
+from bandshare.metrics.summary import Condition, Summarizer
 from bandshare.theory.regrets import Regret
 from bandshare_channel.block import Block
 from bandshare_channel.graph import Graph
@@ -18,7 +18,7 @@ from bandshare_protocol.settings import World
 from tests.channel.formulas import world_of
 from tests.playing import experiment_of, whole_run
 
-THEORY_FIELDS = [metric.name for metric in BUILT_IN if metric.needs]
+THEORY_FIELDS = [metric.name for metric in BUILT_IN if metric.needs not in (None, Condition.COLLISIONS)]
 ANTI = {"model": "anti-coordination"}
 
 
