@@ -6,6 +6,7 @@ import bandshare
 from tests.golden.scenarios import HERE
 
 WEIGHTED = {"topology": {"kind": "file", "path": str(HERE / "weighted.csv")}, "groups.0.count": 6}
+REPLAY_OF_THIRDS = {"spectrum": {"slots": 10}, "recording": {"path": str(HERE / "busy.csv"), "sweeps_per_round": 3}}
 SHORT = {"rounds": 5}
 
 
@@ -15,6 +16,7 @@ SHORT = {"rounds": 5}
         ("network2", WEIGHTED, 'topology.weight: .* topology.weight = ""'),
         ("graphical", {"payoff.mac": "csma"}, "payoff.mac: only the congestion model"),
         ("graphical", {"spectrum.burst": [9, 9, 9]}, "spectrum.burst: expected feedback hides"),
+        ("network2", REPLAY_OF_THIRDS, "spectrum.slots: a round's 3 scans do not fit into 10"),
         ("network2", {"groups.0.sensing": True}, "groups.0.sensing: lastra does not use"),
         ("graphical", {"groups.0.jam_at": 40}, "groups.0.jam_at: .* sensing = true"),
     ],
