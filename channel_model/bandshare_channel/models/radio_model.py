@@ -85,20 +85,20 @@ class RadioModel(Model):
     def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:
         """`left` is each user's share of the round that announcements leave for data."""
         if actions.band.ndim > 1:
-            if left is None and not any(
-                self.is_sampled(*each) for each in self._rounds_in_doubt(availability, actions)
-            ):
-                return self.at_once(availability, actions, None)
-            lefts = [None] * len(availability) if left is None else left
-            return np.array([self.expected(availability[at, 0], actions[at], each) for at, each in enumerate(lefts)])
+            return self._expected_in_rounds(availability, actions, left)
         if self.is_sampled(availability, actions):
             return self.slot_by_slot.expected(availability, actions, left)
         if left is not None:
             availability = availability * (1 - self.false_alarm) * left[:, None]
         return self.at_once(availability, actions, None)
 
-    def _rounds_in_doubt(self, availability: Floats, actions: Actions) -> Iterator[tuple[Floats, Actions]]:
-        return ((availability[at, 0], actions[at]) for at in range(len(availability) * self.may_sample))
+    def _expected_in_rounds(self, availability: Floats, actions: Actions, left: Floats | None) -> Floats:
+        rounds = range(len(availability))
+        if left is not None:
+            return np.array([self.expected(availability[at, 0], actions[at], left[at]) for at in rounds])
+        if self.may_sample and any(self.is_sampled(availability[at, 0], actions[at]) for at in rounds):
+            return np.array([self.expected(availability[at, 0], actions[at]) for at in rounds])
+        return self.at_once(availability, actions, None)
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         if self.by_slots:

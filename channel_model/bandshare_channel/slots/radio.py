@@ -24,7 +24,8 @@ TOLERATED_SPREAD = 0.02
 
 class RadioSlots:
     def __init__(self, model: "RadioModel") -> None:
-        self.model, self.senders = model, Senders(model.network)
+        self.model = model
+        self.senders = Senders(model.network)
         self.slots = model.slots
         self._slots_of_a_sampled_round = (
             self.slots if self.slots <= PLAYED_SLOTS else PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
