@@ -3,9 +3,11 @@
     python -m tests.soak --faults 100 --arenas launcher lab docker limits
 
 After a named error, the rounds that were kept must be right, and --resume must finish the run with the right digest.
+Then the laws in tests/laws meet scenarios from a fresh seed.
 """
 
 import argparse
+import os
 import random
 import re
 import signal
@@ -182,11 +184,22 @@ def trial(seed, arena):
         return fault, f"named error, then resumed to the right digest: {summary['reason']:.70}"
 
 
+def laws_hold(factor, seed):
+    print(
+        f"The laws, on seed {seed}. To repeat: scripts/soak --faults 0 --laws {factor} --laws-seed {seed}", flush=True
+    )
+    environment = os.environ | {"LAWS_SEED": str(seed), "LAWS_FACTOR": str(factor)}
+    command = [sys.executable, "-m", "pytest", "--quiet", Path(__file__).with_name("laws")]
+    return subprocess.run(command, env=environment, check=False).returncode == 0
+
+
 def main():
     parser = argparse.ArgumentParser("python -m tests.soak", description=__doc__.splitlines()[0])
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--arenas", nargs="+", choices=ARENAS, default=list(ARENAS))
+    parser.add_argument("--laws", type=int, default=25, help="times the test command's examples, or 0 for none")
+    parser.add_argument("--laws-seed", type=int, default=random.randrange(1, 10**9), help="by default a fresh one")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore Ctrl-C
     options, endings = parser.parse_args(), Counter()
     for seed in range(options.first_seed, options.first_seed + options.faults):
@@ -198,7 +211,8 @@ def main():
         endings[ending.partition(":")[0]] += 1
         print(f"{seed:4} {arena:9}{fault:50}{ending}", flush=True)
     print(dict(endings))
-    sys.exit(bool(endings["FAILED"]))
+    lawful = not options.laws or laws_hold(options.laws, options.laws_seed)
+    sys.exit(bool(endings["FAILED"]) or not lawful)
 
 
 if __name__ == "__main__":

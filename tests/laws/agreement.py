@@ -1,0 +1,79 @@
+"""Holds a case's run against the simulator, round by round."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from tests.laws import simulator
+from tests.laws.law import RARE_EVENTS, STANDARD_ERRORS, assert_near, product_error, show
+from tests.laws.playing import play
+from tests.laws.worlds import links_in, spectra_of, world_of
+
+SLOTS_SIMULATED = 12_000
+"""For each distinct round."""
+
+
+class Simulated:
+    """The simulator's mean and variance of a figure, for each round of a run."""
+
+    def __init__(self, rounds, trials):
+        self.trials = trials
+        self.mean = np.zeros(rounds)
+        self.variance = np.zeros(rounds)
+        self.greatest = np.zeros(rounds)
+        self.stretches = []
+
+    def add(self, alike, values, drawn):
+        """`values` has one for each trial, and stands for all the rounds in `alike`."""
+        self.mean[alike] = values.mean()
+        self.variance[alike] = values.var()
+        self.greatest[alike] = max(values.max(), 1) if drawn else 0
+        self.stretches.append(alike)
+
+    def check_expected(self, what, got, allowed):
+        error = STANDARD_ERRORS * np.sqrt(self.variance / self.trials) + RARE_EVENTS * self.greatest / self.trials
+        assert_near(what, got, self.mean, error + allowed)
+
+    def check_measured(self, what, got, allowed):
+        """Rounds that are alike are compared by their mean, and so is the whole run."""
+        for rounds in [*self.stretches, list(range(len(got)))]:
+            weight = 1 / len(rounds) + 1 / self.trials
+            error = STANDARD_ERRORS * np.sqrt(self.variance[rounds].mean() * weight)
+            error += RARE_EVENTS * self.greatest[rounds].max() * weight
+            where = f"{what}, over {len(rounds)} rounds from {rounds[0]}"
+            assert_near(where, got[rounds].mean(), self.mean[rounds].mean(), error + allowed[rounds].mean())
+
+
+def distinct_rounds(case, played):
+    rounds = defaultdict(list)
+    for round_, spectrum in enumerate(spectra_of(case)[: played.summary["rounds"]]):
+        rounds[spectrum, links_in(played, round_)].append(round_)
+    return rounds
+
+
+def check_against_the_simulator(case):
+    case = case.changed({"peer_links.physical": None})  # the simulator plays no announcements
+    show(case)
+    played = play(case)
+    world = world_of(case, played)
+    rounds = played.summary["rounds"]
+    trials = SLOTS_SIMULATED // world.slots
+    welfare = Simulated(rounds, trials)
+    throughputs = [Simulated(rounds, trials) for _ in case.users]
+    collisions = np.zeros(rounds)
+    for (spectrum, links), alike in distinct_rounds(case, played).items():
+        dice = simulator.Dice([case.get("seed"), alike[0]], trials)
+        earned = simulator.play_round(world, spectrum, links, dice)
+        welfare.add(alike, earned[:, played.counted].sum(axis=1), dice.thrown)
+        for user, throughput in enumerate(throughputs):
+            throughput.add(alike, earned[:, user], dice.thrown)
+        collisions[alike] = len(simulator.collided(world, links) & set(played.counted))
+
+    allowed = product_error(case) * sum(throughput.mean for throughput in throughputs)
+    welfare.check_expected("welfare", played.welfare, allowed)
+    for user, throughput in enumerate(throughputs):
+        check = throughput.check_expected if case.tells_expected else throughput.check_measured
+        check(f"throughput of user {user}", played.throughput[:, user], allowed)
+    assert_near("collisions", played.collisions, collisions, 0)
+    rounds_left = case.get("rounds") - rounds  # after the stop rule, the last round counts again for each of these
+    assert played.summary["collisions"] == collisions.sum() + rounds_left * collisions[-1]

@@ -1,0 +1,70 @@
+"""A user's own rules and channel model. Every drawn scenario gets a copy of this file."""
+
+import numpy as np
+from pydantic import Field
+
+from bandshare import Action, Control, Model, Rule
+
+
+class Scripted(Rule):
+    """Goes round its lists whatever happens, so that two scenarios can be compared round by round."""
+
+    needs = ()
+
+    class Parameters(Rule.Parameters):
+        bands: list[int]
+        second_bands: list[int] = Field(default_factory=list, description="For each of `bands`, another or -1.")
+        powers: list[int] = Field(default_factory=list)
+        silences: list[int] = Field(default_factory=list)
+
+    def start(self):
+        self.turn = 0
+        return self.move()
+
+    def choose(self, seen):
+        self.turn += 1
+        return self.move()
+
+    def move(self):
+        script = self.parameters
+        band = self.now(script.bands)
+        if script.second_bands and self.now(script.second_bands) >= 0:
+            return band, self.now(script.second_bands)
+        if script.silences:
+            return Action(band, power_dbm=self.now(script.powers), silent=self.now(script.silences))
+        if script.powers:
+            return Action(band, power_dbm=self.now(script.powers))
+        return band
+
+    def now(self, values):
+        return values[self.turn % len(values)]
+
+
+class Talker(Scripted):
+    talks = True
+
+
+class Restless(Rule):
+    """Stays while it earns something. Where primaries stay too, it earns more than the mean availability gives."""
+
+    needs = ()
+
+    def choose(self, seen):
+        if seen.throughput > 0:
+            return seen.band
+        return (seen.band + 1) % self.bands
+
+
+class Shouting(Model):
+    """Neighbours on one band share it by their powers."""
+
+    controls = {"power_dbm": Control(default=20, low=0, high=30)}  # noqa: RUF012
+
+    def expected(self, availability, actions):
+        voice = (1 + actions.controls["power_dbm"]) * actions.on_air
+        payoffs = np.zeros(self.users)
+        for user in np.flatnonzero(actions.on_air):
+            band = actions.band[user]
+            din = sum(voice[other] for other in self.graph.neighbours(user) if actions.band[other] == band)
+            payoffs[user] = availability[band] * voice[user] / (5 + voice[user] + din)
+        return payoffs

@@ -1,0 +1,87 @@
+"""Plays a case through bandshare's public interface, and reads the result into arrays."""
+
+import json
+import shutil
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import bandshare
+
+ABSENT = -1
+
+
+@dataclass
+class Played:
+    run: bandshare.Run
+    """Its folder is gone, so only what has been read from it can be used."""
+    summary: dict
+    metrics: pd.DataFrame
+    graph: nx.Graph
+    groups: list
+    """The table of each user's group."""
+    columns: dict
+    """Those of the rounds, as [round, user]."""
+
+    @property
+    def throughput(self):
+        return self.columns["throughput"]
+
+    @property
+    def welfare(self):
+        return self.metrics["welfare"].to_numpy()
+
+    @property
+    def collisions(self):
+        """In each round. The metric is their running total."""
+        return np.diff(self.metrics["collisions"], prepend=0)
+
+    @property
+    def first_user(self):
+        """Of the first group. It need not be user 0, if another group picks its users by their degree."""
+        return self.run.users["group"].argmin()
+
+    @property
+    def counted(self):
+        """The users whom the metrics count."""
+        return [user for user, group in enumerate(self.groups) if group["rule"] != "fixed"]
+
+
+def texts_of(case):
+    """Its files by name. The scenario has a line for each table, which keeps a failure's report short."""
+    lines = [f"{key} = {json.dumps(value, separators=(', ', ' = '))}\n" for key, value in case.scenario().items()]
+    return {"case.toml": "".join(lines), **case.files()}
+
+
+@contextmanager
+def written(case):
+    """The path of its scenario, in a folder that has all that it needs."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(Path(__file__).with_name("own_code.py"), scratch)
+        for name, text in texts_of(case).items():
+            Path(scratch, name).write_text(text)
+        yield Path(scratch, "case.toml")
+
+
+def play(case, on="memory"):
+    with written(case) as path:
+        run = bandshare.run(path, on=on, out=path.with_name("run"), progress=False)
+        tables = case.scenario()["groups"]
+        groups = [tables[group] for group in run.users["group"]]
+        return Played(run, run.summary, run.metrics, run.graph, groups, _columns(run))
+
+
+def _columns(run):
+    rows = run.rounds
+    shape = (run.summary["rounds"], len(run.users))
+    columns = {}
+    for name in rows.columns.drop(["round", "user", "name"]):
+        absent = ABSENT if name in ("band", "second_band") else 0.0
+        columns[name] = np.full(shape, absent)
+        columns[name][rows["round"], rows["user"]] = rows[name].fillna(absent)
+    return columns

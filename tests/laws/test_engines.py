@@ -1,0 +1,144 @@
+"""One seed gives one result: on every engine, in both environments, and for a rule under either of two labels."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bandshare
+from tests.laws.case import MODELS
+from tests.laws.law import law, show
+from tests.laws.playing import ABSENT, play, written
+from tests.laws.strategy import cases
+
+SEEDS = 3
+FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
+OF_A_SCRIPT = ("bands", "second_bands", "powers", "silences")
+
+
+def on_each_seed(case):
+    return [play(case.changed({"seed": case.get("seed") + seed})) for seed in range(SEEDS)]
+
+
+def assert_row_is_the_run(row, played):
+    assert row["digest"] == played.summary["digest"]
+    for name in FIGURES:
+        figures = np.array([row.get(name), played.summary[name]], float)  # null becomes NaN
+        assert figures[0] == pytest.approx(figures[1], rel=1e-9, nan_ok=True), name
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
+@law(examples=5)
+@given(case=cases())
+def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
+    """Compiled, it plays the seeds side by side."""
+    if compiled:
+        for user in case.users:
+            user.group.pop("period", None)  # clocks are always interpreted
+            user.group.pop("phase", None)
+    show(case)
+    with written(case) as path:
+        sweep = bandshare.sweep(path, SEEDS, out=path.with_name("sweep"), workers=1, compiled=compiled, progress=False)
+        rows = sweep.runs.sort_values("seed").to_dict("records")
+        (way,) = sweep.summary["played"]
+    assert way["compiled"] == (SEEDS if compiled else 0), way["reason"]
+    for row, played in zip(rows, on_each_seed(case), strict=True):
+        assert_row_is_the_run(row, played)
+
+
+@law(examples=3)
+@given(cases())
+def test_processes_play_as_memory_does(case):
+    show(case)
+    assert_row_is_the_run(play(case, on="processes").summary, play(case))
+
+
+@law(examples=5)
+@given(cases())
+def test_twin_contenders_get_equal_results(case):
+    """Each inherits the first group's clock, demand and controls, so both also equal the scenario itself."""
+    first = case.users[0].group
+    own_keys = {key: first[key] for key in ("rule", "announce", *OF_A_SCRIPT) if key in first}
+    contest = case.changed({"contenders": [own_keys | {"label": label} for label in ("one", "other")]})
+    show(contest)
+    with written(contest) as path:
+        comparison = bandshare.compare(path, runs=2, out=path.with_name("contest"), workers=1, progress=False)
+        rows = comparison.runs.query(f"seed == {case.get('seed')}").to_dict("records")
+    played = play(case)
+    assert len(rows) == 2
+    for row in rows:
+        assert_row_is_the_run(row, played)
+
+
+def with_a_learner(case):
+    """The case, with user 0 limited to what an environment's action can say; and the same with a learner for it."""
+    case = case.changed()
+    group = case.users[0].group
+    for key in ("period", "phase", "second_bands"):
+        group.pop(key, None)
+    case.users[0].group = group | {"sensing": False}  # a group of its own, even if user 1 is like it
+    learning = case.changed()
+    learning.users[0].group = {key: group[key] for key in group.keys() - {*OF_A_SCRIPT, "sensing"}}
+    learning.users[0].group["rule"] = "external"
+    return case, learning
+
+
+def recorded_action(played, round_, controls):
+    """What the first group's user did, as a member of the action space."""
+    user = played.first_user
+    band = played.columns["band"][round_, user]
+    if all(len(values) == 1 for values in controls.values()):
+        return max(band, 0)
+    if band == ABSENT:
+        return [0] * (1 + len(controls))
+    return [band, *(list(values).index(played.columns[name][round_, user]) for name, values in controls.items())]
+
+
+def recorded_rewards(played):
+    """By round, for those in which the first group's user was on the air."""
+    user = played.first_user
+    rewards = played.columns.get("net_throughput", played.throughput)[:, user]
+    return {round_: rewards[round_] for round_ in np.flatnonzero(played.columns["band"][:, user] != ABSENT).tolist()}
+
+
+def parallel_rewards(env, played):
+    rewards = {}
+    _, infos = env.reset(seed=played.summary["seed"])
+    while env.agents:
+        round_ = infos["learner_0"]["round"]
+        action = recorded_action(played, round_, env.controls["learner_0"])
+        _, earned, _, _, infos = env.step({"learner_0": action})
+        rewards[round_] = earned["learner_0"]
+    return rewards
+
+
+def vector_rewards(envs, runs, controls):
+    """Those of each copy's first episode."""
+    rewards = [{} for _ in runs]
+    _, infos = envs.reset(seed=runs[0].summary["seed"])
+    playing = np.ones(len(runs), bool)
+    while playing.any():
+        rounds = np.where(playing, infos["round"], 0).tolist()
+        acting = playing & infos["on_air"]
+        actions = [recorded_action(played, round_, controls) for played, round_ in zip(runs, rounds, strict=True)]
+        _, earned, terminated, truncated, infos = envs.step(np.array(actions))
+        for copy in np.flatnonzero(acting):
+            rewards[copy][rounds[copy]] = earned[copy]
+        playing &= ~(terminated | truncated)
+    return rewards
+
+
+@pytest.mark.parametrize("model", MODELS)
+@law(examples=5)
+@given(data=st.data())
+def test_the_environments_reward_a_learner_as_a_run_pays_its_rule(model, data):
+    """The vector environment plays its copies side by side."""
+    case, learning = with_a_learner(data.draw(cases([model])))
+    show(case)
+    runs = on_each_seed(case)
+    wanted = [recorded_rewards(played) for played in runs]
+    with written(learning) as path:
+        env = bandshare.parallel_env(path)
+        assert [parallel_rewards(env, played) for played in runs] == wanted
+        envs = bandshare.vector_env(path, copies=SEEDS)
+        assert vector_rewards(envs, runs, env.controls["learner_0"]) == wanted

@@ -1,0 +1,107 @@
+"""What must hold under every model, whatever its formula."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.laws.case import CONGESTION, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.checks import (
+    assert_equal_means,
+    assert_same_payoffs,
+    check_last_user_is_as_if_absent,
+    check_mean_throughput_is_welfare,
+    check_one_winner,
+)
+from tests.laws.law import law, show
+from tests.laws.playing import play
+from tests.laws.strategy import SCRIPTED, cases
+from tests.laws.variants import (
+    with_a_twin,
+    with_bands_in_order,
+    with_last_user,
+    with_last_user_blocked,
+    with_users_in_order,
+)
+
+LONG = 240
+"""Rounds, for a law about means."""
+every_model = pytest.mark.parametrize("model", MODELS)
+
+
+def comparable(models, **options):
+    """Cases whose variants can be compared round by round: nobody learns, and no stop rule ends one of them early."""
+    return cases(models, learning=False, **options).map(lambda case: case.changed({"stop": None}))
+
+
+@every_model
+@law(examples=14)
+@given(data=st.data())
+def test_mean_throughput_is_welfare(model, data):
+    check_mean_throughput_is_welfare(data.draw(cases([model], rounds=LONG)))
+
+
+@every_model
+@law(examples=8)
+@given(data=st.data())
+def test_twins_get_equal_throughputs(model, data):
+    case = with_a_twin(data.draw(cases([model], rounds=LONG, learning=False, seeded_users=False)))
+    show(case)
+    assert_equal_means("the twins' throughputs", case, lambda played: played.throughput[:, [0, -1]].T)
+
+
+@every_model
+@law(examples=8)
+@given(data=st.data())
+def test_a_blocked_user_is_as_an_absent_one(model, data):
+    check_last_user_is_as_if_absent(with_last_user_blocked(data.draw(comparable([model], seeded_users=False))))
+
+
+@pytest.mark.parametrize("model", RADIO_MODELS)
+@law(examples=8)
+@given(data=st.data())
+def test_a_silent_user_is_as_an_absent_one(model, data):
+    case = data.draw(comparable([model], seeded_users=False))
+    silent = {"rule": SCRIPTED, "bands": list(range(case.bands)), "powers": [20], "silences": [1]}
+    check_last_user_is_as_if_absent(with_last_user(case, silent))
+
+
+@every_model
+@law(examples=8)
+@given(data=st.data())
+def test_renumbering_users_changes_no_expected_payoff(model, data):
+    case = data.draw(comparable([model], seeded_users=False))
+    order = data.draw(other_orders(len(case.users)))
+    show(case)
+    assert_same_payoffs(case, play(case), play(with_users_in_order(case, order)), users=np.argsort(order))
+
+
+@every_model
+@law(examples=8)
+@given(data=st.data())
+def test_renumbering_bands_changes_no_expected_payoff(model, data):
+    case = data.draw(comparable([model], least_bands=2))
+    if case.has_bursts:  # each band's number would draw other bursts, by which its rounds are judged
+        case = case.changed({"recording.use": "replay"} if case.scans else {"spectrum.burst": None})
+    order = data.draw(other_orders(case.bands))
+    show(case)
+    assert_same_payoffs(case, play(case), play(with_bands_in_order(case, order)))
+
+
+def other_orders(count):
+    return st.sampled_from(list(permutations(range(count)))[1:])
+
+
+@law(examples=40)
+@given(cases([CONGESTION], rounds=60))
+def test_a_slot_has_one_winner_among_users_who_all_interfere(case):
+    check_one_winner(case)
+
+
+@law(examples=4)
+@given(cases([OWN_MODEL]))
+def test_a_model_that_defines_no_collision_has_none_to_count(case):
+    show(case)
+    assert play(case).summary["collisions"] is None

@@ -1,0 +1,32 @@
+"""The graph games and sinr agree with a simulator that plays slot by slot."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.laws import path_loss, simulator
+from tests.laws.agreement import check_against_the_simulator
+from tests.laws.case import ANTI_COORDINATION, CONGESTION
+from tests.laws.law import law
+from tests.laws.strategy import cases
+
+
+@pytest.mark.parametrize("model", [CONGESTION, ANTI_COORDINATION, "sinr"])
+@law(examples=25)
+@given(data=st.data())
+def test_throughput_welfare_and_collisions_are_the_simulators(model, data):
+    check_against_the_simulator(data.draw(cases([model], rounds=120, learning=False)))
+
+
+@pytest.mark.parametrize("module", [simulator, path_loss])
+def test_the_simulator_imports_nothing_of_the_product(module):
+    imported = set()
+    for node in ast.walk(ast.parse(Path(module.__file__).read_text())):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name for alias in node.names}
+        if isinstance(node, ast.ImportFrom):
+            imported.add(node.module)
+    assert imported <= {"dataclasses", "itertools", "math", "numpy", "typing"}

@@ -1,0 +1,70 @@
+"""Cases that differ from a given one in a way whose effect a law knows."""
+
+import copy
+
+import numpy as np
+
+from tests.laws.case import GAINS
+
+
+def with_users_in_order(case, order):
+    """User i of the new case is user order[i] of the old one."""
+    other = case.changed()
+    other.users = [copy.deepcopy(case.users[user]) for user in order]
+    if case.pairs:
+        other.pairs = [[case.pairs[receiver][sender] for sender in order] for receiver in order]
+    return other
+
+
+def with_a_twin(case):
+    """A further user is in every way like user 0: in its place, its rivals, its primaries and its choices."""
+    other = with_users_in_order(case, [*range(len(case.users)), 0])
+    if case.pairs and GAINS not in case.files():
+        other.pairs[0][-1] = other.pairs[-1][0] = 1
+    return other
+
+
+def with_last_user(case, group):
+    other = case.changed()
+    other.users[-1].group = group
+    return other
+
+
+def with_last_user_blocked(case):
+    """Primaries that are always busy stand at its place. If it has none, its row of spectrum.by_user is 0."""
+    last = case.users[-1]
+    if last.place and not last.availability:
+        x, y = last.place
+        blockers = [{"band": band, "activity": 1, "reach": 0.1, "x": x, "y": y} for band in range(case.bands)]
+        return case.changed({"primaries": case.get("primaries", []) + blockers})
+    usual = case.get("spectrum.availability", [0.5] * case.bands)
+    other = case.changed(dict.fromkeys(["spectrum.availability", "spectrum.burst", "changes", "recording"]))
+    other.scans = []
+    for user in other.users:
+        user.availability = user.availability or usual
+    other.users[-1].availability = [0.0] * case.bands
+    # A band that is never free for anybody has a common primary, which does not keep users from colliding.
+    other.users[0].availability = [free or 0.3 for free in other.users[0].availability]
+    return other
+
+
+def with_bands_in_order(case, order):
+    """Band i of the new case is band order[i] of the old one."""
+    new_number = dict(enumerate(np.argsort(order).tolist())) | {-1: -1}
+
+    def reordered(values):
+        return values and [values[band] for band in order]
+
+    other = case.changed({"spectrum.bands": reordered(case.edges)})
+    other.scans = [reordered(scan) for scan in case.scans]
+    for table in [other.tables["spectrum"], *other.get("changes", [])]:
+        for key in table.keys() & {"availability", "burst"}:
+            table[key] = reordered(table[key])
+    for user in other.users:
+        user.availability = reordered(user.availability)
+        for key in user.group.keys() & {"bands", "second_bands"}:
+            user.group[key] = [new_number[band] for band in user.group[key]]
+    for table in [*(user.group for user in other.users), *other.get("primaries", [])]:
+        if "band" in table:
+            table["band"] = new_number[table["band"]]
+    return other
