@@ -185,9 +185,7 @@ def trial(seed, arena):
 
 
 def laws_hold(factor, seed):
-    print(
-        f"The laws, on seed {seed}. To repeat: scripts/soak --faults 0 --laws {factor} --laws-seed {seed}", flush=True
-    )
+    print(f"The laws. To repeat them: scripts/soak --faults 0 --laws {factor} --laws-seed {seed}", flush=True)
     environment = os.environ | {"LAWS_SEED": str(seed), "LAWS_FACTOR": str(factor)}
     command = [sys.executable, "-m", "pytest", "--quiet", Path(__file__).with_name("laws")]
     return subprocess.run(command, env=environment, check=False).returncode == 0

@@ -55,13 +55,20 @@ class Restless(Rule):
         return (seen.band + 1) % self.bands
 
 
-class Shouting(Model):
-    """Neighbours on one band share it by their powers."""
+class RestlessTwin(Restless):
+    pass
 
-    controls = {"power_dbm": Control(default=20, low=0, high=30)}  # noqa: RUF012
+
+class Shouting(Model):
+    """Neighbours on one band share it by their powers and efforts."""
+
+    controls = {  # noqa: RUF012
+        "power_dbm": Control(default=20, low=0, high=30),
+        "effort": Control(default=1, low=1, high=5),
+    }
 
     def expected(self, availability, actions):
-        voice = (1 + actions.controls["power_dbm"]) * actions.on_air
+        voice = (1 + actions.controls["power_dbm"]) * actions.controls["effort"] * actions.on_air
         payoffs = np.zeros(self.users)
         for user in np.flatnonzero(actions.on_air):
             band = actions.band[user]

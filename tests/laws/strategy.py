@@ -245,6 +245,8 @@ class _Drawing:
         group = _given(rule=rule, join=self.sometimes(self.rounds // 4), leave=self.sometimes(self.rounds * 3 // 4))
         if self.is_radio:
             group |= _given(demand_mbps=self.sometimes(8, 60))
+        if self.model == OWN_MODEL:
+            group |= self.one_of({}, {"effort": 3}, {"effort": [4, 2]})
         if rule == "fixed":
             group["band"] = self.one_of(*range(self.bands))
             if self.is_radio:

@@ -9,7 +9,7 @@ import bandshare
 from tests.laws.case import MODELS
 from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
-from tests.laws.strategy import cases
+from tests.laws.strategy import RESTLESS, cases
 
 SEEDS = 3
 FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
@@ -53,19 +53,21 @@ def test_processes_play_as_memory_does(case):
     assert_row_is_the_run(play(case, on="processes").summary, play(case))
 
 
-@law(examples=5)
-@given(cases())
-def test_twin_contenders_get_equal_results(case):
+@pytest.mark.parametrize("model", MODELS)
+@law(examples=2)
+@given(data=st.data())
+def test_twin_contenders_get_equal_results(model, data):
     """Each inherits the first group's clock, demand and controls, so both also equal the scenario itself."""
-    first = case.users[0].group
-    own_keys = {key: first[key] for key in ("rule", "announce", *OF_A_SCRIPT) if key in first}
-    contest = case.changed({"contenders": [own_keys | {"label": label} for label in ("one", "other")]})
-    show(contest)
-    with written(contest) as path:
-        comparison = bandshare.compare(path, runs=2, out=path.with_name("contest"), workers=1, progress=False)
+    case = data.draw(cases([model]))
+    group = case.users[0].group
+    case.users[0].group = {key: group[key] for key in group.keys() - {"announce", *OF_A_SCRIPT}} | {"rule": RESTLESS}
+    show(case)
+    with written(case) as path:
+        twins = [f"{path.parent / RESTLESS}", f"{path.parent / RESTLESS}Twin"]
+        comparison = bandshare.compare(path, twins, runs=2, out=path.with_name("twins"), workers=1, progress=False)
         rows = comparison.runs.query(f"seed == {case.get('seed')}").to_dict("records")
     played = play(case)
-    assert len(rows) == 2
+    assert len(rows) == len(twins)
     for row in rows:
         assert_row_is_the_run(row, played)
 

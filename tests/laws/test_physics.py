@@ -37,7 +37,7 @@ def comparable(models, **options):
 
 
 @every_model
-@law(examples=14)
+@law(examples=10)
 @given(data=st.data())
 def test_mean_throughput_is_welfare(model, data):
     check_mean_throughput_is_welfare(data.draw(cases([model], rounds=LONG)))

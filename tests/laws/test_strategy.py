@@ -5,15 +5,15 @@ from hypothesis import given
 from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.tables import Demand, Scenario
+from tests.laws.case import FIXED_COLUMNS
 from tests.laws.law import law
 from tests.laws.strategy import cases
 
-COLUMNS = (
-    "name x y latitude longitude source target weight rx_x rx_y rx_latitude rx_longitude channel band power_dbm silent"
-)
+POSITIONS = ("x", "y", "latitude", "longitude", "rx_x", "rx_y", "rx_latitude", "rx_longitude")
+COLUMNS = ("name", *POSITIONS, "source", "target", "weight", *FIXED_COLUMNS)
 NOT_DRAWN = {
     "it only says how to read a file, and what is read is drawn": [
-        *(f"topology.{column}" for column in COLUMNS.split()),
+        *(f"topology.{column}" for column in COLUMNS),
         "topology.skip_missing",
         "recording.bands",
         "recording.span",
@@ -23,7 +23,7 @@ NOT_DRAWN = {
     "it is another way to write a key that is drawn": ["primaries.latitude", "primaries.longitude", "groups.at"],
     "it bears only on a run in which a process fails": ["patience", "on_death"],
     "the result then goes by the clock or by real radios, and not by the seed": ["pacing", "radio"],
-    "a run does not use it, and the law of twin contenders adds its own": ["contenders"],
+    "it puts other rules in a group's place, which the law of twin contenders does too": ["contenders"],
 }
 """By reason. A table stands for all its keys."""
 
