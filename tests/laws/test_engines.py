@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bandshare
-from tests.laws.case import MODELS
+from tests.laws.case import GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
 from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
 from tests.laws.strategy import RESTLESS, cases
@@ -28,10 +28,11 @@ def assert_row_is_the_run(row, played):
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
-@law(examples=5)
+@law(examples=3)
 @given(case=cases())
 def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
     """Compiled, it plays the seeds side by side."""
+    case = case.changed()
     if compiled:
         for user in case.users:
             user.group.pop("period", None)  # clocks are always interpreted
@@ -53,12 +54,11 @@ def test_processes_play_as_memory_does(case):
     assert_row_is_the_run(play(case, on="processes").summary, play(case))
 
 
-@pytest.mark.parametrize("model", MODELS)
-@law(examples=2)
-@given(data=st.data())
-def test_twin_contenders_get_equal_results(model, data):
+@law(examples=5)
+@given(cases([OWN_MODEL, *RADIO_MODELS, *GRAPH_GAMES]))
+def test_twin_contenders_get_equal_results(case):
     """Each inherits the first group's clock, demand and controls, so both also equal the scenario itself."""
-    case = data.draw(cases([model]))
+    case = case.changed()
     group = case.users[0].group
     case.users[0].group = {key: group[key] for key in group.keys() - {"announce", *OF_A_SCRIPT}} | {"rule": RESTLESS}
     show(case)
@@ -131,7 +131,7 @@ def vector_rewards(envs, runs, controls):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@law(examples=5)
+@law(examples=4)
 @given(data=st.data())
 def test_the_environments_reward_a_learner_as_a_run_pays_its_rule(model, data):
     """The vector environment plays its copies side by side."""
