@@ -11,6 +11,8 @@ from tests.laws.worlds import links_in, spectra_of, world_of
 
 SLOTS_SIMULATED = 12_000
 """For each distinct round."""
+MOST_SLOTS = 30
+"""In a round, so that they make up enough trials."""
 
 
 class Simulated:
@@ -53,6 +55,7 @@ def distinct_rounds(case, played):
 
 def check_against_the_simulator(case):
     case = case.changed({"peer_links.physical": None})  # the simulator plays no announcements
+    case = case.changed({"spectrum.slots": min(case.get("spectrum.slots"), MOST_SLOTS)})
     show(case)
     played = play(case)
     world = world_of(case, played)

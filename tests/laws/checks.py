@@ -15,24 +15,25 @@ MORE_SEEDS = 24
 def assert_equal_means(what, case, both_series):
     """`both_series` gives two figures for each round of a run, which have one mean given all earlier rounds.
 
-    Their differences are then uncorrelated, even if users learn and primaries stay. One run clears most cases. A case
-    in doubt is judged on many more.
+    Under expected feedback they are those means. Otherwise their differences are uncorrelated, even if users learn and
+    primaries stay. One run clears most cases, and a case in doubt is judged on many more.
     """
-
-    def measured(seeds):
-        runs = [both_series(play(case.changed({"seed": case.get("seed") + seed}))) for seed in seeds]
-        got, wanted = np.concatenate(runs, axis=1)
-        standard_error = np.std(got - wanted) / np.sqrt(len(got))
-        return got, wanted, standard_error
-
-    got, wanted, standard_error = measured([0])
-    if abs(got.mean() - wanted.mean()) <= 2 * standard_error + product_error(case) * wanted.mean():
+    played = play(case)
+    got, wanted = both_series(played)
+    share = product_error(case)
+    if case.tells_expected:
+        assert_near(what, got, wanted, 2 * share * played.throughput.sum(axis=1))
         return
-    got, wanted, standard_error = measured(range(1, 1 + MORE_SEEDS))
-    tolerance = STANDARD_ERRORS * standard_error + product_error(case) * wanted.mean()
-    if not case.tells_expected:
-        tolerance += RARE_EVENTS * max(got.max(), 1) / len(got)
-    assert_near(what, got.mean(), wanted.mean(), tolerance)
+    if abs(got.mean() - wanted.mean()) <= 2 * _standard_error(got - wanted) + share * wanted.mean():
+        return
+    seeds = range(case.get("seed") + 1, case.get("seed") + 1 + MORE_SEEDS)
+    got, wanted = np.hstack([both_series(play(case.changed({"seed": seed}))) for seed in seeds])
+    chance = STANDARD_ERRORS * _standard_error(got - wanted) + RARE_EVENTS * max(got.max(), 1) / len(got)
+    assert_near(what, got.mean(), wanted.mean(), chance + share * wanted.mean())
+
+
+def _standard_error(values):
+    return np.std(values) / np.sqrt(len(values))
 
 
 def assert_same_payoffs(case, played, other, users=slice(None), rounds=slice(None)):

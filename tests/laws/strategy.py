@@ -111,7 +111,7 @@ class _Drawing:
             choices.append(PLAN)
         return _given(
             bands=self.one_of(*choices),
-            slots=self.one_of(1, 2, 4, 30),
+            slots=self.one_of(1, 2, 4, 30, 10_000),
             feedback=self.one_of("measured", "expected"),
             known=self.sometimes(False),
             false_alarm=self.sometimes(0.3, 0.6),
@@ -138,7 +138,7 @@ class _Drawing:
             return
         spectrum["availability"] = self.availability()
         if kind == "burst":
-            spectrum["burst"] = self.several(self.bands, 4, 50)
+            spectrum["burst"] = self.several(self.bands, 3 + spectrum["slots"], 50 * spectrum["slots"])
         if self.sometimes(True):
             every = self.sometimes(self.rounds // 2)
             change = _given(round=self.rounds // 4, availability=self.availability(), every=every)
