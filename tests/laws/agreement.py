@@ -53,9 +53,20 @@ def distinct_rounds(case, played):
     return rounds
 
 
-def check_against_the_simulator(case):
-    case = case.changed({"peer_links.physical": None})  # the simulator plays no announcements
+def within_the_simulators_reach(case):
+    case = case.changed({"peer_links.physical": None})  # it plays no announcements
     case = case.changed({"spectrum.slots": min(case.get("spectrum.slots"), MOST_SLOTS)})
+    if case.get("spectrum.false_alarm"):
+        # Nothing says whether a user on two bands that overlap has one false alarm in a slot, or one for each.
+        for group in (user.group for user in case.users if "second_bands" in user.group):
+            pairs = zip(group["bands"], group["second_bands"], strict=True)
+            if any(second >= 0 and case.overlap(first, second) for first, second in pairs):
+                del group["second_bands"]
+    return case
+
+
+def check_against_the_simulator(case):
+    case = within_the_simulators_reach(case)
     show(case)
     played = play(case)
     world = world_of(case, played)
@@ -70,7 +81,7 @@ def check_against_the_simulator(case):
         welfare.add(alike, earned[:, played.counted].sum(axis=1), dice.thrown)
         for user, throughput in enumerate(throughputs):
             throughput.add(alike, earned[:, user], dice.thrown)
-        collisions[alike] = len(simulator.collided(world, links) & set(played.counted))
+        collisions[alike] = len(simulator.collided(world, spectrum, links) & set(played.counted))
 
     allowed = product_error(case) * sum(throughput.mean for throughput in throughputs)
     welfare.check_expected("welfare", played.welfare, allowed)

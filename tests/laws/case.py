@@ -73,6 +73,12 @@ class Case:
     def tells_expected(self):
         return self.get("spectrum.feedback") == "expected"
 
+    def overlap(self, band, other):
+        if not self.edges:
+            return band == other
+        lows, highs = zip(self.edges[band], self.edges[other], strict=True)
+        return max(lows) < min(highs)
+
     def get(self, key, default=None):
         """By a dotted key."""
         value = self.tables

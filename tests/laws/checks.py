@@ -48,7 +48,6 @@ def assert_same_payoffs(case, played, other, users=slice(None), rounds=slice(Non
 
 
 def check_mean_throughput_is_welfare(case):
-    case = case.changed({"peer_links.physical": None})  # its airtime lowers throughput, and by definition not welfare
     show(case)
     assert_equal_means("mean throughput", case, lambda played: (played.metrics["throughput"], played.welfare))
 

@@ -131,7 +131,8 @@ def congestion(world, sends, dice):
     """Each link's share of the slot if it sends. It contends with the rivals that it has itself."""
     pay = {}
     for link in sends:
-        rivals = [sends[other] for other in sends if are_rivals(world, link, other)]
+        present = [other for other in sends if not is_always_blocked(world, other)]
+        rivals = [sends[other] for other in present if are_rivals(world, link, other)]
         pay[link] = share_of_slot(world.mac, rivals, dice) if rivals else 1
     return pay
 
@@ -144,8 +145,9 @@ def share_of_slot(mac, rivals, dice):
     if mac == "collision":
         return contenders == 1
     if mac == "aloha":
-        others_try = [rival & dice.happens(1 / contenders) for rival in rivals]
-        return dice.happens(1 / contenders) & ~np.any(others_try, axis=0)
+        chance = 1 / (1 + len(rivals))  # nobody can know who keeps quiet in this slot
+        others_try = [rival & dice.happens(chance) for rival in rivals]
+        return dice.happens(chance) & ~np.any(others_try, axis=0)
 
     def wait():
         return np.floor(dice.uniform() * BACK_OFFS) if mac == "csma" else dice.uniform()
@@ -198,9 +200,9 @@ def sinr(world, fading, sends):
     return pay
 
 
-def collided(world, links):
-    """The users on a band with somebody who interferes, whether the band's common primary is busy or not."""
-    usable = [link for link in links if not is_always_blocked(world, link)]
+def collided(world, spectrum, links):
+    """The users on a band with somebody who interferes. The band may be busy, as long as it is ever free for both."""
+    usable = [link for link in links if spectrum.availability[link.band] and not is_always_blocked(world, link)]
     return {link.user for link in usable for other in usable if disturbs(world, other, link)}
 
 

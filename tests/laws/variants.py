@@ -43,7 +43,7 @@ def with_last_user_blocked(case):
     for user in other.users:
         user.availability = user.availability or usual
     other.users[-1].availability = [0.0] * case.bands
-    # A band that is never free for anybody has a common primary, which does not keep users from colliding.
+    # A band's best value is common to all. If that were 0, the user would have no primary of its own there.
     other.users[0].availability = [free or 0.3 for free in other.users[0].availability]
     return other
 

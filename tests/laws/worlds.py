@@ -127,16 +127,9 @@ def _placed_primaries(case, places):
     for table in case.get("primaries", []):
         spot = (table["x"], table["y"])
         users = [user for user, place in enumerate(places) if dist(place, spot) <= table["reach"]]
-        bands = [band for band in range(case.bands) if _overlap(case, band, table["band"])]
+        bands = [band for band in range(case.bands) if case.overlap(band, table["band"])]
         primaries.append(Primary(table["activity"], users, bands))
     return primaries
-
-
-def _overlap(case, one, other):
-    if not case.edges:
-        return one == other
-    lows, highs = zip(case.edges[one], case.edges[other], strict=True)
-    return max(lows) < min(highs)
 
 
 def _primaries_of_table(case):
