@@ -56,8 +56,8 @@ def distinct_rounds(case, played):
 def within_the_simulators_reach(case):
     case = case.changed({"peer_links.physical": None})  # it plays no announcements
     case = case.changed({"spectrum.slots": min(case.get("spectrum.slots"), MOST_SLOTS)})
-    if case.get("spectrum.false_alarm"):
-        # Nothing says whether a user on two bands that overlap has one false alarm in a slot, or one for each.
+    if case.get("spectrum.false_alarm") or case.get("propagation.fading"):
+        # Nothing says whether two bands of one user that overlap share their false alarms and their fading.
         for group in (user.group for user in case.users if "second_bands" in user.group):
             pairs = zip(group["bands"], group["second_bands"], strict=True)
             if any(second >= 0 and case.overlap(first, second) for first, second in pairs):
