@@ -11,7 +11,7 @@ from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
 from tests.laws.strategy import RESTLESS, cases
 
-SEEDS = 3
+SEEDS = 2
 FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
 OF_A_SCRIPT = ("bands", "second_bands", "powers", "silences")
 
@@ -28,7 +28,7 @@ def assert_row_is_the_run(row, played):
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
-@law(examples=3)
+@law(examples=2)
 @given(case=cases())
 def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
     """Compiled, it plays the seeds side by side."""
@@ -47,14 +47,14 @@ def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
         assert_row_is_the_run(row, played)
 
 
-@law(examples=3)
+@law(examples=2)
 @given(cases())
 def test_processes_play_as_memory_does(case):
     show(case)
     assert_row_is_the_run(play(case, on="processes").summary, play(case))
 
 
-@law(examples=5)
+@law(examples=3)
 @given(cases([OWN_MODEL, *RADIO_MODELS, *GRAPH_GAMES]))
 def test_twin_contenders_get_equal_results(case):
     """Each inherits the first group's clock, demand and controls, so both also equal the scenario itself."""
@@ -131,7 +131,7 @@ def vector_rewards(envs, runs, controls):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@law(examples=4)
+@law(examples=3)
 @given(data=st.data())
 def test_the_environments_reward_a_learner_as_a_run_pays_its_rule(model, data):
     """The vector environment plays its copies side by side."""

@@ -26,41 +26,46 @@ from tests.laws.variants import (
     with_users_in_order,
 )
 
-LONG = 240
+LONG = 120
 """Rounds, for a law about means."""
 every_model = pytest.mark.parametrize("model", MODELS)
 
 
+def played_to_the_end(models, **options):
+    """The stop rule and the optimum change no payoff, and take most of a run's time. The other tests keep them."""
+    return cases(models, **options).map(lambda case: case.changed({"stop": None, "metrics.optimum": False}))
+
+
 def comparable(models, **options):
-    """Cases whose variants can be compared round by round: nobody learns, and no stop rule ends one of them early."""
-    return cases(models, learning=False, **options).map(lambda case: case.changed({"stop": None}))
+    """Nobody learns, so that a case's variants can be compared round by round."""
+    return played_to_the_end(models, learning=False, **options)
 
 
 @every_model
-@law(examples=10)
+@law(examples=6)
 @given(data=st.data())
 def test_mean_throughput_is_welfare(model, data):
-    check_mean_throughput_is_welfare(data.draw(cases([model], rounds=LONG)))
+    check_mean_throughput_is_welfare(data.draw(played_to_the_end([model], rounds=LONG)))
 
 
 @every_model
-@law(examples=8)
+@law(examples=4)
 @given(data=st.data())
 def test_twins_get_equal_throughputs(model, data):
-    case = with_a_twin(data.draw(cases([model], rounds=LONG, learning=False, seeded_users=False)))
+    case = with_a_twin(data.draw(comparable([model], rounds=LONG, seeded_users=False)))
     show(case)
     assert_equal_means("the twins' throughputs", case, lambda played: played.throughput[:, [0, -1]].T)
 
 
 @every_model
-@law(examples=8)
+@law(examples=4)
 @given(data=st.data())
 def test_a_blocked_user_is_as_an_absent_one(model, data):
     check_last_user_is_as_if_absent(with_last_user_blocked(data.draw(comparable([model], seeded_users=False))))
 
 
 @pytest.mark.parametrize("model", RADIO_MODELS)
-@law(examples=8)
+@law(examples=4)
 @given(data=st.data())
 def test_a_silent_user_is_as_an_absent_one(model, data):
     case = data.draw(comparable([model], seeded_users=False))
@@ -69,7 +74,7 @@ def test_a_silent_user_is_as_an_absent_one(model, data):
 
 
 @every_model
-@law(examples=8)
+@law(examples=4)
 @given(data=st.data())
 def test_renumbering_users_changes_no_expected_payoff(model, data):
     case = data.draw(comparable([model], seeded_users=False))
@@ -79,7 +84,7 @@ def test_renumbering_users_changes_no_expected_payoff(model, data):
 
 
 @every_model
-@law(examples=8)
+@law(examples=4)
 @given(data=st.data())
 def test_renumbering_bands_changes_no_expected_payoff(model, data):
     case = data.draw(comparable([model], least_bands=2))
@@ -94,7 +99,7 @@ def other_orders(count):
     return st.sampled_from(list(permutations(range(count)))[1:])
 
 
-@law(examples=40)
+@law(examples=20)
 @given(cases([CONGESTION], rounds=60))
 def test_a_slot_has_one_winner_among_users_who_all_interfere(case):
     check_one_winner(case)

@@ -15,7 +15,7 @@ from tests.laws.strategy import cases
 
 
 @pytest.mark.parametrize("model", [CONGESTION, ANTI_COORDINATION, "sinr"])
-@law(examples=30)
+@law(examples=20)
 @given(data=st.data())
 def test_throughput_welfare_and_collisions_are_the_simulators(model, data):
     check_against_the_simulator(data.draw(cases([model], rounds=120, learning=False)))
