@@ -70,6 +70,19 @@ def test_demand_caps_each_round_after_its_draws(model, settings):
     check_mean_throughput_is_welfare(neighbours(model, [on(0, demand_mbps=demand)] * 2, settings))
 
 
+def test_a_sampled_welfare_is_good_to_one_percent():
+    """Fading, demand and quiet slots together leave no formula. A blocked user must not move the sample either."""
+    settings = {
+        "rounds": 3,
+        "spectrum": {"bands": OVERLAPPING[:2], "availability": [0.5, 0.5], "slots": 30, "false_alarm": 0.3},
+        "propagation": {"model": "umi-nlos", "fading": "rayleigh", "noise_dbm": -88},
+        "primaries": [{"band": 1, "activity": 0.6, "reach": 0.5, "x": 0, "y": 0}],
+    }
+    case = neighbours("sinr", [on(0, demand_mbps=60), on(1)], settings)
+    case.users[0].receiver = (-14, 5)
+    check_last_user_is_as_if_absent(with_last_user_blocked(case))
+
+
 def test_false_alarms_leave_a_slot_one_winner():
     settings = {"payoff.mac": "contention", "spectrum.false_alarm": 0.1}
     check_one_winner(neighbours("congestion", [on(0)] * 3, settings))
