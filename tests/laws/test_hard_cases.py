@@ -3,7 +3,7 @@
 import pytest
 
 from tests.laws.agreement import check_against_the_simulator
-from tests.laws.case import MODELS, PLACES, RADIO_MODELS, Case, User
+from tests.laws.case import MODELS, PLACES, RADIO_MODELS, SCANS, Case, User
 from tests.laws.checks import check_last_user_is_as_if_absent, check_mean_throughput_is_welfare, check_one_winner
 from tests.laws.strategy import APART, NESTED, OVERLAPPING, RESTLESS, SCRIPTED
 from tests.laws.variants import with_last_user_blocked
@@ -81,6 +81,13 @@ def test_a_sampled_welfare_is_good_to_one_percent():
     case = neighbours("sinr", [on(0, demand_mbps=60), on(1)], settings)
     case.users[0].receiver = (-14, 5)
     check_last_user_is_as_if_absent(with_last_user_blocked(case))
+
+
+def test_a_replayed_share_holds_in_a_round_of_fewer_slots_than_scans():
+    recording = {"path": SCANS, "use": "replay", "ones": "free", "sweeps_per_round": 2}
+    case = neighbours("congestion", [on(0)], {"spectrum": {"slots": 1}, "recording": recording})
+    case.scans = [[1, 1], [0, 1]]
+    check_against_the_simulator(case)
 
 
 def test_false_alarms_leave_a_slot_one_winner():
