@@ -110,6 +110,11 @@ def test_the_optimum_is_the_best_of_all_occupancies(mac, users, quiet):
     assert (found.welfare, found.exact) == (pytest.approx(best, rel=1e-12), True)
 
 
+def test_the_optimum_of_one_band_on_a_sparse_graph():
+    scenario = staying([4], [0.5], topology={"kind": "lattice", "columns": 4})
+    assert theory.optimum(scenario).welfare == pytest.approx(theory.payoffs(scenario, [0] * 4).sum())
+
+
 def test_the_harm_to_primaries_is_weighed_by_how_busy_each_is(tmp_path):
     scenario = staying([4], changes=[{"round": 100, "availability": [0.9, 0.8]}])
     run = bandshare.run(scenario, on="memory", out=tmp_path / "run")

@@ -149,7 +149,7 @@ class _Drawing:
         case.scans = [[1] * self.bands, *(self.several(self.bands, 1, 0) for _ in range(3))]
         use = self.one_of("replay", "fit")
         case.tables["recording"] = {"path": SCANS, "use": use, "ones": self.one_of("free", "busy")}
-        if use == "replay":
+        if use == "replay" and case.tables["spectrum"]["slots"] > 1:  # one slot cannot hold half of a round
             case.tables["recording"]["sweeps_per_round"] = self.one_of(1, 2)
 
     def add_topology(self, case):

@@ -83,9 +83,9 @@ def test_a_sampled_welfare_is_good_to_one_percent():
     check_last_user_is_as_if_absent(with_last_user_blocked(case))
 
 
-def test_a_replayed_share_holds_in_a_round_of_fewer_slots_than_scans():
+def test_a_replayed_share_holds_in_a_round_of_as_many_slots_as_scans():
     recording = {"path": SCANS, "use": "replay", "ones": "free", "sweeps_per_round": 2}
-    case = neighbours("congestion", [on(0)], {"spectrum": {"slots": 1}, "recording": recording})
+    case = neighbours("congestion", [on(0)], {"spectrum": {"slots": 2}, "recording": recording})
     case.scans = [[1, 1], [0, 1]]
     check_against_the_simulator(case)
 
