@@ -15,8 +15,8 @@ from bandshare_experiment.store.record import RECORD, Record
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.errors import InputError
 
-FEWEST_SLOTS_FOR_ANY_SHARE = 50
-"""A replayed share is rounded to whole slots, which then moves it by at most 0.01."""
+MOST_ROUNDING = 0.01
+"""A replayed share is rounded to whole slots, which may move it by this much."""
 _SENSING_RULES = ("exponential", "best-response", "cheater")
 _OF_PATH_LOSS = {
     "model",
@@ -50,9 +50,11 @@ def _of_world(experiment: Experiment) -> Iterator[tuple[str, str]]:
     yield from _of_links(experiment)
     if spectrum.burst and spectrum.feedback == "expected":
         yield "spectrum.burst", 'expected feedback hides bursts. Remove it, or set spectrum.feedback = "measured".'
-    scans = scenario.recording.sweeps_per_round if scenario.recording and experiment.replay is not None else 1
-    if spectrum.slots % scans and spectrum.slots < FEWEST_SLOTS_FOR_ANY_SHARE:
-        yield "spectrum.slots", f"a round's {scans} scans do not fit into {spectrum.slots}. Use a multiple of {scans}."
+    if scenario.recording and (shares := experiment.replay) is not None:
+        scans, in_slots = scenario.recording.sweeps_per_round, shares * spectrum.slots
+        if np.abs(in_slots - np.rint(in_slots)).max() > MOST_ROUNDING * spectrum.slots:
+            cure = f"Use a multiple of {scans}."
+            yield "spectrum.slots", f"a round's {scans} scans do not fit into {spectrum.slots}. {cure}"
     if scenario.primaries and not experiment.local and scenario.topology.kind != "random":
         yield "primaries", "none of them reaches a user. Check their places, and the unit of `reach`."
     if scenario.peer_links.physical and scenario.payoff.model not in ("sinr", "wifi"):

@@ -63,6 +63,8 @@ def check_last_user_is_as_if_absent(case):
 def check_one_winner(case):
     """With one slot in a round, a user's throughput is its share of that slot."""
     case = case.changed({"spectrum.slots": 1, "spectrum.feedback": "measured"})
+    if case.get("recording.sweeps_per_round"):
+        case = case.changed({"recording.sweeps_per_round": 1})
     for user in case.users:
         user.group.pop("second_bands", None)  # the run has only the sum of what a user got on both
     show(case)
