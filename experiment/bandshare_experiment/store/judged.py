@@ -47,14 +47,19 @@ class JudgedReader:
             self._footer = pq.read_metadata(self._path)
         self.rounds: int = self._footer.num_rows
         self._groups_read = 0
-        self._ahead: Any = self._footer.schema.to_arrow_schema().empty_table()
+        self._ahead: dict[str, Numbers] = {}
 
     def take(self, rounds: int) -> dict[str, Numbers]:
-        while len(self._ahead) < rounds:
-            with parts.reading(self._path), pq.ParquetFile(self._path, metadata=self._footer) as file:
-                self._ahead = pa.concat_tables([self._ahead, file.read_row_group(self._groups_read, use_threads=False)])
-            self._groups_read += 1
-        # `values_of` reads from the start of a buffer, and so needs a copy of the slice.
-        taken = self._ahead.take(parts.column(np.arange(rounds)))
-        self._ahead = self._ahead.slice(rounds)
-        return {name: parts.values_of(taken, name) for name in taken.column_names[1:]}
+        while len(self._ahead.get("round", ())) < rounds:
+            self._read_on()
+        taken = {name: values[:rounds] for name, values in self._ahead.items()}
+        self._ahead = {name: values[rounds:] for name, values in self._ahead.items()}
+        return taken
+
+    def _read_on(self) -> None:
+        with parts.reading(self._path), pq.ParquetFile(self._path, metadata=self._footer) as file:
+            table = file.read_row_group(self._groups_read, use_threads=False)
+        self._groups_read += 1
+        for name in table.column_names:
+            values = parts.values_of(table, name)
+            self._ahead[name] = np.concatenate((self._ahead.get(name, values[:0]), values))
