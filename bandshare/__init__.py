@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from bandshare_agents.radios import Radio as Radio
     from bandshare_agents.rule import Observation as Observation
     from bandshare_agents.rule import Rule as Rule
+    from bandshare_agents.tuning import NOT_TUNED as NOT_TUNED
+    from bandshare_agents.tuning import Tuned as Tuned
     from bandshare_channel.block import Actions as Actions
     from bandshare_channel.models.model import Control as Control
     from bandshare_channel.models.model import Model as Model
@@ -45,12 +47,14 @@ _HOMES = {
     "BandshareError": "bandshare_protocol.errors",
     "Comparison": "bandshare.results.comparison",
     "InputError": "bandshare_protocol.errors",
+    "NOT_TUNED": "bandshare_agents.tuning",
     "Observation": "bandshare_agents.rule",
     "Radio": "bandshare_agents.radios",
     "Rule": "bandshare_agents.rule",
     "Run": "bandshare.results.run",
     "RunError": "bandshare_protocol.errors",
     "Sweep": "bandshare.results.sweep",
+    "Tuned": "bandshare_agents.tuning",
     "check_model": "bandshare.rule_check",
     "check_rule": "bandshare.rule_check",
     "load": "bandshare.results.loading",

@@ -80,6 +80,7 @@ def sweep(
     runs: int,
     *,
     vary: "Vary | None" = None,
+    confirm: bool = False,
     settings: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
@@ -92,12 +93,13 @@ def sweep(
     `vary` and `settings` take dotted keys, as in `vary={"groups.0.epsilon": [0.01, 0.1]}`. The runs are played in
     memory: by `workers` processes, one for each core by default, or on the Dask cluster at `scheduler`.
     A large sweep is played as machine code, with the same results. `compiled` turns that on or off for any size.
+    With `confirm`, the best setting then meets its closest rivals on fresh seeds, and those give the headline.
     The same call with the same `out` finishes an interrupted sweep, and opens a finished one.
     """
     from bandshare.sweeps.execution import How, play
     from bandshare.sweeps.plan import sweep_plan
 
-    plan = sweep_plan(open_scenario(scenario, settings), runs, vary, settings or {})
+    plan = sweep_plan(open_scenario(scenario, settings), runs, vary, settings or {}, confirm)
     return _with_page(play(plan, out, How(workers, scheduler, progress, compiled)))
 
 
@@ -106,6 +108,7 @@ def compare(
     rules: str | Sequence[str] | Mapping[str, str] | None = None,
     runs: int = 100,
     *,
+    tune: bool | int = False,
     vary: "Vary | None" = None,
     settings: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
@@ -118,12 +121,13 @@ def compare(
 
     `rules` are names of rules or labels of the scenario's [[contenders]], all of which take part if it is left
     out. A dict gives each a label of your own, as in {"Ours": "mine.py:Mine"}. Differences are from the first.
+    With `tune`, each contender's parameters are first tuned on other seeds. A number is the budget of candidates.
     The other arguments are those of `sweep`.
     """
     from bandshare.sweeps.contenders import comparison_plan
     from bandshare.sweeps.execution import How, play
 
-    plan = comparison_plan(open_scenario(scenario, settings), rules, runs, vary, settings or {})
+    plan = comparison_plan(open_scenario(scenario, settings), rules, runs, vary, settings or {}, tune)
     return cast("Comparison", _with_page(play(plan, out, How(workers, scheduler, progress, compiled))))
 
 

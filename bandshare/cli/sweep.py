@@ -44,6 +44,14 @@ RulesOption = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Rules, or labels of the scenario's contenders. By default all its contenders."),
 ]
+ConfirmOption = Annotated[
+    bool, typer.Option("--confirm", help="Play the best setting and its closest rivals again, on fresh seeds.")
+]
+TuneOption = Annotated[bool, typer.Option("--tune", help="First tune each contender's parameters, on other seeds.")]
+BudgetOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="With --tune, the candidates for each contender. 32 if left out."),
+]
 ResumeOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Finish what was interrupted in this folder.")]
 
 
@@ -51,6 +59,7 @@ def sweep_command(
     scenario: ScenarioArgument = None,
     runs: RunsOption = None,
     vary: VaryOption = None,
+    confirm: ConfirmOption = False,
     assignments: SetOption = None,
     seed: FirstSeedOption = None,
     rounds: RoundsOption = None,
@@ -66,17 +75,15 @@ def sweep_command(
     from bandshare.api import sweep
 
     _check_columns(columns, as_json)
-    settings = settings_from(assignments, seed=seed, rounds=rounds)
-    _show(
-        _play(sweep, resume, workers, scheduler, compiled, scenario, runs, vary, settings=settings, out=out),
-        as_json,
-        columns,
-    )
+    own = {"confirm": confirm, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
+    _show(_play(sweep, resume, workers, scheduler, compiled, scenario, runs, vary, **own), as_json, columns)
 
 
 def compare_command(
     scenario: ScenarioArgument = None,
     rules: RulesOption = None,
+    tune: TuneOption = False,
+    budget: BudgetOption = None,
     runs: RunsOption = None,
     vary: VaryOption = None,
     assignments: SetOption = None,
@@ -94,7 +101,10 @@ def compare_command(
     from bandshare.api import compare
 
     _check_columns(columns, as_json)
-    own = {"rules": rules, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
+    if budget is not None and not tune:
+        raise InputError("--budget is the budget of tuning. Add --tune, or leave it out.")
+    own: dict[str, Any] = {"rules": rules, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
+    own["tune"] = tune if budget is None else budget
     _show(_play(compare, resume, workers, scheduler, compiled, scenario, runs, vary, **own), as_json, columns)
 
 
@@ -112,7 +122,8 @@ def _play(
     from bandshare.api import resume_sweep
     from bandshare.results.ways import NotCompiledWarning
 
-    if resume and any(option not in (None, [], {}) for option in (scenario, runs, vary, *own.values())):
+    given = [option for option in (scenario, runs, vary, *own.values()) if option is not False]
+    if resume and any(option not in (None, [], {}) for option in given):
         raise InputError(
             "--resume finishes what its folder holds. "
             "With it, give only --workers, --scheduler, --compiled, --interpreted, --columns or --json."
@@ -149,7 +160,10 @@ def _check_columns(columns: str | None, as_json: bool) -> None:
 
 def _show(result: "Sweep", as_json: bool, columns: str | None) -> None:
     if as_json:
-        print(json.dumps(result.summary, indent=2))
+        summary = dict(result.summary)
+        if result.confirmation:
+            summary["confirmation"] = result.confirmation.summary | {"headline": result.headline}
+        print(json.dumps(summary, indent=2))
         return
     print(*result.played, sep="\n")
     print(f"Results are in {result.folder}, and figures in its report.html\n")

@@ -32,12 +32,16 @@ SHORTEST_HEADING_LINE = 13
 BETWEEN_TABULARS = "\n\\medskip\n"
 
 
-def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int) -> str:
-    """The first `labels` columns stand to the left. A heading is broken into lines as wide as its column."""
+def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int, longest: int) -> str:
+    """The first `labels` columns stand to the left, and are broken into lines of at most `longest` characters.
+
+    A heading is broken into lines as wide as its column.
+    """
     sides = "l" * labels + "r" * (len(header) - labels)
     widths = [max(map(len, [" " * SHORTEST_HEADING_LINE, *cells])) for _, *cells in zip(header, *rows, strict=True)]
-    headings = [*map(_heading, header, sides, widths)]
-    first, *rest = (" & ".join(row) + r" \\" for row in [headings, *([*map(escaped, row)] for row in rows)])
+    headings = [*map(_heading, header, sides, [min(width, longest) for width in widths])]
+    body = [[*(_label(cell, longest) for cell in row[:labels]), *map(escaped, row[labels:])] for row in rows]
+    first, *rest = (" & ".join(row) + r" \\" for row in [headings, *body])
     return "\n".join(
         [rf"\begin{{tabular}}{{{sides}}}", r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}"]
     )
@@ -49,9 +53,18 @@ def escaped(text: str) -> str:
 
 def _heading(text: str, side: str, width: int) -> str:
     whole_unit = re.sub(r"\(.*\)$", lambda unit: unit[0].replace(" ", "\xa0"), text)
-    lines = textwrap.wrap(whole_unit, width, break_long_words=False, break_on_hyphens=False)
+    return _stacked(whole_unit, side, width, "b")
+
+
+def _label(text: str, longest: int) -> str:
+    return _stacked(text.replace(" = ", "\xa0=\xa0"), "l", longest, "t") if len(text) > longest else escaped(text)
+
+
+def _stacked(text: str, side: str, width: int, level: str) -> str:
+    """`level` is the line that stands level with the row: "t" for the top one, and "b" for the bottom one."""
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
     stacked = r" \\ ".join(escaped(line.replace("\xa0", " ")) for line in lines)
-    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
+    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
 
 
 def _character(character: str) -> str:

@@ -115,7 +115,17 @@ class Table:
         """Unless it must stay whole, a table that is wider than a page is turned, or becomes several."""
         parts = [self] if whole else self.blocks(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
         comments = "".join(f"% {line}\n" for line in (self.title, self.note) if line)
-        return comments + BETWEEN_TABULARS.join(tabular(part.header, part.rows, part.labels) + "\n" for part in parts)
+        room = LATEX_CHARACTERS // 2 if whole else LATEX_CHARACTERS  # picked columns may be meant for a text column
+        return comments + BETWEEN_TABULARS.join(part._tabular(room) + "\n" for part in parts)
+
+    def _tabular(self, room: int) -> str:
+        """The longest labels are broken into lines, if the table would otherwise take more than `room` characters."""
+        widths = self._widths(len, SHORTEST_HEADING_LINE)
+        room -= sum(widths[self.labels :]) + 2 * len(widths)
+        longest = max(widths)
+        while longest > NARROWED_LABEL and sum(min(width, longest) for width in widths[: self.labels]) > room:
+            longest -= 1
+        return tabular(self.header, self.rows, self.labels, max(longest, SHORTEST_HEADING_LINE))
 
     def _folded(self, room: int, least: int) -> list["Table"]:
         widths, parts = [width + 2 for width in self._widths(len, least)], [list[int]()]

@@ -71,6 +71,11 @@ def toml_value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def assignments(values: Mapping[str, Any]) -> str:
+    """As an inline table of TOML holds them."""
+    return toml_value(dict(values))[1:-1]
+
+
 def cells_of(values: list[Any]) -> list[Any]:
     """Values of one type, for one column: numbers, truth values, or else text."""
     kinds = set(map(type, values))

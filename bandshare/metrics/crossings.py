@@ -1,7 +1,7 @@
 """Where a paired lead that depends on a number is zero, and where its interval holds zero (Fieller's method)."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +28,14 @@ class Tie(NamedTuple):
 class Lead:
     """One side's lead over the other, seed by seed, at any number within an ascending grid."""
 
-    def __init__(self, grid: Floats, of_each_seed: Callable[[float], Floats]) -> None:
+    def __init__(self, grid: Floats, of_each_seed: Callable[[float], Floats], sure: Sequence[int] = ()) -> None:
+        """`sure` is the sign at each point of the grid by a test that allows for all the other claims."""
         self.grid, self._of_each_seed = grid, of_each_seed
+        self._sure = sure
         self.on_grid = self.along(grid)
 
     @classmethod
-    def interpolated(cls, grid: Floats, leads: Floats, logarithmic: bool = False) -> "Lead":
+    def interpolated(cls, grid: Floats, leads: Floats, sure: Sequence[int], logarithmic: bool = False) -> "Lead":
         """From [grid, seed]. Each seed gets its own line, so the interval allows for what the points have in common."""
         warp = np.log if logarithmic else np.positive
 
@@ -42,7 +44,7 @@ class Lead:
             left = min(int(place), len(grid) - 2)
             return np.asarray((left + 1 - place) * leads[left] + (place - left) * leads[left + 1])
 
-        return cls(grid, of_each_seed)
+        return cls(grid, of_each_seed, sure)
 
     def at(self, number: float) -> Estimate:
         return Moments.of(self._of_each_seed(number)).of_mean()
@@ -60,9 +62,17 @@ class Lead:
 
     @property
     def signs(self) -> list[int]:
-        """At each point, 1 if it is surely ahead, −1 if surely behind, and else 0. One run is taken at its word."""
-        mean, low, high = self.on_grid
-        return [int(sign) for sign in np.sign(mean) * ~((low <= 0) & (high >= 0))]
+        """At each point, 1 if it is surely ahead, −1 if surely behind, and else 0.
+
+        A lead must be sure at some point. It then lasts for as long as the interval leaves out zero.
+        """
+        by_interval = (self.on_grid.low > 0).astype(int) - (self.on_grid.high < 0)
+        signs = []
+        for sign, stretch in groupby(range(len(self.grid)), by_interval.item):
+            points = list(stretch)
+            is_sure = any(self._sure[point] == sign for point in points)
+            signs += [sign if is_sure else 0] * len(points)
+        return signs
 
     def ties(self) -> Iterator[Tie]:
         """In ascending order. Only a point of the grid can end one: a lead that was never measured is not sure."""
@@ -79,8 +89,7 @@ class Lead:
         return [self.zero(MEAN, at) for at in range(first + 1, last + 1) if signs[at - 1] != signs[at]]
 
     def _end(self, sign: int, index: int) -> float | None:
-        has_interval = not np.isnan(self.on_grid.low[0])
-        return self.zero(LOW if sign > 0 else HIGH, index) if sign and has_interval else None
+        return self.zero(LOW if sign > 0 else HIGH, index) if sign else None
 
 
 def is_geometric(grid: Floats) -> bool:

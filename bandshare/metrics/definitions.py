@@ -15,6 +15,9 @@ from bandshare.theory.nash import TIE
 from bandshare_channel.arrays import Numbers
 from bandshare_protocol.errors import InputError
 
+SECOND_HALF = "second_half_"
+"""The start of the name of a metric that is another's mean over the second half."""
+
 
 def _judged(name: str, label: str, definition: str, **keys: Any) -> Metric:
     """One that the Observer works out in each round."""
@@ -79,6 +82,22 @@ def _second_half(name: str) -> Callable[[Summarizer], Any]:
     return lambda run: run.tapes[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
 
 
+def _earned_late(name: str, label: str, of: str, **keys: Any) -> Metric:
+    definition = f"The mean of {of} over the second half of the planned rounds."
+    return Metric(SECOND_HALF + name, label, definition, unit=MODEL_UNIT, over_rounds=partial(_late_mean, name), **keys)
+
+
+def _late_mean(name: str, run: Summarizer) -> float | None:
+    """After the stop rule, users stay where they are and pay for nothing, so a spared round earns the last welfare."""
+    first = run.network.world.rounds // 2
+    end = run.rounds + run.rounds_held
+    if end <= first:
+        return None
+    spared = end - max(first, run.rounds)
+    each_spared = run.last[name] if name == "connected_welfare" else run.last.get("welfare", run.last[name])
+    return float(run.second_half[name] + spared * each_spared) / (end - first)
+
+
 def _first_nash_round(run: Summarizer) -> Any:
     return run.tapes["nash"].first_true()
 
@@ -113,11 +132,14 @@ BUILT_IN = (
     _share("fair_share", "Fair share", "The share of the second half's rounds that are fair.",
            over_rounds=_second_half("fair")),
     _state("welfare", "Welfare", "The sum of the users' expected payoffs.",
-           unit=MODEL_UNIT, column=True, figure="welfare"),
+           unit=MODEL_UNIT, halved=True, column=True, figure="welfare"),
+    _earned_late("welfare", "Second-half welfare", "welfare", needs=Condition.KNOWN, column=True),
     _judged("usual_welfare", "Usual welfare", "Welfare at the mean availability, if no announcement took airtime.",
             unit=MODEL_UNIT, needs=Condition.UNUSUAL, over_rounds="last"),
     _state("connected_welfare", "Welfare of users with a neighbour", "Welfare, without users whom nobody can affect.",
-           unit=MODEL_UNIT, column=True),
+           unit=MODEL_UNIT, halved=True, column=True),
+    _earned_late("connected_welfare", "Second-half welfare of users with a neighbour", "those users' welfare",
+                 needs=Condition.KNOWN),
     _theory("optimum", "Optimum", "The greatest possible welfare, or the best found. A run has its last round's.",
             unit=MODEL_UNIT, each_round=attrgetter("optimum"), unproven_label="Best found"),
     _theory("optimum_exact", "Optimum proven", "Whether the optimum is proven.", high=1, over_runs="share"),
@@ -156,9 +178,11 @@ BUILT_IN = (
     _regret("regret_within_bound", "Within the bound", "The share of users within their corrected bound.", high=1),
     _regret("regret_within_printed_bound", "Within the printed bound", "The share within the printed one.", high=1),
     _judged("throughput", "Throughput", "The sum of what the users really got.",
-            unit=MODEL_UNIT, over_rounds="mean", column=True, figure="throughput"),
+            unit=MODEL_UNIT, over_rounds="mean", halved=True, column=True, figure="throughput"),
+    _earned_late("throughput", "Second-half throughput", "throughput"),
     _judged("net_throughput", "Net throughput", "Throughput after the prices of signalling and switching.",
-            unit=MODEL_UNIT, over_rounds="mean", column=True, figure="net-throughput"),
+            unit=MODEL_UNIT, over_rounds="mean", halved=True, column=True, figure="net-throughput"),
+    _earned_late("net_throughput", "Second-half net throughput", "net throughput", column=True),
     Metric("throughput_p5", "5th percentile of a run", "The 5th percentile of the users' mean throughputs.",
            unit=MODEL_UNIT, over_rounds=_fifth_percentile),
     Metric("starved_share", "Starved users", "The share of users with nothing, or under a tenth of the mean.",

@@ -79,6 +79,8 @@ class Metric:
     """Its curve is the running total of `each_round`. After the stop rule, the last round counts for each one left."""
     kept: bool = False
     """Every round's value is kept for `Summarizer.series`."""
+    halved: bool = False
+    """Its sum over the second half of the planned rounds is kept, in `Summarizer.second_half`."""
 
     curve: bool = True
     """A sweep has the mean of `each_round` in every round."""
@@ -142,6 +144,7 @@ class Summarizer:
         self.last: dict[str, Any] = {}
         self.total: dict[str, Any] = defaultdict(int)
         """By metric: its value in the last round, and its sum over all."""
+        self.second_half: dict[str, float] = defaultdict(float)
         self.judged: dict[str, Numbers] = {}
         """All that the channel model said of the last block."""
         self.can_judge = can_judge
@@ -202,6 +205,8 @@ class Summarizer:
                     series[name] = self.total[name] + values.cumsum()
                 if metric.over_rounds != "last" and values is not silence:
                     self.total[name] = self.total[name] + np.add.reduce(values)
+                if metric.halved:
+                    self.second_half[name] += values[max(0, self.network.world.rounds // 2 - block.first) :].sum()
                 if metric.kept:
                     self.tapes[name].add(values)
         self._note_course(block.first, judged)

@@ -78,9 +78,12 @@ def plot_break_even(
 ) -> "Plot":
     from bandshare.display.drawing import draw
     from bandshare.report.lead_charts import lead_charts
+    from bandshare.results.handicaps import shown_name
     from bandshare.results.key_leads import key_leads
 
-    if not (charts := lead_charts(result.summary, key_leads(result.folder, result.summary, key, metric, rival))):
+    summary = result.shown_summary
+    rival = rival and shown_name(result.summary, rival)
+    if not (charts := lead_charts(summary, key_leads(result.folder, summary, key, metric, rival))):
         raise InputError("This comparison varies no key over two numbers or more. Play one that does, with --vary.")
     return draw(charts[0], width)
 

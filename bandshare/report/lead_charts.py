@@ -50,11 +50,11 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
         )
         for entry in entries[at]:
             if entry["value"] is not None:
-                marks += _marks(entry, runs, named=len(shown) == 1)
+                marks += _marks(entry, named=len(shown) == 1)
     keys += [Series("Break-even", [], [], mark="points", shape=DIAMOND, colour=style.INK)] * bool(marks and shown[1:])
     note = "The markers on a line are the values that were played. "
     note += "The shading is the 95% confidence interval of the lead, paired by seed. " * (runs > 1)
-    note += f"A black diamond marks a break-even{', and its bar is the interval' * (runs > 1)}. " * bool(marks)
+    note += "A black diamond marks a break-even, and its bar is the interval. " * bool(marks)
     note += method_note([entry for at in shown for entry in entries[at]])
     note += f" Only the clearest {len(shown)} of {len(leads):,} lines are drawn." * (len(shown) < len(leads))
     settings = summary["settings"]
@@ -64,9 +64,9 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
     return Chart(name, title, key_axis(summary, first.key), up, lines + marks, keys, note=note, wide=True)
 
 
-def _marks(entry: Summary, runs: int, named: bool) -> list[Series]:
-    label = f"Break-even at {value_of(entry)}" + f" ({interval_of(entry, runs)})" * (runs > 1)
+def _marks(entry: Summary, named: bool) -> list[Series]:
+    label = f"Break-even at {value_of(entry)} ({interval_of(entry)})"
     diamond = Series(label * named, [entry["value"]], [0], colour=style.INK, shape=DIAMOND, tips=[label])
     diamond.called = f"Break-even of {label_of(entry['labels'] | {CONTENDER: entry[CONTENDER]})}"
     ends = [entry[end] if entry[own] is None else entry[own] for own, end in (("low", "least"), ("high", "greatest"))]
-    return [Series("", ends, [0, 0], colour=style.INK), diamond] if runs > 1 else [diamond]
+    return [Series("", ends, [0, 0], colour=style.INK), diamond]

@@ -87,7 +87,7 @@ def heat_map(summary: Summary, metric: str, name: str, best: BestSetting | None,
         ends[:, row, column] = [settings[index]["figures"][metric][end] for end in ("mean", "low", "high")]
     everywhere, marks = [mean * scale for mean in means(settings, metric) if mean is not None], []
     note = f"Means over the runs{', with ' + label_of(held) if held else ''}. {best.text if best else ''}"
-    if best and len(best.tied) < len(settings) - 1:
+    if best and best.is_clear:
         marked = {"Best": [best.setting], "Cannot be told apart from it": best.tied}
         marks = [(label, [cells[at] for at in own if at in cells]) for label, own in marked.items()]
     title = f"{title_of(settings, metric)} by {' and '.join(_subject(settings, key) for key in keys)}"

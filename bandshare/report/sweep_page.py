@@ -18,9 +18,10 @@ from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
 from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, drawn_settings, look_of, spread_charts, users_cdf
 from bandshare.results.break_even_tables import interval_of, rank, value_of, who_leads
-from bandshare.results.comparison import CONNECTED, HARM, isolated_users_decide, telling_figure
+from bandshare.results.comparison import Comparison
+from bandshare.results.criterion import with_its_rounds
 from bandshare.results.key_leads import KeyLead, key_leads
-from bandshare.results.knowledge import knowledge_in_words
+from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.sweep import (
     CONTENDER,
     Summary,
@@ -28,7 +29,6 @@ from bandshare.results.sweep import (
     axis_unit_in,
     estimate,
     heading,
-    in_a_sentence,
     key_label,
     label_of,
     means,
@@ -39,6 +39,8 @@ from bandshare.results.sweep import (
     varied_keys,
     with_two_modes,
 )
+from bandshare.results.tuned_values import TUNING
+from bandshare.results.verdict import HARM, Verdict
 
 OVERHEAD = {"peer_publishes": "overhead", "peer_air_bits": "air-bits"}
 """The names of the charts of what talk costs."""
@@ -48,7 +50,7 @@ MOST_FACTS = 8
 
 
 def sweep_page(result: Sweep) -> Page:
-    summary, compared = result.summary, result.summary["kind"] == "comparison"
+    summary, compared = result.shown_summary, result.shown_summary["kind"] == "comparison"
     settings, keys, first = summary["settings"], varied_keys(summary), summary["first_seed"]
     each = (
         words.counted(len(summary["contenders"]), "contender") if compared else words.counted(len(settings), "setting")
@@ -60,10 +62,13 @@ def sweep_page(result: Sweep) -> Page:
         f"{words.counted(summary['runs'], 'run')} of each, on seeds {first} to {first + summary['runs'] - 1}.",
         details={"First run, over a broker": _first_command(result), "Versions": words.versions(summary["versions"])},
     )
+    if TUNING in summary:
+        page.about += " Each was first tuned on other seeds."
     talks, shown = any(means(settings, "peer_publishes")), shown_figures(settings)
     best = None if compared or len(settings) == 1 else result.best()
     drawn = drawn_settings(summary, best.setting if best else None)
-    first_metric = telling_figure(summary) if compared else best.metric if best else None
+    verdict = result.verdict if isinstance(result, Comparison) else None
+    first_metric = verdict.metric if verdict else best.metric if best else None
     levels = {
         name: f"{METRICS[name].figure}-by-setting"
         for name in shown
@@ -71,6 +76,8 @@ def sweep_page(result: Sweep) -> Page:
         and (name not in ("throughput", "net_throughput", *OVERHEAD) or (best and name == best.metric))
         and None not in means(settings, name)
     }
+    if first_metric and first_metric not in levels:
+        levels = {first_metric: f"{words.slug(first_metric)}-by-setting"} | levels
     names = OVERHEAD | levels if compared else levels | (OVERHEAD if talks else {})
     by_key: list[Picture | Table] = [against_key(summary, *named, best) for named in names.items() if keys]
     signalling = [signalling_chart(summary)] if "sent_bps" in shown and (keys or compared) else []
@@ -79,12 +86,13 @@ def sweep_page(result: Sweep) -> Page:
     spread = Section("Over users and runs", _distributions(result, drawn, first_metric if compared else None))
     tables = Section("In numbers", [*map(_capped, result.tables())])
     page.further = _further(result, drawn)
-    if compared and first_metric:
+    if verdict:
         leads = list(key_leads(result.folder, summary))
-        page.headline, page.facts = result.headline, _break_evens(summary, leads) if keys else _contenders(summary)
-        tradeoffs = [_tradeoff(summary, first_metric, "tradeoff")]
-        if isolated_users_decide(summary):
-            tradeoffs.append(_tradeoff(summary, CONNECTED, "tradeoff-connected"))
+        page.headline = result.headline
+        page.facts = _break_evens(summary, leads) if keys else _contenders(summary, verdict)
+        tradeoffs = [_tradeoff(summary, verdict.metric, "tradeoff")]
+        if verdict.connected_metric:
+            tradeoffs.append(_tradeoff(summary, verdict.connected_metric, "tradeoff-connected"))
         first_charts = Section("", [*tradeoffs, *lead_charts(summary, leads), *by_key[:2], *signalling])
         page.sections = [first_charts, tables, Section("By setting", [*maps, *by_key[2:]]), curves, spread]
     else:
@@ -101,21 +109,21 @@ def sweep_page(result: Sweep) -> Page:
 
 def _heat_maps(result: Sweep, metric: str) -> list[Picture]:
     """A comparison has one for each contender, on one scale."""
-    if not (contenders := result.summary.get("contenders")):
+    if not (contenders := result.shown_summary.get("contenders")):
         return [_heat_map(result, metric, "heat-map")]
     return [
-        heat_map(result.summary, metric, "heat-map" + f"-{at + 1}" * bool(at), None, {CONTENDER: name})
+        heat_map(result.shown_summary, metric, "heat-map" + f"-{at + 1}" * bool(at), None, {CONTENDER: name})
         for at, name in enumerate(contenders[:MOST_HEAT_MAPS])
     ]
 
 
 def _heat_map(result: Sweep, metric: str, name: str) -> Picture:
     best = result.best(metric)
-    return heat_map(result.summary, metric, name, best, best.labels)
+    return heat_map(result.shown_summary, metric, name, best, result.shown_summary["settings"][best.setting]["labels"])
 
 
 def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) -> list[Picture | Table]:
-    summary, settings = result.summary, result.summary["settings"]
+    summary, settings = result.shown_summary, result.shown_summary["settings"]
     if "knew" not in settings[0]:  # the folder is older than these figures
         return []
     wanted = dict.fromkeys(filter(None, (first_metric, "system_regret", *with_two_modes(settings))))
@@ -125,7 +133,7 @@ def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) ->
 
 def _further(result: Sweep, drawn: list[int]) -> dict[str, dict[str, Callable[[], Picture]]]:
     """Any metric can be drawn in these ways."""
-    summary, settings = result.summary, result.summary["settings"]
+    summary, settings = result.shown_summary, result.shown_summary["settings"]
     ways: dict[str, Callable[[str, str], Picture]] = {}
     if result.keys:
         ways["by-setting"] = partial(against_key, summary)
@@ -165,7 +173,7 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     up = Axis(axis_label(metric, axis_unit_in(settings), label + which))
     note = (
         f"{'There is a point for each setting. ' * varied}Each bar is the 95% confidence interval of the difference "
-        f"from {names[0]}, paired by seed. A bar that crosses the dashed line shows no clear difference. "
+        f"from {names[0]}, paired by seed. Only the headline allows for the number of comparisons. "
         f"{'Down' if metric.cost else 'Up'}{'' if by_name else ' and to the left'} is better."
     )
     note += " The contenders that send nothing are drawn side by side at 0." * (len(silent) > 1)
@@ -184,13 +192,13 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
 
 
 def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:
-    entries, runs = sorted((entry for lead in leads for entry in lead.break_evens()), key=rank), summary["runs"]
+    entries = sorted((entry for lead in leads for entry in lead.break_evens()), key=rank)
     return [
         Fact(
             f"Break-even of {label_of(each['labels'] | {CONTENDER: each[CONTENDER]})} with {each['rival']}",
             value_of(each),
             f"{key_label(summary['settings'], each['key'])}. "
-            + f"95% interval: {interval_of(each, runs)}. " * (runs > 1)
+            + f"95% interval: {interval_of(each)}. "
             + f"Ahead in net throughput: {who_leads(each)}",
         )
         for each in entries[:MOST_FACTS]
@@ -198,11 +206,12 @@ def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:
     ]
 
 
-def _contenders(summary: Summary) -> list[Fact]:
-    figure, facts = telling_figure(summary), []
+def _contenders(summary: Summary, verdict: Verdict) -> list[Fact]:
+    figure, connected = verdict.metric, verdict.connected_metric
+    facts = []
     for each in summary["settings"][:MOST_FACTS]:
         mean = {name: words.figure(found["mean"] or 0) for name, found in each["figures"].items()}
-        among = f" ({mean[CONNECTED]} among users with a neighbour)" if isolated_users_decide(summary) else ""
+        among = f" ({mean[connected]} among users with a neighbour)" if connected else ""
         cost = f"{mean['peer_publishes']} announcements"
         cost = (
             f"{mean['sent_bps']} bit/s of signalling per user"
@@ -210,11 +219,13 @@ def _contenders(summary: Summary) -> list[Fact]:
             else cost
         )
         cost = cost if each["figures"]["peer_publishes"]["mean"] else "no signalling"
-        detail = f"{in_a_sentence(summary['settings'], figure)}{among}, with {cost}"
+        detail = f"{with_its_rounds(summary['settings'], figure)}{among}, with {cost}"
         if harm := each["figures"].get(HARM, {}).get("mean"):
             detail += f"; it hits {words.share(harm, 1)} of the primaries' busy slots"
         detail += "; the runs fall into two groups" * ("modes" in each["figures"][figure])
         detail += f". Knew: {knowledge_in_words(each['knew'])}" if "knew" in each else ""
+        if "chose" in each:
+            detail += f". Could choose: {choices_in_words(each['chose'])}"
         facts.append(
             Fact(
                 label_of(each["labels"]),
@@ -226,17 +237,14 @@ def _contenders(summary: Summary) -> list[Fact]:
 
 
 def _settling(settings: list[Summary]) -> str:
-    settled = [(round_, each) for each in settings if (round_ := each["settling"]["on_target"]) is not None]
+    settled = [round_ for each in settings if (round_ := each["settling"]["on_target"]) is not None]
     if len(settings) == 1:
         rounds = words.counted(settings[0]["rounds"], "round")
-        return f"The runs settle by round {settled[0][0]:,}." if settled else f"The runs do not settle in {rounds}."
+        return f"The runs settle by round {settled[0]:,}." if settled else f"The runs do not settle in {rounds}."
     if not settled:
         return f"None of the {len(settings):,} settings settles."
-    round_, soonest = min(settled, key=lambda pair: pair[0])
-    return (
-        f"{len(settled):,} of {len(settings):,} settings settle{'s' * (len(settled) == 1)}, "
-        f"{'the first of them ' * (len(settled) > 1)}by round {round_:,} ({label_of(soonest['labels'])})."
-    )
+    verb = "settles" if len(settled) == 1 else "settle"
+    return f"{len(settled):,} of {len(settings):,} settings {verb}, by round {max(settled):,}."
 
 
 def _levels(settings: list[Summary], figures: list[str]) -> list[Fact]:

@@ -1,7 +1,7 @@
 """The best setting of a sweep, and the settings that its runs cannot tell apart from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,13 @@ import numpy as np
 from bandshare.display.tables import with_interval
 from bandshare.display.words import listed, with_unit
 from bandshare.metrics.definitions import METRICS
-from bandshare.metrics.intervals import Moments
+from bandshare.metrics.significance import sure_sign
 from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED
-from bandshare.results.sweep import (
-    TIE,
-    Summary,
-    in_a_sentence,
-    label_of,
-    means,
-    numbers_of,
-    scale_of,
-    varied_keys,
-)
-from bandshare.results.sweep_columns import by_seed
+from bandshare.results.claims import chance_among_all, few_runs_note, metrics_to_try, too_few_runs
+from bandshare.results.criterion import with_its_rounds
+from bandshare.results.handicaps import OUTSIDE, outsiders_note
+from bandshare.results.sweep import Summary, label_of, means, numbers_of, scale_of, varied_keys
+from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
 MOST_NAMED = 4
@@ -36,29 +30,38 @@ class BestSetting:
     """The value of each varied key."""
     tied: list[int]
     """The rows that cannot be told apart from it, the better ones first."""
+    is_clear: bool
+    """Whether any other setting is surely worse."""
     text: str
 
     def __repr__(self) -> str:
         return self.text
 
 
-def best_setting(folder: Path, summary: Summary, metric: str | None = None) -> BestSetting:
-    """By default in the first of the usual metrics in which any setting is surely worse than the best."""
+def best_setting(summary: Summary, by_seed: Callable[[str], Floats], metric: str | None = None) -> BestSetting:
+    """By default in the scenario's criterion, or else in the first further metric in which a setting is surely worse.
+
+    `by_seed` gives a metric of each run: [setting, seed].
+    """
     settings = summary["settings"]
     if len(settings) < 2:
         raise InputError("This sweep has only one setting, so none is the best. Vary a key with --vary.")
     known = [name for name in settings[0]["figures"] if name in METRICS and _is_comparable(settings, name)]
     if metric is not None and metric not in known:
         raise InputError(f"The settings cannot be ranked by '{metric}'. Choose from: {', '.join(known)}.")
-    learnt = not any(each.get("known", True) for each in settings)
-    earned = "throughput" if means(settings, "throughput") == means(settings, "net_throughput") else "net_throughput"
-    usual = [name for name in (*["system_regret"] * learnt, earned, "nash_share", "jain") if name in known]
+    usual = [name for name in metrics_to_try(summary) if name in known] or ["switches_per_user"]
     found = []
-    for name in [metric] if metric else usual or ["switches_per_user"]:
-        found.append(_best_in(folder, summary, name))
-        if len(found[-1].tied) < len(settings) - 1:
+    for name in [metric] if metric else usual:
+        found.append(_best_in(summary, name, by_seed(name)))
+        if found[-1].is_clear:
             return found[-1]
     return found[0]
+
+
+def ranked(metric: str, values: Floats) -> list[int]:
+    """The settings, from the best mean to the worst."""
+    mean = values.mean(axis=1)
+    return list(np.argsort(mean if METRICS[metric].cost else -mean, kind="stable").tolist())
 
 
 def _is_comparable(settings: list[Summary], name: str) -> bool:
@@ -68,31 +71,35 @@ def _is_comparable(settings: list[Summary], name: str) -> bool:
     )
 
 
-def _best_in(folder: Path, summary: Summary, metric: str) -> BestSetting:
-    """Each setting is held against the best mean, paired by seed.
+def _best_in(summary: Summary, metric: str, values: Floats) -> BestSetting:
+    """A contender outside its rule's assumptions is not among the beaten."""
+    settings, chance = summary["settings"], chance_among_all(summary, metric)
+    best, *others = ranked(metric, values)
+    others = [at for at in others if not settings[at].get(OUTSIDE)]
+    tied = [at for at in others if not sure_sign(values[best], values[at], chance)]
+    is_clear = len(tied) < len(others)
+    too_few = too_few_runs(summary, chance, "settings")
+    if is_clear:
+        text = _in_words(summary, metric, best, tied)
+    else:
+        unclear = f"the {summary['runs']:,} runs cannot tell them apart in {with_its_rounds(settings, metric)}."
+        text = f"No setting is clearly the best. {too_few}" if too_few else f"No setting is clearly the best: {unclear}"
+    if tied and not too_few:
+        text += f" {few_runs_note(summary, chance)}"
+    text = f"{text.strip()} {outsiders_note(settings)}".strip()
+    return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text)
 
-    The best of many means is partly luck, so the chance of an error is shared among the comparisons (Bonferroni).
-    """
-    scores, runs = by_seed(folder, summary, metric) * (-1 if METRICS[metric].cost else 1), summary["runs"]
-    best, *others = np.argsort(-scores.mean(axis=1), kind="stable").tolist()
-    tied = others
-    if runs > 1:
-        leads = Moments.of((scores[best] - scores[others]).T).of_mean(comparisons=len(others))
-        tied = np.array(others)[leads.low <= TIE * abs(scores[best].mean())].tolist()
-    return BestSetting(metric, best, summary["settings"][best]["labels"], tied, _in_words(summary, metric, best, tied))
+
+def mean_in_words(setting: Summary, metric: str) -> str:
+    value = with_interval(setting["figures"][metric], scale_of(metric))
+    return with_unit(value, METRICS[metric].unit_under(setting.get("unit", "")))
 
 
 def _in_words(summary: Summary, metric: str, best: int, tied: list[int]) -> str:
-    settings, cost = summary["settings"], METRICS[metric].cost
-    own, called = settings[best], in_a_sentence(settings, metric)
-    value = with_interval(own["figures"][metric], scale_of(metric))
-    value = with_unit(value, METRICS[metric].unit_under(own.get("unit", "")))
-    extreme = "lowest" if cost else "most" if metric == "nash_share" else "highest"
-    finding = f"{label_of(own['labels'])} has the {extreme} {called} ({value})"
-    if summary["runs"] < 2:
-        return f"The setting {finding}, but one run cannot show whether that is chance."
-    if len(tied) == len(settings) - 1:
-        return f"No setting is clearly the best: the {summary['runs']:,} runs cannot tell them apart in {called}."
+    settings = summary["settings"]
+    own, called = settings[best], with_its_rounds(settings, metric)
+    extreme = "lowest" if METRICS[metric].cost else "most" if metric == "nash_share" else "highest"
+    finding = f"{label_of(own['labels'])} has the {extreme} {called} ({mean_in_words(own, metric)})"
     if len(tied) > MOST_NAMED:
         return (
             f"Best setting: {finding}. It cannot be told apart from {len(tied):,} of the {len(settings) - 1:,} others."

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from bandshare.display.tables import MISSING, Table
-from bandshare.display.words import figure, lowered, with_minus
+from bandshare.display.words import counted, figure, lowered, with_minus
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.key_leads import AIR_BIT, BY_KEY
@@ -44,6 +44,7 @@ def price_tables(summary: Summary) -> list[Table]:
     rows = [*map(list, dict.fromkeys(map(tuple, rows)))]
     note = "At this price or above, the rival has at least the net throughput of the rule that talks."
     note += " A price of 0 means that the rival does so even when messages cost nothing, and ∞ that it never does."
+    note += " Where the interval starts at 0, these runs do not show that talking is worth any price."
     if any(each.get("talker_senses") or each.get("silent_senses") for each in pairs):
         note += " A rule that senses learns about other users, and pays nothing for it."
     rival = "Rival" if any(each.get("silent_senses") for each in pairs) else "Silent rival"
@@ -65,7 +66,7 @@ def key_tables(entries: list[Summary], runs: int, words: Callable[[str], str] = 
 def _key_table(entries: list[Summary], runs: int, words: Callable[[str], str]) -> Table:
     first, shown = entries[0], set(sorted(range(len(entries)), key=lambda at: rank(entries[at]))[:MOST_ROWS])
     rows = [
-        [*map(str, each["labels"].values()), each[CONTENDER], who_leads(each), value_of(each), interval_of(each, runs)]
+        [*map(str, each["labels"].values()), each[CONTENDER], who_leads(each), value_of(each), interval_of(each)]
         for each in (entries[at] for at in sorted(shown))
     ]
     header = [
@@ -75,7 +76,8 @@ def _key_table(entries: list[Summary], runs: int, words: Callable[[str], str]) -
         "95% interval",
     ]
     note = f"{method_note(entries)} Nothing is known outside {_number(first['least'])} to {_number(first['greatest'])}."
-    note += " One run gives no interval, so any lead may be chance." * (runs < 2)
+    if any(each["finding"] == "unclear" for each in entries):
+        note += f" A lead that is not clear in {counted(runs, 'run')} may be so in more."
     if len(shown) < len(entries):
         note += f" These are the clearest {len(shown)} of {len(entries):,} rows: {BY_KEY} in summary.json has all."
     compared = METRICS[first["metric"]].label.lower()
@@ -105,8 +107,8 @@ def value_of(entry: Summary) -> str:
     return "not reached" if entry["finding"] in ("holds", "fades") else MISSING
 
 
-def interval_of(entry: Summary, runs: int) -> str:
-    if runs < 2 or entry["finding"] not in ("reverses", "fades"):
+def interval_of(entry: Summary) -> str:
+    if entry["finding"] not in ("reverses", "fades"):
         return MISSING
     low = f"≤ {_number(entry['least'])}" if entry["low"] is None else _number(entry["low"], entry)
     high = f"≥ {_number(entry['greatest'])}" if entry["high"] is None else _number(entry["high"], entry)

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import Lead, Tie, is_geometric
-from bandshare.results.sweep import CONTENDER, TIE, Summary, numbers_of, varied_keys
+from bandshare.metrics.significance import leads_of, sure_sign
+from bandshare.results.claims import chance_against_one
+from bandshare.results.criterion import earnings_in
+from bandshare.results.sweep import CONTENDER, Summary, numbers_of, varied_keys
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
@@ -81,6 +84,7 @@ def key_leads(
     if not keys:
         return
     figures = _figures(folder, summary, metric)
+    chance = chance_against_one(summary, earnings_in(settings) if metric == NET else metric)
     for along in keys if key is None else [key]:
         grid = numbers_of(summary, along)
         logarithmic = is_geometric(np.array(grid)) and not along.startswith("prices.")  # a price costs in proportion
@@ -91,8 +95,8 @@ def key_leads(
         prices = _prices(summary, others) if (along, metric) == (AIR_BIT, NET) else {}
         for *held, name in (line for line in lines if line[-1] != rival):
             own, base = (figures[[lines[*held, side][value] for value in grid]] for side in (name, rival))
-            leads = np.where(np.abs(own - base) <= TIE * np.abs(base), 0.0, own - base)
-            lead = Lead.interpolated(np.array(grid, np.float64), leads, logarithmic)
+            sure = [sure_sign(*pair, chance) for pair in zip(own, base, strict=True)]
+            lead = Lead.interpolated(np.array(grid, np.float64), leads_of(own, base), sure, logarithmic)
             price = prices.get((*held, name, rival)) or prices.get((*held, rival, name))
             yield KeyLead(along, dict(zip(others, held, strict=True)), name, rival, metric, lead, logarithmic, price)
 

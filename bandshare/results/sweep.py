@@ -4,7 +4,8 @@ import json
 import math
 import shlex
 from collections.abc import Container, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
-from bandshare.display.words import lowered, plain, toml_value
+from bandshare.display.words import assignments, lowered, plain, toml_value
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.results.axis_words import key_in_words
-from bandshare.results.knowledge import knowledge_in_words
+from bandshare.results.handicaps import OUTSIDE, marked
+from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.ways import ways_of
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from bandshare.display.drawing import Plot
     from bandshare.display.sizes import Width
     from bandshare.results.best_setting import BestSetting
+    from bandshare.results.comparison import Comparison
     from bandshare.results.sweep_tables import Columns
 
 FORMAT = 1
@@ -36,8 +39,12 @@ COMMANDS = {"sweep": "sweep", "comparison": "compare"}
 """The command that plays each kind of folder."""
 CONTENDER = "contender"
 ENDS = ("", "_low", "_high")
-TIE = 1e-9
-"""Of a figure's size. A lead this small is the rounding of sums."""
+TUNED = "tuned"
+"""The key of a setting that has the values which tuning chose."""
+CONFIRM = "confirm"
+"""The key of a summary that says whether its best setting is to be confirmed."""
+CONFIRMATION = "confirmation"
+"""The folder, within a sweep's, of its best settings' runs on fresh seeds."""
 
 CROWDED = 0.9
 """Where this share of all user-rounds collide, sharing a band is the norm and their count says nothing."""
@@ -114,10 +121,29 @@ class Sweep:
     def best(self, metric: str | None = None) -> "BestSetting":
         """The setting with the best mean, and those that the runs cannot tell apart from it."""
         from bandshare.results.best_setting import best_setting
+        from bandshare.results.confirmation import confirmed_best
+        from bandshare.results.sweep_columns import by_seed
 
         if metric not in self._best:
-            self._best[metric] = best_setting(self.folder, self.summary, metric)
+            fresh = self.confirmation
+            if fresh and metric in (None, fresh.verdict.criterion):
+                self._best[metric] = confirmed_best(self.summary, fresh)
+            else:
+                self._best[metric] = best_setting(self.summary, partial(by_seed, self.folder, self.summary), metric)
         return self._best[metric]
+
+    @cached_property
+    def confirmation(self) -> "Comparison | None":
+        """The best setting against its closest rivals, on fresh seeds, if the sweep was played with `confirm`."""
+        from bandshare.results.comparison import Comparison
+
+        folder = self.folder / CONFIRMATION
+        return Comparison(folder) if (folder / SUMMARY).exists() and read_summary(folder)["complete"] else None
+
+    @cached_property
+    def shown_summary(self) -> Summary:
+        """The summary as tables and figures show it, with a mark on each contender outside its assumptions."""
+        return marked(self.summary)
 
     def plot(self, name: str | None = None, *, width: "Width | None" = None, smooth: int | None = None) -> "Plot":
         """One of the report's figures, for matplotlib. See `bandshare.report.plot`."""
@@ -129,7 +155,7 @@ class Sweep:
         """What the terminal and a notebook show. With `columns`, it is one table of those."""
         from bandshare.results.sweep_tables import picked_table
 
-        return self._usual_tables if columns is None else [picked_table(self.summary, columns)]
+        return self._usual_tables if columns is None else [picked_table(self.shown_summary, columns)]
 
     def show(self, columns: "Columns | None" = None) -> None:
         """Prints the tables and the headline."""
@@ -145,7 +171,8 @@ class Sweep:
         header = [*dict.fromkeys(name for row in rows for name in row)]
         if columns is not None:
             picked = (column_of(name, self.keys) for name in self.tables(columns)[0].names)
-            header = [*self.keys, *(name + end for name in picked for end in ENDS if name + end in header)]
+            marks = [OUTSIDE] if any(row.get(OUTSIDE) for row in rows) else []
+            header = [*self.keys, *(name + end for name in picked for end in ENDS if name + end in header), *marks]
         return as_csv([header, *(map(row.get, header) for row in rows)])
 
     def to_latex(self, columns: "Columns | None" = None) -> str:
@@ -169,7 +196,11 @@ class Sweep:
     def _usual_tables(self) -> list[Table]:
         from bandshare.results.sweep_tables import means_table, modes_table
 
-        return [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
+        tables = [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
+        if self.confirmation:
+            means_afresh, differences = self.confirmation.tables()[:2]
+            tables += [replace(means_afresh, title=f"On fresh seeds. {means_afresh.title}"), differences]
+        return tables
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.summary['scenario']}: {self._size()}, in {self.folder}>"
@@ -203,6 +234,10 @@ class Sweep:
                 "pooled_throughput_p5": setting["pooled_throughput_p5"],
             }
             row["two_modes"] = " ".join(name for name, figure in setting["figures"].items() if "modes" in figure)
+        if OUTSIDE in setting:
+            row |= {"chose": choices_in_words(setting["chose"]), OUTSIDE: "; ".join(setting[OUTSIDE]) or None}
+        if TUNED in setting:
+            row[TUNED] = assignments(setting[TUNED]["values"])
         for part, suffix in (("figures", ""), ("differences", "_diff")):
             for name, figure in setting.get(part, {}).items():
                 column = column_of(name, setting["labels"]) + suffix
@@ -260,6 +295,10 @@ def shown_figures(settings: list[Summary]) -> list[str]:
     hidden |= {"gap_bound", "optimum_bound", "system_regret_bound"} if _is_proven(settings) else set()
     repeats = {"connected_welfare": "welfare", "net_throughput": "throughput"}
     hidden |= {name for name, other in repeats.items() if mean[name] == mean[other]}
+    if "net_throughput" in hidden:
+        hidden.add("second_half_net_throughput")
+    if mean["second_half_welfare"] == mean["welfare"]:
+        hidden.add("second_half_welfare")
     signalling = "peer_air_bits", "sent_bps", "heard_bps", "airtime_share"
     hidden |= {
         name for name in ("connected_welfare", "starved_share", "collisions", *signalling) if not any(mean[name])

@@ -5,8 +5,9 @@ from itertools import product
 
 from bandshare.display.tables import MISSING, Table, with_interval
 from bandshare.display.words import listed, share
-from bandshare.metrics.definitions import METRICS
-from bandshare.results.knowledge import knowledge_in_words
+from bandshare.metrics.definitions import METRICS, SECOND_HALF
+from bandshare.results.handicaps import OUTSIDE
+from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.sweep import (
     CONTENDER,
     Summary,
@@ -64,7 +65,7 @@ def means_table(summary: Summary, first: str | None = None) -> Table:
     """`first` is the metric that matters most."""
     settings = summary["settings"]
     has_fifth = KNEW in settings[0] and (summary["kind"] == "comparison" or any(means(settings, "starved_share")))
-    table = _table(summary, settings, [*shown_figures(settings), *[FIFTH_PERCENTILE] * has_fifth, SETTLING], first)
+    table = _table(summary, settings, [*_shown_with(settings, first), *[FIFTH_PERCENTILE] * has_fifth, SETTLING], first)
     if reason := next(filter(None, (each.get("no_system_regret") for each in settings)), None):
         table.note += f" System regret is unknown. {reason}"
     return table.pruned(constants=True)
@@ -73,18 +74,28 @@ def means_table(summary: Summary, first: str | None = None) -> Table:
 def differences_table(summary: Summary, first: str) -> Table:
     settings = summary["settings"]
     same = ("optimum_bound", "system_regret_bound")  # for all contenders, or as the regret's difference
-    names = [name for name in shown_figures(settings) if name in settings[1]["differences"] and name not in same]
+    names = [name for name in _shown_with(settings, first) if name in settings[1]["differences"] and name not in same]
     table = _table(summary, [each for each in settings if "differences" in each], names, first, "differences")
     table.title = f"Differences from {summary['contenders'][0]}, paired by seed, with 95% confidence intervals"
-    table.note = ""
+    table.note = "Each interval holds for its own cell. Only the headline allows for the number of comparisons."
     return table.pruned(constants=True)
 
 
 def knowledge_table(summary: Summary) -> list[Table]:
     """Empty for a folder that is older than this record."""
     settings = [each for each in summary["settings"] if KNEW in each]
-    rows = dict.fromkeys((each["labels"][CONTENDER], knowledge_in_words(each[KNEW])) for each in settings)
-    return [Table("What each contender was told", ["Contender", "Knew"], [*map(list, rows)], 2)] if rows else []
+    if not settings:
+        return []
+    columns = {
+        "Contender": [each["labels"][CONTENDER] for each in settings],
+        "Knew": [knowledge_in_words(each[KNEW]) for each in settings],
+    }
+    if OUTSIDE in settings[0]:
+        columns["Could choose"] = [choices_in_words(each["chose"]) for each in settings]
+    if any(each.get(OUTSIDE) for each in settings):
+        columns["Assumptions that do not hold"] = ["; ".join(each[OUTSIDE]) or MISSING for each in settings]
+    rows = dict.fromkeys(zip(*columns.values(), strict=True))
+    return [Table("What each contender knew and could choose", [*columns], [*map(list, rows)], len(columns))]
 
 
 def modes_table(summary: Summary) -> list[Table]:
@@ -103,6 +114,12 @@ def modes_table(summary: Summary) -> list[Table]:
         "Upper runs",
     ]
     return [Table("† Means that hide two groups of runs", header, rows, len(header) - 3)] if rows else []
+
+
+def _shown_with(settings: list[Summary], first: str | None) -> list[str]:
+    """The metric of the headline is always shown."""
+    shown = shown_figures(settings)
+    return shown if first is None or first in shown else [first, *shown]
 
 
 def _table(
@@ -150,6 +167,7 @@ def _note(settings: list[Summary], names: list[str]) -> str:
     metrics = [METRICS[name] for name in dict.fromkeys(n.removesuffix(DIFFERENCE) for n in names) if name in METRICS]
     periods = {"gap": _PERIODS["last"], "nash_share": "the second half of a run"}
     periods |= {each.name: _PERIODS[each.over_rounds] for each in metrics if each.over_rounds in ("last", "mean")}
+    periods |= {each.name: periods["nash_share"] for each in metrics if each.name.startswith(SECOND_HALF)}
     note = ""
     for period in dict.fromkeys(periods.values()):
         if own := [in_a_sentence(settings, each.name) for each in metrics if periods.get(each.name) == period]:

@@ -15,8 +15,10 @@ from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
 from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
 from bandshare.results.axis_words import axis_words
+from bandshare.results.claims import chance_of_a_price
+from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.key_leads import BY_KEY, break_evens
-from bandshare.results.knowledge import knowledge_of, senses
+from bandshare.results.knowledge import broken_assumptions, choices_of, knowledge_of, senses
 from bandshare.results.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
@@ -42,6 +44,8 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         entry |= {"users": experiment.users, "bands": experiment.world.bands, "rounds": experiment.world.rounds}
         entry |= {"changing": experiment.changing, "unit": unit_of(experiment.network)}
         entry |= {"known": experiment.world.spectrum.known, "knew": knowledge_of(experiment)}
+        if plan.kind == "comparison" and not plan.confirms:
+            entry |= {"chose": choices_of(experiment), OUTSIDE: broken_assumptions(experiment)}
         entry["words"] = axis_words(experiment, setting.labels)
         names, moments = [metric.name for metric in metrics], Moments()
         waits = {metric.name: Counter[int | None]() for metric in metrics if metric.over_runs == "wait"}
@@ -230,10 +234,12 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
                 name: as_json(moments[at].of_mean(), moments[at], plan.runs) for at, name in enumerate(names)
             }
         talkers = [index for index in rivals if plan.settings[index].experiment.rules[0].announce]
-        for talker, silent in product(talkers, [index for index in rivals if index not in talkers]):
+        pairs_of_sides = list(product(talkers, [index for index in rivals if index not in talkers]))
+        for talker, silent in pairs_of_sides:
             labels = dict(plan.settings[talker].labels)
             sides = {"talker": labels.pop(CONTENDER), "silent": plan.settings[silent].labels[CONTENDER]}
             pair = zip(("talker_senses", "silent_senses"), (talker, silent), strict=True)
             sides |= {key: senses(summary["settings"][index]["knew"]) for key, index in pair}
-            prices = break_even(NetThroughput(journal.rows(talker)), NetThroughput(journal.rows(silent)))
+            chance = chance_of_a_price(summary, len(pairs_of_sides) * len(plan.settings) // len(contenders))
+            prices = break_even(NetThroughput(journal.rows(talker)), NetThroughput(journal.rows(silent)), chance)
             summary["break_even"].append({"labels": labels, **sides, **prices})

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bandshare.display.words import described, toml_value
-from bandshare.sweeps.plan import Plan, Setting, Vary, grid
+from bandshare.display.words import assignments, described, toml_value
+from bandshare.scenarios import plain
+from bandshare.sweeps.plan import Plan, Setting, Tuning, Vary, grid
 from bandshare_agents.registry import FIXED, open_rule
 from bandshare_channel.models import find_model
 from bandshare_channel.models.radio_model import RadioModel
@@ -17,6 +18,8 @@ from bandshare_experiment.scenario.rules import find_payoff
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
 
+USUAL_BUDGET = 32
+MAX_BUDGET = 1000
 _SEATS = ("count", "at", "at_degree", "join", "leave")
 """The keys of a group that say who its users are. They are the same for every contender."""
 _EQUIPMENT = ("sensing", "demand_mbps")
@@ -40,11 +43,14 @@ def comparison_plan(
     runs: int,
     vary: Vary | None,
     fixed: Mapping[str, Any],
+    tune: bool | int = False,
 ) -> Plan:
     """A setting for each point of the grid and each contender, who moves fastest."""
     if isinstance(rules, str):
         rules = [rule.strip() for rule in rules.split(",") if rule.strip()]
     points, labels, seen = [], None, dict[tuple[str, ...], str]()
+    budget = _budget(tune)
+    own_keys = []
     for point, changes in grid(vary, fixed, runs, len(rules or file.table.get("contenders") or "..")):
         changed = file.with_settings(changes)
         chosen = _entrants(changed, rules)
@@ -61,13 +67,24 @@ def comparison_plan(
             if not each.inherits:
                 group = _with_controls(group, controls)
             points.append(Setting.build(named, point | {"contender": label}, shared | {"groups.0": group}))
+            own_keys.append({key: assignments({key: each.group[key]}) for key in each.group if key not in _SEATS})
         if (prints := tuple(each.fingerprint for each in points[-len(labels) :])) in seen:
             raise InputError(
                 f"--vary: {described(point)} changes no contender from {seen[prints]}. "
                 "Vary a key that one of them uses."
             )
         seen[prints] = described(point)
-    return Plan("comparison", Path(file.source).stem, int(runs), points)
+    return Plan("comparison", Path(file.source).stem, int(runs), points, Tuning(budget, own_keys) if budget else None)
+
+
+def _budget(tune: bool | int) -> int:
+    """0 stands for no tuning."""
+    tune = plain(tune)
+    if isinstance(tune, bool):
+        return USUAL_BUDGET if tune else 0
+    if not isinstance(tune, int) or not 2 <= tune <= MAX_BUDGET:
+        raise InputError(f"--budget: {tune!r} is not a number of candidates. Give one from 2 to {MAX_BUDGET:,}.")
+    return tune
 
 
 def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | None) -> list[Entrant]:

@@ -4,6 +4,7 @@ import shutil
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from os import PathLike
@@ -16,10 +17,25 @@ from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.results.comparison import Comparison
-from bandshare.results.sweep import DEFINITIONS, FORMAT, SUMMARY, Summary, Sweep, how_to_go_on, read_summary
+from bandshare.results.confirmation import CONFIRMS
+from bandshare.results.criterion import JUDGED_BY
+from bandshare.results.sweep import (
+    CONFIRM,
+    CONFIRMATION,
+    DEFINITIONS,
+    FORMAT,
+    SUMMARY,
+    TUNED,
+    Summary,
+    Sweep,
+    how_to_go_on,
+    read_summary,
+)
+from bandshare.results.tuned_values import TO_PASTE, TUNING, contenders_to_paste
 from bandshare.results.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
+from bandshare.sweeps.confirmation import confirmation_plan
 from bandshare.sweeps.journal import Journal, open_journal
 from bandshare.sweeps.local_workers import cores
 from bandshare.sweeps.plan import Plan, Setting, fingerprint_of
@@ -33,10 +49,11 @@ from bandshare.sweeps.resumption import (
     matching_summary,
     saved_plan,
 )
+from bandshare.sweeps.tuning import changes_for, tune, tuning_seeds
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
-from bandshare_experiment.store.files import new_folder, write_json
+from bandshare_experiment.store.files import new_folder, replacing, write_json
 from bandshare_experiment.store.migrations import PHYSICS
 from bandshare_experiment.store.record import versions
 from bandshare_experiment.store.saved_scenario import INPUTS, SCENARIO, save_scenario
@@ -74,7 +91,10 @@ def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
         else:
             folder = new_folder(wanted, f"{plan.name}-{plan.kind}")
             write_json(folder / SUMMARY, summary)
+        if plan.confirm and not summary.get(CONFIRM):
+            _ask_to_confirm(folder, summary)
         played = [] if summary["complete"] else _complete(plan, folder, summary, pool, how)
+    _confirm(folder, how)
     result = _delivered(folder)
     if fallen_back := [each.way() for each in played if each.fell_back]:
         warnings.warn(" ".join(ways_of({PLAYED: fallen_back})), NotCompiledWarning, stacklevel=3)  # the API's caller
@@ -84,7 +104,10 @@ def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
 def play_rest(folder: Path, how: How) -> Sweep:
     """Plays the plan that a folder holds."""
     summary = read_summary(folder)
+    if CONFIRMS in summary and (folder.absolute().parent / SUMMARY).exists():
+        return play_rest(folder.absolute().parent, how)
     if summary["complete"]:
+        _confirm(folder, how)
         return _delivered(folder)
     if "scenario" not in summary["settings"][0]:
         raise InputError(f"{folder} was interrupted before its scenario was saved. Give the first command again.")
@@ -100,16 +123,20 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
             if how.progress:
                 sys.stderr.write(copy_notice(folder))
         try:
+            tuned, records = plan, list[Summary]()
+            if plan.tuning:
+                tuned, records = tune(plan, journal, pool, how.compiled, how.progress)
             if is_of_another_release(summary, _release()) or added_metrics():
-                check_by_replay(folder, summary, plan, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))
+                check_by_replay(folder, summary, tuned, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))
                 _adopt(plan, folder, summary)
             with ThreadPoolExecutor(1) as meanwhile:
                 meanwhile.map(import_module, _NEEDED_AT_THE_END)
-                played = _play_the_rest(plan, journal, Player(pool, fold_of, PlayedBatch.of, how.compiled), how)
+                played = _play_the_rest(tuned, journal, Player(pool, fold_of, PlayedBatch.of, how.compiled), how)
             summary[PLAYED] = [each.way() for each in played]
             from bandshare.sweeps.aggregates import finish
 
-            finish(plan, journal, folder, summary)
+            _note_tuning(summary, records)
+            finish(tuned, journal, folder, summary)
         except KeyboardInterrupt:
             print(f"Interrupted. To go on: {how_to_go_on(folder, summary)}", file=sys.stderr)
             raise
@@ -118,6 +145,28 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
         except RunError as error:
             raise RunError(f"{error}\nThen, to go on: {how_to_go_on(folder, summary)}") from None
     return played
+
+
+def _note_tuning(summary: Summary, records: list[Summary]) -> None:
+    """Only a finished summary has the values. Until then it holds the plan, from which a resumed tuning starts."""
+    for entry, record in zip(summary["settings"], records, strict=False):
+        changed = {name: record["values"][name] for name in record["changed"]}
+        entry |= {TUNED: record, "set": entry["set"] | changes_for(changed)}
+
+
+def _ask_to_confirm(folder: Path, summary: Summary) -> None:
+    """Of a sweep that began without it. The files that hold its old headline are written again at the end."""
+    summary[CONFIRM] = True
+    write_json(folder / SUMMARY, summary)
+    for name in ("table.tex", "report.html"):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _confirm(folder: Path, how: How) -> None:
+    summary = read_summary(folder)
+    if summary.get(CONFIRM) and not Sweep(folder).confirmation:
+        check_release(folder, summary | {"complete": False}, _release())
+        play(confirmation_plan(folder, summary), folder / CONFIRMATION, how)
 
 
 def _adopt(plan: Plan, folder: Path, summary: Summary) -> None:
@@ -135,11 +184,14 @@ def _delivered(folder: Path) -> Sweep:
     for table in (result.folder / "table.csv", result.folder / "table.tex"):
         if not table.exists():
             result.save_table(table)
+    if TUNING in result.summary and not (folder / TO_PASTE).exists():
+        with replacing(folder / TO_PASTE) as draft:
+            draft.write_text(contenders_to_paste(result.summary), encoding="utf-8")
     return result
 
 
 def _outline(plan: Plan) -> Summary:
-    return {
+    outline = {
         "format": FORMAT,
         "definitions": DEFINITIONS,
         "metrics": list(METRICS),
@@ -151,8 +203,17 @@ def _outline(plan: Plan) -> Summary:
         "runs": plan.runs,
         "first_seed": plan.seeds[0],
         "confidence": CONFIDENCE,
+        JUDGED_BY: plan.criterion,
         "settings": [{"labels": setting.labels, "fingerprint": setting.fingerprint} for setting in plan.settings],
     }
+    if plan.tuning:
+        seeds = tuning_seeds(plan)
+        outline[TUNING] = asdict(plan.tuning) | {"seeds": [seeds[0], seeds[-1]]}
+    if plan.confirm:
+        outline[CONFIRM] = True
+    if plan.confirms:
+        outline[CONFIRMS] = plan.confirms
+    return outline
 
 
 def _release() -> Summary:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,8 @@ _TABLES = """
     CREATE TABLE IF NOT EXISTS details (
         setting INTEGER, seed INTEGER, throughputs BLOB, raisable TEXT, PRIMARY KEY (setting, seed)
     );
+    CREATE TABLE IF NOT EXISTS scores (setting INTEGER, candidate TEXT, score REAL);
+    CREATE INDEX IF NOT EXISTS by_candidate ON scores (setting, candidate);
     COMMIT;
 """
 
@@ -62,6 +64,16 @@ class Journal:
         self._is_whole = True
         if time.monotonic() >= self._next_save:
             self.save()
+
+    def add_scores(self, setting: int, candidate: str, scores: Iterable[float | None]) -> None:
+        """Those of a candidate for tuning, on its next seeds."""
+        self._database.executemany("INSERT INTO scores VALUES (?, ?, ?)", [(setting, candidate, s) for s in scores])
+        if time.monotonic() >= self._next_save:
+            self.save()
+
+    def scores(self, setting: int, candidate: str) -> list[float | None]:
+        query = "SELECT score FROM scores WHERE setting = ? AND candidate = ? ORDER BY rowid"
+        return [score for (score,) in self._database.execute(query, [setting, candidate])]
 
     def save(self) -> None:
         """Does nothing after an interruption in the middle of `add`, so that the last save stands."""

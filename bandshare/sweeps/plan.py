@@ -15,6 +15,7 @@ from bandshare.display.words import cells_of, toml_value
 from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Metric
+from bandshare.results.criterion import criterion_of
 from bandshare.scenarios import plain
 from bandshare.sweeps.batches import curves_of
 from bandshare.sweeps.packed_experiment import PackedExperiment
@@ -46,6 +47,8 @@ class Setting:
     experiment: Experiment
     packed: PackedExperiment
     fingerprint: str
+    file: ScenarioFile
+    """With the changes in it."""
 
     @classmethod
     def build(cls, file: ScenarioFile, labels: dict[str, Any], changes: dict[str, Any]) -> "Setting":
@@ -57,11 +60,19 @@ class Setting:
                 f"{file.source}: rounds: a sweep plays up to {MAX_ROUNDS:,} rounds a run. "
                 "Use fewer, or bandshare run --on memory."
             )
-        return cls(labels, changes, experiment, PackedExperiment.of(experiment), fingerprint_of(experiment))
+        return cls(labels, changes, experiment, PackedExperiment.of(experiment), fingerprint_of(experiment), file)
 
     @property
     def curves(self) -> dict[str, Metric]:
         return curves_of(METRICS.values(), self.experiment.world.bands)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    budget: int
+    """The candidates that each setting may try."""
+    own_keys: list[dict[str, str]]
+    """For each setting, the keys that its contender sets itself, each with its line of TOML. They are not tuned."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,17 @@ class Plan:
     name: str
     runs: int
     settings: list[Setting]
+    tuning: Tuning | None = None
+    confirm: bool = False
+    """Whether its best setting is afterwards played on fresh seeds."""
+    confirms: list[int] | None = None
+    """If it is such a confirmation, its settings' rows in that sweep."""
+    judged_by: str | None = None
+    """In place of the scenario's criterion."""
+
+    @property
+    def criterion(self) -> str:
+        return self.judged_by or criterion_of([setting.experiment for setting in self.settings])
 
     @property
     def seeds(self) -> range:
@@ -83,10 +105,14 @@ class Plan:
         return range(first, first + self.runs)
 
 
-def sweep_plan(file: ScenarioFile, runs: int, vary: Vary | None, fixed: Mapping[str, Any]) -> Plan:
+def sweep_plan(
+    file: ScenarioFile, runs: int, vary: Vary | None, fixed: Mapping[str, Any], confirm: bool = False
+) -> Plan:
     """`fixed` are the keys that were set for every setting."""
     settings = [Setting.build(file, labels, changes) for labels, changes in grid(vary, fixed, runs)]
-    return Plan("sweep", Path(file.source).stem, int(runs), settings)
+    if confirm and len(settings) < 2:
+        raise InputError("--confirm: there is only one setting, so none is the best. Vary a key with --vary.")
+    return Plan("sweep", Path(file.source).stem, int(runs), settings, confirm=bool(confirm))
 
 
 def grid(vary: Vary | None, fixed: Mapping[str, Any], runs: int, contenders: int = 1) -> Iterator[tuple[Any, Any]]:

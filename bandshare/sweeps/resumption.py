@@ -11,10 +11,11 @@ import numpy as np
 from bandshare.display.words import described
 from bandshare.metrics.summary import Metric
 from bandshare.results.old_physics import change_in_sweep, physics_of
-from bandshare.results.sweep import DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
+from bandshare.results.sweep import CONFIRM, DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
+from bandshare.results.tuned_values import TUNING
 from bandshare.sweeps.batches import PlayedBatch, RunRow
 from bandshare.sweeps.journal import Journal
-from bandshare.sweeps.plan import Plan, Setting
+from bandshare.sweeps.plan import Plan, Setting, Tuning
 from bandshare.sweeps.play import Player, Seeds
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import InputError
@@ -26,7 +27,8 @@ def saved_plan(folder: Path, stored: Summary) -> Plan:
         Setting.build(ScenarioFile.read(folder / each["scenario"]), each["labels"], each["set"])
         for each in stored["settings"]
     ]
-    return Plan(stored["kind"], stored["scenario"], stored["runs"], settings)
+    tuning = Tuning(stored[TUNING]["budget"], stored[TUNING]["own_keys"]) if TUNING in stored else None
+    return Plan(stored["kind"], stored["scenario"], stored["runs"], settings, tuning, stored.get(CONFIRM, False))
 
 
 def code_of(metric: Metric) -> str:
@@ -111,6 +113,8 @@ def _difference(folder: Path, stored: Summary, wanted: Summary) -> str | None:
             return f"its {key.replace('_', ' ')}: {stored[key]}, not {wanted[key]}"
     if [each["labels"] for each in stored["settings"]] != [each["labels"] for each in wanted["settings"]]:
         return "its varied keys, their values or its contenders"
+    if (had := _tuning_of(stored)) != (has := _tuning_of(wanted)):
+        return "the keys that its contenders set" if had[0] == has[0] else f"its tuning: {had[0]}, not {has[0]}"
     fingerprints = [each["fingerprint"] for each in stored["settings"]]
     if is_of_another_release(stored, wanted) and "scenario" in stored["settings"][0]:
         fingerprints = [each.fingerprint for each in saved_plan(folder, stored).settings]  # its own are taken otherwise
@@ -119,6 +123,13 @@ def _difference(folder: Path, stored: Summary, wanted: Summary) -> str | None:
             where = f" ({described(setting['labels'])})" if setting["labels"] else ""
             return f"its scenario, a rule's code or an input file{where}"
     return None
+
+
+def _tuning_of(summary: Summary) -> tuple[str, list[set[str]]]:
+    """The budget in words, and the keys that are kept from tuning."""
+    if TUNING not in summary:
+        return "none", []
+    return f"{summary[TUNING]['budget']} candidates", [set(keys) for keys in summary[TUNING]["own_keys"]]
 
 
 def _check_metrics(folder: Path, stored: Summary, wanted: Summary) -> None:

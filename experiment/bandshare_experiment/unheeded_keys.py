@@ -43,6 +43,11 @@ def refuse_unheeded(experiments: Sequence[Experiment], learners: bool = False) -
             raise InputError(f"{experiments[0].source}: {key}: {cure}")
 
 
+def unheeded_by_rules(experiment: Experiment) -> set[str]:
+    """The keys of its groups that change nothing."""
+    return {key for key, _ in _of_rules(experiment)}
+
+
 def _of_world(experiment: Experiment) -> Iterator[tuple[str, str]]:
     scenario = experiment.scenario
     spectrum, game = scenario.spectrum, experiment.network.game

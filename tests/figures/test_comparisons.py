@@ -16,10 +16,11 @@ DENSE = {
 
 
 def test_welfare_does_not_head_contenders_that_it_cannot_tell_apart(tmp_path):
-    comparison = bandshare.compare("network1", "lastra,random", 10, settings={"rounds": 200}, out=tmp_path)
+    comparison = bandshare.compare("network1", "lastra,random", 16, settings={"rounds": 200}, out=tmp_path)
     page = page_of(comparison)
     assert page.headline == (
-        "Welfare does not tell the contenders apart. lastra has more time at equilibrium than random."
+        "Welfare over rounds 100 to 199 does not tell the contenders apart. "
+        "lastra has more time at equilibrium over rounds 100 to 199 than random."
     )
     assert page.figure("tradeoff").title == "Time at equilibrium by contender"
     assert page.headline in comparison.to_latex()
@@ -35,10 +36,10 @@ def test_both_rankings_show_where_isolated_users_decide(tmp_path):
         "topology": {"kind": "file", "path": str(tmp_path / "town.graphml")},
         "groups": [{"rule": "lastra"}],
     }
-    comparison = bandshare.compare(town, "lastra,exponential", 6, out=tmp_path / "out")
+    comparison = bandshare.compare(town, "lastra,exponential", 12, out=tmp_path / "out")
     assert comparison.headline == (
-        "lastra has higher welfare than exponential. "
-        "Among users with a neighbour: lastra has lower welfare than exponential."
+        "Among users with a neighbour: lastra has lower welfare over rounds 150 to 299 than exponential. "
+        "exponential is outside its rule's assumptions, so no win over it is claimed."
     )
     assert "tradeoff-connected" in page_of(comparison).figures
     assert "Welfare of users with a neighbour" in comparison.tables()[0].header

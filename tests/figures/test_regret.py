@@ -172,9 +172,9 @@ def test_regret_heads_rules_that_must_learn_the_bands_and_each_says_what_it_knew
     comparison = bandshare.compare(
         "nine-bands", "least-congested,random,double-imitation", 8, settings=settings, out=tmp_path, workers=1
     )
-    assert comparison.headline.startswith("least-congested has lower system regret than random")
+    assert comparison.headline.startswith("least-congested has lower system regret over rounds 0 to 49 than random")
     knew = ["load on every band", "own throughput only", "announcements"]
-    assert [row[-1] for row in comparison.tables()[-1].rows] == list(comparison.table["knew"]) == knew
+    assert [row[1] for row in comparison.tables()[-1].rows] == list(comparison.table["knew"]) == knew
     assert [each["knew"] for each in comparison.summary["settings"]] == [["load"], [], ["announcements"]]
     for name in ("table.csv", "table.tex", "report.html"):
         assert knew[0] in (tmp_path / name).read_text(encoding="utf-8")

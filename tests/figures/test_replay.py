@@ -30,7 +30,7 @@ def test_welfare_is_what_the_round_paid(play, night_falls, tmp_path, model):
     assert list(metrics["welfare"]) == pytest.approx(list(metrics["throughput"]))
 
 
-def test_a_comparison_in_a_changing_world_is_headed_by_the_whole_run(night_falls, tmp_path):
+def test_a_comparison_in_a_changing_world_is_headed_by_a_stretch_of_rounds(night_falls, tmp_path):
     following = night_falls | {"groups": [{"count": 1, "rule": "lastra", "epsilon": 0.2}]}
     comparison = bandshare.compare(following, "lastra,best-response", 20, out=tmp_path / "out")
-    assert comparison.headline == "lastra has higher throughput than best-response."
+    assert comparison.headline == "lastra has higher welfare over rounds 50 to 99 than best-response."

@@ -75,7 +75,7 @@ def seven(tmp_path_factory):
 def grid(tmp_path_factory):
     world = scenario(rounds=40, groups=[{"rule": "q-learning", "count": 3}])
     vary = {"groups.0.epsilon": [1, 0.01, 0.3], "groups.0.alpha": [0.1, 0.9]}
-    return bandshare.sweep(world, 12, vary=vary, workers=1, out=tmp_path_factory.mktemp("grid"))
+    return bandshare.sweep(world, 40, vary=vary, workers=1, out=tmp_path_factory.mktemp("grid"))
 
 
 @pytest.fixture(scope="session")

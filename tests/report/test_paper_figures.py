@@ -95,7 +95,7 @@ def test_a_resize_keeps_what_the_user_changed_and_can_be_undone(seven):
 @pytest.mark.parametrize("name", ["throughput", "regret", "users"])
 def test_seven_curves_differ_without_colour_and_fill_their_axes(seven, name):
     axes = seven.plot(name).axes[0]
-    lines = [line for line in axes.lines if line.get_label() in seven.contenders]
+    lines = [line for line in axes.lines if line.get_label() in seven.shown_summary["contenders"]]
     assert (
         len({str(line.get_marker()) for line in lines}) == len({line._unscaled_dash_pattern[1] for line in lines}) == 7
     )
@@ -142,7 +142,7 @@ def test_the_saved_data_are_the_curves_and_what_they_were_smoothed_from(seven, t
 def test_signalling_is_drawn_in_bits_a_second(seven):
     data = seven.plot("signalling").data.set_index(["series", "Contender"])["Signalling per user (bit/s)"]
     assert list(data["Sent"]) == list(seven.table["sent_bps"])
-    assert data["Heard", "exponential"] > 0
+    assert data["Heard", "exponential (outside assumptions)"] > 0
 
 
 def test_no_interval_is_drawn_where_no_run_is_at_equilibrium(tmp_path):

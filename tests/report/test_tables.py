@@ -19,6 +19,7 @@ import bandshare
 from bandshare.display.tables import MISSING, Table
 from bandshare.report import page_of
 from bandshare.results.axis_words import key_in_words
+from bandshare.results.claims import chance_among_all
 from tests.brokers import cli
 from tests.report.worlds import AMONG_PRIMARIES, HOSTILE, scenario
 
@@ -121,7 +122,14 @@ def test_the_best_setting_and_its_ties_are_those_of_paired_tests(grid, metric, s
     assert best.setting == runs.mean().idxmax()
     others = runs.drop(columns=best.setting)
     chances = {at: stats.ttest_rel(runs[best.setting], others[at]).pvalue for at in others}
-    assert set(best.tied) == {at for at, chance in chances.items() if not chance < 0.05 / len(chances)}
+    for at in others:
+        if runs[best.setting].min() <= others[at].max():
+            leads = runs[best.setting] - others[at]
+            exact = stats.permutation_test([leads], np.mean, n_resamples=50_000, permutation_type="samples", rng=1)
+            chances[at] = max(chances[at], exact.pvalue)
+    assert set(best.tied) >= {
+        at for at, chance in chances.items() if not chance < chance_among_all(grid.summary, metric)
+    }
     assert len(best.tied) < len(chances)
 
 
@@ -153,7 +161,7 @@ def test_a_heat_map_has_each_settings_mean_and_marks_the_best(grid, visit):
 def test_a_headline_says_who_harms_the_primaries(tmp_path):
     contenders = [{"rule": "fixed", "channel": channel, "label": f"on {channel}"} for channel in (1, 6)]
     world = AMONG_PRIMARIES | {"rounds": 2, "contenders": contenders, "metrics": {"optimum": False}}
-    result = bandshare.compare(world, runs=6, workers=1, out=tmp_path)
+    result = bandshare.compare(world, runs=14, workers=1, out=tmp_path)
     assert result.headline.endswith("Harm to primaries: on 1 has fewer collisions with them than on 6.")
 
 

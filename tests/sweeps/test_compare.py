@@ -26,7 +26,7 @@ SCENARIO = {
     "groups": [{"rule": "lastra", "count": 20}],
     "contenders": [{"rule": "random"}, {"rule": "exponential"}, ON_CHANGE],
 }
-RUNS = 6
+RUNS = 14
 
 
 @pytest.fixture(scope="module")
@@ -80,17 +80,18 @@ def test_running_at_the_break_even_price_ties_and_at_its_ends_the_lead_is_just_s
 @pytest.mark.parametrize(
     ("talker", "runs", "expected"),
     [
-        ([(4.0, 1.0)], 3, (0, 0, 0)),
-        ([(5.0, 1.0)], 3, (0, 0, 0)),
-        ([(7.0, 1.0)], 3, (2, 2, 2)),
+        ([(4.0, 1.0)], 4, (0, 0, 0)),
+        ([(5.0, 1.0)], 4, (0, 0, 0)),
+        ([(7.0, 1.0)], 4, (2, 2, 2)),
+        ([(7.0, 1.0)], 3, (2, 0, 2)),
         ([(7.0, 1.0)], 1, (2, 0, None)),
-        ([(6.0, 0.0), (3.0, 1.0)], 3, (None, None, None)),
+        ([(6.0, 0.0), (3.0, 1.0)], 4, (None, None, None)),
     ],
-    ids=["behind", "level", "ahead", "one run", "ahead without the rounds that it talks in"],
+    ids=["behind", "level", "ahead", "too few runs", "one run", "ahead without the rounds that it talks in"],
 )
 def test_the_break_even_price_may_be_zero_or_out_of_reach(talker, runs, expected):
     sides = (NetThroughput([[{"airtime": terms}] * runs]) for terms in (talker, [(5.0, 0.0)]))
-    assert tuple(break_even(*sides).values()) == expected
+    assert tuple(break_even(*sides, 0.05).values()) == expected
 
 
 def test_a_label_stays_text_everywhere(compared):

@@ -24,9 +24,10 @@ SCENARIO = {
 }
 
 
-def made_up(means, noise=(-0.1, 0, 0.1)):
+def made_up(means, noise=(-0.1, 0, 0.1), sure=None):
     """Entries for a lead with these means at 0, 1, 2 and so on. The usual noise gives an interval of ± 0.248."""
-    lead = Lead.interpolated(np.arange(len(means), dtype=float), np.add.outer(means, noise))
+    sure = np.sign(means) if sure is None else sure
+    lead = Lead.interpolated(np.arange(len(means), dtype=float), np.add.outer(means, noise), sure)
     return KeyLead("x", {}, "a", "b", "welfare", lead, False, None).break_evens()
 
 
@@ -36,7 +37,9 @@ def test_the_interval_covers_a_known_crossing():
     for _ in range(trials):
         luck = 2 * random.normal(size=6)  # each seed's own, at every point
         leads = 10 * (crossing - grid)[:, None] + random.normal(size=(4, 6)) + luck
-        ends = [(tie.low or 0, tie.high or 1) for tie in Lead.interpolated(grid, leads).ties()]
+        ends = [
+            (tie.low or 0, tie.high or 1) for tie in Lead.interpolated(grid, leads, np.sign(crossing - grid)).ties()
+        ]
         covered += any(low <= crossing <= high for low, high in ends)
     assert 0.91 <= covered / trials <= 0.985
 
@@ -64,8 +67,13 @@ def test_exact_zeros_and_single_runs():
     assert [each["finding"] for each in made_up([0, 0], (0, 0))] == ["equal"]
     assert [(each["value"], each["low"], each["high"]) for each in made_up([0, 0, 2], (0, 0))] == [(1, None, 1)]
     [table] = key_tables(made_up([1, -3], (0,)), runs=1)
-    assert table.rows == [["a", "a below, b above", "0.25"]]
-    assert "One run" in table.note
+    assert table.rows == [["a", "no clear lead anywhere"]]
+    assert "not clear in 1 run" in table.note
+
+
+def test_a_lead_that_only_its_own_interval_shows_is_no_finding():
+    assert [each["finding"] for each in made_up([0.3, 0, -0.3], sure=[0, 0, 0])] == ["unclear"]
+    assert [each["finding"] for each in made_up([3, 0.3, -0.3], sure=[1, 0, 0])] == ["fades"]
 
 
 def test_a_long_table_keeps_the_leads_that_reverse():
@@ -77,7 +85,9 @@ def test_a_long_table_keeps_the_leads_that_reverse():
 def test_geometric_values_are_interpolated_by_their_ratios():
     grids = [1, 2, 5, 10], [0.001, 0.1, 10], [1, 2, 3], [0, 1, 10, 100], [1, 100]
     assert [is_geometric(np.array(grid)) for grid in grids] == [True, True, False, False, False]
-    [tie] = Lead.interpolated(np.array([1.0, 100, 10_000]), np.array([[1.0], [-1], [-3]]), True).ties()
+    [tie] = Lead.interpolated(
+        np.array([1.0, 100, 10_000]), np.array([[1.0], [-1], [-3]]).repeat(2, 1), [1, -1, -1], True
+    ).ties()
     assert tie.value == pytest.approx(10)
 
 
@@ -85,7 +95,7 @@ def test_geometric_values_are_interpolated_by_their_ratios():
 def compared(tmp_path_factory):
     vary = {"prices.air_bit": [0, 100], LOSS: [1, 0, 0.5], "spectrum.feedback": ["expected"]}
     out = tmp_path_factory.mktemp("by-key")
-    return bandshare.compare(SCENARIO, "random,best-response,dla", 5, vary=vary, out=out, workers=1)
+    return bandshare.compare(SCENARIO, "random,best-response,dla", 15, vary=vary, out=out, workers=1)
 
 
 def test_the_lead_ties_at_the_break_even_and_is_just_significant_at_its_ends(compared):
@@ -112,7 +122,7 @@ def test_the_lead_ties_at_the_break_even_and_is_just_significant_at_its_ends(com
 
 def test_a_varied_price_gives_the_exact_price(tmp_path):
     vary = {"prices.air_bit": [0, 1000]}
-    result = bandshare.compare(SCENARIO, "exponential,random", 5, vary=vary, out=tmp_path / "out", workers=1)
+    result = bandshare.compare(SCENARIO, "exponential,random", 12, vary=vary, out=tmp_path / "out", workers=1)
     [row], exact = result.break_even_of().iloc, result.break_even.iloc[0]
     assert 0 < exact["price_low"] < exact["price_high"] < 100  # a straight line from 0 to 1000 would be far off
     assert list(row[["value", "value_low", "value_high"]]) == list(exact[["price", "price_low", "price_high"]])

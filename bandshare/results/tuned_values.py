@@ -1,0 +1,54 @@
+"""What tuning chose for each contender, as a table and as [[contenders]] to paste into a scenario."""
+
+from bandshare.display.tables import Table
+from bandshare.display.words import assignments, described, toml_value
+from bandshare.results.criterion import JUDGED_BY, with_its_rounds
+from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label
+
+TUNING = "tuning"
+"""The key of summary.json that has the budget, the seeds, and the keys that each contender set itself."""
+TO_PASTE = "tuned.toml"
+
+
+def tuning_table(summary: Summary) -> list[Table]:
+    """Empty for a comparison that was not tuned."""
+    if TUNING not in summary:
+        return []
+    settings, tuning = summary["settings"], summary[TUNING]
+    rows = []
+    for setting, own_keys in zip(settings, tuning["own_keys"], strict=True):
+        labels = [str(label) for label in setting["labels"].values()]
+        kept = ", ".join(name for name in own_keys if name != "rule") or "–"
+        rows.append([*labels, _chosen(setting[TUNED]), kept, _tried(setting[TUNED])])
+    header = [*(key_label(settings, key) for key in settings[0]["labels"]), "Chosen", "Set by itself", "Candidates"]
+    first, last = tuning["seeds"]
+    note = (
+        f"Each contender could try {tuning['budget']:,} candidates, its defaults among them, on seeds {first} to "
+        f"{last}. They were judged by {with_its_rounds(settings, summary[JUDGED_BY])}. "
+        f"All other figures come from fresh seeds. {TO_PASTE} has these contenders, to paste into a scenario."
+    )
+    return [Table("Parameters chosen by tuning", header, rows, len(header) - 1, note)]
+
+
+def contenders_to_paste(summary: Summary) -> str:
+    blocks = []
+    for setting, own_keys in zip(summary["settings"], summary[TUNING]["own_keys"], strict=True):
+        varied = dict(setting["labels"])
+        lines = ["[[contenders]]", f"label = {toml_value(varied.pop(CONTENDER))}"]
+        lines += own_keys.values()
+        lines += [assignments({name: value}) for name, value in setting[TUNED]["values"].items()]
+        if varied:
+            lines.insert(0, f"# Tuned for {' '.join(described(varied).split())}")
+        blocks.append("\n".join(lines) + "\n")
+    return "\n".join(blocks)
+
+
+def _chosen(record: Summary) -> str:
+    if not record["tried"]:
+        return "nothing to tune"
+    return assignments(record["values"]) if record["changed"] else "its defaults"
+
+
+def _tried(record: Summary) -> str:
+    failed = sum(each["mean"] is None for each in record["tried"])
+    return f"{len(record['tried']):,} ({failed:,} raised an error)" if failed else f"{len(record['tried']):,}"

@@ -1,0 +1,27 @@
+"""The comparison that confirms a finished sweep's best setting: it meets its closest rivals again, on fresh seeds."""
+
+from functools import partial
+from pathlib import Path
+
+from bandshare.results.best_setting import best_setting, ranked
+from bandshare.results.sweep import CONTENDER, Summary, label_of
+from bandshare.results.sweep_columns import by_seed
+from bandshare.sweeps.plan import Plan, Setting
+from bandshare_experiment.scenario.file import ScenarioFile
+
+MOST_RIVALS = 4
+
+
+def confirmation_plan(folder: Path, summary: Summary) -> Plan:
+    metric = best_setting(summary, partial(by_seed, folder, summary)).metric
+    rows = ranked(metric, by_seed(folder, summary, metric))[: 1 + MOST_RIVALS]
+    fresh = {"seed": summary["first_seed"] + summary["runs"]}
+    settings = []
+    for row in rows:
+        entry = summary["settings"][row]
+        label = label_of(entry["labels"])
+        if len(entry["labels"]) > 1:
+            label = f"({label})"
+        file = ScenarioFile.read(folder / entry["scenario"])
+        settings.append(Setting.build(file, {CONTENDER: label}, entry["set"] | fresh))
+    return Plan("comparison", summary["scenario"], summary["runs"], settings, judged_by=metric, confirms=rows)
