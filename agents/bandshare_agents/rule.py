@@ -60,6 +60,11 @@ class Rule:
     real radios, unless it has `optional_needs` to go by there."""
     quality_is_optional: ClassVar[bool] = False
     """Whether a rule that lists "quality" also runs where that is unknown, and all bands read as equal."""
+    assumes: ClassVar[tuple[str, ...]] = ()
+    """What its steps rely on, such as "enough-bands". A comparison marks it in a world where that does not hold."""
+    chooses: ClassVar[tuple[str, ...] | None] = None
+    """What it chooses, for a comparison to say: "band", and "controls" for all that its group allows or else their
+    names. None if it does not say."""
     announcing: ClassVar[Announcing] = Announcing.model_construct(on="every-round")
     """When it announces, unless the scenario says otherwise."""
 
@@ -98,6 +103,11 @@ class Rule:
         declarer = next(parent for parent in cls.__mro__ if "needs" in vars(parent))
         if declarer.__module__.startswith(_OUR_RULES) and not cls.__module__.startswith(_OUR_RULES):
             cls.needs, cls.quality_is_optional = tuple(dict.fromkeys((*PUBLIC_FACTS, *cls.needs))), True
+
+    @classmethod
+    def assumes_with(cls, parameters: Any) -> tuple[str, ...]:
+        """Override this if what the rule assumes depends on its parameters."""
+        return cls.assumes
 
     def start(self) -> Choice:
         """Return the first band."""

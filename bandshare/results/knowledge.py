@@ -1,7 +1,10 @@
-"""What a rule is told beside its own throughput, as a comparison and the list of rules word it."""
+"""What a rule is told, may choose and assumes, as a comparison and the list of rules word it."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
+
+from bandshare_agents.assumptions import ASSUMPTIONS
+from bandshare_agents.registry import BUILT_IN, FIXED
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment
@@ -38,3 +41,36 @@ def senses(knew: Iterable[str]) -> bool:
 
 def knowledge_in_words(knew: Sequence[str]) -> str:
     return ", ".join(_WORDS.get(name, name.replace("_", " ")) for name in knew) or "own throughput only"
+
+
+def broken_assumptions(experiment: "Experiment") -> list[str]:
+    """What the first group's rule assumes, and this experiment does not meet. Each can follow "It assumes:"."""
+    from bandshare.theory.assumptions import HOLDS  # the list of rules needs no NumPy
+
+    return [ASSUMPTIONS[name] for name in experiment.rules[0].assumes if not HOLDS[name](experiment)]
+
+
+def choices_of(experiment: "Experiment") -> list[str]:
+    """What the first group's rule can really choose, such as ["band", "power_dbm", "silence"].
+
+    A user's own rule that does not say what it chooses gets "perhaps" before each control that is open to it.
+    """
+    rule = experiment.rules[0]
+    if rule.name == FIXED:
+        return []
+    choices = ["band"] if experiment.world.bands > 1 else []
+    chooses = rule.rule_class.chooses if rule.rule_class else None
+    for name, values in rule.controls.items():
+        word = "silence" if name == "silent" else name
+        if len(values) == 1:
+            continue
+        if chooses is None:
+            if rule.name not in BUILT_IN:
+                choices.append(f"perhaps {word}")
+        elif name in chooses or "controls" in chooses:
+            choices.append(word)
+    return choices
+
+
+def choices_in_words(choices: Sequence[str]) -> str:
+    return ", ".join(choices) or "nothing"

@@ -26,6 +26,7 @@ class Cfl(Rule):
 
     parameters: Parameters
     needs = ("collided",)
+    assumes = ("colourable",)
 
     def start(self) -> int:
         self.p = [1 / self.bands] * self.bands

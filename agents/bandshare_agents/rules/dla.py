@@ -35,6 +35,12 @@ class Dla(Rule):
 
     parameters: Parameters
     needs = ()
+    assumes = ("steady-spectrum",)
+
+    @classmethod
+    def assumes_with(cls, parameters: Parameters) -> tuple[str, ...]:
+        """With a constant step it never stops learning, and so follows a change."""
+        return cls.assumes if parameters.power else ()
 
     def start(self) -> int:
         initial = self.parameters.initial

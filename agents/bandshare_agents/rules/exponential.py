@@ -91,6 +91,7 @@ class Exponential(Rule):
 
     parameters: Parameters
     needs = ("quality",)
+    assumes = ("anti-coordination",)
     quality_is_optional = True
     talks = True
 

@@ -31,6 +31,7 @@ class Imitation(Rule):
 
     parameters: Parameters
     needs = ()
+    assumes = ("one-domain", "same-availability")
     talks = True
 
     def start(self) -> int:

@@ -15,6 +15,7 @@ class KlUcb(KlUcbRule):
     """Plays the band with the highest upper confidence bound on what it earned, as if alone. Sends nothing."""
 
     needs = ()
+    assumes = ("steady-spectrum",)
 
     def choose(self, seen: Observation) -> int:
         self.learn(seen.band, reward(seen.throughput, self.max_throughput))

@@ -44,6 +44,12 @@ class Lastra(Rule):
 
     parameters: Parameters
     needs = ()
+    assumes = ("steady-spectrum",)
+
+    @classmethod
+    def assumes_with(cls, parameters: Parameters) -> tuple[str, ...]:
+        """With a constant ε it never stops exploring, and so follows a change."""
+        return cls.assumes if parameters.epsilon.power else ()
 
     def start(self) -> int:
         self.due, self.explores = self.joined, True  # the second band is a uniform draw too

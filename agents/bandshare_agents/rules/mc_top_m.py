@@ -6,6 +6,7 @@ Source: L. Besson and E. Kaufmann, "Multi-Player Bandits Revisited", Algorithmic
 Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
 """
 
+from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
 from bandshare_agents.indices import KlUcbRule, draw_best, sort_by_score
 from bandshare_agents.rule import Observation
 
@@ -14,6 +15,7 @@ class McTopM(KlUcbRule):
     """Settles on one of the M bands of highest index, and stays while the band is among them. Sends nothing."""
 
     needs = ("users", "free", "collided")
+    assumes = MULTI_PLAYER_BANDIT
 
     def start(self) -> int:
         self.order, self.seated = list(range(self.bands)), False

@@ -10,6 +10,7 @@ from math import log
 
 from pydantic import Field
 
+from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
 from bandshare_agents.indices import sort_by_score
 from bandshare_agents.rule import Observation, Rule
 
@@ -27,6 +28,7 @@ class MusicalChairs(Rule):
 
     parameters: Parameters
     needs = ("free", "collided")
+    assumes = (*MULTI_PLAYER_BANDIT, "in-step", "same-rule")
 
     def start(self) -> int:
         self.t0 = self.parameters.explore or max(1, (self.rounds - self.joined) // 5)

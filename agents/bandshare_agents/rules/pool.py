@@ -43,6 +43,7 @@ class Pool(Rule):
 
     parameters: Parameters
     needs = ("users", "free", "collided")
+    assumes = ("colourable", "collisions", "same-availability", "steady-spectrum", "same-rule")
     talks = True
     announcing = Announcing.model_construct(on="change")
 

@@ -6,6 +6,7 @@ Access with Logarithmic Regret", IEEE Journal on Selected Areas in Communication
 Only its abstract was at hand.
 """
 
+from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
 from bandshare_agents.indices import KlUcbRule, sort_by_score
 from bandshare_agents.rule import Observation
 
@@ -14,6 +15,7 @@ class RhoRand(KlUcbRule):
     """Plays the band with the r-th highest index, and draws a new rank r after a collision. Sends nothing."""
 
     needs = ("users", "free", "collided")
+    assumes = MULTI_PLAYER_BANDIT
 
     def start(self) -> int:
         self.order, self.top = list(range(self.bands)), min(self.users, self.bands)

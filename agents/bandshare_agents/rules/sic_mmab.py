@@ -11,6 +11,7 @@ Only its abstract was at hand. The steps were checked against Besson's SMPyBandi
 
 from math import ceil, e, log, log2, sqrt
 
+from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
 from bandshare_agents.rule import Observation, Rule
 
 SEATING, COUNTING, EXPLORING, SIGNALLING, SETTLED = range(5)
@@ -20,6 +21,7 @@ class SicMmab(Rule):
     """Explores in step with the others, and tells them its sums by colliding on purpose. Announces nothing."""
 
     needs = ("free", "collided")
+    assumes = (*MULTI_PLAYER_BANDIT, "in-step", "same-rule")
 
     def start(self) -> int:
         self.log_horizon = log(max(2, self.rounds - self.joined))

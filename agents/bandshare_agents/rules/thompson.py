@@ -17,6 +17,7 @@ class Thompson(Rule):
     """Draws each band's mean from its Beta posterior, and plays the highest draw. Sends nothing."""
 
     needs = ()
+    assumes = ("steady-spectrum",)
 
     def start(self) -> int:
         self.successes, self.failures, self.draws = [0] * self.bands, [0] * self.bands, [0.0] * self.bands

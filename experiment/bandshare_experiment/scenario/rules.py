@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
@@ -54,6 +55,8 @@ class GroupRule:
     """None if its users decide in every round."""
     over_period: dict[str, OverPeriod] = field(default_factory=dict)
     """For those of its needs for which the model declares it."""
+    assumes: tuple[str, ...] = ()
+    """With these parameters."""
 
     @property
     def knows_neighbours(self) -> bool:
@@ -208,4 +211,15 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
             "again, so agents would get another value. Give a plain finite value, and convert it in start()."
         )
     announce = (group.announce or rule.announcing) if rule.talks else None
-    return GroupRule(rule, parameters, table, announce, name=group.rule, code=found.code)
+    assumes = _assumptions(rule, parameters, f"{file.source}: {key}.rule")
+    return GroupRule(rule, parameters, table, announce, name=group.rule, code=found.code, assumes=assumes)
+
+
+def _assumptions(rule: type[Rule], parameters: Rule.Parameters, where: str) -> tuple[str, ...]:
+    stated = rule.assumes_with(parameters)
+    names = (stated,) if isinstance(stated, str) else tuple(stated)
+    for name in names:
+        if name not in ASSUMPTIONS:
+            cure = suggestion(str(name), ASSUMPTIONS)
+            raise InputError(f"{where}: {rule.__name__} assumes {name!r:.60}, which bandshare cannot check. {cure}")
+    return names
