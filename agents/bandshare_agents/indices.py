@@ -1,4 +1,4 @@
-"""What several rules share: scaled payoffs, the kl-UCB index, and choosing by a score with ties at random."""
+"""What several rules share: the kl-UCB index, and choosing by a score with ties at random."""
 
 from math import exp, inf, log, sqrt
 from random import Random
@@ -7,15 +7,6 @@ from bandshare_agents.rule import Rule
 
 TOLERANCE = 1e-4
 """No index is further than this from its true value."""
-
-
-def reward(throughput: float, most: float) -> float:
-    return min(max(throughput / most, 0.0), 1.0) if most > 0 else 0.0
-
-
-def payoff_scale(rule: Rule) -> float:
-    """What to divide a throughput by, for a rule whose constants suit the payoffs of the two source papers."""
-    return 1.0 if rule.payoff.model in ("congestion", "anti-coordination") else rule.max_throughput or 1.0
 
 
 def kl_bound(mean: float, divergence: float) -> float:

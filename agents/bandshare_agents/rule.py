@@ -62,9 +62,9 @@ class Rule:
     """Whether a rule that lists "quality" also runs where that is unknown, and all bands read as equal."""
     assumes: ClassVar[tuple[str, ...]] = ()
     """What its steps rely on, such as "enough-bands". A comparison marks it in a world where that does not hold."""
-    chooses: ClassVar[tuple[str, ...] | None] = None
-    """What it chooses, for a comparison to say: "band", and "controls" for all that its group allows or else their
-    names. None if it does not say."""
+    plays_arms: ClassVar[bool] = False
+    """Whether it takes every choice that its group allows for a band: each band at each power, say. `bands` then
+    counts these arms, and `seen.band` and what it returns are arms. For a rule that goes by reward alone."""
     announcing: ClassVar[Announcing] = Announcing.model_construct(on="every-round")
     """When it announces, unless the scenario says otherwise."""
 
@@ -103,6 +103,19 @@ class Rule:
         declarer = next(parent for parent in cls.__mro__ if "needs" in vars(parent))
         if declarer.__module__.startswith(_OUR_RULES) and not cls.__module__.startswith(_OUR_RULES):
             cls.needs, cls.quality_is_optional = tuple(dict.fromkeys((*PUBLIC_FACTS, *cls.needs))), True
+        parent = cls.__mro__[1]
+        if parent.__module__.startswith(_OUR_RULES) and not cls.__module__.startswith(_OUR_RULES):
+            cls._extend_built_in(parent)
+
+    @classmethod
+    def _extend_built_in(cls, parent: Any) -> None:
+        """The subclass may take a band for a band, and may declare parameters without naming those of its parent."""
+        cls.plays_arms = vars(cls).get("plays_arms", False)
+        own = cls.Parameters
+        if issubclass(own, Rule.Parameters) and not issubclass(own, parent.Parameters):
+            names = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.Parameters"}
+            bases = (parent.Parameters,) if own is Rule.Parameters else (own, parent.Parameters)
+            cls.Parameters = type("Parameters", bases, names)  # type: ignore[misc, assignment]
 
     @classmethod
     def assumes_with(cls, parameters: Any) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from numbers import Real
 from random import Random
 from typing import Any, TypeVar
 
-from bandshare_agents import own_clock
+from bandshare_agents import arms, own_clock
+from bandshare_agents.arms import OnArms, count_arms
 from bandshare_agents.own_clock import OnOwnClock, OwnTime
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_protocol import recorded_values
@@ -33,6 +34,7 @@ class _SeenMore(_Seen):
 
 class Station:
     __slots__ = (
+        "arms",
         "band",
         "bands",
         "changed_in",
@@ -40,6 +42,7 @@ class Station:
         "clock",
         "code",
         "last_said",
+        "own_rule",
         "place",
         "public",
         "rule",
@@ -72,13 +75,19 @@ class Station:
         if public.users:
             rule.users = public.users
         rule.neighbours, rule.weights = place.neighbours, place.weights
+        self.own_rule = rule
         self.clock: OnOwnClock | None = None
         if place.clock and place.clock[0] > 1:
             self.rule = self.clock = OnOwnClock(rule, OwnTime(*place.clock), place.over_period or {})
+        self.arms: OnArms | None = None
+        if place.controls and rule.plays_arms:
+            rule.bands = count_arms(public.bands, place.controls)
+            if rule.bands > public.bands:
+                self.rule = self.arms = OnArms(self.rule, public.bands, place.controls)
 
     def collect_values(self, by_user: dict[int, recorded_values.Values] | None) -> None:
         """Has the rule record its values into `by_user`. Users may share one, so an engine checks it once a round."""
-        (self.rule if self.clock is None else self.clock.rule)._values_by_user = by_user
+        self.own_rule._values_by_user = by_user
 
     def start(self, quality: tuple[float, ...]) -> Choice:
         """The choice for the round in which the user joins."""
@@ -129,6 +138,8 @@ class Station:
     def keep(self, band: int) -> None:
         """Its choice came too late for a paced round, in which it stayed on this band."""
         self.band, self.rule.rests_until = band, 0
+        if self.arms:
+            self.arms.keep()
 
     def announcement(self, round_: int) -> Announcement | None:
         """What goes on the air in this round, under the user's announcing policy, which counts its own rounds."""
@@ -215,5 +226,5 @@ class Station:
             error.add_note(f'A rule is told only what it asks for. Add "{error.name}" to the `needs` of its class.')
         return CodeError(
             f"The rule {self.place.rule} failed for user {self.place.name} in round {round_}:\n"
-            + described(error, self.code, __file__, own_clock.__file__, recorded_values.__file__)
+            + described(error, self.code, __file__, arms.__file__, own_clock.__file__, recorded_values.__file__)
         )

@@ -24,7 +24,7 @@ def given_to(experiment: Experiment, outcomes: Outcomes) -> tuple[tuple[Group, .
                     parameters,
                     experiment.publics[index],
                     rule.announce,
-                    None if rule.name == FIXED else rule.controls or None,  # a fixed user's rule reads none
+                    None if rule.name == FIXED else rule.offered_controls or None,  # a fixed user's rule reads none
                     group.join,
                     group.leaves_in(world.rounds),
                     tuple(forms[name] for name in rule.needs if name in forms),

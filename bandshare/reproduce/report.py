@@ -44,7 +44,8 @@ def page_of(result: Reproduction) -> Page:
         "reproduction",
         "Two papers on spectrum sharing, rerun",
         about="Slides: Coupechoux, Iellamo and Chen, Self-Imitation for Cognitive Radio Networks (2013). Paper: "
-        "Azarafrooz and Chandramouli, Distributed Learning in Secondary Spectrum Sharing Graphical Game.",
+        "Azarafrooz and Chandramouli, Distributed Learning in Secondary Spectrum Sharing Graphical Game "
+        "(IEEE GLOBECOM, 2011, DOI 10.1109/GLOCOM.2011.6134250).",
         alert="\n".join([*result.problems, *[_QUICK] * result.quick]),
         facts=facts,
         sections=sections,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from bandshare_agents.arms import SILENT
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, FIXED
 
@@ -53,23 +54,19 @@ def broken_assumptions(experiment: "Experiment") -> list[str]:
 def choices_of(experiment: "Experiment") -> list[str]:
     """What the first group's rule can really choose, such as ["band", "power_dbm", "silence"].
 
-    A user's own rule that does not say what it chooses gets "perhaps" before each control that is open to it.
+    A user's own rule that does not play arms may return any Action or none, so its controls come with "perhaps".
     """
     rule = experiment.rules[0]
     if rule.name == FIXED:
         return []
-    choices = ["band"] if experiment.world.bands > 1 else []
-    chooses = rule.rule_class.chooses if rule.rule_class else None
-    for name, values in rule.controls.items():
-        word = "silence" if name == "silent" else name
-        if len(values) == 1:
-            continue
-        if chooses is None:
-            if rule.name not in BUILT_IN:
-                choices.append(f"perhaps {word}")
-        elif name in chooses or "controls" in chooses:
-            choices.append(word)
-    return choices
+    band = ["band"] if experiment.world.bands > 1 else []
+    varied = [name for name, values in rule.offered_controls.items() if len(values) > 1]
+    controls = ["silence" if name == SILENT else name for name in varied]
+    if rule.rule_class and rule.rule_class.plays_arms:
+        return band + controls
+    if rule.name in BUILT_IN:
+        return band
+    return band + [f"perhaps {name}" for name in controls]
 
 
 def choices_in_words(choices: Sequence[str]) -> str:

@@ -141,6 +141,7 @@ def fingerprint_of(experiment: Experiment) -> str:
         described += [experiment.model_code.bundle.fingerprint, scenario.payoff.model.rpartition(":")[2]]
         described.append(None if graph.positions is None else digest(graph.positions.tobytes()))
     described += [rule.controls for rule in experiment.rules if rule.controls]
+    described += [[group, rule.untried] for group, rule in enumerate(experiment.rules) if rule.untried]
     described += [[group, rule.clock.model_dump()] for group, rule in enumerate(experiment.rules) if rule.clock]
     described += [[name, digest(values.tobytes())] for name, values in experiment.network.link_arrays().items()]
     described += [[name, digest(values.astype("<f8").tobytes())] for name, values in experiment.fixed.items()]

@@ -247,7 +247,7 @@ class Experiment:
             return {}
         if rule.name == FIXED:
             return {name: (float(values[user, 0]),) for name, values in self.network.controls.items()}
-        return rule.controls
+        return rule.offered_controls
 
     def station(self, user: int) -> Station:
         return Station(self.place(user), self.public(user), *self.rule_of(user).for_one_of(self.users))

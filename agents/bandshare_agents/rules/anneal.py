@@ -5,12 +5,14 @@ Source: this project.
 
 from collections.abc import Sequence
 from math import ceil, log, sqrt
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.site_survey import SiteSurvey
+from bandshare_agents.tuning import Tuned
 from bandshare_protocol.actions import Announcement
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.mac import slot_share
@@ -38,22 +40,24 @@ class Anneal(Rule):
     """Takes the band that adds most to welfare, with noise that cools to nothing. Announces only its moves."""
 
     class Parameters(Rule.Parameters):
-        temperature: float = Field(
+        temperature: Annotated[float, Tuned(0.1, 3, log=True)] = Field(
             0.7,
             ge=0,
             title="Initial temperature",
             description="The noise at the start. At 0 a user moves only for a gain.",
         )
-        cooling: int = Field(
+        cooling: Annotated[int, Tuned(10, 2000, log=True)] = Field(
             90, ge=1, title="Cooling time (rounds)", description="Rounds from joining until the noise is gone."
         )
-        hold: int = Field(
+        hold: Annotated[int, Tuned(0, 6)] = Field(
             2,
             ge=0,
             title="Hold time (rounds)",
             description="Rounds to stay after a move that gains nothing, for others to answer.",
         )
-        move: Probability = Field(0.7, title="Move probability", description="The largest chance to move in one round.")
+        move: Annotated[Probability, Tuned(0.1, 1)] = Field(
+            0.7, title="Move probability", description="The largest chance to move in one round."
+        )
 
     parameters: Parameters
     needs = ("quality", "users")

@@ -3,10 +3,13 @@
 Source: common practice.
 """
 
+from typing import Annotated
+
 from pydantic import Field
 
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 from bandshare_protocol.settings import Announcing, Probability
 
 ROUNDING = 1e-12
@@ -17,7 +20,7 @@ class BestResponse(Rule):
     """Now and then moves to the band that pays it most against its neighbours' bands, and announces each move."""
 
     class Parameters(Rule.Parameters):
-        move: Probability = Field(
+        move: Annotated[Probability, Tuned(0.02, 1, log=True)] = Field(
             0.5,
             title="Revision probability",
             description="The chance to reconsider in a round. Lower it on dense graphs.",

@@ -6,17 +6,20 @@ Source: D. J. Leith and P. Clifford, "A Self-Managed Distributed Channel Selecti
 Only its abstract and the authors' summary were at hand.
 """
 
+from typing import Annotated
+
 from pydantic import Field
 
 from bandshare_agents.indices import draw_weighted
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 
 
 class Cfl(Rule):
     """Stays while it is alone, and after a collision shifts its chances to the other bands. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        b: float = Field(
+        b: Annotated[float, Tuned(0.01, 1, log=True)] = Field(
             0.1,
             gt=0,
             le=1,

@@ -1,13 +1,16 @@
 """A user that breaks the etiquette of the graphical game's section III. The paper does not say how; this does.
 
-Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", section
-III.
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", IEEE
+GLOBECOM, 2011, DOI 10.1109/GLOCOM.2011.6134250, section III.
 """
+
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import NOT_TUNED
 from bandshare_protocol.actions import Choice
 
 
@@ -15,7 +18,7 @@ class Cheater(Rule):
     """Transmits on the two best bands at once, and announces only one."""
 
     class Parameters(Rule.Parameters):
-        adaptive: bool = Field(
+        adaptive: Annotated[bool, NOT_TUNED] = Field(
             False, description="Rank the bands by exponential learning's scores, and not by quality alone."
         )
 

@@ -8,10 +8,12 @@ A reconstruction: those papers were not at hand, so every constant is a paramete
 """
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.rules.imitation import Imitation, Result
+from bandshare_agents.tuning import Tuned
 from bandshare_protocol.actions import Announcement
 
 
@@ -19,7 +21,9 @@ class DoubleImitation(Imitation):
     """Samples two neighbours, and may copy the band of either, by how much more they earned."""
 
     class Parameters(Imitation.Parameters):
-        q_intercept: float = Field(2.0, ge=1, description="Payoff gaps are weighted by Q(u) = q_intercept − u.")
+        q_intercept: Annotated[float, Tuned(1, 3)] = Field(
+            2.0, ge=1, description="Payoff gaps are weighted by Q(u) = q_intercept − u."
+        )
 
     parameters: Parameters
 
@@ -27,8 +31,9 @@ class DoubleImitation(Imitation):
         worse, better = self.draw(own, heard), self.draw(own, heard)
         if worse.payoff > better.payoff:
             worse, better = better, worse
-        scale = max(1.0, own.payoff, better.payoff)  # Q takes payoffs up to 1, which anti-coordination exceeds
-        u, u1, u2 = own.payoff / scale, worse.payoff / scale, better.payoff / scale
+        u, u1, u2 = self.on_one_scale((own.payoff, worse.payoff, better.payoff))
+        scale = max(1.0, u, u2)  # Q takes payoffs up to 1, which anti-coordination exceeds on the fixed scale
+        u, u1, u2 = u / scale, u1 / scale, u2 / scale
         q, half_sigma, mark = self.parameters.q_intercept, self.parameters.sigma / 2, self.rng.random()
         if mark >= half_sigma * ((q - u1) * (u2 - u) + (q - u2) * (u1 - u)):
             return own.band

@@ -1,10 +1,9 @@
 """Exponential learning.
 
-Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game",
-Algorithm 1, equations 2, 5 and 6, and section III.
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", IEEE
+GLOBECOM, 2011, DOI 10.1109/GLOCOM.2011.6134250, Algorithm 1, equations 2, 5 and 6, and section III.
 
-The copy at hand gives no venue or year. It does not say how cheating is detected, so the score z and its two thresholds
-are this project's.
+The paper does not say how cheating is detected, so the score z and its two thresholds are this project's.
 """
 
 from collections import deque
@@ -17,6 +16,7 @@ from pydantic import Field, model_validator
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.softmax import draw_softmax
+from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.actions import Announcement, Choice
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.settings import explained
@@ -73,15 +73,19 @@ class Exponential(Rule):
     """Announces its band, scores every band against its neighbours', and draws from the softmax of the scores."""
 
     class Parameters(Rule.Parameters):
-        gamma: LearningRate = Field(
+        gamma: Annotated[LearningRate, Tuned(0.01, 30, log=True)] = Field(
             1.0,
             title="Learning rate γ",
             description='The learning rate Γ, or "proposition-1" for the rate that bounds regret.',
         )
-        punish: bool = Field(True, description="Whether a user that senses punishes a neighbour that cheats.")
-        accuse_at: int = Field(15, ge=1, description="The score z from which a neighbour's weight is negative.")
-        jam_at: int = Field(25, ge=1, description="The score z from which a neighbour is jammed.")
-        forgiveness: float = Field(1.0, ge=0, description="How much z falls in an honest round.")
+        punish: Annotated[bool, NOT_TUNED] = Field(
+            True, description="Whether a user that senses punishes a neighbour that cheats."
+        )
+        accuse_at: Annotated[int, NOT_TUNED] = Field(
+            15, ge=1, description="The score z from which a neighbour's weight is negative."
+        )
+        jam_at: Annotated[int, NOT_TUNED] = Field(25, ge=1, description="The score z from which a neighbour is jammed.")
+        forgiveness: Annotated[float, NOT_TUNED] = Field(1.0, ge=0, description="How much z falls in an honest round.")
 
         @model_validator(mode="after")
         def _accuses_before_jamming(self) -> Self:

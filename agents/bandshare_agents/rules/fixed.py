@@ -1,16 +1,23 @@
 """Other people's transmitters."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import NOT_TUNED
 
 
 class Fixed(Rule):
     """Keeps one band. It interferes, and is left out of the metrics. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        band: int | None = Field(None, ge=0, description="A band's index, from 0. By default the topology file's.")
-        channel: int | None = Field(None, ge=0, description="In place of band: a channel number of the plan.")
+        band: Annotated[int | None, NOT_TUNED] = Field(
+            None, ge=0, description="A band's index, from 0. By default the topology file's."
+        )
+        channel: Annotated[int | None, NOT_TUNED] = Field(
+            None, ge=0, description="In place of band: a channel number of the plan."
+        )
 
     parameters: Parameters
     needs = ()

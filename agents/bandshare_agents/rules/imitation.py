@@ -1,12 +1,13 @@
 """What the two imitation rules share. Each of their modules gives its sources."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from bandshare_agents.indices import payoff_scale
+from bandshare_agents.rewards import GameScale, payoff_scale, seen_range
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.actions import Announcement
 
 
@@ -24,10 +25,13 @@ class Imitation(Rule):
     """
 
     class Parameters(Rule.Parameters):
-        sigma: float = Field(1.0, ge=0, title="Imitation factor σ", description="Scales the chance to copy.")
-        sample: Literal["neighbours", "same-band"] = Field(
+        sigma: Annotated[float, Tuned(0.05, 20, log=True)] = Field(
+            1.0, ge=0, title="Imitation factor σ", description="Scales the chance to copy."
+        )
+        sample: Annotated[Literal["neighbours", "same-band"], NOT_TUNED] = Field(
             "neighbours", description="Whether to sample all neighbours, or only those on the same band."
         )
+        scale: GameScale = None
 
     parameters: Parameters
     needs = ()
@@ -37,6 +41,7 @@ class Imitation(Rule):
     def start(self) -> int:
         self.last: Result | None = None
         self.scale = payoff_scale(self)
+        self.rewards = seen_range(self.parameters.scale, self)
         return self.rng.randrange(self.bands)
 
     def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
@@ -53,6 +58,15 @@ class Imitation(Rule):
 
     def imitate(self, own: Result, heard: Sequence[Announcement]) -> int:
         raise NotImplementedError
+
+    def on_one_scale(self, payoffs: tuple[float, ...]) -> tuple[float, ...]:
+        """These payoffs as the rule compares them. What a neighbour earned counts as seen."""
+        rewards = self.rewards
+        if rewards is None:
+            return payoffs
+        rewards.widen(min(payoffs))
+        rewards.widen(max(payoffs))
+        return tuple(rewards.reward(payoff) for payoff in payoffs)
 
     def draw(self, own: Result, heard: Sequence[Announcement]) -> Result:
         """The result of one of those heard. A neighbour with another rule tells none, and counts as one's own."""

@@ -7,16 +7,26 @@ COLT, PMLR 19, pp. 359–376, 2011.
 Neither paper was at hand, only the abstract of the first.
 """
 
-from bandshare_agents.indices import KlUcbRule, draw_best, reward
-from bandshare_agents.rule import Observation
+from bandshare_agents.indices import KlUcbRule, draw_best
+from bandshare_agents.rewards import Scale, reward_range
+from bandshare_agents.rule import Observation, Rule
 
 
 class KlUcb(KlUcbRule):
     """Plays the band with the highest upper confidence bound on what it earned, as if alone. Sends nothing."""
 
+    class Parameters(Rule.Parameters):
+        scale: Scale = "seen"
+
+    parameters: Parameters
     needs = ()
+    plays_arms = True
     assumes = ("steady-spectrum",)
 
+    def start(self) -> int:
+        self.rewards = reward_range(self.parameters.scale, self.max_throughput)
+        return super().start()
+
     def choose(self, seen: Observation) -> int:
-        self.learn(seen.band, reward(seen.throughput, self.max_throughput))
+        self.learn(seen.band, self.rewards.reward(seen.throughput))
         return draw_best(self.rng, self.indices)

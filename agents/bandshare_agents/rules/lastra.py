@@ -10,10 +10,16 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 from bandshare_protocol.settings import Probability
 from bandshare_protocol.validation import Settings
 
 MOST_TOSSES = 512
+SCHEDULES = (
+    *(0.001, 0.003, 0.01, 0.03, 0.1),
+    *({"start": start, "power": power} for start in (0.1, 0.3, 1.0) for power in (0.4, 0.55, 0.7, 0.85, 1.0)),
+)
+"""The values of ε that tuning tries. One that dies away slowly often beats both a constant and the slides' 0.5 / t."""
 
 
 class Decay(Settings):
@@ -34,16 +40,19 @@ class Lastra(Rule):
     """Goes back to the previous band if it paid more, and now and then explores. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        epsilon: Annotated[Decay, BeforeValidator(_constant_as_decay, json_schema_input_type=Probability | Decay)] = (
-            Field(
-                default_factory=Decay,
-                title="Exploration probability ε",
-                description="The chance to explore: a constant, or start / t^power.",
-            )
+        epsilon: Annotated[
+            Decay,
+            BeforeValidator(_constant_as_decay, json_schema_input_type=Probability | Decay),
+            Tuned(among=SCHEDULES),
+        ] = Field(
+            default_factory=Decay,
+            title="Exploration probability ε",
+            description="The chance to explore: a constant, or start / t^power.",
         )
 
     parameters: Parameters
     needs = ()
+    plays_arms = True
     assumes = ("steady-spectrum",)
 
     @classmethod

@@ -3,10 +3,13 @@
 Source: common practice.
 """
 
+from typing import Annotated
+
 from pydantic import Field
 
 from bandshare_agents.indices import draw_best
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 from bandshare_protocol.settings import Probability
 
 
@@ -14,7 +17,7 @@ class LeastCongested(Rule):
     """Now and then scans every band, and moves to the one with the least load. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        move: Probability = Field(
+        move: Annotated[Probability, Tuned(0.005, 1, log=True)] = Field(
             0.1,
             title="Scan probability",
             description="The chance to scan in a round. Users who scan together overshoot.",

@@ -7,19 +7,21 @@ Only its abstract was at hand. The steps were checked against Besson's SMPyBandi
 """
 
 from math import log
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
 from bandshare_agents.indices import sort_by_score
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 
 
 class MusicalChairs(Rule):
     """Hops at random to learn the bands and count the users, and then settles on a good band. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        explore: int | None = Field(
+        explore: Annotated[int | None, Tuned(20, 5000, log=True)] = Field(
             None,
             ge=1,
             title="Exploration time (rounds)",

@@ -8,11 +8,13 @@ Source: this project.
 
 from collections.abc import Sequence
 from math import inf, log, sqrt
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.indices import draw_best, kl_bound
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.actions import MAX_VALUES
 from bandshare_protocol.settings import MAX_ROUNDS, Announcing
 
@@ -33,8 +35,10 @@ class Pool(Rule):
     """Plays only the bands that it holds, and gives its spare ones to the user who is worst off. Announces seldom."""
 
     class Parameters(Rule.Parameters):
-        optimism: float = Field(1.0, ge=0, le=1000, description="c in the index: n · kl(mean, index) = c · ln(t / n).")
-        budget: float = Field(
+        optimism: Annotated[float, Tuned(0.1, 4, log=True)] = Field(
+            1.0, ge=0, le=1000, description="c in the index: n · kl(mean, index) = c · ln(t / n)."
+        )
+        budget: Annotated[float, NOT_TUNED] = Field(
             3.4,
             ge=0,
             title="Announcement budget",

@@ -12,10 +12,12 @@ from collections.abc import Collection
 from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
+from typing import Annotated
 
 from pydantic import Field
 
 from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.tuning import Tuned
 
 MEMORY = 20  # rounds at home that make up its level
 LASTING = 3  # rounds that tell a change from another user's probe
@@ -65,15 +67,19 @@ class Probe(Rule):
     """Keeps a home band, and tries others the more often the more its throughput has changed. Sends nothing."""
 
     class Parameters(Rule.Parameters):
-        reaction: float = Field(0.5, ge=0, le=1, description="The chance to probe, for each unit of relative change.")
-        curiosity: float = Field(
+        reaction: Annotated[float, Tuned(0.05, 1)] = Field(
+            0.5, ge=0, le=1, description="The chance to probe, for each unit of relative change."
+        )
+        curiosity: Annotated[float, Tuned(0.03, 1, log=True)] = Field(
             0.25,
             ge=0,
             le=1,
             description="The probes in a round from all of a band's users together, when they are alert.",
         )
-        calm: float = Field(21.0, ge=1, le=1e9, description="Alertness halves after calm · √(bands − 1) quiet rounds.")
-        trial: int = Field(
+        calm: Annotated[float, Tuned(3, 300, log=True)] = Field(
+            21.0, ge=1, le=1e9, description="Alertness halves after calm · √(bands − 1) quiet rounds."
+        )
+        trial: Annotated[int, Tuned(1, MEMORY, log=True)] = Field(
             5,
             ge=1,
             le=MEMORY,
@@ -83,6 +89,7 @@ class Probe(Rule):
 
     parameters: Parameters
     needs = ()
+    plays_arms = True
 
     def start(self) -> int:
         self.home: Home | None = None

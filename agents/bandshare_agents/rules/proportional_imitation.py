@@ -18,4 +18,5 @@ class ProportionalImitation(Imitation):
 
     def imitate(self, own: Result, heard: Sequence[Announcement]) -> int:
         other = self.draw(own, heard)
-        return other.band if self.rng.random() < self.parameters.sigma * (other.payoff - own.payoff) else own.band
+        u, u1 = self.on_one_scale((own.payoff, other.payoff))
+        return other.band if self.rng.random() < self.parameters.sigma * (u1 - u) else own.band

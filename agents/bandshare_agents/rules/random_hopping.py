@@ -7,6 +7,7 @@ class RandomHopping(Rule):
     """Draws a band uniformly in every round. Sends nothing."""
 
     needs = ()
+    plays_arms = True
 
     def choose(self, seen: Observation) -> int:
         return self.rng.randrange(self.bands)

@@ -9,22 +9,29 @@ Only its abstract was at hand.
 from math import exp, log, sqrt
 from random import Random
 
-from bandshare_agents.indices import draw_best, reward
+from bandshare_agents.indices import draw_best
+from bandshare_agents.rewards import Scale, reward_range
 from bandshare_agents.rule import Observation, Rule
 
 
 class Thompson(Rule):
     """Draws each band's mean from its Beta posterior, and plays the highest draw. Sends nothing."""
 
+    class Parameters(Rule.Parameters):
+        scale: Scale = "seen"
+
+    parameters: Parameters
     needs = ()
+    plays_arms = True
     assumes = ("steady-spectrum",)
 
     def start(self) -> int:
+        self.rewards = reward_range(self.parameters.scale, self.max_throughput)
         self.successes, self.failures, self.draws = [0] * self.bands, [0] * self.bands, [0.0] * self.bands
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
-        if self.rng.random() < reward(seen.throughput, self.max_throughput):
+        if self.rng.random() < self.rewards.reward(seen.throughput):
             self.successes[seen.band] += 1
         else:
             self.failures[seen.band] += 1

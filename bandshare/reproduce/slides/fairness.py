@@ -8,11 +8,11 @@ from bandshare_channel.arrays import Floats
 
 ROUNDS = 500
 CLOSE_UP = 15
-PLAIN_DLA = network("DLA, γ = 10", "network1", {"rule": "dla", "gamma": 10}, rounds=ROUNDS)
-TUNED_DLA = network("DLA, tuned", "network1", {"rule": "dla", "gamma": 4720, "power": 0.487}, rounds=ROUNDS)
-NOISY_DLA = network(
-    "DLA, tuned for noise", "network1", {"rule": "dla", "gamma": 1e5, "power": 0.158}, NOISY, rounds=ROUNDS
-)
+DLA = {"rule": "dla", "scale": "fixed", "power": 1.0}
+"""As in its source, on payoffs that are not scaled."""
+PLAIN_DLA = network("DLA, γ = 10", "network1", DLA | {"gamma": 10}, rounds=ROUNDS)
+TUNED_DLA = network("DLA, tuned", "network1", DLA | {"gamma": 4720, "power": 0.487}, rounds=ROUNDS)
+NOISY_DLA = network("DLA, tuned for noise", "network1", DLA | {"gamma": 1e5, "power": 0.158}, NOISY, rounds=ROUNDS)
 SMALL_LASTRA = network("LASTra", "network2")
 TRIAL_AND_ERROR = network("Trial and error", "network2", {"rule": "trial-and-error", "epsilon": 0.01})
 

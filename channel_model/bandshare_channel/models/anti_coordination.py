@@ -1,9 +1,7 @@
 """The graphical game, which pays a user for each neighbour on another band.
 
-Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", equation
-2.
-
-The copy at hand gives no venue or year.
+Source: M. Azarafrooz and R. Chandramouli, "Distributed Learning in Secondary Spectrum Sharing Graphical Game", IEEE
+GLOBECOM, 2011, DOI 10.1109/GLOCOM.2011.6134250, equation 2.
 """
 
 import math

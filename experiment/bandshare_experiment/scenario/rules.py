@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from bandshare_agents.arms import SILENT, count_arms
 from bandshare_agents.assumptions import ASSUMPTIONS
-from bandshare_agents.registry import BUILT_IN, EXTERNAL, FoundRule, open_rule, rule_in
+from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.models import find_model
@@ -18,6 +19,7 @@ from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
+from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import Outcome
 from bandshare_protocol.seating import OverPeriod
@@ -29,6 +31,7 @@ from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
 from bandshare_protocol.validation import suggestion, validate
 
 MAX_CONTROL_VALUES = 64
+MAX_ARMS = 100_000
 RESERVED_FIELDS = {*COLUMNS, *Outcome.__annotations__, *PUBLIC_FACTS, "user", "name"}
 
 
@@ -57,6 +60,15 @@ class GroupRule:
     """For those of its needs for which the model declares it."""
     assumes: tuple[str, ...] = ()
     """With these parameters."""
+    tries_silence: bool = False
+    """Whether the group has `silent = true`, which makes silence an arm."""
+    untried: tuple[str, ...] = ()
+    """The controls that have several values, and that a rule which plays arms leaves at the usual one."""
+
+    @property
+    def offered_controls(self) -> dict[str, tuple[float, ...]]:
+        """What its stations are given to choose from."""
+        return {name: values for name, values in self.controls.items() if name not in self.untried}
 
     @property
     def knows_neighbours(self) -> bool:
@@ -159,7 +171,13 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
     shorthand = {name: given.pop(name) for name in model.controls if name in given and name not in taken}
     offer = Offer.of(scenario, model)
     where = f"{file.source}: {key}"
-    controls = allowed_controls(model, offer.settable(model, (group.controls or {}) | shorthand, where), where)
+    stated = offer.settable(model, (group.controls or {}) | shorthand, where)
+    is_former = scenario.rule_defaults == FORMER_RULES
+    # A fixed user chooses nothing, so there `true` says that it is silent.
+    tries_silence = stated.get(SILENT) is True and group.rule != FIXED and not is_former
+    if tries_silence:
+        stated[SILENT] = [0, 1]
+    controls = allowed_controls(model, stated, where)
     needs: tuple[str, ...] = ()
     if group.sensing:
         offer.check_sensing(where)
@@ -173,11 +191,19 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
             None, Rule.Parameters(), given, group.announce, (*PUBLIC_FACTS, *needs), controls, demand=demand
         )
     needs += offer.needs_of(found.rule_class, group.rule, where)
+    if is_former:
+        found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
+    untried: tuple[str, ...] = ()
+    if found.rule_class.plays_arms:
+        held = controls if is_former and group.rule in BUILT_IN else () if tries_silence else (SILENT,)
+        untried = tuple(name for name in held if len(controls.get(name, ())) > 1)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
     outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
-    return replace(
+    rule = replace(
         checked,
+        tries_silence=tries_silence,
+        untried=untried,
         needs=tuple(dict.fromkeys(needs)),
         controls=controls,
         demand=demand,
@@ -185,6 +211,23 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         clock=clock,
         over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
     )
+    if found.rule_class.plays_arms:
+        _check_arms(found.rule_class, model, count_arms(scenario.bands or 1, rule.offered_controls), where)
+    return rule
+
+
+def _check_arms(rule: type[Rule], model: type[Model], arms: int, where: str) -> None:
+    """What names real bands would be misread by a rule to which a band is an arm."""
+    start = f"{where}.rule: {rule.__name__} plays arms"
+    if rule.talks:
+        raise InputError(f"{start}, and an announcement names a band. Remove plays_arms or talks from its class.")
+    for need in ("quality", "sensed", *(name for name, is_list in model.outcomes().items() if is_list)):
+        if need in (*rule.needs, *rule.optional_needs):
+            raise InputError(
+                f"{start}, so it goes by reward alone and cannot need '{need}'. Set needs = () in its class."
+            )
+    if arms > MAX_ARMS:
+        raise InputError(f"{start}, and {arms:,} are over the limit of {MAX_ARMS:,}. Give the controls fewer values.")
 
 
 def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:

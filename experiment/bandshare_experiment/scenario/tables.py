@@ -90,7 +90,7 @@ class Group(Settings):
     )
     announce: Announcing | None = Field(None, description="When these users announce. By default the rule decides.")
     sensing: bool = Field(False, description="Whether these users see the bands that their neighbours really use.")
-    controls: dict[str, float | list[float]] | None = Field(
+    controls: dict[str, bool | float | list[float]] | None = Field(
         None,
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )
@@ -161,6 +161,9 @@ class Scenario(World):
     groups: list[Group] = Field(min_length=1, max_length=10_000)
     contenders: list[Contender] = Field(default_factory=list)
     metrics: MetricChoices | None = None
+    rule_defaults: Literal[1, 2] = Field(
+        2, description="A saved scenario's rules behave as they did when it was saved. 1 stands for 0.2.0 and earlier."
+    )
 
     @property
     def finds_optimum(self) -> bool:

@@ -12,7 +12,33 @@ from bandshare_protocol.mac import WITHOUT_DRAWS
 PHYSICS = 2
 """Rises whenever a scenario's rounds or welfare may come out differently. A folder that has no number counts as 1."""
 
+FORMER_RULES = 1
+"""The `rule_defaults` of 0.2.0 and earlier. Learners then chose only bands, and `silent = true` meant always silent."""
+
 _REFERENCE_DB_OF_0_2_0 = 46.68
+_ALWAYS_SAVED = {"rounds", "seed", "patience", "on_death", "spectrum", "payoff", "peer_links", "prices", "topology"}
+_FIXED_SCALE = {"scale": "fixed"}
+_FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "dla": _FIXED_SCALE | {"power": 1.0},
+    "exp3": _FIXED_SCALE | {"rate": 1.0},
+    **dict.fromkeys(("imitation", "kl_ucb", "q_learning", "thompson", "trial_and_error"), _FIXED_SCALE),
+}
+"""By the rule's module."""
+
+
+def with_rule_defaults(table: dict[str, Any], file_name: str) -> dict[str, Any]:
+    """A scenario that 0.2.0 saved is known by its name, by every default being filled in, and by lacking this key."""
+    was_saved = file_name == "scenario.toml" and table.keys() >= _ALWAYS_SAVED
+    return {"rule_defaults": FORMER_RULES} | table if was_saved else table
+
+
+def former_defaults(rule: type) -> dict[str, Any]:
+    """Those of a built-in rule, or of a user's subclass of one, that have changed since 0.2.0."""
+    for parent in rule.__mro__:
+        package, _, module = parent.__module__.rpartition(".")
+        if package == "bandshare_agents.rules" and module in _FORMER_DEFAULTS:
+            return _FORMER_DEFAULTS[module]
+    return {}
 
 
 def without_idle_defaults(table: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from bandshare_agents.arms import SILENT
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.placement import DEFAULT_RADIUS, DEFAULT_SIDE
 from bandshare_experiment.store.files import replacing
@@ -49,6 +50,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
         for name in rule.controls:
             group.pop(name, None)
         group.update(rule.table | ({"controls": rule.controls} if rule.controls else {}))
+        if rule.tries_silence:
+            group["controls"] = rule.controls | {SILENT: True}
         if rule.announce:
             group["announce"] = rule.announce.model_dump(exclude_none=True)
     bundles = [(group, rule.bundle) for group, rule in zip(table["groups"], experiment.rules, strict=True)]
