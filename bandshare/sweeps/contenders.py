@@ -13,7 +13,7 @@ from bandshare_channel.models import find_model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.scenario.rules import find_payoff
+from bandshare_experiment.scenario.rules import find_payoff, is_parameter
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
 
@@ -110,7 +110,7 @@ def _shared_keys(file: ScenarioFile, keys: Iterable[str]) -> dict[str, Any]:
     group = file.table["groups"][0]
     given = {key: group[key] for key in keys if key in group}
     taken = _parameters_of(group["rule"], file) if given else ()
-    return {key: value for key, value in given.items() if key not in taken}
+    return {key: value for key, value in given.items() if not is_parameter(group["rule"], taken, key, value)}
 
 
 def _shared_controls(file: ScenarioFile) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
-from bandshare_agents.indices import TOLERANCE, draw_best, draw_weighted, kl_bound, reward, sort_by_score
+from bandshare_agents.indices import TOLERANCE, draw_best, draw_weighted, kl_bound, sort_by_score
+from bandshare_agents.rewards import FixedRange
 from bandshare_agents.rules.thompson import draw_beta
 from tests.rules.driving import started
 
@@ -64,4 +65,4 @@ def test_posterior_draws_are_beta(a, b):
 
 
 def test_a_reward_lies_between_0_and_1():
-    assert [reward(*each) for each in [(27, 54), (-2, 4), (5, 4), (0, 0)]] == [0.5, 0, 1, 0]
+    assert [FixedRange(most).reward(u) for u, most in [(27, 54), (-2, 4), (5, 4), (0, 0)]] == [0.5, 0, 1, 0]

@@ -12,10 +12,13 @@ SPECTRUM = {"availability": [0.3, 0.5, 0.8], "slots": 200}
 EXPECTED = {"availability": [0.3, 0.5, 0.8], "feedback": "expected"}
 SPARSE = {"kind": "random", "side": 4, "radius": 1.2}
 GRAPHICAL = {"spectrum": EXPECTED, "payoff": PAYOFFS["anti-coordination"], "topology": SPARSE}
+SOURCE_FORMS = {"dla": {"scale": "fixed", "power": 1.0}}
+"""The settings that were the defaults when these results were released."""
 
 
 def scenario(*groups, **tables):
-    groups = [{"count": 16} | ({"rule": group} if isinstance(group, str) else group) for group in groups]
+    groups = [{"rule": group} if isinstance(group, str) else group for group in groups]
+    groups = [{"count": 16} | SOURCE_FORMS.get(group["rule"], {}) | group for group in groups]
     spectrum = {} if "recording" in tables else {"spectrum": SPECTRUM}
     return {"rounds": 60, "seed": 7, "groups": groups} | spectrum | tables
 

@@ -15,6 +15,10 @@ WORLDS = {
     | {"spectrum.availability": [0.3, 0.5, 0.8], "spectrum.slots": 50},
 }
 SETTINGS = {f"{rule}, {world}": WORLDS[world] | {"groups.0.rule": rule} for rule in RULES for world in WORLDS}
+# The sources' forms. On nine bands, the defaults give the same rounds.
+for rule in ("kl-ucb", "thompson", "exp3", "q-learning"):
+    SETTINGS[f"{rule}, a sparse crowd"] |= {"groups.0.scale": "fixed"}
+SETTINGS["exp3, a sparse crowd"] |= {"groups.0.rate": 1}
 DIGESTS = HERE / "bandits.json"
 
 

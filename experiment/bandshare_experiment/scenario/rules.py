@@ -1,12 +1,12 @@
 """A scenario's rules and its model, found and checked against each other. This runs the user's code."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bandshare_agents.arms import SILENT, count_arms
+from bandshare_agents.arms import SILENT
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
@@ -15,6 +15,7 @@ from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import model_parameters
+from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.offers import Offer
@@ -31,7 +32,6 @@ from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
 from bandshare_protocol.validation import suggestion, validate
 
 MAX_CONTROL_VALUES = 64
-MAX_ARMS = 100_000
 RESERVED_FIELDS = {*COLUMNS, *Outcome.__annotations__, *PUBLIC_FACTS, "user", "name"}
 
 
@@ -159,6 +159,11 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     return payoff.model_copy(update=table), code
 
 
+def is_parameter(rule: str, parameters: Collection[str], key: str, value: Any) -> bool:
+    """Whether a group's key is the rule's, if the model has a control of that name. No built-in rule takes a list."""
+    return key in parameters and not (rule in BUILT_IN and isinstance(value, list))
+
+
 def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenario: Scenario) -> GroupRule:
     found, taken = None, {}
     if group.rule != EXTERNAL:
@@ -168,7 +173,8 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
             raise InputError(f"{file.source}: {key}.rule: {error}") from error
         taken = found.rule_class.Parameters.model_fields
     given = group.parameters if found is None else found.parameters
-    shorthand = {name: given.pop(name) for name in model.controls if name in given and name not in taken}
+    named = [name for name in model.controls if name in given]
+    shorthand = {name: given.pop(name) for name in named if not is_parameter(group.rule, taken, name, given[name])}
     offer = Offer.of(scenario, model)
     where = f"{file.source}: {key}"
     stated = offer.settable(model, (group.controls or {}) | shorthand, where)
@@ -193,17 +199,12 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
     needs += offer.needs_of(found.rule_class, group.rule, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
-    untried: tuple[str, ...] = ()
-    if found.rule_class.plays_arms:
-        held = controls if is_former and group.rule in BUILT_IN else () if tries_silence else (SILENT,)
-        untried = tuple(name for name in held if len(controls.get(name, ())) > 1)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
     outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
     rule = replace(
         checked,
         tries_silence=tries_silence,
-        untried=untried,
         needs=tuple(dict.fromkeys(needs)),
         controls=controls,
         demand=demand,
@@ -212,22 +213,10 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
     )
     if found.rule_class.plays_arms:
-        _check_arms(found.rule_class, model, count_arms(scenario.bands or 1, rule.offered_controls), where)
+        bands_only = is_former and group.rule in BUILT_IN
+        rule = replace(rule, untried=untried_controls(controls, tries_silence, bands_only))
+        check_arms(found.rule_class, model, scenario.bands or 1, rule.offered_controls, where)
     return rule
-
-
-def _check_arms(rule: type[Rule], model: type[Model], arms: int, where: str) -> None:
-    """What names real bands would be misread by a rule to which a band is an arm."""
-    start = f"{where}.rule: {rule.__name__} plays arms"
-    if rule.talks:
-        raise InputError(f"{start}, and an announcement names a band. Remove plays_arms or talks from its class.")
-    for need in ("quality", "sensed", *(name for name, is_list in model.outcomes().items() if is_list)):
-        if need in (*rule.needs, *rule.optional_needs):
-            raise InputError(
-                f"{start}, so it goes by reward alone and cannot need '{need}'. Set needs = () in its class."
-            )
-    if arms > MAX_ARMS:
-        raise InputError(f"{start}, and {arms:,} are over the limit of {MAX_ARMS:,}. Give the controls fewer values.")
 
 
 def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:
