@@ -16,8 +16,8 @@ from tests.rules.measuring import EXPECTED, assert_agrees, jains, seeded
         ("network2", {"rule": "lastra"}, [0.973, 0.992]),
         ("network1", {"rule": "trial-and-error"}, [0.821, 0.821]),
         ("network2", {"rule": "trial-and-error"}, [0.727, 0.751]),
-        ("network1", {"rule": "dla", "gamma": 10}, [0.874, 0.880]),
-        ("network2", {"rule": "dla", "gamma": 100}, [0.948, 0.949]),
+        ("network1", {"rule": "dla", "gamma": 10, "power": 1, "scale": "fixed"}, [0.874, 0.880]),
+        ("network2", {"rule": "dla", "gamma": 100, "power": 1, "scale": "fixed"}, [0.948, 0.949]),
         ("network1", {"rule": "random"}, [0.844, 0.843]),
         ("network2", {"rule": "random"}, [0.715, 0.715]),
     ],
@@ -83,7 +83,7 @@ def test_trial_and_error_adopts_a_band_with_the_stated_chance(mood, payoff, chan
 
 
 def test_dla_moves_only_the_played_bands_perception_by_a_shrinking_step():
-    station = started("dla", power=0.5)
+    station = started("dla", power=0.5, scale="fixed")
     for round_, payoff in enumerate((0.8, 0.2)):
         station.band = 1
         station.step(round_, payoff)
