@@ -29,6 +29,7 @@ NOT_DRAWN = {
     ],
     "it is another way to write a key that is drawn": ["primaries.latitude", "primaries.longitude", "groups.at"],
     "it bears only on a run in which a process fails": ["patience", "on_death"],
+    "it only gives the rules of an older saved scenario their defaults": ["rule_defaults", "rule_defaults=1"],
     "the result then goes by the clock or by real radios, and not by the seed": ["pacing", "radio"],
     "it puts other rules in a group's place, which the law of twin contenders does too": ["contenders"],
 }

@@ -42,7 +42,7 @@ def test_rules_learners_and_foreign_agents_get_the_scenarios_order():
 
 @pytest.mark.parametrize(("powers", "usual"), [([8, 17, 3], 17), ([23, 20, 3], 20)])
 def test_a_plain_band_gets_the_default_or_else_the_highest_on_every_engine(powers, usual):
-    settings = office(power_dbm=powers)
+    settings = office(rule="least-congested", power_dbm=powers)
     experiment = experiment_of("office", settings)
     assert (whole_run(experiment).columns["power_dbm"] == usual).all()
     assert verdict_on(experiment, [1, 2], 4).reason == ""
