@@ -1,23 +1,26 @@
 """A scenario's rules and its model, found and checked against each other. This runs the user's code."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from bandshare_agents.arms import SILENT
 from bandshare_agents.assumptions import ASSUMPTIONS
-from bandshare_agents.registry import BUILT_IN, EXTERNAL, FoundRule, open_rule, rule_in
+from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import model_parameters
+from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
+from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.messages import Outcome
 from bandshare_protocol.seating import OverPeriod
@@ -57,6 +60,15 @@ class GroupRule:
     """For those of its needs for which the model declares it."""
     assumes: tuple[str, ...] = ()
     """With these parameters."""
+    tries_silence: bool = False
+    """Whether the group has `silent = true`, which makes silence an arm."""
+    untried: tuple[str, ...] = ()
+    """The controls that have several values, and that a rule which plays arms leaves at the usual one."""
+
+    @property
+    def offered_controls(self) -> dict[str, tuple[float, ...]]:
+        """What its stations are given to choose from."""
+        return {name: values for name, values in self.controls.items() if name not in self.untried}
 
     @property
     def knows_neighbours(self) -> bool:
@@ -147,6 +159,11 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     return payoff.model_copy(update=table), code
 
 
+def is_parameter(rule: str, parameters: Collection[str], key: str, value: Any) -> bool:
+    """Whether a group's key is the rule's, if the model has a control of that name. No built-in rule takes a list."""
+    return key in parameters and not (rule in BUILT_IN and isinstance(value, list))
+
+
 def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenario: Scenario) -> GroupRule:
     found, taken = None, {}
     if group.rule != EXTERNAL:
@@ -156,10 +173,17 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
             raise InputError(f"{file.source}: {key}.rule: {error}") from error
         taken = found.rule_class.Parameters.model_fields
     given = group.parameters if found is None else found.parameters
-    shorthand = {name: given.pop(name) for name in model.controls if name in given and name not in taken}
+    named = [name for name in model.controls if name in given]
+    shorthand = {name: given.pop(name) for name in named if not is_parameter(group.rule, taken, name, given[name])}
     offer = Offer.of(scenario, model)
     where = f"{file.source}: {key}"
-    controls = allowed_controls(model, offer.settable(model, (group.controls or {}) | shorthand, where), where)
+    stated = offer.settable(model, (group.controls or {}) | shorthand, where)
+    is_former = scenario.rule_defaults == FORMER_RULES
+    # A fixed user chooses nothing, so there `true` says that it is silent.
+    tries_silence = stated.get(SILENT) is True and group.rule != FIXED and not is_former
+    if tries_silence:
+        stated[SILENT] = [0, 1]
+    controls = allowed_controls(model, stated, where)
     needs: tuple[str, ...] = ()
     if group.sensing:
         offer.check_sensing(where)
@@ -173,11 +197,14 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
             None, Rule.Parameters(), given, group.announce, (*PUBLIC_FACTS, *needs), controls, demand=demand
         )
     needs += offer.needs_of(found.rule_class, group.rule, where)
+    if is_former:
+        found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
     with stage.inside(found.code):
         checked = _checked(file, found, group, key)
     outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
-    return replace(
+    rule = replace(
         checked,
+        tries_silence=tries_silence,
         needs=tuple(dict.fromkeys(needs)),
         controls=controls,
         demand=demand,
@@ -185,6 +212,11 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         clock=clock,
         over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
     )
+    if found.rule_class.plays_arms:
+        bands_only = is_former and group.rule in BUILT_IN
+        rule = replace(rule, untried=untried_controls(controls, tries_silence, bands_only))
+        check_arms(found.rule_class, model, scenario.bands or 1, rule.offered_controls, where)
+    return rule
 
 
 def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:
