@@ -76,9 +76,11 @@ def report_command(
     for line in filter(None, [best is None and page.headline, page.alert]):  # --best has given its own verdict
         print(line)
     done = f"{folder} is read-only, and stays as it is" if read_only else f"Wrote {folder / REPORT}"
-    if had_page and not read_only and keeps_its_page(load(folder)):
-        done = f"{folder} keeps its summary and its {REPORT}"
-    print(done + ". The run is still going, and `bandshare watch` follows it." * going)
+    if going:
+        done += ". The run is still going, and `bandshare watch` follows it."
+    elif had_page and not read_only and (reason := keeps_its_page(load(folder))):
+        done = f"{folder} keeps its figures and its {REPORT}." + ("" if reason in page.alert else f" {reason}")
+    print(done)
     if not formats:
         return
 

@@ -11,7 +11,7 @@ from bandshare_agents.agent import Resumption
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.digest import Digest
-from bandshare_experiment.store.migrations import changed_physics
+from bandshare_experiment.store.migrations import changed_code, changed_physics
 from bandshare_experiment.store.parts import read_blocks
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.saved_scenario import SCENARIO
@@ -50,10 +50,13 @@ class Snapshot:
             engine.take_values()  # these are on disk
             advance("Replaying rounds", block.end, record.rounds)
         if replayed.hex() != recorded.hex():
-            raise InputError(
-                f"{folder} cannot be resumed: its scenario no longer gives the recorded rounds. Undo any edit to the "
-                f"folder, use the same versions ({record.versions}), and try the rule with `bandshare check-rule`."
+            cure = (
+                f"Undo any edit to the folder, use the same versions ({record.versions}), and try the rule with "
+                "`bandshare check-rule`."
             )
+            if reason := changed_code(experiment.scenario, record.physics):
+                cure = f"{reason} Its finished rounds are kept. Finish it with that release, or start a new run."
+            raise InputError(f"{folder} cannot be resumed: its scenario no longer gives the recorded rounds. {cure}")
         record.resumed_from = recorded.hex()
         return cls(engine, recorded.hex())
 

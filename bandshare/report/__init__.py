@@ -28,11 +28,18 @@ def write_report(source: "str | PathLike[str] | Run | Sweep") -> Path:
     return result.folder / REPORT if keeps_its_page(result) else page_of(result).write(result.folder / REPORT)
 
 
-def keeps_its_page(result: "Run | Sweep") -> bool:
-    """A run's page shows curves that today's model cannot give again, if its physics has changed."""
+def keeps_its_page(result: "Run | Sweep") -> str | None:
+    """Why the folder's page is not written again, if it shows something that a new one would lack."""
     from bandshare.results.run import Run
+    from bandshare.results.run_summary import metrics_not_here
 
-    return isinstance(result, Run) and bool(result.old_model) and (result.folder / REPORT).exists()
+    if not (result.folder / REPORT).exists():
+        return None
+    if isinstance(result, Run) and result.old_physics:
+        return result.old_physics
+    if lacking := metrics_not_here(result.summary):
+        return f"It shows added metrics that this process lacks: {', '.join(lacking)}."
+    return None
 
 
 def try_to_write_report(result: "Run | Sweep") -> None:

@@ -32,7 +32,7 @@ def rebuild(folder: Path, graph_round: int | None = None) -> tuple[Page, bool]:
         if graph_round is not None:
             raise InputError(f"--round is for a run's graph, and {folder} holds a {result.summary['kind']}.")
         page = page_of(result)
-        if writes:
+        if writes and not keeps_its_page(result):
             page.write(result.folder / REPORT)
         return page, False
     if (wait := seconds_until_dead(result)) <= LONGEST_WAIT:

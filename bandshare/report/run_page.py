@@ -50,8 +50,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
     )
     if summary and not summary["complete"]:
         page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
-    if not history.reading.can_judge:
-        page.left_out = f"{run.old_model} The figures that need the old model are left out."
+    if not history.reading.can_judge or run.old_collisions:
+        page.left_out = f"{run.old_model or run.old_collisions} The figures that need the old model are left out."
         page.alert = f"{page.alert} {page.left_out}".strip()
     if not history.rounds:
         page.headline = (

@@ -56,7 +56,7 @@ def sum_up(folder: Path, experiment: Experiment | None = None, cause: Failure | 
     """Merges the parts, ends the record and writes the summary. `cause` is what a launcher saw end the run."""
     run = Run(folder, experiment)
     record = run.record
-    if run.old_model and (saved := run.saved_summary):  # today's model would put other figures in its place
+    if run.old_physics and (saved := run.saved_summary):  # today's model would put other figures in its place
         if saved != json.loads((folder / SUMMARY).read_bytes()):  # it held a broker's token, and so does the page
             (folder / REPORT).unlink(missing_ok=True)
             record.save()

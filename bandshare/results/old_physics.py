@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from bandshare.results.run import Run
 from bandshare.results.sweep import Summary, read_summary
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.store.migrations import PHYSICS, changed_physics
-from bandshare_experiment.store.record import RECORD, Record
+from bandshare_experiment.store.migrations import PHYSICS, changed_code, changed_physics
+from bandshare_experiment.store.record import RECORD
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.errors import InputError
 
@@ -33,7 +34,8 @@ def replay_notice(experiment: Experiment) -> str | None:
         return None
     saved_in = experiment.folder.absolute()
     if (saved_in / RECORD).exists():
-        reason = changed_physics(experiment.scenario, Record.read(saved_in).physics)
+        run = Run(saved_in)
+        reason = run.old_physics or changed_code(experiment.scenario, run.record.physics)
         return reason and f"This run uses today's physics, so it may differ from the one in {saved_in}. {reason}"
     for folder in (saved_in, saved_in.parent.parent):  # a setting may have its own copy, in settings/N/
         try:
@@ -42,7 +44,8 @@ def replay_notice(experiment: Experiment) -> str | None:
             continue
         if folder != saved_in and not _names(summary, (saved_in / SCENARIO).relative_to(folder)):
             return None
-        reason = changed_physics(experiment.scenario, physics_of(summary))
+        physics = physics_of(summary)
+        reason = changed_physics(experiment.scenario, physics) or changed_code(experiment.scenario, physics)
         return reason and f"This run uses today's physics, so it may differ from the {summary['kind']}'s. {reason}"
     return None
 

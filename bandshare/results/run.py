@@ -24,7 +24,7 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import with_fixed
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.store import parts
-from bandshare_experiment.store.migrations import changed_payoffs, changed_physics
+from bandshare_experiment.store.migrations import PHYSICS, changed_collisions, changed_payoffs, changed_physics
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import FIXED_USERS, LINKS, TOPOLOGY, USERS
 from bandshare_experiment.store.saved_scenario import SCENARIO
@@ -67,6 +67,18 @@ class Run:
         if saved["resumed_at"] != self.record.resumed_at:
             return None
         return saved | {key: saved[key] and without_secrets(saved[key]) for key in ("broker", "reason")}
+
+    @cached_property
+    def old_physics(self) -> str | None:
+        """Why today's physics may play or judge this run otherwise, if it may. Its summary and its page then stay."""
+        return changed_physics(self.scenario, self.record.physics) or self.old_collisions
+
+    @cached_property
+    def old_collisions(self) -> str | None:
+        """Why its summary may have other collisions than would be counted today."""
+        if self.record.physics == PHYSICS or (self.saved_summary or {}).get("collisions") is None:
+            return None
+        return changed_collisions(self.network, self.blocks(), self.record.physics)
 
     @cached_property
     def old_model(self) -> str | None:
@@ -133,8 +145,8 @@ class Run:
         if not frames:
             return pd.DataFrame({"round": []})
         frame = pd.concat(frames, ignore_index=True)
-        if not reading.can_judge:
-            frame.attrs["not_judged"] = self.old_model
+        if not reading.can_judge or self.old_collisions:
+            frame.attrs["not_judged"] = self.old_model or self.old_collisions
         if reading.optima:
             raised = np.concatenate([values for _, values in reading.by_round(lambda world: world.best - world.found)])
             frame["optimum"] += raised

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from bandshare.display.bins import MOST_POINTS, Bins
-from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.summary import Condition, Summarizer, unit_of
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
@@ -41,6 +42,8 @@ class Reading(Summarizer):
         """With `stored`, the rounds are not judged again."""
         can_judge = stored is not None or not run.old_model
         super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge)
+        if run.old_collisions:
+            self._met.discard(Condition.COLLISIONS)
         self.folder, self._stored = run.folder, stored
         self.late, bands = 0, run.world.bands
         self.bins = defaultdict[str, Bins](lambda: Bins(1))
@@ -96,12 +99,26 @@ class Reading(Summarizer):
         return {name: round(float(ms), 3) for name, ms in zip(("p50", "p90", "p99", "max"), values, strict=True)}
 
 
+def metrics_not_here(summary: dict[str, Any]) -> list[str]:
+    """Those that a run's or a sweep's summary has from `add_metric`, and that this process cannot work out."""
+    named = summary.get("added_metrics" if summary.get("kind") == "run" else "metrics", ())
+    return [name for name in named if name not in METRICS]
+
+
+def _earlier_summary(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError):  # summing up is what mends it
+        return {}
+
+
 def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     """`keep` stores what each round is judged to be."""
     record, world = run.record, run.world
     # Opening a folder runs none of its code, so what only a user's own model can say is kept from the last summary.
     unit, path = unit_of(run.network), run.folder / SUMMARY
-    saved = json.loads(path.read_bytes()) if unit is None and path.exists() else {}
+    earlier = _earlier_summary(path)
+    saved = earlier if unit is None else {}
     run.reading = reading = Reading(run, run.scenario.finds_optimum, True, saved.get("optima"))
     for block in run.blocks():
         reading.read(block)
@@ -115,6 +132,10 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     figures = {"unit": saved.get("unit", unit or ""), "publishes_until_settling": None} | reading.figures()
     if saved.get("digest") == figures["digest"]:
         figures |= {name: saved[name] for name in saved.keys() & METRICS if METRICS[name].needs is Condition.OPTIMUM}
+    if earlier.get("digest") == figures["digest"]:
+        figures |= {name: earlier[name] for name in metrics_not_here(earlier)}
+    if added := [*metrics_not_here(earlier), *(metric.name for metric in added_metrics() if metric.over_rounds)]:
+        figures["added_metrics"] = [name for name in added if name in figures]
     figures["no_system_regret"] = run.old_model or (reading.optima and reading.optima.missing)
     figures["not_judged"] = run.old_model
     figures["optima"] = reading.optima.as_json() if reading.optima else {}

@@ -141,7 +141,7 @@ def _check_metrics(folder: Path, stored: Summary, wanted: Summary) -> None:
     had, has = (", ".join(added_metrics_of(each)) or "none" for each in (stored, wanted))
     if had == has:
         reason = "has other built-in metrics than this bandshare"
-        cure = f"Use the versions that began it ({described(stored['versions'])})."
+        cure = f"Finish it with the release that began it ({described(stored['versions'])})."
     else:
         reason = f"has other added metrics ({had}) than this process ({has})"
         cure = "Add the same ones." if stored["complete"] else f"To go on: {how_to_go_on(folder, stored)}"

@@ -11,7 +11,7 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, Reused
 from bandshare_channel.block import Actions, Row
 from bandshare_channel.by_user import Choices, Teller, actions_of
 from bandshare_channel.graph import MAX_EDGES
-from bandshare_channel.memory_check import MemoryCheck
+from bandshare_channel.own_model_checks import MemoryCheck
 from bandshare_channel.network import Network, Roster
 from bandshare_channel.peer_links import Air, left_for_data
 from bandshare_channel.primaries import Schedule, primaries_of

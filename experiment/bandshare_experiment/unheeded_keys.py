@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare_agents.registry import BUILT_IN
-from bandshare_channel.memory_check import try_for_memory
+from bandshare_channel.own_model_checks import try_own_model
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario
@@ -35,7 +35,7 @@ def refuse_unheeded(experiments: Sequence[Experiment], learners: bool = False) -
     """Refuses a key that none of a sweep's settings would heed. `learners` play in place of the scenario's rules."""
     for experiment in experiments:
         if experiment.model_code:
-            try_for_memory(experiment.network.new_game())
+            try_own_model(experiment.network)
     _check_users_as_played(experiments[0])
     first, *others = (dict(_of_world(each)) | ({} if learners else dict(_of_rules(each))) for each in experiments)
     for key, cure in first.items():

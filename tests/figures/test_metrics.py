@@ -44,6 +44,15 @@ def test_an_added_metric_is_in_a_sweeps_frames_tables_and_page(crowding, play, t
     assert {"crowding", "crowding-by-setting"} <= set(page_of(sweep).figures)
 
 
+def test_a_process_without_an_added_metric_keeps_it_in_the_summary_and_the_pages(crowding, play, tmp_path, monkeypatch):
+    run, sweep = play(HOPPING), bandshare.sweep(HOPPING, 2, out=tmp_path / "sweep", workers=1)
+    monkeypatch.delitem(METRICS, "crowding")
+    for result in (run, sweep):
+        rebuild(result.folder)
+        assert "Crowding" in (result.folder / "report.html").read_text()
+    assert bandshare.load(run.folder).summary["crowding"] == run.summary["crowding"]
+
+
 def test_a_folder_without_a_metric_still_has_its_tables_and_page(request, tmp_path):
     sweep = bandshare.sweep(HOPPING, 2, vary={"groups.0.count": [4, 6]}, out=tmp_path / "sweep", workers=1)
     before = sweep.to_latex(), list(page_of(sweep).figures)

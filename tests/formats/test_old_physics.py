@@ -85,3 +85,17 @@ def test_a_token_leaves_the_summary_and_the_page_all_the_same(folder):
     rebuild(folder)
     assert not any(b"hush" in text for text in contents(folder).values())
     assert bandshare.load(folder).summary["collisions"] == 12 and (folder / "report.html").exists()
+
+
+def test_collisions_that_were_counted_otherwise_stay_in_the_summary_and_are_null_by_round(tmp_path):
+    groups = [{"rule": "fixed", "band": 0, "count": 1}, {"rule": "fixed", "band": 0, "count": 1, "silent": 1}]
+    run = bandshare.run("office", settings={"rounds": 5, "groups": groups}, on="memory", out=tmp_path / "run")
+    (run.folder / "judged.parquet").unlink()
+    edit(run.folder / "record.json", physics=1)
+    edit(run.folder / "summary.json", collisions=5)
+    before = contents(run.folder)
+    rebuild(run.folder)
+    metrics = bandshare.load(run.folder).metrics
+    assert contents(run.folder) == before
+    assert metrics["collisions"].isna().all() and "silent" in metrics.attrs["not_judged"]
+    assert metrics["welfare"].iloc[-1] == pytest.approx(run.summary["welfare"])

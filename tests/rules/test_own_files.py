@@ -398,3 +398,23 @@ def test_what_a_rule_prints_stays_out_of_json(arguments):
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     assert json.loads(ended.stdout)
     assert "loading" in ended.stderr and "from C" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    "looking",
+    [
+        "return int(open('best.txt').read()) if os.path.exists('best.txt') else 0",
+        "return len(glob.glob('*.txt'))",
+        "with contextlib.suppress(OSError): return int(open('best.txt').read())",
+    ],
+)
+def test_a_rule_that_would_go_on_without_its_file_must_state_its_files(looking):
+    head = "import contextlib, glob, os\nfrom bandshare import Rule\nclass Mine(Rule):\n"
+    body = f"    def start(self):\n        {looking}\n    def choose(self, seen):\n        return seen.band\n"
+    Path("best.txt").write_text("1")
+    Path("looks.py").write_text(head + body)
+    settings = {"groups.0": {"rule": "looks.py:Mine", "count": 2}, "rounds": 2}
+    with pytest.raises(InputError, match=r"(?s)looks\.py, line 5: .*Add this line to Mine.*files = \(\)"):
+        experiment_of("network2", settings)
+    Path("looks.py").write_text(head + '    files = ("best.txt",)\n' + body)
+    assert (whole_run(experiment_of("network2", settings)).band == 1).all()

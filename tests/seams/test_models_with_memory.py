@@ -40,6 +40,10 @@ class Cached(Model):
     def expected(self, availability, actions):
         return self.known.setdefault(actions.band.tobytes(), 1.0 + actions.band)
 
+class Capped(Model):
+    def expected(self, availability, actions):
+        return np.minimum(availability[actions.band], 0.4)
+
 class Grumpy(Cached):
     @outcome()
     def collided(self, availability, actions):
@@ -80,3 +84,10 @@ def test_a_cache_is_allowed_and_collisions_are_those_that_the_model_names(scenar
     run = bandshare.run(scenario_of(model), on="memory", out=tmp_path / "run")
     assert (run.summary["welfare"], run.summary["collisions"]) == (6, collisions)
     assert bandshare.load(run.folder).metrics["collisions"].iloc[-1] == collisions
+
+
+def test_a_model_is_refused_where_the_mean_of_its_rounds_is_not_its_welfare(scenario_of, tmp_path):
+    with pytest.raises(bandshare.BandshareError, match=r"welfare of 1\.2, and users would get 0\.[56]\d* on average"):
+        bandshare.run(scenario_of("Capped", availability=[0.5, 0.5], slots=1), on="memory", out=tmp_path / "short")
+    summary = bandshare.run(scenario_of("Capped", availability=[0.5, 0.4]), on="memory", out=tmp_path / "long").summary
+    assert summary["throughput"] == pytest.approx(summary["welfare"], rel=0.01)

@@ -1,13 +1,15 @@
 """What folders of earlier releases need, to be read today."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from bandshare_channel.block import Block
+from bandshare_channel.network import Network
 from bandshare_channel.slots.senders import PLAYED_SLOTS
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.bands import overlapping_pair
 from bandshare_protocol.mac import WITHOUT_DRAWS
+from bandshare_protocol.user_code import split_file_name
 
 PHYSICS = 2
 """Rises whenever a scenario's rounds or welfare may come out differently. A folder that has no number counts as 1."""
@@ -15,6 +17,7 @@ PHYSICS = 2
 FORMER_RULES = 1
 """The `rule_defaults` of 0.2.0 and earlier. Learners then chose only bands, and `silent = true` meant always silent."""
 
+_CHANGED = "It was played by bandshare 0.2.0 or earlier, and the physics of {} has changed since."
 _REFERENCE_DB_OF_0_2_0 = 46.68
 _ALWAYS_SAVED = {"rounds", "seed", "patience", "on_death", "spectrum", "payoff", "peer_links", "prices", "topology"}
 _FIXED_SCALE = {"scale": "fixed"}
@@ -62,6 +65,31 @@ def changed_payoffs(scenario: Scenario, physics: int) -> str | None:
     return _reason(scenario, physics, _changed_payoffs)
 
 
+def changed_collisions(network: Network, blocks: Iterable[Block], physics: int) -> str | None:
+    """Why today's count of a run's collisions may differ from the one that was made under that physics."""
+    if physics != 1:
+        return None
+    if network.own_model:
+        return _CHANGED.format("collisions under a model of your own")
+    if not network.schedule.ever_free.all():
+        return _CHANGED.format("collisions on a band that is never free")
+    for block in blocks if network.world.propagation else ():
+        if block.columns["silent"].any() or block.second_band is not None:
+            return _CHANGED.format("collisions of links that are silent or on two bands")
+    return None
+
+
+def changed_code(scenario: Scenario, physics: int) -> str | None:
+    """Why a user's own rule or model may play otherwise today. Only playing it can tell."""
+    names = [scenario.payoff.model, *(group.rule for group in scenario.groups)]
+    if physics != 1 or not any(map(split_file_name, names)):
+        return None
+    return (
+        "It was played by bandshare 0.2.0 or earlier, and your own code may now be treated otherwise: see the "
+        "changelog on shared state, controls, collisions and outcomes over a period."
+    )
+
+
 def without_new_columns(block: Block, physics: int) -> Block:
     """For the rest of a released run, whose earlier rounds do not say who collided under a user's own model."""
     if physics == PHYSICS:
@@ -75,7 +103,7 @@ def _reason(scenario: Scenario, physics: int, changes: Callable[[Scenario], dict
     if physics != 1:
         return "Another release of bandshare played it, with other physics."
     for words in (words for words, applies in changes(scenario).items() if applies):
-        return f"It was played by bandshare 0.2.0 or earlier, and the physics of {words} has changed since."
+        return _CHANGED.format(words)
     return None
 
 

@@ -16,11 +16,13 @@ from pydantic import BaseModel
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, Layout, digest
 from bandshare_protocol.user_code.data_files import Cargo, files_matching
+from bandshare_protocol.user_code.file_probes import refuse_probes
 from bandshare_protocol.user_code.imports import LocalModules
 from bandshare_protocol.user_code.loading import FileCode, is_installed, load
 from bandshare_protocol.user_code.path_parameters import relocated
 from bandshare_protocol.user_code.working_copy import Workplace
 
+_OUR_PACKAGES = ("bandshare_agents.", "bandshare_channel.")
 _ELSEWHERE = "elsewhere"
 """Beside the code, the home of the files that parameters name outside its folder."""
 
@@ -52,6 +54,8 @@ def _from_original(
         cargo.add(_name_from(entry.parent, path), path)
     table = _PathParameters(cargo, entry.parent, starts).fetch(declarer, parameters)
     modules = _local_modules(entry, original.folders, original.modules)
+    if isinstance(declarer, type) and not cargo.paths and not _states_its_files(declarer):
+        refuse_probes(sorted(path for path in modules.files if path.suffix == ".py"), class_name)
     for path in [path for path in cargo.paths.values() if path.suffix == ".py"]:
         modules.add_file(path)
         if entry.parent in path.parents and path != entry:
@@ -59,6 +63,11 @@ def _from_original(
     for path in sorted(modules.files):
         cargo.add(_name_from(entry.parent, path), path)
     return _bundle(entry, cargo, modules), table
+
+
+def _states_its_files(declarer: type) -> bool:
+    own_classes = (each for each in declarer.__mro__ if not each.__module__.startswith(_OUR_PACKAGES))
+    return any("files" in vars(each) for each in own_classes)
 
 
 def _from_saved(
