@@ -159,6 +159,10 @@ class Frame:
     victims: list[int] = field(default_factory=list)
     """The nodes that are hurt, also by an arrow that was left out."""
     silent: list[int] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)
+    """The distinct powers and other controls that users chose, in words. Empty if nobody has a choice."""
+    setting_of: NDArray[np.int16] = field(default_factory=lambda: np.empty(0, np.int16))
+    """Each node's place in those."""
 
 
 @dataclass

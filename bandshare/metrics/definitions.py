@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bandshare.metrics.choices import POWER, SILENT, mean_of
 from bandshare.metrics.distributions import percentile, starved_share
 from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric, Summarizer
 from bandshare.theory.nash import TIE
@@ -26,17 +27,18 @@ def _judged(name: str, label: str, definition: str, **keys: Any) -> Metric:
 
 def _theory(name: str, label: str, definition: str, **keys: Any) -> Metric:
     keys |= {"needs": Condition.OPTIMUM, "over_rounds": lambda run: run.against_theory.get(name)}
+    keys.setdefault("by_objective", True)
     return Metric(name, label, definition, **keys)
 
 
 def _system_regret(name: str, label: str, definition: str, **keys: Any) -> Metric:
     keys |= {"needs": Condition.OPTIMUM, "over_rounds": lambda run: run.system_regrets.get(name)}
-    return Metric(name, label, definition, **keys)
+    return Metric(name, label, definition, by_objective=True, **keys)
 
 
 def _shortfall(rounds: JudgedBlock) -> Numbers:
-    shortfall = rounds.optimum - rounds.judged.welfare
-    return np.where(np.abs(shortfall) <= TIE * rounds.optimum, 0.0, shortfall)
+    shortfall = rounds.optimum - rounds.objective_value
+    return np.where(np.abs(shortfall) <= TIE * np.abs(rounds.optimum), 0.0, shortfall)
 
 
 def _fifth_percentile(run: Summarizer) -> float | None:
@@ -49,6 +51,14 @@ def _starved_share(run: Summarizer) -> float | None:
     contending = present & run.observer.connected
     counted, demand = contending if contending.any() else present, run.network.demand
     return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
+
+
+def _objective_of_means(run: Summarizer) -> float | None:
+    return run.means.value(run.objective, run.late_rounds_held) if run.means else None
+
+
+def _mean_control(control: str, run: Summarizer) -> float | None:
+    return mean_of(run.controls, control)
 
 
 def _regret(name: str, label: str, definition: str, **keys: Any) -> Metric:
@@ -111,6 +121,7 @@ def _publishes_until_settling(run: Summarizer) -> Any:
 
 
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")
+_objective = partial(Metric, unit=MODEL_UNIT, low=-math.inf, needs=Condition.OBJECTIVE, by_objective=True)
 _share = partial(Metric, needs=Condition.KNOWN, high=1)
 _wait = partial(Metric, needs=Condition.KNOWN, whole=True, cost=True, over_runs="wait")
 
@@ -140,6 +151,12 @@ BUILT_IN = (
            unit=MODEL_UNIT, halved=True, column=True),
     _earned_late("connected_welfare", "Second-half welfare of users with a neighbour", "those users' welfare",
                  needs=Condition.KNOWN),
+    _objective("objective_value", "Objective value",
+               "The geometric mean or the least of the expected payoffs, among the users who could earn something.",
+               each_round=attrgetter("objective_value"), over_rounds="last", column=True, figure="objective"),
+    _objective("second_half_objective_of_means", "Objective value, averaged first",
+               "The objective of each user's mean net throughput over the second half, so taking turns counts.",
+               needs=None, over_rounds=_objective_of_means, column=True),
     _theory("optimum", "Optimum", "The greatest possible welfare, or the best found. A run has its last round's.",
             unit=MODEL_UNIT, each_round=attrgetter("optimum"), unproven_label="Best found"),
     _theory("optimum_exact", "Optimum proven", "Whether the optimum is proven.", high=1, over_runs="share"),
@@ -151,10 +168,10 @@ BUILT_IN = (
             unit=MODEL_UNIT, column=True),
     _theory("price_of_anarchy", "Price of anarchy", "Optimum / welfare.", cost=True),
     _theory("equilibria", "Equilibria", "On the complete graph, the users on each band in up to 20 equilibria.",
-            over_runs=None),
+            over_runs=None, by_objective=False),
     _theory("equilibria_all_listed", "All equilibria listed", "Whether that list of equilibria is complete.",
-            high=1, over_runs=None),
-    _theory("normalized_payoff", "Normalized payoff", "Welfare over the sum of the users' degrees."),
+            high=1, over_runs=None, by_objective=False),
+    _theory("normalized_payoff", "Normalized payoff", "Welfare over the sum of the users' degrees.", by_objective=False),
     _system_regret("system_regret", "System regret",
                    "The sum over the rounds of optimum − welfare. If the optimum is unproven, the best found is used.",
                    unit=MODEL_UNIT_SUMMED, low=-math.inf, each_round=_shortfall, cumulative=True, column=True,
@@ -187,6 +204,10 @@ BUILT_IN = (
            unit=MODEL_UNIT, over_rounds=_fifth_percentile),
     Metric("starved_share", "Starved users", "The share of users with nothing, or under a tenth of the mean.",
            unit="%", high=1, cost=True, over_rounds=_starved_share, column=True),
+    Metric("mean_power_dbm", "Mean power", "The mean of the powers chosen in the second half, by users who sent.",
+           unit="dBm", low=-math.inf, needs=Condition.POWER, over_rounds=partial(_mean_control, POWER), column=True),
+    Metric("silent_share", "Silent", "The share of the second half's user-rounds in which a user chose to be silent.",
+           unit="%", high=1, needs=Condition.SILENCE, over_rounds=partial(_mean_control, SILENT), column=True),
     _judged("switches", "Switches", "Users who changed band in a round.",
             whole=True, figure="switching", topic="Switching", axis="Band switches per round"),
     _peer("publishes", "Announcements", "Announcements that were sent.",

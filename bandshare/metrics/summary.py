@@ -1,6 +1,7 @@
 """What a metric is, and the one fold that turns a run's rounds into its figures."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -10,8 +11,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from bandshare.display.words import lowered
+from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
 from bandshare.metrics.series import CourseLog, Tape
-from bandshare.metrics.tallies import PrimaryHarm, Signalling
+from bandshare.metrics.tallies import PrimaryHarm, SecondHalfMeans, Signalling
+from bandshare.theory.fairness.rounds import values_in_rounds
+from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
 from bandshare.theory.observer import BY_THE_MODEL, Observer, RoundMetrics
 from bandshare.theory.optima import Optima, SearchedWorld
 from bandshare.theory.welfare import gap_to
@@ -38,6 +43,8 @@ class JudgedBlock(NamedTuple):
     """Each round's, as it was found. NaN if there is none."""
     primaries_hit: Floats
     """The share of the primaries' busy slots. NaN without sensing errors."""
+    objective_value: Floats
+    """Of the scenario's objective, which by default is welfare."""
 
 
 class Condition(Enum):
@@ -46,7 +53,10 @@ class Condition(Enum):
     COLLISIONS = "A model that says who collided"
     KNOWN = "The true availability"
     UNUSUAL = "Bursts, or announcements that take airtime"
+    OBJECTIVE = "An objective other than the sum"
     OPTIMUM = "The optimum"
+    POWER = "A choice of power"
+    SILENCE = "A choice to stay silent"
     REGRET = "Anti-coordination"
     SENSING = "Sensing errors"
     TIMED = "`round_ms`"
@@ -93,6 +103,23 @@ class Metric:
     """What a chart's title and its axis call it, where that is not the label."""
     unproven_label: str = ""
     """The label where the optimum is only the best found."""
+    by_objective: bool = False
+    """It follows the scenario's objective, so its words do too."""
+
+    def worded_for(self, objective: Objective) -> "Metric":
+        if objective is SUM or not self.by_objective:
+            return self
+
+        def named(label: str) -> str:
+            if "objective value" in label.lower():
+                return label.replace("Objective value", objective.label).replace("objective value", value)
+            return label and f"{objective.adjective} {lowered(label).replace('welfare', 'the optimum')}"
+
+        value = lowered(objective.label)
+        definition = (
+            re.sub("[Ww]elfare", value, self.definition) if self.needs is Condition.OPTIMUM else self.definition
+        )
+        return replace(self, label=named(self.label), unproven_label=named(self.unproven_label), definition=definition)
 
     @property
     def title(self) -> str:
@@ -129,12 +156,14 @@ class Summarizer:
         finds_regret: bool = True,
         saved_optima: Mapping[str, Sequence[Any]] | None = None,
         can_judge: bool = True,
+        objective: Objective = SUM,
     ) -> None:
         """The optimum and the users' regret are slow to find, so each can be left out.
 
         Without `can_judge`, all that needs the channel model is null.
         """
         self.network, self.metrics = network, list(metrics)
+        self.objective = objective
         self.observer, self.digest = Observer(network), Digest()
         if not finds_regret:
             self.observer.regrets = None
@@ -156,7 +185,17 @@ class Summarizer:
         self.harm = PrimaryHarm(network) if network.schedule.known and network.world.spectrum.has_errors else None
         self._signalling = Signalling(network) if network.world.round_seconds else None
         self._met |= {Condition.SENSING if self.harm else None, Condition.TIMED if self._signalling else None}
-        self.optima = Optima(self.observer.as_played.network, saved_optima) if Condition.OPTIMUM in self._met else None
+        self.means = None if objective is SUM or not can_judge else SecondHalfMeans(network)
+        if self.means and Condition.KNOWN in self._met:
+            self._met.add(Condition.OBJECTIVE)
+        self._choices = Choices(network)
+        self._met |= {Condition.POWER if POWER in self._choices else None}
+        self._met |= {Condition.SILENCE if SILENT in self._choices else None}
+        self.optima: Optima | None = None
+        if Condition.OPTIMUM in self._met:
+            self.optima = Optima(self.observer.as_played.network, saved_optima, objective)
+        self._all_came_to_nothing = True
+        """Whether the objective and its optimum were 0 in every round."""
         self.tapes = defaultdict[str, Tape](Tape)
         """By `kept` metric."""
         self._worlds, self._course = Tape(), self._course_from(0)
@@ -188,14 +227,23 @@ class Summarizer:
             hit = self.harm.add(block, judged.occupancy)
         if self._signalling:
             self._signalling.add(block)
+        self._choices.add(block)
+        if self.means:
+            self.means.add(block)
+        value = judged.welfare
+        if Condition.OBJECTIVE in self._met:
+            value = known["objective_value"] if known else values_in_rounds(self.objective, self.observer, block)
+            self.judged["objective_value"] = value
         if self.optima:
             if known is None:
-                optimum, worlds = self.optima.follow(block, self.observer.spectra, judged.welfare)
+                optimum, worlds = self.optima.follow(block, self.observer.spectra, value)
             else:
                 optimum, worlds = self.optima.recall(known["optimum"], known["world"])
             self.judged |= {"optimum": optimum, "world": worlds}
             self._worlds.add(worlds)
-        given, series = JudgedBlock(block, judged, defaultdict(lambda: silence, peer), self.network, optimum, hit), {}
+            self._all_came_to_nothing = self._all_came_to_nothing and not (optimum.any() or value.any())
+        given = JudgedBlock(block, judged, defaultdict(lambda: silence, peer), self.network, optimum, hit, value)
+        series = {}
         for metric in self.metrics:
             if metric.each_round and metric.needs in self._met:
                 name = metric.name
@@ -217,6 +265,8 @@ class Summarizer:
         figures = {"rounds": self.rounds, "digest": self.digest.hex()}
         if self.optima and self.rounds_held and self.network.world.has_bursts:
             self.optima.missing = "The stop rule ended the run, and its bursty primaries would not have stood still."
+        if self.optima and self.tells_nothing:
+            self.optima.missing = NOTHING_FOR_SOMEBODY
         for metric in self.metrics if self.rounds else ():
             if metric.over_rounds:
                 figures[metric.name] = _plain(self._folded(metric)) if metric.needs in self._met else None
@@ -230,6 +280,27 @@ class Summarizer:
     def rounds_held(self) -> int:
         """The rounds that the stop rule spared. It waits for every change, so their world is the last round's."""
         return self.network.world.rounds - self.rounds if self.complete and self.network.world.stop else 0
+
+    @property
+    def late_rounds_held(self) -> int:
+        """Those of them that lie in the second half."""
+        return min(self.rounds_held, self.network.world.rounds - self.network.world.rounds // 2)
+
+    @property
+    def tells_nothing(self) -> bool:
+        """Whether the objective was 0 in every round, and no plan is known that would have done better."""
+        return bool(self.objective is not SUM and self.optima and self.rounds and self._all_came_to_nothing)
+
+    @cached_property
+    def controls(self) -> Shares:
+        """What users chose beside their band."""
+        shares = self._choices.shares(self.late_rounds_held)
+        return {name: [[value, tidy(share)] for value, share in pairs] for name, pairs in shares.items()}
+
+    @property
+    def last_value(self) -> float:
+        """The objective's, in the last round."""
+        return float(self.last["welfare" if self.objective is SUM else "objective_value"])
 
     @cached_property
     def settling(self) -> tuple[int | None, bool]:
@@ -283,7 +354,7 @@ class Summarizer:
         if not self.optima:
             return None
         on_air, as_played = self._last_actions.on_air, self.observer.spectra.of_rounds(slice(-1, None))[0]
-        found = yardsticks(self.optima.network, as_played, on_air)
+        found = yardsticks(self.optima.network, as_played, on_air, self.objective)
         if found and found.equilibria is not None and self.network.world.has_bursts:
             usual = yardsticks(self.network, self._last_availability, on_air)
             return replace(found, equilibria=usual.equilibria if usual else None)
@@ -296,11 +367,11 @@ class Summarizer:
         optimum, equilibria, welfare = found.optimum, found.equilibria, float(self.last["welfare"])
         second = self._last_actions.second_band
         may_beat_the_search = not optimum.exact and (second is None or (second == OFF_AIR).all())
-        best = max(optimum.welfare, welfare) if may_beat_the_search else optimum.welfare
+        best = max(optimum.value, self.last_value) if may_beat_the_search else optimum.value
         if self.optima and self.optima.last:
             best = max(best, self.optima.last.best)
         return {
-            **against_optimum(tidy(welfare), tidy(best), optimum.bound and tidy(optimum.bound)),
+            **against_optimum(tidy(self.last_value), tidy(best), optimum.bound and tidy(optimum.bound), self.objective),
             "optimum_exact": optimum.exact,
             "equilibria": equilibria and [list(counts) for counts in equilibria[:MOST_EQUILIBRIA]],
             "equilibria_all_listed": equilibria and len(equilibria) <= MOST_EQUILIBRIA,
@@ -359,11 +430,16 @@ class Summarizer:
         self._course.add(judged.nash[new], welfare[new], switching[new])
 
 
-def against_optimum(welfare: float, optimum: float, bound: float | None) -> dict[str, float | None]:
+def against_optimum(
+    value: float, optimum: float, bound: float | None, objective: Objective = SUM
+) -> dict[str, float | None]:
     """The true gap lies between `gap` and `gap_bound`."""
-    gap, gap_bound = gap_to(optimum, welfare), None if bound is None else gap_to(bound, welfare)
-    price = tidy(optimum / welfare) if welfare > 0 else 1.0 if welfare == optimum else None
-    return {"optimum": optimum, "optimum_bound": bound, "gap": gap, "gap_bound": gap_bound, "price_of_anarchy": price}
+    levels = {"optimum": optimum, "optimum_bound": bound}
+    if objective is not SUM and optimum <= 0:  # a gap of 0 would praise a plan that starves everybody
+        return levels | dict.fromkeys(("gap", "gap_bound", "price_of_anarchy"))
+    gap, gap_bound = gap_to(optimum, value), None if bound is None else gap_to(bound, value)
+    price = tidy(optimum / value) if value > 0 else 1.0 if value == optimum else None
+    return levels | {"gap": gap, "gap_bound": gap_bound, "price_of_anarchy": price}
 
 
 def tidy(value: float) -> float:

@@ -1,7 +1,9 @@
-"""Sums over a run's rounds that several figures come from: the harm to primaries, and each user's signalling."""
+"""Sums over a run's rounds that several figures come from: the harm to primaries, and each user's amounts."""
 
 import numpy as np
 
+from bandshare.theory.fairness.judged_users import judged_users
+from bandshare.theory.objectives import Objective
 from bandshare.theory.observer import CELLS_AT_ONCE
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import SIGNALLING, Block
@@ -64,3 +66,32 @@ class Signalling:
         assert self.world.round_seconds
         sent, heard, airtime = self._sums / (rounds_on_air * self.world.round_seconds)
         return {"sent_bps": sent, "heard_bps": heard, "airtime_share": airtime / (1e6 * self.world.peer_links.rate)}
+
+
+class SecondHalfMeans:
+    """What each user really got, after prices, over its rounds on the air in the second half of the planned rounds."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._earned = np.zeros(network.graph.size)
+        self._rounds = np.zeros(network.graph.size)
+
+    def add(self, block: Block) -> None:
+        late = slice(max(0, self.network.world.rounds // 2 - block.first), None)
+        earned = block.throughput if block.net_throughput is None else block.net_throughput
+        self._earned += earned[late].sum(axis=0)
+        self._rounds += block.actions().on_air[late].sum(axis=0)
+        self._last_actions = block.actions(self.network.controls)[np.array([-1])][0]  # a copy
+        self._last_payoffs = (block.throughput if block.expected is None else block.expected)[-1].copy()
+
+    def value(self, objective: Objective, spared: int) -> float | None:
+        """Users who stay where they are earn their last expected payoffs in the `spared` rounds."""
+        network, schedule = self.network, self.network.schedule
+        rounds = self._rounds + spared * self._last_actions.on_air
+        payoffs = self._last_payoffs
+        if spared and schedule.known and not network.own_model:
+            payoffs = network.game.expected(schedule.availability(network.world.rounds - 1, 1)[0], self._last_actions)
+        at_best = schedule.spectra.max(axis=0) if schedule.known else np.ones(network.world.bands)
+        judged = judged_users(network, at_best, rounds > 0)
+        means = (self._earned + spared * payoffs) / np.maximum(rounds, 1)
+        return float(objective.value(means, judged)) if judged.any() else None

@@ -8,11 +8,13 @@ import numpy as np
 from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
 from bandshare.display.words import counted
+from bandshare.metrics.choices import SILENT
 from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
+from bandshare.results.choice_words import named_value
 from bandshare.results.run import Run
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.block import Block
+from bandshare_channel.block import Actions, Block
 from bandshare_channel.models.radio_model import RadioModel
 
 MOST_ARROWS, WORST = 150, 2
@@ -31,6 +33,9 @@ class LinkMap(Film):
         pairs = len(self._model.victims) if self._model else 0
         frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
         frame_bytes += 5 * len(self.users) * bool(pairs)  # the victims, as text
+        controls = run.network.controls
+        self._chosen = [name for name in controls if name != SILENT and np.ptp(controls[name], axis=1).any()]
+        frame_bytes += 2 * len(self.users) * bool(self._chosen)
         self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_A_FILM // (pairs + 1)))
         self._first_frames = min(FIRST_FRAMES, PAIRS_IN_A_FILM // (pairs + 1))
         self._node = np.full(self.graph.size, -1, np.int16)
@@ -91,7 +96,16 @@ class LinkMap(Film):
             hurts,
             hurt,
             np.flatnonzero(silent[self.users]).tolist(),
+            *self._settings(actions),
         )
+
+    def _settings(self, actions: Actions) -> tuple[list[str], Ints]:
+        if not self._chosen:
+            return [], np.empty(0, np.int16)
+        values = np.column_stack([actions.controls[name][self.users] for name in self._chosen])
+        distinct, places = np.unique(values, axis=0, return_inverse=True)
+        words = [", ".join(map(named_value, self._chosen, row)) for row in distinct.tolist()]
+        return words, places.ravel().astype(np.int16)
 
     @cached_property
     def _ground(self) -> Ground | None:

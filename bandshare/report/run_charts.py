@@ -17,6 +17,7 @@ from bandshare.metrics.summary import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
 from bandshare.results.axis_words import NORMALIZED, band_names
 from bandshare.results.sweep import scale_of
+from bandshare.theory.objectives import SUM
 from bandshare.theory.optima import SearchedWorld
 from bandshare_channel.arrays import Floats
 
@@ -95,6 +96,7 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
             continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
             continue
+        metric = metric.worded_for(history.reading.objective)
         up, note, remark = replace(axis_of(metric, unit), whole=metric.whole), metric.definition, ""
         line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
         series, thinned, title = [line], _thinned(bins), metric.title
@@ -102,7 +104,7 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
             series, remark = [replace(line, filled=True)], f"Never {lowered(title)}" * (not np.any(line.y))
             up = Axis(title, -0.04, 1.04, names=["No", "Yes"]) if bins.width == 1 else Axis("Share of rounds", 0, 1)
             thinned = thinned and f"Each point is the share of {bins.width:,} rounds."
-        elif name == "welfare":
+        elif name == ("welfare" if history.reading.objective is SUM else "objective_value"):
             series += _lines(history, "optimum", "Bound on the optimum") if _has_optima(history) else []
         elif metric.cumulative:
             series = [replace(line, low=None, high=None)]
@@ -128,7 +130,7 @@ def _has_optima(history: History) -> bool:
 
 
 def _levels(history: History, metric: str, cumulative: bool) -> list[Floats]:
-    """A metric's curve against the best welfare known and, if that is unproven, against any bound."""
+    """A metric's curve against the best value known and, if that is unproven, against any bound."""
 
     def raised_to(level: Callable[[SearchedWorld], Any]) -> Floats:
         bins, before = Bins(1), 0.0
@@ -143,7 +145,8 @@ def _levels(history: History, metric: str, cumulative: bool) -> list[Floats]:
 
 
 def _lines(history: History, name: str, bound_label: str) -> list[Series]:
-    metric, optima = METRICS[name], history.reading.optima
+    metric = METRICS[name].worded_for(history.reading.objective)
+    optima = history.reading.optima
     labels = metric.unproven_label if optima and optima.unproven else metric.label, bound_label
     levels, x = _levels(history, name, metric.cumulative), history.bins[name].middles
     return [
@@ -153,7 +156,8 @@ def _lines(history: History, name: str, bound_label: str) -> list[Series]:
 
 
 def _regret_lines(history: History) -> list[Series]:
-    regret, *bound = _lines(history, "system_regret", METRICS["system_regret_bound"].label)
+    to_bound = METRICS["system_regret_bound"].worded_for(history.reading.objective)
+    regret, *bound = _lines(history, "system_regret", to_bound.label)
     return [replace(regret, colour=colour(0), reference=False, dash=0), *bound]
 
 

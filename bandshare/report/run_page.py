@@ -14,7 +14,16 @@ from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
 from bandshare.results.axis_words import axis_unit
-from bandshare.results.terminal_summary import frame_in_words, how_played, regret_in_words, signalling_in_words
+from bandshare.results.choice_words import choices_in_words
+from bandshare.results.terminal_summary import (
+    frame_in_words,
+    how_played,
+    metric_of,
+    regret_in_words,
+    signalling_in_words,
+    value_name,
+)
+from bandshare.theory.objectives import SUM
 
 Summary = dict[str, Any]
 
@@ -90,6 +99,7 @@ def _so_far(history: History) -> Summary:
     return (
         dict.fromkeys(METRICS)
         | reading.last
+        | ({} if reading.objective is SUM else {"objective": reading.objective.name})
         | {
             "unit": unit_of(history.run.network) or "",
             "occupancy": reading.last["occupancy"].tolist(),
@@ -123,13 +133,22 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
     end = "at equilibrium" if summary["nash"] else "off equilibrium"
     if not complete_graph:  # there it is welfare that settles, and equilibria differ in worth
         course = f"Welfare {course.lower()}"
-        if (gap := summary["gap"]) is not None:
-            best = "the optimum" if summary["optimum_exact"] else "the best found"
-            end = f"{words.share(abs(gap), 1)} {'below' if gap > 0 else 'above'} {best}" if gap else f"at {best}"
-            if not summary["optimum_exact"] and summary["optimum_bound"]:
-                most = words.share(max(0, 1 - summary["welfare"] / summary["optimum_bound"]), 1)
-                end += f" (at most {most} below the optimum)"
+    if summary["gap"] is not None and "objective" in summary:
+        value = metric_of(summary, "objective_value").label
+        return f"{course}, with {cost}. The {words.lowered(value)} ended {_against_the_optimum(summary)}."
+    if summary["gap"] is not None and not complete_graph:
+        end = _against_the_optimum(summary)
     return f"{course} and ended {end}, with {cost}."
+
+
+def _against_the_optimum(summary: Summary) -> str:
+    gap = summary["gap"]
+    best = "the optimum" if summary["optimum_exact"] else "the best found"
+    end = f"{words.share(abs(gap), 1)} {'below' if gap > 0 else 'above'} {best}" if gap else f"at {best}"
+    if not summary["optimum_exact"] and summary["optimum_bound"]:
+        most = words.share(max(0, 1 - summary[value_name(summary)] / summary["optimum_bound"]), 1)
+        end += f" (at most {most} below the optimum)"
+    return end
 
 
 def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
@@ -148,8 +167,10 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
             if nash is None
             else Fact("At equilibrium", words.share(nash), "of the run's second half"),
             Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{': fair' if summary['fair'] else ''}"),
-            Fact(f"Welfare {when}", _amount(summary, "welfare"), best * (best != when)),
         ]
+        for name in dict.fromkeys(("welfare", value_name(summary))):
+            remark = best if name == value_name(summary) and best != when else ""
+            facts.append(Fact(f"{metric_of(summary, name).label} {when}", _amount(summary, name), remark))
     net = f"{_amount(summary, 'net_throughput')} net of prices" if history.run.world.prices.charged else ""
     period = "now" if when == "now" else "per round"
     regret, remark = regret_in_words(summary) if when != "now" else ("", "")
@@ -159,9 +180,10 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
         *facts,
         Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
         Fact("Band switches", words.figure(round(summary["switches_per_user"], 2)), "per user"),
-        *([Fact("System regret", regret, remark or "over all rounds")] if regret else []),
+        *([Fact(metric_of(summary, "system_regret").label, regret, remark or "over all rounds")] if regret else []),
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),
         *([] if hit is None else [Fact("Primaries hit", words.share(hit, 1), "of their busy slots")]),
+        *(Fact(f"{label}, second half", *rest) for label, *rest in choices_in_words(summary.get("controls", {}))),
     ]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandshare.theory.nash import TIE
+from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare.theory.yardsticks import yardsticks
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.block import Actions
@@ -87,21 +88,24 @@ def _last(run: "Run") -> tuple[Actions, Floats]:
 def _best(run: "Run") -> tuple[Actions, Floats]:
     """The search's answer for the last round's mean availability, or a round of the run that beat it there."""
     network, (last, _), availability = run.network, _last(run), _availability(run)
-    if not (found := yardsticks(network, availability, last.on_air)):
+    objective = OBJECTIVES[run.scenario.objective]
+    if not (found := yardsticks(network, availability, last.on_air, objective)):
         why = "only the model's own code can find the best plan, and opening a folder does not run it"
         raise InputError(f"{run.folder}: {why}. Save the last plan, or ask the result of bandshare.run().")
     best = Actions(np.asarray(found.optimum.bands), None, found.optimum.controls)
-    most = found.optimum.welfare * (1 + TIE)
-    if (run.summary.get("optimum") or 0) > most and not run.world.has_bursts:
-        welfare = run.metrics["welfare"].to_numpy()
+    most = found.optimum.value + TIE * abs(found.optimum.value)
+    if run.summary.get("optimum") is not None and run.summary["optimum"] > most and not run.world.has_bursts:
+        values = run.metrics["welfare" if objective is SUM else "objective_value"].to_numpy()
         for block in run.blocks():
-            actions, own = block.actions([*network.controls]), welfare[block.first : block.end]
+            actions, own = block.actions([*network.controls]), values[block.first : block.end]
             alike = (actions.on_air == last.on_air).all(axis=1)
             alike &= (network.schedule.availability(block.first, block.rounds) == availability).all(axis=1)
             if actions.second_band is not None:
                 alike &= (actions.second_band == OFF_AIR).all(axis=1)
             if alike.any() and own[alike].max() > most:
                 best, most = actions[np.where(alike, own, -np.inf).argmax()], own[alike].max()
+    if objective is not SUM and most == 0:
+        raise InputError(f"{run.folder} has no best plan. {NOTHING_FOR_SOMEBODY}")
     return best, network.game.expected(availability, best)
 
 

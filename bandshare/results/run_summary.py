@@ -10,6 +10,7 @@ import pyarrow as pa
 from bandshare.display.bins import MOST_POINTS, Bins
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Condition, Summarizer, unit_of
+from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_experiment.store import parts
@@ -40,7 +41,8 @@ class Reading(Summarizer):
     ) -> None:
         """With `stored`, the rounds are not judged again."""
         can_judge = stored is not None or not run.old_model
-        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge)
+        objective = OBJECTIVES[run.scenario.objective]
+        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge, objective)
         self.folder, self._stored = run.folder, stored
         self.late, bands = 0, run.world.bands
         self.bins = defaultdict[str, Bins](lambda: Bins(1))
@@ -118,6 +120,10 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     figures["no_system_regret"] = run.old_model or (reading.optima and reading.optima.missing)
     figures["not_judged"] = run.old_model
     figures["optima"] = reading.optima.as_json() if reading.optima else {}
+    if reading.objective is not SUM:
+        figures["objective"] = reading.objective.name
+    if reading.controls:
+        figures["controls"] = reading.controls
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
         dropped[fault] += count

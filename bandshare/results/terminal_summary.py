@@ -10,6 +10,9 @@ from rich.text import Text
 
 from bandshare.display.words import BROKERS, counted, figure, with_unit
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.summary import Metric
+from bandshare.results.choice_words import choices_in_words
+from bandshare.theory.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.settings import World
 
@@ -102,28 +105,45 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if summary.get("primary_collision_share") is not None:
         facts.append(("Primaries hit", f"in {summary['primary_collision_share']:.2%} of their busy slots"))
     if regret := "; ".join(filter(None, regret_in_words(summary))):
-        facts.insert(0, ("System regret", regret))
+        facts.insert(0, (metric_of(summary, "system_regret").label, regret))
+    if summary.get("second_half_objective_of_means") is not None:
+        means = f"{amount('second_half_objective_of_means')}, of each user's mean over the second half"
+        facts.insert(0, (metric_of(summary, "second_half_objective_of_means").label, means))
+    for label, mean, details in choices_in_words(summary.get("controls", {})):
+        facts.append((label, f"{mean} over the second half ({details})"))
     if summary["nash"] is None:
         return facts
     if not any(summary["occupancy"]):
         return [("At the end", "nobody was on the air"), *facts]
     settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
     equilibrium = f"in {summary['nash_share']:.0%} of the second half, {'and' if summary['nash'] else 'not'} at the end"
-    welfare = f"{amount('welfare')} at the end"
+    levels = {name: f"{amount(name)} at the end" for name in ("welfare", value_name(summary))}
+    against = ""
     if summary["optimum_exact"]:
-        welfare += f", against the optimum {amount('optimum')}"
+        against = f", against the optimum {amount('optimum')}"
     elif summary["optimum"] is not None:
-        welfare += f", against the best found, {amount('optimum')}"
-        welfare += "" if summary["optimum_bound"] is None else f"; the optimum is at most {amount('optimum_bound')}"
+        against = f", against the best found, {amount('optimum')}"
+        against += "" if summary["optimum_bound"] is None else f"; the optimum is at most {amount('optimum_bound')}"
+    levels[value_name(summary)] += against
     if summary["complete"] and summary["rounds"] < summary["planned_rounds"]:
         settled = f"ended by the stop rule, and {settled}"
     fairness = f"Jain index {summary['jain']:.4f}{', fair' if summary['fair'] else ''}"
     return [
         ("Equilibrium", f"{equilibrium}; {settled}"),
         ("Fairness", fairness if summary["welfare"] else "nobody earned anything at the end"),
-        ("Welfare", welfare),
+        *((metric_of(summary, name).label, level) for name, level in levels.items()),
         *facts,
     ]
+
+
+def metric_of(summary: dict[str, Any], name: str) -> Metric:
+    """In the words of the run's objective."""
+    return METRICS[name].worded_for(OBJECTIVES[summary.get("objective", "sum")])
+
+
+def value_name(summary: dict[str, Any]) -> str:
+    """The metric that the optimum is about."""
+    return "objective_value" if "objective" in summary else "welfare"
 
 
 def regret_in_words(summary: dict[str, Any]) -> tuple[str, str]:

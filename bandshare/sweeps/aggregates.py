@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bandshare.metrics.choices import PooledShares
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
@@ -24,6 +25,7 @@ from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting
+from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare.theory.settling import WINDOW, Course, settling_round
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.store.files import replacing, write_json
@@ -50,14 +52,22 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         names, moments = [metric.name for metric in metrics], Moments()
         waits = {metric.name: Counter[int | None]() for metric in metrics if metric.over_runs == "wait"}
         steady_from, spread = Counter[int | None](), Sample()
+        controls = PooledShares()
         for rows in journal.rows(index):
+            for row in rows:
+                controls.add(row["notes"].get("controls", {}))
             values = samples(rows, names)
             moments += Moments.of(values)
             spread.add(values[:, [metric.column for metric in metrics]])
             steady_from.update(row["notes"]["steady_from"] for row in rows)
-            entry["no_system_regret"] = entry.get("no_system_regret") or rows[0]["notes"]["no_system_regret"]
+            reasons = filter(None, (row["notes"]["no_system_regret"] for row in rows))
+            entry["no_system_regret"] = entry.get("no_system_regret") or next(reasons, None)
             for name, counts in waits.items():
                 counts.update(row[name] for row in rows)
+        if shares := controls.shares():
+            entry["controls"] = shares
+        if experiment.scenario.objective != "sum":
+            entry["objective"] = experiment.scenario.objective
         entry["figures"] = {
             each.name: as_json(_estimate(each, moments[at]), moments[at], plan.runs) for at, each in enumerate(metrics)
         }
@@ -93,7 +103,9 @@ def _share_optima(plan: Plan, journal: Journal) -> dict[str, float]:
 
     def share(row: RunRow) -> RunRow:
         if (last := raised.get(row["notes"]["unproven_game"])) is not None:
-            row |= against_optimum(row["welfare"], tidy(last), row["optimum_bound"])
+            objective = OBJECTIVES[row["notes"].get("objective", "sum")]
+            value = row["welfare" if objective is SUM else "objective_value"]
+            row |= against_optimum(value, tidy(last), row["optimum_bound"], objective)
         if more := sum(rounds * (raised.get(name, best) - best) for name, _, best, rounds in row["notes"]["unproven"]):
             row["system_regret"] = tidy_sum(row["system_regret"] + more)
         return row

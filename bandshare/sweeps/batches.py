@@ -12,6 +12,7 @@ from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.intervals import Moments
 from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
+from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
 from bandshare_channel.block import Block
@@ -90,7 +91,8 @@ class RunFold:
     def __init__(self, experiment: Experiment, added: list[Metric], priced: bool) -> None:
         """`added` are the user's own metrics. With `priced`, the row also has the `airtime` for break-even prices."""
         metrics = [*BUILT_IN, *added]
-        self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum)
+        objective = OBJECTIVES[experiment.scenario.objective]
+        self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum, objective=objective)
         self._traffic = Traffic(experiment.graph, experiment.roster.talks)
         self._ledger = AirtimeLedger(experiment) if priced else None
         self._wanted = curves_of(metrics, experiment.world.bands)
@@ -147,10 +149,14 @@ class RunFold:
         row["notes"] = {
             "steady_from": run.settling[0],
             "unproven_game": found and not found.optimum.exact and found.name,
-            "searched_optimum": found and found.optimum.welfare,
+            "searched_optimum": found and found.optimum.value,
             "unproven": [(world.name, world.found, world.best, run.rounds_in(world)) for world in unproven],
             "no_system_regret": optima and optima.missing,
         }
+        if run.objective is not SUM:
+            row["notes"]["objective"] = run.objective.name
+        if run.controls:
+            row["notes"]["controls"] = run.controls
         if self._ledger:
             row["airtime"] = self._ledger.terms()
         raisable = None

@@ -11,7 +11,17 @@ if TYPE_CHECKING:
 else:
     __all__ = [
         *("Chain", "Equilibria", "Optimum", "Regret", "Stability"),
-        *("equilibria", "is_nash", "payoffs", "potential", "energy", "optimum", "gap", "price_of_anarchy"),
+        *(
+            "equilibria",
+            "is_nash",
+            "payoffs",
+            "potential",
+            "energy",
+            "objective_value",
+            "optimum",
+            "gap",
+            "price_of_anarchy",
+        ),
         *("regret", "volatility", "settling_round", "lastra_chain", "stability", "radius"),
     ]
 

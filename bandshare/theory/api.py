@@ -1,7 +1,7 @@
 """The public functions.
 
 Each takes a network: a scenario (name, path or dict), a networkx graph, or a number of users on a complete graph.
-The keywords `users`, `availability`, `model`, `mac`, `seed`, `settings` and `round` complete or alter it.
+The keywords `users`, `availability`, `model`, `mac`, `seed`, `objective`, `settings` and `round` complete or alter it.
 """
 
 import math
@@ -18,7 +18,9 @@ from bandshare.scenarios import ScenarioLike
 from bandshare.theory.arguments import BandsLike, NetworkLike, Question, Values, band_array
 from bandshare.theory.chain import Chain, Dynamics, Stability
 from bandshare.theory.counts import equilibrium_counts
+from bandshare.theory.fairness.judged_users import judged_users
 from bandshare.theory.nash import no_move_gains
+from bandshare.theory.objectives import SUM
 from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching
 from bandshare.theory.regrets import DELTA, Regret
 from bandshare.theory.settling import settling_round as settling_round
@@ -26,7 +28,7 @@ from bandshare.theory.welfare import Optimum
 from bandshare.theory.yardsticks import optimum_of, potential_of
 from bandshare_agents.rules.lastra import Lastra
 from bandshare_channel.arrays import OFF_AIR, Floats
-from bandshare_channel.block import Block
+from bandshare_channel.block import Actions, Block
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_protocol.errors import InputError
 
@@ -98,21 +100,27 @@ def energy(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> 
     return float(conflicts.sum() if graph.weights is None else conflicts @ graph.weights)
 
 
+def objective_value(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> float:
+    """What the scenario's objective makes of these bands: by default their welfare."""
+    read = Question.read(network, values)
+    return _value(read, read.actions(bands))
+
+
 def optimum(network: NetworkLike = None, *, effort: float = 1, **values: Unpack[Values]) -> Optimum:
-    """The greatest welfare. `effort` scales the work and the memory allowed before it settles for a bound."""
+    """The objective's greatest value. `effort` scales the work and memory allowed before it settles for a bound."""
     return _optimum(Question.read(network, values), effort)
 
 
 def gap(network: NetworkLike, bands: BandsLike, *, effort: float = 1, **values: Unpack[Values]) -> float:
-    """1 − welfare / optimum. It needs the exact optimum; `Optimum.gap` also takes one that is not."""
-    best, welfare = _exact_and_reached(Question.read(network, values), bands, effort)
-    return best.gap(welfare)
+    """1 − the objective's value / optimum. It needs the exact optimum; `Optimum.gap` also takes one that is not."""
+    best, value = _exact_and_reached(Question.read(network, values), bands, effort)
+    return best.gap(value)
 
 
 def price_of_anarchy(network: NetworkLike, bands: BandsLike, *, effort: float = 1, **values: Unpack[Values]) -> float:
-    """optimum / welfare. It needs the exact optimum; `Optimum.price_of_anarchy` also takes one that is not."""
-    best, welfare = _exact_and_reached(Question.read(network, values), bands, effort)
-    return best.price_of_anarchy(welfare)
+    """optimum / the objective's value. It needs the exact optimum, which `Optimum.price_of_anarchy` does not."""
+    best, value = _exact_and_reached(Question.read(network, values), bands, effort)
+    return best.price_of_anarchy(value)
 
 
 def regret(
@@ -187,7 +195,7 @@ def _optimum(read: Question, effort: float) -> Optimum:
     if not 0 < effort <= MOST_EFFORT:
         raise InputError(f"effort: {effort!r} is not allowed. Use a number above 0 and at most {MOST_EFFORT}.")
     read.check_somebody_plays()
-    return optimum_of(read.experiment.network, read.availability, read.on_air, effort)
+    return optimum_of(read.experiment.network, read.availability, read.on_air, effort, read.objective)
 
 
 def _exact_and_reached(read: Question, bands: BandsLike, effort: float) -> tuple[Optimum, float]:
@@ -195,8 +203,15 @@ def _exact_and_reached(read: Question, bands: BandsLike, effort: float) -> tuple
     best = _optimum(replace(read, on_air=actions.on_air), effort)
     if not best.exact:
         raise InputError(
-            f"The optimum is only known to lie between {best.welfare:.6g} and {best.bound or math.inf:.6g}. "
-            "Raise effort=, or judge against the best found: optimum(network).gap(payoffs(network, bands).sum())."
+            f"The optimum is only known to lie between {best.value:.6g} and {best.bound or math.inf:.6g}. "
+            "Raise effort=, or judge against the best found: optimum(network).gap(objective_value(network, bands))."
         )
+    return best, _value(read, actions)
+
+
+def _value(read: Question, actions: Actions) -> float:
     network = read.experiment.network
-    return best, float(network.game.expected(read.availability, actions)[network.counted].sum())
+    payoffs = network.game.expected(read.availability, actions)
+    if read.objective is SUM:
+        return float(payoffs[network.counted].sum())
+    return float(read.objective.value(payoffs, judged_users(network, read.availability, actions.on_air)))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike, open_scenario
+from bandshare.theory.objectives import OBJECTIVES, Objective
 from bandshare.theory.welfare import among
 from bandshare.theory.yardsticks import graph_game_of
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
@@ -35,6 +36,7 @@ _KEYS = {
     "model": "payoff.model",
     "mac": "payoff.mac",
     "seed": "seed",
+    "objective": "metrics.objective",
 }
 
 
@@ -46,6 +48,7 @@ class Values(TypedDict, total=False):
     model: str
     mac: str
     seed: int
+    objective: str
     settings: Mapping[str, Any]
     """Any other value, by its dotted key."""
     round: int
@@ -88,6 +91,10 @@ class Question:
             raise InputError(f"{experiment.source}: theory needs to know the spectrum. Pass availability=[...].")
         on_air = (roster.join <= round_) & (round_ < roster.leave)
         return cls(experiment, has_rules, int(round_), schedule.availability(int(round_), 1)[0], on_air, nodes)
+
+    @property
+    def objective(self) -> Objective:
+        return OBJECTIVES[self.experiment.scenario.objective]
 
     def actions(self, bands: BandsLike) -> Actions:
         return Actions(self.bands(bands), None, self.experiment.network.usual_controls())

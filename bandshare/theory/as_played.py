@@ -52,7 +52,7 @@ class AsPlayed:
             shares /= np.maximum(means.sum(axis=1, keepdims=True), 1e-300)
         return Spectra(*distinct_rows(shares))
 
-    def payoffs(self, block: Block, spectra: Spectra, rounds: slice) -> Floats:
+    def payoffs(self, block: Block, spectra: Spectra, rounds: Ints | slice) -> Floats:
         """[round, user]."""
         if self.network.own_model:
             return np.asarray(block.expected_as_found[rounds])

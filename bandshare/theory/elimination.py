@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import combinations, cycle
 
 import numpy as np
@@ -69,17 +70,19 @@ def min_fill_order(
     return order, cells
 
 
-def maximize(tables: Iterable[Factor], choices: Sequence[int], order: Sequence[int]) -> list[int]:
-    """The value of each variable at which the sum of the tables is greatest."""
+def maximize(
+    tables: Iterable[Factor], choices: Sequence[int], order: Sequence[int], join: np.ufunc = np.add
+) -> list[int]:
+    """The value of each variable at which the sum of the tables is greatest. With np.minimum, the least of them."""
     sizes, buckets = [choices[variable] for variable in order], _buckets(tables, order)
     for bucket in buckets:
         if later := sorted({step for scope, _ in bucket for step in scope[1:]}):
-            buckets[later[0]].append((later, _best_of_first(bucket, sizes, later)))
+            buckets[later[0]].append((later, _best_of_first(bucket, sizes, later, join)))
 
     values = [0] * len(order)
     for step in reversed(range(len(order))):
         first, *rest = (table.T[tuple([values[s] for s in scope[:0:-1]])] for scope, table in buckets[step])
-        values[step] = int(sum(rest, first).argmax())
+        values[step] = int(reduce(join, rest, first).argmax())
     return [value for _, value in sorted(zip(order, values, strict=True))]
 
 
@@ -112,13 +115,13 @@ def upper_bound(tables: Iterable[Factor], choices: Sequence[int], order: Sequenc
     return bound
 
 
-def _best_of_first(tables: list[Factor], sizes: list[int], later: list[int]) -> Floats:
+def _best_of_first(tables: list[Factor], sizes: list[int], later: list[int], join: np.ufunc) -> Floats:
     """The greatest sum over the variable that all the tables start with, for each value of the `later` ones."""
     if math.prod([sizes[step] for step in later]) < CELLS_AT_ONCE:
-        return np.asarray(np.maximum.reduce(_added(tables, sizes)[1]))
+        return np.asarray(np.maximum.reduce(_added(tables, sizes, join)[1]))
     best = np.full([sizes[step] for step in later], -np.inf)
     for value in range(len(tables[0][1])):  # one at a time, to save memory
-        np.maximum(best, _added([(scope[1:], table[value]) for scope, table in tables], sizes)[1], out=best)
+        np.maximum(best, _added([(scope[1:], table[value]) for scope, table in tables], sizes, join)[1], out=best)
     return best
 
 
@@ -133,11 +136,11 @@ def _buckets(tables: Iterable[Factor], order: Sequence[int]) -> list[list[Factor
     return buckets
 
 
-def _added(tables: list[Factor], sizes: list[int]) -> Factor:
+def _added(tables: list[Factor], sizes: list[int], join: np.ufunc = np.add) -> Factor:
     steps = sorted({step for scope, _ in tables for step in scope})
     narrow_first = sorted(tables, key=lambda table: len(table[0]))  # the sum stays small for as long as it can
     first, *rest = (table.reshape([sizes[s] if s in scope else 1 for s in steps]) for scope, table in narrow_first)
-    return steps, sum(rest, first)
+    return steps, reduce(join, rest, first)
 
 
 class Component:

@@ -7,6 +7,9 @@ import numpy as np
 from bandshare_channel.arrays import Floats, Ints, items_of
 from bandshare_channel.models.radio_model import RadioModel
 
+Utility = Callable[[Floats], Floats]
+"""What each payoff is worth to a search."""
+
 
 class LinkPlans:
     """Several lie side by side, so a cell is a flat index into [plan, user]. At first everybody is silent.
@@ -15,8 +18,14 @@ class LinkPlans:
     """
 
     def __init__(
-        self, model: RadioModel, availability: Floats, options: Mapping[int, tuple[Ints, Floats]], count: int
+        self,
+        model: RadioModel,
+        availability: Floats,
+        options: Mapping[int, tuple[Ints, Floats]],
+        count: int,
+        utility: Utility = np.asarray,
     ) -> None:
+        self.utility = utility
         self.model, self.availability = model, availability
         shape = max(len(bands) for bands, _ in options.values()), model.users
         self.bands, self.powers, self.allowed = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.bool_)
@@ -38,7 +47,7 @@ class LinkPlans:
 
         hurt, suffered, sources = model.sources_of(cells, model.other_pairs)
         taken = model.burden(suffered, bands.take(hurt, 1), powers.take(hurt, 1), band[sources], power[sources])
-        welfare = model.burdened(availability, users, bands, powers, _sums(hurt, taken, len(cells)))
+        welfare = self.utility(model.burdened(availability, users, bands, powers, _sums(hurt, taken, len(cells))))
 
         hurting, items = items_of(self._first_caused, users)
         caused, entries = self._caused[items], np.arange(len(items))
@@ -47,7 +56,7 @@ class LinkPlans:
         given = model.burden(caused, band[theirs], power[theirs], bands.take(hurting, 1), powers.take(hurting, 1))
         added = given - given[self.chosen[cells][hurting], entries] * (power[cells] > 0)[hurting]
         burdens = np.maximum(self.burdens[theirs] + added, 0)
-        left = model.burdened(availability, victims, band[theirs], power[theirs], burdens)
+        left = self.utility(model.burdened(availability, victims, band[theirs], power[theirs], burdens))
         welfare += _sums(hurting, left * model.network.counted[victims], len(cells))
 
         self.chosen[cells] = moves = choose(np.where(self.allowed[:, users], welfare, -np.inf))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from bandshare.theory.link_plans import LinkPlans
+from bandshare.theory.link_plans import LinkPlans, Utility
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
@@ -32,7 +32,7 @@ class LinkSearch:
 
     def __init__(self, model: RadioModel, availability: Floats, start: Actions, moves: Mapping[int, Sequence[Move]]):
         self.model, self.availability, self.start, self.moves = model, availability, start, moves
-        self.options = {user: _bands_and_powers(listed) for user, listed in moves.items()}
+        self.options = {user: bands_and_powers(listed) for user, listed in moves.items()}
         self.counted = model.network.counted
         judged = start.on_air & self.counted
         self.scale = model.welfare_bound(availability, judged) / max(1, int(judged.sum())) or 1.0
@@ -43,20 +43,20 @@ class LinkSearch:
         self.attempts = -(-FEWEST_VISITS // (self.sweeps * len(moves)))
 
     def best(self, effort: float) -> Actions:
-        annealed = self._annealed(max(1, round(self.attempts * effort)))
+        annealed = self.annealed(max(1, round(self.attempts * effort)))
         found = [self._polished(actions, POLISHED_PAIRS // self.attempts) for actions in annealed]
         return max(found, key=self._welfare)
 
     def _welfare(self, actions: Actions) -> float:
         return float(self.model.expected(self.availability, actions)[self.counted].sum())
 
-    def _annealed(self, attempts: int) -> list[Actions]:
-        """Users draw moves, with chances that rise with their effects on welfare.
+    def annealed(self, attempts: int, utility: Utility = np.asarray) -> list[Actions]:
+        """Users draw moves, with chances that rise with their effects on the sum of each payoff's `utility`.
 
         To save NumPy calls, the attempts go side by side, and in a large network several users take a turn together.
         """
         streams, users = [stream(attempt, "optimum") for attempt in range(attempts)], list(self.moves)
-        plans = LinkPlans(self.model, self.availability, self.options, attempts)
+        plans = LinkPlans(self.model, self.availability, self.options, attempts, utility)
         firsts = self.model.users * np.arange(attempts)[:, None]
         turns = min(len(users), max(FEWEST_TURNS, self.terms // TERMS_IN_A_TURN))
         for heat in [*np.geomspace(HOTTEST, COLDEST, self.sweeps - 2), 0, 0]:
@@ -94,6 +94,6 @@ class LinkSearch:
         return max(annealed, actions, key=self._welfare)
 
 
-def _bands_and_powers(moves: Sequence[Move]) -> tuple[Ints, Floats]:
+def bands_and_powers(moves: Sequence[Move]) -> tuple[Ints, Floats]:
     bands, dbm, silent = np.array([(band, controls["power_dbm"], controls["silent"]) for band, controls in moves]).T
     return bands.astype(np.int64), from_db(dbm) * (1 - silent)

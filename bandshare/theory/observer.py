@@ -173,8 +173,8 @@ class Observer(Switching):
 
     def _welfare_as_played(self, block: Block) -> list[Numbers]:
         parts = []
-        for first in range(0, block.rounds, self._rounds_at_once):
-            rounds = slice(first, first + self._rounds_at_once)
+        for first in range(0, block.rounds, self.rounds_at_once):
+            rounds = slice(first, first + self.rounds_at_once)
             payoffs = self.as_played.payoffs(block, self.spectra, rounds)
             if self.regrets:
                 spectra, actions = self.spectra.of_rounds(rounds), block.actions()[rounds]
@@ -185,7 +185,7 @@ class Observer(Switching):
         return _joined(parts)
 
     @cached_property
-    def _rounds_at_once(self) -> int:
+    def rounds_at_once(self) -> int:
         network, graph = self.network, self.network.graph
         links = 0 if graph.complete else 2 * graph.edge_count
         if not network.own_model and network.game.radio:
@@ -227,7 +227,7 @@ class Observer(Switching):
         if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
             band = np.minimum(band, np.where(graph.degrees, self.graph_game.bands, 0).astype(band.dtype))
         columns = [phases, band, actions.second_band, *actions.controls.values(), *recorded]
-        step, parts = self._rounds_at_once, []
+        step, parts = self.rounds_at_once, []
         for first in range(0, len(repeats), step):
             alike = Repeats.anywhere(*(values[first : first + step] for values in columns if values is not None))
             rounds = first + alike.firsts

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare.theory.as_played import Spectra
 from bandshare.theory.nash import TIE
+from bandshare.theory.objectives import SUM, Objective
 from bandshare.theory.repeats import Repeats
 from bandshare.theory.yardsticks import free_graph_game, optimum_of, world_name, yardsticks
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
@@ -40,7 +41,10 @@ class SearchedWorld:
 class Optima:
     """Takes a run's blocks in order. `saved` is an earlier `as_json()`, whose worlds are not searched again."""
 
-    def __init__(self, network: Network, saved: Mapping[str, Sequence[Any]] | None = None) -> None:
+    def __init__(
+        self, network: Network, saved: Mapping[str, Sequence[Any]] | None = None, objective: Objective = SUM
+    ) -> None:
+        self.objective = objective
         self.network, self.schedule, self._saved = network, network.schedule, saved or {}
         self.searched: dict[str, SearchedWorld] = {}
         self.last: SearchedWorld | None = None
@@ -53,12 +57,15 @@ class Optima:
         if network.replay is not None:  # known beforehand, which spares the searches up to the limit
             self._count(len(np.unique(self.schedule.phases(0, min(network.world.rounds, len(network.replay))))))
 
-    def follow(self, block: Block, spectra: Spectra, welfare: Floats) -> tuple[Floats, Ints]:
-        """Each round's optimum as it was found, or NaN, and the number of its searched world, or 0."""
+    def follow(self, block: Block, spectra: Spectra, values: Floats) -> tuple[Floats, Ints]:
+        """Each round's optimum as it was found, or NaN, and the number of its searched world, or 0.
+
+        `values` are those that the objective had in the rounds.
+        """
         optimum, numbers = np.zeros(block.rounds), np.zeros(block.rounds, np.uint8)
         cuts = [0] if block.band.min() > OFF_AIR else Repeats.in_a_row(block.band != OFF_AIR).firsts.tolist()
         if block.second_band is not None:  # the optimum has one band for each user
-            welfare = np.where((block.second_band == OFF_AIR).all(axis=1), welfare, -np.inf)
+            values = np.where((block.second_band == OFF_AIR).all(axis=1), values, -np.inf)
         for first, end in pairwise([*cuts, block.rounds]):
             self.last, users, part = None, block.band[first] != OFF_AIR, slice(first, end)
             if self.missing or not (users & self.network.counted).any():
@@ -76,7 +83,7 @@ class Optima:
                 if world := self._search(availability, users):
                     own = first + np.flatnonzero(places == place)
                     optimum[own], numbers[own], world.rounds = world.found, world.number, world.rounds + len(own)
-                    if not world.exact and (most := float(welfare[own].max())) > world.best * (1 + TIE):
+                    if not world.exact and (most := float(values[own].max())) > world.best + TIE * abs(world.best):
                         world.best = most
                     self.last = world if own[-1] == end - 1 else self.last
         return optimum + np.nan if self.missing else optimum, numbers
@@ -106,10 +113,13 @@ class Optima:
     def _formula(self, spectra: Floats, users: Bools) -> list[float]:
         if sum(map(len, _by_formula.values())) > 2 * MOST_BY_FORMULA:
             _by_formula.clear()
-        known = _by_formula.setdefault(world_name(self.network, np.ones(self.network.world.bands), users), {})
+        name = world_name(self.network, np.ones(self.network.world.bands), users, self.objective)
+        known = _by_formula.setdefault(name, {})
         for availability in spectra:
             if availability.tobytes() not in known:
-                known[availability.tobytes()] = optimum_of(self.network, availability, users).welfare
+                known[availability.tobytes()] = optimum_of(
+                    self.network, availability, users, objective=self.objective
+                ).value
         return [known[availability.tobytes()] for availability in spectra]
 
     def _search(self, availability: Floats, users: Bools) -> SearchedWorld | None:
@@ -117,10 +127,10 @@ class Optima:
         if key not in self.searched:
             if key in self._saved:
                 name, (found, exact, bound) = key, self._saved[key]
-            elif answer := yardsticks(self.network, availability, users):
+            elif answer := yardsticks(self.network, availability, users, self.objective):
                 name, found, exact, bound = (
                     answer.name,
-                    answer.optimum.welfare,
+                    answer.optimum.value,
                     answer.optimum.exact,
                     answer.optimum.bound,
                 )

@@ -1,7 +1,7 @@
 """The greatest welfare under any model, of which only the expected payoffs are known."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, cycle, islice, product
 from operator import mul
 from random import Random
@@ -32,13 +32,13 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
 
     model, users = game.model, np.flatnonzero(on_air).tolist()
     start = Actions(np.where(on_air, int(availability.argmax()), OFF_AIR), None, model.network.usual_controls())
-    moves = {user: _moves(game, user) for user in users}
+    moves = {user: moves_of(game, user) for user in users}
     common = game.common(availability)
     can_be_asked = model.network.fixed is None and common is not None
     if can_be_asked and (best := game.ask(model.optimum, common, on_air)) is not None:
         best, exact = Actions(np.asarray(best.band), None, {**start.controls, **best.controls}), True
     elif exact := can_try_all(game, on_air, effort):
-        best = max(_all_actions(start, moves), key=welfare)
+        best = max(all_actions(start, moves), key=welfare)
     elif game.radio:
         best = LinkSearch(game.radio, availability, start, moves).best(effort)
     else:
@@ -55,17 +55,21 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
 
 
 def can_try_all(game: Game, on_air: Bools, effort: float) -> bool:
+    return few_enough(game, (len(moves_of(game, user)) for user in np.flatnonzero(on_air).tolist()), effort)
+
+
+def few_enough(game: Game, moves_of_each: Iterable[int], effort: float) -> bool:
+    """Whether every plan can be tried."""
     tries = TRIES * max(1, effort)
     if game.radio:
         tries /= 1 + game.radio.rounds_in_a_mean * game.radio.users // LINKS_OF_A_TRY
-    choices = accumulate((len(_moves(game, user)) for user in np.flatnonzero(on_air).tolist()), mul)
-    return all(so_far <= tries for so_far in choices)
+    return all(so_far <= tries for so_far in accumulate(moves_of_each, mul))
 
 
 def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> Actions:
     """Takes single moves that raise welfare, until there is none or the effort is spent."""
     users = np.flatnonzero(actions.on_air).tolist()
-    moves = [(user, move) for user in users for move in _moves(game, user)]
+    moves = [(user, move) for user in users for move in moves_of(game, user)]
     most, in_vain = _welfare(game, availability, actions), 0
     for user, move in islice(cycle(moves), math.ceil(_tries_among(len(users)) * effort)):
         if move[0] != actions.band[user]:
@@ -85,7 +89,7 @@ def _welfare(game: Game, availability: Floats, actions: Actions) -> float:
     return float(game.expected(availability, actions)[game.model.network.counted].sum())
 
 
-def _moves(game: Game, user: int) -> list[Move]:
+def moves_of(game: Game, user: int) -> list[Move]:
     """All the ways to stay silent count as one. A fixed user has only the move that it made."""
     if (fixed := game.model.network.fixed) is not None and fixed[user] != OFF_AIR:
         return [(int(fixed[user]), next(game.settings_of(user)))]
@@ -95,7 +99,7 @@ def _moves(game: Game, user: int) -> list[Move]:
     return [move for move in moves if not move[1]["silent"]] + [move for move in moves if move[1]["silent"]][:1]
 
 
-def _all_actions(start: Actions, moves: dict[int, list[Move]]) -> Iterator[Actions]:
+def all_actions(start: Actions, moves: dict[int, list[Move]]) -> Iterator[Actions]:
     for combination in product(*moves.values()):
         actions = start
         for user, move in zip(moves, combination, strict=True):

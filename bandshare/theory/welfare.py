@@ -10,11 +10,13 @@ from bandshare.theory.assignment import assign
 from bandshare.theory.bounds import welfare_bound
 from bandshare.theory.counts import best_counts, welfare_of_counts
 from bandshare.theory.elimination import Component, maximize, upper_bound
+from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, Objective
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.graph import Graph
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_protocol.errors import InputError
 
 # Effort is bounded by work and not by the clock, so that every machine gives the same answer.
 LARGEST_TABLE = 15_000_000
@@ -32,7 +34,7 @@ EFFORTS = (0.003, 0.1, 1, 2, 5, 10)
 
 @dataclass(frozen=True)
 class Optimum:
-    """If it is not `exact`, the true optimum lies between `welfare` and `bound`."""
+    """If it is not `exact`, the true optimum lies between `value` and `bound`."""
 
     welfare: float
     exact: bool
@@ -42,15 +44,45 @@ class Optimum:
     """A band for each user, which together give `welfare`."""
     controls: Mapping[str, Floats] = field(default_factory=dict, repr=False, compare=False)
 
+    @property
+    def value(self) -> float:
+        """Of the scenario's objective, which by default is welfare."""
+        return self.welfare
+
     def gap(self, welfare: float) -> float:
-        """The share of this optimum that `welfare` falls short by."""
-        return gap_to(self.welfare, welfare)
+        """The share of this optimum that `welfare`, or a value of another objective, falls short by."""
+        return gap_to(self._yardstick(), welfare)
 
     def price_of_anarchy(self, welfare: float) -> float:
         """This optimum over `welfare`. It is infinite if `welfare` alone is 0."""
+        best = self._yardstick()
         if welfare > 0:
-            return self.welfare / welfare
-        return 1.0 if welfare == self.welfare else float("inf")
+            return best / welfare
+        return 1.0 if welfare == best else float("inf")
+
+    def _yardstick(self) -> float:
+        return self.value
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FairOptimum(Optimum):
+    """Of another objective than the sum. `welfare` is still the sum of the payoffs under its plan."""
+
+    objective: Objective
+    reached: float
+
+    @property
+    def value(self) -> float:
+        return self.reached
+
+    def _yardstick(self) -> float:
+        if self.value <= 0:
+            raise InputError(NOTHING_FOR_SOMEBODY)
+        return self.value
+
+    def __repr__(self) -> str:
+        figures = f"value={self.value}, exact={self.exact}, bound={self.bound}, welfare={self.welfare}"
+        return f"Optimum(objective={self.objective.name!r}, {figures})"
 
 
 def gap_to(best: float, welfare: float) -> float:

@@ -7,7 +7,9 @@ from itertools import islice
 import numpy as np
 
 from bandshare.theory.counts import equilibrium_counts
+from bandshare.theory.fairness.optimum import fair_optimum
 from bandshare.theory.local_optimum import local_optimum
+from bandshare.theory.objectives import SUM, Objective
 from bandshare.theory.search import search_optimum
 from bandshare.theory.welfare import Optimum, among, best_welfare
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
@@ -26,7 +28,7 @@ USERS_KEPT = 500_000
 @dataclass(frozen=True)
 class Yardsticks:
     name: str
-    """The same for two rounds exactly when they have the same users, graph and payoffs."""
+    """The same for two rounds exactly when they have the same users, graph, payoffs and objective."""
     optimum: Optimum
     equilibria: list[tuple[int, ...]] | None = None
     """If the users all interfere with each other. One more than MOST_EQUILIBRIA if there are more."""
@@ -48,15 +50,15 @@ def free_graph_game(network: Network) -> GraphGame | None:
     return graph_game_of(network) if network.fixed is None and network.local is None else None
 
 
-def yardsticks(network: Network, availability: Floats, on_air: Bools) -> Yardsticks | None:
+def yardsticks(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> Yardsticks | None:
     """None if nobody is on the air, or the model is a user's own whose code is not loaded."""
     if not (on_air & network.counted).any() or (network.own_model and network.code is None):
         return None
-    name = world_name(network, availability, on_air)
+    name = world_name(network, availability, on_air, objective)
     if name not in _answers:
         if len(_answers) * max(network.graph.size, 100) >= USERS_KEPT:
             _answers.clear()
-        answer = Yardsticks(name, optimum_of(network, availability, on_air))
+        answer = Yardsticks(name, optimum_of(network, availability, on_air, objective=objective))
         if whole := free_graph_game(network):
             game = among(whole, on_air)
             listed = (
@@ -69,7 +71,11 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools) -> Yardsti
     return _answers[name]
 
 
-def optimum_of(network: Network, availability: Floats, on_air: Bools, effort: float = 1.0) -> Optimum:
+def optimum_of(
+    network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
+) -> Optimum:
+    if objective is not SUM:
+        return fair_optimum(objective, network, availability, on_air, effort)
     if not (game := graph_game_of(network)) or network.fixed is not None:
         return search_optimum(network.game, availability, on_air, effort)
     if not game.keeps_form:
@@ -96,7 +102,7 @@ def potential_of(network: Network, availability: Floats, actions: Actions) -> fl
     return None
 
 
-def world_name(network: Network, availability: Floats, on_air: Bools) -> str:
+def world_name(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> str:
     graph, world, game = network.graph, network.world, graph_game_of(network)
     arrays = [on_air, None if graph.complete else graph.edges, graph.weights]
     arrays += [] if network.fixed is None else [network.fixed]
@@ -110,6 +116,8 @@ def world_name(network: Network, availability: Floats, on_air: Bools) -> str:
         links = (values for name, values in network.link_arrays().items() if name != "periods")
         arrays += [availability, graph.positions, *links, *network.controls.values()]
     name = hashlib.sha256(repr((described, [None if each is None else each.shape for each in arrays])).encode())
+    if objective is not SUM:
+        name.update(objective.name.encode())
     for array in arrays:
         name.update(b"" if array is None else array.tobytes())
     return name.hexdigest()[:24]

@@ -1,5 +1,8 @@
 // Draws one frame of a GraphPicture. Everything of one look is a single path, which keeps thousands of users quick.
 
+// With more users in view, a power is shown only for the user who is pointed at.
+const MOST_LABELLED = 40;
+
 // It stops `shortBy` radii before its target.
 function arrow([x, y], [toX, toY], radius, shortBy) {
   const angle = Math.atan2(toY - y, toX - x), [cos, sin] = [Math.cos(angle) * radius, Math.sin(angle) * radius];
@@ -108,6 +111,11 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
     if (band < 0) stroked(d, STYLE.OFF_AIR_RING, Math.min(1.3, radius / 3), { "data-band": band });
     else stroked(d, "#fff", radius / 7, { fill: spec.looks[band][0], "data-band": band });
   }
+  const settingOf = unpacked(frame.setting_of, Int16Array);
+  const setting = (node) => (settingOf.length && bands[node] >= 0 && !silent.has(node) ? frame.settings[settingOf[node]] : "");
+  if (settingOf.length <= MOST_LABELLED * zoom ** 2) {
+    spots.forEach(([x, y], node) => setting(node) && write(layer, setting(node), x + 1.6 * radius, y - radius, { class: "setting", fill: STYLE.INK }));
+  }
   stroked(spec.fixed.map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
   spec.primaries.forEach(({ band }, index) => stroked(marker(STAR, ...stars[index], 9), STYLE.INK, 0.8, { class: "primary", fill: spec.looks[band][0] }));
   write(svg, frame.caption, fullWidth / 2, top + height + below + 13, { class: "caption", "text-anchor": "middle", fill: STYLE.INK, "font-weight": 600 });
@@ -127,7 +135,7 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
       return names.length ? [[`${label} ${names.slice(0, 6).join(", ")}${names.length > 6 ? ` and ${names.length - 6} more` : ""}`]] : [];
     };
     const harm = [...(silent.has(node) ? [["Silent"]] : []), ...others("Interferes with", 0), ...others("Disturbed by", 1)];
-    return [...spec.names[node].split("\n").map((line) => [line]), ...onAir, ...harm];
+    return [...spec.names[node].split("\n").map((line) => [line]), ...onAir, ...(setting(node) ? [[setting(node)]] : []), ...harm];
   }, () => halo.removeAttribute("d"));
   return svg;
 }

@@ -150,6 +150,11 @@ class Contender(Settings):
 
 class MetricChoices(Settings):
     optimum: bool = Field(True, description="Whether to search for the optimum, which is slow on a large graph.")
+    objective: Literal["sum", "proportional", "worst"] = Field(
+        "sum",
+        description="What counts as good: the sum of the users' payoffs, their geometric mean, or the least of them. "
+        "The optimum, the gap, system regret and verdicts go by it.",
+    )
 
 
 class Scenario(World):
@@ -168,6 +173,10 @@ class Scenario(World):
     @property
     def finds_optimum(self) -> bool:
         return self.metrics is None or self.metrics.optimum
+
+    @property
+    def objective(self) -> str:
+        return self.metrics.objective if self.metrics else "sum"
 
     @property
     def repeatable(self) -> bool:

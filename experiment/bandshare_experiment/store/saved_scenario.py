@@ -36,6 +36,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     table["topology"] = scenario.topology.model_dump(exclude_defaults=True) | {"kind": scenario.topology.kind}
     if scenario.topology.kind == "random" and not scenario.propagation:
         table["topology"] = {"side": DEFAULT_SIDE, "radius": DEFAULT_RADIUS} | table["topology"]
+    if scenario.metrics and scenario.objective == "sum":
+        del table["metrics"]["objective"]
     if experiment.world.spectrum.bands:  # a recording's are not in its saved table
         table["spectrum"]["bands"] = experiment.world.spectrum.bands
     table["topology"] |= {key: copy(path) for key, path in scenario.topology.files.items()}

@@ -1,0 +1,44 @@
+"""The powers and other controls that users chose, as the terminal and the pages put them."""
+
+from typing import Any
+
+from bandshare.display.tables import Table
+from bandshare.display.words import figure, share, with_minus
+from bandshare.metrics.choices import POWER, SILENT, Shares, mean_of
+
+MOST_VALUES_LISTED = 6
+
+
+def choices_in_words(shares: Shares) -> list[tuple[str, str, str]]:
+    """A label, an amount and its details for each control. Silence is left out if nobody chose it."""
+    said = []
+    for name, pairs in shares.items():
+        mean = mean_of(shares, name) or 0.0
+        if name == SILENT:
+            said += [("Silent", share(mean, 1), "of the user-rounds")] if mean else []
+            continue
+        commonest = sorted(sorted(pairs, key=lambda pair: -pair[1])[:MOST_VALUES_LISTED])
+        details = [f"{share(part)} at {control_value(name, value)}" for value, part in commonest]
+        if len(pairs) > len(commonest):
+            details.append(f"the rest at {len(pairs) - len(commonest)} other values")
+        said.append(("Mean power" if name == POWER else f"Mean {name}", control_value(name, mean), ", ".join(details)))
+    return said
+
+
+def control_value(name: str, value: float) -> str:
+    return with_minus(figure(value, 3)) + (" dBm" if name.endswith("_dbm") else "")
+
+
+def named_value(name: str, value: float) -> str:
+    return control_value(name, value) if name == POWER else f"{name} {with_minus(figure(value, 3))}"
+
+
+def choices_table(settings: list[dict[str, Any]], keys: list[str]) -> list[Table]:
+    """Of a sweep, whose `keys` head its labels. Empty if there was no choice."""
+    rows = [
+        [*map(str, each["labels"].values()), f"{label} {amount}", details]
+        for each in settings
+        for label, amount, details in choices_in_words(each.get("controls", {}))
+    ]
+    title = "What users chose beside their band, over the second half of a run"
+    return [Table(title, [*keys, "Choice", "Share"], rows, len(keys) + 2)] if rows else []

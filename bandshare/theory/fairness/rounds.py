@@ -1,0 +1,36 @@
+"""A fair objective's value in each round, as that round was played."""
+
+import numpy as np
+
+from bandshare.theory.as_played import Spectra
+from bandshare.theory.fairness.judged_users import judged_users
+from bandshare.theory.objectives import Objective
+from bandshare.theory.observer import Observer
+from bandshare.theory.repeats import Repeats
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.block import Block
+
+
+def values_in_rounds(objective: Objective, observer: Observer, block: Block) -> Floats:
+    """Of the block that the observer judged last."""
+    network, spectra = observer.as_played.network, observer.spectra
+    controls = block.actions(network.controls).controls.values()
+    further = (block.second_band, block.expected, block.expected_as_found, block.airtime_bits)
+    alike = Repeats.in_a_row(spectra.phases, block.band, *controls, *further)
+
+    phases, on_air = spectra.phases[alike.firsts], block.band[alike.firsts] != OFF_AIR
+    worlds = Repeats.anywhere(phases, on_air)
+    judged = np.array([judged_users(network, spectra.distinct[phases[at]], on_air[at]) for at in worlds.firsts])
+
+    step = observer.rounds_at_once
+    parts = (alike.firsts[first : first + step] for first in range(0, len(alike.firsts), step))
+    payoffs = np.concatenate([_payoffs(observer, block, spectra, rounds) for rounds in parts])
+    return alike.spread(objective.value(payoffs, judged[worlds.places]))
+
+
+def _payoffs(observer: Observer, block: Block, spectra: Spectra, rounds: Ints) -> Floats:
+    if observer.network.pays_as_expected:
+        return block.throughput[rounds]
+    if observer.network.own_model and block.expected_as_found is None:
+        return np.asarray(block.expected[rounds])
+    return observer.as_played.payoffs(block, spectra, rounds)
