@@ -66,7 +66,7 @@ class ProportionalFairness(Objective):
         return np.asarray(np.log(np.maximum(payoffs, 0) + softness) + np.minimum(payoffs, 0))
 
     def worth_of_places(self, payoffs: Floats) -> Floats:
-        pays = payoffs > 0
+        pays = payoffs > 1e-300  # smaller numbers have too few digits left
         return np.where(pays, super().worth_of_places(np.log(np.where(pays, payoffs, 1))), -np.inf)
 
 

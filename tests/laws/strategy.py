@@ -78,7 +78,10 @@ class _Drawing:
             round_ms=self.sometimes(20),
             prices=_given(air_bit=self.sometimes(0.001), switch=self.sometimes(0.5)),
             stop=self.sometimes({"beta": 0.0}, {"beta": 0.1}) if self.one_of(False, True) else None,
-            metrics={"optimum": self.one_of(False, False, False, True)},
+            metrics={
+                "optimum": self.one_of(False, False, False, True),
+                "objective": self.one_of("sum", "sum", "proportional", "worst"),
+            },
         )
         case = Case(tables, [User({}) for _ in range(self.users)])
         self.add_common_primaries(case)

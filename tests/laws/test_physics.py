@@ -15,8 +15,8 @@ from tests.laws.checks import (
     check_mean_throughput_is_welfare,
     check_one_winner,
 )
-from tests.laws.law import law, show
-from tests.laws.playing import play
+from tests.laws.law import assert_near, law, product_error, show
+from tests.laws.playing import ABSENT, play
 from tests.laws.strategy import SCRIPTED, cases
 from tests.laws.variants import (
     with_a_twin,
@@ -93,6 +93,21 @@ def test_renumbering_bands_changes_no_expected_payoff(model, data):
     order = data.draw(other_orders(case.bands))
     show(case)
     assert_same_payoffs(case, play(case), play(with_bands_in_order(case, order)))
+
+
+@every_model
+@law(examples=3)
+@given(data=st.data())
+def test_no_round_beats_the_optimum_of_the_objective(model, data):
+    case = data.draw(cases([model], rounds=8)).changed({"metrics.optimum": True})
+    show(case)
+    played = play(case)
+    if played.summary["no_system_regret"]:
+        return
+    values = played.metrics["welfare" if case.get("metrics.objective") == "sum" else "objective_value"].to_numpy()
+    on_one_band = (played.columns["second_band"] == ABSENT).all(axis=1)
+    excess = np.maximum(values - played.metrics["optimum"].to_numpy(), 0) * on_one_band
+    assert_near("the lead over the optimum", excess, 0, product_error(case) * np.abs(values))
 
 
 def other_orders(count):

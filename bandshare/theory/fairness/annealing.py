@@ -2,21 +2,22 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 
 from bandshare.theory.fairness.plans import Plans
 from bandshare.theory.objectives import PROPORTIONAL, Objective
-from bandshare_channel.arrays import Bools
+from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
 
-HOTTEST, COLDEST = 0.4, 0.01
+HOTTEST, COLDEST = 0.25, 0.03
 """In units of utility. A tenth more for one user is worth about 0.1."""
 FLOOR_HOTTEST, FLOOR_COLDEST = 0.35, 0.08
-SWEEPS = 40
+SWEEPS = 20
 """Visits to each user in one cooling. Work that is left over goes into further coolings."""
-MOST_COOLINGS = 6
+MOST_COOLINGS = 12
 
 
 class Annealing:
@@ -31,41 +32,53 @@ class Annealing:
         sample = self.movers[:: 1 + len(self.movers) // 50]
         self.visits = int(work / np.mean([plans.work_of_a_visit(user) for user in sample] or [np.inf]))
 
-    def best(self, objective: Objective, start: Actions) -> Actions:
-        """A floor is raised from a plan that is proportionally fair, since that leaves all the others room to give."""
+    def best(self, objective: Objective, starts: Sequence[Actions]) -> Actions:
+        """A floor is raised from plans that are proportionally fair, since those leave the others room to give."""
         if not self.visits:
-            return start
-        plan = self._polished(PROPORTIONAL, self._annealed(PROPORTIONAL, start, HOTTEST, COLDEST))
+            return starts[0]
+        found = self._annealed(PROPORTIONAL, starts, HOTTEST, COLDEST)
         if objective.raises_floor:
-            plan = self._polished(objective, self._annealed(objective, plan, FLOOR_HOTTEST, FLOOR_COLDEST))
-        return plan
+            found = self._annealed(objective, found, FLOOR_HOTTEST, FLOOR_COLDEST)
+        return found[0]
 
-    def _annealed(self, objective: Objective, start: Actions, hottest: float, coldest: float) -> Actions:
+    def _annealed(
+        self, objective: Objective, starts: Sequence[Actions], hottest: float, coldest: float
+    ) -> list[Actions]:
+        """Cools several times, each time from the best distinct plans so far. Returns those, the best first."""
+        plans = self.plans
+        cooling = SWEEPS * len(self.movers)
+        coolings = int(np.clip(self.visits // cooling, 1, MOST_COOLINGS))
+        visits = min(self.visits // coolings, 4 * cooling)
+        # With too few visits to cool slowly it starts colder, so as not to melt a good start.
+        heats = np.geomspace(coldest * (hottest / coldest) ** min(1.0, 2 * visits / cooling), coldest, visits)
+        kept = self._ranked(objective, starts)
+        for _ in range(coolings):
+            plans.start(list(islice(cycle(kept), plans.count)))
+            kept = self._ranked(objective, kept + self._cooled(objective, heats))
+        return [self._polished(objective, kept[0]), *kept[1:]]
+
+    def _ranked(self, objective: Objective, found: Sequence[Actions]) -> list[Actions]:
+        self.plans.start(found)
+        by_rank = {objective.rank(self.plans.payoffs[at, self.judged]): plan for at, plan in enumerate(found)}
+        return [by_rank[rank] for rank in sorted(by_rank, reverse=True)[: self.plans.count]]
+
+    def _cooled(self, objective: Objective, heats: Floats) -> list[Actions]:
+        """The best that each plan came to, and where it ended, which tells more if it never served everybody."""
         plans, judged = self.plans, self.judged
-        plans.start([start] * plans.count)
         scale = float(np.abs(plans.payoffs[0, judged]).mean()) or 1.0
-        best, reached = start, float(objective.value(plans.payoffs[0], judged))
-        for heat in self._heats(hottest, coldest):
+        reached = objective.value(plans.payoffs, judged)
+        best = {}
+        for heat in heats.tolist():
             user = self._next_user(objective)
             tried = plans.tried(user)
-            utility = objective.utility(tried / scale, reached / scale, heat**2 / 4) @ judged[plans.around(user)]
+            utility = objective.utility(tried / scale, reached.max() / scale, heat**2 / 4) @ judged[plans.around(user)]
             luck = heat * self.rng.gumbel(size=utility.shape)
             plans.move(user, np.round(utility + luck, 6).argmax(axis=1), tried)
             values = objective.value(plans.payoffs, judged)
-            if values.max() > reached + 1e-9 * abs(reached):
-                best, reached = plans.plan(int(values.argmax())), float(values.max())
-        if reached:
-            return best
-        # Every plan left somebody with nothing, so the value could not tell which came closest.
-        return plans.plan(max(range(plans.count), key=lambda at: objective.rank(plans.payoffs[at, judged])))
-
-    def _heats(self, hottest: float, coldest: float) -> Sequence[float]:
-        """With too few visits to cool slowly it starts colder, so as not to melt a good start."""
-        cooling = SWEEPS * len(self.movers)
-        coolings = int(np.clip(self.visits // cooling, 1, MOST_COOLINGS))
-        visits = min(self.visits // coolings, 2 * cooling)
-        first = coldest * (hottest / coldest) ** min(1.0, 4 * visits / cooling)
-        return list(np.geomspace(first, coldest, visits).tolist() * coolings)
+            for at in np.flatnonzero(values > reached + 1e-9 * np.abs(reached)).tolist():
+                best[at] = plans.plan(at)
+                reached[at] = values[at]
+        return [*best.values(), *map(plans.plan, range(plans.count))]
 
     def _next_user(self, objective: Objective) -> int:
         """A floor is held down by a few users, so half of the visits go to those around one of them."""

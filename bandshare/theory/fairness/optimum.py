@@ -22,6 +22,8 @@ from bandshare_channel.network import Network
 WORK = 1_000_000
 """Of one stage of annealing, as `plans` counts it. Each further step of effort starts afresh."""
 FEW_LINKS = 30
+ROUGH_STARTS = 10
+"""Among few links, so many times as many attempts as for the sum."""
 EFFORT_ON_THE_SUM = 0.1
 
 
@@ -61,7 +63,7 @@ class _Search:
         elif self.game.radio:
             found = self._on_links(self.game.radio, moves)
         else:
-            found = self._annealed(Plans(self.game, self.availability, moves), self.start)
+            found = self._annealed(Plans(self.game, self.availability, moves), [self.start])
         return self._result(found, exact=False)
 
     def _moves(self, user: int) -> list[Move]:
@@ -97,24 +99,24 @@ class _Search:
             # Neither the least payoff nor the geometric mean is above the mean.
             assert self.bound is not None and for_the_sum.bound is not None
             self.bound = min(self.bound, for_the_sum.bound / int(self.judged.sum()))
-        found = self._annealed(OnAGraph(self.game, self.availability, moves, plain), start)
-        return found if model.keeps_form else self._annealed(Plans(self.game, self.availability, moves), found)
+        found = self._annealed(OnAGraph(self.game, self.availability, moves, plain), [start])
+        return found if model.keeps_form else self._annealed(Plans(self.game, self.availability, moves), [found])
 
     def _on_links(self, model: RadioModel, moves: dict[int, list[Move]]) -> Actions:
-        """The model's rough sums of burdens give a start. They can miss that a link starves, which true payoffs show."""
+        """The model's rough sums of burdens give the starts. Only true payoffs show for sure who starves."""
         rough = LinkSearch(model, self.availability, self.start, moves)
 
         def utility(payoffs: Floats) -> Floats:
             return rough.scale * PROPORTIONAL.utility(payoffs / rough.scale, 0, 0.001)
 
-        start = self._best_of(rough.annealed(rough.attempts, utility))
+        starts = rough.annealed(rough.attempts * (ROUGH_STARTS if model.users <= FEW_LINKS else 1), utility)
         is_small = model.users <= FEW_LINKS and not (model.may_sample or getattr(model, "varies", False))
-        return self._annealed((FewLinks if is_small else ManyLinks)(self.game, self.availability, moves), start)
+        return self._annealed((FewLinks if is_small else ManyLinks)(self.game, self.availability, moves), starts)
 
-    def _annealed(self, plans: Plans, start: Actions) -> Actions:
+    def _annealed(self, plans: Plans, starts: list[Actions]) -> Actions:
         work = WORK * min(1, self.effort)
         searches = (Annealing(plans, self.judged, work, seed) for seed in range(math.ceil(self.effort)))
-        return self._best_of([start, *(search.best(self.objective, start) for search in searches)])
+        return self._best_of([*starts, *(search.best(self.objective, starts) for search in searches)])
 
     def _best_of(self, plans: Iterable[Actions]) -> Actions:
         return max(plans, key=lambda plan: self.objective.rank(self._payoffs(plan)[self.judged]))
