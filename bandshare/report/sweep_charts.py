@@ -21,12 +21,15 @@ from bandshare.results.sweep import (
     column_of,
     label_of,
     means,
+    metric_in,
     name_of,
+    objective_in,
     scale_of,
     shown_figures,
     title_of,
 )
 from bandshare.results.sweep_columns import column_names, read_columns
+from bandshare.theory.objectives import SUM
 
 MOST_SERIES = 16
 MOST_SETTINGS, MOST_SETTINGS_OF_RIVALS = 10, 4
@@ -88,14 +91,15 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         charts["bands"] = Chart(
             "bands", "Users on each band", rounds, up, series, note=note, wide=True, smoothable=True
         )
-    for metric in metrics:
+    judged = {SUM: "welfare", None: None}.get(objective_in(settings), "objective_value")
+    for metric in (metric_in(settings, each.name) for each in metrics):
         name, title, shared = metric.name, title_of(settings, metric.name), metric.over_runs == "share"
         if metric.needs and set(means(settings, name)) == {None}:
             continue
         up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) * metric.cumulative)
         up = Axis(f"Share of runs {lowered(title)}", 0, 1) if shared else up
         series = [curve(label_of(settings[at]["labels"]) or title, at, name, index) for index, at in enumerate(shown)]
-        series += optimum_lines() if name == "welfare" else []
+        series += optimum_lines() if name == judged else []
         own = f"{metric.definition} {'The curves are totals so far. ' * metric.cumulative}{note}"
         level = not metric.cumulative
         chart = Chart(metric.figure, title, rounds, up, series, note=own, smoothable=level, fitted=level, barrable=True)

@@ -15,10 +15,12 @@ from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
 from bandshare.display.words import assignments, lowered, plain, toml_value
 from bandshare.metrics.definitions import BUILT_IN, METRICS
+from bandshare.metrics.summary import Metric
 from bandshare.results.axis_words import key_in_words
 from bandshare.results.handicaps import OUTSIDE, marked
 from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.ways import ways_of
+from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
@@ -303,6 +305,8 @@ def shown_figures(settings: list[Summary]) -> list[str]:
     hidden |= {
         name for name in ("connected_welfare", "starved_share", "collisions", *signalling) if not any(mean[name])
     }
+    if not any(mean["silent_share"]):
+        hidden.add("silent_share")
     if CONTENDER not in settings[0]["labels"] and not any(mean["peer_publishes"]):
         hidden.add("peer_publishes")
     counts = zip(settings, mean["collisions"], strict=True)
@@ -366,8 +370,19 @@ def axis_unit_in(settings: list[Summary]) -> str:
     return unit_in(settings) or str(settings[0].get("words", {}).get("unit", ""))
 
 
+def objective_in(settings: list[Summary]) -> Objective | None:
+    """None if the settings have different ones."""
+    names = {each.get("objective", SUM.name) for each in settings}
+    return OBJECTIVES[names.pop()] if len(names) == 1 else None
+
+
+def metric_in(settings: list[Summary], name: str) -> Metric:
+    """In the words of the settings' objective."""
+    return METRICS[name].worded_for(objective_in(settings) or SUM)
+
+
 def name_of(settings: list[Summary], name: str) -> str:
-    metric = METRICS[name]
+    metric = metric_in(settings, name)
     return metric.label if _is_proven(settings) else metric.unproven_label or metric.label
 
 
@@ -376,7 +391,7 @@ def heading(settings: list[Summary], name: str) -> str:
 
 
 def title_of(settings: list[Summary], name: str) -> str:
-    metric = METRICS[name]
+    metric = metric_in(settings, name)
     return metric.title if _is_proven(settings) else metric.unproven_label or metric.title
 
 
@@ -385,11 +400,13 @@ def in_a_sentence(settings: list[Summary], name: str) -> str:
 
 
 def unproven_note(settings: list[Summary]) -> str:
+    note = "" if objective_in(settings) else " The optimum, gap and regret are by each setting's own objective."
     if _is_proven(settings):
-        return ""
+        return note
+    best = "the best welfare found" if objective_in(settings) is SUM else "the best value found"
     if None in means(settings, "optimum_bound"):
-        return " The optimum is not proven in every run: it is at least the best welfare found."
-    return " The optimum is not proven in every run: it lies between the best welfare found and the bound."
+        return f"{note} The optimum is not proven in every run: it is at least {best}."
+    return f"{note} The optimum is not proven in every run: it lies between {best} and the bound."
 
 
 def _is_proven(settings: list[Summary]) -> bool:

@@ -29,6 +29,7 @@ DIFFERENCE = "_diff"
 FIFTH_PERCENTILE, SETTLING, KNEW = "pooled_throughput_p5", "on_target_from", "knew"
 """Columns of `table` that are no metric."""
 PRIORITY = (
+    *("second_half_objective_of_means", "objective_value", "mean_power_dbm", "silent_share"),
     *("system_regret", "throughput", "net_throughput", "primary_collision_share", "sent_bps", "jain", "welfare"),
     *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
 )

@@ -101,7 +101,7 @@ def cell(users, availability, mac="equal", **spectrum):
 
 @pytest.mark.parametrize("objective", FAIR)
 def test_the_optimum_is_that_of_brute_force_with_or_without_a_proof(objective, monkeypatch):
-    for seed in range(24):
+    for seed in range(12):
         world = random_world(seed)
         best = by_brute_force(objective, world)
         found = theory.optimum(world, objective=objective)

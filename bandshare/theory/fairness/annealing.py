@@ -36,6 +36,8 @@ class Annealing:
         """A floor is raised from plans that are proportionally fair, since those leave the others room to give."""
         if not self.visits:
             return starts[0]
+        if self.visits >= SWEEPS * len(self.movers):  # a better plan may lie beyond some that starve a user
+            starts = [*starts, *(self._at_random(starts[0]) for _ in range(self.plans.count - len(starts)))]
         found = self._annealed(PROPORTIONAL, starts, HOTTEST, COLDEST)
         if objective.raises_floor:
             found = self._annealed(objective, found, FLOOR_HOTTEST, FLOOR_COLDEST)
@@ -56,6 +58,12 @@ class Annealing:
             plans.start(list(islice(cycle(kept), plans.count)))
             kept = self._ranked(objective, kept + self._cooled(objective, heats))
         return [self._polished(objective, kept[0]), *kept[1:]]
+
+    def _at_random(self, plan: Actions) -> Actions:
+        for user in self.movers:
+            moves = self.plans.moves[user]
+            plan = plan.moved(user, *moves[self.rng.randint(len(moves))])
+        return plan
 
     def _ranked(self, objective: Objective, found: Sequence[Actions]) -> list[Actions]:
         self.plans.start(found)
