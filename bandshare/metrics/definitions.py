@@ -53,6 +53,10 @@ def _starved_share(run: Summarizer) -> float | None:
     return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
 
 
+def _late_objective(run: Summarizer) -> float | None:
+    return None if run.tells_nothing else _late_mean("objective_value", run)
+
+
 def _objective_of_means(run: Summarizer) -> float | None:
     return run.means.value(run.objective, run.late_rounds_held) if run.means else None
 
@@ -104,7 +108,7 @@ def _late_mean(name: str, run: Summarizer) -> float | None:
     if end <= first:
         return None
     spared = end - max(first, run.rounds)
-    each_spared = run.last[name] if name == "connected_welfare" else run.last.get("welfare", run.last[name])
+    each_spared = run.last.get("welfare", run.last[name]) if name.endswith("throughput") else run.last[name]
     return float(run.second_half[name] + spared * each_spared) / (end - first)
 
 
@@ -153,7 +157,10 @@ BUILT_IN = (
                  needs=Condition.KNOWN),
     _objective("objective_value", "Objective value",
                "The geometric mean or the least of the expected payoffs, among the users who could earn something.",
-               each_round=attrgetter("objective_value"), over_rounds="last", column=True, figure="objective"),
+               each_round=attrgetter("objective_value"), over_rounds="last", halved=True, column=True,
+               figure="objective"),
+    _objective("second_half_objective_value", "Second-half objective value",
+               "Its mean over the second half of the planned rounds.", over_rounds=_late_objective, column=True),
     _objective("second_half_objective_of_means", "Objective value, averaged first",
                "The objective of each user's mean net throughput over the second half, so taking turns counts.",
                needs=None, over_rounds=_objective_of_means, column=True),

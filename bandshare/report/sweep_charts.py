@@ -140,7 +140,7 @@ def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> t
         for index, (at, sample) in enumerate(samples.items()):
             values = sample.rows.reshape(-1, len(names))[:, column] * scale_of(name)
             label, look = label_of(settings[at]["labels"]), look_of(index, rivals, len(samples) <= rivals)
-            lines[column].append(cdf(label or METRICS[name].label, values[~np.isnan(values)], **look))
+            lines[column].append(cdf(label or name_of(settings, name), values[~np.isnan(values)], **look))
     return lines, _thinned(len(samples), len(settings))
 
 

@@ -1,8 +1,5 @@
 """The powers and other controls that users chose, as the terminal and the pages put them."""
 
-from typing import Any
-
-from bandshare.display.tables import Table
 from bandshare.display.words import figure, share, with_minus
 from bandshare.metrics.choices import POWER, SILENT, Shares, mean_of
 
@@ -31,14 +28,3 @@ def control_value(name: str, value: float) -> str:
 
 def named_value(name: str, value: float) -> str:
     return control_value(name, value) if name == POWER else f"{name} {with_minus(figure(value, 3))}"
-
-
-def choices_table(settings: list[dict[str, Any]], keys: list[str]) -> list[Table]:
-    """Of a sweep, whose `keys` head its labels. Empty if there was no choice."""
-    rows = [
-        [*map(str, each["labels"].values()), f"{label} {amount}", details]
-        for each in settings
-        for label, amount, details in choices_in_words(each.get("controls", {}))
-    ]
-    title = "What users chose beside their band, over the second half of a run"
-    return [Table(title, [*keys, "Choice", "Share"], rows, len(keys) + 2)] if rows else []

@@ -196,9 +196,10 @@ class Sweep:
 
     @cached_property
     def _usual_tables(self) -> list[Table]:
-        from bandshare.results.sweep_tables import means_table, modes_table
+        from bandshare.results.sweep_tables import choices_table, means_table, modes_table
 
         tables = [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
+        tables += choices_table(self.summary["settings"])
         if self.confirmation:
             means_afresh, differences = self.confirmation.tables()[:2]
             tables += [replace(means_afresh, title=f"On fresh seeds. {means_afresh.title}"), differences]
@@ -301,6 +302,8 @@ def shown_figures(settings: list[Summary]) -> list[str]:
         hidden.add("second_half_net_throughput")
     if mean["second_half_welfare"] == mean["welfare"]:
         hidden.add("second_half_welfare")
+    if mean["second_half_objective_value"] == mean["objective_value"]:
+        hidden.add("objective_value")
     signalling = "peer_air_bits", "sent_bps", "heard_bps", "airtime_share"
     hidden |= {
         name for name in ("connected_welfare", "starved_share", "collisions", *signalling) if not any(mean[name])

@@ -6,6 +6,7 @@ from itertools import product
 from bandshare.display.tables import MISSING, Table, with_interval
 from bandshare.display.words import listed, share
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
+from bandshare.results.choice_words import choices_in_words
 from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.sweep import (
@@ -29,7 +30,7 @@ DIFFERENCE = "_diff"
 FIFTH_PERCENTILE, SETTLING, KNEW = "pooled_throughput_p5", "on_target_from", "knew"
 """Columns of `table` that are no metric."""
 PRIORITY = (
-    *("second_half_objective_of_means", "objective_value", "mean_power_dbm", "silent_share"),
+    *("second_half_objective_value", "second_half_objective_of_means", "mean_power_dbm", "silent_share"),
     *("system_regret", "throughput", "net_throughput", "primary_collision_share", "sent_bps", "jain", "welfare"),
     *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
 )
@@ -97,6 +98,18 @@ def knowledge_table(summary: Summary) -> list[Table]:
         columns["Assumptions that do not hold"] = ["; ".join(each[OUTSIDE]) or MISSING for each in settings]
     rows = dict.fromkeys(zip(*columns.values(), strict=True))
     return [Table("What each contender knew and could choose", [*columns], [*map(list, rows)], len(columns))]
+
+
+def choices_table(settings: list[Summary]) -> list[Table]:
+    """Empty if users had no choice but their band."""
+    keys = [key_label(settings, key) for key in settings[0]["labels"]]
+    rows = [
+        [*map(str, each["labels"].values()), f"{label} {amount}", details]
+        for each in settings
+        for label, amount, details in choices_in_words(each.get("controls", {}))
+    ]
+    title = "What users chose beside their band, over the second half of a run"
+    return [Table(title, [*keys, "Choice", "Share"], rows, len(keys) + 2)] if rows else []
 
 
 def modes_table(summary: Summary) -> list[Table]:

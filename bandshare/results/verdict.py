@@ -41,6 +41,8 @@ class Verdict:
     @cached_property
     def connected_metric(self) -> str | None:
         """Welfare without the users who interfere with nobody, if it shows a lead that the criterion does not."""
+        if "objective" in self._settings[0]:  # the question is about the sum
+            return None
         welfare, connected = "second_half_welfare", "second_half_connected_welfare"
         if None in means(self._settings, connected):
             welfare, connected = "welfare", "connected_welfare"

@@ -133,7 +133,7 @@ class Tuner:
         if mean is None and not values:
             raise InputError(
                 f"--tune: {described(self._setting.labels)} has no {self._metric.name} to tune by. "
-                "Set metrics.optimum = false, to judge by second-half welfare."
+                "Set metrics.optimum = false, to judge by the second half of each run."
             )
         return -mean if mean is not None and self._metric.cost else mean
 

@@ -197,3 +197,21 @@ def test_the_default_objective_leaves_no_trace_in_a_folder(tmp_path):
     assert "objective" not in (run.folder / "scenario.toml").read_text()
     assert not {"objective", "controls"} & json.loads((run.folder / "summary.json").read_text()).keys()
     assert run.summary["objective_value"] is run.summary["mean_power_dbm"] is None
+
+
+def compared(folder, world, objective):
+    settings = {"metrics.objective": objective}
+    return bandshare.compare(world, "lastra,random", 8, settings=settings, out=folder, workers=1, progress=False)
+
+
+def test_a_verdict_goes_by_the_objective(tmp_path):
+    result = compared(tmp_path / "out", cell(4, [0.3, 0.9], feedback="expected") | {"rounds": 200}, "worst")
+    assert "lastra has higher worst user's payoff over rounds 100 to 199 than random" in result.headline
+    runs = result.runs
+    assert runs["gap"].to_numpy() == pytest.approx(1 - runs["objective_value"].to_numpy() / 0.3)
+
+
+def test_a_verdict_lets_users_take_turns_where_no_plan_serves_all(tmp_path):
+    result = compared(tmp_path / "out", cell(3, [1, 1], "collision"), "worst")
+    assert result.runs["second_half_objective_value"].isna().all()
+    assert "worst user's payoff (from each user's mean over rounds 20 to 39)" in result.headline.lower()
