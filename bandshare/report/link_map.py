@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
@@ -11,7 +12,7 @@ from bandshare.display.words import counted
 from bandshare.metrics.choices import SILENT
 from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
-from bandshare.results.choice_words import named_value
+from bandshare.results.control_words import named_value
 from bandshare.results.run import Run
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions, Block
@@ -99,7 +100,7 @@ class LinkMap(Film):
             *self._settings(actions),
         )
 
-    def _settings(self, actions: Actions) -> tuple[list[str], Ints]:
+    def _settings(self, actions: Actions) -> tuple[list[str], NDArray[np.int16]]:
         if not self._chosen:
             return [], np.empty(0, np.int16)
         values = np.column_stack([actions.controls[name][self.users] for name in self._chosen])

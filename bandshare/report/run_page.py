@@ -14,7 +14,7 @@ from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
 from bandshare.results.axis_words import axis_unit
-from bandshare.results.choice_words import choices_in_words
+from bandshare.results.control_words import controls_in_words
 from bandshare.results.terminal_summary import (
     frame_in_words,
     how_played,
@@ -176,6 +176,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     regret, remark = regret_in_words(summary) if when != "now" else ("", "")
     collisions = summary.get("collisions") if when != "now" else history.reading.total.get("collisions")
     hit = summary.get("primary_collision_share")
+    chosen = controls_in_words(summary.get("controls", {}))
     return [
         *facts,
         Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
@@ -183,7 +184,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
         *([Fact(metric_of(summary, "system_regret").label, regret, remark or "over all rounds")] if regret else []),
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),
         *([] if hit is None else [Fact("Primaries hit", words.share(hit, 1), "of their busy slots")]),
-        *(Fact(f"{label}, second half", *rest) for label, *rest in choices_in_words(summary.get("controls", {}))),
+        *(Fact(f"{label}, second half", amount, details) for label, amount, details in chosen),
     ]
 
 

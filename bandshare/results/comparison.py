@@ -10,7 +10,7 @@ from bandshare.results.break_even_tables import key_tables, price_tables, prices
 from bandshare.results.key_leads import NET, break_evens
 from bandshare.results.sweep import CONTENDER, TUNED, Sweep, key_label
 from bandshare.results.sweep_columns import by_seed
-from bandshare.results.sweep_tables import choices_table, differences_table, knowledge_table, means_table, modes_table
+from bandshare.results.sweep_tables import controls_table, differences_table, knowledge_table, means_table, modes_table
 from bandshare.results.tuned_values import tuning_table
 from bandshare.results.verdict import Verdict
 from bandshare_protocol.errors import InputError
@@ -98,5 +98,5 @@ class Comparison(Sweep):
         by_key = break_evens(self.folder, summary)  # afresh, since an older folder's are not corrected for their number
         evens = [*price_tables(summary), *key_tables(by_key, summary["runs"], partial(key_label, summary["settings"]))]
         further = [*tuning_table(summary), *evens, *modes_table(summary), *knowledge_table(summary)]
-        further += choices_table(summary["settings"])
+        further += controls_table(summary["settings"])
         return [means_table(summary, first), differences_table(summary, first), *further]

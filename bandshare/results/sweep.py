@@ -196,10 +196,10 @@ class Sweep:
 
     @cached_property
     def _usual_tables(self) -> list[Table]:
-        from bandshare.results.sweep_tables import choices_table, means_table, modes_table
+        from bandshare.results.sweep_tables import controls_table, means_table, modes_table
 
         tables = [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
-        tables += choices_table(self.summary["settings"])
+        tables += controls_table(self.summary["settings"])
         if self.confirmation:
             means_afresh, differences = self.confirmation.tables()[:2]
             tables += [replace(means_afresh, title=f"On fresh seeds. {means_afresh.title}"), differences]

@@ -6,7 +6,7 @@ from itertools import product
 from bandshare.display.tables import MISSING, Table, with_interval
 from bandshare.display.words import listed, share
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
-from bandshare.results.choice_words import choices_in_words
+from bandshare.results.control_words import controls_in_words
 from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.sweep import (
@@ -100,13 +100,13 @@ def knowledge_table(summary: Summary) -> list[Table]:
     return [Table("What each contender knew and could choose", [*columns], [*map(list, rows)], len(columns))]
 
 
-def choices_table(settings: list[Summary]) -> list[Table]:
+def controls_table(settings: list[Summary]) -> list[Table]:
     """Empty if users had no choice but their band."""
     keys = [key_label(settings, key) for key in settings[0]["labels"]]
     rows = [
         [*map(str, each["labels"].values()), f"{label} {amount}", details]
         for each in settings
-        for label, amount, details in choices_in_words(each.get("controls", {}))
+        for label, amount, details in controls_in_words(each.get("controls", {}))
     ]
     title = "What users chose beside their band, over the second half of a run"
     return [Table(title, [*keys, "Choice", "Share"], rows, len(keys) + 2)] if rows else []

@@ -11,7 +11,7 @@ from rich.text import Text
 from bandshare.display.words import BROKERS, counted, figure, with_unit
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Metric
-from bandshare.results.choice_words import choices_in_words
+from bandshare.results.control_words import controls_in_words
 from bandshare.theory.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.settings import World
@@ -109,7 +109,7 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if summary.get("second_half_objective_of_means") is not None:
         means = f"{amount('second_half_objective_of_means')}, of each user's mean over the second half"
         facts.insert(0, (metric_of(summary, "second_half_objective_of_means").label, means))
-    for label, mean, details in choices_in_words(summary.get("controls", {})):
+    for label, mean, details in controls_in_words(summary.get("controls", {})):
         facts.append((label, f"{mean} over the second half ({details})"))
     if summary["nash"] is None:
         return facts

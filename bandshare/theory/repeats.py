@@ -32,6 +32,7 @@ class Repeats(NamedTuple):
         tables = [values.reshape(len(values), -1) for values in columns if values is not None]
         varying = (values.compress((values != values[0]).any(axis=0), axis=1) for values in tables)
         keys = np.hstack([np.zeros((len(tables[0]), 1), np.uint8), *(values.view(np.uint8) for values in varying)])
+        keys = np.ascontiguousarray(keys)
         first_of: dict[bytes, int] = {}
         first = np.fromiter(map(first_of.setdefault, keys.view(f"V{keys.shape[1]}")[:, 0].tolist(), count()), np.intp)
         firsts = np.fromiter(first_of.values(), np.intp)

@@ -24,7 +24,7 @@ def greatest_payoffs(network: Network, availability: Floats, on_air: Bools) -> F
     if isinstance(model, RadioModel):
         return np.asarray(model.alone(availability).max(axis=1))
     assert isinstance(model, GraphGame)
-    links = np.zeros(model.users)
+    links: Floats = np.zeros(model.users)
     if isinstance(model, AntiCoordination):
         links = _paying_links(model, on_air & _has_a_free_band(network, np.ones(model.bands)))
     undisturbed = model.reach(np.zeros(model.users, np.int64), links)

@@ -96,7 +96,7 @@ class ManyLinks(Plans):
         assert self.game.radio
         moves = bands_and_powers(self.moves[user])
         around, changes = self.game.radio.changes(self.availability, self.actions[0], user, *moves)
-        return np.maximum(self.payoffs[0, around] + changes, 0)[None]
+        return np.asarray(np.maximum(self.payoffs[0, around] + changes, 0)[None])
 
 
 class OnAGraph(Plans):

@@ -6,7 +6,7 @@ from bandshare.metrics.choices import POWER, SILENT, Shares, mean_of
 MOST_VALUES_LISTED = 6
 
 
-def choices_in_words(shares: Shares) -> list[tuple[str, str, str]]:
+def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
     """A label, an amount and its details for each control. Silence is left out if nobody chose it."""
     said = []
     for name, pairs in shares.items():
