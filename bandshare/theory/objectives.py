@@ -86,10 +86,10 @@ class WorstUser(Objective):
         return tuple(np.sort(payoffs).tolist())
 
     def utility(self, payoffs: Floats, reached: float, softness: float) -> Floats:
-        """Only those who stand in the way of a new record cost anything: a fixed amount, and their shortfall."""
+        """Only users near the record cost anything, and those who stand in the way of a new one a little more."""
         size = max(abs(reached), softness)
         shortfall = (reached - payoffs) / size
-        return np.where(shortfall > -1e-6, -0.5 - 2 * shortfall, 0.0)
+        return np.asarray(-1.5 * np.maximum(shortfall + 0.1, 0) - 0.1 * (shortfall > -1e-6))
 
     def worth_of_places(self, payoffs: Floats) -> Floats:
         return payoffs

@@ -14,7 +14,7 @@ from bandshare_channel.draws import stream
 
 HOTTEST, COLDEST = 0.25, 0.03
 """In units of utility. A tenth more for one user is worth about 0.1."""
-FLOOR_HOTTEST, FLOOR_COLDEST = 0.35, 0.08
+FLOOR_HOTTEST, FLOOR_COLDEST = 0.2, 0.08
 SWEEPS = 20
 """Visits to each user in one cooling. Work that is left over goes into further coolings."""
 MOST_COOLINGS = 12
