@@ -99,7 +99,7 @@ def test_renumbering_bands_changes_no_expected_payoff(model, data):
 @law(examples=3)
 @given(data=st.data())
 def test_no_round_beats_the_optimum_of_the_objective(model, data):
-    case = data.draw(cases([model], rounds=8)).changed({"metrics.optimum": True})
+    case = data.draw(cases([model])).changed({"metrics.optimum": True})
     show(case)
     played = play(case)
     if played.summary["no_system_regret"]:

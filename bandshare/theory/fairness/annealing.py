@@ -15,6 +15,8 @@ from bandshare_channel.draws import stream
 HOTTEST, COLDEST = 0.25, 0.03
 """In units of utility. A tenth more for one user is worth about 0.1."""
 FLOOR_HOTTEST, FLOOR_COLDEST = 0.2, 0.08
+FLOOR_STAGES = 2
+"""A floor has fewer good plans than a mean, and takes longer to raise."""
 SWEEPS = 20
 """Visits to each user in one cooling. Work that is left over goes into further coolings."""
 MOST_COOLINGS = 12
@@ -39,7 +41,7 @@ class Annealing:
         if self.visits >= SWEEPS * len(self.movers):  # a better plan may lie beyond some that starve a user
             starts = [*starts, *(self._at_random(starts[0]) for _ in range(self.plans.count - len(starts)))]
         found = self._annealed(PROPORTIONAL, starts, HOTTEST, COLDEST)
-        if objective.raises_floor:
+        for _ in range(FLOOR_STAGES if objective.raises_floor else 0):
             found = self._annealed(objective, found, FLOOR_HOTTEST, FLOOR_COLDEST)
         return found[0]
 
