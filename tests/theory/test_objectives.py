@@ -11,6 +11,7 @@ import pytest
 
 import bandshare
 from bandshare import theory
+from bandshare.theory import yardsticks
 from bandshare.theory.fairness import optimum as fair_search
 from bandshare_channel.block import Actions
 from bandshare_protocol.errors import InputError
@@ -215,3 +216,14 @@ def test_a_verdict_lets_users_take_turns_where_no_plan_serves_all(tmp_path):
     result = compared(tmp_path / "out", cell(3, [1, 1], "collision"), "worst")
     assert result.runs["second_half_objective_value"].isna().all()
     assert "worst user's payoff (from each user's mean over rounds 20 to 39)" in result.headline.lower()
+
+
+def test_a_round_that_beats_the_search_becomes_the_optimum_and_the_best_plan(tmp_path, monkeypatch):
+    monkeypatch.setattr(fair_search._Search, "optimum", lambda search: search._result(search.start, exact=False))
+    monkeypatch.setattr(yardsticks, "_answers", {})
+    world = cell(6, [0.5, 0.9]) | {"topology": {"kind": "random", "side": 100, "radius": 50}}
+    run = played(tmp_path, world, "proportional")
+    best = run.metrics["objective_value"].max()
+    assert run.summary["optimum"] == pytest.approx(best)
+    assert run.summary["system_regret"] == pytest.approx((best - run.metrics["objective_value"]).sum())
+    assert geometric_mean(run.plan("best")["expected_throughput"]) == pytest.approx(best, rel=1e-4)
