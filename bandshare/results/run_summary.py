@@ -11,6 +11,7 @@ import pyarrow as pa
 from bandshare.display.bins import MOST_POINTS, Bins
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.summary import Condition, Summarizer, unit_of
+from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_experiment.store import parts
@@ -41,7 +42,8 @@ class Reading(Summarizer):
     ) -> None:
         """With `stored`, the rounds are not judged again."""
         can_judge = stored is not None or not run.old_model
-        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge)
+        objective = OBJECTIVES[run.scenario.objective]
+        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge, objective)
         if run.old_collisions:
             self._met.discard(Condition.COLLISIONS)
         self.folder, self._stored = run.folder, stored
@@ -139,6 +141,10 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     figures["no_system_regret"] = run.old_model or (reading.optima and reading.optima.missing)
     figures["not_judged"] = run.old_model
     figures["optima"] = reading.optima.as_json() if reading.optima else {}
+    if reading.objective is not SUM:
+        figures["objective"] = reading.objective.name
+    if reading.controls:
+        figures["controls"] = reading.controls
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
         dropped[fault] += count

@@ -54,7 +54,7 @@ def try_own_model(network: Network) -> None:
 
 
 def _try_the_mean(game: Game) -> None:
-    """By default a round pays `expected` at its own free shares. That has the right mean only if it is linear in them."""
+    """By default a round pays `expected` at its own free shares. That has the right mean only if it is linear."""
     network, slots, rng = game.model.network, game.model.slots, stream(0, "mean check")
     chances = np.tile(network.schedule.spectra[0], (max(FEWEST_DRAWS, SLOTS_DRAWN // slots), 1))
     shares = draw_binomial(rng, slots, chances) / slots
@@ -66,8 +66,8 @@ def _try_the_mean(game: Game) -> None:
         if abs(got.mean() - welfare) > LEEWAY * abs(welfare) + STANDARD_ERRORS * got.std() / len(got) ** 0.5:
             raise CodeError(
                 f"The model {game.name}: expected() gives a welfare of {welfare:.3g}, and users would get "
-                f"{got.mean():.3g} on average, since it is not linear in the availability and a round has only {slots:,} "
-                'slots. Define measured() so that its mean is expected(), use more slots, or set feedback = "expected".'
+                f"{got.mean():.3g} on average, since it is not linear in the availability and slots = {slots}. "
+                'Define measured() so that its mean is expected(), use more slots, or set feedback = "expected".'
             )
 
 
