@@ -12,18 +12,22 @@ from bandshare.display.progress import progress_bar
 from bandshare.display.words import assignments, described
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.summary import Condition, Summarizer
+from bandshare.results.criterion import OBJECTIVE, OBJECTIVE_OF_MEANS
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.parameter_ranges import Range, range_of
 from bandshare.sweeps.parameter_search import FINAL_SEEDS, Search, Step, Values
 from bandshare.sweeps.plan import MAX_RUNS, SEEDS_END, Plan, Setting
 from bandshare.sweeps.play import Player, Seeds
 from bandshare.sweeps.pool import WorkerPool
+from bandshare.theory.objectives import OBJECTIVES
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.unheeded_keys import unheeded_by_rules
 from bandshare_protocol.errors import CodeError, InputError
 
 PROBED_PLACES = (0.1, 0.3, 0.5, 0.7, 0.9)
+TIE_BREAK = 1e-6
+"""Where every round leaves somebody with nothing, a fair objective is 0, and taking turns decides."""
 
 
 def tuning_seeds(plan: Plan) -> range:
@@ -44,15 +48,19 @@ class ScoreFold:
 
     def __init__(self, experiment: Experiment, name: str) -> None:
         self._name = name
-        metrics = [metric for metric in BUILT_IN if metric.each_round or metric.name == name]
-        needs = METRICS[name].needs
-        self._run = Summarizer(experiment.network, metrics, needs is Condition.OPTIMUM, needs is Condition.REGRET)
+        metrics = [metric for metric in BUILT_IN if metric.each_round or metric.name in (name, OBJECTIVE_OF_MEANS)]
+        needs, objective = METRICS[name].needs, OBJECTIVES[experiment.scenario.objective]
+        finds = needs is Condition.OPTIMUM, needs is Condition.REGRET
+        self._run = Summarizer(experiment.network, metrics, *finds, objective=objective)
 
     def add(self, block: Block) -> None:
         self._run.add(block, {})
 
     def result(self) -> float | None:
-        value = self._run.figures()[self._name]
+        figures = self._run.figures()
+        value = figures[self._name]
+        if self._name == OBJECTIVE and not value:
+            return TIE_BREAK * (figures[OBJECTIVE_OF_MEANS] or 0.0)
         return None if value is None else float(value)
 
 

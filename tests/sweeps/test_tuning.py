@@ -146,3 +146,52 @@ def test_a_finished_sweep_is_confirmed_on_fresh_seeds():
     assert result.headline.startswith("Seeds 1 to 10 chose aim = 0.7. On the fresh seeds 11 to 20")
     for name in ("table.tex", "report.html"):
         assert "is confirmed as the best" in (result.folder / name).read_text()
+
+
+SHARING = """
+from pydantic import Field
+from bandshare import Rule
+
+class Sharing(Rule):
+    "User 0 keeps the good band. The others join it with the chance `joins`."
+
+    class Parameters(Rule.Parameters):
+        joins: float = Field(0.5, ge=0, le=1)
+
+    def choose(self, seen):
+        return int(self.user == 0 or self.rng.random() < self.parameters.joins)
+
+class Turns(Rule):
+    "Each user has the good band in its turn, but user 0 barges in with the chance `barges`."
+
+    class Parameters(Rule.Parameters):
+        barges: float = Field(0.9, ge=0, le=1)
+
+    def choose(self, seen):
+        return int(seen.round % 3 == self.user or (self.user == 0 and self.rng.random() < self.parameters.barges))
+"""
+
+
+def tuned_under(objective, rule, parameter, users, mac, folder):
+    (folder / "sharing.py").write_text(SHARING)
+    scenario = {
+        "rounds": 60,
+        "spectrum": {"availability": [0.1, 0.9], "feedback": "expected"},
+        "payoff": {"mac": mac},
+        "metrics": {"objective": objective},
+        "groups": [{"rule": "random", "count": users}],
+    }
+    rules = {"mine": f"{folder / 'sharing.py'}:{rule}", "random": "random"}
+    played = bandshare.compare(scenario, rules, 2, tune=8, workers=1, out=folder / objective)
+    return played.tuned[0][parameter]
+
+
+def test_tuning_follows_the_scenarios_objective(tmp_path):
+    for_the_sum, for_the_worst = (
+        tuned_under(each, "Sharing", "joins", 2, "equal", tmp_path) for each in ("sum", "worst")
+    )
+    assert for_the_sum < 0.3 and for_the_worst > 0.7
+
+
+def test_where_no_round_can_serve_everybody_tuning_goes_by_taking_turns(tmp_path):
+    assert tuned_under("worst", "Turns", "barges", 3, "collision", tmp_path) < 0.3
