@@ -296,7 +296,7 @@ def _read_graph(
         return None, {}
     from bandshare_experiment.scenario.topology_files import read_graph  # only such a scenario loads the readers
 
-    return read_graph(scenario, world, rules, folder)
+    return read_graph(scenario, world, rules, folder, assign_groups)
 
 
 def _check_apart(scenario: Scenario, primaries: "RecordedPrimaries | None") -> None:

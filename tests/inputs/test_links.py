@@ -58,7 +58,7 @@ def test_every_form_of_a_table_gives_the_same_gains(tmp_path, keys):
 
 def test_a_folder_runs_again_without_the_table(tmp_path):
     (given := tmp_path / "given").mkdir()
-    settings = settings_of(given, gains="tx,rx,gain\na,a,-60\nb,b,-70\nb,a,-90\n")
+    settings = settings_of(given, gains="tx,rx,gain\na,a,-60\nb,b,-70\nb,a,-90\n", mutual=False)
     settings |= {"payoff.model": "sinr", "spectrum.bands": [[2402e6, 2422e6]], "propagation": {"noise_dbm": -90}}
     run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "a")
     shutil.rmtree(given)

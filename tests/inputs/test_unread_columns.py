@@ -173,6 +173,13 @@ BOTH_WAYS = [[-55, -80], [-80, -65]]
             [[-50, -70, NONE], [-70, -51, -71], [NONE, -71, -52]],
         ),
         (
+            {"losses": "tx,rx,loss\np,p,50\nq,q,51\nr,r,52\np,q,70\nq,p,72\nr,q,95\n"},
+            "'q' and 'r' have a value in one direction only",
+            {"mutual": True},
+            [[-50, -72, NONE], [-70, -51, -95], [NONE, -95, -52]],
+        ),
+        ({"losses": "tx,rx,loss\np,p,55\nq,q,65\np,q,80\n"}, "a survey", {"mutual": False}, [[-55, NONE], [-80, -65]]),
+        (
             {"losses": "tx in columns,p,q\np,55,70\nq,80,65\n"},
             "topology.rows",
             {"rows": "receivers"},
@@ -202,11 +209,31 @@ def test_a_doubtful_table_of_gains_is_right_once_it_is_explained(tmp_path, keys,
         ({"losses": "Gain (dB),p\np,55\n"}, "topology.gains"),
         ({"gains": "tx,rx,gain_db\np,p,-55\n", "sent_dbm": 10}, "Remove topology.sent_dbm"),
         ({"gains": "src,dst,rssi\nn1,n2,-55\nn2,n1,-56\n", "sent_dbm": 0}, "name each node by its link"),
+        ({"gains": "src,dst,ch,rssi\nn1,n2,1,-55\nn1,n2,6,-56\n"}, "between nodes, .* 1,2 becomes A,A"),
     ],
 )
 def test_a_table_that_holds_no_gains_between_links_is_refused(tmp_path, keys, message):
     with pytest.raises(InputError, match=message):
         radio(tmp_path, "random", **keys)
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["Survey (feet)\nx,y\n", "# unit = km\nx,y\n", "x,y\n# ft,ft\n", "# units: cubits\nx,y\n", "In yards\nx_m,y_m\n"],
+)
+def test_a_title_that_may_give_positions_another_unit_is_asked_about(tmp_path, start):
+    table = start + "0,0\n100,0\n"
+    line = advice("ignore", radio, tmp_path, "random", path=table)
+    assert radio(tmp_path, "random", path=table, **line).graph.positions[1, 0] == 100
+    assert graph_of(tmp_path, table, radius=100).edge_count == 1
+
+
+@pytest.mark.parametrize(
+    ("start", "metres"),
+    [("Survey (feet)\nx (ft),y (ft)\n", 30.48), ("# units: meters\nx,y\n", 100), ("Hall 2 at 20 dBm\nx,y\n", 100)],
+)
+def test_a_title_that_agrees_with_the_headings_needs_no_answer(tmp_path, start, metres):
+    assert radio(tmp_path, "random", path=start + "0,0\n100,0\n").graph.positions[1, 0] == pytest.approx(metres)
 
 
 def shares(folder, text, **keys):

@@ -78,7 +78,9 @@ def test_the_run_says_what_it_left_out_and_its_plan_keeps_the_channels(tmp_path)
     assert [user["fixed_on"] for user in users] == [None, "Channel 4", "Channel 9", None]
     plan = opened.plan("best")
     assert plan.name.tolist() == ["ours", "shop", "flat", "also ours"] and plan.channel[[1, 2]].tolist() == [4, 9]
-    again = street(tmp_path, model="wifi") | {"groups": [{"rule": "fixed"}]}
+    again = street(tmp_path, model="wifi") | {
+        "groups": [{"rule": "fixed", "at": ["ours", "also ours"]}, {"rule": "fixed"}]
+    }
     opened.save_plan(tmp_path / "street.csv", "best")
     welfare = bandshare.run(again, on="memory", out=tmp_path / "c").summary["welfare"]
     assert welfare == pytest.approx(run.summary["optimum"])
@@ -115,3 +117,42 @@ def test_a_graph_game_leaves_out_far_channels_and_refuses_overlap(tmp_path):
     assert graph.names == ["ours", "shop"] and graph.edges.tolist() == [[0, 1]]
     with pytest.raises(InputError, match="line 3: channel 2 is not of the plan"):
         graph_game("x,y,channel\n0,0,\n5,0,2\n")
+
+
+def test_a_measured_user_off_the_plan_is_refused_and_both_cures_work(tmp_path):
+    scenario = street(tmp_path, "name,x,y,channel\nhome,0,0,11\nshop,25,0,8\n") | {"groups": [{"rule": "fixed"}]}
+    with pytest.raises(InputError, match=r"not of the plan: 8\. To measure them"):
+        experiment_of(scenario)
+    assert experiment_of(scenario, {"spectrum.bands": "wifi-2.4"}).network.counted.tolist() == [True, True]
+    groups = [{"rule": "fixed", "at": ["home"]}, {"rule": "fixed"}]
+    assert experiment_of(scenario, {"groups": groups}).network.counted.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("heading", "narrow", "wide"),
+    [
+        ("width", "HT20", "HT40+"),
+        ("width", "he20", "VHT40"),
+        ("bandwidth", "20MHz", "40 MHz"),
+        ("width (kHz)", "20000", "40000"),
+        ("width [GHz]", "0.02", "40 mhz"),
+    ],
+)
+def test_widths_are_read_as_people_write_them(tmp_path, heading, narrow, wide):
+    table = f"x,y,channel,frequency (GHz),{heading}\n0,0,,,\n9,0,6,2.437,"
+    assert experiment_of(street(tmp_path, table + narrow)).fixed["band"][1] == 1
+    with pytest.raises(InputError, match="line 3: 40 MHz is not the width of its band"):
+        experiment_of(street(tmp_path, table + wide))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "message"),
+    [
+        ("width", "wide", "like 40, 40 MHz or HT40.* plays every user as wide as its band"),
+        ("width (ft)", "20", r"is in feet. Put a unit such as \(MHz\)"),
+        ("width (max)", "20", r"no known unit. Put the unit there, such as \(MHz\)"),
+    ],
+)
+def test_the_advice_on_a_width_is_about_widths(tmp_path, heading, cell, message):
+    with pytest.raises(InputError, match=message):
+        experiment_of(street(tmp_path, f"x,y,channel,{heading}\n0,0,,\n9,0,6,{cell}\n"))

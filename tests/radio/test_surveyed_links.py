@@ -14,7 +14,8 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "gains.csv").write_text("tx,rx,gain_db\nA,A,-60\nB,B,-70\nA,B,-72\n")
     (tmp_path / "street.csv").write_text("name,x,y,channel,power_dbm\nTheirs,0,0,6,10\nMine,8,0,,\n")
     (tmp_path / "survey.toml").write_text(
-        START + 'topology = { kind = "file", gains = "gains.csv" }\ngroups = [{ rule = "fixed", band = 0 }]'
+        START + 'topology = { kind = "file", gains = "gains.csv", mutual = false }\n'
+        'groups = [{ rule = "fixed", band = 0 }]'
     )
     (tmp_path / "street.toml").write_text(
         START + 'topology = { kind = "file", path = "street.csv" }\ngroups = [{ rule = "lastra" }, { rule = "fixed" }]'

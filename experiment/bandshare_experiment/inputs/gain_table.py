@@ -1,7 +1,7 @@
 """Gains or losses in dB between links: a square, or rows of transmitter, receiver and value."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,11 @@ _SAY_WHAT = (
     "Head gains gain_db, and losses loss_db. Head received levels rssi_dbm, and set topology.sent_dbm to the power "
     "at which they were sent. Convert any other unit to one of these."
 )
+_PAIR_THE_NODES = (
+    "Pair the nodes into links, name each node by its link, and keep only the values from a transmitter to a receiver. "
+    "If node 1 sends to 2 as link A, and 3 to 4 as link B, then 1,2 becomes A,A and 1,4 becomes A,B, and 2,1 is "
+    'removed. The manual has an example, under "A survey between nodes" in docs/your-data.md.'
+)
 
 
 class GainTable:
@@ -82,6 +87,7 @@ class GainTable:
 
     def _listed(self, table: TextTable, headed: TableRow) -> Floats:
         sender, receiver = _ends(headed)
+        self._check_is_between_links(table, headed)
         value = self._value_column(headed)
         self._check_titles(table, headed.line)
         if self.settings.rows:
@@ -113,8 +119,19 @@ class GainTable:
         for at in np.flatnonzero(gains[receivers, senders] != values)[:1]:
             raise fault(self.path, lines[at], "another line gives this pair another value. Keep one of them.")
         self._check_own_paths(gains)
-        is_lone_pair = np.count_nonzero(senders != receivers) == 1
-        return gains if is_lone_pair and not self.settings.mutual else self._both_ways(gains)
+        return self._both_ways(gains)
+
+    def _check_is_between_links(self, table: TextTable, headed: TableRow) -> None:
+        """No key can mend a table between nodes, so this comes before every other question."""
+        sender, receiver = _ends(headed)
+        rows = table.rows(headed.line, len(headed.cells))
+        first = next(rows, None)
+        if first and all(row.cells[sender] != row.cells[receiver] for row in chain([first], rows)):
+            what = (
+                "this table is between nodes, and the model needs links: no row has one name at both ends, for the "
+                "path from a link's transmitter to its own receiver."
+            )
+            raise fault(self.path, None, f"{what} {_PAIR_THE_NODES}")
 
     def _value_column(self, headed: TableRow) -> int:
         """Of those with a known heading, the one that holds what the scenario asks for."""
@@ -260,25 +277,32 @@ class GainTable:
         return f"{shown(cell)} would be a loss of {0 - gain:g} dB, which no real path has. {cure}"
 
     def _check_own_paths(self, gains: Floats) -> None:
-        for link in np.flatnonzero(~np.isfinite(gains.diagonal()))[:1]:
-            name = shown(self.names[link]) if self.names else f"the link in row {link + 1}"
-            cure = (
-                "A link's transmitter and receiver go by the same name. If the table is between nodes, pair them into "
-                "links, name each node by its link, and keep only the values from a transmitter to a receiver."
-            )
+        for link in np.flatnonzero(~np.isfinite(gains.diagonal()))[:1].tolist():
             raise fault(
-                self.path, None, f"there is no value from the transmitter of {name} to its own receiver. {cure}"
+                self.path,
+                None,
+                f"there is no value from the transmitter of {self._name(link)} to its own receiver. Add it: both go by "
+                f"the link's name. Is the table between nodes? {_PAIR_THE_NODES}",
             )
 
     def _both_ways(self, gains: Floats) -> Floats:
-        """Half a table may be short for a symmetric one."""
+        """A pair with one value may be short for both directions, or may have been heard in only one."""
         if self.settings.mutual:
             return np.where(np.isnan(gains), gains.T, gains)
-        given = ~np.isnan(gains) & ~np.eye(len(gains), dtype=np.bool_)
-        if self.settings.mutual is None and np.isfinite(gains[given]).any() and not (given & given.T).any():
-            cure = "Set topology.mutual = true if each holds both ways, or false if nothing arrives the other way."
-            raise fault(self.path, None, f"every pair of links has a value in one direction at most. {cure}")
+        one_way = np.isfinite(gains) & np.isnan(gains.T)
+        if self.settings.mutual is None and one_way.any():
+            pair = " and ".join(map(self._name, sorted(divmod(int(one_way.argmax()), len(gains)))))
+            raise fault(
+                self.path,
+                None,
+                f"{pair} have a value in one direction only (such pairs: {one_way.sum():,}). Set topology.mutual = "
+                "true if it holds both ways, as in half a table, or false if nothing arrives the other way, as when a "
+                "survey heard a far pair just one way. Pairs with two values keep both.",
+            )
         return gains
+
+    def _name(self, link: int) -> str:
+        return shown(self.names[link]) if self.names else f"the link in row {link + 1}"
 
     def _too_large(self) -> Exception:
         cure = "Use a part of it, or positions and a formula of path loss."

@@ -47,6 +47,8 @@ class GraphFile:
     columns: dict[str, str] = field(default_factory=dict)
     """The heading that was read for each of the scenario's keys."""
     notes: list[str] = field(default_factory=list)
+    titles: Sequence[tuple[int, str]] = ()
+    """The number and the text of each title and comment above a table's first row of data."""
     cells_of: Callable[[str], Sequence[str]] | None = None
     """The column of one of FURTHER_KEYS, if there is one, with the rows that were left out."""
     places: Sequence[Location] = ()

@@ -53,6 +53,7 @@ _UNITS = {
     "centimetres": "cm|centimet(er|re)s?",
     "millimetres": "mm|millimet(er|re)s?",
     "feet": "(us)?ft(us)?|feet|foot",
+    "inches": "inch(es)?",
     "yards": "yd|yards?",
     "miles": "mi|miles?",
     "degrees": "°|deg(rees?)?",
@@ -64,7 +65,10 @@ _UNITS = {
     "kilowatts": "kw",
     "microwatts": "[uµμ]w",
     "per cent": "%|percent",
+    "hertz": "hz",
+    "kilohertz": "khz",
     "megahertz": "mhz",
+    "gigahertz": "ghz",
 }
 
 

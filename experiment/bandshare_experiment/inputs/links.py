@@ -8,14 +8,15 @@ from bandshare_channel.arrays import Floats
 from bandshare_experiment.inputs.graph_file import GraphFile, in_space, on_a_map
 from bandshare_experiment.inputs.headings import as_toml, unit_of
 from bandshare_experiment.inputs.settings import POWER_UNITS
-from bandshare_experiment.inputs.table import LARGEST_NUMBER
+from bandshare_experiment.inputs.table import LARGEST_NUMBER, words_of
 from bandshare_experiment.inputs.text import fault, faults, shown
-from bandshare_experiment.inputs.unread_columns import ask_about, heights, power_cures
+from bandshare_experiment.inputs.unread_columns import ask_about, heights, ignore_line, power_cures
 
 LONGEST_LINK = 100_000.0
 """Metres. A receiver further away has its position in other terms than its transmitter."""
 _METRES = {"metres": 1, "kilometres": 1e3, "centimetres": 0.01, "millimetres": 1e-3}
-_METRES |= {"feet": 0.3048, "yards": 0.9144, "miles": 1609.344}
+_METRES |= {"inches": 0.0254, "feet": 0.3048, "yards": 0.9144, "miles": 1609.344}
+_OF_A_SCALE = {"unit", "units", "scale", "px", "pixel", "pixels"}
 _IN_PLANE = {"rx_x": (-LARGEST_NUMBER, LARGEST_NUMBER), "rx_y": (-LARGEST_NUMBER, LARGEST_NUMBER)}
 _ON_GLOBE = {"rx_latitude": (-90.0, 90.0), "rx_longitude": (-180.0, 360.0)}
 
@@ -24,7 +25,9 @@ def convert_to_metres(file: GraphFile) -> None:
     """By the unit in the headings. The radius is in metres already."""
     if file.positions is None or file.points is not None:
         return
-    if (scale := _scale(file, "x", "y")) != 1:
+    scale = _scale(file, "x", "y")
+    _check_titles(file)
+    if scale != 1:
         file.positions = file.positions * scale
         if file.format.endswith("positions"):
             file.join_within_radius()
@@ -36,6 +39,23 @@ def convert_to_metres(file: GraphFile) -> None:
             f"x and y are taken as metres, and all links lie within {across:.2g} m. If they are degrees, name their "
             "columns as longitude and latitude in [topology]. If not, put the unit in the headings, as in x (km).",
         )
+
+
+def _check_titles(file: GraphFile) -> None:
+    """A title may say anything but that the positions are in another unit."""
+    unit = unit_of(file.columns.get("x", "")) or unit_of(file.columns.get("y", "")) or "metres"
+    for line, title in file.titles:
+        words = words_of(title)
+        named = {unit_of(word) for word in words} & {*_METRES, "degrees"}
+        may_differ = named != {unit} if named else not _OF_A_SCALE.isdisjoint(words)
+        if may_differ and not file.settings.ignores(title):
+            raise fault(
+                file.path,
+                line,
+                f"{shown(title)} may give the positions another unit than {unit}, in which they would be read. If so, "
+                "put it in the headings, as in x (ft) and y (ft), or head degrees latitude and longitude. If not, add "
+                f"to [topology]: {ignore_line([title], file.settings)}",
+            )
 
 
 def read_receivers(file: GraphFile) -> Floats | None:
@@ -93,8 +113,8 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
         is_measure = key not in ("name", "source", "target", "weight", "channel", "band", "silent")
         is_pair = list(file.columns.values()).count(heading) > 1
         if remark and is_measure and not (is_pair or unit_of(heading) or getattr(file.settings, key)):
-            usual = "degrees" if key.endswith("itude") else "MHz" if key.endswith("mhz") else "metres"
-            cure = f"Put a unit such as (m) or (ft) there. If it is in {usual}, set {as_toml({key: heading})}."
+            usual = _usual_unit(key)
+            cure = f"Put the unit there, such as ({usual}). If it is in {usual}, you can set {as_toml({key: heading})}."
             raise fault(file.path, None, f"the brackets in {shown(heading)} hold no known unit. {cure}")
     columns = file.unread()
     for heading in heights(columns) if has_gains else ():
@@ -102,12 +122,21 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
     receiver = "rx_x and rx_y" if file.points is None else "rx_latitude and rx_longitude"
     cures = [
         "Each row is one link, so a receiver belongs in its transmitter's row.",
-        f"To have a column read, name it in [topology] as {receiver}, channel, power_dbm, power_mw or power_w.",
+        f"To have a column read, name it in [topology] as {receiver}, channel, width_mhz, power_dbm, power_mw "
+        "or power_w.",
         *power_cures(columns),
     ]
     if heights(columns):
         cures.append("Path loss is worked out in one plane: for several floors, give a table as topology.losses.")
     ask_about(file.path, columns, file.settings, cures)
+
+
+def _usual_unit(key: str) -> str:
+    if key in POWER_UNITS:
+        return POWER_UNITS[key]
+    if key.endswith("mhz"):
+        return "MHz"
+    return "degrees" if key.endswith("itude") else "metres"
 
 
 def _scale(file: GraphFile, *keys: str) -> float:

@@ -88,6 +88,8 @@ def _read_table(path: Path, settings: FileTopology) -> GraphFile:
             _check_not_counted(table)
     else:
         file = read_positions(columns, found, rows, samples)
+        first_row = next(table.rows(columns.line or 0, len(columns.headings)))
+        file.titles = [(line, text) for line, text in table.lines_above(first_row.line) if line != columns.line]
     _check_one_kind_of_row(file, columns)
     return file
 

@@ -8,6 +8,7 @@ from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.models import BUILT_IN
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_experiment.inputs.frequencies import read_centres, read_widths
 from bandshare_experiment.inputs.graph_file import GraphFile
 from bandshare_experiment.inputs.links import read_powers
 from bandshare_experiment.inputs.table import NO_VALUE
@@ -36,15 +37,21 @@ def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[s
         columns["band"] = _agreeing_bands(file, world, read["band"], columns["band"])
     check_widths(file, world, columns["band"], np.isnan(unheard))
     if world.propagation:
-        columns |= _controls(file)
+        columns |= read_controls(file)
     return columns, unheard
+
+
+def band_keys(file: GraphFile, world: World) -> list[str]:
+    """Which of the columns channel and band count."""
+    settings = file.settings
+    if not world.spectrum.channels and not settings.channel and file.further("band"):
+        return ["band"]
+    return [key for key in ("channel", "band") if getattr(settings, key)] or ["channel", "band"]
 
 
 def _channels_and_bands(file: GraphFile, world: World) -> dict[str, Floats]:
     settings, channels = file.settings, world.spectrum.channels
-    keys = [key for key in ("channel", "band") if getattr(settings, key)] or ["channel", "band"]
-    if not channels and not settings.channel and file.further("band"):
-        keys = ["band"]
+    keys = band_keys(file, world)
     read = {key: values for key in keys if (values := file.further_numbers(key, 0, 1e6)) is not None}
     if not read:
         cure = "Add one, name it as topology.channel or topology.band, or give the group a channel or a band."
@@ -74,9 +81,9 @@ def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
     """The rows whose channels overlap no band. A column of frequencies tells 6 GHz channels from their namesakes."""
     by_number = _centres(channels)
     centres = by_number
-    if (megahertz := file.further_numbers("frequency_mhz", 700, 100_000)) is not None:
-        centres = np.where(np.isnan(megahertz) | np.isnan(channels), by_number, megahertz * 1e6)
-    widths = _widths(file)
+    if (stated := read_centres(file)) is not None:
+        centres = np.where(np.isnan(stated) | np.isnan(channels), by_number, stated)
+    widths = read_widths(file)
     reach = WIFI_WIDTH if widths is None else np.fmax(widths, WIFI_WIDTH)  # a wide channel may lie on either side
     is_unheard = _distances(centres, world).min(axis=1) >= reach
     in_play = ~np.isnan(channels) & ~is_unheard
@@ -114,14 +121,9 @@ def _agreeing_bands(file: GraphFile, world: World, bands: Floats, by_channel: Fl
     return np.where(given, bands, by_channel)
 
 
-def _widths(file: GraphFile) -> Floats | None:
-    megahertz = file.further_numbers("width_mhz", 1e-3, 10_000)
-    return None if megahertz is None else megahertz * 1e6
-
-
 def check_widths(file: GraphFile, world: World, bands: Floats, in_play: Bools) -> None:
     """A user is as wide as its band. `bands` has NaN for those who may take any."""
-    if not world.spectrum.edges or (widths := _widths(file)) is None:
+    if not world.spectrum.edges or (widths := read_widths(file)) is None:
         return
     fits = np.isclose(widths[:, None], np.diff(world.spectrum.edges).ravel())
     may_take = np.isnan(bands)[:, None] | (bands[:, None] == np.arange(world.bands))
@@ -133,7 +135,7 @@ def check_widths(file: GraphFile, world: World, bands: Floats, in_play: Bools) -
     _refuse(file, wrong, "{:g} MHz is not the width of its band", widths / 1e6, cure)
 
 
-def _controls(file: GraphFile) -> dict[str, Floats]:
+def read_controls(file: GraphFile) -> dict[str, Floats]:
     power = RadioModel.controls["power_dbm"]
     powers = read_powers(file, power.low, power.high)
     silent = file.further_numbers("silent", 0, 1)
@@ -141,24 +143,15 @@ def _controls(file: GraphFile) -> dict[str, Floats]:
     return {name: values for name, values in columns.items() if values is not None}
 
 
-def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule], is_fixed: Bools) -> None:
-    """Only fixed users go by a file's channels, powers and silence. `is_fixed` marks the rows that were read so."""
+def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule]) -> None:
+    """Only fixed users go by a file's channels."""
     filled = [cell.lower() not in NO_VALUE for cell in file.further("channel")]
     if any(filled) and not all(filled) and not any(rule.name == FIXED for rule in rules):
         cure = 'Add a group with rule = "fixed" for such rows, or set topology.channel = "" to let them all choose.'
         raise fault(file.path, file.place(filled.index(True)), f"only some rows have a channel, as here. {cure}")
     if filled:
         file.further("frequency_mhz")  # it only repeats the channel
-    controls = _controls(file)
-    for row in np.flatnonzero((controls.get("silent", 0) > 0) & ~is_fixed)[:1].tolist():
-        cure = 'Set topology.silent = "" to play without the column.'
-        raise fault(file.path, file.place(row), f"silence counts only for a fixed user. {cure}")
-    if (powers := controls.get("power_dbm")) is None:
-        return
-    allowed = [power for rule in rules for power in rule.controls.get("power_dbm", ())]
-    for row in np.flatnonzero(~np.isnan(powers) & ~np.isin(powers, allowed) & ~is_fixed)[:1].tolist():
-        cure = "Give its group that power_dbm, or put the column in topology.ignore to play without it."
-        raise fault(file.path, file.place(row), f"{powers[row]:.12g} dBm counts only for a fixed user. {cure}")
+    read_controls(file)  # they are compared with the groups' own, once each row has its group
 
 
 def _refuse(file: GraphFile, wrong: Bools, message: str, values: Floats, cure: str) -> None:

@@ -33,26 +33,41 @@ def fix_users(
     band, from_file = np.full(len(group_of), OFF_AIR), np.zeros(len(group_of), np.bool_)
     drawn = stream(world.seed, "fixed").randint(world.bands, size=len(band))
     for index in np.flatnonzero(is_fixed).tolist():
-        users, given = group_of == index, rules[index].table
-        if len(given) > 1:
-            raise InputError(f"groups.{index}.band: channel already says which band. Remove one of the two.")
-        for key, value in given.items():
-            known = world.spectrum.channels if key == "channel" else list(range(world.bands))
-            if value not in known:
-                raise InputError(f"groups.{index}.{key}: there is no {key} {value}. Use {choices_of(key, world)}.")
-            band[users] = known.index(value)
-        if not given:
+        users = group_of == index
+        if (own_band := band_of_group(index, rules[index], world)) is not None:
+            band[users] = own_band
+        else:
             band[users] = (columns["band"] if columns else drawn)[users]
             from_file |= users
     is_fixed[0] &= not is_fixed.all()  # somebody must be measured, as when a saved plan is played
     fixed = {"band": band, "left_out": is_fixed[group_of]}
     for name in (name for name in columns if name != "band"):
         fixed[name] = columns[name] if name == UNHEARD else np.where(from_file, columns[name], np.nan)
-    if OFF_PLAN in fixed:  # no figure can compare such a user's channel with the bands
-        fixed["left_out"] = fixed["left_out"] | ~np.isnan(fixed[OFF_PLAN])
-        if fixed["left_out"].all():
-            raise InputError("spectrum.bands: none of the measured users is on one of them. Name a plan that fits.")
+    if OFF_PLAN in fixed:
+        _check_on_the_plan(fixed[OFF_PLAN][~fixed["left_out"]])
     return fixed
+
+
+def band_of_group(index: int, rule: GroupRule, world: World) -> int | None:
+    """The band that a fixed group gives, if it gives one."""
+    if len(rule.table) > 1:
+        raise InputError(f"groups.{index}.band: channel already says which band. Remove one of the two.")
+    for key, value in rule.table.items():
+        known = world.spectrum.channels if key == "channel" else list(range(world.bands))
+        if value not in known:
+            raise InputError(f"groups.{index}.{key}: there is no {key} {value}. Use {choices_of(key, world)}.")
+        return known.index(value)
+    return None
+
+
+def _check_on_the_plan(off_plan: Floats) -> None:
+    """Of the measured users. The optimum and the equilibrium compare a user's band with the plan's others."""
+    if channels := ", ".join(f"{channel:g}" for channel in np.unique(off_plan[~np.isnan(off_plan)])):
+        raise InputError(
+            f"groups.0: all groups are fixed, so this one is measured, but it has users on channels that are not of "
+            f'the plan: {channels}. To measure them, set spectrum.bands to a plan that has these, such as "wifi-2.4". '
+            'To keep them as neighbours, name your own users in the `at` of this group, and add { rule = "fixed" }.'
+        )
 
 
 def unheard_in_words(fixed: FixedUsers) -> list[str]:

@@ -1,11 +1,11 @@
 """What the files of a scenario's topology add up to, which is the same for every seed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.graph import Graph
 from bandshare_experiment.inputs.gain_table import GainTable
 from bandshare_experiment.inputs.graph_file import GraphFile
@@ -13,17 +13,21 @@ from bandshare_experiment.inputs.links import check_all_is_read, read_receivers
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS
 from bandshare_experiment.inputs.text import fault
 from bandshare_experiment.inputs.topology import read_graph_file
+from bandshare_experiment.scenario.column_conflicts import refuse_conflicts
 from bandshare_experiment.scenario.fixed_columns import check_widths, read_columns, refuse_idle_columns
 from bandshare_experiment.scenario.fixed_users import UNHEARD
 from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm
 from bandshare_experiment.scenario.rules import GroupRule
-from bandshare_experiment.scenario.tables import Scenario, Topology
+from bandshare_experiment.scenario.tables import Group, Scenario, Topology
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.settings import World
 
+AssignGroups = Callable[[list[Group], Graph, Floats | None], Ints]
+"""Gives each user its group, from the groups, the graph and the bands that the file gives."""
+
 
 def read_graph(
-    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path
+    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path, assign_groups: AssignGroups
 ) -> tuple[Graph, dict[str, Floats]]:
     """The graph, and the fixed users' columns."""
     topology = scenario.topology
@@ -44,7 +48,7 @@ def read_graph(
     if world.propagation:
         bands = columns.get("band", unheard)
         check_widths(file, world, bands, is_heard)
-        refuse_idle_columns(file, rules, ~np.isnan(bands) | ~is_heard)
+        refuse_idle_columns(file, rules)
     _check_keys_are_used(file)
     has_gains = bool(topology.gains or topology.losses)
     if world.propagation:
@@ -53,8 +57,18 @@ def read_graph(
         graph = _with_gains(topology, world, folder, graph)
         if not topology.radius and file.format.endswith("positions"):
             graph = _joined_by_gains(graph, world, rules)
-    if is_heard.all():
-        return graph, columns
+    if not is_heard.all():
+        graph, columns = _without_unheard(file, graph, columns, unheard)
+    group_of_row = np.full(len(is_heard), -1)
+    group_of_row[is_heard] = assign_groups(scenario.groups, graph, columns.get("band"))
+    refuse_conflicts(file, scenario, world, rules, group_of_row)
+    return graph, columns
+
+
+def _without_unheard(
+    file: GraphFile, graph: Graph, columns: dict[str, Floats], unheard: Floats
+) -> tuple[Graph, dict[str, Floats]]:
+    is_heard = np.isnan(unheard)
     if np.isnan(columns["band"]).all():
         cure = "Change spectrum.bands, or remove those rows and the group of fixed users."
         raise fault(file.path, None, f"none of its channels overlaps a band, so no fixed user is left. {cure}")
