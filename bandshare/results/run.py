@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -229,7 +229,7 @@ class Run:
         scenario, primaries, controls = self.scenario, self._resolved[1], {}
         if scenario.groups[0].controls:
             group_of = parts.values_of(parts.read_part(self.folder / USERS), "group")
-            allowed = [cast(Any, group.controls) for group in scenario.groups]
+            allowed = [_listed(group.controls or {}) for group in scenario.groups]
             built_in = RadioModel.controls if scenario.payoff.model in BUILT_IN else {}  # a user's model is not loaded
             controls = control_tables(allowed, group_of, built_in)
         replay = primaries.replay if primaries else None
@@ -278,3 +278,8 @@ class Run:
         from bandshare.results.terminal_summary import summary_text
 
         return summary_text(self)
+
+
+def _listed(controls: dict[str, Any]) -> dict[str, list[float]]:
+    """A saved group lists the values of every control, but keeps `silent = true`, which means both."""
+    return {name: [0.0, 1.0] if values is True else values for name, values in controls.items()}

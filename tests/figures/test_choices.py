@@ -54,3 +54,9 @@ def test_nothing_is_said_of_a_power_that_nobody_could_choose(tmp_path, links):
     run = bandshare.run(links, on="memory", out=tmp_path / "run", progress=False)
     assert run.summary["mean_power_dbm"] is None
     assert "Mean power" not in repr(run) and "Silent" not in repr(run)
+
+
+def test_a_run_whose_group_chose_silence_opens_again(play):
+    run = play("office", {"rounds": 10, "groups.0.count": 3, "groups.0.silent": True, "groups.0.rule": "random"})
+    opened = bandshare.load(run.folder)
+    assert opened.metrics.equals(run.metrics) and opened.plan("best").equals(run.plan("best"))

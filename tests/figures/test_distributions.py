@@ -97,7 +97,7 @@ def test_a_long_curve_has_the_means_of_its_rounds_and_the_totals_at_their_ends(m
     for metric, rounds, rows in zip(names.values(), whole.curves.mean, binned.curves.mean, strict=True):
         stretches = np.split(rounds, range(7, 100, 7))
         wanted = [each[-1] if metric.cumulative else each.mean() for each in stretches]
-        assert list(rows) == pytest.approx(wanted, nan_ok=metric.name == "usual_welfare")
+        assert list(rows) == pytest.approx(wanted, nan_ok=metric.name in ("usual_welfare", "objective_value"))
 
 
 @pytest.mark.parametrize("scenario", ["network1", "graphical"])

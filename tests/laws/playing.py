@@ -70,7 +70,7 @@ def written(case):
 
 def play(case, on="memory"):
     with written(case) as path:
-        run = bandshare.run(path, on=on, out=path.with_name("run"), progress=False)
+        run = bandshare.load(bandshare.run(path, on=on, out=path.with_name("run"), progress=False).folder)
         tables = case.scenario()["groups"]
         groups = [tables[group] for group in run.users["group"]]
         return Played(run, run.summary, run.metrics, run.graph, groups, _columns(run))

@@ -255,6 +255,8 @@ class _Drawing:
             if self.is_radio:
                 group |= self.one_of({}, {"power_dbm": 10}, {"power_dbm": 23}, {"silent": 1})
             return group
+        if rule in ("lastra", "random") and self.is_radio:
+            group |= self.one_of({}, {"silent": True}, {"power_dbm": [5, 20]})
         if rule in (SCRIPTED, TALKER):
             group |= self.script() | _given(sensing=self.sometimes(True))
         if rule in (TALKER, "exponential"):

@@ -90,6 +90,12 @@ def test_a_replayed_share_holds_in_a_round_of_as_many_slots_as_scans():
     check_against_the_simulator(case)
 
 
+def test_a_demand_cuts_the_fades_of_a_round_that_has_one_slot():
+    settings = {"spectrum": {"bands": [[2402e6, 2422e6]], "availability": [0.5], "slots": 1}}
+    case = neighbours("sinr", [on(0) | {"demand_mbps": 60}, on(0)], settings | {"propagation.fading": "rayleigh"})
+    check_against_the_simulator(case)
+
+
 def test_false_alarms_leave_a_slot_one_winner():
     settings = {"payoff.mac": "contention", "spectrum.false_alarm": 0.1}
     check_one_winner(neighbours("congestion", [on(0)] * 3, settings))

@@ -405,16 +405,18 @@ def test_what_a_rule_prints_stays_out_of_json(arguments):
     [
         "return int(open('best.txt').read()) if os.path.exists('best.txt') else 0",
         "return len(glob.glob('*.txt'))",
+        "return int(os.path.isfile(f'{self.bands and \"best\"}.txt'))",
         "with contextlib.suppress(OSError): return int(open('best.txt').read())",
     ],
 )
 def test_a_rule_that_would_go_on_without_its_file_must_state_its_files(looking):
     head = "import contextlib, glob, os\nfrom bandshare import Rule\nclass Mine(Rule):\n"
     body = f"    def start(self):\n        {looking}\n    def choose(self, seen):\n        return seen.band\n"
-    Path("best.txt").write_text("1")
     Path("looks.py").write_text(head + body)
     settings = {"groups.0": {"rule": "looks.py:Mine", "count": 2}, "rounds": 2}
-    with pytest.raises(InputError, match=r"(?s)looks\.py, line 5: .*Add this line to Mine.*files = \(\)"):
+    assert not experiment_of("network2", settings).rules[0].bundle.contents.keys() - {"looks.py"}
+    Path("best.txt").write_text("1")
+    with pytest.raises(InputError, match=r'(?s)looks\.py, line 5: .*to Mine:\s+files = \("(best|\*)\.txt",\)'):
         experiment_of("network2", settings)
     Path("looks.py").write_text(head + '    files = ("best.txt",)\n' + body)
     assert (whole_run(experiment_of("network2", settings)).band == 1).all()

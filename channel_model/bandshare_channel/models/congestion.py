@@ -15,7 +15,7 @@ from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_binomial, each_stream
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.slots.contest import Contest
-from bandshare_channel.slots.senders import PLAYED_SLOTS, DrawnSlots, Transmissions, draws_from
+from bandshare_channel.slots.senders import DrawnSlots, Transmissions, draws_from
 from bandshare_protocol.mac import WITHOUT_DRAWS, slot_share
 from bandshare_protocol.settings import Mac
 
@@ -42,8 +42,8 @@ class Congestion(GraphGame):
         self._everyone = np.arange(self.users)
         self.keeps_form = self.network.local is None
         draws_among_some = self.mac not in WITHOUT_DRAWS and not self.graph.complete
-        # Over many slots of a sparse graph, a user's wins hardly depend on a neighbour's, and are drawn apart.
-        winners_show = self.slots <= PLAYED_SLOTS or self.graph.has_every_edge
+        # On a sparse graph, the totals of several slots do not show who won each, and are drawn for each user apart.
+        winners_show = self.slots == 1 or self.graph.has_every_edge
         self.by_slots = (draws_among_some and winners_show) or bool(self.false_alarm) or not self.keeps_form
 
     @cached_property

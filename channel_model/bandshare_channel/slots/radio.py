@@ -56,8 +56,10 @@ class RadioSlots:
         """Whether good rounds lose enough to a demand that the mean throughput is not that of the mean round."""
         if self.model.network.demand is None:
             return False
-        if self._samples_fading(actions):
-            return True
+        if self.model.fades and (
+            _has_second_band(actions) or (self.model.by_slots and not self.model.evens_out_fading)
+        ):
+            return True  # the models' own formulas hold one band against the demand, and sinr's needs steady senders
         sent = Transmissions.of(actions.among(actions.transmitting))
         shares = availability[sent.band]
         chances = self.senders.idle(sent) * self.senders.alert
@@ -80,11 +82,6 @@ class RadioSlots:
         typical = self.senders.typical(everyone, availability[None], self._slots_for(everyone, availability))
         return len(typical.sends[0, 0])
 
-    def _samples_fading(self, actions: Actions) -> bool:
-        """The models' own formulas hold one band against the demand, and sinr's also needs the same senders."""
-        has_second = actions.second_band is not None and bool((actions.second_band != OFF_AIR).any())
-        return self.model.fades and (has_second or (self.model.by_slots and not self.model.evens_out_fading))
-
     def _mean_of_rounds(
         self, sent: Transmissions, availability: Floats, actions: Actions, left: Floats | None
     ) -> Floats:
@@ -98,7 +95,7 @@ class RadioSlots:
             free_slots[:, bands] = binom.ppf(luck, self.slots, availability[bands])
         else:
             free_slots[:, bands] = np.floor(availability[bands] * self.slots + luck)
-        fades = self._samples_fading(actions)
+        fades = self.model.fades and (_has_second_band(actions) or not self.model.evens_out_fading)
         throughputs, drawn = self._rounds(sent, actions, free_slots, left, draws, SLOTS_OF_A_SAMPLED_MEAN, fades)
         surplus = sent.by_user(drawn.usable - self._chances(sent, availability), self.model.users)
         return np.clip(corrected_mean(throughputs, surplus), 0, self.model.demand)
@@ -133,6 +130,10 @@ class RadioSlots:
     def _rounds_for(self, sent: Transmissions, availability: Floats) -> int:
         sends_in_a_round = max(self._chances(sent, availability).sum(), 1e-9) * self._slots_of_a_sampled_round
         return power_of_two(SENDS_IN_ROUNDS / sends_in_a_round, FEWEST_ROUNDS, MOST_ROUNDS)
+
+
+def _has_second_band(actions: Actions) -> bool:
+    return actions.second_band is not None and bool((actions.second_band != OFF_AIR).any())
 
 
 def _key_of(availability: Floats, actions: Actions, left: Floats | None) -> tuple[bytes | None, ...]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
-from bandshare_channel.slots.senders import PLAYED_SLOTS
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.bands import overlapping_pair
 from bandshare_protocol.mac import WITHOUT_DRAWS
@@ -132,5 +131,5 @@ def _changed_draws(scenario: Scenario) -> dict[str, Any]:
     on_a_graph = scenario.topology.kind != "complete"
     return {
         "false alarms": is_drawn and scenario.spectrum.false_alarm,
-        "contention on a graph": draws_winners and on_a_graph and scenario.spectrum.slots <= PLAYED_SLOTS,
+        "contention on a graph": draws_winners and on_a_graph and scenario.spectrum.slots == 1,
     }
