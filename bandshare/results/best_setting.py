@@ -31,7 +31,7 @@ class BestSetting:
     tied: list[int]
     """The rows that cannot be told apart from it, the better ones first."""
     is_clear: bool
-    """Whether any other setting is surely worse."""
+    """Whether any other setting is surely worse, without being outside its rule's assumptions."""
     text: str
 
     def __repr__(self) -> str:
@@ -53,7 +53,7 @@ def best_setting(summary: Summary, by_seed: Callable[[str], Floats], metric: str
     found = []
     for name in [metric] if metric else usual:
         found.append(_best_in(summary, name, by_seed(name)))
-        if found[-1].is_clear:
+        if len(found[-1].tied) < len(settings) - 1:
             return found[-1]
     return found[0]
 
@@ -72,15 +72,18 @@ def _is_comparable(settings: list[Summary], name: str) -> bool:
 
 
 def _best_in(summary: Summary, metric: str, values: Floats) -> BestSetting:
-    """A contender outside its rule's assumptions is not among the beaten."""
+    """A setting outside its rule's assumptions is not among the beaten, however far behind it is."""
     settings, chance = summary["settings"], chance_among_all(summary, metric)
     best, *others = ranked(metric, values)
-    others = [at for at in others if not settings[at].get(OUTSIDE)]
     tied = [at for at in others if not sure_sign(values[best], values[at], chance)]
-    is_clear = len(tied) < len(others)
+    behind = set(others) - set(tied)
+    is_clear = any(not settings[at].get(OUTSIDE) for at in behind)
     too_few = too_few_runs(summary, chance, "settings")
     if is_clear:
         text = _in_words(summary, metric, best, tied)
+    elif behind:
+        gets = f"{label_of(settings[best]['labels'])} has {level_in_words(settings, best, metric)}."
+        text = f"No setting is named the best. {gets} {_ties_in_words(settings, tied)}".strip()
     else:
         unclear = f"the {summary['runs']:,} runs cannot tell them apart in {with_its_rounds(settings, metric)}."
         text = f"No setting is clearly the best. {too_few}" if too_few else f"No setting is clearly the best: {unclear}"
@@ -95,20 +98,28 @@ def mean_in_words(setting: Summary, metric: str) -> str:
     return with_unit(value, METRICS[metric].unit_under(setting.get("unit", "")))
 
 
+def level_in_words(settings: list[Summary], row: int, metric: str) -> str:
+    return f"{mean_in_words(settings[row], metric)} in {with_its_rounds(settings, metric)}"
+
+
+def _ties_in_words(settings: list[Summary], tied: list[int]) -> str:
+    if len(tied) > MOST_NAMED:
+        return f"It cannot be told apart from {len(tied):,} of the {len(settings) - 1:,} others."
+    names = [label_of(settings[at]["labels"]) for at in tied]
+    names = [f"({name})" for name in names] if len(settings[0]["labels"]) > 1 else names
+    return f"It cannot be told apart from {listed(names, 'or')}." if tied else ""
+
+
 def _in_words(summary: Summary, metric: str, best: int, tied: list[int]) -> str:
     settings = summary["settings"]
     own, called = settings[best], with_its_rounds(settings, metric)
     extreme = "lowest" if METRICS[metric].cost else "most" if metric == "nash_share" else "highest"
     finding = f"{label_of(own['labels'])} has the {extreme} {called} ({mean_in_words(own, metric)})"
-    if len(tied) > MOST_NAMED:
-        return (
-            f"Best setting: {finding}. It cannot be told apart from {len(tied):,} of the {len(settings) - 1:,} others."
-        )
     if tied:
-        names = [label_of(settings[at]["labels"]) for at in tied]
-        names = [f"({name})" for name in names] if len(own["labels"]) > 1 else names
-        return f"Best setting: {finding}. It cannot be told apart from {listed(names, 'or')}."
+        return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"
     ranges = {key: numbers_of(summary, key) for key in varied_keys(summary)}
     at_an_end = any(len(tried) > 2 and own["labels"][key] in (tried[0], tried[-1]) for key, tried in ranges.items())
     beyond = " It lies at an end of the range that was tried." * at_an_end
-    return f"Best setting: {finding}. Every other setting is clearly worse.{beyond}"
+    spared = any(each.get(OUTSIDE) for each in settings if each is not own)
+    which = " within its rule's assumptions" if spared else ""
+    return f"Best setting: {finding}. Every other setting{which} is clearly worse.{beyond}"

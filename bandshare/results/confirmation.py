@@ -13,21 +13,28 @@ def confirmed_best(summary: Summary, fresh: Comparison) -> BestSetting:
     best, *rivals = fresh.summary[CONFIRMS]
     metric, labels = fresh.verdict.criterion, summary["settings"][best]["labels"]
     better = -1 if METRICS[metric].cost else 1
-    leads = [better * sign for (sign,) in fresh.verdict.signs(metric).values()]
-    tied = [row for row, lead in zip(rivals, leads, strict=True) if lead == 0]
+    signs, unclear = fresh.verdict.signs(metric), fresh.verdict.unclear(metric)
+    tied = [row for row, name in zip(rivals, signs, strict=True) if name in unclear]
+    leads = [better * sign for name, (sign,) in signs.items() if sign or name in unclear]  # no win that is withheld
     is_confirmed = 1 in leads and -1 not in leads
     text = (
         f"Seeds {_seeds(summary)} chose {label_of(labels)}. On the fresh seeds {_seeds(fresh.summary)} it gets "
-        f"{mean_in_words(fresh.summary['settings'][0], metric)}, and {_finding(leads)}. {fresh.headline}"
+        f"{mean_in_words(fresh.summary['settings'][0], metric)}, and {_finding(leads, len(rivals))}. {fresh.headline}"
     )
     return BestSetting(metric, best, labels, tied, is_confirmed, text)
 
 
-def _finding(leads: list[int]) -> str:
+def _finding(leads: list[int], rivals: int) -> str:
     if -1 in leads:
         return "is not the best"
+    if not leads:
+        return "has no close rival that is within its assumptions"
     if all(leads):
-        return "is confirmed as the best"
+        return (
+            "is confirmed as the best"
+            if len(leads) == rivals
+            else "beats each close rival that is within its assumptions"
+        )
     return "beats some of its closest rivals" if any(leads) else "is not confirmed as the best"
 
 

@@ -44,11 +44,11 @@ def knowledge_in_words(knew: Sequence[str]) -> str:
     return ", ".join(_WORDS.get(name, name.replace("_", " ")) for name in knew) or "own throughput only"
 
 
-def broken_assumptions(experiment: "Experiment") -> list[str]:
-    """What the first group's rule assumes, and this experiment does not meet. Each can follow "It assumes:"."""
+def broken_assumptions(experiment: "Experiment", group: int = 0) -> list[str]:
+    """What a group's rule assumes, and this experiment does not meet. Each can follow "It assumes:"."""
     from bandshare.theory.assumptions import HOLDS  # the list of rules needs no NumPy
 
-    return [ASSUMPTIONS[name] for name in experiment.rules[0].assumes if not HOLDS[name](experiment)]
+    return [ASSUMPTIONS[name] for name in experiment.rules[group].assumes if not HOLDS[name](experiment)]
 
 
 def choices_of(experiment: "Experiment") -> list[str]:

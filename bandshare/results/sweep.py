@@ -17,7 +17,7 @@ from bandshare.display.words import assignments, lowered, plain, toml_value
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.summary import Metric
 from bandshare.results.axis_words import key_in_words
-from bandshare.results.handicaps import OUTSIDE, marked
+from bandshare.results.handicaps import OUTSIDE, marked, own_labels
 from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.ways import ways_of
 from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
@@ -144,7 +144,7 @@ class Sweep:
 
     @cached_property
     def shown_summary(self) -> Summary:
-        """The summary as tables and figures show it, with a mark on each contender outside its assumptions."""
+        """The summary as tables and figures show it, with a mark on each rule outside its assumptions."""
         return marked(self.summary)
 
     def plot(self, name: str | None = None, *, width: "Width | None" = None, smooth: int | None = None) -> "Plot":
@@ -196,10 +196,12 @@ class Sweep:
 
     @cached_property
     def _usual_tables(self) -> list[Table]:
-        from bandshare.results.sweep_tables import controls_table, means_table, modes_table
+        from bandshare.results.sweep_tables import assumptions_table, controls_table, means_table, modes_table
 
-        tables = [means_table(self.summary, self.best().metric if self.headline else None), *modes_table(self.summary)]
-        tables += controls_table(self.summary["settings"])
+        summary = self.shown_summary
+        tables = [means_table(summary, self.best().metric if self.headline else None), *modes_table(summary)]
+        tables += controls_table(summary["settings"])
+        tables += assumptions_table(summary["settings"])
         if self.confirmation:
             means_afresh, differences = self.confirmation.tables()[:2]
             tables += [replace(means_afresh, title=f"On fresh seeds. {means_afresh.title}"), differences]
@@ -352,6 +354,11 @@ def label_of(labels: dict[str, Any]) -> str:
     names = short if len(set(short.values())) == len(short) else {key: key for key in labels}
     varied = [f"{names[key]} = {plain(value)}" for key, value in labels.items() if key != CONTENDER]
     return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
+
+
+def label_cells(setting: Summary) -> list[str]:
+    """The first cells of this setting's row in a table."""
+    return [str(label) for label in own_labels(setting).values()]
 
 
 def column_of(metric: str, labels: Container[str]) -> str:

@@ -16,6 +16,7 @@ from bandshare.results.sweep import (
     heading,
     in_a_sentence,
     key_label,
+    label_cells,
     means,
     shown_figures,
     unit_in,
@@ -98,6 +99,13 @@ def knowledge_table(summary: Summary) -> list[Table]:
         columns["Assumptions that do not hold"] = ["; ".join(each[OUTSIDE]) or MISSING for each in settings]
     rows = dict.fromkeys(zip(*columns.values(), strict=True))
     return [Table("What each contender knew and could choose", [*columns], [*map(list, rows)], len(columns))]
+
+
+def assumptions_table(settings: list[Summary]) -> list[Table]:
+    """For a sweep over rules. Empty if all are within their assumptions."""
+    keys = [key_label(settings, key) for key in settings[0]["labels"]]
+    rows = [[*label_cells(each), "; ".join(each[OUTSIDE])] for each in settings if each.get(OUTSIDE)]
+    return [Table("Assumptions that do not hold", [*keys, "The rule assumes"], rows, len(keys) + 1)] if rows else []
 
 
 def controls_table(settings: list[Summary]) -> list[Table]:

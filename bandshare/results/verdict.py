@@ -67,12 +67,13 @@ class Verdict:
             self._signs[metric] = self._tested(metric)
         return self._signs[metric]
 
-    def _tells_apart(self, metric: str) -> bool:
-        return any(map(any, self.signs(metric).values())) or bool(self._withheld[metric])
-
-    def _unclear(self, metric: str) -> list[str]:
+    def unclear(self, metric: str) -> list[str]:
+        """The rivals that the runs cannot tell apart from the first contender."""
         signs = self.signs(metric)
         return [name for name in signs if not any(signs[name]) and name not in self._withheld[metric]]
+
+    def _tells_apart(self, metric: str) -> bool:
+        return any(map(any, self.signs(metric).values())) or bool(self._withheld[metric])
 
     def _tested(self, metric: str) -> Signs:
         """A win over a contender that is outside its assumptions shows nothing, so it is left at 0."""
@@ -99,7 +100,7 @@ class Verdict:
             called = with_its_rounds(settings, self.criterion)
             sentences.append(f"{called[0].upper()}{called[1:]} does not tell the contenders apart.")
         sentences.append(self._ranking(self.metric, with_its_rounds(settings, self.metric)))
-        if self._unclear(self.criterion):
+        if self.unclear(self.criterion):
             sentences.append(few_runs_note(self._summary, chance_against_one(self._summary, self.criterion)))
         if connected := self.connected_metric:
             ranking = self._ranking(connected, f"welfare {rounds_of(settings, connected)}")
@@ -119,7 +120,7 @@ class Verdict:
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
             if rivals := [_with_share(name, signs[name], sign) for name in named if sign in signs[name]]:
                 clauses.append(f"{side} {subject} than {listed(rivals)}")
-        unclear = [name for name in self._unclear(metric) if name in named]
+        unclear = [name for name in self.unclear(metric) if name in named]
         if not clauses:
             return f"{first} cannot be told apart from {listed(unclear, 'or')} in {subject}." if unclear else ""
         leads = f"{first} has {', and '.join(clauses)}."

@@ -17,12 +17,12 @@ from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
 from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
 from bandshare.results.axis_words import axis_words
 from bandshare.results.claims import chance_of_a_price
-from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.key_leads import BY_KEY, break_evens
-from bandshare.results.knowledge import broken_assumptions, choices_of, knowledge_of, senses
+from bandshare.results.knowledge import choices_of, knowledge_of, senses
 from bandshare.results.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
+from bandshare.sweeps.contest import handicaps_of
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting
 from bandshare.theory.objectives import OBJECTIVES, SUM
@@ -41,13 +41,14 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
     _write(folder / "runs.parquet", _runs(plan, journal, metrics))
     _write(folder / "curves.parquet", _curves(plan, journal, raised))
     _write(folder / "users.parquet", _users(plan, journal))
+    handicaps = handicaps_of(plan)
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
         experiment = setting.experiment
         entry |= {"users": experiment.users, "bands": experiment.world.bands, "rounds": experiment.world.rounds}
         entry |= {"changing": experiment.changing, "unit": unit_of(experiment.network)}
         entry |= {"known": experiment.world.spectrum.known, "knew": knowledge_of(experiment)}
-        if plan.kind == "comparison" and not plan.confirms:
-            entry |= {"chose": choices_of(experiment), OUTSIDE: broken_assumptions(experiment)}
+        entry["chose"] = choices_of(experiment)
+        entry |= handicaps[index]
         entry["words"] = axis_words(experiment, setting.labels)
         names, moments = [metric.name for metric in metrics], Moments()
         waits = {metric.name: Counter[int | None]() for metric in metrics if metric.over_runs == "wait"}

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from bandshare.results.best_setting import best_setting, ranked
+from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.sweep import CONTENDER, Summary, label_of
 from bandshare.results.sweep_columns import by_seed
 from bandshare.sweeps.plan import Plan, Setting
@@ -16,7 +17,7 @@ def confirmation_plan(folder: Path, summary: Summary) -> Plan:
     metric = best_setting(summary, partial(by_seed, folder, summary)).metric
     rows = ranked(metric, by_seed(folder, summary, metric))[: 1 + MOST_RIVALS]
     fresh = {"seed": summary["first_seed"] + summary["runs"]}
-    settings = []
+    settings, handicaps = [], []
     for row in rows:
         entry = summary["settings"][row]
         label = label_of(entry["labels"])
@@ -24,4 +25,13 @@ def confirmation_plan(folder: Path, summary: Summary) -> Plan:
             label = f"({label})"
         file = ScenarioFile.read(folder / entry["scenario"])
         settings.append(Setting.build(file, {CONTENDER: label}, entry["set"] | fresh))
-    return Plan("comparison", summary["scenario"], summary["runs"], settings, judged_by=metric, confirms=rows)
+        handicaps.append({OUTSIDE: entry[OUTSIDE]} if OUTSIDE in entry else {})
+    return Plan(
+        "comparison",
+        summary["scenario"],
+        summary["runs"],
+        settings,
+        judged_by=metric,
+        confirms=rows,
+        handicaps=handicaps,
+    )

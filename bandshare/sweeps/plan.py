@@ -89,6 +89,8 @@ class Plan:
     """If it is such a confirmation, its settings' rows in that sweep."""
     judged_by: str | None = None
     """In place of the scenario's criterion."""
+    handicaps: list[dict[str, Any]] | None = None
+    """If it is a confirmation, what that sweep found of each setting's assumptions."""
 
     @property
     def criterion(self) -> str:

@@ -1,0 +1,40 @@
+"""No verdict claims a win over a rule outside its assumptions, and each mark is true where it stands."""
+
+import bandshare
+from bandshare.report import page_of
+
+CELL = {"rounds": 40, "spectrum": {"availability": [0.3, 0.6, 0.8]}, "groups": [{"rule": "random", "count": 5}]}
+MARK = " (outside assumptions)"
+NOTE = "sic-mmab is outside its rule's assumptions, so no win over it is claimed."
+
+
+def test_a_sweep_over_rules_and_its_confirmation_claim_no_win_over_an_outsider():
+    arguments = {"vary": {"groups.0.rule": ["best-response", "sic-mmab"]}, "out": "out", "workers": 1}
+    result = bandshare.sweep(CELL, 10, **arguments)
+    assert result.table["second_half_welfare_low"][0] > result.table["second_half_welfare_high"][1]
+    assert result.headline.startswith("No setting is named the best. rule = best-response has")
+    assert result.headline.endswith(NOTE)
+    assert (result.best().is_clear, result.best().tied) == (False, [])
+    assert [row[0] for row in result.tables()[0].rows] == ["best-response", f"sic-mmab{MARK}"]
+    assert f"rule = sic-mmab{MARK}" in [each.label for each in page_of(result).figure("welfare").series]
+    assert list(result.table["broken_assumptions"].notna()) == [False, True]
+
+    confirmed = bandshare.sweep(CELL, 10, confirm=True, **arguments)
+    assert "has no close rival that is within its assumptions" in confirmed.headline
+    assert confirmed.headline.endswith(NOTE)
+    assert " than " not in confirmed.headline
+    assert not confirmed.best().is_clear
+    assert confirmed.tables()[-1].rows[0][0] == f"rule = sic-mmab{MARK}"
+
+
+def test_a_later_groups_rule_is_marked_and_the_others_are_still_beaten():
+    world = CELL | {"groups": [{"rule": "best-response", "count": 1}, {"rule": "random", "count": 3}]}
+    result = bandshare.sweep(world, 12, vary={"groups.1.rule": ["best-response", "random", "sic-mmab"]}, workers=1)
+    assert result.headline.endswith(f"Every other setting within its rule's assumptions is clearly worse. {NOTE}")
+
+
+def test_a_sweep_of_one_rule_keeps_its_verdict():
+    vary = {"spectrum.availability": [[0.1, 0.1], [0.9, 0.9]]}
+    result = bandshare.sweep(CELL, 8, vary=vary, settings={"groups.0.rule": "sic-mmab"}, confirm=True, workers=1)
+    assert "is confirmed as the best" in result.headline
+    assert "assumptions" not in result.to_latex()
