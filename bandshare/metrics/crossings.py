@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare.metrics.intervals import Estimate, Moments
-from bandshare_channel.arrays import Floats
+from bandshare_channel.arrays import Floats, Ints
 
 MEAN, LOW, HIGH = range(3)
 """The parts of an Estimate."""
 
 
 class Tie(NamedTuple):
-    """A stretch in which neither side is surely ahead. An end is None if the stretch reaches that end of the grid."""
+    """A stretch in which the lead's interval holds zero. An end is None if it reaches that end of the grid."""
 
     value: float | None
     """Where the mean lead is zero, if it is anywhere in the stretch."""
@@ -22,7 +22,7 @@ class Tie(NamedTuple):
     high: float | None
     below: int
     above: int
-    """The sign of the sure lead on each side of the stretch, or 0 past the end of the grid."""
+    """The sign of the sure lead on each side of the stretch, or 0 if there is none."""
 
 
 class Lead:
@@ -66,23 +66,30 @@ class Lead:
 
         A lead must be sure at some point. It then lasts for as long as the interval leaves out zero.
         """
-        by_interval = (self.on_grid.low > 0).astype(int) - (self.on_grid.high < 0)
         signs = []
-        for sign, stretch in groupby(range(len(self.grid)), by_interval.item):
+        for sign, stretch in groupby(range(len(self.grid)), self._signs_by_interval.item):
             points = list(stretch)
             is_sure = any(self._sure[point] == sign for point in points)
             signs += [sign if is_sure else 0] * len(points)
         return signs
 
+    @property
+    def _signs_by_interval(self) -> Ints:
+        return (self.on_grid.low > 0).astype(np.int64) - (self.on_grid.high < 0)
+
     def ties(self) -> Iterator[Tie]:
-        """In ascending order. Only a point of the grid can end one: a lead that was never measured is not sure."""
-        signs = self.signs
-        sure = [(-1, 0), *((index, sign) for index, sign in enumerate(signs) if sign), (len(signs), 0)]
-        for (left, below), (right, above) in pairwise(sure):
+        """In ascending order. Only a point of the grid can end one, since no other lead was measured.
+
+        The ends are Fieller's, whether or not the leads beyond them are sure.
+        """
+        signs, sure = self._signs_by_interval.tolist(), dict(enumerate(self.signs))
+        apart = [(-1, 0), *((index, sign) for index, sign in enumerate(signs) if sign), (len(signs), 0)]
+        for (left, below), (right, above) in pairwise(apart):
             if right - left > 1 or below * above < 0:
                 zeros = self._zeros_of_mean(max(left, 0), min(right, len(signs) - 1)) if below or above else []
-                value = zeros[0 if below else -1] if zeros else None  # the first that is met from the sure side
-                yield Tie(value, self._end(below, left + 1), self._end(above, right), below, above)
+                value = zeros[0 if below else -1] if zeros else None  # the first that is met from a lead
+                ends = self._end(below, left + 1), self._end(above, right)
+                yield Tie(value, *ends, sure.get(left, 0), sure.get(right, 0))
 
     def _zeros_of_mean(self, first: int, last: int) -> list[float]:
         signs = np.sign(self.on_grid.mean)

@@ -63,7 +63,7 @@ class Comparison(Sweep):
 
         rows = []
         for each in break_evens(self.folder, self.summary, key, metric, rival):
-            beyond = math.nan if each["finding"] == "holds" or self.summary["runs"] < 2 else math.inf
+            beyond = math.inf if each["may_tie"] and self.summary["runs"] > 1 else math.nan
             low, high = (far if each[end] is None else each[end] for end, far in (("low", -beyond), ("high", beyond)))
             rows.append(each | each["labels"] | {"value_low": low, "value_high": high})
         held = [name for name in self.keys[:-1] if any(name in row for row in rows)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import Lead, Tie, is_geometric
-from bandshare.metrics.significance import leads_of, sure_sign
+from bandshare.metrics.significance import enough_runs, leads_of, sure_sign
 from bandshare.results.claims import chance_against_one
 from bandshare.results.criterion import earnings_in
 from bandshare.results.sweep import CONTENDER, Summary, numbers_of, varied_keys
@@ -34,22 +34,28 @@ class KeyLead:
     logarithmic: bool
     price: Summary | None
     """The pair's exact break-even price, if that is what the key and the metric ask for."""
+    runs_needed: int | None = None
+    """The runs that make a lead on every seed sure, if fewer were played."""
 
     def break_evens(self) -> list[Summary]:
-        """An entry for each stretch in which neither is surely ahead, or else one that says who always is."""
+        """An entry for each stretch in which the two may be equal, or else one that says who is always ahead."""
         ties, grid = list(self.lead.ties()), self.lead.grid.tolist()
         method = "logarithmic" if self.logarithmic else "linear"
         if len(ties) == 1 and (exact := self._exactly(ties[0])):
             ties, method = [exact], "exact"
         names, sign = {1: self.contender, -1: self.rival, 0: None}, self.lead.signs[0]
-        return [
-            {"key": self.key, "labels": self.held, CONTENDER: self.contender, "rival": self.rival}
-            | {"metric": self.metric, "finding": self._finding(tie) if ties else "holds"}
-            | {"value": tie.value, "low": tie.low, "high": tie.high}
-            | {"higher_below": names[tie.below], "higher_above": names[tie.above]}
-            | {"method": method, "least": grid[0], "greatest": grid[-1]}
-            for tie in ties or [Tie(None, None, None, sign, sign)]
-        ]
+        entries = []
+        for tie in ties or [Tie(None, None, None, sign, sign)]:
+            finding = "holds" if sign and not ties else self._finding(tie)
+            entries.append(
+                {"key": self.key, "labels": self.held, CONTENDER: self.contender, "rival": self.rival}
+                | {"metric": self.metric, "finding": finding}
+                | {"value": tie.value, "low": tie.low, "high": tie.high, "may_tie": bool(ties)}
+                | {"higher_below": names[tie.below], "higher_above": names[tie.above]}
+                | {"runs_needed": self.runs_needed if finding == "unclear" else None}
+                | {"method": method, "least": grid[0], "greatest": grid[-1]}
+            )
+        return entries
 
     def _finding(self, tie: Tie) -> str:
         if tie.below or tie.above:
@@ -85,6 +91,7 @@ def key_leads(
         return
     figures = _figures(folder, summary, metric)
     chance = chance_against_one(summary, earnings_in(settings) if metric == NET else metric)
+    needed = enough_runs(chance) if summary["runs"] < enough_runs(chance) else None
     for along in keys if key is None else [key]:
         grid = numbers_of(summary, along)
         logarithmic = is_geometric(np.array(grid)) and not along.startswith("prices.")  # a price costs in proportion
@@ -98,7 +105,8 @@ def key_leads(
             sure = [sure_sign(*pair, chance) for pair in zip(own, base, strict=True)]
             lead = Lead.interpolated(np.array(grid, np.float64), leads_of(own, base), sure, logarithmic)
             price = prices.get((*held, name, rival)) or prices.get((*held, rival, name))
-            yield KeyLead(along, dict(zip(others, held, strict=True)), name, rival, metric, lead, logarithmic, price)
+            labels = dict(zip(others, held, strict=True))
+            yield KeyLead(along, labels, name, rival, metric, lead, logarithmic, price, needed)
 
 
 def break_evens(folder: Path, summary: Summary, *choices: Any) -> list[Summary]:

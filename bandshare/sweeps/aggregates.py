@@ -14,9 +14,12 @@ from bandshare.metrics.choices import PooledShares
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
+from bandshare.metrics.significance import sure_sign
 from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
 from bandshare.results.axis_words import axis_words
+from bandshare.results.break_even_tables import TALK_PAYS
 from bandshare.results.claims import chance_of_a_price
+from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.key_leads import BY_KEY, break_evens
 from bandshare.results.knowledge import choices_of, knowledge_of, senses
 from bandshare.results.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
@@ -254,5 +257,7 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
             pair = zip(("talker_senses", "silent_senses"), (talker, silent), strict=True)
             sides |= {key: senses(summary["settings"][index]["knew"]) for key, index in pair}
             chance = chance_of_a_price(summary, len(pairs_of_sides) * len(plan.settings) // len(contenders))
-            prices = break_even(NetThroughput(journal.rows(talker)), NetThroughput(journal.rows(silent)), chance)
-            summary["break_even"].append({"labels": labels, **sides, **prices})
+            talking, quiet = NetThroughput(journal.rows(talker)), NetThroughput(journal.rows(silent))
+            is_ahead = sure_sign(talking.at(0), quiet.at(0), chance) > 0
+            claim = None if summary["settings"][silent].get(OUTSIDE) else is_ahead
+            summary["break_even"].append({"labels": labels, **sides, **break_even(talking, quiet), TALK_PAYS: claim})

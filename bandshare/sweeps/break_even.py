@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import HIGH, LOW, MEAN, Lead
-from bandshare.metrics.significance import sure_sign
 from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
@@ -72,12 +71,11 @@ class NetThroughput:
         return np.bincount(self._run, np.maximum(0, self._gross - self._slope * price), self._runs).astype(np.float64)
 
 
-def break_even(talker: NetThroughput, silent: NetThroughput, chance: float) -> dict[str, float | None]:
+def break_even(talker: NetThroughput, silent: NetThroughput) -> dict[str, float | None]:
     """The lowest price at which the talker's mean lead is gone, and its interval. None stands for no price at all.
 
     The interval spans the prices at which the paired interval of the lead holds zero, as in Fieller's method for
-    a ratio. With one run there is none, and it reaches from 0 to no price. An interval that starts above 0 claims that
-    the talker is ahead while talk is free, which equals may seem to be with this `chance`.
+    a ratio. With one run there is none, and it reaches from 0 to no price.
     """
     tie, last = TIE * float(talker.at(0).mean()), max(talker.last_price, silent.last_price)
     prices = np.append(0, last * np.geomspace(1e-9, 1, PRICES_SCANNED))
@@ -90,10 +88,9 @@ def break_even(talker: NetThroughput, silent: NetThroughput, chance: float) -> d
     def first_without(ahead: Floats) -> int:
         return int(np.append(ahead > 0, False).argmin())
 
-    is_ahead = sure_sign(talker.at(0), silent.at(0), chance) > 0
     may_lead = np.flatnonzero(~(scan.high <= 0))
     return {
         "price": crossing(MEAN, first_without(scan.mean)),
-        "low": crossing(LOW, first_without(scan.low)) if is_ahead else 0.0,
+        "low": crossing(LOW, first_without(scan.low)),
         "high": crossing(HIGH, int(may_lead[-1]) + 1 if len(may_lead) else 0),
     }

@@ -83,15 +83,15 @@ def test_running_at_the_break_even_price_ties_and_at_its_ends_the_lead_is_just_s
         ([(4.0, 1.0)], 4, (0, 0, 0)),
         ([(5.0, 1.0)], 4, (0, 0, 0)),
         ([(7.0, 1.0)], 4, (2, 2, 2)),
-        ([(7.0, 1.0)], 3, (2, 0, 2)),
+        ([(7.0, 1.0)], 3, (2, 2, 2)),
         ([(7.0, 1.0)], 1, (2, 0, None)),
         ([(6.0, 0.0), (3.0, 1.0)], 4, (None, None, None)),
     ],
-    ids=["behind", "level", "ahead", "too few runs", "one run", "ahead without the rounds that it talks in"],
+    ids=["behind", "level", "ahead", "few runs", "one run", "ahead without the rounds that it talks in"],
 )
 def test_the_break_even_price_may_be_zero_or_out_of_reach(talker, runs, expected):
     sides = (NetThroughput([[{"airtime": terms}] * runs]) for terms in (talker, [(5.0, 0.0)]))
-    assert tuple(break_even(*sides, 0.05).values()) == expected
+    assert tuple(break_even(*sides).values()) == expected
 
 
 def test_a_label_stays_text_everywhere(compared):

@@ -153,3 +153,27 @@ def test_a_folder_whose_summary_has_no_break_evens_shows_the_same(compared):
     folder = shutil.copytree(compared.folder, compared.folder.with_name("older"))
     (folder / "summary.json").write_text(json.dumps({k: v for k, v in compared.summary.items() if k != BY_KEY}))
     assert bandshare.load(folder).tables() == compared.tables()
+
+
+@pytest.mark.parametrize("sure", [[1, 0, 0], [0, 0, 0]])
+def test_the_interval_is_fiellers_whether_or_not_the_leads_are_sure(sure):
+    [entry] = made_up([3, 1, -1], sure=sure)
+    assert key_tables([entry], runs=3)[0].rows[0][2:] == ["1.5", "1.38 to 1.62"]
+    assert entry["higher_above"] is None
+
+
+def test_with_too_few_runs_for_a_claim_the_price_still_has_its_interval():
+    result = bandshare.compare(SCENARIO, "random,exponential", 5, vary={LOSS: [0, 0.05]}, workers=1)
+    nets = result.runs.query(f"`{LOSS}` == 0").pivot(index="seed", columns="contender", values="net_throughput")
+    assert stats.ttest_rel(nets["exponential"], nets["random"]).confidence_interval().low > 0
+    assert result.break_even["price_low"][0] > 0
+    prices, by_key = (table for table in result.tables() if table.title.startswith("Break-even"))
+    assert prices.rows[0][-1] == by_key.rows[0][1] == "too few runs to tell"
+    assert "Play at least 12 runs" in prices.note
+    assert "Play at least 12 runs" in by_key.note
+
+
+def test_with_enough_runs_free_talk_is_said_to_pay():
+    result = bandshare.compare(SCENARIO, "random,exponential", 12, workers=1)
+    [prices] = (table for table in result.tables() if table.title.startswith("Break-even"))
+    assert (prices.header[-1], prices.rows[0][-1]) == ("Free talk pays", "yes")
