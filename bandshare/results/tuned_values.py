@@ -1,9 +1,9 @@
 """What tuning chose for each contender, as a table and as [[contenders]] to paste into a scenario."""
 
 from bandshare.display.tables import Table
-from bandshare.display.words import assignments, described, toml_value
+from bandshare.display.words import assignments, described, listed, toml_value
 from bandshare.results.criterion import JUDGED_BY, with_its_rounds
-from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label
+from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label, label_cells
 
 TUNING = "tuning"
 """The key of summary.json that has the budget, the seeds, and the keys that each contender set itself."""
@@ -16,10 +16,9 @@ def tuning_table(summary: Summary) -> list[Table]:
         return []
     settings, tuning = summary["settings"], summary[TUNING]
     rows = []
-    for setting, own_keys in zip(settings, tuning["own_keys"], strict=True):
-        labels = [str(label) for label in setting["labels"].values()]
-        kept = ", ".join(name for name in own_keys if name != "rule") or "–"
-        rows.append([*labels, _chosen(setting[TUNED]), kept, _tried(setting[TUNED])])
+    for setting in settings:
+        record = setting[TUNED]
+        rows.append([*label_cells(setting), _chosen(record), ", ".join(record["fixed"]) or "–", _tried(record)])
     header = [*(key_label(settings, key) for key in settings[0]["labels"]), "Chosen", "Set by itself", "Candidates"]
     first, last = tuning["seeds"]
     note = (
@@ -28,6 +27,19 @@ def tuning_table(summary: Summary) -> list[Table]:
         f"All other figures come from fresh seeds. {TO_PASTE} has these contenders, to paste into a scenario."
     )
     return [Table("Parameters chosen by tuning", header, rows, len(header) - 1, note)]
+
+
+def untuned_note(settings: list[Summary]) -> str:
+    """For the headline. Empty unless a contender kept tuning from all that it could have changed."""
+    untuned = [each["labels"][CONTENDER] for each in settings if TUNED in each and each[TUNED]["all_fixed"]]
+    names = list(dict.fromkeys(untuned))
+    if not names:
+        return ""
+    always = len(untuned) == sum(each["labels"][CONTENDER] in names for each in settings)
+    where = "" if always else " in some settings"
+    if len(names) == 1:
+        return f"{names[0]} was not tuned{where}, since it sets every tunable parameter itself."
+    return f"{listed(names)} were not tuned{where}, since they set every tunable parameter themselves."
 
 
 def contenders_to_paste(summary: Summary) -> str:
@@ -44,6 +56,8 @@ def contenders_to_paste(summary: Summary) -> str:
 
 
 def _chosen(record: Summary) -> str:
+    if record["all_fixed"]:
+        return "sets every tunable parameter itself"
     if not record["tried"]:
         return "nothing to tune"
     return assignments(record["values"]) if record["changed"] else "its defaults"

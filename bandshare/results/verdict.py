@@ -10,6 +10,7 @@ from bandshare.results.claims import chance_against_one, few_runs_note, metrics_
 from bandshare.results.criterion import criterion_in, rounds_of, with_its_rounds
 from bandshare.results.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.sweep import CONTENDER, Summary, means
+from bandshare.results.tuned_values import untuned_note
 from bandshare_channel.arrays import Floats
 
 MOST_RIVALS_NAMED = 6
@@ -60,7 +61,7 @@ class Verdict:
     def text(self) -> str:
         chance = chance_against_one(self._summary, self.criterion)
         findings = too_few_runs(self._summary, chance, "contenders") or self._findings()
-        return f"{findings} {outsiders_note(self._settings)}".strip()
+        return " ".join(filter(None, (findings, outsiders_note(self._settings), untuned_note(self._settings))))
 
     def signs(self, metric: str) -> Signs:
         if metric not in self._signs:

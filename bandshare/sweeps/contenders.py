@@ -14,7 +14,7 @@ from bandshare_channel.models import find_model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.scenario.rules import find_payoff, is_parameter
+from bandshare_experiment.scenario.rules import find_payoff, find_rules, is_parameter
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
 
@@ -67,7 +67,8 @@ def comparison_plan(
             if not each.inherits:
                 group = _with_controls(group, controls)
             points.append(Setting.build(named, point | {"contender": label}, shared | {"groups.0": group}))
-            own_keys.append({key: assignments({key: each.group[key]}) for key in each.group if key not in _SEATS})
+            if budget:
+                own_keys.append(_own_keys(each, points[-1], varied=changes))
         if (prints := tuple(each.fingerprint for each in points[-len(labels) :])) in seen:
             raise InputError(
                 f"--vary: {described(point)} changes no contender from {seen[prints]}. "
@@ -75,6 +76,27 @@ def comparison_plan(
             )
         seen[prints] = described(point)
     return Plan("comparison", Path(file.source).stem, int(runs), points, Tuning(budget, own_keys) if budget else None)
+
+
+def _own_keys(entrant: Entrant, setting: Setting, varied: Collection[str]) -> dict[str, str]:
+    """Each with its line of TOML. A saved scenario spells out its rule's defaults, which nobody chose."""
+    keys = [key for key in entrant.group if key not in _SEATS]
+    if entrant.inherits:
+        pinned = {key.split(".")[2] for key in varied if key.startswith("groups.0.")}
+        keys = [key for key in keys if key in pinned or not _is_at_its_default(setting, key)]
+    return {key: assignments({key: entrant.group[key]}) for key in keys}
+
+
+def _is_at_its_default(setting: Setting, key: str) -> bool:
+    """Whether this key of the first group is a parameter of its rule, and could be left out."""
+    rule, group = setting.experiment.rules[0], setting.file.table["groups"][0]
+    if not is_parameter(rule.name, type(rule.parameters).model_fields, key, group[key]):
+        return False
+    without = setting.file.with_settings({"groups.0": {name: group[name] for name in group if name != key}})
+    try:
+        return find_rules(without, without.scenario())[0].table == rule.table
+    except InputError:  # it has no default
+        return False
 
 
 def _budget(tune: bool | int) -> int:

@@ -22,6 +22,7 @@ from bandshare.sweeps.pool import WorkerPool
 from bandshare.theory.objectives import OBJECTIVES
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
+from bandshare_experiment.scenario.rules import is_parameter
 from bandshare_experiment.unheeded_keys import unheeded_by_rules
 from bandshare_protocol.errors import CodeError, InputError
 
@@ -76,7 +77,9 @@ class Tuner:
         self._seeds = tuning_seeds(plan)
         self._defaults = self._setting.experiment.rules[0].table
         self._unheeded = unheeded_by_rules(self._setting.experiment)
-        self._ranges = self._free_ranges(kept=plan.tuning.own_keys[index])
+        self._kept = plan.tuning.own_keys[index]
+        self._fields = type(self._setting.experiment.rules[0].parameters).model_fields
+        self._ranges = self._free_ranges()
         self.search = Search(self._ranges, self._defaults, plan.tuning.budget, self._accepts, self._score)
 
     def setting_with(self, values: Values) -> Setting:
@@ -106,17 +109,21 @@ class Tuner:
         for values in self.search.tried if self._ranges else ():
             runs = len(self._scores(values))
             tried.append({"values": values, "runs": runs, "mean": self._mean(values, runs)})
+        group = self._setting.file.table["groups"][0]
+        fixed = [name for name in self._kept if is_parameter(group["rule"], self._fields, name, group.get(name))]
         return {
+            "fixed": fixed,
+            "all_fixed": not self._ranges and any(range_of(self._fields[name]) for name in fixed),
             "values": {name: value for name, value in in_full.items() if value is not None},
             "changed": list(chosen),
             "tried": tried,
         }
 
-    def _free_ranges(self, kept: Iterable[str]) -> dict[str, Range]:
+    def _free_ranges(self) -> dict[str, Range]:
         """A parameter is left out if it accepts no other value here, as one that only a sensing user heeds."""
         ranges = {}
-        for name, field in type(self._setting.experiment.rules[0].parameters).model_fields.items():
-            if name not in kept and (own := range_of(field)):
+        for name, field in self._fields.items():
+            if name not in self._kept and (own := range_of(field)):
                 others = [value for value in map(own.at, PROBED_PLACES) if value != self._defaults.get(name)]
                 if any(self._accepts({name: value}) for value in others):
                     ranges[name] = own

@@ -195,3 +195,27 @@ def test_tuning_follows_the_scenarios_objective(tmp_path):
 
 def test_where_no_round_can_serve_everybody_tuning_goes_by_taking_turns(tmp_path):
     assert tuned_under("worst", "Turns", "barges", 3, "collision", tmp_path) < 0.3
+
+
+def tuning_rows(result):
+    [table] = (table for table in result.tables() if "tuning" in table.title)
+    return table.rows
+
+
+def test_the_defaults_in_a_saved_scenario_are_tuned_like_those_left_out():
+    world = {"rounds": 10, "spectrum": {"availability": [0.3, 0.7]}, "groups": [{"rule": "lastra", "count": 3}]}
+    saved = bandshare.run(world, on="memory", out="run").folder / "scenario.toml"
+    assert "epsilon" in saved.read_text()
+    bare, spelt_out = (bandshare.compare(each, "lastra,random", 2, tune=3, workers=1) for each in (world, saved))
+    assert "epsilon" in spelt_out.tuned[0]
+    assert tuning_rows(spelt_out) == tuning_rows(bare)
+    assert list(spelt_out.runs["digest"]) == list(bare.runs["digest"])
+
+
+def test_a_varied_parameter_stays_fixed_even_at_its_default_and_the_headline_says_so():
+    vary, settings = {"groups.0.aim": [0.2, 0.5]}, {"groups.0.lazy": False, "groups.0.sensing": False}
+    result = bandshare.compare(write_world(Path()), "dial.py:Dial,random", 2, vary=vary, settings=settings, tune=2)
+    for row in tuning_rows(result)[::2]:
+        assert (row[2], set(row[3].split(", "))) == ("sets every tunable parameter itself", {"aim", "lazy"})
+    assert tuning_rows(result)[1][2:4] == ["nothing to tune", "–"]
+    assert result.headline.endswith(". dial.py:Dial was not tuned, since it sets every tunable parameter itself.")
