@@ -12,6 +12,7 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.sweep_charts import look_of, means_note, most_series, rivals_in
 from bandshare.results.best_setting import BestSetting
+from bandshare.results.handicaps import own_labels
 from bandshare.results.sweep import (
     CONTENDER,
     Summary,
@@ -120,7 +121,7 @@ def points(
     scale: float = 1,
 ) -> Series:
     mean, low, high = (np.array([each[end] for each in estimates], float) * scale for end in ("mean", "low", "high"))
-    tips = [label_of(each["labels"]) for each in settings]
+    tips = [label_of(own_labels(each)) for each in settings]
     return Series(label, x, mean, low=low, high=high, mark="line-points" if joined else "points", tips=tips, **look)
 
 

@@ -1,5 +1,6 @@
 """A sweep's or a comparison's curves over the rounds, and its distributions over users and runs."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.report.run_charts import axis_label, axis_of, cdf, users_chart
+from bandshare.results.handicaps import own_labels
 from bandshare.results.sweep import (
     ENDS,
     Summary,
@@ -66,16 +68,18 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
 
     def optimum_lines() -> list[Series]:
         """One in grey if all settings share it, and else one in the colour of the first setting that has it."""
-        labels = {at: label_of(settings[at]["labels"]) for at in shown if "optimum" in names}
-        lines = [curve(label, at, "optimum", index) for index, (at, label) in enumerate(labels.items())]
-        distinct = {np.round(np.asarray(line.y), 8).tobytes(): line for line in reversed(lines)}
-        lines = [line for line in distinct.values() if not np.isnan(line.y).all()]
+        sharing = defaultdict[bytes, list[int]](list)
+        for at in shown if "optimum" in names else ():
+            values = np.asarray(curve("", at, "optimum", 0).y)
+            if not np.isnan(values).all():
+                sharing[np.round(values, 8).tobytes()].append(at)
         label = title_of(settings, "optimum")
-        lines = [
-            Series(label * (not at), line.x, line.y, colour=ink, reference=True, called=f"{label}, {line.label}")
-            for at, line in enumerate(lines)
-            for ink in [line.colour if lines[1:] else style.MUTED]
-        ]
+        called = _names_in_common(label, [[settings[at] for at in group] for group in sharing.values()])
+        lines: list[Series] = []
+        for (first, *_), name in zip(sharing.values(), called, strict=True):
+            line = curve("", first, "optimum", shown.index(first))
+            ink = line.colour if len(sharing) > 1 else style.MUTED
+            lines.append(Series("" if lines else label, line.x, line.y, colour=ink, reference=True, called=name))
         bounds = {each["figures"].get("optimum_bound", {}).get("mean") for each in (settings[at] for at in shown)}
         steady = not any(each.get("changing") for each in settings)
         if len(lines) == len(bounds) == 1 and steady and "optimum_bound" in shown_figures(settings):
@@ -98,7 +102,7 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
             continue
         up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) * metric.cumulative)
         up = Axis(f"Share of runs {lowered(title)}", 0, 1) if shared else up
-        series = [curve(label_of(settings[at]["labels"]) or title, at, name, index) for index, at in enumerate(shown)]
+        series = [curve(label_of(own_labels(settings[at])) or title, at, name, index) for index, at in enumerate(shown)]
         series += optimum_lines() if name == judged else []
         own = f"{metric.definition} {'The curves are totals so far. ' * metric.cumulative}{note}"
         level = not metric.cumulative
@@ -109,6 +113,17 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     if not any(means(settings, "peer_publishes")):
         del charts["peer_publishes"]
     return list(charts.values())
+
+
+def _names_in_common(title: str, groups: list[list[Summary]]) -> list[str]:
+    """For lines that each stand for a group of settings: by the labels that those share, if that tells them apart."""
+    names = []
+    for first, *others in groups:
+        shared = {key for key, value in first["labels"].items() if all(e["labels"][key] == value for e in others)}
+        names.append(label_of({key: value for key, value in own_labels(first).items() if key in shared}))
+    if len(set(names)) < len(names):
+        names = [label_of(own_labels(group[0])) for group in groups]
+    return [f"{title}, {name}" if name else title for name in names]
 
 
 def users_cdf(folder: Path, summary: Summary, shown: list[int]) -> Chart:
@@ -139,7 +154,7 @@ def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> t
     for column, name in enumerate(names):
         for index, (at, sample) in enumerate(samples.items()):
             values = sample.rows.reshape(-1, len(names))[:, column] * scale_of(name)
-            label, look = label_of(settings[at]["labels"]), look_of(index, rivals, len(samples) <= rivals)
+            label, look = label_of(own_labels(settings[at])), look_of(index, rivals, len(samples) <= rivals)
             lines[column].append(cdf(label or name_of(settings, name), values[~np.isnan(values)], **look))
     return lines, _thinned(len(samples), len(settings))
 

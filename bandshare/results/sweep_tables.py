@@ -7,7 +7,7 @@ from bandshare.display.tables import MISSING, Table, with_interval
 from bandshare.display.words import listed, share
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
 from bandshare.results.control_words import controls_in_words
-from bandshare.results.handicaps import OUTSIDE
+from bandshare.results.handicaps import OUTSIDE, own_labels
 from bandshare.results.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.sweep import (
     CONTENDER,
@@ -90,7 +90,7 @@ def knowledge_table(summary: Summary) -> list[Table]:
     if not settings:
         return []
     columns = {
-        "Contender": [each["labels"][CONTENDER] for each in settings],
+        "Contender": [own_labels(each)[CONTENDER] for each in settings],
         "Knew": [knowledge_in_words(each[KNEW]) for each in settings],
     }
     if OUTSIDE in settings[0]:
@@ -112,7 +112,7 @@ def controls_table(settings: list[Summary]) -> list[Table]:
     """Empty if users had no choice but their band."""
     keys = [key_label(settings, key) for key in settings[0]["labels"]]
     rows = [
-        [*map(str, each["labels"].values()), f"{label} {amount}", details]
+        [*label_cells(each), f"{label} {amount}", details]
         for each in settings
         for label, amount, details in controls_in_words(each.get("controls", {}))
     ]
@@ -127,7 +127,7 @@ def modes_table(summary: Summary) -> list[Table]:
         if modes := each["figures"][name].get("modes"):
             median, low, high = (estimate(name, {"mean": modes[key], "low": None}) for key in ("median", "low", "high"))
             groups = f"{share(1 - modes['high_share'])} near {low}", f"{share(modes['high_share'])} near {high}"
-            rows.append([*map(str, each["labels"].values()), heading(settings, name), median, *groups])
+            rows.append([*label_cells(each), heading(settings, name), median, *groups])
     header = [
         *(key_label(settings, key) for key in settings[0]["labels"]),
         "Metric",
@@ -155,7 +155,7 @@ def _table(
         f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
         + ", with 95% confidence intervals" * (summary["runs"] > 1),
         [*(key_label(settings, key) for key in keys), *(_heading(summary, name) for name in names)],
-        [[*map(str, each["labels"].values()), *(_cell(each, name, part) for name in names)] for each in shown],
+        [[*label_cells(each), *(_cell(each, name, part) for name in names)] for each in shown],
         len(keys),
         _note(settings, names),
         names,

@@ -1,5 +1,6 @@
 """How a comparison's first contender stands against the others, and the headline that says so."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 
@@ -29,8 +30,8 @@ class Verdict:
         self._settings = summary["settings"]
         self._by_seed = by_seed
         self._signs: dict[str, Signs] = {}
-        self._withheld: dict[str, set[str]] = {}
-        """By metric, the rivals in whose pair a win was left unclaimed."""
+        self._withheld: dict[str, Counter[str]] = {}
+        """By metric and rival, the number of settings in which a win was left unclaimed."""
         self.criterion = criterion_in(summary)
 
     @cached_property
@@ -69,9 +70,9 @@ class Verdict:
         return self._signs[metric]
 
     def unclear(self, metric: str) -> list[str]:
-        """The rivals that the runs cannot tell apart from the first contender."""
+        """The rivals that the runs cannot tell apart from the first contender, but for wins that are not claimed."""
         signs = self.signs(metric)
-        return [name for name in signs if not any(signs[name]) and name not in self._withheld[metric]]
+        return [name for name in signs if not any(signs[name]) and self._withheld[metric][name] < len(signs[name])]
 
     def _tells_apart(self, metric: str) -> bool:
         return any(map(any, self.signs(metric).values())) or bool(self._withheld[metric])
@@ -82,7 +83,7 @@ class Verdict:
         values, chance = self._by_seed(metric), chance_against_one(self._summary, metric)
         better = -1 if METRICS[metric].cost else 1
         signs: Signs = {name: [] for name in contenders[1:]}
-        self._withheld[metric] = set()
+        self._withheld[metric] = Counter()
         for index, setting in enumerate(self._settings):
             first = index - index % len(contenders)
             if index != first:
@@ -90,7 +91,7 @@ class Verdict:
                 loser = setting if sign == better else self._settings[first]
                 name = setting["labels"][CONTENDER]
                 if sign and loser.get(OUTSIDE):
-                    self._withheld[metric].add(name)
+                    self._withheld[metric][name] += 1
                     sign = 0
                 signs[name].append(sign)
         return signs
@@ -121,11 +122,15 @@ class Verdict:
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
             if rivals := [_with_share(name, signs[name], sign) for name in named if sign in signs[name]]:
                 clauses.append(f"{side} {subject} than {listed(rivals)}")
-        unclear = [name for name in self.unclear(metric) if name in named]
+        unclear = [self._where_unclear(metric, name) for name in self.unclear(metric) if name in named]
         if not clauses:
             return f"{first} cannot be told apart from {listed(unclear, 'or')} in {subject}." if unclear else ""
         leads = f"{first} has {', and '.join(clauses)}."
         return f"{leads} It cannot be told apart from {listed(unclear, 'or')}." if unclear else leads
+
+    def _where_unclear(self, metric: str, name: str) -> str:
+        settings, withheld = len(self.signs(metric)[name]), self._withheld[metric][name]
+        return f"{name} (in {settings - withheld} of {settings} settings)" if withheld else name
 
 
 def _with_share(name: str, signs: list[int], sign: int) -> str:

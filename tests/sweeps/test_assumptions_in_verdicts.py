@@ -1,7 +1,11 @@
 """No verdict claims a win over a rule outside its assumptions, and each mark is true where it stands."""
 
+import numpy as np
+import pytest
+
 import bandshare
 from bandshare.report import page_of
+from bandshare.results.verdict import Verdict
 
 CELL = {"rounds": 40, "spectrum": {"availability": [0.3, 0.6, 0.8]}, "groups": [{"rule": "random", "count": 5}]}
 MARK = " (outside assumptions)"
@@ -38,3 +42,27 @@ def test_a_sweep_of_one_rule_keeps_its_verdict():
     result = bandshare.sweep(CELL, 8, vary=vary, settings={"groups.0.rule": "sic-mmab"}, confirm=True, workers=1)
     assert "is confirmed as the best" in result.headline
     assert "assumptions" not in result.to_latex()
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    world = CELL | {"payoff": {"mac": "collision"}}
+    out = tmp_path_factory.mktemp("twins")
+    return bandshare.compare(world, {"a": "cfl", "b": "cfl"}, 8, vary={"groups.0.count": [2, 4]}, out=out, workers=1)
+
+
+def test_a_rule_that_is_outside_in_one_setting_is_marked_only_there(twins):
+    assert twins.headline.endswith("with groups.0.count = 4, so no win over them is claimed there.")
+    assert [row[1] for row in twins.tables()[0].rows] == ["a", "b", f"a{MARK}", f"b{MARK}"]
+    page = page_of(twins)
+    series = page.figure("welfare").series
+    assert [each.label for each in series[1:3]] == ["b, count = 2", f"a{MARK}, count = 4"]
+    assert [each.called for each in series[4:]] == ["Optimum, count = 2", "Optimum, count = 4"]
+    assert page.figure("welfare-by-setting").series[0].label == "a (outside assumptions in some settings)"
+
+
+def test_a_win_that_is_withheld_in_one_setting_leaves_the_others_their_sentence(twins):
+    far_behind_in_the_last = np.array([[1.0], [1.0], [1.0], [0.0]]).repeat(8, axis=1)
+    assert Verdict(twins.summary, lambda _: far_behind_in_the_last).text.startswith(
+        "a cannot be told apart from b (in 1 of 2 settings) in welfare over rounds 20 to 39."
+    )
