@@ -2,7 +2,7 @@
 
 from bandshare.display.tables import Table
 from bandshare.display.words import assignments, described, listed, toml_value
-from bandshare.results.criterion import JUDGED_BY, with_its_rounds
+from bandshare.results.criterion import JUDGED_BY, OBJECTIVE, OBJECTIVE_OF_MEANS, with_its_rounds
 from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label, label_cells
 
 TUNING = "tuning"
@@ -21,9 +21,12 @@ def tuning_table(summary: Summary) -> list[Table]:
         rows.append([*label_cells(setting), _chosen(record), ", ".join(record["fixed"]) or "–", _tried(record)])
     header = [*(key_label(settings, key) for key in settings[0]["labels"]), "Chosen", "Set by itself", "Candidates"]
     first, last = tuning["seeds"]
+    judged_by = with_its_rounds(settings, tuning[JUDGED_BY])
+    if tuning[JUDGED_BY] == OBJECTIVE:
+        judged_by += f", and where that has no value above 0, by {with_its_rounds(settings, OBJECTIVE_OF_MEANS)}"
     note = (
         f"Each contender could try {tuning['budget']:,} candidates, its defaults among them, on seeds {first} to "
-        f"{last}. They were judged by {with_its_rounds(settings, summary[JUDGED_BY])}. "
+        f"{last}. They were judged by {judged_by}. "
         f"All other figures come from fresh seeds. {TO_PASTE} has these contenders, to paste into a scenario."
     )
     return [Table("Parameters chosen by tuning", header, rows, len(header) - 1, note)]

@@ -19,6 +19,7 @@ from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, u
 from bandshare.results.axis_words import axis_words
 from bandshare.results.break_even_tables import TALK_PAYS
 from bandshare.results.claims import chance_of_a_price
+from bandshare.results.criterion import JUDGED_BY, criterion_in
 from bandshare.results.handicaps import OUTSIDE
 from bandshare.results.key_leads import BY_KEY, break_evens
 from bandshare.results.knowledge import choices_of, knowledge_of, senses
@@ -87,6 +88,7 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         settled = entry["figures"]["settled"]["mean"]
         curves = journal.curves(index, len(setting.curves))
         entry["settling"] = _settling(setting, curves, _median(steady_from) if settled > 0.5 else None, settled)
+    summary[JUDGED_BY] = criterion_in(summary)  # only the runs show whether the planned one has a value in each
     if plan.kind == "comparison":
         _add_pairs(plan, journal, summary, [metric.name for metric in metrics if metric.over_runs != "share"])
         summary[BY_KEY] = break_evens(folder, summary)

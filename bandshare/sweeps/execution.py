@@ -208,7 +208,7 @@ def _outline(plan: Plan) -> Summary:
     }
     if plan.tuning:
         seeds = tuning_seeds(plan)
-        outline[TUNING] = asdict(plan.tuning) | {"seeds": [seeds[0], seeds[-1]]}
+        outline[TUNING] = asdict(plan.tuning) | {"seeds": [seeds[0], seeds[-1]], JUDGED_BY: plan.criterion}
     if plan.confirm:
         outline[CONFIRM] = True
     if plan.confirms:

@@ -114,3 +114,10 @@ def test_a_contender_outside_its_assumptions_is_marked_everywhere_and_not_beaten
     assert "no more users than bands" in result.to_csv("jain")
     assert result.contenders[-1] == "mc-top-m"
     assert result.tables()[-1].header[1:3] == ["Knew", "Could choose"]
+
+
+def test_the_summary_names_the_criterion_that_the_runs_left():
+    world = CROWD | {"payoff": {"mac": "collision"}, "topology": {}, "metrics": {"objective": "worst"}}
+    result = bandshare.compare(world, "random,lastra", 8, settings={"groups.0.count": 4}, workers=1)
+    assert result.runs["second_half_objective_value"].isna().all()
+    assert result.summary["judged_by"] == result.verdict.metric == "second_half_objective_of_means"
