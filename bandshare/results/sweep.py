@@ -239,8 +239,10 @@ class Sweep:
                 "pooled_throughput_p5": setting["pooled_throughput_p5"],
             }
             row["two_modes"] = " ".join(name for name, figure in setting["figures"].items() if "modes" in figure)
+        if "chose" in setting:
+            row["chose"] = choices_in_words(setting["chose"])
         if OUTSIDE in setting:
-            row |= {"chose": choices_in_words(setting["chose"]), OUTSIDE: "; ".join(setting[OUTSIDE]) or None}
+            row[OUTSIDE] = "; ".join(setting[OUTSIDE]) or None
         if TUNED in setting:
             row[TUNED] = assignments(setting[TUNED]["values"])
         for part, suffix in (("figures", ""), ("differences", "_diff")):

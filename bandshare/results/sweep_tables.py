@@ -28,7 +28,11 @@ from bandshare_protocol.errors import InputError
 Columns = str | Sequence[str]
 """Names, or one text with commas between them."""
 DIFFERENCE = "_diff"
-FIFTH_PERCENTILE, SETTLING, KNEW = "pooled_throughput_p5", "on_target_from", "knew"
+FIFTH_PERCENTILE = "pooled_throughput_p5"
+SETTLING = "on_target_from"
+KNEW = "knew"
+CHOSE = "chose"
+NO_METRICS = (FIFTH_PERCENTILE, SETTLING, KNEW, CHOSE)
 """Columns of `table` that are no metric."""
 PRIORITY = (
     *("second_half_objective_value", "second_half_objective_of_means", "mean_power_dbm", "silent_share"),
@@ -44,9 +48,9 @@ def checked_columns(columns: Columns) -> list[str]:
     names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else map(str, columns))]
     metrics = [name for name, metric in METRICS.items() if metric.in_sweeps]
     for name in names or [""]:
-        if name.removesuffix(DIFFERENCE) not in metrics and name not in (FIFTH_PERCENTILE, SETTLING, KNEW):
+        if name.removesuffix(DIFFERENCE) not in metrics and name not in NO_METRICS:
             raise InputError(
-                f"There is no column '{name}'. Choose from: {', '.join([*metrics, FIFTH_PERCENTILE, SETTLING, KNEW])}. "
+                f"There is no column '{name}'. Choose from: {', '.join([*metrics, *NO_METRICS])}. "
                 f"In a comparison, add {DIFFERENCE} to a metric for its difference from the first contender."
             )
         if names.count(name) > 1:
@@ -93,8 +97,8 @@ def knowledge_table(summary: Summary) -> list[Table]:
         "Contender": [own_labels(each)[CONTENDER] for each in settings],
         "Knew": [knowledge_in_words(each[KNEW]) for each in settings],
     }
-    if OUTSIDE in settings[0]:
-        columns["Could choose"] = [choices_in_words(each["chose"]) for each in settings]
+    if CHOSE in settings[0]:
+        columns["Could choose"] = [choices_in_words(each[CHOSE]) for each in settings]
     if any(each.get(OUTSIDE) for each in settings):
         columns["Assumptions that do not hold"] = ["; ".join(each[OUTSIDE]) or MISSING for each in settings]
     rows = dict.fromkeys(zip(*columns.values(), strict=True))
@@ -168,7 +172,8 @@ def _heading(summary: Summary, name: str) -> str:
     if name.endswith(DIFFERENCE) and name not in METRICS:
         return f"{heading(settings, name.removesuffix(DIFFERENCE))} minus {summary.get('contenders', [''])[0]}'s"
     fifth = METRICS["throughput"].heading(unit_in(settings), "5th-percentile user")
-    return {FIFTH_PERCENTILE: fifth, SETTLING: "Settles in round", KNEW: "Knew"}.get(name) or heading(settings, name)
+    headings = {FIFTH_PERCENTILE: fifth, SETTLING: "Settles in round", KNEW: "Knew", CHOSE: "Could choose"}
+    return headings.get(name) or heading(settings, name)
 
 
 def _cell(setting: Summary, name: str, part: str) -> str:
@@ -177,6 +182,8 @@ def _cell(setting: Summary, name: str, part: str) -> str:
         return f"not in {setting['rounds']:,}" if round_ is None else f"{round_:,}"
     if name == KNEW:
         return knowledge_in_words(setting[KNEW]) if KNEW in setting else MISSING
+    if name == CHOSE:
+        return choices_in_words(setting[CHOSE]) if CHOSE in setting else MISSING
     if name == FIFTH_PERCENTILE:
         return with_interval({"mean": setting.get(name), "low": None})
     if name not in METRICS:

@@ -176,3 +176,11 @@ def test_a_headline_says_who_harms_the_primaries(tmp_path):
 )
 def test_a_key_is_given_in_words_and_units(key, words):
     assert key_in_words(key, in_metres=True) == words
+
+
+def test_what_a_rule_could_choose_is_a_column_wherever_what_it_knew_is(seven, grid):
+    for result in (seven, grid):
+        [table] = result.tables("knew,chose")
+        assert (table.header[-1], table.rows[0][-1]) == ("Could choose", "band")
+        saved, picked = pd.read_csv(result.folder / "table.csv"), pd.read_csv(io.StringIO(result.to_csv("chose")))
+        assert saved["chose"][0] == picked["chose"][0] == result.table["chose"][0] == "band"
