@@ -93,13 +93,13 @@ def _best_in(summary: Summary, metric: str, values: Floats) -> BestSetting:
     return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text)
 
 
-def mean_in_words(setting: Summary, metric: str) -> str:
+def _mean_in_words(setting: Summary, metric: str) -> str:
     value = with_interval(setting["figures"][metric], scale_of(metric))
     return with_unit(value, METRICS[metric].unit_under(setting.get("unit", "")))
 
 
 def level_in_words(settings: list[Summary], row: int, metric: str) -> str:
-    return f"{mean_in_words(settings[row], metric)} in {with_its_rounds(settings, metric)}"
+    return f"{_mean_in_words(settings[row], metric)} in {with_its_rounds(settings, metric)}"
 
 
 def _ties_in_words(settings: list[Summary], tied: list[int]) -> str:
@@ -114,7 +114,7 @@ def _in_words(summary: Summary, metric: str, best: int, tied: list[int]) -> str:
     settings = summary["settings"]
     own, called = settings[best], with_its_rounds(settings, metric)
     extreme = "lowest" if METRICS[metric].cost else "most" if metric == "nash_share" else "highest"
-    finding = f"{label_of(own['labels'])} has the {extreme} {called} ({mean_in_words(own, metric)})"
+    finding = f"{label_of(own['labels'])} has the {extreme} {called} ({_mean_in_words(own, metric)})"
     if tied:
         return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"
     ranges = {key: numbers_of(summary, key) for key in varied_keys(summary)}

@@ -1,7 +1,7 @@
 """A sweep's best setting, judged on fresh seeds. The first seeds only chose it, and make no claim of their own."""
 
 from bandshare.metrics.definitions import METRICS
-from bandshare.results.best_setting import BestSetting, mean_in_words
+from bandshare.results.best_setting import BestSetting, level_in_words
 from bandshare.results.comparison import Comparison
 from bandshare.results.sweep import Summary, label_of
 
@@ -19,7 +19,7 @@ def confirmed_best(summary: Summary, fresh: Comparison) -> BestSetting:
     is_confirmed = 1 in leads and -1 not in leads
     text = (
         f"Seeds {_seeds(summary)} chose {label_of(labels)}. On the fresh seeds {_seeds(fresh.summary)} it gets "
-        f"{mean_in_words(fresh.summary['settings'][0], metric)}, and {_finding(leads, len(rivals))}. {fresh.headline}"
+        f"{level_in_words(fresh.summary['settings'], 0, metric)}, and {_finding(leads, len(rivals))}. {fresh.headline}"
     )
     return BestSetting(metric, best, labels, tied, is_confirmed, text)
 

@@ -1,9 +1,11 @@
 """What tuning chose for each contender, as a table and as [[contenders]] to paste into a scenario."""
 
+from collections import defaultdict
+
 from bandshare.display.tables import Table
-from bandshare.display.words import assignments, described, listed, toml_value
+from bandshare.display.words import assignments, listed, toml_value
 from bandshare.results.criterion import JUDGED_BY, OBJECTIVE, OBJECTIVE_OF_MEANS, with_its_rounds
-from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label, label_cells
+from bandshare.results.sweep import CONTENDER, TUNED, Summary, key_label, label_cells, label_of
 
 TUNING = "tuning"
 """The key of summary.json that has the budget, the seeds, and the keys that each contender set itself."""
@@ -46,16 +48,22 @@ def untuned_note(settings: list[Summary]) -> str:
 
 
 def contenders_to_paste(summary: Summary) -> str:
-    blocks = []
+    """A contender that came out differently in different settings is there for each, under a label of its own."""
+    versions = defaultdict[str, list[tuple[Summary, tuple[str, ...]]]](list)
     for setting, own_keys in zip(summary["settings"], summary[TUNING]["own_keys"], strict=True):
-        varied = dict(setting["labels"])
-        lines = ["[[contenders]]", f"label = {toml_value(varied.pop(CONTENDER))}"]
-        lines += own_keys.values()
-        lines += [assignments({name: value}) for name, value in setting[TUNED]["values"].items()]
-        if varied:
-            lines.insert(0, f"# Tuned for {' '.join(described(varied).split())}")
-        blocks.append("\n".join(lines) + "\n")
+        chosen = [assignments({name: value}) for name, value in setting[TUNED]["values"].items()]
+        versions[setting["labels"][CONTENDER]].append((setting["labels"], (*own_keys.values(), *chosen)))
+    blocks = []
+    for name, own in versions.items():
+        if len({lines for _, lines in own}) == 1:
+            blocks.append(_block(name, own[0][1]))
+        else:
+            blocks += [_block(label_of(labels), lines) for labels, lines in own]
     return "\n".join(blocks)
+
+
+def _block(label: str, lines: tuple[str, ...]) -> str:
+    return "\n".join(["[[contenders]]", f"label = {toml_value(label)}", *lines, ""])
 
 
 def _chosen(record: Summary) -> str:

@@ -144,6 +144,7 @@ def test_a_finished_sweep_is_confirmed_on_fresh_seeds():
     assert set(result.confirmation.runs["seed"]) == set(range(11, 21))
     assert (result.best().setting, result.best().tied) == (1, [])
     assert result.headline.startswith("Seeds 1 to 10 chose aim = 0.7. On the fresh seeds 11 to 20")
+    assert " in welfare over rounds 20 to 39, and is confirmed" in result.headline
     for name in ("table.tex", "report.html"):
         assert "is confirmed as the best" in (result.folder / name).read_text()
 
@@ -219,3 +220,12 @@ def test_a_varied_parameter_stays_fixed_even_at_its_default_and_the_headline_say
         assert (row[2], set(row[3].split(", "))) == ("sets every tunable parameter itself", {"aim", "lazy"})
     assert tuning_rows(result)[1][2:4] == ["nothing to tune", "–"]
     assert result.headline.endswith(". dial.py:Dial was not tuned, since it sets every tunable parameter itself.")
+
+
+def test_the_contenders_of_all_settings_can_be_pasted_whole():
+    world = write_world(Path())
+    result = bandshare.compare(world, "set,random", 2, vary={"contenders.1.aim": [0.4, 0.6]}, tune=2, workers=1)
+    contenders = tomllib.loads((result.folder / "tuned.toml").read_text())
+    again = bandshare.compare(world, runs=2, settings=contenders, workers=1)
+    assert again.contenders == ["set, aim = 0.4", "set, aim = 0.6", "random"]
+    assert set(again.runs["digest"]) == set(result.runs["digest"])
