@@ -163,7 +163,7 @@ BUILT_IN = (
                "Its mean over the second half of the planned rounds.", over_rounds=_late_objective, column=True),
     _objective("second_half_objective_of_means", "Objective value, averaged first",
                "The objective of each user's mean net throughput over the second half, so taking turns counts.",
-               needs=None, over_rounds=_objective_of_means, column=True),
+               needs=Condition.FAIRNESS, over_rounds=_objective_of_means, column=True),
     _theory("optimum", "Optimum", "The greatest possible welfare, or the best found. A run has its last round's.",
             unit=MODEL_UNIT, each_round=attrgetter("optimum"), unproven_label="Best found"),
     _theory("optimum_exact", "Optimum proven", "Whether the optimum is proven.", high=1, over_runs="share"),

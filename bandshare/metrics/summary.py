@@ -53,7 +53,8 @@ class Condition(Enum):
     COLLISIONS = "A model that says who collided"
     KNOWN = "The true availability"
     UNUSUAL = "Bursts, or announcements that take airtime"
-    OBJECTIVE = "An objective other than the sum"
+    FAIRNESS = "An objective other than the sum"
+    OBJECTIVE = "An objective other than the sum, and the true availability"
     OPTIMUM = "The optimum"
     POWER = "A choice of power"
     SILENCE = "A choice to stay silent"
@@ -186,6 +187,7 @@ class Summarizer:
         self._signalling = Signalling(network) if network.world.round_seconds else None
         self._met |= {Condition.SENSING if self.harm else None, Condition.TIMED if self._signalling else None}
         self.means = None if objective is SUM or not can_judge else SecondHalfMeans(network)
+        self._met |= {Condition.FAIRNESS if self.means else None}
         if self.means and Condition.KNOWN in self._met:
             self._met.add(Condition.OBJECTIVE)
         self._choices = Choices(network)
