@@ -73,7 +73,7 @@ def seven(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def grid(tmp_path_factory):
-    world = scenario(rounds=40, groups=[{"rule": "q-learning", "count": 3}])
+    world = scenario(rounds=40, groups=[{"rule": "q-learning", "count": 2}])
     vary = {"groups.0.epsilon": [1, 0.01, 0.3], "groups.0.alpha": [0.1, 0.9]}
     return bandshare.sweep(world, 40, vary=vary, workers=1, out=tmp_path_factory.mktemp("grid"))
 
