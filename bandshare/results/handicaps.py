@@ -61,7 +61,7 @@ def marked(summary: Entry) -> Entry:
 
 def own_labels(setting: Entry) -> Entry:
     """For a row or a curve of this setting alone: with a mark only if its rule is outside its assumptions here."""
-    return dict(setting.get(_OWN_LABELS, setting["labels"]))
+    return dict(setting.get(_OWN_LABELS) or setting["labels"])
 
 
 def _names_outside(setting: Entry) -> list[Name]:

@@ -31,10 +31,17 @@ def test_a_sweep_over_rules_and_its_confirmation_claim_no_win_over_an_outsider()
     assert confirmed.tables()[-1].rows[0][0] == f"rule = sic-mmab{MARK}"
 
 
-def test_a_later_groups_rule_is_marked_and_the_others_are_still_beaten():
-    world = CELL | {"groups": [{"rule": "best-response", "count": 1}, {"rule": "random", "count": 3}]}
-    result = bandshare.sweep(world, 12, vary={"groups.1.rule": ["best-response", "random", "sic-mmab"]}, workers=1)
+def test_the_rules_within_their_assumptions_are_still_beaten():
+    result = bandshare.sweep(CELL, 20, vary={"groups.0.rule": ["best-response", "random", "sic-mmab"]}, workers=1)
     assert result.headline.endswith(f"Every other setting within its rule's assumptions is clearly worse. {NOTE}")
+
+
+def test_the_mark_goes_on_the_group_whose_rule_is_outside():
+    world = CELL | {"groups": [{"rule": "random", "count": 1}, {"rule": "random", "count": 4}]}
+    vary = {"groups.0.rule": ["random", "lastra"], "groups.1.rule": ["random", "sic-mmab"]}
+    result = bandshare.sweep(world, 2, vary=vary, workers=1)
+    assert [row[:2] for row in result.tables()[0].rows[2:]] == [["lastra", "random"], ["lastra", f"sic-mmab{MARK}"]]
+    assert result.headline.endswith(NOTE)
 
 
 def test_a_sweep_of_one_rule_keeps_its_verdict():
@@ -48,7 +55,7 @@ def test_a_sweep_of_one_rule_keeps_its_verdict():
 def twins(tmp_path_factory):
     world = CELL | {"payoff": {"mac": "collision"}}
     out = tmp_path_factory.mktemp("twins")
-    return bandshare.compare(world, {"a": "cfl", "b": "cfl"}, 8, vary={"groups.0.count": [2, 4]}, out=out, workers=1)
+    return bandshare.compare(world, {"a": "cfl", "b": "cfl"}, 8, vary={"groups.0.count": [3, 4]}, out=out, workers=1)
 
 
 def test_a_rule_that_is_outside_in_one_setting_is_marked_only_there(twins):
@@ -56,8 +63,8 @@ def test_a_rule_that_is_outside_in_one_setting_is_marked_only_there(twins):
     assert [row[1] for row in twins.tables()[0].rows] == ["a", "b", f"a{MARK}", f"b{MARK}"]
     page = page_of(twins)
     series = page.figure("welfare").series
-    assert [each.label for each in series[1:3]] == ["b, count = 2", f"a{MARK}, count = 4"]
-    assert [each.called for each in series[4:]] == ["Optimum, count = 2", "Optimum, count = 4"]
+    assert [each.label for each in series[1:3]] == ["b, count = 3", f"a{MARK}, count = 4"]
+    assert [each.called for each in series[4:]] == ["Optimum, count = 3", "Optimum, count = 4"]
     assert page.figure("welfare-by-setting").series[0].label == "a (outside assumptions in some settings)"
 
 
