@@ -1,6 +1,6 @@
-"""Measures `probe` beside `lastra`, both with their defaults, on the four targets and in some other worlds.
+"""Measures `probe` beside `lastra` on the four targets and in some other worlds, and beside a tuned `dla`.
 
-    python benchmarks/probe_targets.py [--runs 200] [--seed 7000]
+    python benchmarks/probe_targets.py [--runs 200] [--seed 7000] [--only-rivals]
 
 It takes about five minutes of one core. The exit status is 1 if a target is missed.
 """
@@ -9,9 +9,12 @@ import argparse
 import sys
 from itertools import product
 from random import Random
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import bandshare
+from bandshare.reproduce.slides.fairness import NOISY_DLA, TUNED_DLA
 from bandshare.scenarios import open_scenario
 from bandshare.theory.observer import Observer, RoundMetrics
 from bandshare.theory.settling import settling_round
@@ -89,6 +92,20 @@ def targets(seeds):
         yield label, *(settles(play(rule, settings, seeds), "fair", since) for rule in RULES), limit
 
 
+def show_rivals(seeds):
+    """`dla` has the values that `bandshare reproduce` gives it, which were tuned for fairness in each world."""
+    for label, world, tuned in (("Expected", EXPECTED, TUNED_DLA), ("Contention", CONTENTION, NOISY_DLA)):
+        dla = {key: value for key, value in tuned.settings["groups.0"].items() if key != "count"}
+        contenders = [{"rule": "probe"}, {"rule": "lastra"}, dla]
+        settings = world | {"seed": seeds[0], "rounds": ROUNDS, "contenders": contenders, "metrics.optimum": False}
+        with TemporaryDirectory() as folder:
+            result = bandshare.compare("network1", runs=len(seeds), settings=settings, out=folder, workers=1)
+            print(f"\n{label}, {len(seeds)} runs")
+            print(result.table[["contender", "nash_from", "fair_from", "nash_share", "fair_share"]].to_string())
+            for metric in ("nash_share", "fair_share"):
+                print(f"{metric}, 1 if probe's is surely higher and -1 if lower: {result.verdict.signs(metric)}")
+
+
 def show_other_worlds(seeds):
     print(f"\nSecond half of {len(seeds)} runs, probe / lastra")
     for label, settings in OTHER_WORLDS.items():
@@ -104,11 +121,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=200, help="runs for each target; a grid network gets 1 in 25")
     parser.add_argument("--seed", type=int, default=7000, help="the first seed, which also draws the grid")
+    parser.add_argument("--only-rivals", action="store_true", help="only the comparison with a tuned dla")
     options = parser.parse_args()
     if options.runs < 1 or options.seed < 0:
         parser.error("use at least 1 run, and a seed of 0 or more")
     seeds, missed = range(options.seed, options.seed + options.runs), False
-    print(f"{f'{len(seeds)} runs':46}{'probe':>8}{'lastra':>8}{'at most':>9}")
+    show_rivals(seeds)
+    if options.only_rivals:
+        return 0
+    print(f"\n{f'{len(seeds)} runs':46}{'probe':>8}{'lastra':>8}{'at most':>9}")
     for label, probe, lastra, limit in targets(seeds):
         missed |= probe > limit
         values = "".join(f"{value:8.3g}" for value in (probe, lastra)).replace("  inf", "never")

@@ -1,32 +1,41 @@
-"""How far rules end from the best allocation found in `office`. Run: python -m benchmarks.radio_gaps"""
+"""How far rules stay below the best allocation found in `office`, over the second half, with their defaults.
 
-import numpy as np
+python -m benchmarks.radio_gaps [--workers N] [WORLD]...
+"""
+
+import argparse
+from tempfile import TemporaryDirectory
+
 from scipy import stats
 
-from bandshare import theory
-from bandshare.scenarios import open_scenario
-from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+import bandshare
 
-SEEDS = range(2000, 2020)
-RULES = ("anneal", "lastra", "exponential", "least-congested", "random")
+FIRST_SEED, RUNS = 2000, 20
+RULES = ("anneal", "dla", "kl-ucb", "least-congested")
 WORLDS = {
-    "wifi, 11 channels": {},
-    "wifi, channels 1, 6 and 11": {"spectrum.bands": "wifi-2.4-1-6-11"},
-    "sinr, 11 channels": {"payoff.model": "sinr"},
+    "office": {},
+    "three-channels": {"spectrum.bands": "wifi-2.4-1-6-11"},
+    "sinr": {"payoff.model": "sinr"},
 }
 
 
-def final_welfare(world, rule, seed):
-    settings = world | {"seed": seed, "groups.0.rule": rule, "spectrum.feedback": "expected"}
-    *_, last = MemoryEngine(Experiment.build(open_scenario("office", settings))).blocks()
-    return last.throughput[-1].sum()
+def show(world, workers):
+    with TemporaryDirectory() as folder:
+        settings = WORLDS[world] | {"seed": FIRST_SEED}
+        result = bandshare.compare("office", RULES, RUNS, settings=settings, out=folder, workers=workers)
+        print(f"{world}: {result.headline}")
+        for rule, runs in result.runs.groupby("contender", sort=False, observed=True):
+            gaps = 100 * (1 - runs.second_half_welfare / runs.optimum)
+            margin = stats.t.ppf(0.975, RUNS - 1) * stats.sem(gaps)
+            print(f"  {rule} {gaps.mean():.1f} ± {margin:.1f}%", flush=True)
 
 
 if __name__ == "__main__":
-    for name, world in WORLDS.items():
-        welfare = np.array([[final_welfare(world, rule, seed) for seed in SEEDS] for rule in RULES])
-        searched = [theory.optimum("office", seed=seed, settings=world).welfare for seed in SEEDS]
-        for rule, gaps in zip(RULES, 100 * (1 - welfare / np.maximum(searched, welfare.max(axis=0))), strict=True):
-            margin = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
-            print(f"{name}: {rule} {gaps.mean():.1f} ± {margin:.1f}%", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("worlds", nargs="*", help=f"any of {', '.join(WORLDS)}; all by default")
+    parser.add_argument("--workers", type=int, help="processes; one for each core by default")
+    options = parser.parse_args()
+    for name in set(options.worlds) - set(WORLDS):
+        parser.error(f"there is no world '{name}'. Use any of {', '.join(WORLDS)}.")
+    for world in options.worlds or WORLDS:
+        show(world, options.workers)
