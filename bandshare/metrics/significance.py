@@ -19,6 +19,8 @@ ROUNDING = 2e-9
 MOST_FLIPPED = 200
 """With more seeds that differ, Student's test is as good as the exact one."""
 WEIGHT_STEPS = 64
+BEYOND_DOUBT = 1e-4
+"""So far below the allowed chance, skew is no excuse. Hall's correction levels off, and would hide the largest leads."""
 
 
 def sure_sign(own: Floats, other: Floats, chance: float) -> int:
@@ -26,7 +28,9 @@ def sure_sign(own: Floats, other: Floats, chance: float) -> int:
     leads = leads_of(own, other)
     if len(leads) < 2 or not leads.any() or np.isnan(leads).any():
         return 0
-    if student_p_value(leads) > chance or skew_corrected_p_value(leads) > chance:
+    if (p_value := student_p_value(leads)) > chance:
+        return 0
+    if p_value > BEYOND_DOUBT * chance and skew_corrected_p_value(leads) > chance:
         return 0
     if np.count_nonzero(leads) <= MOST_FLIPPED and _exact_p_value(own, other, leads) > chance:
         return 0

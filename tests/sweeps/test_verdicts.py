@@ -121,3 +121,8 @@ def test_the_summary_names_the_criterion_that_the_runs_left():
     result = bandshare.compare(world, "random,lastra", 8, settings={"groups.0.count": 4}, workers=1)
     assert result.runs["second_half_objective_value"].isna().all()
     assert result.summary["judged_by"] == result.verdict.metric == "second_half_objective_of_means"
+
+
+def test_a_very_large_lead_is_found_although_a_few_runs_make_it_skewed():
+    mostly_at_equilibrium, hardly_ever = np.array([1.0] * 15 + [0.95, 0.9, 0.1, 0.05, 0]), np.full(20, 0.02)
+    assert sure_sign(mostly_at_equilibrium, hardly_ever, 0.001) == 1

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 SAMPLED_SENDS, FEWEST_SLOTS, MOST_SLOTS = 4096, 64, 8192
 """A mean round is taken over enough slots for so many transmissions to be sent in them."""
-SENDS_IN_ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 1 << 14, 64, 4096
+SENDS_IN_ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 1 << 14, 64, 16_384
 """The same for all the slots of a sample of rounds."""
 SLOTS_OF_A_SAMPLED_MEAN = 16
 TOLERATED_SPREAD = 0.02

@@ -93,9 +93,12 @@ class Senders:
         count = min(self.slots, PLAYED_SLOTS)
         cells, firsts, place = np.unique(self.cells(sent), return_index=True, return_inverse=True)
         free = free_slots[:, cells]
-        luck = draws(sent.user[firsts], 1 + count)
-        played = np.floor(free * count / self.slots + luck[:, :, 0])
-        clear = (luck[:, :, 1:].argsort(axis=2, kind="stable") < played[:, :, None])[:, place]
+        # No number is drawn in vain, since the first columns of a sample are its most even.
+        played = free
+        if count < self.slots:
+            played = np.floor(free * count / self.slots + draws(sent.user[firsts], 1)[:, :, 0])
+        order = draws(sent.user[firsts], count).argsort(axis=2, kind="stable") if count > 1 else 0
+        clear = (order < played[:, :, None])[:, place]
         if self.local and len(shared := self.local.shared_activity):
             busy = draws(np.zeros(len(shared), np.int64), count) < shared[:, None]
             clear &= ~self.local.blocks(*sent, busy)
