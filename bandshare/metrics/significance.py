@@ -20,7 +20,7 @@ MOST_FLIPPED = 200
 """With more seeds that differ, Student's test is as good as the exact one."""
 WEIGHT_STEPS = 64
 BEYOND_DOUBT = 1e-4
-"""So far below the allowed chance, skew is no excuse. Hall's correction levels off, and would hide the largest leads."""
+"""So far below the allowed chance, skew is no excuse. Hall's correction levels off, and would hide large leads."""
 
 
 def sure_sign(own: Floats, other: Floats, chance: float) -> int:
