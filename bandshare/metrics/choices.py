@@ -17,7 +17,7 @@ class Choices:
     """A control counts only for users who have more than one value of it. A silent user has no other control."""
 
     def __init__(self, network: Network) -> None:
-        self._first = network.world.rounds // 2
+        self._first = network.world.halfway
         self._allowed = network.controls
         choosing = {name: (each != each[:, :1]).any(axis=1) & network.counted for name, each in self._allowed.items()}
         self._choosers = {name: users for name, users in choosing.items() if users.any()}

@@ -103,7 +103,7 @@ def _earned_late(name: str, label: str, of: str, **keys: Any) -> Metric:
 
 def _late_mean(name: str, run: Summarizer) -> float | None:
     """After the stop rule, users stay where they are and pay for nothing, so a spared round earns the last welfare."""
-    first = run.network.world.rounds // 2
+    first = run.network.world.halfway
     end = run.rounds + run.rounds_held
     if end <= first:
         return None

@@ -256,7 +256,7 @@ class Summarizer:
                 if metric.over_rounds != "last" and values is not silence:
                     self.total[name] = self.total[name] + np.add.reduce(values)
                 if metric.halved:
-                    self.second_half[name] += values[max(0, self.network.world.rounds // 2 - block.first) :].sum()
+                    self.second_half[name] += values[max(0, self.network.world.halfway - block.first) :].sum()
                 if metric.kept:
                     self.tapes[name].add(values)
         self._note_course(block.first, judged)
@@ -286,7 +286,7 @@ class Summarizer:
     @property
     def late_rounds_held(self) -> int:
         """Those of them that lie in the second half."""
-        return min(self.rounds_held, self.network.world.rounds - self.network.world.rounds // 2)
+        return min(self.rounds_held, self.network.world.rounds - self.network.world.halfway)
 
     @property
     def tells_nothing(self) -> bool:

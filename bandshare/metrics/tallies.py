@@ -77,7 +77,7 @@ class SecondHalfMeans:
         self._rounds = np.zeros(network.graph.size)
 
     def add(self, block: Block) -> None:
-        late = slice(max(0, self.network.world.rounds // 2 - block.first), None)
+        late = slice(max(0, self.network.world.halfway - block.first), None)
         earned = block.throughput if block.net_throughput is None else block.net_throughput
         self._earned += earned[late].sum(axis=0)
         self._rounds += block.actions().on_air[late].sum(axis=0)

@@ -317,6 +317,11 @@ class World(Settings):
     radio: RadioSettings | None = None
 
     @property
+    def halfway(self) -> int:
+        """The first round of the second half of those planned."""
+        return self.rounds // 2
+
+    @property
     def bands(self) -> int:
         """The number of bands, or 0 while a recording is still to be read."""
         return len(self.spectrum.availability or self.spectrum.edges or (self.radio.frequencies if self.radio else ()))
