@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from bandshare.api import run as run
     from bandshare.api import sweep as sweep
     from bandshare.api import vector_env as vector_env
-    from bandshare.results.comparison import Comparison as Comparison
+    from bandshare.results.comparisons.comparison import Comparison as Comparison
     from bandshare.results.loading import load as load
-    from bandshare.results.run import Run as Run
-    from bandshare.results.sweep import Sweep as Sweep
+    from bandshare.results.runs.run import Run as Run
+    from bandshare.results.sweeps.sweep import Sweep as Sweep
     from bandshare.rule_check import check_model as check_model
     from bandshare.rule_check import check_rule as check_rule
     from bandshare_agents.radios import Radio as Radio
@@ -30,30 +30,30 @@ if TYPE_CHECKING:
     from bandshare_channel.models.model import Control as Control
     from bandshare_channel.models.model import Model as Model
     from bandshare_channel.models.model import outcome as outcome
-    from bandshare_protocol.actions import Action as Action
-    from bandshare_protocol.actions import Announcement as Announcement
     from bandshare_protocol.errors import BandshareError as BandshareError
     from bandshare_protocol.errors import InputError as InputError
     from bandshare_protocol.errors import RunError as RunError
+    from bandshare_protocol.wire.actions import Action as Action
+    from bandshare_protocol.wire.actions import Announcement as Announcement
 
 _IN_API = ("compare", "inspect", "parallel_env", "resume", "run", "sweep", "vector_env")
 _HOMES = {
-    "Action": "bandshare_protocol.actions",
+    "Action": "bandshare_protocol.wire.actions",
     "Actions": "bandshare_channel.block",
     "Control": "bandshare_channel.models.model",
     "Model": "bandshare_channel.models.model",
     "outcome": "bandshare_channel.models.model",
-    "Announcement": "bandshare_protocol.actions",
+    "Announcement": "bandshare_protocol.wire.actions",
     "BandshareError": "bandshare_protocol.errors",
-    "Comparison": "bandshare.results.comparison",
+    "Comparison": "bandshare.results.comparisons.comparison",
     "InputError": "bandshare_protocol.errors",
     "NOT_TUNED": "bandshare_agents.tuning",
     "Observation": "bandshare_agents.rule",
     "Radio": "bandshare_agents.radios",
     "Rule": "bandshare_agents.rule",
-    "Run": "bandshare.results.run",
+    "Run": "bandshare.results.runs.run",
     "RunError": "bandshare_protocol.errors",
-    "Sweep": "bandshare.results.sweep",
+    "Sweep": "bandshare.results.sweeps.sweep",
     "Tuned": "bandshare_agents.tuning",
     "check_model": "bandshare.rule_check",
     "check_rule": "bandshare.rule_check",

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from bandshare.environment.parallel import SpectrumEnv
     from bandshare.environment.vector import SpectrumVectorEnv
     from bandshare.inspection.findings import Findings
-    from bandshare.results.comparison import Comparison
-    from bandshare.results.run import Run
-    from bandshare.results.sweep import Sweep
+    from bandshare.results.comparisons.comparison import Comparison
+    from bandshare.results.runs.run import Run
+    from bandshare.results.sweeps.sweep import Sweep
     from bandshare.sweeps.plan import Vary
     from bandshare_protocol.links.endpoint import Endpoint
 

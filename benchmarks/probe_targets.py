@@ -16,8 +16,8 @@ import numpy as np
 import bandshare
 from bandshare.reproduce.slides.fairness import NOISY_DLA, TUNED_DLA
 from bandshare.scenarios import open_scenario
-from bandshare.theory.observer import Observer, RoundMetrics
-from bandshare.theory.settling import settling_round
+from bandshare.theory.judging.observer import Observer, RoundMetrics
+from bandshare.theory.judging.settling import settling_round
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 

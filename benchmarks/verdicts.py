@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 import bandshare
-from bandshare.results.best_setting import best_setting
-from bandshare.results.criterion import WELFARE
-from bandshare.results.sweep import Summary
-from bandshare.results.verdict import HARM, Verdict
+from bandshare.results.comparisons.criterion import WELFARE
+from bandshare.results.comparisons.verdict import HARM, Verdict
+from bandshare.results.sweeps.best_setting import best_setting
+from bandshare.results.sweeps.sweep import Summary
 from bandshare_channel.arrays import Floats
 
 Draw = Callable[[np.random.Generator, int, int], Floats]

@@ -1,7 +1,7 @@
 """Plays scenarios in memory, for tests."""
 
 from bandshare.scenarios import open_scenario
-from bandshare.theory.observer import Observer, RoundMetrics
+from bandshare.theory.judging.observer import Observer, RoundMetrics
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.store.digest import Digest

@@ -14,10 +14,11 @@ from pydantic_core import from_json, to_json
 
 from bandshare_agents.inbox import Inbox
 from bandshare_agents.station import Station
-from bandshare_protocol.actions import Action, Announcement, Choice, bands_of
 from bandshare_protocol.errors import CodeError, RunError
-from bandshare_protocol.limits import Assembly
-from bandshare_protocol.messages import (
+from bandshare_protocol.roles.role import Member, Publish, Subscription
+from bandshare_protocol.wire.actions import Action, Announcement, Choice, bands_of
+from bandshare_protocol.wire.limits import Assembly
+from bandshare_protocol.wire.messages import (
     MAX_NAMED_USERS,
     MAX_ROUND_MESSAGE_BYTES,
     Go,
@@ -27,9 +28,8 @@ from bandshare_protocol.messages import (
     as_part,
     read_outcome,
 )
-from bandshare_protocol.recorded_values import Values
-from bandshare_protocol.role import Member, Publish, Subscription
-from bandshare_protocol.topics import Topics
+from bandshare_protocol.wire.recorded_values import Values
+from bandshare_protocol.wire.topics import Topics
 
 Measure = Callable[[Sequence[int]], float]
 """Uses a real radio on these bands for one round, and returns its throughput. It may raise RunError."""

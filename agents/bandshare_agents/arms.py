@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bandshare_agents.rule import Observation, Rule
-from bandshare_protocol.actions import Action
+from bandshare_protocol.wire.actions import Action
 
 SILENT = "silent"
 Controls = Mapping[str, tuple[float, ...]]

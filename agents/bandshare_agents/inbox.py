@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from bandshare_protocol.actions import Announcement
-from bandshare_protocol.messages import MAX_ROUND_MESSAGE_BYTES, Seat, read_announcement
-from bandshare_protocol.role import Tally
+from bandshare_protocol.roles.role import Tally
+from bandshare_protocol.wire.actions import Announcement
+from bandshare_protocol.wire.messages import MAX_ROUND_MESSAGE_BYTES, Seat, read_announcement
 
 ROUNDS_AHEAD = 16
 """In lock-step a neighbour is at most one round ahead. Under real-time pacing it may be several."""

@@ -13,16 +13,16 @@ from bandshare_agents.registry import BUILT_IN, EXTERNAL, rule_in
 from bandshare_agents.station import Station
 from bandshare_protocol.credentials import Credentials, seat_folder, seat_names
 from bandshare_protocol.errors import BandshareError, InputError
-from bandshare_protocol.messages import Seat, Status
-from bandshare_protocol.options import RoleOptions
-from bandshare_protocol.role import MAX_REASON_CHARACTERS, Publish, Role, Subscription, shortened
-from bandshare_protocol.runner import RoleProcess
-from bandshare_protocol.state import read_state
-from bandshare_protocol.topics import Topics
+from bandshare_protocol.roles.options import RoleOptions
+from bandshare_protocol.roles.role import MAX_REASON_CHARACTERS, Publish, Role, Subscription, shortened
+from bandshare_protocol.roles.runner import RoleProcess
+from bandshare_protocol.roles.state import read_state
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.debuggers import forbid_debugging
-from bandshare_protocol.user_code.loading import Code, load_given, stage
+from bandshare_protocol.user_code.loading import Code, code_context, load_given
 from bandshare_protocol.validation import suggestion
+from bandshare_protocol.wire.messages import Seat, Status
+from bandshare_protocol.wire.topics import Topics
 
 if TYPE_CHECKING:
     from bandshare_agents.radios.driver import Driver
@@ -101,7 +101,7 @@ def _station(seat: Seat, folder: Path) -> tuple[Station, Resumption | None]:
     if seat.first_round > seat.place.join:
         state: tuple[Station, Resumption] = read_state(folder, seat.resumed_from, code)
         return state
-    with stage.inside(code):
+    with code_context.inside(code):
         parameters = rule_class.Parameters.model_validate(seat.place.parameters)
     return Station(seat.place, seat.public, rule_class, parameters, code), None
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from bandshare_agents.rule import Observation
-from bandshare_protocol.actions import Announcement
 from bandshare_protocol.arithmetic import sum_in_order
-from bandshare_protocol.bands import overlap
-from bandshare_protocol.mac import slot_share
-from bandshare_protocol.settings import Payoff
+from bandshare_protocol.wire.actions import Announcement
+from bandshare_protocol.world.bands import overlap
+from bandshare_protocol.world.mac import slot_share
+from bandshare_protocol.world.settings import Payoff
 
 Edges = Sequence[Sequence[float]] | None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bandshare_agents.rule import Rule
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
-from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
+from bandshare_protocol.user_code.loading import Code, FileCode, code_context, load
 from bandshare_protocol.validation import suggestion
 
 ENTRY_POINT_GROUP = "bandshare.rules"
@@ -80,7 +80,7 @@ def rule_in(code: Code | None, name: str) -> type[Rule]:
     elif isinstance(code, FileCode):
         found = code.subclass(name.rpartition(":")[2], Rule)
     else:
-        with stage.inside(code, may_draw=True):
+        with code_context.inside(code, may_draw=True):
             found = _from_entry_point(name)
         code.package = getattr(found, "__module__", "").partition(".")[0]
     if not (isinstance(found, type) and issubclass(found, Rule)):

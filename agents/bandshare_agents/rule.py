@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import ConfigDict
 
-from bandshare_protocol.actions import Announcement, Choice
-from bandshare_protocol.recorded_values import Values, add_value
-from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.validation import Settings
+from bandshare_protocol.wire.actions import Announcement, Choice
+from bandshare_protocol.wire.recorded_values import Values, add_value
+from bandshare_protocol.world.settings import Announcing, Payoff
 
 PUBLIC_FACTS = ("quality", "users")
 """What a rule knows from the start, unless its `needs` leave them out."""

@@ -11,12 +11,12 @@ from bandshare_agents import arms, own_clock
 from bandshare_agents.arms import OnArms, count_arms
 from bandshare_agents.own_clock import OnOwnClock, OwnTime
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
-from bandshare_protocol import recorded_values
-from bandshare_protocol.actions import MAX_VALUES, Action, Announcement, Bands, Choice
 from bandshare_protocol.errors import CodeError
-from bandshare_protocol.seating import Place, Public
-from bandshare_protocol.user_code.loading import Code, UnrepeatableError, described, stage
+from bandshare_protocol.user_code.loading import Code, UnrepeatableError, code_context, described
 from bandshare_protocol.validation import suggestion
+from bandshare_protocol.wire import recorded_values
+from bandshare_protocol.wire.actions import MAX_VALUES, Action, Announcement, Bands, Choice
+from bandshare_protocol.wire.seating import Place, Public
 
 Result = TypeVar("Result")
 
@@ -91,7 +91,7 @@ class Station:
 
     def start(self, quality: tuple[float, ...]) -> Choice:
         """The choice for the round in which the user joins."""
-        if self.code and self.code is not stage.current:
+        if self.code and self.code is not code_context.current:
             return self._inside(Station.start, self, quality)
         self.rule.quality = quality
         try:
@@ -111,7 +111,7 @@ class Station:
         """Hand the rule the outcome of a round, and return its choice for the next. `told` has the further fields."""
         if round_ < self.rule.rests_until:
             return self.choice
-        if (code := self.code) is not None and code is not stage.current:
+        if (code := self.code) is not None and code is not code_context.current:
             return self._inside(Station.step, self, round_, throughput, heard, told)
         if told is None:
             seen = _Seen()
@@ -146,7 +146,7 @@ class Station:
         policy = self.place.announce
         if policy is None:
             return None
-        if self.code and self.code is not stage.current:
+        if self.code and self.code is not code_context.current:
             return self._inside(Station.announcement, self, round_)
         now = round_ if self.clock is None else self.clock.turn_to_announce(round_)
         if now is None:
@@ -172,7 +172,7 @@ class Station:
     def _inside(self, job: Callable[..., Result], *arguments: Any) -> Result:
         """Calls a user's rule among its own files."""
         try:
-            with stage.inside(self.code):
+            with code_context.inside(self.code):
                 return job(*arguments)
         except UnrepeatableError as error:
             raise CodeError(f"The rule {self.place.rule} failed for user {self.place.name}: {error}") from None

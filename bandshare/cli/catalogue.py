@@ -127,7 +127,7 @@ def _describe_or_excuse(name: str) -> dict[str, Any]:
 
 
 def _show(rules: list[dict[str, Any]]) -> None:
-    from bandshare.results.knowledge import knowledge_in_words, senses
+    from bandshare.results.comparisons.knowledge import knowledge_in_words, senses
 
     for rule in rules:
         typer.secho(rule["name"], bold=True, nl=False)

@@ -112,7 +112,7 @@ def _split(options: list[str] | None) -> list[str]:
 def _show_table(folder: Path, columns: str | None, path: Path | None, best: str | None) -> None:
     from bandshare.display.tables import terminal
     from bandshare.results.loading import load
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
     if isinstance(result := load(folder), Run):
         raise InputError(f"{folder} holds one run. --columns, --table and --best are for a sweep or a comparison.")
@@ -126,7 +126,7 @@ def _show_table(folder: Path, columns: str | None, path: Path | None, best: str 
 
 def _save_plans(folder: Path, paths: dict[str, Path | None]) -> None:
     from bandshare.results.loading import load
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
     if not isinstance(run := load(folder), Run):
         raise InputError(f"{folder} holds many runs, and a plan is one run's. Make one with `bandshare run`.")

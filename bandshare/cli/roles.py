@@ -8,7 +8,7 @@ from bandshare.launch.roles import ROLES, main_module
 from bandshare_protocol.errors import BandshareError
 
 if TYPE_CHECKING:
-    from bandshare_protocol.runner import RoleProcess
+    from bandshare_protocol.roles.runner import RoleProcess
 
 
 def run_role(role: str, arguments: list[str], sums_up: bool = True) -> None:
@@ -20,7 +20,7 @@ def run_role(role: str, arguments: list[str], sums_up: bool = True) -> None:
         main_module(role).main(process)
     else:
         from bandshare.cli.run import conclude
-        from bandshare.results.completion import sum_up
+        from bandshare.results.runs.completion import sum_up
         from bandshare_coordinator.main import main, try_login
 
         try_login(process)
@@ -66,7 +66,7 @@ def _run_compose_service(service: str, arguments: list[str]) -> None:
 
 
 def _read_options(role: str, arguments: list[str]) -> "tuple[RoleProcess, dict[str, Any]]":
-    from bandshare_protocol.options import RoleOptions
+    from bandshare_protocol.roles.options import RoleOptions
 
     options = RoleOptions(role, ROLES[role][1])
     if role in ("agent", "broker"):  # the others have none of their own, and are slow to load

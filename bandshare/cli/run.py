@@ -22,7 +22,7 @@ from bandshare.cli.options import (
 from bandshare_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
 _OWN_BROKER = "Your own broker"
 DELAYED_ACK_SECONDS = 0.035, 0.25

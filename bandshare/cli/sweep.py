@@ -21,7 +21,7 @@ from bandshare.cli.options import (
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from bandshare.results.sweep import Sweep
+    from bandshare.results.sweeps.sweep import Sweep
 
 DEFAULT_RUNS = 100
 
@@ -120,7 +120,7 @@ def _play(
     **own: Any,
 ) -> "Sweep":
     from bandshare.api import resume_sweep
-    from bandshare.results.ways import NotCompiledWarning
+    from bandshare.results.sweeps.ways import NotCompiledWarning
 
     given = [option for option in (scenario, runs, vary, *own.values()) if option is not False]
     if resume and any(option not in (None, [], {}) for option in given):
@@ -152,7 +152,7 @@ def _varied(options: list[str] | None) -> dict[str, Any]:
 
 
 def _check_columns(columns: str | None, as_json: bool) -> None:
-    from bandshare.results.sweep_tables import checked_columns
+    from bandshare.results.sweeps.sweep_tables import checked_columns
 
     if columns is not None and checked_columns(columns) and as_json:
         raise InputError("--columns is for the table, and --json prints the whole summary. Give one of the two.")

@@ -14,10 +14,10 @@ from bandshare.compiler.sheet import Sheet
 from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_channel.arrays import OFF_AIR, Ints
 from bandshare_channel.block import Actions, Block, rounds_in_a_block
-from bandshare_channel.medium import Medium, RoundArrays
+from bandshare_channel.medium.round import Medium, RoundArrays
 from bandshare_experiment.experiment import Experiment
-from bandshare_protocol.actions import BYTES_AROUND_VALUES, MAX_VALUES, Announcement, bytes_of_value
 from bandshare_protocol.seeds import derive_seed
+from bandshare_protocol.wire.actions import BYTES_AROUND_VALUES, MAX_VALUES, Announcement, bytes_of_value
 
 
 def engines_for(runs: Sequence[Experiment], program: Program) -> Iterator["CompiledEngine"]:

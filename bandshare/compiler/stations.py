@@ -24,9 +24,9 @@ from bandshare.compiler.runtime.sequences import Tuple
 from bandshare_agents.rule import Rule
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR
-from bandshare_protocol.actions import MAX_VALUES, Action, Announcement
-from bandshare_protocol.seating import Place, Public
-from bandshare_protocol.settings import MAX_ROUNDS, Announcing
+from bandshare_protocol.wire.actions import MAX_VALUES, Action, Announcement
+from bandshare_protocol.wire.seating import Place, Public
+from bandshare_protocol.world.settings import MAX_ROUNDS, Announcing
 
 (
     COMING,  # the round that is being chosen for

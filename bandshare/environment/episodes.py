@@ -10,8 +10,8 @@ from bandshare.environment.learners import LEVELS, WithLearners
 from bandshare.environment.rule_players import RulePlayers
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Actions
-from bandshare_channel.medium import Medium, RoundArrays
-from bandshare_protocol.settings import Announcing
+from bandshare_channel.medium.round import Medium, RoundArrays
+from bandshare_protocol.world.settings import Announcing
 
 
 class Episodes:

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bandshare.theory.yardsticks import graph_game_of
+from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_channel.arrays import Ints
-from bandshare_channel.graph import Graph
 from bandshare_channel.models import find_model
 from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
 from bandshare_channel.network import Network
-from bandshare_channel.propagation import WIDEST_SHADOW, path_loss
+from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.propagation import WIDEST_SHADOW, path_loss
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.unheeded_keys import refuse_unheeded

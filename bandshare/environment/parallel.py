@@ -12,9 +12,9 @@ from pettingzoo import ParallelEnv
 from bandshare.environment.episodes import Episodes
 from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_protocol.actions import Action
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
+from bandshare_protocol.wire.actions import Action
 
 Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]

@@ -7,11 +7,11 @@ import numpy as np
 
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR, Bools, Ints
-from bandshare_channel.by_user import Choices, Teller, actions_of
-from bandshare_channel.medium import Medium, RoundArrays
+from bandshare_channel.medium.by_user import Choices, Teller, actions_of
+from bandshare_channel.medium.round import Medium, RoundArrays
 from bandshare_experiment.experiment import Experiment
-from bandshare_protocol.actions import Announcement, Choice
-from bandshare_protocol.user_code.loading import stage
+from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.wire.actions import Announcement, Choice
 
 
 class RulePlayers:
@@ -25,7 +25,7 @@ class RulePlayers:
         self._teller = Teller(medium.game.model, {name: who & playing for name, who in medium.roster.needs.items()})
         self._usual = {name: values[playing] for name, values in medium.network.usual_controls().items()}
         self._on_the_way: deque[tuple[dict[int, Announcement], Ints]] = deque(maxlen=medium.world.peer_links.delay + 1)
-        with stage.inside(self._code):
+        with code_context.inside(self._code):
             self._stations = {user: runs[user // self._size].station(user % self._size) for user in self.users.tolist()}
             self._talkers = {user: station for user, station in self._stations.items() if station.place.announce}
             self._plan([self._join_or_wait(user, station) for user, station in self._stations.items()])
@@ -35,7 +35,7 @@ class RulePlayers:
         medium, coming = self.medium, self.medium.round
         got, told = played.row["throughput"][self.users].tolist(), self._teller.told(played.told, played.actions)
         heard = self._heard(played) if self._talkers else {}
-        with stage.inside(self._code):
+        with code_context.inside(self._code):
             if played.new_quality:
                 for user, station in self._stations.items():
                     station.rule.quality = medium.quality_for(user)

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from bandshare.environment.episodes import Episodes
 from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.medium import Medium
+from bandshare_channel.medium.round import Medium
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed

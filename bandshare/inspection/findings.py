@@ -14,24 +14,24 @@ from bandshare.inspection.users import UserFindings
 from bandshare.scenarios import built_in, open_scenario
 from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_channel.arrays import Floats, Numbers
-from bandshare_channel.graph import Graph
 from bandshare_channel.models import BUILT_IN, GRAPH_GAMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.inputs.energy import Detection, Sweeps, equal_bands, mean_level, most_equal_bands
-from bandshare_experiment.inputs.formats import format_of
-from bandshare_experiment.inputs.graph_file import GraphFile
-from bandshare_experiment.inputs.occupancy import Occupancy
-from bandshare_experiment.inputs.recording import (
+from bandshare_experiment.inputs.files.formats import format_of
+from bandshare_experiment.inputs.settings import FileTopology, Recording
+from bandshare_experiment.inputs.spectra.energy import Detection, Sweeps, equal_bands, mean_level, most_equal_bands
+from bandshare_experiment.inputs.spectra.occupancy import Occupancy
+from bandshare_experiment.inputs.spectra.recording import (
     is_recording,
     mean_busy_stay,
     open_levels,
     primaries_from,
     read_recording,
 )
-from bandshare_experiment.inputs.settings import FileTopology, Recording
-from bandshare_experiment.inputs.topology import read_graph_file
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.placement import hearing_radius
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import validate

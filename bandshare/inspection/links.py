@@ -10,7 +10,7 @@ import numpy as np
 from bandshare_channel.arrays import Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
-from bandshare_channel.propagation import from_db
+from bandshare_channel.world.propagation import from_db
 
 MOST_NAMES = 200
 """In each list of a link, the strongest first."""

@@ -16,8 +16,8 @@ from bandshare.inspection.findings import MOST_ROWS, Findings, RecordingFindings
 from bandshare.inspection.links import LinkFindings
 from bandshare.inspection.users import UserFindings
 from bandshare_channel.arrays import OFF_AIR, Floats
-from bandshare_channel.graph import Graph
-from bandshare_experiment.inputs.energy import Detection
+from bandshare_channel.world.graph import Graph
+from bandshare_experiment.inputs.spectra.energy import Detection
 from bandshare_experiment.scenario.primaries import primary_place
 from bandshare_experiment.store.files import replacing
 

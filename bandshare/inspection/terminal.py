@@ -13,8 +13,8 @@ from bandshare.inspection.findings import Findings, RecordingFindings, TopologyF
 from bandshare.inspection.links import LinkFindings
 from bandshare.inspection.users import UserFindings
 from bandshare_channel.arrays import OFF_AIR, Floats
-from bandshare_experiment.inputs.energy import Detection
-from bandshare_protocol.bands import megahertz
+from bandshare_experiment.inputs.spectra.energy import Detection
+from bandshare_protocol.world.bands import megahertz
 
 _SHADES = " .:-=+*#%@"
 _PICTURE_ROWS = 16

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bandshare.results.axis_words import band_names
+from bandshare.results.sweeps.axis_words import band_names
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, unheard_in_words

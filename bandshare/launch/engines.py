@@ -7,9 +7,9 @@ from typing import Protocol
 from bandshare.display.progress import Advance, progress_bar
 from bandshare.launch.memory import InMemory
 from bandshare.launch.snapshot import Snapshot
-from bandshare.results.completion import sum_up
-from bandshare.results.old_physics import replay_notice
-from bandshare.results.run import Run
+from bandshare.results.runs.completion import sum_up
+from bandshare.results.runs.old_physics import replay_notice
+from bandshare.results.runs.run import Run
 from bandshare.scenarios import open_scenario
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.files import held, new_folder

@@ -26,13 +26,13 @@ from bandshare.launch.brokers import is_listening
 from bandshare.launch.roles import YOUNG_OBJECTS, describe, main_module
 from bandshare.launch.scheduling import wait_for_turns
 from bandshare_agents.registry import find_rule
-from bandshare_protocol import messages
 from bandshare_protocol.credentials import Credentials, seat_folder
 from bandshare_protocol.errors import BandshareError, Failure
 from bandshare_protocol.links.endpoint import Endpoint, login_from_environment
-from bandshare_protocol.messages import Message
-from bandshare_protocol.role import MAX_REASON_CHARACTERS
-from bandshare_protocol.runner import RoleProcess
+from bandshare_protocol.roles.role import MAX_REASON_CHARACTERS
+from bandshare_protocol.roles.runner import RoleProcess
+from bandshare_protocol.wire import messages
+from bandshare_protocol.wire.messages import Message
 
 WIND_DOWN_SECONDS = 4.0
 POLL_SECONDS = 0.05

@@ -17,8 +17,8 @@ from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.credentials import seat_folder
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.state import write_state
-from bandshare_protocol.topics import CHANNEL
+from bandshare_protocol.roles.state import write_state
+from bandshare_protocol.wire.topics import CHANNEL
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bandshare.display.bins import Bins
-from bandshare.theory.settling import Course
+from bandshare.theory.judging.settling import Course
 from bandshare_channel.arrays import Ints, Numbers
 
 PLAIN_ROUNDS = 1 << 16

@@ -16,11 +16,11 @@ from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
 from bandshare.metrics.series import CourseLog, Tape
 from bandshare.metrics.tallies import PrimaryHarm, SecondHalfMeans, Signalling
 from bandshare.theory.fairness.rounds import values_in_rounds
+from bandshare.theory.judging.observer import BY_THE_MODEL, Observer, RoundMetrics
+from bandshare.theory.judging.optima import Optima, SearchedWorld
+from bandshare.theory.judging.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
 from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
-from bandshare.theory.observer import BY_THE_MODEL, Observer, RoundMetrics
-from bandshare.theory.optima import Optima, SearchedWorld
-from bandshare.theory.welfare import gap_to
-from bandshare.theory.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
+from bandshare.theory.optimization.welfare import gap_to
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network

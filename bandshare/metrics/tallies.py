@@ -3,8 +3,8 @@
 import numpy as np
 
 from bandshare.theory.fairness.judged_users import judged_users
+from bandshare.theory.judging.observer import CELLS_AT_ONCE
 from bandshare.theory.objectives import Objective
-from bandshare.theory.observer import CELLS_AT_ONCE
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import SIGNALLING, Block
 from bandshare_channel.network import Network

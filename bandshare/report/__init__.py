@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from bandshare.display.drawing import Plot
     from bandshare.display.sizes import Width
     from bandshare.report.page import Page
-    from bandshare.results.comparison import Comparison
-    from bandshare.results.run import Run
-    from bandshare.results.sweep import Sweep
+    from bandshare.results.comparisons.comparison import Comparison
+    from bandshare.results.runs.run import Run
+    from bandshare.results.sweeps.sweep import Sweep
 
 REPORT = "report.html"
 
@@ -30,8 +30,8 @@ def write_report(source: "str | PathLike[str] | Run | Sweep") -> Path:
 
 def keeps_its_page(result: "Run | Sweep") -> str | None:
     """Why the folder's page is not written again, if it shows something that a new one would lack."""
-    from bandshare.results.run import Run
-    from bandshare.results.run_summary import metrics_not_here
+    from bandshare.results.runs.run import Run
+    from bandshare.results.runs.run_summary import metrics_not_here
 
     if not (result.folder / REPORT).exists():
         return None
@@ -85,8 +85,8 @@ def plot_break_even(
 ) -> "Plot":
     from bandshare.display.drawing import draw
     from bandshare.report.lead_charts import lead_charts
-    from bandshare.results.handicaps import shown_name
-    from bandshare.results.key_leads import key_leads
+    from bandshare.results.comparisons.handicaps import shown_name
+    from bandshare.results.sweeps.key_leads import key_leads
 
     summary = result.shown_summary
     rival = rival and shown_name(result.summary, rival)
@@ -106,12 +106,12 @@ def plot_values(
 
 
 def page_of(result: "Run | Sweep", graph_round: int | None = None) -> "Page":
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
     if isinstance(result, Run):
         from bandshare.report.history import History
         from bandshare.report.run_page import run_page
-        from bandshare.results.run_summary import Reading
+        from bandshare.results.runs.run_summary import Reading
 
         summary = result.summary
         if graph_round is not None and not 0 <= graph_round < summary["rounds"]:

@@ -8,12 +8,12 @@ from bandshare.display.bins import Bins
 from bandshare.display.style import COLOURS
 from bandshare.report.link_map import LinkMap
 from bandshare.report.network import Film
-from bandshare.results.run import Run
-from bandshare.results.run_summary import Reading
-from bandshare.theory.counts import equilibrium_counts
+from bandshare.results.runs.run import Run
+from bandshare.results.runs.run_summary import Reading
+from bandshare.theory.games.counts import equilibrium_counts
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
-from bandshare_channel.graph import Graph
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.store import parts
 
 MOST_BANDS_AS_LINES = len(COLOURS)

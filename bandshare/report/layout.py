@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.graph import Graph
+from bandshare_channel.world.graph import Graph
 
 _STEPS = 120
 _PAIRS_IN_A_STEP = 200_000

@@ -13,9 +13,9 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import key_axis
 from bandshare.report.sweep_charts import look_of
-from bandshare.results.break_even_tables import interval_of, method_note, rank, value_of
-from bandshare.results.key_leads import KeyLead
-from bandshare.results.sweep import CONTENDER, Summary, axis_unit_in, key_label, label_of, name_of, scale_of
+from bandshare.results.sweeps.break_even_tables import interval_of, method_note, rank, value_of
+from bandshare.results.sweeps.key_leads import KeyLead
+from bandshare.results.sweeps.sweep import CONTENDER, Summary, axis_unit_in, key_label, label_of, name_of, scale_of
 
 MOST_LINES = 6
 CURVE_POINTS = 80

@@ -13,7 +13,7 @@ from bandshare.metrics.choices import SILENT
 from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
 from bandshare.results.control_words import named_value
-from bandshare.results.run import Run
+from bandshare.results.runs.run import Run
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions, Block
 from bandshare_channel.models.radio_model import RadioModel

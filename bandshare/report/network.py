@@ -9,12 +9,12 @@ from bandshare.display import style
 from bandshare.display.charts import BOX, RING, STAR, STROKE, Frame, GraphPicture, PlacedPrimary
 from bandshare.display.words import counted, share
 from bandshare.report import layout
-from bandshare.results.axis_words import band_names
-from bandshare.results.run import Run
+from bandshare.results.runs.run import Run
+from bandshare.results.sweeps.axis_words import band_names
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
-from bandshare_channel.graph import Graph
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.scenario.primaries import primary_band, primary_place
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.recorder import USERS

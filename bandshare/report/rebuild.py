@@ -8,9 +8,9 @@ from bandshare.report import REPORT, keeps_its_page, page_of
 from bandshare.report.history import History
 from bandshare.report.page import Page
 from bandshare.report.run_page import run_page
-from bandshare.results.completion import is_going, seconds_until_dead, sum_up
 from bandshare.results.loading import load
-from bandshare.results.run import Run
+from bandshare.results.runs.completion import is_going, seconds_until_dead, sum_up
+from bandshare.results.runs.run import Run
 from bandshare_experiment.store.files import held
 from bandshare_experiment.store.record import Record
 from bandshare_protocol.errors import Failure, InputError

@@ -15,10 +15,10 @@ from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.summary import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
-from bandshare.results.axis_words import NORMALIZED, band_names
-from bandshare.results.sweep import scale_of
+from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
+from bandshare.results.sweeps.sweep import scale_of
+from bandshare.theory.judging.optima import SearchedWorld
 from bandshare.theory.objectives import SUM
-from bandshare.theory.optima import SearchedWorld
 from bandshare_channel.arrays import Floats
 
 MOST_STEPS = 200

@@ -13,8 +13,8 @@ from bandshare.report import run_charts
 from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
-from bandshare.results.axis_words import axis_unit
 from bandshare.results.control_words import controls_in_words
+from bandshare.results.sweeps.axis_words import axis_unit
 from bandshare.results.terminal_summary import (
     frame_in_words,
     how_played,

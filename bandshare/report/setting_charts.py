@@ -11,9 +11,9 @@ from bandshare.display.words import lowered, plain
 from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.sweep_charts import look_of, means_note, most_series, rivals_in
-from bandshare.results.best_setting import BestSetting
-from bandshare.results.handicaps import own_labels
-from bandshare.results.sweep import (
+from bandshare.results.comparisons.handicaps import own_labels
+from bandshare.results.sweeps.best_setting import BestSetting
+from bandshare.results.sweeps.sweep import (
     CONTENDER,
     Summary,
     axis_unit_in,

@@ -15,8 +15,8 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.report.run_charts import axis_label, axis_of, cdf, users_chart
-from bandshare.results.handicaps import own_labels
-from bandshare.results.sweep import (
+from bandshare.results.comparisons.handicaps import own_labels
+from bandshare.results.sweeps.sweep import (
     ENDS,
     Summary,
     axis_unit_in,
@@ -30,7 +30,7 @@ from bandshare.results.sweep import (
     shown_figures,
     title_of,
 )
-from bandshare.results.sweep_columns import column_names, read_columns
+from bandshare.results.sweeps.sweep_columns import column_names, read_columns
 from bandshare.theory.objectives import SUM
 
 MOST_SERIES = 16

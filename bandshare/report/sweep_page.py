@@ -17,12 +17,14 @@ from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
 from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, drawn_settings, look_of, spread_charts, users_cdf
-from bandshare.results.break_even_tables import interval_of, rank, value_of, who_leads
-from bandshare.results.comparison import Comparison
-from bandshare.results.criterion import with_its_rounds
-from bandshare.results.key_leads import KeyLead, key_leads
-from bandshare.results.knowledge import choices_in_words, knowledge_in_words
-from bandshare.results.sweep import (
+from bandshare.results.comparisons.comparison import Comparison
+from bandshare.results.comparisons.criterion import with_its_rounds
+from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
+from bandshare.results.comparisons.tuned_values import TUNING
+from bandshare.results.comparisons.verdict import HARM, Verdict
+from bandshare.results.sweeps.break_even_tables import interval_of, rank, value_of, who_leads
+from bandshare.results.sweeps.key_leads import KeyLead, key_leads
+from bandshare.results.sweeps.sweep import (
     CONTENDER,
     Summary,
     Sweep,
@@ -39,8 +41,6 @@ from bandshare.results.sweep import (
     varied_keys,
     with_two_modes,
 )
-from bandshare.results.tuned_values import TUNING
-from bandshare.results.verdict import HARM, Verdict
 
 OVERHEAD = {"peer_publishes": "overhead", "peer_air_bits": "air-bits"}
 """The names of the charts of what talk costs."""

@@ -9,7 +9,7 @@ from bandshare.display.charts import Axis, Chart, Series
 from bandshare.display.words import counted, slug
 from bandshare.report.network import user_name
 from bandshare.report.sweep_charts import MOST_SERIES, look_of
-from bandshare.results.run import Run
+from bandshare.results.runs.run import Run
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_experiment.store import parts
 from bandshare_protocol.errors import InputError

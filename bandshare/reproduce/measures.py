@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandshare.theory.observer import Observer, RoundMetrics
-from bandshare.theory.yardsticks import yardsticks
+from bandshare.theory.judging.observer import Observer, RoundMetrics
+from bandshare.theory.judging.yardsticks import yardsticks
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import RunError

@@ -4,7 +4,7 @@ from math import sqrt
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.rules.exponential import Exponential
-from bandshare_protocol.actions import Choice
+from bandshare_protocol.wire.actions import Choice
 
 
 class Mixed(Rule):

@@ -4,14 +4,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bandshare.results.run import Run
-from bandshare.results.run_summary import SUMMARY
+from bandshare.results.runs.run import Run
+from bandshare.results.runs.run_summary import SUMMARY
 from bandshare_experiment.store.parts import ROUNDS
 from bandshare_experiment.store.record import RECORD
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from bandshare.results.sweep import Sweep
+    from bandshare.results.sweeps.sweep import Sweep
 
 
 def load(folder: str | PathLike[str]) -> "Run | Sweep":
@@ -24,8 +24,8 @@ def load(folder: str | PathLike[str]) -> "Run | Sweep":
             raise InputError(f"{path} {_what_it_is(path)}")
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its name and who may read it.") from None
-    from bandshare.results.comparison import Comparison
-    from bandshare.results.sweep import Sweep
+    from bandshare.results.comparisons.comparison import Comparison
+    from bandshare.results.sweeps.sweep import Sweep
 
     sweep = Sweep(path)
     return Comparison(path) if sweep.summary["kind"] == "comparison" else sweep

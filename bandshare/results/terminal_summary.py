@@ -14,10 +14,10 @@ from bandshare.metrics.summary import Metric
 from bandshare.results.control_words import controls_in_words
 from bandshare.theory.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.settings import World
 
 if TYPE_CHECKING:
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
 MOST_BANDS_SHOWN = 16
 BAR_WIDTH = 24

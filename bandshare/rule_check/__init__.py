@@ -20,10 +20,10 @@ from bandshare.rule_check.traces import Evidence, first_difference
 from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_agents.registry import open_rule
 from bandshare_protocol.errors import BandshareError, InputError, RunError
-from bandshare_protocol.settings import MAX_BANDS
 from bandshare_protocol.user_code.debuggers import forbid_debugging
-from bandshare_protocol.user_code.loading import stage
+from bandshare_protocol.user_code.loading import code_context
 from bandshare_protocol.validation import validate
+from bandshare_protocol.world.settings import MAX_BANDS
 
 SECONDS_ALLOWED = 300
 VALID, REPEATABLE, PRIVATE = "valid bands", "the same result for the same seed", "no state shared between users"
@@ -66,7 +66,7 @@ def check_rule(
     found = open_rule(rule, Path.cwd(), parameters)
     fields = found.rule_class.Parameters.model_fields
     of_the_group = {"sensing", *RADIO_KEYS, *(found.parameters if model else ())} - fields.keys()
-    with stage.inside(found.code):
+    with code_context.inside(found.code):
         own = {key: value for key, value in found.parameters.items() if key not in of_the_group}
         validate(found.rule_class.Parameters, own, rule)
     return _all_passed(rule, _examine(rule, parameters, bands, model))
@@ -184,7 +184,7 @@ def _work() -> None:
     """In the fresh process. The job comes on standard input, and the result goes to the named file."""
     how, *arguments = pickle.load(sys.stdin.buffer)
     forbid_debugging()
-    stage.is_examining = True
+    code_context.is_examining = True
     try:
         result = pkgutil.resolve_name(f"{__name__}.{how}")(*arguments)  # a rule alone loads no numpy, like an agent
     except BandshareError as error:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.rule_check.worlds import model_class, trial_controls, with_model
-from bandshare.theory.search import search_optimum
+from bandshare.theory.optimization.search import search_optimum
 from bandshare_agents.registry import EXTERNAL
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Actions

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from bandshare_agents.registry import open_rule, rule_in
 from bandshare_agents.station import Station
-from bandshare_protocol.actions import Announcement, Choice
-from bandshare_protocol.seating import Place, Public
-from bandshare_protocol.user_code.loading import stage
+from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.wire.actions import Announcement, Choice
+from bandshare_protocol.wire.seating import Place, Public
 
 
 class Call(NamedTuple):
@@ -76,7 +76,7 @@ def play_alone(rule: str, given: dict[str, Any], traces: list[Trace]) -> Evidenc
     for trace in reversed(traces):
         code = shared_code.imported_anew() if shared_code and shared_code.state.written else shared_code
         rule_class = rule_in(code, rule)
-        with stage.inside(code):
+        with code_context.inside(code):
             parameters = rule_class.Parameters.model_validate(trace.place.parameters)
         station, calls = Station(trace.place, trace.public, rule_class, parameters, code), []
         for call in trace.calls:

@@ -23,10 +23,10 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.memory_engine import MemoryEngine
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_payoff
-from bandshare_protocol.actions import Action, Choice
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
 from bandshare_protocol.user_code.loading import Code
+from bandshare_protocol.wire.actions import Action, Choice
 
 _KEEP_ON_SELF = "Set up state on self in start(), or use functools.cache for a pure function."
 _USE_OWN_STREAM = "Draw from self.rng, or from a generator that start() seeds from it."

@@ -16,21 +16,21 @@ from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
 from bandshare.metrics.significance import sure_sign
 from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
-from bandshare.results.axis_words import axis_words
-from bandshare.results.break_even_tables import TALK_PAYS
-from bandshare.results.claims import chance_of_a_price
-from bandshare.results.criterion import JUDGED_BY, criterion_in
-from bandshare.results.handicaps import OUTSIDE
-from bandshare.results.key_leads import BY_KEY, break_evens
-from bandshare.results.knowledge import choices_of, knowledge_of, senses
-from bandshare.results.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
+from bandshare.results.comparisons.claims import chance_of_a_price
+from bandshare.results.comparisons.criterion import JUDGED_BY, criterion_in
+from bandshare.results.comparisons.handicaps import OUTSIDE
+from bandshare.results.comparisons.knowledge import choices_of, knowledge_of, senses
+from bandshare.results.sweeps.axis_words import axis_words
+from bandshare.results.sweeps.break_even_tables import TALK_PAYS
+from bandshare.results.sweeps.key_leads import BY_KEY, break_evens
+from bandshare.results.sweeps.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
 from bandshare.sweeps.contest import handicaps_of
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting
+from bandshare.theory.judging.settling import WINDOW, Course, settling_round
 from bandshare.theory.objectives import OBJECTIVES, SUM
-from bandshare.theory.settling import WINDOW, Course, settling_round
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.store.files import replacing, write_json
 from bandshare_experiment.store.parts import column

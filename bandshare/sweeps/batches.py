@@ -12,8 +12,8 @@ from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.intervals import Moments
 from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
+from bandshare.theory.judging.repeats import Repeats
 from bandshare.theory.objectives import OBJECTIVES, SUM
-from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment

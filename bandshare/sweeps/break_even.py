@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.crossings import HIGH, LOW, MEAN, Lead
-from bandshare.theory.repeats import Repeats
+from bandshare.theory.judging.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment

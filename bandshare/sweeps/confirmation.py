@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from bandshare.results.best_setting import best_setting, ranked
-from bandshare.results.handicaps import OUTSIDE
-from bandshare.results.sweep import CONTENDER, Summary, label_of
-from bandshare.results.sweep_columns import by_seed
+from bandshare.results.comparisons.handicaps import OUTSIDE
+from bandshare.results.sweeps.best_setting import best_setting, ranked
+from bandshare.results.sweeps.sweep import CONTENDER, Summary, label_of
+from bandshare.results.sweeps.sweep_columns import by_seed
 from bandshare.sweeps.plan import Plan, Setting
 from bandshare_experiment.scenario.file import ScenarioFile
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from bandshare.results.handicaps import OUTSIDE, OUTSIDE_KEYS
-from bandshare.results.knowledge import broken_assumptions
+from bandshare.results.comparisons.handicaps import OUTSIDE, OUTSIDE_KEYS
+from bandshare.results.comparisons.knowledge import broken_assumptions
 from bandshare.sweeps.plan import Plan, Setting
 
 

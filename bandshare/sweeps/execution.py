@@ -16,10 +16,11 @@ from bandshare.display.words import described
 from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
-from bandshare.results.comparison import Comparison
-from bandshare.results.confirmation import CONFIRMS
-from bandshare.results.criterion import JUDGED_BY
-from bandshare.results.sweep import (
+from bandshare.results.comparisons.comparison import Comparison
+from bandshare.results.comparisons.criterion import JUDGED_BY
+from bandshare.results.comparisons.tuned_values import TO_PASTE, TUNING, contenders_to_paste
+from bandshare.results.sweeps.confirmation import CONFIRMS
+from bandshare.results.sweeps.sweep import (
     CONFIRM,
     CONFIRMATION,
     DEFINITIONS,
@@ -31,8 +32,7 @@ from bandshare.results.sweep import (
     how_to_go_on,
     read_summary,
 )
-from bandshare.results.tuned_values import TO_PASTE, TUNING, contenders_to_paste
-from bandshare.results.ways import PLAYED, NotCompiledWarning, ways_of
+from bandshare.results.sweeps.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
 from bandshare.sweeps.confirmation import confirmation_plan

@@ -12,7 +12,7 @@ from bandshare.display.progress import progress_bar
 from bandshare.display.words import assignments, described
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.summary import Condition, Summarizer
-from bandshare.results.criterion import OBJECTIVE, OBJECTIVE_OF_MEANS
+from bandshare.results.comparisons.criterion import OBJECTIVE, OBJECTIVE_OF_MEANS
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.parameter_ranges import Range, range_of
 from bandshare.sweeps.parameter_search import FINAL_SEEDS, Search, Step, Values

@@ -16,16 +16,16 @@ from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike
 from bandshare.theory.arguments import BandsLike, NetworkLike, Question, Values, band_array
-from bandshare.theory.chain import Chain, Dynamics, Stability
-from bandshare.theory.counts import equilibrium_counts
 from bandshare.theory.fairness.judged_users import judged_users
-from bandshare.theory.nash import no_move_gains
+from bandshare.theory.games.chain import Chain, Dynamics, Stability
+from bandshare.theory.games.counts import equilibrium_counts
+from bandshare.theory.games.nash import no_move_gains
+from bandshare.theory.games.regrets import DELTA, Regret
+from bandshare.theory.judging.observer import MOST_REGRET_CELLS, Observer, Switching
+from bandshare.theory.judging.settling import settling_round as settling_round
+from bandshare.theory.judging.yardsticks import optimum_of, potential_of
 from bandshare.theory.objectives import SUM
-from bandshare.theory.observer import MOST_REGRET_CELLS, Observer, Switching
-from bandshare.theory.regrets import DELTA, Regret
-from bandshare.theory.settling import settling_round as settling_round
-from bandshare.theory.welfare import Optimum
-from bandshare.theory.yardsticks import optimum_of, potential_of
+from bandshare.theory.optimization.welfare import Optimum
 from bandshare_agents.rules.lastra import Lastra
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.block import Actions, Block

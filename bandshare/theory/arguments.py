@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike, open_scenario
+from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare.theory.objectives import OBJECTIVES, Objective
-from bandshare.theory.welfare import among
-from bandshare.theory.yardsticks import graph_game_of
+from bandshare.theory.optimization.welfare import among
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Actions
-from bandshare_channel.graph import Graph
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import suggestion

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bandshare_channel.block import Actions
-from bandshare_channel.graph import Graph
 from bandshare_channel.models import GRAPH_GAMES
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment
 
 CLIQUE_SEARCHES = 50

@@ -12,7 +12,7 @@ from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_protocol.errors import BandshareError, CodeError
-from bandshare_protocol.user_code.loading import Code, described, stage
+from bandshare_protocol.user_code.loading import Code, code_context, described
 
 KEPT_BITS = 36
 """Of a number that a model returns. The last ones may differ between processors, and would break ties."""
@@ -26,7 +26,7 @@ class Game:
         self.model: Model = self.ask(build)
         self.exact = isinstance(self.model, GraphGame) and code is None
         """Whether the model needs no checks and no rounding, and exact theory holds for it."""
-        self.radio = self.model if isinstance(self.model, RadioModel) and code is None else None
+        self.radio_model = self.model if isinstance(self.model, RadioModel) and code is None else None
         """The model, if it is a built-in radio model. Only those are known to take many rounds at once."""
         network = self.model.network
         self._usable: Floats | float | None = None
@@ -38,14 +38,14 @@ class Game:
         """`left` is each link's share of the round that announcements leave for data."""
         if self.exact:
             return self.model.expected(availability, actions)
-        if self.radio and left is not None:
-            return _shortened(self.radio.expected(availability, actions, left) * actions.on_air)
+        if self.radio_model and left is not None:
+            return _shortened(self.radio_model.expected(availability, actions, left) * actions.on_air)
         return self._numbers("expected", [self._as_told(availability)], actions)
 
     def expected_in_rounds(self, spectra: Floats, actions: Actions, left: Floats | None = None) -> Floats:
         """[round, user], from [round, band]."""
-        if self.radio:
-            return _shortened(self.radio.expected(spectra[:, None], actions, left) * actions.on_air)
+        if self.radio_model:
+            return _shortened(self.radio_model.expected(spectra[:, None], actions, left) * actions.on_air)
         return np.array([self.expected(spectrum, actions[at]) for at, spectrum in enumerate(spectra)])
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Any) -> Floats:
@@ -95,7 +95,7 @@ class Game:
         if self.code is None:
             return method(*arguments)
         try:
-            with stage.inside(self.code):
+            with code_context.inside(self.code):
                 return method(*arguments)
         except BandshareError:
             raise

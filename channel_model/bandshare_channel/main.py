@@ -4,14 +4,14 @@ import gc
 import os
 from time import monotonic
 
-from bandshare_channel.medium import Medium
+from bandshare_channel.medium.round import Medium
 from bandshare_channel.network import unpack_network
-from bandshare_channel.service import ChannelService
-from bandshare_protocol.runner import RoleProcess
-from bandshare_protocol.state import read_state
-from bandshare_protocol.topics import CHANNEL, Topics
+from bandshare_channel.role.service import ChannelService
+from bandshare_protocol.roles.runner import RoleProcess
+from bandshare_protocol.roles.state import read_state
 from bandshare_protocol.user_code.debuggers import forbid_debugging
 from bandshare_protocol.user_code.loading import load_given
+from bandshare_protocol.wire.topics import CHANNEL, Topics
 
 
 def main(process: RoleProcess) -> None:

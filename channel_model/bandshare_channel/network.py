@@ -11,20 +11,20 @@ from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, pack
 from bandshare_channel.block import SIGNALLING, Actions
 from bandshare_channel.draws import Rng, Streams, stream
 from bandshare_channel.game import Game
-from bandshare_channel.graph import Graph, JoinedGraph
-from bandshare_channel.local_primaries import LocalPrimaries
 from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_channel.models.model import Control, Model
-from bandshare_channel.primaries import Schedule
-from bandshare_channel.propagation import Gains, JoinedGains, from_db
-from bandshare_channel.tuning import Tuning
-from bandshare_protocol.bands import overlap
+from bandshare_channel.world.graph import Graph, JoinedGraph
+from bandshare_channel.world.local_primaries import LocalPrimaries
+from bandshare_channel.world.primaries import Schedule
+from bandshare_channel.world.propagation import Gains, JoinedGains, from_db
+from bandshare_channel.world.tuning import Tuning
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.mac import WITHOUT_DRAWS
-from bandshare_protocol.messages import ChannelOrders
-from bandshare_protocol.settings import Payoff, World
 from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import validate
+from bandshare_protocol.wire.messages import ChannelOrders
+from bandshare_protocol.world.bands import overlap
+from bandshare_protocol.world.mac import WITHOUT_DRAWS
+from bandshare_protocol.world.settings import Payoff, World
 
 _BY_USER = ("demand", "fixed", "periods", "off_plan")
 

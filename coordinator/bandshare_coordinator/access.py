@@ -7,8 +7,8 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bandshare_protocol.messages import Message
-from bandshare_protocol.topics import CHANNEL, Topics
+from bandshare_protocol.wire.messages import Message
+from bandshare_protocol.wire.topics import CHANNEL, Topics
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment

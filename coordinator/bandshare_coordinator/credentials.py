@@ -12,8 +12,8 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_protocol import credentials as private
 from bandshare_protocol.credentials import Credentials, seat_folder, set_seats_apart
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.messages import Login, Message
-from bandshare_protocol.topics import CHANNEL, Topics, new_run_id
+from bandshare_protocol.wire.messages import Login, Message
+from bandshare_protocol.wire.topics import CHANNEL, Topics, new_run_id
 
 PLAN = "plan.json"
 SERVICES = ("broker", "coordinator", CHANNEL, "agent")

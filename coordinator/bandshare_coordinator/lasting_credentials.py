@@ -11,7 +11,7 @@ from bandshare_coordinator.access import Access, Rights, rights_of_roles
 from bandshare_coordinator.credentials import SERVICES, CredentialPlan, access_of, holds_lasting, new_credentials
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.topics import Topics
+from bandshare_protocol.wire.topics import Topics
 
 
 def installed_plan(root: Path) -> CredentialPlan | None:

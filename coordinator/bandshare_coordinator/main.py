@@ -16,7 +16,7 @@ from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.credentials import Credentials
 from bandshare_protocol.errors import Failure, InputError, RunError
 from bandshare_protocol.links import LinkDown
-from bandshare_protocol.runner import RoleProcess, Runner, connect, new_client_id
+from bandshare_protocol.roles.runner import RoleProcess, Runner, connect, new_client_id
 
 
 def try_login(process: RoleProcess) -> None:

@@ -6,8 +6,8 @@ from bandshare_channel.network import pack_network
 from bandshare_coordinator.credentials import CredentialPlan
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.record import Record
-from bandshare_protocol.messages import PROTOCOL_VERSION, Answer, ChannelOrders, Join, Seat
-from bandshare_protocol.topics import CHANNEL
+from bandshare_protocol.wire.messages import PROTOCOL_VERSION, Answer, ChannelOrders, Join, Seat
+from bandshare_protocol.wire.topics import CHANNEL
 
 
 class Seats:

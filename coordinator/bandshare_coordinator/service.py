@@ -14,15 +14,16 @@ from pydantic import ValidationError
 from bandshare_agents.registry import EXTERNAL
 from bandshare_channel.arrays import unpack_arrays
 from bandshare_channel.block import Block
-from bandshare_channel.service import deliveries_in_a_round
+from bandshare_channel.role.service import deliveries_in_a_round
 from bandshare_coordinator.credentials import CredentialPlan
 from bandshare_coordinator.seats import Seats
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.recorder import Recorder
 from bandshare_protocol.errors import INTERRUPTED, Failure, FailureKind, RunError
-from bandshare_protocol.heartbeat import BEATS_IN_A_PATIENCE, Heartbeat, grace, listeners_grace
-from bandshare_protocol.limits import Assembly, in_parts
-from bandshare_protocol.messages import (
+from bandshare_protocol.roles.heartbeat import BEATS_IN_A_PATIENCE, Heartbeat, grace, listeners_grace
+from bandshare_protocol.roles.role import Publish, Role, Subscription, Tally
+from bandshare_protocol.wire.limits import Assembly, in_parts
+from bandshare_protocol.wire.messages import (
     MAX_CONTROL_MESSAGE_BYTES,
     MAX_NAMED_USERS,
     Batch,
@@ -32,8 +33,7 @@ from bandshare_protocol.messages import (
     Written,
     as_part,
 )
-from bandshare_protocol.role import Publish, Role, Subscription, Tally
-from bandshare_protocol.topics import CHANNEL, Topics, publish_bytes
+from bandshare_protocol.wire.topics import CHANNEL, Topics, publish_bytes
 
 STOP_BEAT_SECONDS = 0.5
 FAREWELL_SECONDS_AFTER_FAILURE = 1.0

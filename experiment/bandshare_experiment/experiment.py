@@ -11,11 +11,11 @@ from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import Bools, Floats, Ints
-from bandshare_channel.graph import MAX_EDGES, Graph
-from bandshare_channel.local_primaries import LocalPrimaries
-from bandshare_channel.medium import Medium
+from bandshare_channel.medium.round import Medium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.network import Network, Roster, control_tables
+from bandshare_channel.world.graph import MAX_EDGES, Graph
+from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
@@ -23,20 +23,20 @@ from bandshare_experiment.scenario.placement import build_graph, check_bands
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.tables import Group, Scenario
-from bandshare_protocol.bands import megahertz, overlapping_pair
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.seating import Place, Public
 from bandshare_protocol.seeds import derive_seed
-from bandshare_protocol.settings import Propagation, World
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import suggestion, validate
+from bandshare_protocol.wire.seating import Place, Public
+from bandshare_protocol.world.bands import megahertz, overlapping_pair
+from bandshare_protocol.world.settings import Propagation, World
 
 _UNASSIGNED = -1
 
 
 if TYPE_CHECKING:
-    from bandshare_experiment.inputs.recording import RecordedPrimaries
+    from bandshare_experiment.inputs.spectra.recording import RecordedPrimaries
 
 
 @dataclass(frozen=True)
@@ -263,7 +263,7 @@ def resolve_world(
     world, edges, primaries, by_user = scenario.world(), scenario.spectrum.edges, None, None
     spectrum: dict[str, object]
     if scenario.recording:
-        from bandshare_experiment.inputs.recording import read_primaries
+        from bandshare_experiment.inputs.spectra.recording import read_primaries
 
         primaries = read_primaries(scenario.recording, file.folder, edges)
         spectrum = {"availability": primaries.availability, "burst": primaries.burst}

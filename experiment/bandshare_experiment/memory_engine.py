@@ -17,13 +17,13 @@ import numpy as np
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.block import CELLS_IN_A_BLOCK, Block, Row, rounds_in_a_block
-from bandshare_channel.by_user import Choices
-from bandshare_channel.medium import PlayedRound
+from bandshare_channel.medium.by_user import Choices
+from bandshare_channel.medium.round import PlayedRound
 from bandshare_experiment.experiment import Experiment
-from bandshare_protocol.actions import Announcement, Choice
-from bandshare_protocol.recorded_values import Entry, Values
-from bandshare_protocol.settings import MAX_ROUNDS
-from bandshare_protocol.user_code.loading import UnrepeatableError, stage
+from bandshare_protocol.user_code.loading import UnrepeatableError, code_context
+from bandshare_protocol.wire.actions import Announcement, Choice
+from bandshare_protocol.wire.recorded_values import Entry, Values
+from bandshare_protocol.world.settings import MAX_ROUNDS
 
 YOUNG_OBJECTS_FOR_A_USER = 8
 """More than a round makes and drops for each user, so that only a rule's own garbage starts a collection."""
@@ -121,7 +121,7 @@ class MemoryEngine:
     @contextmanager
     def _among_rules(self) -> Iterator[None]:
         """Entering a user's code once for many rounds spares each station the cost."""
-        with _collector_waiting_for(self._young_objects), stage.inside(self._codes[0] if self._codes else None):
+        with _collector_waiting_for(self._young_objects), code_context.inside(self._codes[0] if self._codes else None):
             yield
 
     def _play(self, until: int, deadline: float) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from pydantic import Field, ValidationError
 
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.messages import Login, Message
+from bandshare_protocol.wire.messages import Login, Message
 
 FILE = "credentials.json"
 RULES = "rules"

@@ -3,14 +3,13 @@
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
 
 from bandshare_protocol.versions import RELEASE
+from tests import ROOT
 
-ROOT = Path(__file__).parents[2]
 CITATION = ROOT / "CITATION.cff"
 
 

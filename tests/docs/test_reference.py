@@ -1,11 +1,12 @@
 """The generated reference follows the code."""
 
 import runpy
-from pathlib import Path
 
 import pytest
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "write-reference"))
+from tests import ROOT
+
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "write-reference"))
 
 
 def test_the_pages_are_current():

@@ -11,7 +11,7 @@ from pydantic import Field
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED
-from bandshare_protocol.actions import Choice
+from bandshare_protocol.wire.actions import Choice
 
 
 class Cheater(Rule):

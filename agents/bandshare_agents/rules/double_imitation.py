@@ -14,7 +14,7 @@ from pydantic import Field
 
 from bandshare_agents.rules.imitation import Imitation, Result
 from bandshare_agents.tuning import Tuned
-from bandshare_protocol.actions import Announcement
+from bandshare_protocol.wire.actions import Announcement
 
 
 class DoubleImitation(Imitation):

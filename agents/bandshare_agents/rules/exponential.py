@@ -17,10 +17,10 @@ from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.softmax import draw_softmax
 from bandshare_agents.tuning import NOT_TUNED, Tuned
-from bandshare_protocol.actions import Announcement, Choice
 from bandshare_protocol.arithmetic import sum_in_order
-from bandshare_protocol.settings import explained
 from bandshare_protocol.validation import problem
+from bandshare_protocol.wire.actions import Announcement, Choice
+from bandshare_protocol.world.settings import explained
 
 LearningRate = Annotated[
     Annotated[float, Field(ge=0)] | Literal["proposition-1"], explained('Use a number from 0 up, or "proposition-1".')

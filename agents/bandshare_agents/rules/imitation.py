@@ -8,7 +8,7 @@ from pydantic import Field
 from bandshare_agents.rewards import GameScale, payoff_scale, seen_range
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED, Tuned
-from bandshare_protocol.actions import Announcement
+from bandshare_protocol.wire.actions import Announcement
 
 
 class Result(NamedTuple):

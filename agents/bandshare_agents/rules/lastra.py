@@ -11,8 +11,8 @@ from pydantic import BeforeValidator, Field
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_protocol.settings import Probability
 from bandshare_protocol.validation import Settings
+from bandshare_protocol.world.settings import Probability
 
 MOST_TOSSES = 512
 SCHEDULES = (

@@ -15,8 +15,8 @@ from pydantic import Field
 from bandshare_agents.indices import draw_best, kl_bound
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED, Tuned
-from bandshare_protocol.actions import MAX_VALUES
-from bandshare_protocol.settings import MAX_ROUNDS, Announcing
+from bandshare_protocol.wire.actions import MAX_VALUES
+from bandshare_protocol.world.settings import MAX_ROUNDS, Announcing
 
 NOBODY = -1
 REPORT, GIFT = 4, 5

@@ -10,7 +10,7 @@ A reconstruction: those papers were not at hand, so every constant is a paramete
 from collections.abc import Sequence
 
 from bandshare_agents.rules.imitation import Imitation, Result
-from bandshare_protocol.actions import Announcement
+from bandshare_protocol.wire.actions import Announcement
 
 
 class ProportionalImitation(Imitation):

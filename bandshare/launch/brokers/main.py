@@ -14,12 +14,12 @@ from bandshare.launch.brokers import LOOPBACK, Listener, RunningBroker, choose_b
 from bandshare.launch.brokers.exposure import check_listener
 from bandshare.launch.brokers.mosquitto import mosquitto
 from bandshare_protocol.errors import InputError, RunError
-from bandshare_protocol.heartbeat import Heartbeat, listeners_grace, no_beat_for
-from bandshare_protocol.messages import Beat
-from bandshare_protocol.options import RoleOptions, variable_for
-from bandshare_protocol.role import Publish, Role, Subscription
-from bandshare_protocol.runner import RoleProcess, Runner
-from bandshare_protocol.topics import Topics
+from bandshare_protocol.roles.heartbeat import Heartbeat, listeners_grace, no_beat_for
+from bandshare_protocol.roles.options import RoleOptions, variable_for
+from bandshare_protocol.roles.role import Publish, Role, Subscription
+from bandshare_protocol.roles.runner import RoleProcess, Runner
+from bandshare_protocol.wire.messages import Beat
+from bandshare_protocol.wire.topics import Topics
 
 LINGER_SECONDS = 0.3
 """After `end`, time for the broker to pass it on."""

@@ -19,11 +19,11 @@ from bandshare.launch.containers.description import COMMON, CREDENTIALS, IMAGE_U
 from bandshare.launch.roles import main_module
 from bandshare_protocol.credentials import Credentials
 from bandshare_protocol.errors import Failure, InputError, RunError
-from bandshare_protocol.messages import Answer, Message
-from bandshare_protocol.runner import RoleProcess
+from bandshare_protocol.roles.runner import RoleProcess
+from bandshare_protocol.wire.messages import Answer, Message
 
 if TYPE_CHECKING:
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
 _BRIEF = COMMON / "brief.json"
 PROJECT = Path("/project")
@@ -172,7 +172,7 @@ def play(role: str, process: RoleProcess, options: dict[str, Any], brief: Brief)
 
 def coordinate(process: RoleProcess, brief: Brief) -> "Run":
     """Records the run and sums it up. It returns last of all containers, so that it has the last word."""
-    from bandshare.results.completion import sum_up
+    from bandshare.results.runs.completion import sum_up
     from bandshare_coordinator.credentials import CredentialPlan
     from bandshare_experiment.store.record import Record
 

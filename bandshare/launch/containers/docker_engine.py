@@ -42,7 +42,7 @@ from bandshare_experiment.store.record import Record
 from bandshare_protocol.credentials import seat_folder
 from bandshare_protocol.errors import INTERRUPTED, Failure, InputError
 from bandshare_protocol.links.endpoint import Endpoint
-from bandshare_protocol.options import variable_for
+from bandshare_protocol.roles.options import variable_for
 from bandshare_protocol.versions import RELEASE
 
 COORDINATOR = "coordinator"

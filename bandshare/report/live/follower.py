@@ -12,7 +12,7 @@ from bandshare_protocol.errors import BandshareError, InputError
 if TYPE_CHECKING:
     from bandshare.report.history import History
     from bandshare.report.page import Page
-    from bandshare.results.run import Run
+    from bandshare.results.runs.run import Run
 
 # Named again here, since their modules load pydantic and numpy.
 _RECORD, _SUMMARY, _FIRST_FILE = "record.json", "summary.json", "scenario.toml"
@@ -65,7 +65,7 @@ class Follower:
 
     def _current(self) -> "Run | None":
         """With its record as it is now. It stays the same object for as long as it is the same run."""
-        from bandshare.results.run import Run
+        from bandshare.results.runs.run import Run
         from bandshare_experiment.store.record import Record
 
         folders = [file.parent for pattern in (_RECORD, f"*/{_RECORD}") for file in self.folder.glob(pattern)]
@@ -104,7 +104,7 @@ class Follower:
 
 def _has_ended(run: "Run") -> bool:
     """Or was killed. A summary that is on its way is waited for, rather than worked out twice."""
-    from bandshare.results.completion import is_going
+    from bandshare.results.runs.completion import is_going
 
     return (run.record.phase == "ended" and (run.folder / _SUMMARY).exists()) or not is_going(run)
 

@@ -6,7 +6,7 @@ from bandshare.display.charts import Axis, Chart
 from bandshare.reproduce import measures
 from bandshare.reproduce.study import Check, Claim, Interval, Study, guide, points, share_of
 from bandshare.reproduce.trials import Keys, Lab, Trial, graphical, variant
-from bandshare.theory.regrets import DELTA
+from bandshare.theory.games.regrets import DELTA
 from bandshare_channel.arrays import Floats
 
 RATES: dict[str, Keys] = {"printed": {"rule": variant("PrintedRate")}, "corrected": {"gamma": "proposition-1"}}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bandshare.theory.elimination import Factor, maximize, min_fill_order
 from bandshare.theory.objectives import Objective
-from bandshare.theory.welfare import CELLS_FOR_A_LINK, CELLS_FOR_A_USER, CELLS_TO_FILL, LARGEST_TABLE
+from bandshare.theory.optimization.elimination import Factor, maximize, min_fill_order
+from bandshare.theory.optimization.welfare import CELLS_FOR_A_LINK, CELLS_FOR_A_USER, CELLS_TO_FILL, LARGEST_TABLE
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.models.graph_game import GraphGame
 

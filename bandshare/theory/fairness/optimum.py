@@ -9,10 +9,10 @@ from bandshare.theory.fairness.annealing import Annealing
 from bandshare.theory.fairness.exact import by_elimination, in_one_cell
 from bandshare.theory.fairness.judged_users import greatest_payoffs, judged_users
 from bandshare.theory.fairness.plans import FewLinks, ManyLinks, OnAGraph, Plans
-from bandshare.theory.link_search import LinkSearch, Move
 from bandshare.theory.objectives import PROPORTIONAL, Objective
-from bandshare.theory.search import all_actions, few_enough, moves_of
-from bandshare.theory.welfare import FairOptimum, Optimum, among, best_welfare
+from bandshare.theory.optimization.link_search import LinkSearch, Move
+from bandshare.theory.optimization.search import all_actions, few_enough, moves_of
+from bandshare.theory.optimization.welfare import FairOptimum, Optimum, among, best_welfare
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.block import Actions
 from bandshare_channel.models.graph_game import GraphGame
@@ -20,7 +20,7 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 WORK = 1_000_000
-"""Of one stage of annealing, as `plans` counts it. Each further step of effort starts afresh."""
+"""Of one code_context of annealing, as `plans` counts it. Each further step of effort starts afresh."""
 FEW_LINKS = 30
 ROUGH_STARTS = 10
 """Among few links, so many times as many attempts as for the sum."""
@@ -60,8 +60,8 @@ class _Search:
             return self._result(self._best_of(all_actions(self.start, moves)), exact=True)
         if graph_game:
             found = self._on_a_graph(graph_game, moves)
-        elif self.game.radio:
-            found = self._on_links(self.game.radio, moves)
+        elif self.game.radio_model:
+            found = self._on_links(self.game.radio_model, moves)
         else:
             found = self._annealed(Plans(self.game, self.availability, moves), [self.start])
         return self._result(found, exact=False)
@@ -69,7 +69,7 @@ class _Search:
     def _moves(self, user: int) -> list[Move]:
         """A link that is judged gets nothing while silent, which no plan can make up for."""
         moves = moves_of(self.game, user)
-        if self.game.radio and self.judged[user]:
+        if self.game.radio_model and self.judged[user]:
             return [move for move in moves if not move[1]["silent"]] or moves
         return moves
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bandshare.theory.link_search import Move, bands_and_powers
+from bandshare.theory.optimization.link_search import Move, bands_and_powers
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Actions
 from bandshare_channel.game import Game
@@ -77,25 +77,25 @@ class FewLinks(Plans):
         self.count = int(np.clip(64 // max(map(len, moves.values())), 2, MOST_PLANS))
 
     def _work_of_a_plan(self) -> float:
-        assert self.game.radio
-        return self.users + len(self.game.radio.victims) / 10
+        assert self.game.radio_model
+        return self.users + len(self.game.radio_model.victims) / 10
 
 
 class ManyLinks(Plans):
     """A radio model tries a move among the links nearby, so payoffs drift a little from the true ones."""
 
     def around(self, user: int) -> Ints:
-        assert self.game.radio
-        return self.game.radio.surroundings(user)
+        assert self.game.radio_model
+        return self.game.radio_model.surroundings(user)
 
     def work_of_a_visit(self, user: int) -> float:
-        assert self.game.radio
-        return 5 * WORK_OF_A_VISIT + len(self.moves[user]) * self.game.radio.cost_of_changes(user) / 20
+        assert self.game.radio_model
+        return 5 * WORK_OF_A_VISIT + len(self.moves[user]) * self.game.radio_model.cost_of_changes(user) / 20
 
     def tried(self, user: int) -> Floats:
-        assert self.game.radio
+        assert self.game.radio_model
         moves = bands_and_powers(self.moves[user])
-        around, changes = self.game.radio.changes(self.availability, self.actions[0], user, *moves)
+        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, *moves)
         return np.asarray(np.maximum(self.payoffs[0, around] + changes, 0)[None])
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bandshare.theory.as_played import Spectra
 from bandshare.theory.fairness.judged_users import judged_users
+from bandshare.theory.judging.as_played import Spectra
+from bandshare.theory.judging.observer import Observer
+from bandshare.theory.judging.repeats import Repeats
 from bandshare.theory.objectives import Objective
-from bandshare.theory.observer import Observer
-from bandshare.theory.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 

@@ -11,8 +11,8 @@ import numpy as np
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng
-from bandshare_channel.graph import Graph
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.world.graph import Graph
 
 
 class AntiCoordination(GraphGame):

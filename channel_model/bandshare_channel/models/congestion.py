@@ -14,10 +14,10 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_binomial, each_stream
 from bandshare_channel.models.graph_game import GraphGame
-from bandshare_channel.slots.contest import Contest
-from bandshare_channel.slots.senders import DrawnSlots, Transmissions, draws_from
-from bandshare_protocol.mac import WITHOUT_DRAWS, slot_share
-from bandshare_protocol.settings import Mac
+from bandshare_channel.models.slots.contest import Contest
+from bandshare_channel.models.slots.senders import DrawnSlots, Transmissions, draws_from
+from bandshare_protocol.world.mac import WITHOUT_DRAWS, slot_share
+from bandshare_protocol.world.settings import Mac
 
 SMALLEST_ROUNDED = 1e-7
 

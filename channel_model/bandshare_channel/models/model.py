@@ -9,13 +9,13 @@ from pydantic import ConfigDict
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.block import Actions
-from bandshare_protocol.seating import OverPeriod
 from bandshare_protocol.validation import Settings
+from bandshare_protocol.wire.seating import OverPeriod
 
 if TYPE_CHECKING:
     from bandshare_channel.draws import Rng
+    from bandshare_channel.models.slots.senders import DrawnSlots
     from bandshare_channel.network import Network
-    from bandshare_channel.slots.senders import DrawnSlots
 
 Method = TypeVar("Method", bound=Callable[..., Numbers])
 

@@ -10,10 +10,10 @@ from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, items_of
 from bandshare_channel.block import Actions
 from bandshare_channel.draws import NOBODY, Rng
 from bandshare_channel.models.model import Control, Model, outcome
-from bandshare_channel.propagation import from_db, rounded
-from bandshare_channel.slots.radio import FEWEST_SLOTS, RadioSlots
-from bandshare_channel.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
-from bandshare_channel.tuning import Tuning
+from bandshare_channel.models.slots.radio import FEWEST_SLOTS, RadioSlots
+from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
+from bandshare_channel.world.propagation import from_db, rounded
+from bandshare_channel.world.tuning import Tuning
 
 NO_SIGNAL_DBM = -200.0
 ROUNDING_ERROR, SAMPLE_ERROR = 1e-6, 0.01
@@ -219,7 +219,7 @@ class RadioModel(Model):
 
     def disturbances(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
         """Who hurts whom: the victims, the sources and the burdens of the pairs in which one disturbs the other."""
-        pairs, power = self.other_pairs[1], self.radios(actions)[0][1]
+        pairs, power = self.other_pairs[1], self.emissions(actions)[0][1]
         victims, sources = self.victims[pairs], self.sources[pairs]
         burdens = self.burden(pairs, actions.band[victims], power[victims], actions.band[sources], power[sources])
         felt = (burdens >= self.disturbing) & (power[victims] > 0)
@@ -245,7 +245,7 @@ class RadioModel(Model):
         pairs, counts = self._near_pairs[0], np.zeros((self.bands, self.users), np.int64)
         victims, sources, bands = self.victims[pairs], self.sources[pairs], np.arange(self.bands)[:, None]
         mine = from_db(actions.controls["power_dbm"])[victims]
-        for band, power in self.radios(actions):
+        for band, power in self.emissions(actions):
             felt = self.burden(pairs, bands, mine, band[sources], power[sources]) >= self.disturbing
             counts += np.bincount((bands * self.users + victims)[felt], minlength=counts.size).reshape(counts.shape)
         return counts.T
@@ -253,12 +253,12 @@ class RadioModel(Model):
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether another link disturbed the user on its band. One who is silent or blocked collides with nobody."""
-        collided, mine = np.zeros(actions.band.size, np.bool_), self.radios(actions)[0][1].ravel()
+        collided, mine = np.zeros(actions.band.size, np.bool_), self.emissions(actions)[0][1].ravel()
         for tier in self._tiers_of_near_pairs:
             cells = np.flatnonzero(~collided & (mine > 0))
             whose, pairs, theirs = self.sources_of(cells, tier)
             victims = cells[whose]
-            for band, power in self.radios(actions):
+            for band, power in self.emissions(actions):
                 burdens = self.burden(
                     pairs, actions.band.take(victims), mine[victims], band.take(theirs), power.take(theirs)
                 )
@@ -313,14 +313,14 @@ class RadioModel(Model):
     def coupling_of_transmitters(self) -> Any:
         return self.gains.coupling(self.loudest / self.least_noise, at_transmitter=True)
 
-    def radios(self, actions: Actions) -> list[tuple[Ints, Floats]]:
+    def emissions(self, actions: Actions) -> list[tuple[Ints, Floats]]:
         """Every user's band and power, and the same for a second band if anybody has one."""
         power, second = self.power_of(actions), actions.second_band
         first = actions.band, power if actions.blocked is None else power * ~actions.blocked
         return [first] if second is None else [first, (second, power * (second >= 0))]
 
     def drawn_for(self, actions: Actions) -> list[Ints]:
-        """For each of `radios`, whose fading it draws. A run in which nobody has a second band draws none for it."""
+        """For each of `emissions`, whose fading it draws. A run in which nobody has a second band draws none for it."""
         if actions.second_band is None:
             return [self.everyone]
         in_use = actions.second_band.reshape(self.graph.runs, -1).max(axis=1) >= 0
@@ -328,7 +328,7 @@ class RadioModel(Model):
 
     def emitted(self, actions: Actions) -> Floats:
         """[user, span]: the power that each user puts into each of the tuning's spans, of which the bands are first."""
-        spans = ((self.tuning.span(self.everyone, band), power) for band, power in self.radios(actions))
+        spans = ((self.tuning.span(self.everyone, band), power) for band, power in self.emissions(actions))
         return np.asarray(sum(self.overlap.T[span] * power[..., None] for span, power in spans))
 
     def interference(self, actions: Actions) -> Floats:

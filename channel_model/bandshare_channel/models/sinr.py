@@ -16,8 +16,8 @@ from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.mean_rates import HIGHEST_PEAK, nats_over_alarms, nats_over_fades
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.propagation import from_db, rounded
-from bandshare_channel.slots.senders import Draws, Slots, Transmissions
+from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
+from bandshare_channel.world.propagation import from_db, rounded
 
 STEADY = 0.01
 """Interference under this share of the noise is too weak for its fading to matter, and counts by its mean."""
@@ -92,7 +92,7 @@ class Sinr(RadioModel):
     def at_once(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         if self.varies and actions.band.ndim > 1:  # one round's arrays are large already
             return np.array([self.at_once(spectrum[0], actions[at], rng) for at, spectrum in enumerate(availability)])
-        emitted, radios, total = self.emitted(actions), self.radios(actions), np.zeros(actions.band.shape)
+        emitted, radios, total = self.emitted(actions), self.emissions(actions), np.zeros(actions.band.shape)
         by_user = emitted.swapaxes(0, -2)
         heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
         for index, (band, power) in enumerate(radios):

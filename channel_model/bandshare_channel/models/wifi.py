@@ -20,8 +20,8 @@ from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.propagation import from_db, rounded
-from bandshare_channel.slots.senders import Draws, Slots, Transmissions
+from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
+from bandshare_channel.world.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
 
 RATES = np.array([6, 9, 12, 18, 24, 36, 48, 54])
@@ -184,7 +184,7 @@ class Wifi(RadioModel):
             source = np.searchsorted(users, self.sources[pair])
             inside = users.take(source, mode="clip") == self.sources[pair]
             victim, source, pair = victim[inside], source[inside], pair[inside]
-        (band, power), *second = ((band[..., users], power[..., users]) for band, power in self.radios(actions))
+        (band, power), *second = ((band[..., users], power[..., users]) for band, power in self.emissions(actions))
         if second:
             victim = np.concatenate([victim + shift * len(users) for shift in (0, 0, 1, 1)])
             source = np.concatenate([source + shift * len(users) for shift in (0, 1, 0, 1)])

@@ -8,16 +8,16 @@ from bandshare_agents.arms import SILENT
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_experiment.inputs.graph_file import GraphFile
+from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import POWER_UNITS
-from bandshare_experiment.inputs.text import fault
-from bandshare_experiment.inputs.unread_columns import ignore_line
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.inputs.topologies.unread_columns import ignore_line
 from bandshare_experiment.scenario.fixed_columns import band_keys, read_controls
 from bandshare_experiment.scenario.fixed_users import band_of_group
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Group, Scenario
 from bandshare_experiment.store.migrations import FORMER_RULES
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.settings import World
 
 
 def refuse_conflicts(

@@ -8,15 +8,15 @@ from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.models import BUILT_IN
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_experiment.inputs.frequencies import read_centres, read_widths
-from bandshare_experiment.inputs.graph_file import GraphFile
-from bandshare_experiment.inputs.links import read_powers
-from bandshare_experiment.inputs.table import NO_VALUE
-from bandshare_experiment.inputs.text import fault, faults
+from bandshare_experiment.inputs.files.table import NO_VALUE
+from bandshare_experiment.inputs.files.text import fault, faults
+from bandshare_experiment.inputs.topologies.frequencies import read_centres, read_widths
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.inputs.topologies.links import read_powers
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
 from bandshare_experiment.scenario.rules import GroupRule
-from bandshare_protocol.bands import WIFI_CHANNELS, WIFI_WIDTH
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.bands import WIFI_CHANNELS, WIFI_WIDTH
+from bandshare_protocol.world.settings import World
 
 
 def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[str, Floats], Floats]:

@@ -13,7 +13,7 @@ from bandshare_channel.network import Network
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.settings import World
 
 FixedUsers = Mapping[str, Any]
 """Arrays by user: `band` or −1, `left_out`, and OFF_PLAN and the controls that a file gave, or NaN. Also UNHEARD."""

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandshare_channel.graph import Graph, edges_within, lattice, random_graph, with_receivers
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.propagation import MAX_LINKS, reach
+from bandshare_channel.world.graph import Graph, edges_within, lattice, random_graph, with_receivers
+from bandshare_channel.world.propagation import MAX_LINKS, reach
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Scenario
-from bandshare_protocol.bands import megahertz
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.bands import megahertz
+from bandshare_protocol.world.settings import World
 
 DEFAULT_SIDE = 10.0
 DEFAULT_RADIUS = 1.2

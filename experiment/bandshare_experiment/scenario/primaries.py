@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.graph import Graph
-from bandshare_channel.local_primaries import LocalPrimaries
-from bandshare_protocol.bands import overlap
+from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.settings import MAX_BANDS, Probability, Spectrum, World
 from bandshare_protocol.validation import Settings, problem
+from bandshare_protocol.world.bands import overlap
+from bandshare_protocol.world.settings import MAX_BANDS, Probability, Spectrum, World
 
 MAX_CELLS = 20_000_000
 """Of users times bands, and of covers."""
@@ -51,7 +51,7 @@ class UserAvailability:
     """What spectrum.by_user gives. The best-off user's availability on each band counts as everyone's primaries."""
 
     def __init__(self, spectrum: Spectrum, folder: Path) -> None:
-        from bandshare_experiment.inputs.availability_table import AvailabilityTable
+        from bandshare_experiment.inputs.spectra.availability_table import AvailabilityTable
 
         given = spectrum.by_user
         self._file = AvailabilityTable(folder / given, spectrum.by_user_shares) if isinstance(given, str) else None
@@ -109,7 +109,7 @@ def primary_place(primary: Primary, graph: Graph) -> Floats:
     """Like the users' positions."""
     if graph.middle is None:
         return np.array([primary.x, primary.y])
-    from bandshare_experiment.inputs.graph_file import in_space, on_a_map
+    from bandshare_experiment.inputs.topologies.graph_file import in_space, on_a_map
 
     return on_a_map(in_space(np.array([primary.latitude]), np.array([primary.longitude])), graph.middle).ravel()
 

@@ -22,14 +22,14 @@ from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
 from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.messages import Outcome
-from bandshare_protocol.seating import OverPeriod
-from bandshare_protocol.settings import Announcing, Payoff
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.declared import find_bundle
-from bandshare_protocol.user_code.loading import Code, FileCode, load, stage
+from bandshare_protocol.user_code.loading import Code, FileCode, code_context, load
 from bandshare_protocol.validation import suggestion, validate
+from bandshare_protocol.wire.messages import Outcome
+from bandshare_protocol.wire.seating import OverPeriod
+from bandshare_protocol.world.settings import Announcing, Payoff
 
 MAX_CONTROL_VALUES = 64
 RESERVED_FIELDS = {*COLUMNS, *Outcome.__annotations__, *PUBLIC_FACTS, "user", "name"}
@@ -88,7 +88,7 @@ class GroupRule:
         if code is self.code and not _can_change(self.parameters):
             return self.rule_class, self.parameters, code
         rule_class = self.rule_class if code is self.code else rule_in(code, self.name)
-        with stage.inside(code):
+        with code_context.inside(code):
             return rule_class, rule_class.Parameters.model_validate(from_json(to_json(self.table))), code
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -108,7 +108,7 @@ def _can_change(parameters: Rule.Parameters) -> bool:
 
 def _found_again(fields: dict[str, Any]) -> GroupRule:
     rule = rule_in(fields["code"], fields["name"])
-    with stage.inside(fields["code"]):
+    with code_context.inside(fields["code"]):
         return GroupRule(rule, rule.Parameters.model_validate(fields["table"]), **fields)
 
 
@@ -154,7 +154,7 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     for name in payoff.parameters.keys() - model.Parameters.model_fields:
         cure = suggestion(name, dict.fromkeys([*Payoff.model_fields, *model.Parameters.model_fields]))
         raise InputError(f"{file.source}: payoff.{name}: unknown key. {cure}")
-    with stage.inside(code):
+    with code_context.inside(code):
         table = model_parameters(model, payoff, file.source).model_dump(mode="json", exclude_none=True)
     return payoff.model_copy(update=table), code
 
@@ -199,7 +199,7 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
     needs += offer.needs_of(found.rule_class, group.rule, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
-    with stage.inside(found.code):
+    with code_context.inside(found.code):
         checked = _checked(file, found, group, key)
     outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
     rule = replace(

@@ -1,4 +1,4 @@
-"""The scenario file's tables. The world's own are in bandshare_protocol.settings."""
+"""The scenario file's tables. The world's own are in bandshare_protocol.world.settings."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
-from bandshare_protocol.settings import MAX_USERS, Announcing, Round, World, explained
 from bandshare_protocol.validation import Settings, problem
+from bandshare_protocol.world.settings import MAX_USERS, Announcing, Round, World, explained
 
 _OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual")
 _KEYS_OF_KIND = {

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
-from bandshare_channel.graph import Graph
-from bandshare_experiment.inputs.gain_table import GainTable
-from bandshare_experiment.inputs.graph_file import GraphFile
-from bandshare_experiment.inputs.links import check_all_is_read, read_receivers
+from bandshare_channel.world.graph import Graph
+from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS
-from bandshare_experiment.inputs.text import fault
-from bandshare_experiment.inputs.topology import read_graph_file
+from bandshare_experiment.inputs.topologies.gain_table import GainTable
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.inputs.topologies.links import check_all_is_read, read_receivers
+from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.column_conflicts import refuse_conflicts
 from bandshare_experiment.scenario.fixed_columns import check_widths, read_columns, refuse_idle_columns
 from bandshare_experiment.scenario.fixed_users import UNHEARD
@@ -20,7 +20,7 @@ from bandshare_experiment.scenario.placement import check_size, hearing_radius, 
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Group, Scenario, Topology
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.settings import World
+from bandshare_protocol.world.settings import World
 
 AssignGroups = Callable[[list[Group], Graph, Floats | None], Ints]
 """Gives each user its group, from the groups, the graph and the bands that the file gives."""

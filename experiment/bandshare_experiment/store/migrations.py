@@ -6,9 +6,9 @@ from typing import Any
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 from bandshare_experiment.scenario.tables import Scenario
-from bandshare_protocol.bands import overlapping_pair
-from bandshare_protocol.mac import WITHOUT_DRAWS
 from bandshare_protocol.user_code import split_file_name
+from bandshare_protocol.world.bands import overlapping_pair
+from bandshare_protocol.world.mac import WITHOUT_DRAWS
 
 PHYSICS = 2
 """Rises whenever a scenario's rounds or welfare may come out differently. A folder that has no number counts as 1."""

@@ -18,7 +18,7 @@ from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.saved_scenario import save_scenario
 from bandshare_experiment.store.traffic import Traffic
 from bandshare_experiment.store.values import values_table
-from bandshare_protocol.recorded_values import Entry
+from bandshare_protocol.wire.recorded_values import Entry
 
 TOPOLOGY = "topology.graphml"
 LINKS = "links.npz"
@@ -33,7 +33,7 @@ def begin_run(experiment: Experiment, folder: Path, engine: str) -> Record:
     """Fill a new folder with all that is known before the first round."""
     save_scenario(experiment, folder)
     if not experiment.graph.complete:
-        from bandshare_experiment.inputs.graphml import write_graphml
+        from bandshare_experiment.inputs.topologies.graphml import write_graphml
 
         with replacing(folder / TOPOLOGY) as draft:
             write_graphml(experiment.graph, draft)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Ints, Numbers
 from bandshare_channel.block import Block
-from bandshare_channel.graph import Graph
-from bandshare_protocol.topics import RUN_ID_LENGTH, Topics, publish_bytes
+from bandshare_channel.world.graph import Graph
+from bandshare_protocol.wire.topics import RUN_ID_LENGTH, Topics, publish_bytes
 
 Counts = dict[str, Numbers]
 """Columns of messages.parquet, each as [round, user]."""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bandshare_experiment.store import parts
-from bandshare_protocol.recorded_values import Entry
+from bandshare_protocol.wire.recorded_values import Entry
 
 SCHEMA = pa.schema(
     [

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Protocol
 
 from bandshare_protocol.errors import RunError
-from bandshare_protocol.limits import Limits
 from bandshare_protocol.links.endpoint import Endpoint
-from bandshare_protocol.role import Publish, Subscription
-from bandshare_protocol.topics import publish_bytes
+from bandshare_protocol.roles.role import Publish, Subscription
+from bandshare_protocol.wire.limits import Limits
+from bandshare_protocol.wire.topics import publish_bytes
 
 ANSWER_SECONDS = 10.0
 """How long a broker may take to accept a connection, a subscription or data."""

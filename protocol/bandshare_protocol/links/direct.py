@@ -20,7 +20,6 @@ from typing import TypeVar
 import mqtt5
 from mqtt5 import PublishPacket, QoS
 
-from bandshare_protocol.limits import Limits
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
@@ -34,8 +33,9 @@ from bandshare_protocol.links import (
     refusal,
 )
 from bandshare_protocol.links.endpoint import Endpoint
-from bandshare_protocol.messages import Login
-from bandshare_protocol.role import Publish, Subscription
+from bandshare_protocol.roles.role import Publish, Subscription
+from bandshare_protocol.wire.limits import Limits
+from bandshare_protocol.wire.messages import Login
 
 LONGEST_WAIT = 0.5
 """The socket's own timeout. A shorter wait costs a call to select."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.messages import Login
+from bandshare_protocol.wire.messages import Login
 
 DEFAULT_URL = "mqtt://127.0.0.1:1883"
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}

@@ -19,7 +19,6 @@ from typing import Any
 
 import aiomqtt
 
-from bandshare_protocol.limits import Limits
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
@@ -34,8 +33,9 @@ from bandshare_protocol.links import (
 from bandshare_protocol.links.diagnosis import diagnose
 from bandshare_protocol.links.endpoint import Endpoint
 from bandshare_protocol.links.tls import client_context
-from bandshare_protocol.messages import Login
-from bandshare_protocol.role import Publish, Subscription
+from bandshare_protocol.roles.role import Publish, Subscription
+from bandshare_protocol.wire.limits import Limits
+from bandshare_protocol.wire.messages import Login
 
 PING_SECONDS = 0.02
 SHORT_KEEP_ALIVE = 10

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
 
-from bandshare_protocol.user_code.loading import stage
+from bandshare_protocol.user_code.loading import code_context
 
 _on_start: ContextVar[Callable[[], None] | None] = ContextVar("on_start", default=None)
 
@@ -22,7 +22,7 @@ def forbid_debugging() -> None:
 
 
 def _refuse() -> None:
-    stage.refuse(
+    code_context.refuse(
         "The code reached a breakpoint in a process that has no terminal. To debug it there, use `bandshare run` with "
         "--on memory and the same seed, which plays the same rounds."
     )

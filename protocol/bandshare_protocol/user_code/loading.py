@@ -64,7 +64,7 @@ class Code:
         if self._state is None:
             from bandshare_protocol.user_code.sharing.shared_state import SharedState  # an agent needs none
 
-            with stage.lock:
+            with code_context.lock:
                 self._state = self._state or SharedState(self.modules, self._sources())
         return self._state
 
@@ -77,7 +77,7 @@ class Code:
 
     def for_one_of(self, users: int) -> Self:
         """The code for one user in one run. It is a new import, if the code writes what they would share."""
-        if stage.is_examining or not self.state.written:
+        if code_context.is_examining or not self.state.written:
             return self
         if users * self.state.size > MOST_BYTES_IN_IMPORTS:
             raise InputError(
@@ -95,8 +95,8 @@ class Code:
 
     def check_unchanged(self) -> None:
         """For a process in which several users or runs share this code."""
-        with stage.lock:
-            changed = [] if stage.is_examining else self.state.leaks()
+        with code_context.lock:
+            changed = [] if code_context.is_examining else self.state.leaks()
         if changed:
             raise UnrepeatableError(
                 f"{self.name} changed the {' and the '.join(map(str, changed))}, which users and seeds would share "
@@ -215,7 +215,7 @@ class FileCode(Code):
         try:
             if not self.original:
                 self._program = compile(self.bundle.contents[self.bundle.layout.entry], self.place.entry, "exec")
-            with stage.inside(self, may_draw=True), generators.seeded(self._with_numpy):
+            with code_context.inside(self, may_draw=True), generators.seeded(self._with_numpy):
                 exec(self._program, vars(module))
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.bundle.origin} does not load:\n{described(error, self)}") from error
@@ -232,7 +232,7 @@ def _modules_under(tops: Sequence[str]) -> dict[str, ModuleType]:
     return {name: module for name, module in list(sys.modules.items()) if name.partition(".")[0] in tops}
 
 
-class _Stage:
+class _CodeContext:
     """Whose code this process is inside."""
 
     def __init__(self) -> None:
@@ -310,7 +310,7 @@ def _drew_from(module: str, code: Code) -> str:
     )
 
 
-stage = _Stage()
+code_context = _CodeContext()
 _loaded: dict[str, FileCode] = {}
 _extensions: dict[tuple[str, str], ModuleType] = {}
 """Compiled helpers, which all imports share, since many cannot be loaded twice in one process."""

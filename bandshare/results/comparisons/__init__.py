@@ -1,0 +1,1 @@
+"""The result of a comparison, and what may be claimed from it."""

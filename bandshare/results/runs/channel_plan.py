@@ -1,0 +1,113 @@
+"""A run's allocation as a channel plan: a row for each user, which can be read again as a topology."""
+
+import csv
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bandshare.theory.games.nash import TIE
+from bandshare.theory.judging.yardsticks import yardsticks
+from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
+from bandshare_channel.arrays import OFF_AIR, Floats
+from bandshare_channel.block import Actions
+from bandshare_experiment.store.files import replacing
+from bandshare_protocol.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bandshare.results.runs.run import Run
+
+ALLOCATIONS = ("last", "best")
+_NOT_PLAIN_TEXT = re.compile(r"[=+\-@']|0\d|\d{16}|[\d.]+e[-+]?\d+$|\d+([-/:.,]\d+)+$", re.IGNORECASE)
+"""What a spreadsheet would take for a formula or a date, or would alter as a number."""
+
+
+def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    if which not in ALLOCATIONS:
+        raise InputError(f"There is no plan {which!r:.40}. Use {' or '.join(ALLOCATIONS)}.")
+    network, graph = run.network, run.topology
+    if which == "best" and run.old_model:
+        raise InputError(
+            f"{run.folder}: the best plan needs the model that played the run. {run.old_model} Play it anew."
+        )
+    actions, expected = _last(run) if which == "last" else _best(run)
+    columns: dict[str, Any] = {"name": [graph.name(user) for user in range(graph.size)]}
+    unit = "_m" * bool(run.world.propagation)
+    for prefix, places in (("", graph.positions), ("rx_", graph.receivers)):
+        if places is not None:
+            columns |= {f"{prefix}x{unit}": places[:, 0], f"{prefix}y{unit}": places[:, 1]}
+    columns["band"] = actions.band
+    if channels := run.world.spectrum.channels:
+        columns["channel"] = np.take(channels, actions.band)
+        if network.off_plan is not None:
+            columns["channel"] = np.where(np.isnan(network.off_plan), columns["channel"], network.off_plan).astype(int)
+    elif edges := run.world.spectrum.edges:
+        columns["low_hz"], columns["high_hz"] = np.array(edges)[actions.band].T
+    if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
+        columns["second_band"] = pd.Series(actions.second_band, dtype="Int16").mask(actions.second_band == OFF_AIR)
+    columns |= actions.controls
+    columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
+    if network.fixed is not None:
+        columns["fixed"] = (~network.counted).astype(int)
+    return pd.DataFrame(columns)[actions.on_air]
+
+
+def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
+    """A name that a spreadsheet would not keep as text gets an apostrophe before it, which the reader takes off."""
+    names = ["'" * bool(_NOT_PLAIN_TEXT.match(name)) + name for name in plan["name"]]
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    with replacing(path) as draft:
+        plan.assign(name=names).to_csv(draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
+    return path
+
+
+def _last(run: "Run") -> tuple[Actions, Floats]:
+    network, last = run.network, None
+    if not network.schedule.known:
+        raise InputError(f"{run.folder}: a plan needs spectrum.availability, which this run lacks. Use run.rounds.")
+    for block in run.blocks():
+        last = block if block.rounds else last
+    if last is None or not (last.actions()[-1].on_air & network.counted).any():
+        raise InputError(
+            f"{run.folder} has no plan, since none of your users was on the air at its end. Use another run."
+        )
+    actions = last.actions([*network.controls])[-1]
+    if network.own_model:
+        return actions, last.expected[-1]
+    if run.old_model:
+        return actions, np.full(network.graph.size, np.nan)
+    return actions, network.game.expected(_availability(run), actions)
+
+
+def _best(run: "Run") -> tuple[Actions, Floats]:
+    """The search's answer for the last round's mean availability, or a round of the run that beat it there."""
+    network, (last, _), availability = run.network, _last(run), _availability(run)
+    objective = OBJECTIVES[run.scenario.objective]
+    if not (found := yardsticks(network, availability, last.on_air, objective)):
+        why = "only the model's own code can find the best plan, and opening a folder does not run it"
+        raise InputError(f"{run.folder}: {why}. Save the last plan, or ask the result of bandshare.run().")
+    best = Actions(np.asarray(found.optimum.bands), None, found.optimum.controls)
+    most = found.optimum.value + TIE * abs(found.optimum.value)
+    if run.summary.get("optimum") is not None and run.summary["optimum"] > most and not run.world.has_bursts:
+        values = run.metrics["welfare" if objective is SUM else "objective_value"].to_numpy()
+        for block in run.blocks():
+            actions, own = block.actions([*network.controls]), values[block.first : block.end]
+            alike = (actions.on_air == last.on_air).all(axis=1)
+            alike &= (network.schedule.availability(block.first, block.rounds) == availability).all(axis=1)
+            if actions.second_band is not None:
+                alike &= (actions.second_band == OFF_AIR).all(axis=1)
+            if alike.any() and own[alike].max() > most:
+                best, most = actions[np.where(alike, own, -np.inf).argmax()], own[alike].max()
+    if objective is not SUM and most == 0:
+        raise InputError(f"{run.folder} has no best plan. {NOTHING_FOR_SOMEBODY}")
+    return best, network.game.expected(availability, best)
+
+
+def _availability(run: "Run") -> Floats:
+    return np.asarray(run.network.schedule.availability(run.summary["rounds"] - 1, 1)[0])

@@ -1,0 +1,1 @@
+"""Equilibria, regret and LASTra's Markov chain."""

@@ -1,0 +1,71 @@
+"""Whether any user would gain by moving alone."""
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.block import Actions
+from bandshare_channel.game import Game
+from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.radio_model import RadioModel
+
+TIE = 1e-9
+"""Under a model with no exact theory, a gain of this share of a payoff is rounding."""
+CLEAR_GAIN = 1e-5
+"""A radio model rounds to 24 bits, and two ways to work out one payoff may differ in the last of them."""
+WORST_OFF = 2
+"""So many users are asked first. In most rounds one of them would move."""
+
+
+def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:
+    return np.less_equal(best_alternatives, payoffs if exact else payoffs + TIE * np.abs(payoffs))
+
+
+def ties_exactly(game: Game) -> bool:
+    return game.exact and isinstance(game.model, GraphGame) and game.model.keeps_form
+
+
+def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
+    """Whether no user gains by moving alone. `payoffs` are those that the users expect."""
+    common = game.common(availability)
+    can_be_asked = common is not None and (game.code is None or game.model.network.fixed is None)
+    if can_be_asked and (gains := game.ask(game.model.anybody_gains, common, actions, payoffs)) is not None:
+        return not gains
+    return no_move_gains(game, availability, actions, payoffs)
+
+
+def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
+    """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
+    best = game.alternatives(availability, actions).max(axis=1)
+    return bool(is_content(payoffs, best, ties_exactly(game))[actions.on_air & game.model.network.counted].all())
+
+
+def nash_rounds(game: Game, spectra: Floats, actions: Actions, payoffs: Floats) -> Bools:
+    """`is_nash` for each round. One move that gains decides it, so the likeliest is tried in all rounds at once."""
+    undecided = np.arange(len(spectra))
+    if model := game.radio_model:
+        shares = payoffs / np.maximum(model.max_throughput(), 1e-30)
+        worst_first = np.where(actions.on_air & model.network.counted, shares, np.inf).argsort(axis=1)
+        for users in (worst_first[:, :WORST_OFF], worst_first[:, WORST_OFF:]):
+            if len(undecided) and users.size:
+                left = spectra[undecided], actions[undecided], payoffs[undecided], users[undecided]
+                undecided = undecided[~_likeliest_move_gains(game, model, *left)]
+    nash = np.zeros(len(spectra), np.bool_)
+    nash[undecided] = [is_nash(game, spectra[at], actions[at], payoffs[at]) for at in undecided]
+    return nash
+
+
+def _likeliest_move_gains(
+    game: Game, model: RadioModel, spectra: Floats, actions: Actions, payoffs: Floats, users: Ints
+) -> Bools:
+    """Of the moves of these users, [round, some]."""
+    rounds, may_move = np.arange(len(spectra)), actions.on_air & model.network.counted
+    cells = users + model.users * rounds[:, None]
+    bands, hopes = (each.reshape(cells.shape) for each in model.best_moves(spectra[:, None], actions, cells.ravel()))
+    best = rounds, np.where(may_move.take(cells), hopes, -np.inf).argmax(axis=1)
+    movers, loudest = cells[best], model.network.controls["power_dbm"].max(axis=1)[users[best]]
+    moved = actions.moved(movers, bands[best], {"power_dbm": loudest, "silent": 0})
+    tried, gains = np.flatnonzero(may_move.take(movers) & (hopes[best] > 0)), np.zeros(len(rounds), np.bool_)
+    if len(tried):
+        after = game.expected_in_rounds(spectra[tried], moved[tried])[np.arange(len(tried)), users[best][tried]]
+        gains[tried] = after > payoffs.take(movers[tried]) * (1 + max(CLEAR_GAIN, model.error))
+    return gains

@@ -1,0 +1,1 @@
+"""Judges the rounds of a run, block by block."""

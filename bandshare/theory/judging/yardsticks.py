@@ -1,0 +1,123 @@
+"""What one round can be held against, under any model. A sweep asks the same run after run, so answers are kept."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from bandshare.theory.fairness.optimum import fair_optimum
+from bandshare.theory.games.counts import equilibrium_counts
+from bandshare.theory.objectives import SUM, Objective
+from bandshare.theory.optimization.local_optimum import local_optimum
+from bandshare.theory.optimization.search import search_optimum
+from bandshare.theory.optimization.welfare import Optimum, among, best_welfare
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats
+from bandshare_channel.block import Actions
+from bandshare_channel.models.anti_coordination import AntiCoordination
+from bandshare_channel.models.congestion import Congestion
+from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.network import Network
+
+MOST_EQUILIBRIA = 20
+_OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
+USERS_KEPT = 500_000
+"""Bounds the answers kept. A comparison meets each seed's graph again for every contender."""
+
+
+@dataclass(frozen=True)
+class Yardsticks:
+    name: str
+    """The same for two rounds exactly when they have the same users, graph, payoffs and objective."""
+    optimum: Optimum
+    equilibria: list[tuple[int, ...]] | None = None
+    """If the users all interfere with each other. One more than MOST_EQUILIBRIA if there are more."""
+    links: int = 0
+    """Under a graph game, the sum of the degrees."""
+
+
+_answers: dict[str, Yardsticks] = {}
+
+
+def graph_game_of(network: Network) -> GraphGame | None:
+    """The model, if it is one of the two for which there is exact theory."""
+    model = None if network.own_model else network.game.model
+    return model if isinstance(model, GraphGame) else None
+
+
+def free_graph_game(network: Network) -> GraphGame | None:
+    """As `graph_game_of`, but only if all users may move and meet the same primaries, as formulas assume."""
+    return graph_game_of(network) if network.fixed is None and network.local is None else None
+
+
+def yardsticks(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> Yardsticks | None:
+    """None if nobody is on the air, or the model is a user's own whose code is not loaded."""
+    if not (on_air & network.counted).any() or (network.own_model and network.code is None):
+        return None
+    name = world_name(network, availability, on_air, objective)
+    if name not in _answers:
+        if len(_answers) * max(network.graph.size, 100) >= USERS_KEPT:
+            _answers.clear()
+        answer = Yardsticks(name, optimum_of(network, availability, on_air, objective=objective))
+        if whole := free_graph_game(network):
+            game = among(whole, on_air)
+            listed = (
+                islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA + 1) if game.graph.complete else None
+            )
+            answer = replace(
+                answer, equilibria=None if listed is None else list(listed), links=2 * game.graph.edge_count
+            )
+        _answers[name] = answer
+    return _answers[name]
+
+
+def optimum_of(
+    network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
+) -> Optimum:
+    if objective is not SUM:
+        return fair_optimum(objective, network, availability, on_air, effort)
+    if not (game := graph_game_of(network)) or network.fixed is not None:
+        return search_optimum(network.game, availability, on_air, effort)
+    if not game.keeps_form:
+        return local_optimum(network.game, game, availability, on_air, effort)
+    best, band = best_welfare(among(game, on_air), availability, effort), np.full(len(on_air), OFF_AIR)
+    band[on_air] = best.bands
+    return replace(best, bands=band)
+
+
+def potential_of(network: Network, availability: Floats, actions: Actions) -> float | None:
+    """When one user moves, the exact potential changes by what that user gains. None where there is none."""
+    if not (whole := free_graph_game(network)) or not actions.on_air.any():
+        return None
+    if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
+        return None
+    game, band = among(whole, actions.on_air), actions.band[actions.on_air]
+    levels = game.levels(availability)
+    if isinstance(game, AntiCoordination):
+        links = game.graph.sum_over_neighbours(np.ones(len(band)), weighted=True)
+        # A conflicting edge is missing from the clear links of both its users, and must be taken off only once.
+        return float(levels[band] @ (links + game.clear_links(Actions(band))) / 2)
+    if isinstance(game, Congestion) and game.graph.complete:
+        return float(levels @ game.shares.cumsum()[np.bincount(band, minlength=game.bands)])  # Rosenthal's
+    return None
+
+
+def world_name(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> str:
+    graph, world, game = network.graph, network.world, graph_game_of(network)
+    arrays = [on_air, None if graph.complete else graph.edges, graph.weights]
+    arrays += [] if network.fixed is None else [network.fixed]
+    if game:
+        described: object = (world.payoff.model, vars(game.parameters), game.false_alarm)
+        arrays += [game.levels(availability), *(network.local.arrays().values() if network.local else ())]
+    else:
+        seed_matters = network.own_model or network.gains.are_drawn  # a user's own model may use anything
+        unused = _OF_NO_PAYOFF if seed_matters else _OF_NO_PAYOFF | {"seed"}
+        described = (world.model_dump(exclude=unused), network.code and network.code.bundle.fingerprint)
+        links = (values for name, values in network.link_arrays().items() if name != "periods")
+        arrays += [availability, graph.positions, *links, *network.controls.values()]
+    name = hashlib.sha256(repr((described, [None if each is None else each.shape for each in arrays])).encode())
+    if objective is not SUM:
+        name.update(objective.name.encode())
+    for array in arrays:
+        name.update(b"" if array is None else array.tobytes())
+    return name.hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""The greatest welfare: exact methods, bounds and searches."""

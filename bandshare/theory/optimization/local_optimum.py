@@ -1,0 +1,48 @@
+"""The optimum of a graph game in which local primaries make some neighbours count for less than others."""
+
+import numpy as np
+
+from bandshare.theory.optimization.search import can_try_all, climb, search_optimum
+from bandshare.theory.optimization.welfare import Optimum, among, best_welfare, undisturbed_welfare
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats
+from bandshare_channel.block import Actions
+from bandshare_channel.game import Game
+from bandshare_channel.models.congestion import Congestion
+from bandshare_channel.models.graph_game import GraphGame
+
+
+def local_optimum(game: Game, model: GraphGame, availability: Floats, on_air: Bools, effort: float) -> Optimum:
+    """Solves the game in which every neighbour counts in full, and improves on that plan in the true one."""
+    plain = among(model.on(model.graph, np.arange(model.users)), on_air)
+    guess = best_welfare(plain, availability, effort)
+    band = np.full(model.users, OFF_AIR)
+    band[on_air] = guess.bands
+    actions, bound = Actions(band), _bound(plain, availability, guess)
+    if _reaches(welfare := float(model.expected(availability, actions).sum()), bound):
+        return Optimum(welfare, True, welfare, band)
+    if can_try_all(game, on_air, effort):
+        return search_optimum(game, availability, on_air, effort)
+    actions = climb(game, availability, actions, effort)
+    welfare = float(model.expected(availability, actions).sum())
+    exact = _reaches(welfare, bound)
+    return Optimum(welfare, exact, welfare if exact else bound, actions.band)
+
+
+def _reaches(welfare: float, bound: float) -> bool:
+    return bound - welfare <= 1e-10 * welfare
+
+
+def _bound(plain: GraphGame, availability: Floats, guess: Optimum) -> float:
+    bound = undisturbed_welfare(plain, availability)
+    if not isinstance(plain, Congestion):  # a blocked neighbour only takes a link away
+        has_negative_weights = plain.weights is not None and plain.weights.min() < 0
+        return bound if has_negative_weights or guess.bound is None else min(bound, guess.bound)
+    if not plain.graph.complete:
+        return bound
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    # A band pays at most its common availability, and if two users share one, fewer bands are in use than users.
+    with_sharing = np.sort(availability)[::-1][: plain.users - 1].sum()
+    levels = plain.own_levels(availability) * plain.shares[1]
+    apart = levels[linear_sum_assignment(levels, maximize=True)].sum()
+    return float(min(bound, max(with_sharing, apart)))

@@ -1,0 +1,126 @@
+"""The greatest welfare under any model, of which only the expected payoffs are known."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, cycle, islice, product
+from operator import mul
+from random import Random
+
+import numpy as np
+
+from bandshare.theory.optimization.link_search import LinkSearch, Move
+from bandshare.theory.optimization.welfare import Optimum
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats
+from bandshare_channel.block import Actions
+from bandshare_channel.game import Game
+from bandshare_channel.models.radio_model import RadioModel
+
+TRIES = 6000
+"""Actions whose welfare is worked out, at an effort of 1. Each further step of effort starts afresh."""
+USERS_AT_FULL_EFFORT = 200
+LINKS_OF_A_TRY = 300
+"""A radio model works out about so many links in the time of one try, where a mean takes a sample."""
+HOTTEST, COLDEST = 0.3, 0.003
+"""As shares of a mean user's payoff."""
+
+
+def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: float = 1.0) -> Optimum:
+    """The model's own optimum if it has one. Else every choice is tried if there are few, and annealing if not."""
+
+    def welfare(actions: Actions) -> float:
+        return _welfare(game, availability, actions)
+
+    model, users = game.model, np.flatnonzero(on_air).tolist()
+    start = Actions(np.where(on_air, int(availability.argmax()), OFF_AIR), None, model.network.usual_controls())
+    moves = {user: moves_of(game, user) for user in users}
+    common = game.common(availability)
+    can_be_asked = model.network.fixed is None and common is not None
+    if can_be_asked and (best := game.ask(model.optimum, common, on_air)) is not None:
+        best, exact = Actions(np.asarray(best.band), None, {**start.controls, **best.controls}), True
+    elif exact := can_try_all(game, on_air, effort):
+        best = max(all_actions(start, moves), key=welfare)
+    elif game.radio_model:
+        best = LinkSearch(game.radio_model, availability, start, moves).best(effort)
+    else:
+        tries = _tries_among(len(users))
+        attempts = (_anneal(game, availability, start, moves, tries, seed) for seed in range(math.ceil(effort)))
+        best = max(attempts, key=welfare)
+    found = welfare(best)
+    bound = found if exact else None
+    if not exact and (can_be_asked or (isinstance(model, RadioModel) and common is not None)):
+        # On radio links, the fixed users can only do harm.
+        bound = game.ask(model.welfare_bound, common, on_air & model.network.counted)
+    proven = bound is not None and bound - found <= 1e-9 * found
+    return Optimum(found, proven, found if proven else bound, best.band, best.controls)
+
+
+def can_try_all(game: Game, on_air: Bools, effort: float) -> bool:
+    return few_enough(game, (len(moves_of(game, user)) for user in np.flatnonzero(on_air).tolist()), effort)
+
+
+def few_enough(game: Game, moves_of_each: Iterable[int], effort: float) -> bool:
+    """Whether every plan can be tried."""
+    tries = TRIES * max(1, effort)
+    if game.radio_model:
+        tries /= 1 + game.radio_model.rounds_in_a_mean * game.radio_model.users // LINKS_OF_A_TRY
+    return all(so_far <= tries for so_far in accumulate(moves_of_each, mul))
+
+
+def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> Actions:
+    """Takes single moves that raise welfare, until there is none or the effort is spent."""
+    users = np.flatnonzero(actions.on_air).tolist()
+    moves = [(user, move) for user in users for move in moves_of(game, user)]
+    most, in_vain = _welfare(game, availability, actions), 0
+    for user, move in islice(cycle(moves), math.ceil(_tries_among(len(users)) * effort)):
+        if move[0] != actions.band[user]:
+            tried = actions.moved(user, *move)
+            if (welfare := _welfare(game, availability, tried)) > most * (1 + 1e-12):
+                actions, most, in_vain = tried, welfare, 0
+        if (in_vain := in_vain + 1) > len(moves):
+            break
+    return actions
+
+
+def _tries_among(users: int) -> int:
+    return TRIES * USERS_AT_FULL_EFFORT // max(users, USERS_AT_FULL_EFFORT)
+
+
+def _welfare(game: Game, availability: Floats, actions: Actions) -> float:
+    return float(game.expected(availability, actions)[game.model.network.counted].sum())
+
+
+def moves_of(game: Game, user: int) -> list[Move]:
+    """All the ways to stay silent count as one. A fixed user has only the move that it made."""
+    if (fixed := game.model.network.fixed) is not None and fixed[user] != OFF_AIR:
+        return [(int(fixed[user]), next(game.settings_of(user)))]
+    moves = list(product(range(game.model.bands), game.settings_of(user)))
+    if not isinstance(game.model, RadioModel):
+        return moves
+    return [move for move in moves if not move[1]["silent"]] + [move for move in moves if move[1]["silent"]][:1]
+
+
+def all_actions(start: Actions, moves: dict[int, list[Move]]) -> Iterator[Actions]:
+    for combination in product(*moves.values()):
+        actions = start
+        for user, move in zip(moves, combination, strict=True):
+            actions = actions.moved(user, *move)
+        yield actions
+
+
+def _anneal(
+    game: Game, availability: Floats, actions: Actions, moves: dict[int, list[Move]], tries: int, seed: int
+) -> Actions:
+    rng, users = Random(seed), list(moves)
+    for user in users:
+        actions = actions.moved(user, *rng.choice(moves[user]))
+    users = [user for user in users if game.model.network.counted[user]]
+    now = _welfare(game, availability, actions)
+    best, most, scale = actions, now, abs(now) / len(users) or 1.0
+    for heat in np.geomspace(HOTTEST, COLDEST, tries).tolist():
+        tried = actions.moved(user := rng.choice(users), *rng.choice(moves[user]))
+        welfare = _welfare(game, availability, tried)
+        if welfare >= now - scale * heat * rng.expovariate(1):
+            actions, now = tried, welfare
+            if now > most:
+                best, most = actions, now
+    return best

@@ -1,0 +1,1 @@
+"""Plays rounds. Begin with `round`."""

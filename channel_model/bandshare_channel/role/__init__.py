@@ -1,0 +1,1 @@
+"""The channel model as a member of a run over the broker."""

@@ -1,0 +1,1 @@
+"""Opening a file, telling its format, and reading it as a table."""

@@ -1,0 +1,1 @@
+"""Files that say when bands are busy. `recording` picks the reader."""

@@ -1,0 +1,1 @@
+"""What every role has in common, and the process that it runs in."""

@@ -1,0 +1,110 @@
+"""The access rules, as a curious or dishonest client meets them on either broker.
+
+A forbidden message is dropped in silence, so each test sends a permitted one after it, and looks at what came first.
+"""
+
+import queue
+import threading
+
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from bandshare_protocol.roles.runner import new_client_id
+from bandshare_protocol.wire.topics import Topics
+from tests.brokers import BROKERS, Lab
+from tests.playing import experiment_of
+
+# A row of users 0 to 3 who talk, and then the LASTra user 4.
+ROW = {"topology.columns": 5, "groups.0.count": 4, "groups.1": {"count": 1, "rule": "lastra"}}
+
+
+class Visitor:
+    def __init__(self, lab, role, will=None, listens=False):
+        self.id, self.inbox, answers = new_client_id(), queue.Queue(), queue.Queue()
+        self.client = client = Client(CallbackAPIVersion.VERSION2, self.id, reconnect_on_failure=False)
+        if role:
+            client.username_pw_set(lab.roles[role].login.username, lab.roles[role].login.password)
+        if will:
+            client.will_set(will, "forged", 1, retain=True)
+        subscribed = threading.Event()
+        client.on_connect = lambda _, __, ___, code, ____: answers.put(not code.is_failure)
+        client.on_disconnect = lambda *_: answers.put(False)
+        client.on_subscribe = lambda *_: subscribed.set()
+        client.on_message = lambda _, __, message: self.inbox.put((message.topic, message.payload.decode()))
+        client.connect("127.0.0.1", lab.port)
+        client.loop_start()
+        lab.callback(client.disconnect)
+        self.admitted = answers.get(timeout=60)
+        if listens:
+            client.subscribe("#", 1)
+            assert subscribed.wait(60)
+
+    def say(self, *topics, text="hello", retain=False):
+        for topic in topics:
+            self.client.publish(topic, text, 1, retain).wait_for_publish(60)
+
+    def topics_until(self, text):
+        return [topic for topic, _ in iter(lambda: self._next(text), None)]
+
+    def _next(self, text):
+        message = self.inbox.get(timeout=60)
+        return None if message[1] == text else message
+
+
+@pytest.fixture(scope="module", params=BROKERS)
+def lab(request, tmp_path_factory):
+    with Lab(experiment_of("lattice", ROW), tmp_path_factory.mktemp("lab")) as lab:
+        lab.broker(request.param)
+        lab.topics = Topics(lab.roles["agent"].run)
+        yield lab
+
+
+def test_subscribing_to_everything_gives_only_own_outcomes_and_neighbours_announcements(lab):
+    topics, spy, silent_spy = lab.topics, Visitor(lab, "1", listens=True), Visitor(lab, "4", listens=True)
+    for user in range(4):
+        Visitor(lab, str(user)).say(topics.announcement(user), topics.transmission(user), topics.status(user))
+    stranger = Visitor(lab, "agent")
+    stranger.say(topics.join(stranger.id))
+    Visitor(lab, "coordinator").say(topics.answer(stranger.id), topics.written)
+    channel = Visitor(lab, "channel")
+    channel.say(topics.batch, topics.go(0), *map(topics.outcome, range(5)))
+    channel.say(topics.outcome(1), topics.outcome(4), text="end")
+    assert spy.topics_until("end") == [topics.announcement(0), topics.announcement(2), topics.outcome(1)]
+    assert silent_spy.topics_until("end") == [topics.outcome(4)]
+
+
+@pytest.mark.parametrize("retain", [False, True])
+def test_what_is_published_in_anothers_name_reaches_nobody(lab, retain):
+    topics, forger = lab.topics, Visitor(lab, "0")
+    early = [Visitor(lab, role, listens=True) for role in ("1", "channel", "coordinator")]
+    names = topics.announcement(2), topics.transmission(2), topics.outcome(1), topics.go(1), topics.status(2)
+    forger.say(*names, topics.beat, topics.batch, topics.written, topics.join("other"), text="forged", retain=retain)
+    late = [Visitor(lab, role, listens=True) for role in ("1", "channel", "coordinator")]
+    forger.say(topics.announcement(0), topics.transmission(0), topics.status(0), text="end")
+    assert [listener.topics_until("end") for listener in early + late] == [[]] * 6
+
+
+def test_a_will_in_anothers_name_reaches_nobody(lab):
+    topics, listener = lab.topics, Visitor(lab, "1", listens=True)
+    for will in (topics.announcement(2), topics.announcement(0)):
+        forger = Visitor(lab, "0", will=will)
+        if forger.admitted:
+            forger.client.socket().shutdown(2)
+    assert listener.inbox.get(timeout=60) == (topics.announcement(0), "forged")
+    late = Visitor(lab, "1", listens=True)
+    Visitor(lab, "channel").say(topics.outcome(1), text="end")
+    assert listener.topics_until("end") == []
+    assert topics.announcement(2) not in late.topics_until("end")
+    Visitor(lab, "0").say(topics.announcement(0), text="", retain=True)  # clears the honest will
+
+
+def test_a_lastra_seat_cannot_announce(lab):
+    listener = Visitor(lab, "3", listens=True)
+    Visitor(lab, "4").say(lab.topics.announcement(4))
+    Visitor(lab, "channel").say(lab.topics.outcome(3), text="end")
+    assert listener.topics_until("end") == []
+
+
+def test_a_client_without_credentials_is_refused(lab):
+    assert not Visitor(lab, None).admitted
+    assert Visitor(lab, "agent").admitted
