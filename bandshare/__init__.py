@@ -26,10 +26,11 @@ if TYPE_CHECKING:
     from bandshare_agents.rule import Rule as Rule
     from bandshare_agents.tuning import NOT_TUNED as NOT_TUNED
     from bandshare_agents.tuning import Tuned as Tuned
-    from bandshare_channel.block import Actions as Actions
-    from bandshare_channel.models.model import Control as Control
+    from bandshare_channel.actions import Actions as Actions
+    from bandshare_channel.controls import Control as Control
     from bandshare_channel.models.model import Model as Model
     from bandshare_channel.models.model import outcome as outcome
+    from bandshare_channel.world.mobility import Mobility as Mobility
     from bandshare_protocol.errors import BandshareError as BandshareError
     from bandshare_protocol.errors import InputError as InputError
     from bandshare_protocol.errors import RunError as RunError
@@ -39,8 +40,9 @@ if TYPE_CHECKING:
 _IN_API = ("compare", "inspect", "parallel_env", "resume", "run", "sweep", "vector_env")
 _HOMES = {
     "Action": "bandshare_protocol.wire.actions",
-    "Actions": "bandshare_channel.block",
-    "Control": "bandshare_channel.models.model",
+    "Actions": "bandshare_channel.actions",
+    "Control": "bandshare_channel.controls",
+    "Mobility": "bandshare_channel.world.mobility",
     "Model": "bandshare_channel.models.model",
     "outcome": "bandshare_channel.models.model",
     "Announcement": "bandshare_protocol.wire.actions",

@@ -19,7 +19,7 @@ from bandshare.scenarios import open_scenario
 from bandshare.theory.judging.observer import Observer, RoundMetrics
 from bandshare.theory.judging.settling import settling_round
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 
 RULES = ("probe", "lastra")
 ROUNDS, REVERSAL = 1000, 200

@@ -5,7 +5,7 @@ from time import process_time
 import numpy as np
 
 from bandshare.scenarios import open_scenario
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_experiment.experiment import Experiment
 
 ROUNDS = 20

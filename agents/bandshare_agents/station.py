@@ -160,11 +160,7 @@ class Station:
             raise self._failure(round_, error) from error
         if said != self.last_said:
             self.last_said, self.changed_in = said, now
-        if (
-            now - self.changed_in <= policy.repeats
-            or policy.on == "every-round"
-            or (policy.heartbeat is not None and now - self.said_in >= policy.heartbeat)
-        ):
+        if policy.is_due(now - self.changed_in, now - self.said_in):
             self.said_in = now
             return Announcement(self.place.user, round_, *said)
         return None

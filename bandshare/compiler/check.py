@@ -12,7 +12,7 @@ from bandshare.compiler.program import NO_QUICKER, CannotCompileError, Program, 
 from bandshare.compiler.translations import program_for
 from bandshare_channel.block import Block
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
 
 DIFFERS = "the machine code and the interpreter played seed {} differently, which is a fault in bandshare"

@@ -6,13 +6,18 @@ from bandshare.compiler.program import Outcomes
 from bandshare.compiler.stations import Group
 from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
+from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import Ints, Numbers
-from bandshare_channel.block import Actions
+from bandshare_channel.medium.live_judge import Judging
+from bandshare_channel.models.model import OutcomeField
 from bandshare_experiment.experiment import Experiment
 
+Given = tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]
+"""The groups, and the names of all outcomes and of all controls."""
 
-def given_to(experiment: Experiment, outcomes: Outcomes) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:
-    """The groups, and the names of all outcomes and controls. A fixed group stands once for each band."""
+
+def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
+    """A fixed group stands once for each band."""
     world, groups, forms = experiment.world, [], {form[0]: form for form in outcomes}
     for index, (group, rule) in enumerate(zip(experiment.scenario.groups, experiment.rules, strict=True)):
         assert rule.rule_class
@@ -39,16 +44,16 @@ def outcomes_of(experiment: Experiment) -> Outcomes:
     names = [name for rule in experiment.rules for name in rule.needs if name not in (*PUBLIC_FACTS, "sensed")]
     if not names:
         return ()
-    medium = experiment.medium()
-    told, model = medium.play_arrays(Actions(np.zeros(experiment.users, np.int64))).told, medium.game.model
-    return tuple(
-        (
-            name,
-            type_of(told[name]),
-            "link" if getattr(model, name).per_neighbour else ("user", "band")[told[name].ndim - 1],
-        )
-        for name in dict.fromkeys(names)
-    )
+    medium = experiment.medium(Judging.NONE)
+    actions = Actions(np.zeros(experiment.users, np.int64), None, experiment.network.usual_controls())
+    told = medium.play(actions, Announcements.none(experiment.users)).told
+    return tuple((name, type_of(told[name]), _each(medium.game.outcomes[name])) for name in dict.fromkeys(names))
+
+
+def _each(declared: OutcomeField) -> str:
+    if declared.per_neighbour:
+        return "link"
+    return "band" if declared.per_band else "user"
 
 
 def type_of(values: Numbers) -> type:

@@ -1,6 +1,6 @@
 """The part of the compiled engine that is itself translated: it takes the real stations through a round.
 
-It meets the engine in a desk, which is an array of numbers and of the addresses of other arrays.
+It meets the engine in a table, which is an array of numbers and of the addresses of other arrays.
 """
 
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ from bandshare_protocol.world.settings import MAX_ROUNDS, Announcing
     WEIGHT,
     FIRST_HEARD,
     SENDER,  # by announcement that arrives
-    SENT_ON,  # [2, user]: the bands that were really used
+    SENSED,  # [link, 2]
     OUTCOMES,  # the address of each outcome's array
 ) = range(33)
 NEVER = MAX_ROUNDS + 2
@@ -84,7 +84,7 @@ class Group:
     """They are "unknown" to it, "known" or "sensed". Unlike a flag, a text is known while translating."""
 
 
-class Crew:
+class State:
     """The root of all that lasts."""
 
     groups: tuple[Group, ...]
@@ -93,22 +93,22 @@ class Crew:
     stations: list[Station]
 
 
-def seat_everyone(desk: int) -> None:
-    crew = root(Crew)
-    crew.groups, crew.outcome_names, crew.control_names = given(int_at(desk, GIVEN))
-    crew.stations = []
-    for user in range(int_at(desk, USERS)):
-        group = crew.groups[_int(desk, GROUP, user)]
+def seat_everyone(table: int) -> None:
+    state = root(State)
+    state.groups, state.outcome_names, state.control_names = given(int_at(table, GIVEN))
+    state.stations = []
+    for user in range(int_at(table, USERS)):
+        group = state.groups[_int(table, GROUP, user)]
         neighbours: tuple[int, ...] = ()
         weights: tuple[float, ...] = ()
         if group.neighbours != "unknown":
-            links = _links(desk, user)
-            neighbours = tuple(_in_its_run(desk, user, _int(desk, NEIGHBOUR, link)) for link in links)
-            weights = tuple(_float(desk, WEIGHT, link) for link in links)
+            links = _links(table, user)
+            neighbours = tuple(_in_its_run(table, user, _int(table, NEIGHBOUR, link)) for link in links)
+            weights = tuple(_float(table, WEIGHT, link) for link in links)
         place = Place(
-            user=user % int_at(desk, USERS_OF_A_RUN),
+            user=user % int_at(table, USERS_OF_A_RUN),
             name="",
-            seed=_int(desk, SEED, user),
+            seed=_int(table, SEED, user),
             rule="",
             parameters=None,  # type: ignore[arg-type]
             neighbours=neighbours,
@@ -116,150 +116,152 @@ def seat_everyone(desk: int) -> None:
             join=group.join,
             leave=group.leave,
             announce=group.announce,
-            max_throughput=_float(desk, MAX_THROUGHPUT, user),
+            max_throughput=_float(table, MAX_THROUGHPUT, user),
             controls=group.controls,
         )
-        crew.stations.append(Station(place, group.public, group.rule_class, group.parameters))
+        state.stations.append(Station(place, group.public, group.rule_class, group.parameters))
         drop_temporaries()
 
 
-def choose_everyone(desk: int) -> None:
-    if int_at(desk, QUALITIES):
-        _tell_quality(desk)
-    coming, due, next_due = int_at(desk, COMING), int_at(desk, DUE), NEVER
-    set_int_at(desk, HAS_CHANGED, 0)
-    set_int_at(desk, SIZES_MAY_DIFFER, 0)
-    for user in range(int_at(desk, USERS)):
+def choose_everyone(table: int) -> None:
+    if int_at(table, QUALITIES):
+        _tell_quality(table)
+    coming, due, next_due = int_at(table, COMING), int_at(table, DUE), NEVER
+    set_int_at(table, HAS_CHANGED, 0)
+    set_int_at(table, SIZES_MAY_DIFFER, 0)
+    for user in range(int_at(table, USERS)):
         if int_at(due, user) <= coming:
-            _choose(desk, user)
+            _choose(table, user)
             drop_temporaries()
         next_due = min(next_due, int_at(due, user))
-    set_int_at(desk, NEXT_DUE, next_due)
+    set_int_at(table, NEXT_DUE, next_due)
     tidy()
 
 
-def _int(desk: int, array: int, index: int) -> Any:
-    return int_at(int_at(desk, array), index)
+def _int(table: int, array: int, index: int) -> Any:
+    return int_at(int_at(table, array), index)
 
 
-def _float(desk: int, array: int, index: int) -> Any:
-    return float_at(int_at(desk, array), index)
+def _float(table: int, array: int, index: int) -> Any:
+    return float_at(int_at(table, array), index)
 
 
-def _links(desk: int, user: int) -> range:
-    return range(_int(desk, FIRST_LINK, user), _int(desk, FIRST_LINK, user + 1))
+def _links(table: int, user: int) -> range:
+    return range(_int(table, FIRST_LINK, user), _int(table, FIRST_LINK, user + 1))
 
 
-def _in_its_run(desk: int, user: int, other: int) -> Any:
-    return other - user + user % int_at(desk, USERS_OF_A_RUN)
+def _in_its_run(table: int, user: int, other: int) -> Any:
+    return other - user + user % int_at(table, USERS_OF_A_RUN)
 
 
 @out_of_line
-def _tell_quality(desk: int) -> None:
-    crew = root(Crew)
-    bands = crew.groups[0].public.bands
+def _tell_quality(table: int) -> None:
+    state = root(State)
+    bands = state.groups[0].public.bands
     rows = [
-        tuple(_float(desk, QUALITY, row * bands + band) for band in range(bands))
-        for row in range(int_at(desk, QUALITIES))
+        tuple(_float(table, QUALITY, row * bands + band) for band in range(bands))
+        for row in range(int_at(table, QUALITIES))
     ]
-    for user, station in enumerate(crew.stations):
-        station.rule.quality = rows[_int(desk, QUALITY_ROW, user)]
+    for user, station in enumerate(state.stations):
+        station.rule.quality = rows[_int(table, QUALITY_ROW, user)]
 
 
 @out_of_line
-def _choose(desk: int, user: int) -> None:
-    coming, station = int_at(desk, COMING), root(Crew).stations[user]
+def _choose(table: int, user: int) -> None:
+    coming, station = int_at(table, COMING), root(State).stations[user]
     place = station.place
     if coming >= place.leave:
-        choice, due = OFF_AIR, NEVER if place.announce is None or coming > place.leave + int_at(desk, DELAY) else 0
+        choice, due = OFF_AIR, NEVER if place.announce is None or coming > place.leave + int_at(table, DELAY) else 0
     elif coming == place.join:
         choice, due = station.start(station.rule.quality), 0
     else:
-        group = root(Crew).groups[_int(desk, GROUP, user)]
-        heard = () if place.announce is None else _heard(desk, user, place.user)
-        told = Told(desk, user, group) if group.outcomes or group.neighbours == "sensed" else None
-        choice = station.step(coming - 1, _float(desk, THROUGHPUT, user), heard, told)
+        group = root(State).groups[_int(table, GROUP, user)]
+        heard = () if place.announce is None else _heard(table, user, place.user)
+        told = Told(table, user, group) if group.outcomes or group.neighbours == "sensed" else None
+        choice = station.step(coming - 1, _float(table, THROUGHPUT, user), heard, told)
         wakes = int(max(min(station.rule.rests_until, MAX_ROUNDS), 0)) + 1
         due = min(wakes, place.leave) if place.announce is None else 0
-    set_int_at(int_at(desk, DUE), user, due)
-    _note_choice(desk, user, choice)
+    set_int_at(int_at(table, DUE), user, due)
+    _note_choice(table, user, choice)
     if place.announce is not None:
-        _note_said(desk, user, station.announcement(coming) if coming < place.leave else None)
+        _note_said(table, user, station.announcement(coming) if coming < place.leave else None)
 
 
-def _note_choice(desk: int, user: int, choice: Any) -> None:
+def _note_choice(table: int, user: int, choice: Any) -> None:
     bands = choice.band if isinstance(choice, Action) else choice
     first, second = bands if isinstance(bands, tuple) else (bands, OFF_AIR)
-    changed = (first != _int(desk, BAND, user)) | (second != _int(desk, SECOND_BAND, user))  # no branch to mispredict
-    set_int_at(int_at(desk, BAND), user, first)
-    set_int_at(int_at(desk, SECOND_BAND), user, second)
+    changed = (first != _int(table, BAND, user)) | (second != _int(table, SECOND_BAND, user))  # no branch to mispredict
+    set_int_at(int_at(table, BAND), user, first)
+    set_int_at(int_at(table, SECOND_BAND), user, second)
     if second != OFF_AIR:
-        set_int_at(desk, HAS_SECOND, 1)
+        set_int_at(table, HAS_SECOND, 1)
     at = user
-    for name in root(Crew).control_names:
+    for name in root(State).control_names:
         is_chosen = isinstance(choice, Action) and name in choice.controls
-        value = choice.controls[name] if is_chosen else _float(desk, USUAL_CONTROLS, at)
-        changed |= value != _float(desk, CONTROLS, at)
-        set_float_at(int_at(desk, CONTROLS), at, value)
-        at += int_at(desk, USERS)
-    set_int_at(desk, HAS_CHANGED, int_at(desk, HAS_CHANGED) | changed)
+        value = choice.controls[name] if is_chosen else _float(table, USUAL_CONTROLS, at)
+        changed |= value != _float(table, CONTROLS, at)
+        set_float_at(int_at(table, CONTROLS), at, value)
+        at += int_at(table, USERS)
+    set_int_at(table, HAS_CHANGED, int_at(table, HAS_CHANGED) | changed)
 
 
-def _said_at(desk: int, round_: int) -> Any:
-    delay = int_at(desk, DELAY)
-    return (round_ % (delay + 2) if delay else round_ & 1) * int_at(desk, USERS)
+def _said_at(table: int, round_: int) -> Any:
+    delay = int_at(table, DELAY)
+    return (round_ % (delay + 2) if delay else round_ & 1) * int_at(table, USERS)
 
 
-def _note_said(desk: int, user: int, said: Announcement | None) -> None:
-    at, before = _said_at(desk, int_at(desk, COMING)) + user, _said_at(desk, int_at(desk, COMING) - 1) + user
-    size, count = (0, 0) if said is None else (_int(desk, BARE_SIZES, said.band), len(said.values))
-    differs = (size != _int(desk, SAID_SIZE, user)) | count | _int(desk, SAID_COUNT, before)
-    set_int_at(desk, SIZES_MAY_DIFFER, int_at(desk, SIZES_MAY_DIFFER) | differs)
-    set_int_at(int_at(desk, SAID_SIZE), user, size)
-    set_int_at(int_at(desk, SAID_BAND), at, OFF_AIR if said is None else said.band)
-    set_int_at(int_at(desk, SAID_COUNT), at, count)
+def _note_said(table: int, user: int, said: Announcement | None) -> None:
+    at, before = _said_at(table, int_at(table, COMING)) + user, _said_at(table, int_at(table, COMING) - 1) + user
+    size, count = (0, 0) if said is None else (_int(table, BARE_SIZES, said.band), len(said.values))
+    differs = (size != _int(table, SAID_SIZE, user)) | count | _int(table, SAID_COUNT, before)
+    set_int_at(table, SIZES_MAY_DIFFER, int_at(table, SIZES_MAY_DIFFER) | differs)
+    set_int_at(int_at(table, SAID_SIZE), user, size)
+    set_int_at(int_at(table, SAID_BAND), at, OFF_AIR if said is None else said.band)
+    set_int_at(int_at(table, SAID_COUNT), at, count)
     for index, value in enumerate(() if said is None else said.values):
-        set_float_at(int_at(desk, SAID_VALUES), at * MAX_VALUES + index, value)
+        set_float_at(int_at(table, SAID_VALUES), at * MAX_VALUES + index, value)
 
 
-def _heard(desk: int, user: int, in_its_run: int) -> Any:
-    said_in, first = int_at(desk, COMING) - 1 - int_at(desk, DELAY), _int(desk, FIRST_HEARD, user)
-    heard, start = new_cells(Tuple, _int(desk, FIRST_HEARD, user + 1) - first), _said_at(desk, said_in)
+def _heard(table: int, user: int, in_its_run: int) -> Any:
+    said_in, first = int_at(table, COMING) - 1 - int_at(table, DELAY), _int(table, FIRST_HEARD, user)
+    heard, start = new_cells(Tuple, _int(table, FIRST_HEARD, user + 1) - first), _said_at(table, said_in)
     for index in range(size_of(heard)):
-        sender = _int(desk, SENDER, first + index)
+        sender = _int(table, SENDER, first + index)
         at, values = start + sender, ()
-        if count := _int(desk, SAID_COUNT, at):
+        if count := _int(table, SAID_COUNT, at):
             values = new_cells(Tuple, count)
             for place in range(count):
-                set_cell(values, place, _float(desk, SAID_VALUES, at * MAX_VALUES + place))
-        set_cell(heard, index, Announcement(sender - user + in_its_run, said_in, _int(desk, SAID_BAND, at), values))
+                set_cell(values, place, _float(table, SAID_VALUES, at * MAX_VALUES + place))
+        set_cell(heard, index, Announcement(sender - user + in_its_run, said_in, _int(table, SAID_BAND, at), values))
     return heard
 
 
 class Told:
     """Passes for the dict of an outcome's further fields."""
 
-    def __init__(self, desk: int, user: int, group: Group) -> None:
-        self.desk, self.user, self.group = desk, user, group
+    def __init__(self, table: int, user: int, group: Group) -> None:
+        self.table, self.user, self.group = table, user, group
 
     def get(self, name: str) -> Any:
         """Only "sensed" is asked for."""
         if self.group.neighbours != "sensed":
             return None
-        desk, sensed = self.desk, {}
-        for link in _links(desk, self.user):
-            other = _int(desk, NEIGHBOUR, link)
-            first, second = _int(desk, SENT_ON, other), _int(desk, SENT_ON, int_at(desk, USERS) + other)
+        table = self.table
+        sensed = {}
+        for link in _links(table, self.user):
+            first = _int(table, SENSED, 2 * link)
+            second = _int(table, SENSED, 2 * link + 1)
             if first != OFF_AIR:
-                sensed[_in_its_run(desk, self.user, other)] = (first,) if second == OFF_AIR else (first, second)
+                neighbour = _in_its_run(table, self.user, _int(table, NEIGHBOUR, link))
+                sensed[neighbour] = (first,) if second == OFF_AIR else (first, second)
         return sensed
 
     def items(self) -> Iterator[tuple[str, Any]]:
-        desk, user, bands = self.desk, self.user, self.group.public.bands
+        table, user, bands = self.table, self.user, self.group.public.bands
         for name, type_, each in self.group.outcomes:
-            address = _int(desk, OUTCOMES, root(Crew).outcome_names.index(name))
+            address = _int(table, OUTCOMES, root(State).outcome_names.index(name))
             if each == "user":
                 yield name, type_(float_at(address, user))
             else:
-                entries = range(user * bands, (user + 1) * bands) if each == "band" else _links(desk, user)
+                entries = range(user * bands, (user + 1) * bands) if each == "band" else _links(table, user)
                 yield name, [type_(float_at(address, entry)) for entry in entries]

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_channel.arrays import Ints
 from bandshare_channel.models import find_model
+from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
@@ -91,8 +91,9 @@ def observation_space(experiment: Experiment) -> spaces.Dict:
         if not network.own_model:  # no link of any seed is better than this one
             best = Graph(1).having({"gains_db": np.array([[gain]])})
             game = Network(network.world, best, controls={"power_dbm": np.array([[power]])}).game
-    if experiment.scenario.topology.kind == "random" and (graph_game := graph_game_of(experiment.network)):
-        most = np.max(graph_game.on(Graph(users)).max_throughput())
+    graph_varies = experiment.scenario.topology.kind == "random" or experiment.network.moves
+    if graph_varies and game.exact and isinstance(game.model, GraphGame):
+        most = np.max(game.model.on(Graph(users)).max_throughput())
     else:
         most = np.max(game.ask(game.model.max_throughput))
     return spaces.Dict(

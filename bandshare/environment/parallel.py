@@ -11,6 +11,7 @@ from pettingzoo import ParallelEnv
 
 from bandshare.environment.episodes import Episodes
 from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
+from bandshare_channel.medium.live_judge import Judging
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
@@ -67,7 +68,7 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
         self._next_seed = derive_seed(seed, "episode")
         self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
         run = self._experiment.with_seed(seed)
-        self._episode = episode = Episodes([run], run.medium(), self._fields)
+        self._episode = episode = Episodes([run], run.medium(Judging.NONE), self._fields)
         self._names = episode.names()
         self._usual = {name: values[episode.users] for name, values in run.network.usual_controls().items()}
         self.agents = self._on_air(episode)

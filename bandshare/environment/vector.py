@@ -11,7 +11,8 @@ from gymnasium.vector.utils import batch_space
 from bandshare.environment.episodes import Episodes
 from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.medium.round import Medium
+from bandshare_channel.medium.live_judge import Judging
+from bandshare_channel.medium.side_by_side import side_by_side
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
@@ -96,10 +97,13 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
         runs = {copy: self._experiment.with_seed(self._next_seeds[copy]) for copy in copies}
         for copy in copies:
             self._next_seeds[copy] = derive_seed(self._next_seeds[copy], "episode")
-        if medium := Medium.side_by_side([(run.network, run.roster) for run in runs.values()]):
+        if medium := side_by_side([(run.network, run.roster) for run in runs.values()]):
             begun = {copies: Episodes(list(runs.values()), medium, self._fields)}
         else:
-            begun = {range(copy, copy + 1): Episodes([run], run.medium(), self._fields) for copy, run in runs.items()}
+            begun = {
+                range(copy, copy + 1): Episodes([run], run.medium(Judging.NONE), self._fields)
+                for copy, run in runs.items()
+            }
         self._names = self._names.copy()  # infos that were handed out stay as they are
         self._names[self._rows(copies)] = [name for episodes in begun.values() for name in episodes.names()]
         self._names.flags.writeable = False

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
 from bandshare_channel.world.propagation import from_db
 

@@ -7,7 +7,7 @@ from bandshare.display.progress import Advance
 from bandshare.launch.capacity import check_memory
 from bandshare.launch.snapshot import Snapshot
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import Recorder
 from bandshare_protocol.errors import INTERRUPTED, Failure, RunError
@@ -30,7 +30,7 @@ class InMemory:
         recorder = Recorder(experiment, folder, Record.read(folder))
         try:
             recorder.record.start()
-            engine = snapshot.engine if snapshot else MemoryEngine(experiment, keeps_values=True)
+            engine = snapshot.engine if snapshot else MemoryEngine(experiment, for_a_folder=True)
             began = monotonic()
             for block in engine.blocks(cells=CELLS_IN_A_PART, seconds=PART_SECONDS):
                 recorder.record.complete = engine.medium.finished

@@ -5,11 +5,12 @@ A seed gives one result, so replaying the recorded rounds in memory restores all
 
 from dataclasses import dataclass
 from pathlib import Path
+from pickle import PicklingError
 
 from bandshare.display.progress import Advance
 from bandshare_agents.agent import Resumption
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.digest import Digest
 from bandshare_experiment.store.migrations import changed_code, changed_physics
 from bandshare_experiment.store.parts import read_blocks
@@ -44,7 +45,7 @@ class Snapshot:
             recorded.add(block)
             record.rounds = block.end
         record.departures = {user: left for user, left in record.departures.items() if left <= record.rounds}
-        engine = MemoryEngine(experiment, record.departures, keeps_values=True)
+        engine = MemoryEngine(experiment, record.departures, for_a_folder=True)
         for block in engine.blocks(until=record.rounds, seconds=0.25):
             replayed.add(block)
             engine.take_values()  # these are on disk
@@ -63,10 +64,15 @@ class Snapshot:
     def write(self, credentials: Path) -> None:
         """Give each role its own state, in its private folder."""
         engine = self.engine
-        write_state(credentials / CHANNEL, self.digest, engine.medium, engine.medium.game.code)
-        *earlier, coming = engine.said or [{}]
+        try:
+            write_state(credentials / CHANNEL, self.digest, engine.medium, engine.medium.game.code)
+        except (PicklingError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"The state of {engine.medium.game.name} cannot be handed to another process: {error}. Use --on memory."
+            ) from None
+        *earlier, coming = engine.stations.said
         values = {user: values for _, user, values in engine.recorded}
-        for user, station in enumerate(engine.stations):
+        for user, station in enumerate(engine.stations.all):
             neighbours = station.place.neighbours if station.place.announce else ()
             on_the_way = [said[other] for said in earlier for other in neighbours if other in said]
             resumption = Resumption(coming.get(user), on_the_way, values.get(user))

@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from bandshare_channel.block import Actions, Block
+from bandshare_channel.actions import Actions
+from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 
 POWER, SILENT = "power_dbm", "silent"

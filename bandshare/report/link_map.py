@@ -14,8 +14,9 @@ from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
 from bandshare.results.control_words import named_value
 from bandshare.results.runs.run import Run
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.block import Actions, Block
+from bandshare_channel.block import Block
 from bandshare_channel.models.radio_model import RadioModel
 
 MOST_ARROWS, WORST = 150, 2

@@ -9,7 +9,7 @@ from bandshare.api import run
 from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.reproduce.study import Check, Claim, Study
 from bandshare.reproduce.trials import Trial
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.digest import Digest
 from bandshare_experiment.store.record import versions
 from bandshare_protocol.errors import RunError

@@ -12,10 +12,11 @@ import numpy as np
 from bandshare.rule_check.worlds import model_class, trial_controls, with_model
 from bandshare.theory.optimization.search import search_optimum
 from bandshare_agents.registry import EXTERNAL
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
-from bandshare_channel.game import Game
+from bandshare_channel.game.game import Game
+from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.models.model import Model
 from bandshare_channel.network import Network
 from bandshare_experiment.experiment import Experiment
@@ -165,7 +166,7 @@ class ModelTrials:
                 yield f"It gives {bound!r:.40}, and there is a welfare of {welfare:.6g} {self._at(availability, best)}."
 
     def defines(self, method: str) -> bool:
-        return getattr(type(self.game.model), method) is not getattr(Model, method)
+        return self.game.model.defines(method)
 
     def _calls(self, availability: Floats, free_slots: Numbers, actions: Actions) -> Iterator[tuple[str, list[Any]]]:
         yield "expected", [availability, actions]
@@ -199,7 +200,11 @@ class ModelTrials:
         model = self.game.model
         shortcuts = set(SHORTCUTS) - ({"welfare_bound"} if self.game.code is None else set())  # LinkSearch needs it
         bare = type("Bare", (type(model),), {name: getattr(Model, name) for name in shortcuts})
-        game = Game(lambda: bare(self.network, model.parameters), self.game.name, self.game.code)
+
+        def build() -> Model:
+            return bare(self.network, model.parameters)  # type: ignore[no-any-return]
+
+        game = OwnGame(build, self.game.name, self.game.code) if self.game.code else Game(build, self.game.name)
         game.exact = False
         return game
 

@@ -20,7 +20,7 @@ from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_payoff
 from bandshare_protocol.errors import InputError, RunError
@@ -236,12 +236,12 @@ def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequ
         experiment = _TracedExperiment.build(ScenarioFile(table, rule, folder))
         watch.watch_parameters([group.parameters for group in experiment.rules])
         try:
-            engine = MemoryEngine(experiment, keeps_values=True)
+            engine = MemoryEngine(experiment, for_a_folder=True)
             for _ in engine.blocks():
                 pass
         except RunError as error:
             raise RunError(f"{error}\nThe world was {world}. Its bands: {experiment.world.bands}.") from None
-        for station in engine.stations:
+        for station in engine.stations.all:
             if isinstance(station, TracedStation) and station.place.rule == rule:
                 evidence.traces.append(Trace(world, station.place, station.public, station.calls))
         watch.report_to(evidence)

@@ -13,6 +13,7 @@ from bandshare.metrics.crossings import HIGH, LOW, MEAN, Lead
 from bandshare.theory.judging.repeats import Repeats
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_channel.medium.peer_links import charged_bits
 from bandshare_experiment.experiment import Experiment
 
 PRICES_SCANNED = 120
@@ -34,10 +35,12 @@ class AirtimeLedger:
         self._last_band, self._rounds = block.band[-1].copy(), block.end
         cases, bits = ((previous != block.band) & (previous != OFF_AIR)).astype(np.intp), np.zeros(1, np.int64)
         if block.air_bits is not None:
-            alike = Repeats.anywhere(block.air_bits)
-            charged = [
-                sent + self._graph.sum_over_neighbours(sent) * self._talks for sent in block.air_bits[alike.firsts]
-            ]
+            if block.charged_bits is None:
+                alike = Repeats.anywhere(block.air_bits)
+                charged = [charged_bits(self._graph, self._talks, sent) for sent in block.air_bits[alike.firsts]]
+            else:
+                alike = Repeats.anywhere(block.charged_bits)
+                charged = block.charged_bits[alike.firsts]
             bits, places = np.unique(np.array(charged, np.int64), return_inverse=True)
             cases += (2 * places)[alike.places]
         totals = np.bincount(cases.ravel(), block.throughput.ravel())

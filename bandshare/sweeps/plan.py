@@ -168,6 +168,9 @@ def fingerprint_of(experiment: Experiment) -> str:
         described[0] = experiment.world.model_dump(mode="json", exclude={"payoff": {"model"}})
         described += [experiment.model_code.bundle.fingerprint, scenario.payoff.model.rpartition(":")[2]]
         described.append(None if graph.positions is None else digest(graph.positions.tobytes()))
+    if experiment.mobility_code and scenario.mobility:
+        described[0]["mobility"]["model"] = scenario.mobility.model.rpartition(":")[2]
+        described.append(experiment.mobility_code.bundle.fingerprint)
     described += [rule.controls for rule in experiment.rules if rule.controls]
     described += [[group, rule.untried] for group, rule in enumerate(experiment.rules) if rule.untried]
     described += [[group, rule.clock.model_dump()] for group, rule in enumerate(experiment.rules) if rule.clock]

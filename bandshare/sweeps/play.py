@@ -13,7 +13,7 @@ from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare.sweeps.pool import WorkerPool, batch_size, each_seed
 from bandshare_channel.block import Block, rounds_in_a_block
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
 
 Result = TypeVar("Result", covariant=True)

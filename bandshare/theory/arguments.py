@@ -14,8 +14,8 @@ from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare.theory.objectives import OBJECTIVES, Objective
 from bandshare.theory.optimization.welfare import among
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment

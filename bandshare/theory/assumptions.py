@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_channel.models import GRAPH_GAMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.graph import Graph

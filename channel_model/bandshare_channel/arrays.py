@@ -1,11 +1,10 @@
-"""Array types, look-ups by band and by run, reuse of results, and the form of arrays inside a JSON message."""
+"""Array types, look-ups by band and by run, and the form of arrays inside a JSON message."""
 
 import base64
 import io
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import pairwise
-from operator import is_
 from typing import Any
 
 import numpy as np
@@ -82,45 +81,6 @@ def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -
     )
     answers[order] = answers.copy()
     return answers
-
-
-class Reused:
-    """Wraps a function of immutable arrays. Given the same objects as last time, it returns the last result.
-
-    With `by_value`, it also returns the last object if the new result equals it, so that later steps are reused too.
-    """
-
-    def __init__(self, function: Callable[..., Any], by_value: bool = False) -> None:
-        self.function, self.by_value = function, by_value
-        self.arguments: tuple[Any, ...] = ()
-        self.result: Any = None
-
-    def __call__(self, *arguments: Any) -> Any:
-        if not (self.arguments and all(map(is_, arguments, self.arguments))):
-            result = self.function(*arguments)
-            if not (self.by_value and self.arguments and result.tobytes() == self.result.tobytes()):
-                self.result = result
-            self.arguments = arguments
-        return self.result
-
-
-class Remembered:
-    """Wraps a slow, pure function that returns an array. Arguments with the same `key` get the same array."""
-
-    MOST_NUMBERS = 1 << 18
-
-    def __init__(self, function: Callable[..., Numbers], key: Callable[..., Hashable]) -> None:
-        self.function, self.key = function, key
-        self.results: dict[Hashable, Numbers] = {}
-
-    def __call__(self, *arguments: Any) -> Numbers:
-        key = self.key(*arguments)
-        if key not in self.results:
-            result = self.function(*arguments)
-            if len(self.results) * max(result.size, 32) > self.MOST_NUMBERS:
-                self.results.clear()
-            self.results[key] = result
-        return self.results[key]
 
 
 def pack_arrays(arrays: Mapping[str, Numbers | None], compress: bool = False) -> str:

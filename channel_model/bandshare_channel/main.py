@@ -4,7 +4,7 @@ import gc
 import os
 from time import monotonic
 
-from bandshare_channel.medium.round import Medium
+from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.network import unpack_network
 from bandshare_channel.role.service import ChannelService
 from bandshare_protocol.roles.runner import RoleProcess
@@ -20,12 +20,18 @@ def main(process: RoleProcess) -> None:
     orders = process.join(credentials).channel
     if orders is None:
         return
-    if orders.model_file and not os.isatty(0):
+    world = orders.world
+    if (orders.model_file or orders.mobility_file) and not os.isatty(0):
         forbid_debugging()
-    code = load_given(folder, orders.model_file, orders.world.payoff.model) if orders.model_file else None
-    medium = (
-        read_state(folder, orders.resumed_from, code) if orders.first_round else Medium(*unpack_network(orders, code))
-    )
+    code = mobility_code = None
+    if orders.model_file:
+        code = load_given(folder, orders.model_file, world.payoff.model)
+    if world.mobility:
+        mobility_code = load_given(folder, orders.mobility_file, world.mobility.model)
+    if orders.first_round:
+        medium = read_state(folder, orders.resumed_from, code)
+    else:
+        medium = QuickMedium(*unpack_network(orders, code, mobility_code))
     service = ChannelService(Topics(credentials.run), orders, medium, process.endpoint.mqtt5, monotonic())
     gc.freeze()  # a full collection over numpy's objects would take longer than a paced round
     process.play(service, credentials.login)

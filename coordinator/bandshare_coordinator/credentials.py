@@ -127,8 +127,8 @@ def _write_roles(experiment: Experiment, plan: CredentialPlan, root: Path) -> No
     set_seats_apart(root, map(experiment.graph.name, range(experiment.users)))
     for role, credentials in plan.roles.items():
         folder, given = root / role, bundles if role == "agent" else []
-        if role == CHANNEL and experiment.model_code:
-            given = [experiment.model_code.bundle]
+        if role == CHANNEL:
+            given = list(experiment.world_bundles)
         if role.isdecimal():
             folder = seat_folder(root, experiment.graph.name(int(role)))
             given = [bundles[int(experiment.group_of[int(role)])]]

@@ -110,5 +110,6 @@ class Seats:
             names=[experiment.graph.name(user) for user in range(experiment.users)],
             foreign=[user for user in range(experiment.users) if not experiment.rule_of(user).rule_class],
             model_file=experiment.model_code and experiment.model_code.bundle.fingerprint,
+            mobility_file=experiment.mobility_code and experiment.mobility_code.bundle.fingerprint,
             arrays=pack_network(experiment.network, experiment.roster),
         )

@@ -193,7 +193,7 @@ class Coordinator(Role):
             foreign = seat.place.rule == EXTERNAL  # the protocol asks only a plain timer of it, with no grace
             seat.patience = self.patience + foreign * listeners_grace(self.patience)
         if orders := answer.channel:
-            orders.patience, orders.answers_probes = self.patience, True
+            orders.patience = self.patience
         return [answer.encode()] if join.part is None else in_parts(answer.encode(), self.limits)
 
     def _hear_status(self, member: str, status: Status, now: float) -> list[Publish]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,29 +11,31 @@ from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import Bools, Floats, Ints
-from bandshare_channel.medium.round import Medium
+from bandshare_channel.controls import control_tables
+from bandshare_channel.medium.live_judge import Judging
+from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
-from bandshare_channel.network import Network, Roster, control_tables
+from bandshare_channel.network import Network
 from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
+from bandshare_channel.world.roster import Roster
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
-from bandshare_experiment.scenario.placement import build_graph, check_bands
+from bandshare_experiment.scenario.groups import assign_groups
+from bandshare_experiment.scenario.mobility import follow_users, load_mobility
+from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
-from bandshare_experiment.scenario.tables import Group, Scenario
+from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.loading import FileCode
-from bandshare_protocol.validation import suggestion, validate
+from bandshare_protocol.validation import validate
 from bandshare_protocol.wire.seating import Place, Public
 from bandshare_protocol.world.bands import megahertz, overlapping_pair
 from bandshare_protocol.world.settings import Propagation, World
-
-_UNASSIGNED = -1
-
 
 if TYPE_CHECKING:
     from bandshare_experiment.inputs.spectra.recording import RecordedPrimaries
@@ -58,45 +60,47 @@ class Experiment:
     fixed: FixedUsers = field(default_factory=dict)
     by_user: UserAvailability | None = None
     local: LocalPrimaries | None = None
+    mobility_code: FileCode | None = None
+    graph_at_best: Graph | None = None
+    """Where users move: with each link where its own gain is greatest."""
 
     @classmethod
     def build(cls, file: ScenarioFile) -> Self:
         scenario = file.scenario()
-        rules, (payoff, code) = find_rules(file, scenario), find_payoff(file, scenario)
+        rules = find_rules(file, scenario)
+        payoff, code = find_payoff(file, scenario)
+        mobility, mobility_code = load_mobility(file, scenario)
         usual = Propagation() if find_model(payoff.model, code).propagates else None
         if scenario.propagation and payoff.model in GRAPH_GAMES:
             cure = 'Remove it, or set payoff.model = "sinr" or "wifi".'
             raise InputError(
                 f"{file.source}: propagation: {payoff.model} uses only the graph, and no path loss. {cure}"
             )
-        scenario = scenario.model_copy(update={"payoff": payoff, "propagation": scenario.propagation or usual})
+        checked = {"payoff": payoff, "propagation": scenario.propagation or usual, "mobility": mobility}
+        scenario = scenario.model_copy(update=checked)
         world, primaries, by_user = resolve_world(scenario, file)
         try:
             _check_apart(scenario, primaries)
             check_bands(world)
             file_graph, columns = _read_graph(scenario, world, rules, file.folder)
-            graph = build_graph(scenario, world, rules, file_graph)
-            group_of = assign_groups(scenario.groups, graph, columns.get("band"))
-            fixed = fix_users(scenario, world, rules, group_of, columns)
-            local = local_primaries(scenario.primaries, by_user, world, graph)
+            placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None
         experiment = cls(
-            scenario,
-            world,
-            rules,
-            graph,
-            group_of,
-            primaries,
-            file.source,
-            file.folder,
-            code,
-            file_graph,
-            columns,
-            fixed,
-            by_user,
-            local,
+            scenario=scenario,
+            world=world,
+            rules=rules,
+            primaries=primaries,
+            source=file.source,
+            folder=file.folder,
+            model_code=code,
+            mobility_code=mobility_code,
+            file_graph=file_graph,
+            file_columns=columns,
+            by_user=by_user,
+            **placed,
         )
+        graph = experiment.graph
         if graph.edge_count > MAX_EDGES and experiment.roster.knows_neighbours.any():
             raise InputError(
                 f"{file.source}: topology: users who talk or sense need every edge listed, and {graph.edge_count:,} "
@@ -108,14 +112,13 @@ class Experiment:
         """The same experiment on another seed, without reading its files again."""
         scenario = self.scenario.model_copy(update={"seed": seed})
         other = replace(self, scenario=scenario, world=self.world.model_copy(update={"seed": seed}))
-        if scenario.topology.kind != "random" and not scenario.propagation and not self.fixed:
+        if scenario.topology.kind != "random" and not (scenario.propagation or scenario.mobility or self.fixed):
             vars(other)["roster"] = self.roster  # as its cached_property would find it
             return other
-        graph = build_graph(scenario, other.world, self.rules, self.file_graph)
-        group_of = assign_groups(scenario.groups, graph, self.file_columns.get("band"))
-        fixed = fix_users(scenario, other.world, self.rules, group_of, self.file_columns)
-        local = local_primaries(scenario.primaries, self.by_user, other.world, graph)
-        return replace(other, graph=graph, group_of=group_of, fixed=fixed, local=local)
+        placed = _place_users(
+            scenario, other.world, self.rules, self.file_graph, self.file_columns, self.by_user, self.mobility_code
+        )
+        return replace(other, **placed)
 
     @property
     def users(self) -> int:
@@ -127,15 +130,29 @@ class Experiment:
         controls = control_tables([rule.controls for rule in self.rules], self.group_of, model.controls)
         demands = [rule.demand or np.inf for rule in self.rules]
         demand = np.array(demands)[self.group_of] if min(demands) < np.inf else None
-        network = Network(self.world, self.graph, self.replay, controls, self.model_code, demand)
-        return with_fixed(replace(network, periods=self.clocks and self.clocks[0], local=self.local), self.fixed)
+        network = Network(
+            self.world,
+            self.graph,
+            self.replay,
+            controls,
+            demand,
+            periods=self.clocks[0] if self.clocks else None,
+            local=self.local,
+            code=self.model_code,
+            mobility_code=self.mobility_code,
+            traits=model.traits(),
+        )
+        return with_fixed(network, self.fixed)
+
+    @property
+    def world_bundles(self) -> list[Bundle]:
+        """The files of the user's own channel model and mobility model."""
+        return [code.bundle for code in (self.model_code, self.mobility_code) if code]
 
     @property
     def bundles(self) -> list[Bundle]:
-        """The files of the user's own rules and model."""
-        return [rule.bundle for rule in self.rules if rule.bundle] + (
-            [self.model_code.bundle] if self.model_code else []
-        )
+        """The files of all the user's own code."""
+        return [rule.bundle for rule in self.rules if rule.bundle] + self.world_bundles
 
     def public(self, user: int) -> Public:
         return self.publics[self._group_list[user]]
@@ -160,7 +177,8 @@ class Experiment:
     def max_throughputs(self) -> list[float]:
         if self.world.radio:
             return [1.0] * self.users  # a radio measures from 0 to 1, whatever the model would pay
-        game = self.network.game
+        network = self.network.moved(self.graph_at_best) if self.graph_at_best else self.network
+        game = network.game
         return np.full(self.users, game.ask(game.model.max_throughput), np.float64).tolist()
 
     @cached_property
@@ -199,10 +217,10 @@ class Experiment:
 
     @property
     def changing(self) -> bool:
-        """Whether the spectrum or the users on the air change during the run."""
+        """Whether the spectrum, the positions or the users on the air change during the run."""
         rounds, roster = self.world.rounds, self.roster
         users_change = roster.join.any() or (roster.leave < rounds).any()
-        return bool(users_change or self.network.schedule.last_change(rounds))
+        return bool(users_change or self.world.mobility or self.network.schedule.last_change(rounds))
 
     def check_self_contained(self) -> None:
         if self.world.radio or not all(rule.rule_class for rule in self.rules):
@@ -252,8 +270,8 @@ class Experiment:
     def station(self, user: int) -> Station:
         return Station(self.place(user), self.public(user), *self.rule_of(user).for_one_of(self.users))
 
-    def medium(self) -> Medium:
-        return Medium(self.network, self.roster)
+    def medium(self, judging: Judging = Judging.FOR_METRICS) -> QuickMedium:
+        return QuickMedium(self.network, self.roster, judging)
 
 
 def resolve_world(
@@ -289,6 +307,30 @@ def resolve_world(
     return validate(World, table, file.source), primaries, by_user
 
 
+def _place_users(
+    scenario: Scenario,
+    world: World,
+    rules: list[GroupRule],
+    file_graph: Graph | None,
+    columns: dict[str, Floats],
+    by_user: UserAvailability | None,
+    mobility_code: FileCode | None,
+) -> dict[str, Any]:
+    """The fields of an `Experiment` that may go by the seed."""
+    graph = build_graph(scenario, world, rules, file_graph)
+    group_of = assign_groups(scenario.groups, graph, columns.get("band"))
+    placed = {
+        "graph": graph,
+        "group_of": group_of,
+        "fixed": fix_users(scenario, world, rules, group_of, columns),
+        "local": local_primaries(scenario.primaries, by_user, world, graph),
+    }
+    if mobility_code:
+        radius = neighbour_radius(scenario, world, rules)
+        placed["graph"], placed["graph_at_best"] = follow_users(world, graph, radius, mobility_code)
+    return placed
+
+
 def _read_graph(
     scenario: Scenario, world: World, rules: list[GroupRule], folder: Path
 ) -> tuple[Graph | None, dict[str, Floats]]:
@@ -307,50 +349,3 @@ def _check_apart(scenario: Scenario, primaries: "RecordedPrimaries | None") -> N
             f"{megahertz(*edges[pair[0]])}, and {megahertz(*edges[pair[1]])}. This model would play them as separate. "
             'Keep bands that lie apart, such as Wi-Fi channels 1, 6 and 11, or set payoff.model = "sinr" or "wifi".'
         )
-
-
-def assign_groups(groups: list[Group], graph: Graph, file_bands: Floats | None = None) -> Ints:
-    """Groups that name their users pick first, then fixed ones that go by `file_bands`, then those that ask for a
-    degree, then the rest in order."""
-    by_file = [file_bands is not None and group.wants_column for group in groups]
-    has_band = np.zeros(graph.size, np.bool_) if file_bands is None else ~np.isnan(file_bands)
-    sizes = [group.size for group in groups]
-    for index in (index for index, size in enumerate(sizes) if size is None and by_file[index]):
-        named = {name for group in groups for name in group.at or ()}
-        unnamed = sum(graph.name(user) not in named for user in np.flatnonzero(has_band).tolist())
-        sizes[index] = left = unnamed - sum(g.count or 0 for g in groups if g.wants_column and not g.at)
-        if left <= 0:
-            raise InputError(f"groups.{index}: no row with a channel or a band is left for it. Fill some in.")
-    counted = sum(size or 0 for size in sizes)
-    rest, open_ended = graph.size - counted, None in sizes
-    if open_ended and not rest and has_band.all():
-        raise InputError(
-            "groups: every row has a channel or a band, so all users are fixed. Empty that cell in the rows of your "
-            "own users, or name them in their group's `at`."
-        )
-    if rest < 0 or (rest > 0) != open_ended:
-        raise InputError(
-            f"groups: they count {counted} users{' and a further group' if open_ended else ''}, but the topology "
-            f"has {graph.size}. Make the counts add up, or leave one count out to take the rest."
-        )
-    group_of = np.full(graph.size, _UNASSIGNED)
-    turns = sorted(range(len(groups)), key=lambda i: (not groups[i].at, not by_file[i], groups[i].at_degree is None))
-    for index in turns:
-        group, free = groups[index], np.flatnonzero(group_of == _UNASSIGNED)
-        if by_file[index] and not group.at:
-            free = free[np.argsort(~has_band[free], kind="stable")]
-        if group.at:
-            free_by_name = {graph.name(user): user for user in free.tolist()}
-            for name in group.at:
-                if name not in free_by_name:
-                    cure = suggestion(name, list(free_by_name)[:20])
-                    raise InputError(f"groups.{index}.at: no user is named '{name}', or it is named twice. {cure}")
-                group_of[free_by_name.pop(name)] = index
-            continue
-        if group.at_degree is not None:
-            free = free[np.lexsort((np.abs(graph.degrees[free] - group.at_degree), ~has_band[free] & by_file[index]))]
-        group_of[free[: sizes[index] or rest]] = index
-    for user in np.flatnonzero(np.array(by_file)[group_of] & ~has_band)[:1].tolist():
-        cure = "Fill it in, or leave that user to another group."
-        raise InputError(f"groups.{group_of[user]}: the file has no channel or band for '{graph.name(user)}'. {cure}")
-    return group_of

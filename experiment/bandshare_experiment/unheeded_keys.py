@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare_agents.registry import BUILT_IN
-from bandshare_channel.own_model_checks import try_own_model
+from bandshare_channel.own_model_trials import try_own_model
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import InputError
 from tests.playing import digest_of, experiment_of, whole_run
 
@@ -44,7 +44,7 @@ def play(tmp_path):
         }
         engine = MemoryEngine(experiment_of(scenario))
         (block,) = engine.blocks()
-        return np.flatnonzero(block.air_bits[:, 0]).tolist(), engine.stations[1].rule.heard
+        return np.flatnonzero(block.air_bits[:, 0]).tolist(), engine.stations.all[1].rule.heard
 
     return play
 
@@ -92,8 +92,8 @@ def test_a_heartbeat_mends_what_loss_left_wrong():
         group = {"rule": "best-response", "count": 100, "announce": announce}
         engine = MemoryEngine(experiment_of("graphical", {"peer_links.loss": 0.2, "groups.0": group}))
         list(engine.blocks())
-        beliefs = (station.rule.neighbourhood.band_of.items() for station in engine.stations)
-        return sum(band != engine.stations[other].band for belief in beliefs for other, band in belief)
+        beliefs = (station.rule.neighbourhood.band_of.items() for station in engine.stations.all)
+        return sum(band != engine.stations.all[other].band for belief in beliefs for other, band in belief)
 
     assert wrong_beliefs("change") > 40
     assert wrong_beliefs({"heartbeat": 5}) == 0

@@ -9,7 +9,7 @@ from bandshare_agents.registry import BUILT_IN, FIXED
 from bandshare_agents.rule import Rule
 from bandshare_agents.rules.exponential import Suspicion
 from bandshare_agents.station import Station
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.wire.actions import Action, Announcement
 from bandshare_protocol.wire.seating import Place, Public

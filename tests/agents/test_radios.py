@@ -72,7 +72,7 @@ class Scout(Rule):
 
 
 @pytest.fixture
-def emissions(tmp_path):
+def radios(tmp_path):
     (tmp_path / "radios.py").write_text(RADIOS)
     return tmp_path / "radios.py"
 

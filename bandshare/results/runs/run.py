@@ -14,9 +14,11 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare_channel.block import Block
+from bandshare_channel.controls import control_tables
 from bandshare_channel.models import BUILT_IN
+from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.network import Network, control_tables
+from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment, resolve_world
 from bandshare_experiment.inputs.settings import FileTopology
@@ -233,8 +235,8 @@ class Run:
             built_in = RadioModel.controls if scenario.payoff.model in BUILT_IN else {}  # a user's model is not loaded
             controls = control_tables(allowed, group_of, built_in)
         replay = primaries.replay if primaries else None
-        network = Network(self.world, self.topology, replay, controls).having(self._link_arrays)
-        return with_fixed(network, self.fixed_users)
+        network = Network(self.world, self.topology, replay, controls, traits=self.record.model or ModelTraits())
+        return with_fixed(network.having(self._link_arrays), self.fixed_users)
 
     @cached_property
     def fixed_users(self) -> dict[str, Any]:

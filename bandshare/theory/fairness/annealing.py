@@ -8,8 +8,8 @@ import numpy as np
 
 from bandshare.theory.fairness.plans import Plans
 from bandshare.theory.objectives import PROPORTIONAL, Objective
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
 
 HOTTEST, COLDEST = 0.25, 0.03

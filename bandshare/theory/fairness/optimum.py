@@ -13,8 +13,8 @@ from bandshare.theory.objectives import PROPORTIONAL, Objective
 from bandshare.theory.optimization.link_search import LinkSearch, Move
 from bandshare.theory.optimization.search import all_actions, few_enough, moves_of
 from bandshare.theory.optimization.welfare import FairOptimum, Optimum, among, best_welfare
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
-from bandshare_channel.block import Actions
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bandshare.theory.optimization.link_search import Move, bands_and_powers
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.block import Actions
-from bandshare_channel.game import Game
+from bandshare_channel.game.game import Game
 from bandshare_channel.models.graph_game import GraphGame
 
 # Work is counted in rough microseconds of one machine, and never read from the clock.

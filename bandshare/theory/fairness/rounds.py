@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandshare.theory.fairness.judged_users import judged_users
-from bandshare.theory.judging.as_played import Spectra
+from bandshare.theory.judging.as_played import Spectra, recorded_payoffs
 from bandshare.theory.judging.observer import Observer
 from bandshare.theory.judging.repeats import Repeats
 from bandshare.theory.objectives import Objective
@@ -15,8 +15,8 @@ def values_in_rounds(objective: Objective, observer: Observer, block: Block) -> 
     """Of the block that the observer judged last."""
     network, spectra = observer.as_played.network, observer.spectra
     controls = block.actions(network.controls).controls.values()
-    further = (block.second_band, block.expected, block.expected_as_found, block.airtime_bits)
-    alike = Repeats.in_a_row(spectra.phases, block.band, *controls, *further)
+    live = recorded_payoffs(block) if network.judged_live else None
+    alike = Repeats.in_a_row(spectra.phases, block.band, *controls, block.second_band, block.airtime_bits, live)
 
     phases, on_air = spectra.phases[alike.firsts], block.band[alike.firsts] != OFF_AIR
     worlds = Repeats.anywhere(phases, on_air)
@@ -31,6 +31,4 @@ def values_in_rounds(objective: Objective, observer: Observer, block: Block) -> 
 def _payoffs(observer: Observer, block: Block, spectra: Spectra, rounds: Ints) -> Floats:
     if observer.network.pays_as_expected:
         return block.throughput[rounds]
-    if observer.network.own_model and block.expected_as_found is None:
-        return np.asarray(block.expected[rounds])
     return observer.as_played.payoffs(block, spectra, rounds)

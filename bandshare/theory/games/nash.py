@@ -1,42 +1,17 @@
-"""Whether any user would gain by moving alone."""
+"""The Nash check for many rounds at once."""
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
-from bandshare_channel.block import Actions
-from bandshare_channel.game import Game
-from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.game.equilibrium import is_nash
+from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
 
-TIE = 1e-9
-"""Under a model with no exact theory, a gain of this share of a payoff is rounding."""
 CLEAR_GAIN = 1e-5
 """A radio model rounds to 24 bits, and two ways to work out one payoff may differ in the last of them."""
 WORST_OFF = 2
 """So many users are asked first. In most rounds one of them would move."""
-
-
-def is_content(payoffs: Floats, best_alternatives: Floats, exact: bool) -> Bools:
-    return np.less_equal(best_alternatives, payoffs if exact else payoffs + TIE * np.abs(payoffs))
-
-
-def ties_exactly(game: Game) -> bool:
-    return game.exact and isinstance(game.model, GraphGame) and game.model.keeps_form
-
-
-def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
-    """Whether no user gains by moving alone. `payoffs` are those that the users expect."""
-    common = game.common(availability)
-    can_be_asked = common is not None and (game.code is None or game.model.network.fixed is None)
-    if can_be_asked and (gains := game.ask(game.model.anybody_gains, common, actions, payoffs)) is not None:
-        return not gains
-    return no_move_gains(game, availability, actions, payoffs)
-
-
-def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
-    """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
-    best = game.alternatives(availability, actions).max(axis=1)
-    return bool(is_content(payoffs, best, ties_exactly(game))[actions.on_air & game.model.network.counted].all())
 
 
 def nash_rounds(game: Game, spectra: Floats, actions: Actions, payoffs: Floats) -> Bools:

@@ -30,6 +30,12 @@ class Spectra(NamedTuple):
         return self.distinct[self.phases[rounds]]
 
 
+def recorded_payoffs(block: Block) -> Floats:
+    """Of rounds that were judged live. Under a model with no `expected`, they are what users really got."""
+    names = ("expected_as_found", "expected", "throughput")
+    return next(block.columns[name] for name in names if name in block.columns)
+
+
 class AsPlayed:
     """Takes a run's blocks in order."""
 
@@ -54,8 +60,8 @@ class AsPlayed:
 
     def payoffs(self, block: Block, spectra: Spectra, rounds: Ints | slice) -> Floats:
         """[round, user]."""
-        if self.network.own_model:
-            return np.asarray(block.expected_as_found[rounds])
+        if self.network.judged_live:
+            return recorded_payoffs(block)[rounds]
         left = None
         if self.world.peer_links.physical and block.airtime_bits is not None:
             left = left_for_data(self.world, block.airtime_bits[rounds])

@@ -5,8 +5,8 @@ One who is silent or blocked collides with nobody.
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
@@ -31,13 +31,9 @@ def _bands(actions: Actions) -> list[Ints]:
 
 def _among_links(model: RadioModel, availability: Floats, actions: Actions) -> Bools:
     collided = model.collided(availability, actions)
-    if (second := actions.second_band) is None:
+    if actions.second_band is None:
         return collided
-    has_two = second != OFF_AIR
-    swapped = Actions(
-        np.where(has_two, second, actions.band), np.where(has_two, actions.band, OFF_AIR), actions.controls
-    )
-    return collided | model.collided(availability, swapped)
+    return collided | model.collided(availability, actions.swapped())
 
 
 def _along_edges(graph: Graph, actions: Actions) -> Bools:

@@ -6,14 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from bandshare.theory.games.nash import is_content, nash_rounds, ties_exactly
+from bandshare.theory.games.nash import nash_rounds
 from bandshare.theory.games.regrets import RegretTally
 from bandshare.theory.judging.as_played import AsPlayed, Spectra
 from bandshare.theory.judging.collisions import count_collisions
 from bandshare.theory.judging.repeats import Repeats
 from bandshare.theory.judging.yardsticks import graph_game_of
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
-from bandshare_channel.block import Actions, Block
+from bandshare_channel.block import Block
+from bandshare_channel.game.equilibrium import is_content, ties_exactly
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
@@ -106,7 +108,9 @@ class Observer(Switching):
         self.counted = slice(None) if network.fixed is None else network.counted
         """Picks the users that are judged. Only they have an entry in `switches`."""
         self.network, self.schedule = network, network.schedule
-        self.connected = network.counted if network.own_model else network.game.model.connected() & network.counted
+        self.connected = network.counted
+        if not network.judged_live:
+            self.connected = network.game.model.connected() & network.counted
         self.graph_game = graph_game_of(network)
         self.one_cell = network.one_cell
         self.as_played = AsPlayed(network)
@@ -122,9 +126,11 @@ class Observer(Switching):
 
     def judge(self, block: Block, known: Mapping[str, Numbers] | None = None) -> RoundMetrics:
         """If `known` has the fields BY_THE_MODEL, the model is not asked."""
-        network, counted = self.network, self.counted
+        network = self.network
+        counted = self.counted
         actions = block.actions(() if network.own_model else network.controls)
-        phases, recorded = self.schedule.phases(block.first, block.rounds), (block.expected, block.best_alternative)
+        phases = self.schedule.phases(block.first, block.rounds)
+        recorded = self._recorded(block)
         stretches = Repeats.in_a_row(phases, actions.band, actions.second_band, *actions.controls.values(), *recorded)
         new, repeats = stretches.firsts, np.bincount(stretches.places)
         actions, phases = actions[new], phases[new]
@@ -137,8 +143,7 @@ class Observer(Switching):
             if self.graph_game and self.one_cell and actions.second_band is None and self.regrets is None:
                 sums = self._by_band(self.graph_game, phases, occupancy)
             else:
-                payoffs = [block.throughput] if self._trusts_throughputs else recorded
-                sums = self._by_user(phases, actions, repeats, [each[new] for each in payoffs if each is not None])
+                sums = self._by_user(phases, actions, repeats, [each[new] for each in recorded])
             known = self._by_the_model(block, stretches, users, *sums)
         switched, switches = self.count_switches(actions.band[:, counted], repeats), np.zeros((2, block.rounds), int)
         switches[:, new], connected_users = _count(switched, axis=1), users
@@ -156,6 +161,16 @@ class Observer(Switching):
             net_throughput=throughput if block.net_throughput is None else block.net_throughput[:, counted].sum(axis=1),
             **{name: known[name] for name in BY_THE_MODEL},
         )
+
+    def _recorded(self, block: Block) -> list[Numbers]:
+        """Each user's payoff, if the block has it. Where rounds were judged live, also whether it would stay."""
+        if not self.network.judged_live:
+            return [block.throughput] if self._trusts_throughputs else []
+        if not self.network.traits.has_expected:
+            return [block.throughput, np.zeros(block.band.shape, np.bool_)]
+        if block.at_equilibrium is not None:
+            return [block.expected, block.at_equilibrium]
+        return [block.expected, is_content(block.expected, block.best_alternative, exact=False)]
 
     def _by_the_model(self, block: Block, stretches: Repeats, users: Ints, *sums: Numbers) -> dict[str, Numbers]:
         nash, welfare, squares, connected_welfare, collisions = sums
@@ -188,7 +203,7 @@ class Observer(Switching):
     def rounds_at_once(self) -> int:
         network, graph = self.network, self.network.graph
         links = 0 if graph.complete else 2 * graph.edge_count
-        if not network.own_model and network.game.radio_model:
+        if not network.judged_live and network.game.radio_model:
             links = len(network.game.radio_model.victims) * network.world.bands
         cells = graph.size * network.world.bands + links
         if isinstance(self.graph_game, Congestion):
@@ -208,8 +223,7 @@ class Observer(Switching):
             colliding *= self.schedule.ever_free[phases]
         return [nash, welfare, squares, welfare * self.connected[0], colliding.sum(axis=1)]
 
-    def _sums(self, payoffs: Floats, best: Floats, on_air: Bools) -> list[Numbers]:
-        content = is_content(payoffs, best, self._ties_exactly)
+    def _sums(self, payoffs: Floats, content: Bools, on_air: Bools) -> list[Numbers]:
         if self.network.fixed is not None:
             payoffs, on_air = payoffs * self.network.counted, on_air & self.network.counted
         return [
@@ -219,9 +233,8 @@ class Observer(Switching):
             payoffs @ self.connected,
         ]
 
-    def _by_user(self, phases: Ints, actions: Actions, repeats: Ints, recorded: list[Floats]) -> list[Numbers]:
-        """`recorded` are the payoffs, if they are known, and under a user's own model also the best alternatives."""
-        if self.network.own_model:
+    def _by_user(self, phases: Ints, actions: Actions, repeats: Ints, recorded: list[Numbers]) -> list[Numbers]:
+        if self.network.judged_live:
             return [*self._sums(recorded[0], recorded[1], actions.on_air), np.zeros(len(phases), np.int64)]
         band, graph = actions.band, self.network.graph
         if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
@@ -242,7 +255,7 @@ class Observer(Switching):
     def _on_links(self, spectra: Floats, actions: Actions, known: Floats | None = None) -> list[Numbers]:
         game = self.network.game
         payoffs = game.expected_in_rounds(spectra, actions) if known is None else known
-        _, *sums = self._sums(payoffs, payoffs, actions.on_air)
+        _, *sums = self._sums(payoffs, actions.on_air, actions.on_air)
         return [nash_rounds(game, spectra, actions, payoffs), *sums]
 
     def _on_a_graph(
@@ -257,7 +270,7 @@ class Observer(Switching):
             payoffs = self.network.game.expected_in_rounds(spectra, actions)
         if self.regrets is not None and not self.as_played.differs:
             self.regrets.add(spectra, by_band, payoffs, on_air, order, repeats)
-        return self._sums(payoffs, by_band.max(axis=0), on_air)
+        return self._sums(payoffs, is_content(payoffs, by_band.max(axis=0), self._ties_exactly), on_air)
 
 
 def _joined(parts: list[list[Numbers]]) -> list[Numbers]:

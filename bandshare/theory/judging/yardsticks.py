@@ -12,8 +12,8 @@ from bandshare.theory.objectives import SUM, Objective
 from bandshare.theory.optimization.local_optimum import local_optimum
 from bandshare.theory.optimization.search import search_optimum
 from bandshare.theory.optimization.welfare import Optimum, among, best_welfare
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
-from bandshare_channel.block import Actions
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
@@ -41,7 +41,7 @@ _answers: dict[str, Yardsticks] = {}
 
 def graph_game_of(network: Network) -> GraphGame | None:
     """The model, if it is one of the two for which there is exact theory."""
-    model = None if network.own_model else network.game.model
+    model = None if network.judged_live else network.game.model
     return model if isinstance(model, GraphGame) else None
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.world.graph import Graph

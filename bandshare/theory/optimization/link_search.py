@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from bandshare.theory.optimization.link_plans import LinkPlans, Utility
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import stream
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.propagation import from_db

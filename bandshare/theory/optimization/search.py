@@ -10,9 +10,9 @@ import numpy as np
 
 from bandshare.theory.optimization.link_search import LinkSearch, Move
 from bandshare.theory.optimization.welfare import Optimum
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
-from bandshare_channel.block import Actions
-from bandshare_channel.game import Game
+from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
 
 TRIES = 6000
@@ -92,8 +92,8 @@ def _welfare(game: Game, availability: Floats, actions: Actions) -> float:
 def moves_of(game: Game, user: int) -> list[Move]:
     """All the ways to stay silent count as one. A fixed user has only the move that it made."""
     if (fixed := game.model.network.fixed) is not None and fixed[user] != OFF_AIR:
-        return [(int(fixed[user]), next(game.settings_of(user)))]
-    moves = list(product(range(game.model.bands), game.settings_of(user)))
+        return [(int(fixed[user]), next(game.model.network.settings_of(user)))]
+    moves = list(product(range(game.model.bands), game.model.network.settings_of(user)))
     if not isinstance(game.model, RadioModel):
         return moves
     return [move for move in moves if not move[1]["silent"]] + [move for move in moves if move[1]["silent"]][:1]

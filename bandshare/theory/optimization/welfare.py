@@ -11,8 +11,8 @@ from bandshare.theory.optimization.annealing import anneal
 from bandshare.theory.optimization.assignment import assign
 from bandshare.theory.optimization.bounds import welfare_bound
 from bandshare.theory.optimization.elimination import Component, maximize, upper_bound
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.world.graph import Graph

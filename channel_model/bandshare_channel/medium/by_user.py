@@ -1,75 +1,128 @@
-"""Turns the stations' choices into the medium's arrays, and its arrays into what each station is told."""
+"""The medium as stations meet it: Python's own values for each user, in place of arrays."""
 
 import struct
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
-from bandshare_channel.block import Actions
-from bandshare_channel.models.model import Model
+from bandshare_channel.actions import Actions, Announcements
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
+from bandshare_channel.medium.outcomes import SENSED
+from bandshare_channel.medium.round import Medium, Played
 from bandshare_protocol.wire.actions import Action, Choice, bands_of
 
 Choices = list[Choice]
 """For each user. One who is off the air has OFF_AIR."""
+Announced = Mapping[int, tuple[int, int]]
+"""For each user who announced, the bytes of the payload and the count of numbers in it."""
 
 
-def actions_of(choices: Choices, usual_controls: Mapping[str, Floats]) -> Actions:
-    try:
-        return Actions(np.frombuffer(struct.pack(f"{len(choices)}q", *choices), np.int64), None, usual_controls)
-    except struct.error:  # somebody chose more than a band
-        band, second = np.array([(*bands_of(choice), OFF_AIR)[:2] for choice in choices]).T
-    controls = {name: values.copy() for name, values in usual_controls.items()}
-    for user, choice in enumerate(choices):
-        for name, value in choice.controls.items() if isinstance(choice, Action) else ():
-            controls[name][user] = value
-    return Actions(band, second, controls)
+@dataclass(slots=True)
+class UserOutcomes:
+    """Users are counted by their place among those that `ByUser` serves."""
+
+    played: Played
+    throughputs: Sequence[float]
+    """A view and not a list, since in a settled run few users look at theirs."""
+    heard: list[list[int]] | None
+    """For each user, the neighbours whose announcement of `delay` rounds ago reached it. None if nobody talks."""
+    told: dict[int, dict[str, Any]]
+    """For each user who needs further fields of the outcome, their values."""
 
 
-class Teller:
-    """Hands out a round's outcome. `needs` says, for each further field of it, who is told that."""
+class ByUser:
+    def __init__(self, medium: Medium, users: Ints | None = None) -> None:
+        """It serves these rising `users`, or all."""
+        self.medium = medium
+        self._graph = medium.network.graph
+        self._some = users
+        self.users = np.arange(self._graph.size) if users is None else users
+        self._usual_controls = {name: values[self.users] for name, values in medium.network.usual_controls().items()}
+        self._needing = {
+            name: [(place, int(self.users[place])) for place in np.flatnonzero(needed[self.users]).tolist()]
+            for name, needed in medium.roster.needs.items()
+            if needed[self.users].any()
+        }
+        self._silence = Announcements.none(self._graph.size)
+        self.actions = medium.caches.while_equal(self._actions_of)
+        self.announcements = medium.caches.while_equal(self._announcements_of)
+        self._senders = medium.caches.last(self._senders_along)
 
-    def __init__(self, model: Model, needs: Mapping[str, Bools]) -> None:
-        self.model, self.graph, self.needs = model, model.graph, needs
+    def play(self, choices: Choices, announced: Announced, measured: Sequence[float] | None = None) -> UserOutcomes:
+        """A round of all the medium's users."""
+        announcements = self.announcements(announced) if announced else self._silence
+        throughputs = None if measured is None else np.array(measured, np.float64)
+        return self.outcomes(self.medium.play(self.actions(choices), announcements, throughputs))
 
-    def senders(self, links: Ints) -> list[list[int]]:
-        """For each user, those whom it hears along these links."""
-        flat, bounds = self.graph.links[1].take(links).tolist(), links.searchsorted(self.graph.first_links)
-        return [flat[first:last] for first, last in pairwise(bounds.tolist())]
+    def outcomes(self, played: Played) -> UserOutcomes:
+        throughputs = played.row["throughput"]
+        if self._some is not None:
+            throughputs = throughputs.take(self._some)
+        heard = None if played.heard is None else self._senders(played.heard)
+        return UserOutcomes(played, throughputs.data, heard, self._told(played.told) if self._needing else {})
 
-    def told(self, arrays: Mapping[str, Numbers], actions: Actions) -> dict[int, dict[str, Any]]:
-        """For each user who needs further fields, their values."""
+    def _actions_of(self, choices: Choices) -> Actions:
+        try:
+            bands = np.frombuffer(struct.pack(f"{len(choices)}q", *choices), np.int64)
+        except struct.error:  # somebody chose more than a band
+            return _with_controls(choices, self._usual_controls)
+        return Actions(bands, None, self._usual_controls)
+
+    def _announcements_of(self, announced: Announced) -> Announcements:
+        announcements = Announcements.none(self._graph.size)
+        if announced:
+            users = list(announced)
+            announcements.sizes[users], announcements.counts[users] = zip(*announced.values(), strict=True)
+        return announcements
+
+    def _senders_along(self, links: Ints) -> list[list[int]]:
+        listeners, senders, _ = self._graph.links
+        if self._some is not None:
+            links = links[np.isin(listeners.take(links), self._some, kind="table")]
+        flat = senders.take(links).tolist()
+        firsts = links.searchsorted(self._graph.first_links[self.users]).tolist()
+        return [flat[first:last] for first, last in pairwise([*firsts, len(flat)])]
+
+    def _told(self, arrays: Mapping[str, Numbers]) -> dict[int, dict[str, Any]]:
         told: dict[int, dict[str, Any]] = {}
-        for name, users in self._users.items():
-            values: Any = self._sensed(actions) if name == "sensed" else arrays[name].tolist()
-            if name != "sensed" and getattr(self.model, name).per_neighbour:
-                values = [values[first:last] for first, last in pairwise(self.graph.first_link)]
-            for user in users:
-                told.setdefault(user, {})[name] = values[user]
+        for name, users in self._needing.items():
+            for (place, _), value in zip(users, self._values(name, arrays[name], users), strict=True):
+                told.setdefault(place, {})[name] = value
         return told
 
-    @cached_property
-    def _users(self) -> dict[str, list[int]]:
-        return {name: np.flatnonzero(users).tolist() for name, users in self.needs.items() if users.any()}
+    def _values(self, name: str, array: Numbers, users: list[tuple[int, int]]) -> list[Any]:
+        if name == SENSED:
+            return self._sensed(array, [user for _, user in users])
+        values = array.tolist()
+        if self.medium.game.outcomes[name].per_neighbour:
+            first = self._graph.first_link
+            return [values[first[user] : first[user + 1]] for _, user in users]
+        return [values[user] for _, user in users]
 
-    @cached_property
-    def _neighbours(self) -> dict[int, list[tuple[int, int]]]:
-        """Of each user who senses: their numbers in the graph, and in their own run."""
-        size = self.graph.size // self.graph.runs
-        return {
-            user: [(other, other % size) for other in self.graph.neighbours(user)] for user in self._users["sensed"]
-        }
+    def _sensed(self, bands: Ints, users: list[int]) -> list[dict[int, tuple[int, ...]]]:
+        """For each user, the bands of each neighbour who sent, by that neighbour's number in their run."""
+        graph = self._graph
+        sent = np.flatnonzero(bands[:, 0] != OFF_AIR)
+        neighbours = (graph.links[1].take(sent) % (graph.size // graph.runs)).tolist()
+        used: list[tuple[int, ...]] = list(zip(bands[sent, 0].tolist(), strict=True))
+        for entry in np.flatnonzero(bands[sent, 1] != OFF_AIR).tolist():
+            used[entry] += (int(bands[sent[entry], 1]),)
+        bounds = sent.searchsorted(graph.first_links).tolist()
+        entries = [slice(bounds[user], bounds[user + 1]) for user in users]
+        return [dict(zip(neighbours[each], used[each], strict=True)) for each in entries]
 
-    def _sensed(self, actions: Actions) -> dict[int, dict[int, tuple[int, ...]]]:
-        sent = actions.as_sensed()
-        used: list[tuple[int, ...]] = [() if band == OFF_AIR else (band,) for band in sent.band.tolist()]
-        if sent.second_band is not None:
-            for user in np.flatnonzero(sent.second_band != OFF_AIR).tolist():
-                used[user] += (int(sent.second_band[user]),)
-        return {
-            user: {number: bands for other, number in around if (bands := used[other])}
-            for user, around in self._neighbours.items()
-        }
+
+def _with_controls(choices: Choices, usual_controls: Mapping[str, Floats]) -> Actions:
+    chosen = [bands_of(choice) for choice in choices]
+    second = None
+    if max(map(len, chosen)) > 1:
+        second = np.array([bands[1] if len(bands) > 1 else OFF_AIR for bands in chosen])
+    controls = {name: values.copy() for name, values in usual_controls.items()}
+    for user, choice in enumerate(choices):
+        if isinstance(choice, Action):
+            for name, value in choice.controls.items():
+                controls[name][user] = value
+    return Actions(np.array([bands[0] for bands in chosen]), second, controls)

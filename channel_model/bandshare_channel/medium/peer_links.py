@@ -1,15 +1,21 @@
 """Which announcements get through to which neighbours, when, and what airtime they take."""
 
 from collections import deque
+from typing import Any, cast
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers, Reused
-from bandshare_channel.block import Actions, Row
-from bandshare_channel.draws import draw_for, each_stream
-from bandshare_channel.models.model import Model
+from bandshare_channel.actions import Actions, Announcements
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
+from bandshare_channel.block import Row
+from bandshare_channel.caches import NoCaches
+from bandshare_channel.draws import Rng, draw_for, each_stream
+from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.propagation import from_db
+from bandshare_channel.world.site import Site
+from bandshare_channel.world.timeline import Conditions
 from bandshare_protocol.wire.actions import MAX_VALUES
 from bandshare_protocol.world.frames import air_bits
 from bandshare_protocol.world.settings import World
@@ -17,6 +23,7 @@ from bandshare_protocol.world.settings import World
 LEAST_SINR = float(from_db(1.46))
 """The SINR from which 802.11's lowest rate is chosen."""
 DRAWN_AHEAD = 1 << 17
+MOST_ROUNDS_AHEAD = 128
 
 
 def left_for_data(world: World, airtime_bits: Numbers) -> Floats:
@@ -25,86 +32,134 @@ def left_for_data(world: World, airtime_bits: Numbers) -> Floats:
     return np.asarray(np.maximum(0, 1 - airtime_bits / (1e6 * world.peer_links.rate * world.round_seconds)))
 
 
-class Air:
-    """Losses are drawn for every link in every round, used or not, so two rules on one seed meet the same."""
+def charged_bits(graph: Graph, talks: Bools, bits: Ints) -> Numbers:
+    """What prices apply to: the bits that each user sends and, if its rule listens, those that its neighbours send."""
+    return np.asarray(bits + graph.sum_over_neighbours(bits) * talks)
 
-    def __init__(self, model: Model, talks: Bools) -> None:
-        world, self.talks = model.network.world, talks
-        self.size, self.settings, self.seconds = model.users, world.peer_links, world.round_seconds
-        self.listeners, self.senders, _ = model.graph.links
-        self.radio_model = model if self.settings.physical and isinstance(model, RadioModel) else None
-        frame, rate = self.settings.frame, self.settings.rate
-        self.frames = np.array([air_bits(frame, rate, world.bands, count) for count in range(MAX_VALUES + 1)], np.int32)
-        self.rng = model.network.rng("peer loss")
-        self._links_of_runs = [2 * run.graph.edge_count for run in model.network.runs]
-        fades = (
-            self.radio_model and self.radio_model.fades
-        )  # fades come from the same stream, so losses cannot be drawn ahead
-        self._rounds_ahead = 1 if fades else min(world.rounds, 128, DRAWN_AHEAD // (len(self.senders) + 1) + 1)
+
+class Losses:
+    """They are drawn for every link in every round, used or not, so two rules on one seed meet the same."""
+
+    def __init__(self, site: Site, rng: Rng, draws_ahead: bool) -> None:
+        self._settings = site.world.peer_links
+        self._rng = rng
+        self._links_of_runs = [2 * run.graph.edge_count for run in site.runs]
+        affordable = DRAWN_AHEAD // (sum(self._links_of_runs) + 1) + 1
+        self._rounds_ahead = min(site.world.rounds, MOST_ROUNDS_AHEAD, affordable) if draws_ahead else 1
         self._draws: deque[Floats] = deque()
-        self.down: Bools | None = None
-        nobody, no_links = np.zeros(self.size, np.int32), np.empty(0, np.int64)
-        self.on_the_way: deque[tuple[Ints, Ints]] = deque([(no_links, nobody)] * self.settings.delay)
-        self.columns: Row = {}
-        """The counts of the last round."""
-        self._bits, self._open, self._heard = Reused(self._bits_of), Reused(self._between), Reused(self._count_heard)
-        self._sending, self._listening = Reused(np.bool_, by_value=True), Reused(self._listeners_of, by_value=True)
-        self._arriving = Reused(self._still_listening, by_value=True)
-        self._listened_to, self._heard_bits = Reused(self._bits_along), Reused(self._bits_along)
+        self._down: Bools | None = None
 
-    def carry(self, sizes: Ints, counts: Ints, actions: Actions) -> Ints:
-        """Plays a round. Returns the links along which an announcement arrives now."""
-        bits, listening = self._bits(sizes, counts), self._listening(actions.band)
-        through = detected = self._open(self._sending(sizes), listening)
-        if self.radio_model:
-            detected, through = self._received(self.radio_model, actions, through)
-        if self.settings.loss:
-            through = through.compress(~self._lost().take(through))
-        self.on_the_way.append((through, bits))
-        sent_then, bits_then = self.on_the_way.popleft()
-        links: Ints = self._arriving(sent_then, listening)
-        self.columns = {"announced_bytes": sizes, "air_bits": bits, "heard": self._heard(links)}
-        if self.seconds:
-            heard, airtime = self._heard_bits(links, bits_then), bits + self._listened_to(detected, bits)
-            self.columns |= {"sent_bits": bits, "heard_bits": heard, "airtime_bits": airtime}
-        return links
+    def advance(self) -> Bools:
+        """Whether each link is down in the next round."""
+        if not self._draws:
+            runs = zip(each_stream(self._rng), self._links_of_runs, strict=True)
+            self._draws += list(np.hstack([rng.random_sample((self._rounds_ahead, links)) for rng, links in runs]))
+        draws = self._draws.popleft()
+        loss = self._settings.loss
+        burst = self._settings.burst
+        if burst is None or self._down is None or loss == 1:
+            self._down = draws < loss
+        else:
+            self._down = draws < np.where(self._down, 1 - 1 / burst, loss / (1 - loss) / burst)
+        return self._down
+
+
+class PeerLinks:
+    """Links are indices into those of the run's graph, whoever is in range."""
+
+    def __init__(self, game: Game, talks: Bools, caches: NoCaches) -> None:
+        site = game.model.network
+        settings = site.world.peer_links
+        self._world = site.world
+        self._has_a_length = site.world.round_seconds is not None
+        self._counts_charged_bits = site.moves or site.world.prices.charged
+        self._talks = talks
+        self._users = site.graph.size
+        self._listeners, self._senders, _ = site.graph.links
+        self.take_airtime = settings.physical and isinstance(game.model, RadioModel)
+        """Whether announcements share the air with the data, and need a good enough signal."""
+        sizes = [air_bits(settings.frame, settings.rate, site.world.bands, count) for count in range(MAX_VALUES + 1)]
+        self._frame_bits = np.array(sizes, np.int32)
+        self._rng = site.rng("peer loss")
+        self._fades = self.take_airtime and cast(RadioModel, game.model).fades
+        # Fades come from the same stream as losses, which then cannot be drawn ahead.
+        self._losses = Losses(site, self._rng, draws_ahead=not self._fades) if settings.loss else None
+        nothing_sent = np.empty(0, np.int64), np.zeros(self._users, np.int32)
+        self._on_the_way: deque[tuple[Ints, Ints]] = deque([nothing_sent] * settings.delay)
+
+        self._bits = caches.last(self._bits_of)
+        self._sending = caches.last(np.bool_, equal_results=True)
+        self._listening = caches.last(self._listeners_of, equal_results=True)
+        self._open = caches.last(self._between)
+        self._arriving = caches.last(self._still_listening, equal_results=True)
+        self._heard = caches.last(self._count_heard)
+        self._heard_bits = caches.last(self._bits_along)
+        self._listened_to = caches.last(self._bits_along)
+        self._charged = caches.last(self._charged_bits)
+
+    def carry(
+        self, game: Game, now: Conditions, actions: Actions, announcements: Announcements, row: Row
+    ) -> tuple[Ints, Floats | None]:
+        """Plays a round, and adds its counts to `row`.
+
+        Returns the links along which an announcement arrives now, and the share of the round that is left for data.
+        """
+        sizes, counts = announcements
+        bits = self._bits(sizes, counts)
+        listening = self._listening(actions.band)
+        through = detected = self._open(self._sending(sizes), listening, now.layout.links)
+        if self.take_airtime:
+            detected, through = self._received(cast(RadioModel, game.model), now, actions, through)
+        if self._losses:
+            through = through.compress(~self._losses.advance().take(through))
+        self._on_the_way.append((through, bits))
+        sent_then, bits_then = self._on_the_way.popleft()
+        arriving = self._arriving(sent_then, listening)
+
+        row["announced_bytes"] = sizes
+        row["air_bits"] = bits
+        row["heard"] = self._heard(arriving)
+        if self._has_a_length:
+            row["sent_bits"] = bits
+            row["heard_bits"] = self._heard_bits(arriving, bits_then)
+            row["airtime_bits"] = bits + self._listened_to(detected, bits)
+        if self._counts_charged_bits:
+            row["charged_bits"] = self._charged(now.layout.site.graph, bits)
+        if now.layout.links is not None:
+            row["in_range"] = now.layout.site.graph.sum_over_neighbours(self._talks)
+        return arriving, left_for_data(self._world, row["airtime_bits"]) if self.take_airtime else None
 
     def _bits_of(self, sizes: Ints, counts: Ints) -> Ints:
-        return self.frames.take(counts) * (sizes > 0)
+        return self._frame_bits.take(counts) * (sizes > 0)
 
     def _listeners_of(self, band: Ints) -> Bools:
-        return self.talks & np.not_equal(band, OFF_AIR)
+        return self._talks & np.not_equal(band, OFF_AIR)
 
-    def _between(self, sending: Bools, listening: Bools) -> Ints:
-        return (sending.take(self.senders) & listening.take(self.listeners)).nonzero()[0]
+    def _between(self, sending: Any, listening: Bools, in_range: Ints | None) -> Ints:
+        is_open = sending.take(self._senders) & listening.take(self._listeners)
+        return is_open.nonzero()[0] if in_range is None else in_range[is_open[in_range]]  # type: ignore[no-any-return]
 
     def _count_heard(self, links: Ints) -> Ints:
-        return np.bincount(self.senders.take(links), minlength=self.size)
+        return np.bincount(self._senders.take(links), minlength=self._users)
 
     def _still_listening(self, links: Ints, listening: Bools) -> Ints:
-        return links[listening[self.listeners[links]]] if self.settings.delay else links
+        return links[listening[self._listeners[links]]] if self._world.peer_links.delay else links
 
     def _bits_along(self, links: Ints, bits: Ints) -> Numbers:
         """For each user, the bits that come to it along these links."""
-        return np.bincount(self.listeners[links], bits[self.senders[links]], self.size).astype(np.float64)
+        return np.bincount(self._listeners[links], bits[self._senders[links]], self._users).astype(np.float64)
 
-    def _received(self, radio: RadioModel, actions: Actions, links: Ints) -> tuple[Ints, Ints]:
+    def _charged_bits(self, graph: Graph, bits: Ints) -> Numbers:
+        return charged_bits(graph, self._talks, bits)
+
+    def _received(self, model: RadioModel, now: Conditions, actions: Actions, links: Ints) -> tuple[Ints, Ints]:
         """The links whose frame is detected above the noise, and those whose frame also survives the interference."""
-        fades = draw_for(self.rng, "standard_exponential", self.listeners)[links] if radio.fades else 1
+        fades = draw_for(self._rng, "standard_exponential", self._listeners)[links] if self._fades else 1
         if not len(links):
             return links, links
-        signal, interference = radio.reception(actions, links)
-        noise = radio.noise[actions.band[self.senders[links]]]
-        detected = signal * fades >= np.maximum(LEAST_SINR * noise, radio.sensitivity)
+        in_range = now.layout.links
+        in_this_round = links if in_range is None else in_range.searchsorted(links)
+        signal, interference = model.reception(now.with_blocked(actions), in_this_round)
+        noise = model.noise[actions.band[self._senders[links]]]
+        detected = signal * fades >= np.maximum(LEAST_SINR * noise, model.sensitivity)
         return links[detected], links[detected & (signal * fades >= LEAST_SINR * (noise + interference))]
-
-    def _lost(self) -> Bools:
-        if not self._draws:
-            runs = zip(each_stream(self.rng), self._links_of_runs, strict=True)
-            self._draws += list(np.hstack([rng.random_sample((self._rounds_ahead, links)) for rng, links in runs]))
-        loss, burst, draws = self.settings.loss, self.settings.burst, self._draws.popleft()
-        if burst is None or self.down is None or loss == 1:
-            self.down = draws < loss
-        else:
-            self.down = draws < np.where(self.down, 1 - 1 / burst, loss / (1 - loss) / burst)
-        return self.down

@@ -2,30 +2,38 @@
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
-from bandshare_channel.block import Actions
+from bandshare_channel.caches import NoCaches
 from bandshare_channel.draws import draw_binomial, each_stream
 from bandshare_channel.models.slots.senders import DrawnSlots
-from bandshare_channel.network import Network
+from bandshare_channel.world.site import Site
 
 
 class Sensing:
     """Its results are [user, band]. Errors are drawn only on the bands that a user is on."""
 
-    def __init__(self, network: Network) -> None:
-        self.local, self.spectrum, self.users = network.local, network.world.spectrum, network.graph.size
-        self.bands = network.world.bands
-        self._primaries, self._errors = network.rng("local primaries"), network.rng("sensing")
-        self._of_each_run = [run.local for run in network.runs if run.local]
+    def __init__(self, site: Site, caches: NoCaches) -> None:
+        self.local = site.local
+        self.spectrum = site.world.spectrum
+        self.users = site.graph.size
+        self.bands = site.world.bands
+        self.same_slots_for_all = not (self.local or self.spectrum.false_alarm)
+        """Whether all users can use the same slots. A missed detection costs none."""
+        self.expected = caches.last(self._expected)
+        self._primaries = site.rng("local primaries")
+        self._errors = site.rng("sensing")
+        self._of_each_run = [run.local for run in site.runs if run.local]
 
-    def expected(self, availability: Floats) -> Floats:
+    def _expected(self, availability: Floats) -> Floats:
         """The share of the slots that each user takes for free."""
         free = self.for_each_user(availability) if self.local is None else availability * self.local.idle
         return free * (1 - self.spectrum.false_alarm) + (1 - free) * self.spectrum.missed_detection
 
     def found_free(self, drawn: DrawnSlots, actions: Actions) -> Floats:
         """The same in a round that the model played slot by slot. Only each user's own band counts."""
-        slots, users = self.spectrum.slots, np.flatnonzero(actions.on_air)
+        slots = self.spectrum.slots
+        users = np.flatnonzero(actions.on_air)
         busy = np.rint((1 - drawn.free[0, : len(users)]) * slots).astype(np.int64)
         missed = draw_binomial(self._errors, busy, np.full(len(users), self.spectrum.missed_detection), users)
         found = np.zeros((self.users, self.bands))
@@ -41,13 +49,14 @@ class Sensing:
             runs = zip(self._of_each_run, each_stream(self._primaries), np.atleast_2d(free_everywhere), strict=True)
             usable = np.concatenate([local.free_slots(rng, slots, free) for local, rng, free in runs])
         missed = np.zeros_like(usable)
-        for bands in (actions.band, actions.second_band) if self.spectrum.has_errors else ():
-            if bands is not None:
+        for bands in (actions.band, actions.second_band):
+            if bands is not None and self.spectrum.has_errors:
                 users = np.flatnonzero(bands != OFF_AIR)
-                cells, errors = (users, bands[users]), self._errors
-                free, chances = usable[cells], np.ones(len(users))
-                usable[cells] = free - draw_binomial(errors, free, self.spectrum.false_alarm * chances, users)
-                missed[cells] = draw_binomial(errors, slots - free, self.spectrum.missed_detection * chances, users)
+                cells = users, bands[users]
+                free = usable[cells]
+                each = np.ones(len(users))
+                usable[cells] = free - draw_binomial(self._errors, free, self.spectrum.false_alarm * each, users)
+                missed[cells] = draw_binomial(self._errors, slots - free, self.spectrum.missed_detection * each, users)
         return usable, (usable + missed) / slots
 
     def for_each_user(self, values: Numbers) -> Numbers:

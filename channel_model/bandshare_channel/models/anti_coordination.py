@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.world.graph import Graph
@@ -44,6 +44,10 @@ class AntiCoordination(GraphGame):
         actions = self._unblocked(actions)
         all_slots = self.slots * (self.usual_total or float(availability.sum()))
         return _over_bands(free_slots, actions) * self.clear_links(actions) / (all_slots or np.inf)  # type: ignore[no-any-return]
+
+    def scale_of_a_round(self, availability: Floats, free_shares: Floats) -> float:
+        """A round's quality is its free share over the sum of the means, and not over the sum of the shares."""
+        return 1.0 if self.usual_total else float(free_shares.sum() / (availability.sum() or 1))
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
         return super().alternatives(availability, self._unblocked(actions))

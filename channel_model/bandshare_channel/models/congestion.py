@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from pydantic import Field
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_binomial, each_stream
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.slots.contest import Contest

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, cells_of, in_cells, on_own_band
-from bandshare_channel.block import Actions
 from bandshare_channel.models.model import Model, outcome
 from bandshare_channel.world.graph import Graph
 

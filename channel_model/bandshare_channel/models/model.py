@@ -1,60 +1,95 @@
 """The interface of a channel model."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 from pydantic import ConfigDict
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, on_own_band
-from bandshare_channel.block import Actions
+from bandshare_channel.controls import Control
+from bandshare_channel.draws import Rng, stream
+from bandshare_channel.models.slots.senders import DrawnSlots
+from bandshare_channel.world.site import Site
 from bandshare_protocol.validation import Settings
 from bandshare_protocol.wire.seating import OverPeriod
 
-if TYPE_CHECKING:
-    from bandshare_channel.draws import Rng
-    from bandshare_channel.models.slots.senders import DrawnSlots
-    from bandshare_channel.network import Network
-
 Method = TypeVar("Method", bound=Callable[..., Numbers])
+Fold = Literal["last", "mean", "total"]
 
 
 @dataclass(frozen=True)
-class Control:
-    """A field of an action beside the band, such as a power. A scenario's group lists the values that it may take."""
+class OutcomeField:
+    """What `outcome` declares."""
 
-    default: float
-    low: float = -np.inf
-    high: float = np.inf
-    choices: tuple[float, ...] = ()
-    """If given, the only values that it takes. A rule may then choose any of them, unless its group lists fewer."""
+    per_band: bool
+    per_neighbour: bool
+    over_period: OverPeriod | None
+    metric: Fold | None
+    out_of_range: float
+
+    @property
+    def is_list(self) -> bool:
+        return self.per_band or self.per_neighbour
+
+
+@dataclass(frozen=True)
+class OutcomeMetric:
+    fold: Fold
+    definition: str
+    """The first line of the method's docstring, if it has one."""
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    """What results must know of a model without running it. A run's folder keeps this."""
+
+    has_expected: bool = True
+    keeps_state: bool = False
+    """Whether it has `step`."""
+    metrics: Mapping[str, OutcomeMetric] = field(default_factory=dict)
 
 
 def outcome(
-    per_band: bool = False, per_neighbour: bool = False, *, over_period: OverPeriod | None = None
+    per_band: bool = False,
+    per_neighbour: bool = False,
+    *,
+    over_period: OverPeriod | None = None,
+    metric: Fold | None = None,
+    out_of_range: float = 0,
 ) -> Callable[[Method], Method]:
-    """Marks a method as a field of the outcome, which is worked out only for rules that name it in `needs`.
+    """Marks a method as a field of the outcome, which a rule is told if it names it in `needs`.
 
-    The method takes what `expected` does, with the round's own availability. It returns [user], or [user, band],
-    or a value for each of `graph.links`, which a rule gets as a list in the order of its neighbours.
+    The method takes what `expected` does, with the round's own availability, and is read after `step`. It returns
+    [user], or [user, band], or a value for each of `graph.links`, which a rule gets as a list in the order of its
+    neighbours. A neighbour who has moved out of range then has the value `out_of_range`.
 
     `over_period` is what a user who decides once in several rounds is told: their "mean", or the "last" value.
     By default it is the mean of floats, the last of whole numbers, and whether a flag was ever set.
+
+    With `metric`, it is also a metric: each user's "last" value, "mean" or "total", averaged over the users.
     """
     if over_period not in (None, *get_args(OverPeriod)):
         raise ValueError(f'over_period is {over_period!r:.40}. Give "mean" or "last", or leave it out')
+    if metric not in (None, *get_args(Fold)):
+        raise ValueError(f'metric is {metric!r:.40}. Give "last", "mean" or "total", or leave it out')
+    declared = OutcomeField(per_band, per_neighbour, over_period, metric, out_of_range)
+    if metric and declared.is_list:
+        raise ValueError("A metric needs one number for each user. Make it an outcome of its own")
 
     def mark(method: Method) -> Method:
-        method.per_band, method.per_neighbour = per_band, per_neighbour  # type: ignore[attr-defined]
-        method.over_period = over_period  # type: ignore[attr-defined]
+        method.outcome_field = declared  # type: ignore[attr-defined]
         return method
 
     return mark
 
 
 class Model:
-    """What users get from everyone's actions. Subclass it and write `expected`. The other methods are optional.
+    """What users get from everyone's actions. Subclass it, and write `step`, `expected` or both.
 
     Arrays have an entry for each user, also for one who is off the air. What is returned for that one counts as 0.
     """
@@ -71,35 +106,57 @@ class Model:
     """Of a throughput."""
     propagates: ClassVar[bool] = False
     """Whether it goes by `network.gains`. A scenario then has a [propagation], by default if need be."""
+    availability_by_user: ClassVar[bool] = False
+    """Whether it takes the availability as [user, band]. A model with `step` needs that where users differ in it."""
 
     by_slots = False
     """Whether its rounds come from `play_slots`. Only built-in models set it, in the worlds that need it."""
 
-    def __init__(self, network: "Network", parameters: Any) -> None:
-        self.network, self.parameters, self.graph = network, parameters, network.graph
-        self.users, self.bands, self.slots = network.graph.size, network.world.bands, network.world.spectrum.slots
+    def __init__(self, network: Site, parameters: Any) -> None:
+        self.network = network
+        self.graph = network.graph
+        self.parameters = parameters
+        self.users = network.graph.size
+        self.bands = network.world.bands
+        self.slots = network.world.spectrum.slots
         self.local: Floats | None = None
         """[user, band]: the share of the availability that local primaries leave."""
         self.false_alarm = 0.0
-        if not network.own_model:  # a user's own need not heed these two, as `Game` gives it each user's availability
+        if not network.own_model:  # a user's own need not heed these two, as it is given each user's availability
             self.local = network.local.idle if network.local else None
             self.false_alarm = network.world.spectrum.false_alarm
         self.start()
 
+    @cached_property
+    def rng(self) -> np.random.RandomState:
+        """The model's own seeded stream, for `start` and `step`."""
+        return stream(self.network.world.seed, "model")
+
     def start(self) -> None:
-        """The place to work out whatever stays the same in every round."""
+        """The place to set up state, and to work out what stays the same while the users stand still."""
+
+    def step(self, round: int, availability: Floats, actions: Actions) -> Floats:
+        """Each user's throughput. It is called once in every round, in order, so it may keep state on `self`."""
+        raise NotImplementedError
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
-        """Each user's mean throughput in a round, if band b is free in the share `availability[b]` of the slots."""
-        raise NotImplementedError(f"{type(self).__name__} needs a method expected(self, availability, actions)")
+        """Each user's mean throughput in a round, if band b is free in the share `availability[b]` of the slots.
+
+        It must be a pure function, since it is also asked about rounds that are never played.
+        """
+        raise NotImplementedError
+
+    def scale_of_a_round(self, availability: Floats, free_shares: Floats) -> float:
+        """Given a round's free shares, its mean payoffs are this many times `expected` at those shares."""
+        return 1.0
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: np.random.RandomState) -> Floats:
         """What each user really got from the round's free slots. Its mean should be `expected`."""
         return self.expected(free_slots / self.slots, actions)
 
     def play_slots(
-        self, free_slots: Ints, actions: Actions, left: Floats | None, rng: "Rng"
-    ) -> tuple[Floats, "DrawnSlots"]:
+        self, free_slots: Ints, actions: Actions, left: Floats | None, rng: Rng
+    ) -> tuple[Floats, DrawnSlots]:
         """As `measured`, where those who send differ from slot to slot. Each user has the share `left` for data."""
         raise NotImplementedError
 
@@ -141,7 +198,21 @@ class Model:
         return on_own_band(availability, actions.band)
 
     @classmethod
-    def outcomes(cls) -> dict[str, bool]:
-        """The fields of the outcome, and whether each is a list: of a value for every band, or every neighbour."""
-        marked = {name: getattr(cls, name) for name in dir(cls) if hasattr(getattr(cls, name), "per_band")}
-        return {name: method.per_band or method.per_neighbour for name, method in marked.items()}
+    @lru_cache(16)
+    def outcomes(cls) -> Mapping[str, OutcomeField]:
+        declared = {name: getattr(getattr(cls, name), "outcome_field", None) for name in dir(cls)}
+        return {name: each for name, each in declared.items() if each}
+
+    @classmethod
+    def defines(cls, method: str) -> bool:
+        """Whether it has its own version of this optional method."""
+        return getattr(cls, method) is not getattr(Model, method)
+
+    @classmethod
+    def traits(cls) -> ModelTraits:
+        metrics = {
+            name: OutcomeMetric(each.metric, inspect.cleandoc(getattr(cls, name).__doc__ or "").partition("\n")[0])
+            for name, each in cls.outcomes().items()
+            if each.metric
+        }
+        return ModelTraits(cls.defines("expected"), cls.defines("step"), metrics)

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, items_of
-from bandshare_channel.block import Actions
+from bandshare_channel.controls import Control
 from bandshare_channel.draws import NOBODY, Rng
-from bandshare_channel.models.model import Control, Model, outcome
+from bandshare_channel.models.model import Model, outcome
 from bandshare_channel.models.slots.radio import FEWEST_SLOTS, RadioSlots
 from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
 from bandshare_channel.world.propagation import from_db, rounded
@@ -282,12 +283,12 @@ class RadioModel(Model):
         floor = self.noise[actions.band] + self.interference(actions)[self.everyone, span]
         return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]) / floor)
 
-    @outcome(per_neighbour=True, over_period="last")
+    @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
     def neighbour_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """How strongly the user's transmitter hears each neighbour's, as a scan of all bands would find it."""
         return self._beacons(self._neighbour_gains[1], actions)
 
-    @outcome(per_neighbour=True, over_period="last")
+    @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
     def neighbour_rx_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The same at the user's receiver."""
         return self._beacons(self._neighbour_gains[0], actions)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, distinct_rows
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.mean_rates import HIGHEST_PEAK, nats_over_alarms, nats_over_fades
 from bandshare_channel.models.radio_model import RadioModel

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel

@@ -25,7 +25,7 @@ class Batches:
         self.unwritten: deque[tuple[int, bytes]] = deque()
         self.limits = Limits()
         self.written_at = -math.inf
-        self.most_rounds = max(1, CELLS_IN_A_BATCH // medium.graph.size)
+        self.most_rounds = max(1, CELLS_IN_A_BATCH // medium.network.graph.size)
         self.departures: dict[int, int] = {}
         self.go_bytes: dict[int, int] = {}
         self.recorded: list[Entry] = []

@@ -17,12 +17,12 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from bandshare_channel.arrays import OFF_AIR
-from bandshare_channel.medium.by_user import Choices
-from bandshare_channel.medium.round import Medium, PlayedRound
-from bandshare_channel.network import Roster
+from bandshare_channel.medium.by_user import ByUser, Choices, UserOutcomes
+from bandshare_channel.medium.round import Medium
 from bandshare_channel.role.batches import LONGEST_REPEAT, Batches
 from bandshare_channel.role.open_round import OpenRound
 from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.roster import Roster
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.roles.heartbeat import Heartbeat, grace
 from bandshare_protocol.roles.role import Member, Publish, Subscription
@@ -55,8 +55,13 @@ class ChannelService(Member):
     def __init__(self, topics: Topics, terms: ChannelOrders, medium: Medium, mqtt5: bool, now: float) -> None:
         super().__init__(topics, CHANNEL, terms, mqtt5, now)
         self.subscriptions += [Subscription(topics.transmission("+"), 0), Subscription(topics.written, 1)]
-        self.medium, self.names, world, users = medium, terms.names, medium.world, range(medium.graph.size)
-        self.bands, self.radio = world.bands, world.radio is not None
+        self.medium = medium
+        self.by_user = ByUser(medium)
+        self.world = world = medium.network.world
+        self.names = terms.names
+        self.bands = world.bands
+        self.radio = world.radio is not None
+        users = range(medium.network.graph.size)
         self.period = world.pacing.round_ms / 1000 if world.pacing else None
         self.dwell = world.radio.dwell if world.radio else 0.0
         self.batches = Batches(medium, topics.batch, terms.epoch, self.tally)
@@ -80,11 +85,11 @@ class ChannelService(Member):
         self.began = now
         self.due = math.inf
         """When the open round counts as stalled or, under pacing, ends."""
-        deliveries = deliveries_in_a_round(medium.graph, medium.roster)
+        deliveries = deliveries_in_a_round(medium.network.graph, medium.roster)
         self.stall_after = self.shortest_stall = self._bounded_stall(deliveries / SLOW_DELIVERIES_A_SECOND)
         self.longest_stall = terms.patience + self.dwell + (self.period or 0) + grace(terms.patience)
         self.between_signs = math.ceil(DELIVERIES_BETWEEN_SIGNS * len(users) / deliveries)
-        self.probes, self.probes_return = count(), terms.answers_probes
+        self.probes = count()
         self.progress = Heartbeat(self.longest_stall, LONGEST_REPEAT + grace(terms.patience), now)
         self.never_in_parts = {topics.outcome(user) for user in terms.foreign}
 
@@ -205,27 +210,36 @@ class ChannelService(Member):
         return self.playing and self.open.number == self.medium.round
 
     def _play(self, now: float) -> list[Publish]:
-        medium, open_ = self.medium, self.open
+        medium = self.medium
+        open_ = self.open
         try:
-            played = medium.play(open_.choices, open_.announced, open_.measured)
+            outcomes = self.by_user.play(open_.choices, open_.announced, open_.measured)
         except CodeError as error:
             return self.batches.flush(now) + self.fail(str(error), error.kind)
-        self.last_choices, self.heard, throughputs = open_.choices, played.heard, played.throughputs
+        self.last_choices = open_.choices
+        self.heard = outcomes.heard
+        throughputs = outcomes.throughputs
         shared: Outcome = {"round": open_.number, "throughput": 0.0}
-        if medium.finished and medium.round < medium.world.rounds:
+        if medium.finished and medium.round < self.world.rounds:
             shared["last"] = True
-        new_quality = played.new_quality or bool(self.period and medium.world.changes)  # a paced agent may miss it once
-        plain = not (played.heard or played.told or open_.missing or new_quality)
-        sizes, out = [0] * len(throughputs), []
+        # A paced agent may miss an outcome, so it is told the quality in each.
+        new_quality = outcomes.played.quality_changes or bool(self.period and self.world.changes)
+        plain = not (outcomes.heard or outcomes.told or open_.missing or new_quality)
+        sizes = [0] * len(throughputs)
+        out = []
         for user in self.on_air:
             if open_.choices[user] != OFF_AIR:
                 shared["throughput"] = throughputs[user]
-                payload = to_json(shared if plain else self._personal(shared, user, played, new_quality))
+                payload = to_json(shared if plain else self._personal(shared, user, outcomes, new_quality))
                 sizes[user] = len(payload)
                 self.go_aheads[user] = message = self.outcome_topics[user], payload, 0
                 out.append(message)
         out = self._with_signs_of_life(self._in_parts(out) if max(sizes) > self.limits.payload_bytes else out)
-        row = played.row | {"transmission_bytes": open_.sizes, "outcome_bytes": sizes, "latency": open_.latency}
+        row = outcomes.played.row | {
+            "transmission_bytes": open_.sizes,
+            "outcome_bytes": sizes,
+            "latency": open_.latency,
+        }
         if self.period:
             row["late"] = [user in open_.missing for user in range(len(sizes))]
         if open_.recorded:
@@ -238,15 +252,15 @@ class ChannelService(Member):
             out += self._open_round(now)
         return out + self.batches.add(row, now - self.began, now)
 
-    def _personal(self, shared: Outcome, user: int, played: PlayedRound, new_quality: bool) -> dict[str, Any]:
+    def _personal(self, shared: Outcome, user: int, outcomes: UserOutcomes, new_quality: bool) -> dict[str, Any]:
         outcome = dict(shared)
         if new_quality and self.medium.roster.knows_quality[user]:
-            outcome["quality"] = self.medium.quality_for(user)
-        if played.heard and played.heard[user]:
-            outcome["heard"] = played.heard[user]
+            outcome["quality"] = self.medium.outcomes.quality_for(user)
+        if outcomes.heard and outcomes.heard[user]:
+            outcome["heard"] = outcomes.heard[user]
         if user in self.open.missing:
             outcome["kept"] = bands_of(self.open.choices[user])[0]
-        return outcome | played.told[user] if user in played.told else outcome
+        return outcome | outcomes.told[user] if user in outcomes.told else outcome
 
     def _open_round(self, now: float) -> list[Publish]:
         number, out = self.medium.round, []
@@ -254,7 +268,9 @@ class ChannelService(Member):
             self.on_air.difference_update(self.leaving.pop(number))
         never_on_air = [user for user in self.open.missing & self.on_air if self.open.choices[user] == OFF_AIR]
         for user in self.joining.pop(number, []) + never_on_air:
-            payload = Go(epoch=self.terms.epoch, round=number, quality=list(self.medium.quality_for(user))).encode()
+            payload = Go(
+                epoch=self.terms.epoch, round=number, quality=list(self.medium.outcomes.quality_for(user))
+            ).encode()
             if user not in self.on_air:
                 self.heard_at[user], self.batches.go_bytes[user] = now, len(payload)
             self.on_air.add(user)
@@ -287,8 +303,6 @@ class ChannelService(Member):
         self.due = quiet_enough if now < quiet_enough else now + self.stall_after
         if now < quiet_enough or not open_.missing or open_.probe is not None:
             return []
-        if not self.probes_return:
-            return self._repeat_or_blame(now)
         open_.probe = next(self.probes)
         return self.status()
 
@@ -322,7 +336,7 @@ class ChannelService(Member):
 
     def _lose(self, users: set[int], now: float) -> list[Publish]:
         open_, heard = self.open, self.heard
-        if self.medium.world.on_death == "fail":
+        if self.world.on_death == "fail":
             named = ", ".join(self.names[user] for user in sorted(users)[:MOST_USERS_NAMED])
             more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
             return self.batches.flush(now) + self.fail(

@@ -15,7 +15,7 @@ MAX_EDGES = 20_000_000
 EDGE_COUNT_SAMPLE = 2000
 ALL_PAIRS_UP_TO = 400
 """For so few users, trying every pair costs less than importing a search tree."""
-LINK_ARRAYS = ("positions", "receivers", "gains_db", "sensing_gains_db", "middle")
+LINK_ARRAYS = ("positions", "receivers", "gains_db", "sensing_gains_db", "middle", "radius")
 
 
 class Graph:
@@ -35,6 +35,8 @@ class Graph:
     """The same to the user's transmitter. Without it, a transmitter hears what its receiver does."""
     middle: Floats | None = None
     """If positions came in degrees: the point from which their metres count, as seen from the earth's centre."""
+    radius: Floats | None = None
+    """Where users move: the distance up to which two are neighbours, as an array of one number."""
 
     def __init__(
         self,
@@ -113,6 +115,17 @@ class Graph:
         graph = copy(self)
         vars(graph).update({name: arrays[name] for name in LINK_ARRAYS if name in arrays})
         return graph
+
+    def places_of_links(self, subgraph: "Graph") -> Ints:
+        """Where each link of the subgraph stands among `links`. One that is not there gets −1."""
+        wanted = subgraph.links[0] * self.size + subgraph.links[1]
+        places = self._link_keys.searchsorted(wanted)
+        return np.where(self._link_keys[places] == wanted, places, -1)
+
+    @cached_property
+    def _link_keys(self) -> Ints:
+        """They rise, and end with one that no link has."""
+        return np.append(self.links[0] * self.size + self.links[1], self.size * self.size)
 
     def name(self, user: int) -> str:
         return self.names[user] if self.names else str(user)

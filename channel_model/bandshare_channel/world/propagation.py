@@ -83,7 +83,16 @@ class Gains:
 
     def __init__(self, world: World, graph: Graph) -> None:
         assert world.propagation
-        self.world, self.graph, self.settings = world, graph, world.propagation
+        self.world = world
+        self.graph = graph
+        self.settings = world.propagation
+
+    def moved(self, graph: Graph) -> "Gains":
+        """The same links at other positions. Each path keeps its draws of shadowing and of a line of sight."""
+        gains = Gains(self.world, graph)
+        if self.are_drawn:
+            gains._keys = self._keys
+        return gains
 
     def between(self, users: Ints, others: Ints, at_transmitter: bool = False) -> Floats:
         """From the transmitters of `others` to the receivers of `users`, or to their transmitters. Both broadcast."""

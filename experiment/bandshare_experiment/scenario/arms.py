@@ -21,7 +21,7 @@ def check_arms(rule: type[Rule], model: type[Model], bands: int, controls: Contr
     start = f"{where}.rule: {rule.__name__} plays arms"
     if rule.talks:
         raise InputError(f"{start}, and an announcement names a band. Remove plays_arms or talks from its class.")
-    lists = [name for name, is_list in model.outcomes().items() if is_list]
+    lists = [name for name, declared in model.outcomes().items() if declared.is_list]
     needs = (rule.needs,) if isinstance(rule.needs, str) else rule.needs
     for need in (*needs, *rule.optional_needs):
         if need in ("quality", "sensed", *lists):

@@ -23,12 +23,22 @@ WIDEST_SPAN = 1.4
 
 
 def build_graph(scenario: Scenario, world: World, rules: Sequence[GroupRule], read: Graph | None) -> Graph:
-    topology, users = scenario.topology, read.size if read else sum(group.size or 0 for group in scenario.groups)
-    if world.propagation:
-        return _links(scenario, world, topology.radius or hearing_radius(world, rules), users, read)
-    if topology.kind == "random":
-        return random_graph(users, topology.side or DEFAULT_SIDE, topology.radius or DEFAULT_RADIUS, world.seed)
+    topology = scenario.topology
+    users = read.size if read else sum(group.size or 0 for group in scenario.groups)
+    radius = neighbour_radius(scenario, world, rules)
+    if radius and world.propagation:
+        return _links(scenario, world, radius, users, read)
+    if radius and topology.kind == "random":
+        return random_graph(users, topology.side or DEFAULT_SIDE, radius, world.seed)
     return read or (lattice(users, topology.columns) if topology.kind == "lattice" else Graph(users))
+
+
+def neighbour_radius(scenario: Scenario, world: World, rules: Sequence[GroupRule]) -> float | None:
+    """The distance up to which users are neighbours, if the topology goes by one."""
+    topology = scenario.topology
+    if world.propagation:
+        return topology.radius or hearing_radius(world, rules)
+    return (topology.radius or DEFAULT_RADIUS) if topology.kind == "random" else topology.radius
 
 
 def hearing_radius(world: World, rules: Sequence[GroupRule]) -> float:

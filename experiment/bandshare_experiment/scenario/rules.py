@@ -18,6 +18,7 @@ from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_experiment.scenario.model_methods import check_methods
 from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
 from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
@@ -149,6 +150,7 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
         model = find_model(payoff.model, code)
     except InputError as error:
         raise InputError(f"{file.source}: payoff.model: {error}") from error
+    check_methods(model, scenario, file.source)
     for name in {*model.controls, *model.outcomes()} & RESERVED_FIELDS:
         raise InputError(f"{file.source}: payoff.model: bandshare has a field named '{name}'. Rename the model's.")
     for name in payoff.parameters.keys() - model.Parameters.model_fields:
@@ -201,7 +203,7 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
     with code_context.inside(found.code):
         checked = _checked(file, found, group, key)
-    outcomes = {name: getattr(model, name) for name in needs if name in model.outcomes()}
+    outcomes = {name: declared for name, declared in model.outcomes().items() if name in needs}
     rule = replace(
         checked,
         tries_silence=tries_silence,

@@ -39,6 +39,8 @@ def read_graph(
             )
         return _joined_by_gains(_with_gains(topology, world, folder, None), world, rules), {}
     file = read_graph_file(topology, folder, hearing_radius(world, rules) if world.propagation else None)
+    if world.mobility and not file.format.endswith("positions"):
+        raise fault(file.path, None, "it lists edges, which cannot follow users who move. Give only positions.")
     graph = _graph_of(file, world)
     columns: dict[str, Floats] = {}
     unheard = np.full(graph.size, np.nan)

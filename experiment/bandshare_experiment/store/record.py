@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from bandshare_channel.models.model import ModelTraits
 from bandshare_experiment.store.files import write_json
 from bandshare_experiment.store.migrations import PHYSICS
 from bandshare_protocol.errors import INTERRUPTED, Failure, FailureKind, InputError
@@ -51,6 +52,8 @@ class Record(BaseModel):
     versions: dict[str, str]
     """Those of the channel model, which makes the draws, or of the one process that played in memory."""
     role_versions: list[RoleVersions] = Field(default_factory=list)
+    model: ModelTraits | None = None
+    """Those of a user's own channel model."""
     engine: str
     broker: str | None = None
     link: str | None = None
@@ -85,8 +88,18 @@ class Record(BaseModel):
         return text and without_secrets(text)
 
     @classmethod
-    def begin(cls, folder: Path, name: str, engine: str, users: int, rounds: int) -> "Record":
-        record = cls(physics=PHYSICS, name=name, versions=versions(), engine=engine, users=users, planned_rounds=rounds)
+    def begin(
+        cls, folder: Path, name: str, engine: str, users: int, rounds: int, model: ModelTraits | None = None
+    ) -> "Record":
+        record = cls(
+            physics=PHYSICS,
+            name=name,
+            versions=versions(),
+            model=model,
+            engine=engine,
+            users=users,
+            planned_rounds=rounds,
+        )
         record._folder = folder
         record.save()
         return record

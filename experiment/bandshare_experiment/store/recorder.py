@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bandshare_channel.block import Block, column_of
-from bandshare_channel.network import recorded_columns
+from bandshare_channel.medium.recorded_columns import recorded_columns
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.files import replacing
@@ -44,12 +44,14 @@ def begin_run(experiment: Experiment, folder: Path, engine: str) -> Record:
     users = {"user": np.arange(experiment.users), "group": experiment.group_of, "degree": experiment.graph.degrees}
     parts.write_part(folder / USERS, pa.table({key: parts.column(row.astype(np.int32)) for key, row in users.items()}))
     # An empty part gives each folder its columns, even if no round is ever played.
-    names = ("band", "throughput", *recorded_columns(experiment.network, experiment.roster))
+    names = recorded_columns(experiment.network, experiment.roster)
     nothing = Block(0, **{name: np.empty((0, 0), column_of(name).dtype) for name in names})
     for name, table in ((parts.ROUNDS, parts.rounds_table(nothing)), (parts.MESSAGES, _no_messages())):
         (folder / name).mkdir()
         parts.write_part(folder / name / parts.part_name(0), table)
-    return Record.begin(folder, Path(experiment.source).stem, engine, experiment.users, experiment.world.rounds)
+    name = Path(experiment.source).stem
+    traits = experiment.network.traits if experiment.model_code else None
+    return Record.begin(folder, name, engine, experiment.users, experiment.world.rounds, traits)
 
 
 def _no_messages() -> pa.Table:

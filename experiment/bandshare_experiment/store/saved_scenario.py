@@ -66,6 +66,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
                 bundles.append((contender, bundle))
     if experiment.model_code:
         bundles.append((table["payoff"], experiment.model_code.bundle))
+    if experiment.mobility_code:
+        bundles.append((table["mobility"], experiment.mobility_code.bundle))
     _save_bundles([(entry, bundle) for entry, bundle in bundles if bundle], folder)
     with replacing(folder / SCENARIO) as draft:
         draft.write_text(tomli_w.dumps(table), encoding="utf-8")

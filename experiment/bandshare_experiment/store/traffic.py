@@ -40,20 +40,25 @@ class Traffic:
         """None if no rule talks."""
         if block.announced_bytes is None or block.heard is None or block.air_bits is None:
             return None
-        return self.announcements(block.announced_bytes) | {"heard": block.heard, "air_bits": block.air_bits}
+        counts = self.announcements(block.announced_bytes, block.in_range)
+        return counts | {"heard": block.heard, "air_bits": block.air_bits}
 
-    def announcements(self, payload: Ints) -> Counts:
-        """The counts that follow from each user's payload bytes. An announcement's deliveries count with its sender."""
+    def announcements(self, payload: Ints, in_range: Ints | None = None) -> Counts:
+        """The counts that follow from each user's payload bytes. An announcement's deliveries count with its sender.
+
+        Where users move, only the copies for the listeners `in_range` are the rule's traffic.
+        """
         sent = (payload > 0).astype(np.int32)
         size = payload + len(_TOPICS.announcement("")) + self._digits
-        wire = publish_bytes(size, 0, self.user_mqtt5).astype(np.int64)
-        wire += publish_bytes(size, 0, 1) * self._mqtt5_listeners
-        wire += publish_bytes(size, 0, 0) * (self.listeners - self._mqtt5_listeners)
+        copies = publish_bytes(size, 0, 1).astype(np.int64) * self._mqtt5_listeners
+        copies += publish_bytes(size, 0, 0) * (self.listeners - self._mqtt5_listeners)
+        if in_range is not None:
+            copies = copies * in_range // np.maximum(self.listeners, 1)
         return {
             "publishes": sent,
-            "deliveries": sent * self.listeners,
+            "deliveries": sent * (self.listeners if in_range is None else in_range),
             "payload_bytes": payload,
-            "wire_bytes": sent * wire,
+            "wire_bytes": sent * (publish_bytes(size, 0, self.user_mqtt5) + copies),
         }
 
     def medium(self, block: Block) -> Counts | None:
@@ -68,9 +73,15 @@ class Traffic:
             size, sent = payload + len(topic) + self._digits, payload > 0
             publishes += sent
             wire += sent * (publish_bytes(size, 0, self.user_mqtt5) + publish_bytes(size, 0, self.channel_mqtt5))
+        deliveries = publishes
+        if block.in_range is not None:  # the broker also copies announcements to those who are out of range
+            everyones = self.announcements(block.announced_bytes)
+            the_rules = self.announcements(block.announced_bytes, block.in_range)
+            deliveries = publishes + everyones["deliveries"] - the_rules["deliveries"]
+            wire += everyones["wire_bytes"] - the_rules["wire_bytes"]
         return {
             "publishes": publishes,
-            "deliveries": publishes,
+            "deliveries": deliveries,
             "payload_bytes": block.transmission_bytes + block.outcome_bytes,
             "wire_bytes": wire,
             "latency": block.latency,

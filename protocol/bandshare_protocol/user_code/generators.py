@@ -9,7 +9,8 @@ from typing import Any
 
 CURES = {
     "rule": "Draw from self.rng, or from numpy.random.default_rng(self.rng.getrandbits(64)).",
-    "model": "Draw from the rng that the model is given.",
+    "model": "Draw from self.rng in start() and step(), or from the rng that measured() is given.",
+    "mobility model": "Draw from self.rng.",
 }
 _SHARED = random.seed.__self__  # type: ignore[attr-defined]
 _SOURCES = {name: getattr(_SHARED, name) for name in ("random", "getrandbits")}

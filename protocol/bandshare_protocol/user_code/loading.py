@@ -10,7 +10,7 @@ import site
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -20,7 +20,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from bandshare_protocol.credentials import RULES
-from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.errors import BandshareError, CodeError, InputError, RunError
 from bandshare_protocol.user_code import generators
 from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, digest
 from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
@@ -33,6 +33,7 @@ MOST_BYTES_IN_IMPORTS = 2 << 30
 _IMPORTS_NUMPY = re.compile(rb"^[ \t]*(import|from) .*\b(numpy|scipy)\b", re.MULTILINE)
 
 Base = TypeVar("Base")
+Result = TypeVar("Result")
 
 
 class UnrepeatableError(RunError):
@@ -159,17 +160,16 @@ class FileCode(Code):
     def modules(self) -> list[ModuleType]:
         return list(self.helpers.values())
 
-    def as_model(self) -> "FileCode":
-        """The same import under its own name in messages, since one file may hold a rule and a model."""
-        model = self._twin()
-        model.kind = "model"
-        return model
+    def as_kind(self, kind: str) -> "FileCode":
+        """The same import under another name in messages, since one file may hold a rule and a model."""
+        twin = self._twin()
+        twin.kind = kind
+        return twin
 
-    def for_one_game(self) -> "FileCode":
-        """A model's code for one run."""
+    def for_one_run(self, kind: str) -> "FileCode":
+        """The code of a channel model or of a mobility model."""
         self.check_unchanged()  # by an earlier run
-        own = self.for_one_of(1)
-        return own.as_model()
+        return self.for_one_of(1).as_kind(kind)
 
     def subclass(self, name: str, base: type[Base]) -> type[Base]:
         """The class of this name in the file, which must be a rule or a model as `base` says."""
@@ -337,6 +337,19 @@ def load_given(folder: Path, fingerprint: str | None, name: str) -> FileCode:
     return load(bundle, folder)
 
 
+def call_inside(code: Code, name: str, caller: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Calls a model among its files. Its exceptions become errors that name it, without the frames under `caller`."""
+    try:
+        if code_context.current is code and code_context.thread == threading.get_ident():
+            return function(*arguments)
+        with code_context.inside(code):
+            return function(*arguments)
+    except BandshareError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CodeError(f"The {code.kind} {name} failed:\n{described(error, code, caller)}") from error
+
+
 def described(error: BaseException, code: Code | None, *own_files: str) -> str:
     """The traceback of an error in a user's code, without bandshare's frames."""
     trace = traceback.TracebackException.from_exception(error)
@@ -365,4 +378,5 @@ def _library_folders() -> list[str]:
 
 
 def _loaded_as(fingerprint: str, kind: str) -> FileCode:
-    return _loaded[fingerprint].as_model() if kind == "model" else _loaded[fingerprint]
+    code = _loaded[fingerprint]
+    return code if kind == code.kind else code.as_kind(kind)

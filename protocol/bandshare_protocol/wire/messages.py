@@ -159,8 +159,8 @@ class ChannelOrders(Terms):
     names: list[str] = Field(description="Each user's name, for error messages.")
     arrays: str = Field(description="The graph, the roster and any recording, as base64 of NumPy's .npz.")
     model_file: str | None = Field(None, pattern="^[0-9a-f]+$", description="The fingerprint of the model's files.")
+    mobility_file: str | None = Field(None, pattern="^[0-9a-f]+$", description="The same for the mobility model.")
     foreign: list[User] = Field(default_factory=list, description="Users whose outcomes must never come in parts.")
-    answers_probes: bool = Field(False, description="Whether the coordinator sends back the probe of a status.")
 
 
 class Answer(Message):

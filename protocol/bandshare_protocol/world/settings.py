@@ -200,6 +200,18 @@ class Payoff(Settings):
         return dict(self.model_extra or {})
 
 
+class MobilitySettings(Settings):
+    """How the users move. Any other key is a parameter of the model."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str = Field(description='A mobility model of your own, as "file.py:Class".')
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
 class Change(Settings):
     round: Round = Field(description="The first round with the new availability.")
     availability: Availability = Field(description="The new chance that each band is free.")
@@ -289,6 +301,14 @@ class Announcing(Settings):
     def _from_word(cls, value: Any) -> Any:
         return {"on": value} if isinstance(value, str) else value
 
+    def is_due(self, since_change: Any, since_sent: Any) -> Any:
+        """Whether to send, by the rounds since the content changed and since it was sent. Both may be arrays."""
+        if self.on == "every-round":
+            return True
+        if self.heartbeat is None:
+            return since_change <= self.repeats
+        return (since_change <= self.repeats) | (since_sent >= self.heartbeat)
+
 
 class World(Settings):
     rounds: int = Field(500, ge=1, le=MAX_ROUNDS, description="How many rounds to play.")
@@ -309,6 +329,7 @@ class World(Settings):
     spectrum: Spectrum = Field(default_factory=Spectrum)
     payoff: Payoff = Field(default_factory=Payoff)
     propagation: Propagation | None = Field(None, exclude_if=_is_unset)
+    mobility: MobilitySettings | None = Field(None, exclude_if=_is_unset)
     changes: list[Change] = Field(default_factory=list, max_length=100_000)
     peer_links: PeerLinks = Field(default_factory=PeerLinks)
     prices: Prices = Field(default_factory=Prices)
@@ -353,9 +374,11 @@ class World(Settings):
         return [round(density + 10 * math.log10(high - low), 6) for low, high in self.spectrum.edges]
 
     @model_validator(mode="after")
-    def _airtime_has_a_unit(self) -> Self:
+    def _time_has_a_unit(self) -> Self:
         if self.peer_links.physical and not self.round_seconds:
             raise problem("round_ms", "peer_links.physical needs the length of a round. Add it, such as 100.")
+        if self.mobility and not self.round_seconds:
+            raise problem("round_ms", "[mobility] needs the length of a round. Add it, such as 100.")
         return self
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandshare.theory.judging.observer import Observer
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of, metrics_of, whole_run
 
 EXPECTED = {"spectrum.feedback": "expected"}
@@ -64,6 +64,6 @@ def accusations(settings, runs):
     for run in seeded("graphical", {"groups.0.sensing": True, "spectrum.availability": [0.5] * 4} | settings, runs):
         engine, accused = MemoryEngine(run), set()
         for _ in engine.blocks(cells=1):
-            for user, station in enumerate(engine.stations):
+            for user, station in enumerate(engine.stations.all):
                 accused.update((user, other) for other, z in station.rule.suspicion.scores.items() if z >= 15)
         yield len(accused), 2 * run.graph.edge_count

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bandshare_agents.registry import BUILT_IN, find_rule
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of, whole_run
 
 ROUNDS = 40

@@ -11,7 +11,7 @@ from bandshare.compiler.engine import engines_for
 from bandshare.compiler.program import CannotCompileError
 from bandshare.compiler.translations import program_for
 from bandshare_agents.registry import BUILT_IN
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests import ROOT
 from tests.bandshare.compiler.test_language import generated
 from tests.channel_model.worlds import worlds

@@ -9,7 +9,7 @@ import pytest
 
 import bandshare
 from bandshare.results.runs.completion import sum_up
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.recorder import Recorder, begin_run
 from bandshare_protocol.errors import InputError
 from tests.playing import digest_of, experiment_of
@@ -112,7 +112,7 @@ def test_a_resumed_run_has_every_value_once(scenario, tmp_path, on):
     experiment = experiment_of(scenario("Recording", CLOCK))
     (folder := tmp_path / "killed").mkdir()
     recorder = Recorder(experiment, folder, begin_run(experiment, folder, "memory"))
-    engine = MemoryEngine(experiment, keeps_values=True)
+    engine = MemoryEngine(experiment, for_a_folder=True)
     for block in engine.blocks(until=10, cells=20):
         recorder.add(block, 1.0, engine.take_values())
     (folder / "rounds.parquet" / "part-0000000005.parquet").unlink()  # killed between its values and its rounds
@@ -157,4 +157,4 @@ def test_what_cannot_be_recorded_names_the_line(tmp_path, call, complaint):
     )
     experiment = experiment_of("network2", {"groups.0": {"rule": f"{tmp_path}/bad.py:Bad", "count": 2}})
     with pytest.raises(bandshare.RunError, match=f'(?s)user 0 in round 0.*bad.py", line 4.*{complaint}'):
-        list(MemoryEngine(experiment, keeps_values=True).blocks())
+        list(MemoryEngine(experiment, for_a_folder=True).blocks())

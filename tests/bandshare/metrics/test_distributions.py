@@ -12,7 +12,7 @@ from bandshare.metrics.intervals import Moments
 from bandshare.report import page_of
 from bandshare.sweeps import batches
 from bandshare.sweeps.play import interpreted
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of
 
 STAYING = "from bandshare import Rule\nclass Stay(Rule):\n    choose = lambda _, seen: seen.band\n"

@@ -14,7 +14,7 @@ from bandshare.launch.preparation import prepare
 from bandshare.report.live.follower import Follower
 from bandshare.report.live.server import NICENESS
 from bandshare.results.runs.completion import sum_up
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import Recorder
 from bandshare_protocol.errors import Failure, InputError

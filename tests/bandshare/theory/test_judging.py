@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from bandshare.theory.games.nash import no_move_gains
 from bandshare.theory.judging.observer import Observer
 from bandshare.theory.judging.yardsticks import world_name
-from bandshare_channel.block import Actions, Block
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_channel.actions import Actions
+from bandshare_channel.block import Block
+from bandshare_channel.game.equilibrium import no_move_gains
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of
 
 USERS, BANDS = 5, 4

@@ -13,7 +13,7 @@ import bandshare
 from bandshare import theory
 from bandshare.theory.fairness import optimum as fair_search
 from bandshare.theory.judging import yardsticks
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of
 
@@ -21,7 +21,7 @@ FAIR = ("proportional", "worst")
 OWN_MODEL = """
 import numpy as np
 from bandshare import Model
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 
 class Toll(Model):
     def expected(self, availability, actions):
@@ -44,7 +44,11 @@ def by_brute_force(objective, scenario):
     network = experiment_of(scenario).network
     game, availability = network.game, network.schedule.availability(0, 1)[0]
     moves = [
-        list(product(range(network.world.bands) if counted else [network.fixed[user]], game.settings_of(user)))
+        list(
+            product(
+                range(network.world.bands) if counted else [network.fixed[user]], game.model.network.settings_of(user)
+            )
+        )
         for user, counted in enumerate(network.counted)
     ]
     payoffs = []

@@ -11,7 +11,7 @@ from bandshare import InputError, theory
 from bandshare.theory.optimization.annealing import anneal
 from bandshare.theory.optimization.bounds import welfare_bound
 from bandshare.theory.optimization.elimination import Component, upper_bound
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_channel.models.congestion import slot_shares
 from tests.channel_model.formulas import MACS, MODELS, cases, examples, game_on
 from tests.playing import experiment_of

@@ -12,7 +12,7 @@ from bandshare.sweeps.batches import RunFold
 from bandshare.theory.judging.observer import Observer, RoundMetrics
 from bandshare.theory.judging.repeats import Repeats
 from bandshare_channel.block import Block
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of
 
 COMING_AND_GOING = [{"count": 20, "rule": "exponential"}, {"count": 10, "rule": "exponential", "join": 9, "leave": 70}]

@@ -8,10 +8,12 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from bandshare_channel.block import Actions
-from bandshare_channel.medium.peer_links import Air
+from bandshare_channel.actions import Actions, Announcements
+from bandshare_channel.caches import NoCaches
+from bandshare_channel.medium.peer_links import PeerLinks
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph, lattice, random_graph
+from bandshare_channel.world.timeline import Timeline
 from bandshare_protocol.errors import InputError
 from tests.channel_model.formulas import world_of
 
@@ -19,12 +21,15 @@ BOTH, FIRST, NEITHER = np.array([[True, True], [True, False], [False, False]])
 
 
 def air_of(graph, **peer_links):
-    air = Air(Network(world_of([1.0], peer_links=peer_links), graph).game.model, np.ones(graph.size, bool))
+    network = Network(world_of([1.0], peer_links=peer_links), graph)
+    links = PeerLinks(network.game, np.ones(graph.size, bool), NoCaches())
+    now = Timeline(network, None).advance()
 
     def carry(announcing, listening):
-        links = air.carry(20 * announcing, 0 * announcing, Actions(np.where(listening, 0, -1)))
-        listeners, senders = air.listeners[links], air.senders[links]
-        return [senders[listeners == user].tolist() for user in range(graph.size)], air.columns["heard"]
+        actions, row = Actions(np.where(listening, 0, -1)), {}
+        heard, _ = links.carry(network.game, now, actions, Announcements(20 * announcing, 0 * announcing), row)
+        listeners, senders = graph.links[0][heard], graph.links[1][heard]
+        return [senders[listeners == user].tolist() for user in range(graph.size)], row["heard"]
 
     return SimpleNamespace(carry=carry)
 

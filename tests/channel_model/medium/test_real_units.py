@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bandshare
+from bandshare_channel.medium.by_user import ByUser
 from bandshare_channel.models.wifi import FRAME_TIMES, RATES
 from bandshare_protocol.world.frames import FRAMES, air_bits
 from tests.brokers import needs_mosquitto
@@ -37,7 +38,8 @@ def links(tmp_path, places, model, **tables):
 def hears(scenario):
     """For each user, the others whom it hears when all announce."""
     experiment = experiment_of(scenario)
-    return experiment.medium().play([0] * experiment.users, dict.fromkeys(range(experiment.users), (20, 0))).heard
+    everyone_announces = dict.fromkeys(range(experiment.users), (20, 0))
+    return ByUser(experiment.medium()).play([0] * experiment.users, everyone_announces).heard
 
 
 @pytest.mark.parametrize(("rate", "with_the_gaps"), list(zip(RATES.tolist(), FRAME_TIMES.tolist(), strict=True)))

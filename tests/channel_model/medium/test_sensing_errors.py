@@ -8,7 +8,7 @@ import pytest
 
 import bandshare
 from bandshare import theory
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_protocol.world.mac import slot_share
 from tests import ROOT
 from tests.playing import experiment_of, whole_run

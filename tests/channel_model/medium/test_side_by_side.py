@@ -5,8 +5,10 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from bandshare_channel.block import Actions, column_of
+from bandshare_channel.actions import Actions, Announcements
+from bandshare_channel.block import column_of
 from bandshare_channel.medium.round import Medium
+from bandshare_channel.medium.side_by_side import side_by_side
 from bandshare_channel.models import find_model
 from tests.channel_model.worlds import ROUNDS, worlds
 from tests.playing import experiment_of
@@ -30,27 +32,28 @@ def any_moves(rng, network, roster):
     if controls:
         controls["silent"] = 1.0 * (rng.random(users) < 0.2)
     sizes = 30 * (roster.talks & (band >= 0) & (rng.random(users) < rng.choice([0.5, 1])))
-    return Actions(band, second, controls), sizes, rng.integers(3, size=users)
+    return Actions.of(band, second, controls), Announcements(sizes, rng.integers(3, size=users))
 
 
 def joined_moves(moves):
-    actions, sizes, counts = zip(*moves, strict=True)
-    band, second = (np.concatenate([getattr(each, name) for each in actions]) for name in ("band", "second_band"))
+    actions, announcements = zip(*moves, strict=True)
+    band = np.concatenate([each.band for each in actions])
+    second = np.concatenate([0 * each.band - 1 if each.second_band is None else each.second_band for each in actions])
     controls = {name: np.concatenate([each.controls[name] for each in actions]) for name in actions[0].controls}
-    return Actions(band, second, controls), np.concatenate(sizes), np.concatenate(counts)
+    return Actions.of(band, second, controls), Announcements(*np.hstack(announcements))
 
 
 def assert_as_alone(runs, rounds):
-    joined, alone, rng = Medium.side_by_side(runs), [Medium(*run) for run in runs], np.random.default_rng(0)
+    joined, alone, rng = side_by_side(runs), [Medium(*run) for run in runs], np.random.default_rng(0)
     users = runs[0][0].graph.size
     for round_ in range(rounds):
         if round_ % 4 != 3:  # or else the same objects are played again
             moves = [any_moves(rng, *run) for run in runs]
             all_moves = joined_moves(moves)
-        qualities = [medium.quality_for(user) for medium in alone for user in range(users)]
-        assert [joined.quality_for(user) for user in range(joined.graph.size)] == qualities
-        together = joined.play_arrays(*all_moves)
-        each = [medium.play_arrays(*its_own) for medium, its_own in zip(alone, moves, strict=True)]
+        qualities = [medium.outcomes.quality_for(user) for medium in alone for user in range(users)]
+        assert [joined.outcomes.quality_for(user) for user in range(joined.network.graph.size)] == qualities
+        together = joined.play(*all_moves)
+        each = [medium.play(*its_own) for medium, its_own in zip(alone, moves, strict=True)]
         assert together.row.keys() == set().union(*(played.row for played in each))
         for name, values in together.row.items():
             absent = np.full(users, column_of(name).absent)
@@ -58,10 +61,10 @@ def assert_as_alone(runs, rounds):
         for name in runs[0][1].needs:
             assert together.told[name].tolist() == np.concatenate([played.told[name] for played in each]).tolist(), name
         if runs[0][1].talks.any():
-            firsts = joined.graph.first_link[::users]
-            links = [played.links + first for played, first in zip(each, firsts, strict=False)]
-            assert together.links.tolist() == np.concatenate(links).tolist()
-        assert (together.new_quality, joined.finished) == (each[0].new_quality, alone[0].finished)
+            firsts = joined.network.graph.first_link[::users]
+            links = [played.heard + first for played, first in zip(each, firsts, strict=False)]
+            assert together.heard.tolist() == np.concatenate(links).tolist()
+        assert (together.quality_changes, joined.finished) == (each[0].quality_changes, alone[0].finished)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_each_run_gets_the_rounds_that_it_would_alone(model, examples):
     def check(table, runs, told):
         outcomes = find_model(model).outcomes() if told else ()
         seeds = seeds_of(experiment_of(table), range(runs), outcomes)
-        assume(Medium.side_by_side(seeds))
+        assume(side_by_side(seeds))
         assert_as_alone(seeds, ROUNDS)
 
     check()
@@ -126,30 +129,33 @@ def test_runs_keep_their_own_rounding_where_their_degrees_differ():
 
 
 def test_complete_graphs_list_no_edges_for_silent_users():
-    medium = Medium.side_by_side(seeds_of(experiment_of("nine-bands"), range(3), ["free", "collided", "load"]))
-    medium.play_arrays(Actions(np.arange(18) % 9))
-    assert not any("edges" in vars(graph) for graph in (medium.graph, *medium.graph.parts))
+    medium = side_by_side(seeds_of(experiment_of("nine-bands"), range(3), ["free", "collided", "load"]))
+    medium.play(Actions(np.arange(18) % 9), Announcements.none(18))
+    assert not any("edges" in vars(graph) for graph in (medium.network.graph, *medium.network.graph.parts))
 
 
 def test_what_has_not_changed_is_the_very_same_object():
-    medium = Medium.side_by_side(seeds_of(experiment_of("graphical", {"peer_links.delay": 1}), range(2)))
-    rounds = [medium.play_arrays(Actions(np.full(200, n % 3)), np.full(200, 20 + n)) for n in range(3)]
-    assert (len(rounds[0].links), len(rounds[1].links)) == (0, 2 * medium.graph.edge_count)
-    assert rounds[2].links is rounds[1].links
+    medium = side_by_side(seeds_of(experiment_of("graphical", {"peer_links.delay": 1}), range(2)))
+    rounds = [
+        medium.play(Actions(np.full(200, n % 3)), Announcements(np.full(200, 20 + n), np.zeros(200, int)))
+        for n in range(3)
+    ]
+    assert (len(rounds[0].heard), len(rounds[1].heard)) == (0, 2 * medium.network.graph.edge_count)
+    assert rounds[2].heard is rounds[1].heard
 
 
 def test_idle_rounds_are_skipped_up_to_a_change():
     settings = {"spectrum.feedback": "expected", "changes": [{"round": 300, "availability": [0.9, 0.1, 0.4]}]}
     medium, actions = (
-        Medium.side_by_side(seeds_of(experiment_of("network1", settings), range(2))),
+        side_by_side(seeds_of(experiment_of("network1", settings), range(2))),
         Actions(np.zeros(100, int)),
     )
-    medium.play_arrays(actions)
+    medium.play(actions, Announcements.none(100))
     assert (medium.repeat(Actions(actions.band), 1000), medium.repeat(actions, 1000)) == (0, 298)
-    assert medium.play_arrays(actions).new_quality
+    assert medium.play(actions, Announcements.none(100)).quality_changes
 
 
 @pytest.mark.parametrize("other", [{"stop.beta": 0}, {"groups.0.count": 49}, {"spectrum.slots": 7}])
 def test_runs_that_stop_by_themselves_or_differ_are_not_joined(other):
     first = experiment_of("network1", other if "stop.beta" in other else {})
-    assert Medium.side_by_side(seeds_of(first, [1]) + seeds_of(experiment_of("network1", other), [2])) is None
+    assert side_by_side(seeds_of(first, [1]) + seeds_of(experiment_of("network1", other), [2])) is None

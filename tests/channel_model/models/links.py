@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_protocol.world.settings import World

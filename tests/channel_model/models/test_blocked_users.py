@@ -7,8 +7,8 @@ import pytest
 
 import bandshare
 from bandshare import theory
-from bandshare_channel.block import Actions
-from bandshare_channel.medium.round import Medium
+from bandshare_channel.actions import Actions
+from bandshare_channel.medium.by_user import ByUser
 from bandshare_protocol.world.mac import slot_share
 from tests.channel_model.medium.test_sensing_errors import OWN_MODEL
 from tests.playing import experiment_of, whole_run
@@ -77,7 +77,7 @@ def test_nobody_senses_hears_or_counts_a_blocked_user():
     experiment = experiment_of(links("sinr", {"by_user": [[0], [1]]}))
     needs = ("sensed", "load", "collided", "interference_dbm", "neighbour_dbm")
     experiment.roster.needs = dict.fromkeys(needs, np.ones(2, bool))
-    with_it, without = (Medium(experiment.network, experiment.roster).play(bands, {}) for bands in ([0, 0], [-1, 0]))
+    with_it, without = (ByUser(experiment.medium()).play(bands, {}) for bands in ([0, 0], [-1, 0]))
     assert with_it.told[1] == without.told[1]
     assert (with_it.told[0]["sensed"], with_it.told[0]["load"], with_it.told[0]["collided"]) == ({1: (0,)}, [1], False)
 

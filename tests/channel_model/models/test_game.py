@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bandshare.theory.judging.observer import Observer, RoundMetrics
-from bandshare_channel.block import Actions, Block
+from bandshare_channel.actions import Actions
+from bandshare_channel.block import Block
 from bandshare_channel.models.congestion import slot_shares
 from bandshare_channel.world.graph import Graph
 from tests.channel_model.formulas import MACS, Case, arrays_of, cases, complete_case, examples, game_on, profiles, share

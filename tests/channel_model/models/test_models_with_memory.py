@@ -69,7 +69,7 @@ def scenario_of(tmp_path):
 @pytest.mark.parametrize("feedback", ["measured", "expected"])
 def test_a_model_that_runs_down_is_refused_before_a_folder_is_made(scenario_of, feedback, tmp_path):
     for start in (bandshare.run, partial(bandshare.sweep, runs=2)):
-        with pytest.raises(bandshare.BandshareError, match=r"Battery remembers earlier rounds.*in the rule"):
+        with pytest.raises(bandshare.BandshareError, match=r"Battery remembers earlier rounds.*only in step\("):
             start(scenario_of("Battery", feedback=feedback), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bandshare
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of
 

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 import bandshare
 from bandshare import theory
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
 from tests.brokers import needs_mosquitto
 from tests.channel_model.medium.test_sensing_errors import OWN_MODEL
 from tests.playing import digest_of, experiment_of, whole_run
@@ -39,7 +39,7 @@ def test_a_primary_takes_slots_only_from_the_users_in_its_reach():
     scenario = in_a_row({}, {"x": 1.5, "activity": 0.25}, {"band": 1, "x": 3, "reach": 0.5, "activity": 1})
     assert availability_of(scenario) == pytest.approx(np.array([[0.4, 0.5], [0.3, 0.5], [0.6, 0.5], [0.8, 0]]))
     assert theory.payoffs(scenario, [0, 0, 1, 0]) == pytest.approx([0.4 * (0.25 + 0.75 / 2), 0.15, 0.5, 0.8])
-    assert experiment_of(scenario, {"groups.0.rule": "exponential"}).medium().quality_for(1) == pytest.approx(
+    assert experiment_of(scenario, {"groups.0.rule": "exponential"}).medium().outcomes.quality_for(1) == pytest.approx(
         (3 / 8, 5 / 8)
     )
 

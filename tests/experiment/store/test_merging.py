@@ -17,7 +17,7 @@ import pytest
 import bandshare
 from bandshare.report.history import History
 from bandshare.results.runs.completion import sum_up
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store import files, merger, parts
 from bandshare_experiment.store.recorder import Recorder, begin_run
 from tests.playing import digest_of, experiment_of, whole_run

@@ -8,7 +8,7 @@ from itertools import count
 from paho.mqtt.client import topic_matches_sub
 
 from bandshare_agents.agent import Agent
-from bandshare_channel.medium.round import Medium
+from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.network import unpack_network
 from bandshare_channel.role.service import ChannelService
 from bandshare_coordinator.credentials import new_plan
@@ -102,7 +102,7 @@ class Network:
             station = self.experiment.station(seat.place.user)
             self.start(str(seat.place.user), Agent(self.topics, seat, station, True, self.now))
         elif isinstance(role, Lobby) and role.answer and (orders := role.answer.channel):
-            service = ChannelService(self.topics, orders, Medium(*unpack_network(orders, None)), True, self.now)
+            service = ChannelService(self.topics, orders, QuickMedium(*unpack_network(orders)), True, self.now)
             self.start("channel", service)
 
 

@@ -16,7 +16,7 @@ import pytest
 import bandshare
 from bandshare import InputError, RunError
 from bandshare.api import resume_sweep
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import Recorder, begin_run
 from bandshare_protocol.user_code.data_files import MAX_BYTES, MAX_FILES
@@ -55,7 +55,7 @@ def switches(rule):
 def interrupted(experiment):
     (folder := Path("run")).mkdir()
     recorder = Recorder(experiment, folder, begin_run(experiment, folder, "memory"))
-    recorder.add(next(MemoryEngine(experiment).blocks(until=5)), 1.0)
+    recorder.add(next(MemoryEngine(experiment, for_a_folder=True).blocks(until=5)), 1.0)
     return folder
 
 
@@ -373,7 +373,7 @@ def test_a_rules_garbage_is_collected_as_the_rounds_go():
     experiment, thresholds = experiment_of(SMALL, mine(choose, above) | {"rounds": 4000}), gc.get_threshold()
     engine = MemoryEngine(experiment)
     list(engine.blocks(cells=1 << 40))
-    assert 0 < sum(station.code.module.MOST[0] for station in engine.stations) < 3000
+    assert 0 < sum(station.code.module.MOST[0] for station in engine.stations.all) < 3000
     assert gc.get_threshold() == thresholds
 
 

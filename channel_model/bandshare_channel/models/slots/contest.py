@@ -2,19 +2,16 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, fold_by_owner, items_of
-from bandshare_channel.block import Actions
 from bandshare_channel.models.slots.sampling import outcomes_of, power_of_two
 from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Senders, Transmissions
 from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.site import Site
 from bandshare_protocol.world.mac import CSMA_WINDOW
-
-if TYPE_CHECKING:
-    from bandshare_channel.network import Network
 
 SAMPLED_USER_SLOTS, FEWEST_SAMPLED, MOST_SAMPLED = 8192, 64, 1024
 NEXT_TO_NOTHING = 1e-100
@@ -69,7 +66,7 @@ def _place_among(sent: Transmissions, bands: int, wanted: Transmissions) -> Ints
 
 
 class Contest:
-    def __init__(self, network: "Network", mac: str, shares: Floats) -> None:
+    def __init__(self, network: Site, mac: str, shares: Floats) -> None:
         """`shares` is S(n), the chance to win a free slot among n users who have no local primaries."""
         self.graph, self.bands, self.local = network.graph, network.world.bands, network.local
         self.mac, self.shares, self.senders = mac, shares, Senders(network)

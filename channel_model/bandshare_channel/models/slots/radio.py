@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Remembered
-from bandshare_channel.block import Actions
+from bandshare_channel.actions import Actions
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.caches import Remembered
 from bandshare_channel.models.slots.sampling import EvenDraws, corrected_mean, power_of_two
 from bandshare_channel.models.slots.senders import PLAYED_SLOTS, DrawnSlots, Draws, Senders, Slots, Transmissions
 from bandshare_channel.world.propagation import rounded
@@ -30,7 +31,7 @@ class RadioSlots:
         self._slots_of_a_sampled_round = (
             self.slots if self.slots <= PLAYED_SLOTS else PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
         )
-        self.expected = Remembered(self._expected, _key_of)
+        self.expected = Remembered(self._expected, _key_of, model.users).call
         self._draws_bands = model.network.replay is None and not model.network.world.has_bursts
         """Whether an availability is a chance. If not, it is the very share of the round that is free."""
 

@@ -1,17 +1,15 @@
 """Who sends in a slot: those who find their band free of every primary, and raise no false alarm."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
-from bandshare_channel.block import Actions
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.slots.sampling import outcomes_of
-
-if TYPE_CHECKING:
-    from bandshare_channel.network import Network
+from bandshare_channel.world.site import Site
 
 PLAYED_SLOTS = 16
 """So many slots of a round are played one by one. See `DrawnSlots` for the others."""
@@ -69,7 +67,7 @@ class DrawnSlots(NamedTuple):
 
 
 class Senders:
-    def __init__(self, network: "Network") -> None:
+    def __init__(self, network: Site) -> None:
         world = network.world
         self.local, self.bands_meet = network.local, network.bands_meet
         self.slots, self.bands = world.spectrum.slots, world.bands

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bandshare_agents.rules.sic_mmab import SIGNALLING
-from bandshare_experiment.memory_engine import MemoryEngine
+from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.agents.rules.bandits.problems import REFERENCES, problem, scores
 from tests.agents.rules.driving import started
 from tests.playing import experiment_of, metrics_of, whole_run
@@ -42,7 +42,7 @@ def test_sic_mmab_counts_the_users_and_all_decode_the_same_sums(users, slots):
     experiment = experiment_of("nine-bands", settings | problem(users, [0.05, 0.95, 0.5, 0.9, 0.99]))
     engine = MemoryEngine(experiment)
     list(engine.blocks(until=130))
-    rules = [station.rule for station in engine.stations]
+    rules = [station.rule for station in engine.stations.all]
     assert sorted((rule.rank, rule.players) for rule in rules) == [(rank, users) for rank in range(users)]
     while rules[0].stage != SIGNALLING:
         list(engine.blocks(until=engine.medium.round + 1))

@@ -14,7 +14,7 @@ def test_every_rule_runs_where_the_qualities_are_unknown(rule):
 
 def test_a_rule_that_learns_from_its_throughput_is_told_nothing_else():
     experiment = experiment_of("network2")
-    assert experiment.rules[0].needs == () and experiment.medium().quality_for(0) == (0.5, 0.5)
+    assert experiment.rules[0].needs == () and experiment.medium().outcomes.quality_for(0) == (0.5, 0.5)
 
 
 @pytest.mark.parametrize("known", [True, False])

@@ -16,7 +16,7 @@ def _columns_for(shape: tuple[int, ...], thread: int) -> dict[str, Numbers]:
     return {}
 
 
-class Sheet:
+class RoundBuffer:
     """Its columns are [run, round, user]. An array that stands in many rounds is written once for them all."""
 
     def __init__(self, runs: int, rounds: int, users: int) -> None:

@@ -1,0 +1,148 @@
+"""A model at work on one site."""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from bandshare_channel.actions import Actions
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Numbers
+from bandshare_channel.draws import Rng
+from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.model import Model
+from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.world.site import Site
+from bandshare_protocol.errors import CodeError
+from bandshare_protocol.user_code.loading import Code
+
+KEPT_BITS = 36
+"""Of a number that a model returns. The last ones may differ between processors, and would break ties."""
+# Arrays are quicker operands than plain numbers.
+_DROPPED = np.array(53 - KEPT_BITS)
+_ONE = np.array(1)
+_UNDER_HALF = np.array((1 << _DROPPED - 1) - 1)
+_KEPT = np.array(-1 << _DROPPED)
+_THROUGHPUTS = ("step", "expected", "measured", "alternatives")
+
+
+class Game:
+    """Around a built-in model. `OwnGame` adds what a user's own needs."""
+
+    code: Code | None = None
+
+    def __init__(self, build: Callable[[], Model], name: str) -> None:
+        self.name = name
+        self.model: Model = self.ask(build)
+        self.outcomes = self.model.outcomes()
+        self.exact = isinstance(self.model, GraphGame) and self.code is None
+        """Whether the model needs no checks and no rounding, and exact theory holds for it."""
+        self.radio_model = self.model if isinstance(self.model, RadioModel) and self.code is None else None
+        """Only the built-in ones are known to take many rounds at once."""
+
+    def at(self, site: Site) -> "Game":
+        """The game after the users have moved."""
+        return Game(lambda: type(self.model)(site, self.model.parameters), self.name)
+
+    def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:
+        """`left` is each link's share of the round that announcements leave for data."""
+        if self.exact:
+            return self.model.expected(availability, actions)
+        if self.radio_model and left is not None:
+            return shortened(self.radio_model.expected(availability, actions, left) * actions.on_air)
+        return self._answer("expected", [self.as_told(availability)], actions)
+
+    def expected_in_rounds(self, spectra: Floats, actions: Actions, left: Floats | None = None) -> Floats:
+        """[round, user], from [round, band]."""
+        if self.radio_model:
+            return shortened(self.radio_model.expected(spectra[:, None], actions, left) * actions.on_air)
+        return np.array([self.expected(spectrum, actions[at]) for at, spectrum in enumerate(spectra)])
+
+    def measured(self, availability: Floats, free_slots: Numbers, actions: Actions, rng: Rng) -> Floats:
+        """`free_slots` is [band], [run, band], or the slots that each user found free: [user, band]."""
+        if self.exact:
+            return self.model.measured(availability, free_slots, actions, rng)  # type: ignore[arg-type]
+        return self._answer("measured", [self.as_told(availability), free_slots], actions, rng)
+
+    def outcome(self, name: str, availability: Floats, actions: Actions) -> Numbers:
+        if self.exact:  # its outcomes are counts, or shares that it is given
+            values: Numbers = getattr(self.model, name)(availability, actions)
+            if values.dtype.kind == "f":
+                return shortened(values)
+            return values * (actions.on_air if values.ndim == 1 else actions.on_air[:, None])
+        values = self._answer(name, [availability], actions)
+        if name == "collided" and values.shape == actions.band.shape:
+            return np.asarray(values * (actions.transmitting & (actions.unblocked_band != OFF_AIR)))
+        return values
+
+    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
+        """[user, band]: the most that each user on the air could expect on each band, if it alone moved."""
+        if self.exact:
+            return self.model.alternatives(availability, actions) * actions.on_air[:, None]  # type: ignore[operator]
+        if self.model.defines("alternatives"):
+            return self._answer("alternatives", [self.as_told(availability)], actions)
+        best = np.zeros((self.model.users, self.model.bands))
+        for user, band in product(np.flatnonzero(actions.on_air).tolist(), range(self.model.bands)):
+            moves = (actions.moved(user, band, controls) for controls in self.model.network.settings_of(user))
+            best[user, band] = max(self.expected_by(user, availability, move) for move in moves)
+        return best
+
+    def expected_by(self, user: int, availability: Floats, actions: Actions) -> float:
+        return float(self.expected(availability, actions)[user])
+
+    def common(self, availability: Floats) -> Floats | None:
+        """What the model's `optimum`, `welfare_bound` and `anybody_gains` take. None if they cannot be asked."""
+        return availability
+
+    def as_told(self, availability: Floats) -> Floats:
+        return availability
+
+    def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return method(*arguments)
+
+    def _answer(self, method: str, spectra: list[Numbers], actions: Actions, *further: Any) -> Numbers:
+        return self._checked(method, actions.on_air, *spectra, actions, *further)
+
+    def _checked(self, method: str, kept: Bools, *arguments: Any) -> Numbers:
+        """Calls a method of the model. The answer for users who are not `kept` becomes 0."""
+        declared = self.outcomes.get(method)
+        if declared and declared.per_neighbour:
+            kept = kept[self.model.graph.links[0]]
+        shape: tuple[int, ...] = kept.shape
+        if method == "alternatives" or (declared and declared.per_band):
+            shape = len(kept), self.model.bands
+            kept = kept[:, None]
+        values = self.ask(_as_array, getattr(self.model, method), arguments)
+        if values.shape != shape or values.dtype.kind not in "biuf":
+            each = "user and band" if len(shape) == 2 else "user"
+            raise CodeError(
+                f"The model {self.name}: {method}() returned {values.tolist()!r:.60}, of the shape {values.shape}. "
+                f"Return a number for each {each}, in the shape {shape}."
+            )
+        values = np.where(kept, values, values.dtype.type(0))
+        if values.dtype.kind != "f" and method not in _THROUGHPUTS:
+            return values  # type: ignore[no-any-return]
+        finite = np.isfinite(values)
+        if np.count_nonzero(finite) != finite.size:
+            entry = int(np.argwhere(~finite)[0, 0])
+            user = int(self.model.graph.links[0][entry]) if declared and declared.per_neighbour else entry
+            raise CodeError(
+                f"The model {self.name}: {method}() returned {values[~finite][0]} for user "
+                f"{self.model.graph.name(user)}. Look for a division by 0, or a log of it."
+            )
+        return shortened(values)
+
+
+def _as_array(method: Callable[..., Any], arguments: tuple[Any, ...]) -> Numbers:
+    return np.asarray(method(*arguments))
+
+
+def shortened(values: Numbers) -> Floats:
+    """Rounded to KEPT_BITS, with ties to the even one."""
+    bits = values.astype(np.float64, copy=False).view(np.int64)
+    rounded: Numbers = bits >> _DROPPED
+    rounded &= _ONE
+    rounded += bits
+    rounded += _UNDER_HALF
+    rounded &= _KEPT
+    return rounded.view(np.float64)

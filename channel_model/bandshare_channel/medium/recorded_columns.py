@@ -1,0 +1,20 @@
+"""The columns that a run's folder has for each round."""
+
+from bandshare_channel.block import SIGNALLING
+from bandshare_channel.medium.live_judge import Judging, judged_columns
+from bandshare_channel.medium.outcomes import recorded_outcomes
+from bandshare_channel.network import Network
+from bandshare_channel.world.roster import Roster
+
+
+def recorded_columns(network: Network, roster: Roster) -> list[str]:
+    world = network.world
+    names = ["band", "throughput"]
+    if world.prices.charged:
+        names.append("net_throughput")
+    if world.pacing:
+        names.append("late")
+    names += judged_columns(network, network.game, Judging.FOR_A_FOLDER)
+    if world.round_seconds and roster.talks.any():
+        names += SIGNALLING
+    return [*names, *network.controls, *recorded_outcomes(network, roster, network.game)]

@@ -1,0 +1,41 @@
+"""Plays many seeds of one experiment as one network, so that they share the cost of each NumPy call."""
+
+from collections.abc import Sequence
+
+from bandshare_channel.medium.live_judge import Judging
+from bandshare_channel.medium.shortcuts import QuickMedium
+from bandshare_channel.network import Network
+from bandshare_channel.world.graph import MAX_EDGES
+from bandshare_channel.world.roster import Roster
+from bandshare_protocol.errors import InputError
+
+
+def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
+    """One medium for all, or None if they have to be played one by one.
+
+    Of N users each, run r has those from r·N on. It keeps its own random streams, and gets the very rounds that it
+    would get alone.
+    """
+    networks, rosters = zip(*runs, strict=True)
+    world = networks[0].world
+    if networks[0].judged_live or world.stop or world.radio or any(map(_takes_a_sample, networks)):
+        return None
+    if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
+        return None
+    network = Network.side_by_side(networks)
+    roster = Roster.side_by_side(rosters)
+    if network is None or (roster.knows_neighbours.any() and network.graph.edge_count > MAX_EDGES):
+        return None
+    try:
+        return QuickMedium(network, roster, Judging.FOR_METRICS)
+    except InputError:  # too large together. What is wrong with a run shows when it is played alone
+        return None
+
+
+def _takes_a_sample(network: Network) -> bool:
+    """A sample depends on all who are in it, and its arrays are large already."""
+    if network.world.propagation:
+        model = network.game.radio_model
+        is_expected = network.world.spectrum.feedback == "expected"
+        return bool(model and (model.by_slots or (is_expected and model.may_sample)))
+    return bool(network.local and len(network.local.shared_activity) and network.game.model.by_slots)
