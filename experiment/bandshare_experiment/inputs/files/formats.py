@@ -96,7 +96,10 @@ def format_of(path: Path) -> Format:
         return "GML"
     if DIMACS_PROBLEM.search(start) or ".col" in path.suffixes:
         return "DIMACS"
-    return next((_SUFFIXES[suffix] for suffix in path.suffixes[-2:] if suffix in _SUFFIXES), "table")
+    for suffix in path.suffixes[-2:]:
+        if suffix in _SUFFIXES:
+            return _SUFFIXES[suffix]
+    return "table"
 
 
 def _refuse_binary(path: Path) -> None:

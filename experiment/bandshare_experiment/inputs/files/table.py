@@ -68,12 +68,15 @@ class TextTable:
             yield row
 
     def lines_above(self, line: int) -> list[tuple[int, str]]:
-        """The number and the text of each, be it a title, a comment or headings."""
+        """The number and the text of each line above this one, whether it is a title, a comment or headings."""
         above = enumerate(islice(lines(self.path), line - 1), 1)
         return [(number, text.strip(f"\r\n {self.separator}")) for number, text in above if not text.startswith("sep=")]
 
     def all_rows(self) -> Iterator[TableRow]:
-        start, marked, ended, in_data = 1, "", False, False
+        start = 1
+        marked = ""
+        ended = False
+        in_data = False
 
         def cleaned() -> Iterator[str]:
             nonlocal marked, ended
@@ -82,7 +85,8 @@ class TextTable:
                     line = "\n"
                 # Any line but the first of a row is inside a quoted value.
                 elif number == start and line.startswith(_COMMENT_MARKS) and not line.startswith(_SPREADSHEET_ERRORS):
-                    marked, line = line.rstrip("\n").ljust(2), line[1:].replace('"', "")
+                    marked = line.rstrip("\n").ljust(2)
+                    line = line[1:].replace('"', "")
                 elif "{" in line and (data := _NETWORKX_DATA.search(line)):
                     weight = _NETWORKX_WEIGHT.search(data[0])
                     line = line[: data.start()] + (weight[1] if weight else "1")
@@ -104,7 +108,8 @@ class TextTable:
                     elif self.separator != " " and marked[1] not in " #":
                         cure = "Put a space after the mark to make it a comment, or quotes around the first value."
                         raise fault(self.path, start, f"{shown(marked)} may be a comment or data. {cure}")
-                start, marked = reader.line_num + 1, ""
+                start = reader.line_num + 1
+                marked = ""
         except csv.Error as error:
             raise fault(self.path, start, f"the row cannot be read: {error}. Check its quotes.") from None
 
@@ -121,7 +126,8 @@ def _layout(sample: list[str]) -> tuple[str, int]:
     if 2 * agreement(best)[0] < agreement(" ")[0]:
         best = " "
     count, width = agreement(best)
-    return best if count else ",", width
+    separator = best if count else ","
+    return separator, width
 
 
 def numbers(
@@ -135,7 +141,8 @@ def numbers(
 ) -> Floats:
     """A column's numbers, which must all be from `least` to `most`."""
     values = decimals(path, what, cells, place_of)
-    if len(wrong := np.flatnonzero(~((values >= least) & (values <= most)))):
+    wrong = np.flatnonzero(~((values >= least) & (values <= most)))
+    if len(wrong):
         listed = ((place_of(at), not_a_number(what, cells[at], least, most)) for at in wrong.tolist())
         raise faults(path, len(wrong), listed, cure)
     return values
@@ -146,7 +153,7 @@ def not_a_number(what: str, cell: str, least: float, most: float) -> str:
 
 
 def decimals(path: Path, what: str, cells: Sequence[str], place_of: Callable[[int], Location]) -> Floats:
-    """With a decimal point or, where no value could mean thousands by it, a decimal comma. Anything else is nan."""
+    """Reads a decimal point, or a decimal comma unless that could mark thousands. Anything else becomes nan."""
     texts: Iterable[str] = cells
     joined = "".join(cells)
     if "," in joined or "−" in joined:

@@ -40,10 +40,11 @@ def fault(path: Path, place: Location | None, message: str) -> InputError:
 
 
 def faults(path: Path, count: int, found: Iterable[tuple[Location, str]], cure: str) -> InputError:
-    """Many wrong places at once, so that one round of mending does. Only the first are taken from `found`."""
+    """One error for many wrong places, so that the user can fix them together. It names the first few of `found`."""
     named = [f"{where(place)}: {wrong}" for place, wrong in islice(found, MOST_FAULTS_NAMED)]
     more = count - len(named)
-    return InputError(f"{path}, {'; '.join(named)}{f'; and {more:,} more' if more else ''}. {cure}")
+    rest = f"; and {more:,} more" if more else ""
+    return InputError(f"{path}, {'; '.join(named)}{rest}. {cure}")
 
 
 def shown(value: str) -> str:
@@ -122,7 +123,8 @@ def _sheet_text(content: bytes, path: Path) -> str:
         titles = ", ".join(map(repr, list(tables)[:12]))
         raise fault(path, None, f"several sheets hold a table: {titles}. Hide or remove all but the one to read.")
     rows = next(iter(tables.values()), [])
-    width, text = max(map(len, rows), default=0), io.StringIO()
+    width = max(map(len, rows), default=0)
+    text = io.StringIO()
     lines = (row + [""] * (width - len(row)) if row else row for row in rows)
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
     return text.getvalue()
@@ -144,7 +146,8 @@ def _visible_sheets(content: bytes, path: Path) -> dict[str, list[list[str]]]:
             sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
             written.reset_dimensions()
             for values, sources in zip(sheet.values, written.values, strict=True):
-                if (cells := cells + len(values) + 1) > MAX_SHEET_CELLS:
+                cells += len(values) + 1
+                if cells > MAX_SHEET_CELLS:
                     raise fault(path, None, f"it has over {MAX_SHEET_CELLS:,} cells, which is the limit. Use CSV.")
                 row = list(map(_cell_text, values, sources))
                 while row and not row[-1]:

@@ -32,7 +32,7 @@ _NEUTRAL = {
     *("share", "shares", "fraction", "percent", "probability", "time", "of", "the", "per", "by", "for", "each", "and"),
     *("site", "station", "location", "place", "room", "label", "unnamed"),
 }
-"""With those of `_FREE` and single letters, the words that cannot turn a share's meaning round."""
+"""With those of `_FREE` and single letters, the words that cannot reverse a share's meaning."""
 
 
 class AvailabilityTable:
@@ -41,7 +41,8 @@ class AvailabilityTable:
     def __init__(self, path: Path, shares: str | None) -> None:
         """`shares` is "free" or "busy", if the scenario says which they are."""
         self.path = path
-        if (kind := format_of(path)) != "table":
+        kind = format_of(path)
+        if kind != "table":
             raise fault(path, None, f"this is {kind}. Give the availability as a table, such as CSV.")
         table = TextTable(path)
         if table.width > MAX_BANDS + 1:
@@ -51,7 +52,8 @@ class AvailabilityTable:
         if len(rows) > most:
             raise fault(path, None, f"it has over {MAX_CELLS:,} values, which is the limit. Use fewer users or bands.")
         headed = (at for row in table.first_rows[:9] for at, cell in enumerate(row.cells) if plain(cell) in _NAMES[1:])
-        if at := next(headed, 0):
+        at = next(headed, 0)
+        if at:  # the column of names moves to the front
             rows = [
                 row._replace(cells=[*row.cells[at : at + 1], *row.cells[:at], *row.cells[at + 1 :]]) for row in rows
             ]
@@ -70,9 +72,11 @@ class AvailabilityTable:
         named = width > 1 and (
             (bool(above) and plain(above[-1].cells[0]) in _NAMES) or all(np.isnan(_share(row[0])) for row in grid)
         )
-        self._headings = TableRow(above[-1].line, above[-1].cells[named:width]) if above else TableRow(1, [])
+        first_band = 1 if named else 0
+        self._headings = TableRow(above[-1].line, above[-1].cells[first_band:width]) if above else TableRow(1, [])
         self.names = [row.pop(0) for row in grid] if named else []
-        cells, lines = [cell for row in grid for cell in row], np.repeat([row.line for row in rows], width - named)
+        cells = [cell for row in grid for cell in row]
+        lines = np.repeat([row.line for row in rows], width - first_band)
         self.availability = self._shares(cells, lines.tolist()).reshape(len(grid), -1)
         """[row, band]."""
         if shares is None:
@@ -103,9 +107,13 @@ class AvailabilityTable:
             return
         numbers = [float(each[0]) for each in found]
         counting = numbers[0] in (0, 1) and set(np.diff(numbers)) == {1}
-        of_channels = channels and numbers[-1] < LOWEST_MEGAHERTZ
-        if not (counting or (numbers == channels if of_channels else (np.diff(numbers) >= 0).all())):
-            wanted = f"the channels {channels}" if of_channels else "the bands in rising order"
+        if channels and numbers[-1] < LOWEST_MEGAHERTZ:
+            in_order = numbers == channels
+            wanted = f"the channels {channels}"
+        else:
+            in_order = bool((np.diff(numbers) >= 0).all())
+            wanted = "the bands in rising order"
+        if not (counting or in_order):
             message = f"the columns are numbered {', '.join(each[0] for each in found[:12])}, and must be {wanted}."
             raise fault(self.path, self._headings.line, f"{message} Reorder them, or change spectrum.bands.")
 
@@ -116,15 +124,17 @@ class AvailabilityTable:
             raise fault(self.path, None, f"{count}. Give each user one row, and each band one column.")
         row_of = {name: row for row, name in enumerate(self.names or names)}
         row_of = {name.removesuffix(".0"): row for name, row in row_of.items()} | row_of  # as pandas may write 7
-        for name in (name for name in names if name not in row_of):
-            cure = "Use the scenario's names, or remove the column of names to go by the order of the rows."
-            raise fault(self.path, None, f"it has no row for the user {shown(name)}. {cure}")
+        for name in names:
+            if name not in row_of:
+                cure = "Use the scenario's names, or remove the column of names to go by the order of the rows."
+                raise fault(self.path, None, f"it has no row for the user {shown(name)}. {cure}")
         return self.availability[[row_of[name] for name in names]]
 
     def _shares(self, cells: list[str], lines: list[int]) -> Floats:
         values = decimals(self.path, "the availability", [cell.rstrip("% ") for cell in cells], lines.__getitem__)
         values = np.where([cell.endswith("%") for cell in cells], (values / 100).round(14), values)
-        if len(wrong := np.flatnonzero(~((values >= 0) & (values <= 1)))):
+        wrong = np.flatnonzero(~((values >= 0) & (values <= 1)))
+        if len(wrong):
             listed = ((lines[at], not_a_number("the availability", cells[at], 0, 1)) for at in wrong.tolist())
             cure = 'Write a share, as in 0.8 or 80%. Keep only the bands, and a column of users headed "user".'
             raise faults(self.path, len(wrong), listed, cure)

@@ -54,14 +54,17 @@ class Detection(Occupancy):
 
 
 def detect(sweeps: Sweeps, settings: Recording, watch: Watcher | None = None) -> Detection:
-    path, notes = sweeps.path, sweeps.notes
+    path = sweeps.path
+    notes = sweeps.notes
     edges = _edges(sweeps, settings)
     bins = _bins(sweeps, edges)
     size = len(sweeps.frequencies)
     groups = np.linspace(0, size, max(1, size // min(FLOOR_BINS, sweeps.row_bins)) + 1).astype(np.int64)
     floor_bins = np.column_stack((groups[:-1], groups[1:]))
     histogram = np.zeros(-2 * _LOWEST_DB * _FLOOR_STEPS_PER_DB, np.int64)
-    levels, count, unmeasured = [], 0, 0
+    levels = []
+    count = 0
+    unmeasured = 0
     for block in sweeps:
         count += len(block)
         check_cells(path, count, len(edges))
@@ -126,10 +129,12 @@ def _edges(sweeps: Sweeps, settings: Recording) -> Floats:
         cure = f"Set recording.bands to a count of equal bands, or to their edges in hertz, such as [{example}]."
         raise fault(sweeps.path, None, f"{covers}, to be cut into bands. {cure}")
     if isinstance(settings.bands, list):
-        key, edges = "bands", np.array(settings.bands)
+        key = "bands"
+        edges = np.array(settings.bands)
     else:
         first, last = settings.span or sweeps.span
-        key, edges = "span", equal_bands(first, last, settings.bands)
+        key = "span"
+        edges = equal_bands(first, last, settings.bands)
     if edges.min() < low - sweeps.step or edges.max() > high + sweeps.step:
         raise fault(
             sweeps.path,
@@ -143,7 +148,9 @@ def _edges(sweeps: Sweeps, settings: Recording) -> Floats:
 def _bins(sweeps: Sweeps, edges: Floats) -> Ints:
     """A bin belongs to the band that its centre is in."""
     bins = np.searchsorted(sweeps.frequencies, edges)
-    for band in np.flatnonzero(bins[:, 0] == bins[:, 1])[:1]:
+    empty = np.flatnonzero(bins[:, 0] == bins[:, 1])
+    if len(empty):
+        band = empty[0]
         raise fault(
             sweeps.path,
             None,
@@ -154,9 +161,10 @@ def _bins(sweeps: Sweeps, edges: Floats) -> Ints:
 
 
 def _fill_gaps(path: Path, free: Bools, missing: Bools, notes: list[str]) -> None:
-    """A band with no level stays as it was, or at the start, as it is first seen."""
+    """A band with no level keeps its previous state. At the start, it takes the first state that was measured."""
     for band in np.flatnonzero(missing.any(axis=0)):
-        gaps, seen = np.flatnonzero(missing[:, band]), np.flatnonzero(~missing[:, band])
+        gaps = np.flatnonzero(missing[:, band])
+        seen = np.flatnonzero(~missing[:, band])
         if len(gaps) > len(seen):
             cure = "Leave it out of recording.bands, or record it again."
             raise fault(path, None, f"band {band} has no level in {len(gaps):,} of {len(free):,} sweeps. {cure}")

@@ -32,7 +32,7 @@ _NOT_DECIBELS = re.compile(r"[(\[_][munpµ]?[wv]([)\]/]|$)|%|linear")
 
 class LevelLayout(NamedTuple):
     line: int
-    """Of the first levels."""
+    """The line of the first levels."""
     width: int
     headings: list[str]
 
@@ -45,7 +45,7 @@ def find_level_columns(table: TextTable) -> LevelLayout | None:
         return None
     width = max(column + 1 for row in data for column, cell in enumerate(row.cells) if cell)
     start = rows.index(data[0])
-    while start and _is_spoilt(rows[start - 1], width):
+    while start and _has_bad_frequency(rows[start - 1], width):
         start -= 1
     above = [_headings(row, table) for row in rows[max(0, start - 2) : start]] or [[""]]
     headings = above[-1]
@@ -67,7 +67,7 @@ def _are_headings(cells: list[str], width: int) -> bool:
     return len(cells) >= width and all(cells[:width]) and not any(map(is_number, cells))
 
 
-def _is_spoilt(row: TableRow, width: int) -> bool:
+def _has_bad_frequency(row: TableRow, width: int) -> bool:
     """A row of levels with a bad frequency, which must not pass for a title."""
     levels = row.cells[1:width]
     return not row.comment and len(levels) == width - 1 and all(loose_number(cell) < 0 for cell in levels)
@@ -95,7 +95,9 @@ class ColumnSweeps:
     """Iterate once, for blocks of [sweep, bin] in dB."""
 
     def __init__(self, table: TextTable, layout: LevelLayout) -> None:
-        self.path, self.notes, self.characters = table.path, list[str](), 0
+        self.path = table.path
+        self.notes: list[str] = []
+        self.characters = 0
         self._check_headings(layout)
         self._passes = self._split(self._blocks(table, layout))
         self._first = next(self._passes)
@@ -114,12 +116,14 @@ class ColumnSweeps:
             raise fault(self.path, None, f"its first column may hold times or frequencies. {cure}")
 
     def __iter__(self) -> Iterator[Floats]:
-        listed, short = self._first[:, 1], None
+        listed = self._first[:, 1]
+        short = None
         for rows in chain([self._first], self._passes):
             shared = min(len(rows), len(listed))
             differing = np.flatnonzero(rows[:shared, 1] != listed[:shared])
             if short is not None or len(differing) or len(rows) > len(listed):
-                line = short or rows[differing[0] if len(differing) else shared, 0]
+                first_wrong = differing[0] if len(differing) else shared
+                line = short or rows[first_wrong, 0]
                 cure = "Give one recording, made with one setting."
                 raise fault(self.path, int(line), f"the frequencies differ from those of the first sweep. {cure}")
             if len(rows) < len(listed):
@@ -138,7 +142,8 @@ class ColumnSweeps:
                 raise fault(self.path, None, f"the column {shown(heading)} is not a sweep in time. {cure}")
 
     def _hertz_in_unit(self, layout: LevelLayout) -> float:
-        if layout.headings and (unit := _UNIT.search(layout.headings[0].lower())):
+        unit = _UNIT.search(layout.headings[0].lower()) if layout.headings else None
+        if unit:
             return HERTZ[unit[0]]
         if self._first[:, 1].max() < RADIO_HERTZ[0]:
             cure = "Put the unit in the heading, such as 'Frequency (MHz)'."
@@ -148,12 +153,15 @@ class ColumnSweeps:
     def _blocks(self, table: TextTable, layout: LevelLayout) -> Iterator[Floats]:
         """[row, (line, frequency, levels...)]"""
         width = layout.width
-        source, size = table.rows(layout.line - 1, width), max(2, CELLS_AT_ONCE // width)
+        source = table.rows(layout.line - 1, width)
+        size = max(2, CELLS_AT_ONCE // width)
         following = list(islice(source, size))
-        while rows := following:
+        while following:
+            rows = following
             following = list(islice(source, size))
             if not following and not rows[-1].cells[-1] and rows[-1].line > layout.line:
-                self.notes.append(f"The last line, {rows.pop().line:,}, is cut short and left out.")
+                cut_short = rows.pop()
+                self.notes.append(f"The last line, {cut_short.line:,}, is cut short and left out.")
             if rows:
                 yield self._parse(rows)
 
@@ -171,10 +179,12 @@ class ColumnSweeps:
             ending, *openings = np.split(block, np.flatnonzero(block[:, 1] == first[0, 1]))
             held.append(ending)
             for opening in openings:
-                if len(rows := np.concatenate(held)):
+                rows = np.concatenate(held)
+                if len(rows):
                     yield rows
                 held = [opening]
-            if (bins := sum(map(len, held))) > MAX_BINS or bins * (block.shape[1] - 2) > MAX_LEVELS:
+            bins = sum(map(len, held))
+            if bins > MAX_BINS or bins * (block.shape[1] - 2) > MAX_LEVELS:
                 limits = f"{MAX_BINS:,} frequencies or {MAX_LEVELS:,} levels"
                 raise fault(self.path, None, f"its columns hold over {limits}, which is the limit. Use a part of it.")
         yield np.concatenate(held)

@@ -30,7 +30,7 @@ _HEADING = re.compile(r"(\d[\d.,]*(?:e\+?\d+)?) ?[(\[]?([kmg]?hz)?[)\]]?")
 class RowLayout(NamedTuple):
     headings: TableRow
     columns: slice
-    """Those of the levels."""
+    """The columns that hold levels."""
     numbers: list[float]
     units: list[str | None]
 
@@ -50,7 +50,7 @@ def find_level_rows(table: TextTable) -> RowLayout | None:
 
 
 def _as_headings(row: TableRow) -> RowLayout | None:
-    """If the row's numbers stand side by side, and rise."""
+    """The layout with this row as its headings, if the row's numbers stand side by side and rise."""
     found = {column: each for column, cell in enumerate(row.cells) if (each := _HEADING.fullmatch(cell.lower()))}
     if len(found) < 2 or max(found) - min(found) >= len(found):
         return None

@@ -52,7 +52,9 @@ def read_occupancy(table: TextTable, ones: str | None) -> Occupancy:
     if ones and set(said) - {ones, None}:
         raise fault(path, headings.line, f'the headings contradict recording.ones = "{ones}". Remove the key.')
     states = {band: _states(ones or meaning) for band, meaning in zip(bands, said, strict=True)}
-    free, wrong, count = bytearray(), [], 0
+    free = bytearray()
+    wrong = []
+    count = 0
     for line, cells, _ in table.rows(headings.line, len(headings.cells)):
         try:
             free.extend([known[cells[band].lower()] for band, known in states.items()])
@@ -60,7 +62,8 @@ def read_occupancy(table: TextTable, ones: str | None) -> Occupancy:
             band = next(band for band in bands if cells[band].lower() not in states[band])
             if cells[band].lower() in _ONES:
                 raise fault(path, line, 'a 1 could mean busy or free. Set recording.ones = "busy" or "free".') from None
-            if (count := count + 1) <= MOST_FAULTS_NAMED:
+            count += 1
+            if count <= MOST_FAULTS_NAMED:
                 wrong.append((line, f"{shown(cells[band])} in column {band + 1} is not busy, free, 0 or 1"))
         if len(free) > MAX_CELLS:
             check_cells(path, len(free) // len(bands), len(bands))
@@ -86,7 +89,10 @@ def one_means(heading: str) -> str | None:
 
 def _states(ones: str | None) -> dict[str, bool]:
     """Whether a band is free, by the text of its cell."""
-    return _FREE_WORDS | ({text: one == (ones == "free") for text, one in _ONES.items()} if ones else {})
+    if not ones:
+        return _FREE_WORDS
+    one_is_free = ones == "free"
+    return _FREE_WORDS | {text: is_one == one_is_free for text, is_one in _ONES.items()}
 
 
 def says_busy_or_free(table: TextTable) -> bool:
@@ -125,12 +131,12 @@ def _find_bands(table: TextTable) -> tuple[TableRow, list[int]]:
     titles = rows[start - 1].cells if start else []
     if len(titles) < table.width or sum(map(bool, titles)) < max(1, len(used) - 1):
         return TableRow(rows[start].line - 1, [""] * width), used
-    # A first column with no heading is the index that pandas and R write.
-    bands = [
-        column
-        for column, title in enumerate(titles)
-        if (not _NOT_A_BAND.fullmatch(plain(title)) if title else column and column in used)
-    ]
+    bands = []
+    for column, title in enumerate(titles):
+        # A first column with no heading is the index that pandas and R write.
+        is_band = not _NOT_A_BAND.fullmatch(plain(title)) if title else column > 0 and column in used
+        if is_band:
+            bands.append(column)
     return rows[start - 1], bands
 
 

@@ -53,22 +53,26 @@ class _TuningReader:
     """The lines of a file, a block at a time."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.notes = path, list[str]()
+        self.path = path
+        self.notes: list[str] = []
         self.characters = 0
         """Read so far."""
-        self._width, self._line = 0, 1
+        self._width = 0
+        self._line = 1
         self._table = bytes.maketrans(b"", b"")
 
     def __iter__(self) -> Iterator[Tunings]:
         with opened(self.path) as file:
-            text, held = self._from_first_row(file.read(max(BLOCK_CHARACTERS, 1 << 16))), ""
+            text = self._from_first_row(file.read(max(BLOCK_CHARACTERS, 1 << 16)))
+            held = ""
             while text:
                 self.characters += len(text)
                 # The last line may be cut short, so it waits until another follows.
                 text = held + text
                 end = text.rfind("\n", 0, len(text.rstrip("\n\0\x1a ,;\t"))) + 1
                 yield from self._parse(text[:end])
-                if len(held := text[end:]) > MAX_LINE_CHARACTERS:
+                held = text[end:]
+                if len(held) > MAX_LINE_CHARACTERS:
                     raise too_long(self.path, self._line)
                 text = file.read(BLOCK_CHARACTERS)
         if self._is_whole(held):
@@ -111,10 +115,13 @@ class _TuningReader:
         kept = np.from_dlpack(is_data.cast(pa.int8())) > 0
         if not kept.any():
             return
-        numbers, rows = numbers[kept], pc.split_pattern(lines.filter(is_data), ",")
+        numbers = numbers[kept]
+        rows = pc.split_pattern(lines.filter(is_data), ",")
         widths = np.from_dlpack(pc.list_value_length(rows))
         self._width = self._width or max(int(widths[0]), _FIRST_LEVEL + 1)
-        for row in np.flatnonzero(widths != self._width)[:1]:
+        uneven = np.flatnonzero(widths != self._width)
+        if len(uneven):
+            row = uneven[0]
             cure = "Remove the line, or split the file here if it joins two recordings."
             raise fault(self.path, numbers[row], f"{widths[row]} values, where a row should have {self._width}. {cure}")
         cells = rows.flatten()
@@ -125,13 +132,17 @@ class _TuningReader:
             return cells.take(pa.Array.from_buffers(pa.int32(), len(wanted), [None, pa.py_buffer(wanted)]))
 
         times = columns(1, 2).dictionary_encode()
-        stamps, stamp_of = times.dictionary.to_pylist(), np.from_dlpack(times.indices).astype(np.intp)
-        for row in np.flatnonzero(np.array([":" not in stamp for stamp in stamps])[stamp_of])[:1]:
+        stamps = times.dictionary.to_pylist()
+        stamp_of = np.from_dlpack(times.indices).astype(np.intp)
+        untimed = np.flatnonzero(np.array([":" not in stamp for stamp in stamps])[stamp_of])
+        if len(untimed):
+            row = untimed[0]
             raise fault(self.path, numbers[row], f"{shown(stamps[stamp_of[row]])} is no time. Mend or remove the line.")
         tuning = self._numbers(columns(2, 5), numbers, pa.float64())
         levels = self._numbers(columns(_FIRST_LEVEL), numbers, pa.float32())
-        if (wild := np.isfinite(levels) & (np.abs(levels) > LOUDEST)).any():
-            row, place = np.argwhere(wild)[0]
+        out_of_range = np.isfinite(levels) & (np.abs(levels) > LOUDEST)
+        if out_of_range.any():
+            row, place = np.argwhere(out_of_range)[0]
             raise fault(self.path, numbers[row], f"{levels[row, place]:g} is no level in dB. Mend or remove the line.")
         yield Tunings(numbers, np.array(list(map(hash, stamps)))[stamp_of], tuning, levels)
 
@@ -156,7 +167,9 @@ class RowSweeps:
 
     def __init__(self, path: Path) -> None:
         self._reader = _TuningReader(path)
-        self.path, self.notes, self._blocks = path, self._reader.notes, iter(self._reader)
+        self.path = path
+        self.notes = self._reader.notes
+        self._blocks = iter(self._reader)
         self._first = self._first_rows()
         lows, first_rows = np.unique(self._first.tuning[:, 0], return_index=True)
         self.tunings: Floats = self._first.tuning[first_rows]
@@ -172,7 +185,9 @@ class RowSweeps:
         return self._reader.characters
 
     def __iter__(self) -> Iterator[Floats]:
-        size, sweeps, partial = len(self.tunings), 0, 0
+        size = len(self.tunings)
+        sweeps = 0
+        partial = 0
         opening = self._opening_tuning()
         unfinished: Tunings | None = None
         for block in chain([self._first], self._blocks):
@@ -181,7 +196,8 @@ class RowSweeps:
             starts = _sweep_starts(tuning, rows.time, size, opening)
             unfinished = rows[starts[-1] :]
             if len(starts) > 1:
-                sweeps, partial = sweeps + len(starts) - 1, partial + int((np.diff(starts) < size).sum())
+                sweeps += len(starts) - 1
+                partial += int((np.diff(starts) < size).sum())
                 if partial > max(4, sweeps // 2):
                     raise fault(self.path, rows.line[0], f"from here, most sweeps lack some rows. {_ONE_RECORDING}")
                 yield self._assemble(rows, tuning, starts)
@@ -194,21 +210,27 @@ class RowSweeps:
             self.notes.append(f"The last sweep has {len(unfinished):,} of {size:,} rows, and is left out.")
 
     def _opening_tuning(self) -> int:
-        """The first row's, since hackrf_sweep takes its ranges in the order given, which may be falling.
+        """A sweep opens with the first row's tuning, since hackrf_sweep may take its ranges in falling order.
 
         But if that row is inside a range, and the time changes at the lowest tuning and never at this one, then the
         file starts in the middle of a rising sweep.
         """
-        tuning, time = self._tuning_of(self._first), self._first.time
-        first, later, is_new = int(tuning[0]), tuning[1:], time[1:] != time[:-1]
+        tuning = self._tuning_of(self._first)
+        time = self._first.time
+        first = int(tuning[0])
+        later = tuning[1:]
+        is_new = time[1:] != time[:-1]
         low, high, _ = self.tunings[first]
         opens_range = low - self.tunings[first - 1, 1] > (high - low) / 2
-        at_first, at_lowest = is_new[later == first], is_new[later == 0]
-        return 0 if not opens_range and len(at_first) and not at_first.any() and at_lowest.all() else first
+        at_first = is_new[later == first]
+        at_lowest = is_new[later == 0]
+        starts_mid_sweep = not opens_range and len(at_first) > 0 and not at_first.any() and at_lowest.all()
+        return 0 if starts_mid_sweep else first
 
     def _first_rows(self) -> Tunings:
         """Enough to have seen every tuning, even if the file starts inside a sweep or lost a row."""
-        blocks, lows = [], set()
+        blocks = []
+        lows = set()
         for block in self._blocks:
             blocks.append(block)
             lows.update(block.tuning[:, 0].tolist())
@@ -226,8 +248,9 @@ class RowSweeps:
         with np.errstate(all="ignore"):
             bins = np.rint((high - low) / step)
             fits = np.abs(bins - columns) <= _SPARE_BINS + columns * _STEP_ROUNDING / step
-        sound = fits & (np.abs(low) < 1e15) & (high < 1e15) & (step >= 2 * _STEP_ROUNDING) & (bins >= 1)
-        for row in np.flatnonzero(~sound)[:1]:
+        valid = fits & (np.abs(low) < 1e15) & (high < 1e15) & (step >= 2 * _STEP_ROUNDING) & (bins >= 1)
+        if not valid.all():
+            row = np.flatnonzero(~valid)[0]
             raise fault(
                 self.path,
                 lines[row],
@@ -238,9 +261,10 @@ class RowSweeps:
 
     def _tuning_of(self, rows: Tunings) -> Ints:
         tuning = np.searchsorted(self.tunings[:, 0], rows.tuning[:, 0]).clip(max=len(self.tunings) - 1)
-        for row in np.flatnonzero((self.tunings[tuning] != rows.tuning).any(axis=1))[:1]:
+        unknown = np.flatnonzero((self.tunings[tuning] != rows.tuning).any(axis=1))
+        if len(unknown):
             message = f"the first sweeps have no row of these frequencies. {_ONE_RECORDING}"
-            raise fault(self.path, rows.line[row], message)
+            raise fault(self.path, rows.line[unknown[0]], message)
         return tuning
 
     def _assemble(self, rows: Tunings, tuning: Ints, starts: Ints) -> Floats:
@@ -257,7 +281,8 @@ def _sweep_starts(tuning: Ints, time: Ints, size: int, opening: int) -> Ints:
     The time alone would not do: hackrf_sweep stamps each transfer, not each sweep.
     """
     opens = (tuning == opening) & (time != np.roll(time, 1))
-    starts, last_row = [0], [-1] * size
+    starts = [0]
+    last_row = [-1] * size
     for row, (index, is_opening) in enumerate(zip(tuning.tolist(), opens.tolist(), strict=True)):
         if last_row[index] >= starts[-1] or (is_opening and row):
             starts.append(row)

@@ -54,21 +54,26 @@ def find_square(table: TextTable) -> Square | None:
 
 def _check_names_agree(table: TextTable, rows: list[TableRow]) -> None:
     """For an adjacency table that has lost or gained a row or a column."""
-    (line, (corner, *headings), _), *body = next((rows[at:] for at, row in enumerate(rows) if any(row.cells[1:])), rows)
-    above, beside = set(headings) - {""}, {row.cells[0] for row in body}
+    start = next((at for at, row in enumerate(rows) if any(row.cells[1:])), 0)
+    first, *body = rows[start:]
+    corner, *headings = first.cells
+    above = set(headings) - {""}
+    beside = {row.cells[0] for row in body}
     if not corner and sum(not is_number(name) for name in above & beside) > 1:
         odd = ", ".join(map(shown, sorted(above ^ beside)[:9])) or "a repeated name, or a value with no heading"
         cure = "Give each user one row and one column."
-        raise fault(table.path, line, f"the rows and columns of this adjacency table differ in {odd}. {cure}")
+        raise fault(table.path, first.line, f"the rows and columns of this adjacency table differ in {odd}. {cure}")
 
 
 def _named_twice(rows: list[TableRow]) -> Square | None:
     for start in range(1, min(_MOST_TITLES, len(rows) - 1)):
-        names, above = [row.cells[0] for row in rows[start:]], list(rows[start - 1].cells)
+        names = [row.cells[0] for row in rows[start:]]
+        above = list(rows[start - 1].cells)
         while not above[-1]:
             above.pop()
         size = len(names)
-        corner, headings = above[:-size], above[-size:]
+        corner = above[:-size]
+        headings = above[-size:]
         if len(corner) > 1 or any(map(is_number, corner)) or sorted(headings) != sorted(set(names)):
             continue
         if len(headings) < size or any(any(row.cells[size + 1 :]) for row in rows[start:]):
@@ -89,7 +94,8 @@ def _named_twice(rows: list[TableRow]) -> Square | None:
 def _named_at_most_once(rows: list[TableRow], size: int, first_column: int) -> Square | None:
     if not 2 <= size <= len(rows):
         return None
-    above, body = rows[:-size], [TableRow(row.line, row.cells[first_column:][:size]) for row in rows[-size:]]
+    above = rows[:-size]
+    body = [TableRow(row.line, row.cells[first_column:][:size]) for row in rows[-size:]]
     if not all(len(row.cells) == size and all(row.cells) for row in body):
         return None
     names = [row.cells[0] for row in rows[-size:]] if first_column else []
@@ -98,8 +104,12 @@ def _named_at_most_once(rows: list[TableRow], size: int, first_column: int) -> S
     headings = [cell for cell in above[-1].cells if cell] if above else []
     counts_up = size > 2 and headings in ([str(user + first) for user in range(size)] for first in (0, 1))
     if len(set(headings)) == len(headings) == size and (counts_up or not all(map(is_number, headings))):
-        names, above = names or headings, above[:-1]
-    if any(all(map(is_number, filter(None, row.cells))) for row in above) or np.isnan(values := _values(body)).any():
+        names = names or headings
+        above = above[:-1]
+    if any(all(map(is_number, filter(None, row.cells))) for row in above):
+        return None
+    values = _values(body)
+    if np.isnan(values).any():
         return None
     return Square(body, names or [str(user) for user in range(size)], False, values)
 
@@ -111,9 +121,11 @@ def _values(rows: list[TableRow]) -> Floats:
 
 
 def read_adjacency(table: TextTable, square: Square, settings: FileTopology) -> GraphFile:
-    rows, values = square.rows, square.values.copy()
+    rows = square.rows
+    values = square.values.copy()
     values[np.diag_indices_from(values)] = np.nan_to_num(values.diagonal())  # a diagonal is often struck out
-    if len(wrong := np.argwhere(np.isnan(values))):
+    wrong = np.argwhere(np.isnan(values))
+    if len(wrong):
         listed = ((rows[row].line, f"{shown(rows[row].cells[column])} is not a number") for row, column in wrong)
         raise faults(table.path, len(wrong), listed, "Write a weight for an edge, and 0 or nothing for none.")
     file = GraphFile(table.path, settings, "adjacency table", square.names)

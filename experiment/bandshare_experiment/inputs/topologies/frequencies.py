@@ -45,7 +45,8 @@ def _in_hertz(file: GraphFile, key: str, cells: list[str], limits: tuple[float, 
     hertz = np.round(numbers * scales)
     least, most = limits
     is_given = np.array([cell.lower() not in NO_VALUE for cell in cells])
-    if wrong := np.flatnonzero(is_given & ~((hertz >= least) & (hertz <= most))).tolist():
+    wrong = np.flatnonzero(is_given & ~((hertz >= least) & (hertz <= most))).tolist()
+    if wrong:
         allowed = f"from {least / 1e6:g} to {most / 1e6:g} MHz"
         listed = ((file.place(row), f"{shown(cells[row])} under {shown(heading)} is not {allowed}") for row in wrong)
         raise faults(file.path, len(wrong), listed, cure)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,12 +58,20 @@ _PAIR_THE_NODES = (
 )
 
 
+class _SquareParts(NamedTuple):
+    corner: str
+    names_above: list[str]
+    names_beside: list[str]
+    cells: list[list[str]]
+
+
 class GainTable:
     def __init__(self, path: Path, settings: GainSettings) -> None:
         self.path = path
         self.settings = settings
         self.key = "gains" if settings.gains else "losses"
-        if (kind := format_of(path)) != "table":
+        kind = format_of(path)
+        if kind != "table":
             raise fault(path, None, f"this is {kind}. Give the {self.key} as a table, such as CSV.")
         self.names: list[str] = []
         """Empty for a bare square."""
@@ -80,8 +89,9 @@ class GainTable:
                 self.path, None, f"it has {len(self.gains_db):,} links, and {source} has {len(names):,}. {cure}"
             )
         index = {name: user for user, name in enumerate(self.names or names)}
-        for name in (name for name in names if name not in index):
-            raise fault(self.path, None, f"it has no link {shown(name)}, which {source} has. Use the same names.")
+        for name in names:
+            if name not in index:
+                raise fault(self.path, None, f"it has no link {shown(name)}, which {source} has. Use the same names.")
         order = [index[name] for name in names]
         return self.gains_db[np.ix_(order, order)]
 
@@ -97,7 +107,9 @@ class GainTable:
         columns = Headings(self.path, headed.line, headed.cells, settings)
         samples: Samples = {}
         users: dict[str, int] = {}
-        ends, lines, cells = list[int](), [], []
+        ends: list[int] = []
+        lines = []
+        cells = []
         for line, row, _ in sampled(columns, table.rows(headed.line, len(headed.cells)), samples):
             if not (row[sender] and row[receiver]):
                 raise fault(self.path, line, "the transmitter or the receiver is missing. Name its link.")
@@ -116,13 +128,14 @@ class GainTable:
         self.names = list(users)
         gains = np.full((len(users), len(users)), np.nan)
         gains[receivers, senders] = values
-        for at in np.flatnonzero(gains[receivers, senders] != values)[:1]:
-            raise fault(self.path, lines[at], "another line gives this pair another value. Keep one of them.")
+        conflicts = np.flatnonzero(gains[receivers, senders] != values)
+        if len(conflicts):
+            raise fault(self.path, lines[conflicts[0]], "another line gives this pair another value. Keep one of them.")
         self._check_own_paths(gains)
         return self._both_ways(gains)
 
     def _check_is_between_links(self, table: TextTable, headed: TableRow) -> None:
-        """No key can mend a table between nodes, so this comes before every other question."""
+        """No key can fix a table between nodes, so this comes before every other question."""
         sender, receiver = _ends(headed)
         rows = table.rows(headed.line, len(headed.cells))
         first = next(rows, None)
@@ -135,13 +148,12 @@ class GainTable:
 
     def _value_column(self, headed: TableRow) -> int:
         """Of those with a known heading, the one that holds what the scenario asks for."""
-        known = [
-            column
-            for column, heading in enumerate(headed.cells)
-            if (words := set(words_of(heading)) - {"rx"}) & _OF_VALUES - {"path", "in"}
-            and words <= _OF_VALUES
-            and not self.settings.ignores(heading)
-        ]
+        known = []
+        for column, heading in enumerate(headed.cells):
+            words = set(words_of(heading)) - {"rx"}
+            names_a_value = words <= _OF_VALUES and not words <= {"path", "in"}
+            if names_a_value and not self.settings.ignores(heading):
+                known.append(column)
         if not known:
             raise fault(self.path, headed.line, f"no column plainly holds the {self.key}. {_SAY_WHAT}")
         column = next((column for column in known if _quantity(headed.cells[column]) == self._wanted), known[0])
@@ -209,18 +221,20 @@ class GainTable:
             raise fault(self.path, None, f"the square is not symmetric, so it matters what its rows are. {cure}")
         return np.ascontiguousarray(gains.T) if kind == "transmitters" else gains
 
-    def _parts(self, rows: list[TableRow]) -> tuple[str, list[str], list[str], list[list[str]]]:
-        """A square's corner, the names above and beside it, and its cells."""
+    def _parts(self, rows: list[TableRow]) -> _SquareParts:
         width = max(max(at for at, cell in enumerate(row.cells) if cell) for row in rows) + 1
         grid = [(row.cells + [""] * width)[:width] for row in rows]
-        corner, above, beside = "", [], []
+        corner = ""
+        above = []
+        beside = []
         if not is_number(grid[0][0]):
             above = grid.pop(0)
             no_names = all(is_number(row[0]) or row[0].lower() in NO_VALUE | _INFINITE for row in grid)
             if len(grid) < width or not no_names:
                 corner = above.pop(0)
                 beside = [row.pop(0) for row in grid]
-        if len(grid) != (size := len(above or grid[0])):
+        size = len(above or grid[0])
+        if len(grid) != size:
             raise fault(
                 self.path,
                 None,
@@ -232,7 +246,7 @@ class GainTable:
             odd = ", ".join(map(shown, sorted(set(above) ^ set(self.names))[:9])) or "a repeated or missing name"
             cure = "Put the links' names in the first row and the first column, spelled alike and each once."
             raise fault(self.path, rows[0].line, f"the rows and columns differ in {odd}. {cure}")
-        return corner, above, beside, grid
+        return _SquareParts(corner, above, beside, grid)
 
     def _check_corner(self, corner: str, line: int) -> None:
         if self.settings.ignores(corner):
@@ -248,7 +262,8 @@ class GainTable:
         """NaN for an empty cell, and −inf where the table says that there is no path."""
         values = decimals(self.path, "the value", cells, lambda at: int(lines[at]))
         not_finite = np.flatnonzero(~np.isfinite(values)).tolist()
-        if wrong := [at for at in not_finite if cells[at].lower() not in NO_VALUE | _INFINITE]:
+        wrong = [at for at in not_finite if cells[at].lower() not in NO_VALUE | _INFINITE]
+        if wrong:
             listed = ((int(lines[at]), f"{shown(cells[at])} is not a number") for at in wrong)
             raise faults(self.path, len(wrong), listed, "Write plain decibels, or nothing where no signal arrives.")
         gains = values - (self.settings.sent_dbm or 0) if self.key == "gains" else -values
@@ -256,12 +271,15 @@ class GainTable:
         # A level of 0 dBm is a mark too, whatever was sent.
         too_strong = np.isfinite(gains) & ((gains >= -LEAST_LOSS_DB) | (values == 0))
         too_weak = np.isfinite(gains) & is_own & (gains < -MOST_OWN_LOSS_DB)
-        for at in [*np.flatnonzero((too_strong | too_weak) & is_own)[:1], *np.flatnonzero(too_strong)[:1]]:
+        wrong_own = (too_strong | too_weak) & is_own
+        impossible = np.flatnonzero(wrong_own if wrong_own.any() else too_strong)  # a link's own path is named first
+        if len(impossible):
+            at = impossible[0]
             raise fault(self.path, int(lines[at]), self._why_not(cells[at], values[at], gains[at], is_own[at]))
         return gains
 
     def _why_not(self, cell: str, value: float, gain: float, is_own: bool) -> str:
-        """What a value that no path has may be instead."""
+        """The message for a value that no real path has, with what it may mean instead."""
         if not is_own:
             cure = f"If it means that no signal arrives, set topology.no_path = {value:g}. If not, mend it."
         elif value == 0:
@@ -277,7 +295,9 @@ class GainTable:
         return f"{shown(cell)} would be a loss of {0 - gain:g} dB, which no real path has. {cure}"
 
     def _check_own_paths(self, gains: Floats) -> None:
-        for link in np.flatnonzero(~np.isfinite(gains.diagonal()))[:1].tolist():
+        lacking = np.flatnonzero(~np.isfinite(gains.diagonal()))
+        if len(lacking):
+            link = int(lacking[0])
             raise fault(
                 self.path,
                 None,

@@ -55,7 +55,7 @@ class GraphFile:
     kept_rows: list[int] | None = None
     """None if no row was left out."""
     samples: Samples = field(default_factory=dict)
-    """Of the table's columns or the graph's attributes, but for those that the format itself explains."""
+    """Samples of the table's columns or the graph's attributes, except those that the format itself explains."""
 
     def unread(self) -> Samples:
         """The columns that may matter, and that nothing has read so far."""
@@ -106,18 +106,19 @@ class GraphFile:
         values = np.column_stack([decimals(self.path, key, cells[key], places.__getitem__) for key in keys])
         ranges = [_RANGES.get(key, (-LARGEST_NUMBER, LARGEST_NUMBER)) for key in keys]
         least, most = np.transpose(ranges)
-        sound = (values >= least) & (values <= most)
+        valid = (values >= least) & (values <= most)
         no_fix = _without_a_fix(values) if "latitude" in cells else np.zeros(len(values), np.bool_)
-        wrong = np.flatnonzero(~sound.all(axis=1) | no_fix).tolist()
+        wrong = np.flatnonzero(~valid.all(axis=1) | no_fix).tolist()
         missing = {user for user in wrong if no_fix[user] or any(cells[key][user].lower() in NO_VALUE for key in keys)}
 
         def what_is_wrong(user: int) -> str:
             if no_fix[user]:
                 return "0°, 0° stands for no position"
-            at = int(sound[user].argmin())
+            at = int(valid[user].argmin())
             return not_a_number(keys[at], cells[keys[at]][user], *ranges[at])
 
-        if refused := [user for user in wrong if not (skip_missing and user in missing)]:
+        refused = [user for user in wrong if not (skip_missing and user in missing)]
+        if refused:
             listed = ((places[user], what_is_wrong(user)) for user in refused)
             cure = "Write a plain number there, or remove the user."
             if missing and not skip_missing:
@@ -128,7 +129,8 @@ class GraphFile:
         if missing:
             self.notes.append(f"Users with no position, left out: {len(missing):,}.")
             self.kept_rows = [user for user in range(len(values)) if user not in missing]
-            self.names, places = [self.names[row] for row in self.kept_rows], [places[row] for row in self.kept_rows]
+            self.names = [self.names[row] for row in self.kept_rows]
+            places = [places[row] for row in self.kept_rows]
             values = np.delete(values, wrong, axis=0)
         self.places = places
         if "x" in cells:
@@ -139,7 +141,8 @@ class GraphFile:
 
     def join_within_radius(self) -> None:
         assert self.positions is not None
-        if (radius := self.settings.radius) is None:
+        radius = self.settings.radius
+        if radius is None:
             unit = "in the unit of x and y" if self.points is None else "in metres"
             cure = f"Set topology.radius to the range of interference, {unit}."
             raise fault(self.path, None, f"it holds positions. {cure}")
@@ -169,7 +172,9 @@ class GraphFile:
             return
         low, high = np.sort(self.edges, axis=1).T
         _, first, same = np.unique(low * len(self.names) + high, return_index=True, return_inverse=True)
-        for edge in np.flatnonzero((self.weights != self.weights[first[same]]) & (low != high))[:1]:
+        conflicts = np.flatnonzero((self.weights != self.weights[first[same]]) & (low != high))
+        if len(conflicts):
+            edge = conflicts[0]
             earlier = first[same[edge]]
             raise fault(
                 self.path,
@@ -182,9 +187,10 @@ class GraphFile:
     def _unique_names(self) -> list[str]:
         """A name that is taken becomes "name #2", and a missing one the user's number."""
         tidy = [_UNPRINTABLE.sub(" ", name).strip()[:MAX_NAME_CHARACTERS].rstrip() for name in self.names]
-        taken, changed = set(tidy), 0
+        taken = set(tidy)
         if len(taken) == len(tidy) and "" not in taken:
             return tidy
+        changed = 0
         seen: set[str] = set()
         last_number: dict[str, int] = {}
         for user, name in enumerate(tidy):
@@ -197,14 +203,15 @@ class GraphFile:
                 last_number[stem] = last_number.get(stem, 1) + 1
                 unique = f"{stem} #{last_number[stem]}"
             taken.add(unique)
-            tidy[user], changed = unique, changed + 1
+            tidy[user] = unique
+            changed += 1
         self.notes.append(f"Repeated or missing names, made unique with a number: {changed:,}.")
         return tidy
 
 
 @dataclass
 class Attributes:
-    """Those of all nodes, or of all edges, in GraphML, GML and GeoJSON."""
+    """The attributes of all nodes, or of all edges, in GraphML, GML and GeoJSON."""
 
     count: int
     given: dict[str, dict[int, str]] = field(default_factory=dict)
@@ -228,12 +235,14 @@ class Attributes:
         return samples
 
     def values(self, file: GraphFile, key: str, missing: str = "") -> list[str]:
-        """Of the attribute that is read for a scenario's key, or none if there is no such attribute."""
+        """The values of the attribute that is read for a scenario's key, or none if there is no such attribute."""
         headings = list(self.given)
-        if (index := Headings(file.path, None, headings, file.settings).find(key)) is None:
+        index = Headings(file.path, None, headings, file.settings).find(key)
+        if index is None:
             return []
         heading = file.columns[key] = headings[index]
-        given, default = self.given[heading], self.defaults.get(heading, missing)
+        given = self.given[heading]
+        default = self.defaults.get(heading, missing)
         return [given.get(item, default) for item in range(self.count)]
 
 
@@ -279,7 +288,8 @@ def in_space(latitude: Floats, longitude: Floats) -> Floats:
     """Metres from the centre of the WGS 84 ellipsoid, where the poles and the date line are nothing special."""
     north, east = np.radians(latitude), np.radians(longitude)
     normal = EQUATOR_RADIUS / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(north) ** 2)
-    across, up = normal * np.cos(north), normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(north)
+    across = normal * np.cos(north)
+    up = normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(north)
     return np.column_stack((across * np.cos(east), across * np.sin(east), up))
 
 
@@ -291,9 +301,11 @@ def _chord(metres: float) -> float:
 
 def on_a_map(points: Floats, middle: Floats) -> Floats:
     """Metres east and north of a middle, keeping each one's bearing and distance from it."""
-    east_of, north_of = math.atan2(middle[1], middle[0]), math.atan2(middle[2], math.hypot(middle[0], middle[1]))
+    east_of = math.atan2(middle[1], middle[0])
+    north_of = math.atan2(middle[2], math.hypot(middle[0], middle[1]))
     east = np.array([-math.sin(east_of), math.cos(east_of), 0])
     up = np.array([math.cos(north_of) * east[1], -math.cos(north_of) * east[0], math.sin(north_of)])
     x, y, z = points @ east, points @ np.cross(up, east), points @ up
-    distance, bearing = MEAN_RADIUS * np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
+    distance = MEAN_RADIUS * np.arctan2(np.hypot(x, y), z)
+    bearing = np.arctan2(y, x)
     return np.column_stack((distance * np.cos(bearing), distance * np.sin(bearing))).round(3)

@@ -40,14 +40,17 @@ def read_dimacs(path: Path, settings: FileTopology) -> GraphFile:
     The `d`, `v` and `x` lines tell how a geometric graph was made. Its edges are listed all the same.
     """
     file = GraphFile(path, settings, "DIMACS")
-    ends, edge_lines, weights = array("q"), array("q"), []
+    ends = array("q")
+    edge_lines = array("q")
+    weights = []
     users = promised = problem_line = length_line = 0
     vertices: dict[int, list[str]] = {}
     for number, line in enumerate(lines(path), 1):
         match line.lower().split():
             case ["e", one, other, *weight] if problem_line and len(weight) < 2:
                 for end in (one, other):
-                    if not (end.isdecimal() and len(end) < 19 and 1 <= (user := int(end)) <= users):
+                    user = int(end) if end.isdecimal() and len(end) < 19 else 0
+                    if not 1 <= user <= users:
                         cure = "Mend it or the p line."
                         raise fault(path, number, f"{shown(end)} is not a node from 1 to {users}. {cure}")
                     ends.append(user - 1)
@@ -56,7 +59,9 @@ def read_dimacs(path: Path, settings: FileTopology) -> GraphFile:
                 if len(edge_lines) > promised:
                     file.check_size(users, len(edge_lines), number)
             case ["p", *_] if not problem_line and (sizes := DIMACS_PROBLEM.match(line)):
-                users, promised, problem_line = int(sizes[1]), int(sizes[2]), number
+                users = int(sizes[1])
+                promised = int(sizes[2])
+                problem_line = number
                 file.check_size(users, promised, number)
             case ["v", *coordinates] if coordinates and len(vertices) <= MAX_USERS:
                 vertices[number] = coordinates
@@ -77,7 +82,8 @@ def read_dimacs(path: Path, settings: FileTopology) -> GraphFile:
         cure = "List them as 'e NODE NODE', or give the positions as a table with topology.radius."
         raise fault(path, length_line, f"it gives the length of its edges, but lists none. {cure}")
     file.names = [str(user + 1) for user in range(users)]
-    file.edges, file.edge_lines = np.asarray(ends, np.int64).reshape(-1, 2), edge_lines
+    file.edges = np.asarray(ends, np.int64).reshape(-1, 2)
+    file.edge_lines = edge_lines
     if vertices and len(vertices) == users and all(len(vertex) == 2 for vertex in vertices.values()):
         x, y = zip(*vertices.values(), strict=True)
         file.set_positions({"x": x, "y": y}, list(vertices), skip_missing=False)
@@ -97,29 +103,41 @@ def read_matrix_market(path: Path, settings: FileTopology) -> GraphFile:
         example = "'%%MatrixMarket matrix coordinate real symmetric'"
         raise fault(path, number, f"a graph is a general or symmetric matrix of real numbers. Start with {example}.")
     layout, field, symmetry = banner.groups()
-    sparse, data = layout == "coordinate", (entry for entry in lines if entry[1] and entry[1][0] != "%")
+    sparse = layout == "coordinate"
+    data = (entry for entry in lines if entry[1] and entry[1][0] != "%")
     size_line, line = next(data, (number, ""))
-    if not re.fullmatch(r"\s+".join([_INDEX] * (2 + sparse)), line):
-        raise fault(path, size_line, f"the size is missing. Write ROWS COLUMNS{' ENTRIES' * sparse} here.")
+    size_words = ["ROWS", "COLUMNS", "ENTRIES"] if sparse else ["ROWS", "COLUMNS"]
+    if not re.fullmatch(r"\s+".join([_INDEX] * len(size_words)), line):
+        raise fault(path, size_line, f"the size is missing. Write {' '.join(size_words)} here.")
     users, columns, *stated = map(int, line.split())
     if users != columns or not users:
         cure = "Give a row and a column for each user, or save positions as a table with x and y."
         raise fault(path, size_line, f"a matrix of {users:,} by {columns:,} is not an adjacency matrix. {cure}")
-    promised = stated[0] if sparse else users * (users + 1) // 2 if symmetry == "symmetric" else users * users
+    symmetric = symmetry == "symmetric"
+    if sparse:
+        promised = stated[0]
+    elif symmetric:
+        promised = users * (users + 1) // 2
+    else:
+        promised = users * users
     file.check_size(users, promised, size_line)
-    entry = re.compile(r"\s+".join([f"({_INDEX})"] * 2 * sparse + _VALUES[field]))
+    index_words = ["ROW", "COLUMN"] if sparse else []
+    entry = re.compile(r"\s+".join([f"({_INDEX})"] * len(index_words) + _VALUES[field]))
     # An array goes down each column, and starts it at the diagonal if it is symmetric.
-    cells = ((row, column) for column in range(users) for row in range(column * (symmetry == "symmetric"), users))
-    ends, weights, listed = array("q"), array("d"), 0
+    cells = ((row, column) for column in range(users) for row in range(column if symmetric else 0, users))
+    ends = array("q")
+    weights = array("d")
+    listed = 0
     for number, line in data:
         if not (found := entry.fullmatch(line)):
-            form = "ROW COLUMN" * sparse + " VALUE" * (field != "pattern")
-            raise fault(path, number, f"{shown(line)} is no entry of this {field} matrix. Write {form.strip()}.")
+            form = " ".join(index_words if field == "pattern" else [*index_words, "VALUE"])
+            raise fault(path, number, f"{shown(line)} is no entry of this {field} matrix. Write {form}.")
         row, column = (int(found[1]) - 1, int(found[2]) - 1) if sparse else next(cells, (0, 0))
         if not (0 <= row < users and 0 <= column < users):
             cure = "If the file counts from 0, add 1 to every row and column."
             raise fault(path, number, f"{shown(line)} is outside rows and columns 1 to {users:,}. {cure}")
-        listed, weight = listed + 1, 1 if field == "pattern" else float(found.groups()[-1])
+        listed += 1
+        weight = 1 if field == "pattern" else float(found.groups()[-1])
         if weight and listed <= promised:
             ends.extend((row, column))
             weights.append(weight)
@@ -147,7 +165,8 @@ def read_gml(path: Path, settings: FileTopology) -> GraphFile:
         cure = "Give each node one id, and each edge one source and one target, or export it again."
         raise fault(path, None, f"this GML is not a list of nodes and edges. {cure}") from None
     file = GraphFile(path, settings, "GML", list(map(str, network)))
-    users, edges = {node: user for user, node in enumerate(network)}, list(network.edges(data=True))
+    users = {node: user for user, node in enumerate(network)}
+    edges = list(network.edges(data=True))
     file.edges = np.array([(users[one], users[other]) for one, other, _ in edges], np.int64).reshape(-1, 2)
     nodes = _gml_nodes(file, [data for _, data in network.nodes(data=True)])
     places = [f"node {shown(name)}" for name in file.names]
@@ -167,7 +186,8 @@ def _gml_nodes(file: GraphFile, nodes: list[dict[str, Any]]) -> Attributes:
     if any(all(map(headings.matches, pair)) for pair in headings.pairs()):
         return attributes
     for node, kept in zip(nodes, own, strict=True):
-        if isinstance(drawn := node.get("graphics"), dict):
+        drawn = node.get("graphics")
+        if isinstance(drawn, dict):
             kept.update({axis: drawn[axis] for axis in ("x", "y", "z") if axis in drawn})
     return Attributes.of(own)
 
@@ -179,11 +199,13 @@ def read_geojson(path: Path, settings: FileTopology) -> GraphFile:
     file.check_size(len(features), 0)
     places = [f"feature {number + 1}" for number in range(len(features))]
     points = list(map(_point, features))
-    if others := [(place, "it is not one Point") for place, point in zip(places, points, strict=True) if not point]:
+    others = [(place, "it is not one Point") for place, point in zip(places, points, strict=True) if not point]
+    if others:
         cure = "A user has one place. Remove lines and areas, or export their centroids."
         raise faults(path, len(others), others, cure)
     file.names = [str(feature.get("id") or user) for user, feature in enumerate(features)]
-    properties = [found if isinstance(found := feature.get("properties"), dict) else {} for feature in features]
+    given = (feature.get("properties") for feature in features)
+    properties = [each if isinstance(each, dict) else {} for each in given]
     use_names(file, Attributes.of(properties))
     cells = {"latitude": [point[1] for point in points], "longitude": [point[0] for point in points]}
     file.samples["z"] = sample_of([*file.samples.get("z", ()), *(point[2] for point in points if len(point) > 2)])

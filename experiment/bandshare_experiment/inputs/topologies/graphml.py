@@ -54,30 +54,38 @@ def read_graphml(path: Path, settings: FileTopology) -> GraphFile:
     file = GraphFile(path, settings, "GraphML")
     document = _Document(file)
     document.parse()
-    file.names, file.edges, file.edge_lines = list(document.node_lines), document.edges(), document.edge_lines
-    nodes, edges = document.attributes("node", len(file.names)), document.attributes("edge", len(file.edges))
+    file.names = list(document.node_lines)
+    file.edges = document.edges()
+    file.edge_lines = document.edge_lines
+    nodes = document.attributes("node", len(file.names))
+    edges = document.attributes("edge", len(file.edges))
     use_attributes(file, nodes, edges, list(document.node_lines.values()))
     return file
 
 
 class _Document:
     def __init__(self, file: GraphFile) -> None:
-        self.file, self.parser = file, expat.ParserCreate()
+        self.file = file
+        self.parser = expat.ParserCreate()
         self.keys: dict[str, tuple[str, str]] = {}
         """The name of each attribute, and what it is for."""
         self.defaults: dict[str, str] = {}
         self.data: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
         self.node_lines: dict[str, int] = {}
         self.mentioned: dict[str, int] = {}
-        self.ends, self.edge_lines = array("q"), array("q")
+        self.ends = array("q")
+        self.edge_lines = array("q")
         self.drawn_labels: dict[int, str] = {}
         """yEd keeps a node's label in its drawing, and not as an attribute."""
-        self._owner, self._key, self._graphs = "", "", 0
+        self._owner = ""
+        self._key = ""
+        self._graphs = 0
         self._text: list[str] = []
 
     def parse(self) -> None:
         parser = self.parser
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
         parser.EntityDeclHandler = lambda *_: self._refuse("it declares an XML entity. Remove the DOCTYPE.")
         try:
             with opened(self.file.path) as text:
@@ -96,7 +104,9 @@ class _Document:
     def edges(self) -> np.typing.NDArray[np.int64]:
         users = {name: user for user, name in enumerate(self.node_lines)}
         ends = np.array([users.get(name, -1) for name in self.mentioned], np.int64)[np.asarray(self.ends, np.int64)]
-        for end in np.flatnonzero(ends < 0)[:1]:
+        unknown = np.flatnonzero(ends < 0)
+        if len(unknown):
+            end = unknown[0]
             name = shown(list(self.mentioned)[self.ends[end]])
             raise fault(
                 self.file.path, self.edge_lines[end // 2], f"no node has the id {name}. Add it, or mend the edge."
@@ -122,19 +132,24 @@ class _Document:
         line = self.parser.CurrentLineNumber
         match tag:
             case "edge":
-                self._owner, mentioned = tag, self.mentioned
+                self._owner = tag
+                mentioned = self.mentioned
                 self.ends.append(mentioned.setdefault(attributes["source"], len(mentioned)))
                 self.ends.append(mentioned.setdefault(attributes["target"], len(mentioned)))
                 self.edge_lines.append(line)
             case "data" | "default":
-                self._key, self._text = attributes["key"] if tag == "data" else self._key, []
+                if tag == "data":
+                    self._key = attributes["key"]
+                self._text = []
                 self.parser.CharacterDataHandler = self._text.append
             case "y:NodeLabel" | "y:Label.Text":
                 self._text.clear()
             case "node":
-                if (name := attributes["id"]) in self.node_lines:
+                name = attributes["id"]
+                if name in self.node_lines:
                     self._refuse(f"the id {shown(name)} is also on line {self.node_lines[name]}. Make ids unique.")
-                self._owner, self.node_lines[name] = tag, line
+                self._owner = tag
+                self.node_lines[name] = line
             case "key":
                 self._key = attributes["id"]
                 self.keys[self._key] = attributes.get("attr.name", self._key), attributes.get("for", "all")
@@ -149,7 +164,8 @@ class _Document:
             if not (len(self.edge_lines) + len(self.node_lines)) % _EDGES_AT_ONCE:
                 self.file.check_size(max(len(self.node_lines), len(self.mentioned)), len(self.edge_lines))
         elif tag in ("y:NodeLabel", "y:Label.Text"):
-            if self._owner == "node" and (label := "".join(self._text).strip()):
+            label = "".join(self._text).strip()
+            if self._owner == "node" and label:
                 self.drawn_labels.setdefault(len(self.node_lines) - 1, label)
         elif tag in ("data", "default"):
             self.parser.CharacterDataHandler = None

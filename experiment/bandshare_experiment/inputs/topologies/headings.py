@@ -75,8 +75,10 @@ _UNITS = {
 def unit_of(heading: str) -> str | None:
     """The unit that ends a heading, as in x (km), x_km or xKm."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:^[xy](?=k?m$))", " ", heading)
-    last = re.findall(r"[^\W\d_]+|[°%]", spaced.lower())[-1:]
-    return next((unit for unit, spellings in _UNITS.items() if last and re.fullmatch(spellings, last[0])), None)
+    words = re.findall(r"[^\W\d_]+|[°%]", spaced.lower())
+    if not words:
+        return None
+    return next((unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, words[-1])), None)
 
 
 def is_in_decibels(heading: str) -> bool:
@@ -91,7 +93,10 @@ class Headings:
     """The headings of a table, or the attributes of a graph's nodes or edges."""
 
     def __init__(self, path: Path, line: int | None, headings: Sequence[str], settings: FileTopology) -> None:
-        self.path, self.line, self.headings, self.settings = path, line, list(headings), settings
+        self.path = path
+        self.line = line
+        self.headings = list(headings)
+        self.settings = settings
 
     def matches(self, key: str) -> list[int]:
         """The columns that could be a key's, the likeliest first."""
@@ -121,7 +126,8 @@ class Headings:
         )
 
     def find(self, key: str) -> int | None:
-        found, wanted = self.matches(key), getattr(self.settings, key)
+        found = self.matches(key)
+        wanted = getattr(self.settings, key)
         if wanted and not found:
             return self.named(key, wanted)
         if len(found) > 1 and (wanted or key != "name"):

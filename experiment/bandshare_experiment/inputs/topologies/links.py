@@ -66,15 +66,18 @@ def read_receivers(file: GraphFile) -> Floats | None:
     read = {key: values for key in ranges if (values := file.further_numbers(key, *ranges[key])) is not None}
     keys = " and ".join(ranges)
     if not read:
-        for key in filter(file.further, others):
+        key = next(filter(file.further, others), None)
+        if key:
             cure = f"Give the receivers as {keys}."
             raise fault(file.path, None, f"{shown(file.columns[key])} is in other terms than the transmitters. {cure}")
         return None
-    for key in ranges.keys() - read:
+    if len(read) < len(ranges):
+        (key,) = ranges.keys() - read
         raise fault(file.path, None, f"a receiver needs {keys}. Add the column {key}, or name it as topology.{key}.")
     receivers = np.column_stack(list(read.values()))
     missing = np.isnan(receivers)
-    if halves := np.flatnonzero(missing[:, 0] != missing[:, 1]).tolist():
+    halves = np.flatnonzero(missing[:, 0] != missing[:, 1]).tolist()
+    if halves:
         listed = ((file.place(user), f"{[*ranges][missing[user].argmax()]} is missing") for user in halves)
         raise faults(file.path, len(halves), listed, f"Give both {keys}, or neither.")
     if file.points is None:
@@ -95,7 +98,8 @@ def read_powers(file: GraphFile, least: float, most: float) -> Floats | None:
     if not file.further(key):
         return None
     heading = file.columns[key]
-    if (unit := unit_of(heading)) not in (None, POWER_UNITS[key]):
+    unit = unit_of(heading)
+    if unit not in (None, POWER_UNITS[key]):
         cure = " ".join(power_cures({heading: ()})) or "Write the powers in dBm, and say so in the heading."
         raise fault(file.path, None, f"topology.{key}: {shown(heading)} is in {unit}. Remove the key. {cure}")
     if key == "power_dbm":
@@ -117,8 +121,9 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
             cure = f"Put the unit there, such as ({usual}). If it is in {usual}, you can set {as_toml({key: heading})}."
             raise fault(file.path, None, f"the brackets in {shown(heading)} hold no known unit. {cure}")
     columns = file.unread()
-    for heading in heights(columns) if has_gains else ():
-        del columns[heading]
+    if has_gains:
+        for heading in heights(columns):
+            del columns[heading]
     receiver = "rx_x and rx_y" if file.points is None else "rx_latitude and rx_longitude"
     cures = [
         "Each row is one link, so a receiver belongs in its transmitter's row.",

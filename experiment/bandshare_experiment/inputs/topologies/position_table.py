@@ -28,15 +28,20 @@ _NOT_WIFI = {"BT", "BLE", "GSM", "CDMA", "WCDMA", "UMTS", "LTE", "NR"}
 def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[TableRow], samples: Samples) -> GraphFile:
     """`found` has the column of each coordinate, which may be the same one. `rows` fill `samples`."""
     settings = columns.settings
-    file, plains = GraphFile(columns.path, settings, "positions"), list(map(plain, columns.headings))
+    file = GraphFile(columns.path, settings, "positions")
+    plains = list(map(plain, columns.headings))
     keys = list(found)
     explained: set[str] = set()
     if _WIGLE.issubset(plains):
         explained = _OF_WIGLE
-        file.format, rows = "WiGLE positions", _access_points(file, rows, plains)
-        found = found | ({"name": plains.index("ssid")} if settings.name is None else {})
-    if "name" not in found and (index := columns.find("name")) is not None:
-        found = found | {"name": index}
+        file.format = "WiGLE positions"
+        rows = _access_points(file, rows, plains)
+        if settings.name is None:
+            found = found | {"name": plains.index("ssid")}
+    if "name" not in found:
+        name_column = columns.find("name")
+        if name_column is not None:
+            found = found | {"name": name_column}
     file.columns = {key: columns.headings[index] for key, index in found.items()}
     lines: list[int] = []
     cells: dict[str, list[str]] = {key: [] for key in found}
@@ -67,10 +72,12 @@ def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[Tabl
     if found[keys[0]] == found[keys[1]]:
         cells = _split_pairs(file, keys, cells[keys[0]], lines)
     file.set_positions(cells, lines, settings.skip_missing)
-    if "x" in found and not settings.x:
-        _check_not_degrees(file, settings.radius)
-    if "x" in found and (unit := unit_of(file.columns["x"]) or unit_of(file.columns["y"])):
-        file.notes.append(f"Positions and the radius are in {unit}.")
+    if "x" in found:
+        if not settings.x:
+            _check_not_degrees(file, settings.radius)
+        unit = unit_of(file.columns["x"]) or unit_of(file.columns["y"])
+        if unit:
+            file.notes.append(f"Positions and the radius are in {unit}.")
     file.join_within_radius()
     return file
 
@@ -79,7 +86,8 @@ def _check_not_degrees(file: GraphFile, radius: float | None) -> None:
     """Mapping programs export longitude and latitude as X and Y, which a radius in metres would all join."""
     assert file.positions is not None
     x, y = file.columns["x"], file.columns["y"]
-    across, reach = np.hypot(*np.ptp(file.positions, axis=0)), np.abs(file.positions).max(axis=0)
+    across = np.hypot(*np.ptp(file.positions, axis=0))
+    reach = np.abs(file.positions).max(axis=0)
     too_small = radius and (reach <= (180, 90)).all() and 0 < 10 * across < min(radius, np.hypot(*reach))
     if too_small or unit_of(x) == "degrees":
         ways = f"{as_toml({'longitude': x, 'latitude': y})} if they are, or {as_toml({'x': x, 'y': y})} if not"
@@ -87,7 +95,7 @@ def _check_not_degrees(file: GraphFile, radius: float | None) -> None:
 
 
 def _is_pair(cell: str) -> bool:
-    """Not so for 10,5 or 1.200,5, which are single numbers."""
+    """Whether a cell holds two coordinates. 10,5 and 1.200,5 do not: they are single numbers."""
     return bool(_POINT.fullmatch(cell) or (_PAIR.fullmatch(cell) and re.search(r"[(\[;]|, |\..*\.|\.\d{4}", cell)))
 
 
@@ -100,12 +108,14 @@ def find_pair_column(table: TextTable, settings: FileTopology) -> tuple[Headings
     first = rows[start].cells
     paired = [column for column, cell in enumerate(first) if _is_pair(cell)]
     titles = [row for row in rows[:start] if len(row.cells) == len(first) and row.cells[paired[0]]]
-    titles = sorted(titles, key=lambda row: -sum(map(bool, row.cells)))[:1]
-    line, headings = titles[0][:2] if titles else (None, [str(column + 1) for column in range(len(first))])
+    fullest = max(titles, key=lambda row: sum(map(bool, row.cells)), default=None)
+    line = fullest.line if fullest else None
+    headings = fullest.cells if fullest else [str(column + 1) for column in range(len(first))]
     columns = Headings(table.path, line, headings, settings)
     if keys := settings.named_pair:
         found = {key: index for key in keys for index in columns.matches(key)[:1] if index in paired}
-        return (columns, found) if len(found) == 2 > len(set(found.values())) and "source" not in found else None
+        in_one_column = len(found) == 2 and len(set(found.values())) == 1
+        return (columns, found) if in_one_column and "source" not in found else None
     if len(paired) > 1:
         if settings.radius is None:  # an edge list, whose users are named by their places
             return None
@@ -119,9 +129,11 @@ def _split_pairs(file: GraphFile, keys: list[str], cells: list[str], lines: list
     """A POINT has x or longitude first. A bare pair has x or latitude first, unless its heading has them reversed."""
     heading = file.columns[keys[0]]
     is_reversed = re.search(r"(lon|lng).*lat" if "latitude" in keys else r"y[\W_]*x", heading.lower())
-    bare, point = keys[::-1] if is_reversed else keys, keys[::-1] if "latitude" in keys else keys
+    bare = keys[::-1] if is_reversed else keys
+    point = keys[::-1] if "latitude" in keys else keys
     split: dict[str, list[str]] = {key: [] for key in keys}
-    orders, wrong = {}, []
+    orders = {}
+    wrong = []
     altitudes: list[str] = []
     for line, cell in zip(lines, cells, strict=True):
         found = _POINT.fullmatch(cell) or _PAIR.fullmatch(cell)
@@ -144,7 +156,8 @@ def _split_pairs(file: GraphFile, keys: list[str], cells: list[str], lines: list
 def _access_points(file: GraphFile, rows: Iterable[TableRow], plains: list[str]) -> Iterator[TableRow]:
     """WiGLE logs every sighting of every radio. A Wi-Fi access point is put where it was heard best."""
     mac, ssid, rssi, kind = map(plains.index, ("mac", "ssid", "rssi", "type"))
-    north, east = plains.index("currentlatitude"), plains.index("currentlongitude")
+    north = plains.index("currentlatitude")
+    east = plains.index("currentlongitude")
     best: dict[str, tuple[tuple[bool, float], TableRow]] = {}
     sightings = others = 0
     for row in rows:
@@ -157,7 +170,8 @@ def _access_points(file: GraphFile, rows: Iterable[TableRow], plains: list[str])
             cells[north] = cells[east] = ""
         cells[ssid] = cells[ssid] or cells[mac]
         level = loose_number(cells[rssi])
-        rank, address = (bool(cells[north]), -np.inf if np.isnan(level) else level), cells[mac].lower() or str(row.line)
+        rank = (bool(cells[north]), -np.inf if np.isnan(level) else level)
+        address = cells[mac].lower() or str(row.line)
         if address not in best or rank > best[address][0]:
             best[address] = rank, row
         file.check_size(len(best), 0, row.line)

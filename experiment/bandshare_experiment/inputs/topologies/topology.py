@@ -49,14 +49,11 @@ def read_graph_file(settings: FileTopology, folder: Path, usual_radius: float | 
     }
     path = folder / (settings.path or "")
     file = readers[format_of(path)](path, settings.model_copy(update={"radius": settings.radius or usual_radius}))
-    used = {
-        "path",
-        "ignore",
-        *(["only"] if file.format in ("positions", "WiGLE positions", "edge list") else []),
-        *FURTHER_KEYS,
-        *file.columns,
-        *(["radius", "skip_missing"] if file.format.endswith("positions") else []),
-    }
+    used = {"path", "ignore", *FURTHER_KEYS, *file.columns}
+    if file.format in ("positions", "WiGLE positions", "edge list"):
+        used.add("only")
+    if file.format.endswith("positions"):
+        used |= {"radius", "skip_missing"}
     for key in FileTopology.model_fields:
         if getattr(settings, key) and key not in used:
             raise fault(path, None, f"read as {file.format}, it has no use for topology.{key}. Remove the key.")
@@ -69,10 +66,12 @@ def read_graph_file(settings: FileTopology, folder: Path, usual_radius: float | 
 
 def _read_table(path: Path, settings: FileTopology) -> GraphFile:
     table = TextTable(path)
-    headed, square = _find_headings(table, settings), None if settings.named_pair else find_square(table)
+    headed = _find_headings(table, settings)
+    square = None if settings.named_pair else find_square(table)
     if square and (square.named_twice or (square.is_graph and not headed and settings.radius is None)):
         return read_adjacency(table, square, settings)
-    if (settings.named_pair or not headed) and (paired := find_pair_column(table, settings)):
+    paired = find_pair_column(table, settings) if settings.named_pair or not headed else None
+    if paired:
         columns, found = paired
     else:
         if not (headed or settings.named_pair):
@@ -112,12 +111,14 @@ def holds_topology(table: TextTable) -> bool:
     """Whether headings or a square of numbers say so. A bare edge list does not."""
     if says_busy_or_free(table):
         return False
-    headed = _find_headings(table, FileTopology()) or find_pair_column(table, FileTopology())
-    return bool(headed or ((square := find_square(table)) and square.is_graph))
+    if _find_headings(table, FileTopology()) or find_pair_column(table, FileTopology()):
+        return True
+    square = find_square(table)
+    return square is not None and square.is_graph
 
 
 def _refuse_other_tables(table: TextTable, square: Square | None) -> None:
-    """Those that could pass for an edge list with no headings."""
+    """Refuse the tables that could be mistaken for an edge list with no headings."""
     if POWER_ROW.search(head(table.path)) or find_level_columns(table) or says_busy_or_free(table):
         raise fault(table.path, None, "this is a recording, and not a topology. Name it in [recording].")
     first = table.first_rows[0].cells if table.first_rows else []
@@ -143,12 +144,14 @@ def _check_not_counted(table: TextTable) -> None:
     counts = [int(cell) if cell.isdecimal() and len(cell) < 19 else -1 for cell in first.cells if cell]
     if len(counts) < 2 or len(set(counts[:-1])) > 1:  # a matrix gives the users twice, as its rows and columns
         return
-    users, edges = counts[0], counts[-1]
+    users = counts[0]
+    edges = counts[-1]
     names: set[str] = set()
     listed = entries = 0
     for row in rows:
         names.update(filter(None, row.cells[:2]))
-        listed, entries = listed + 1, entries + sum(map(bool, row.cells))
+        listed += 1
+        entries += sum(map(bool, row.cells))
         if len(names) > users:
             return
     is_metis = listed <= users and entries == 2 * edges  # a line of neighbours for each user
@@ -172,7 +175,7 @@ def _find_headings(table: TextTable, settings: FileTopology) -> Headings | None:
 
 
 def _could_be_headings(cells: list[str], table: TextTable) -> bool:
-    """Not so for a title with "from" and "to" in it, or for the edge from u to v among users named by letters."""
+    """False for a title with "from" and "to" in it, and for the edge from u to v among users named by letters."""
     if table.separator == " " and len(cells) != table.width:
         return False
     letters = {cell for cell in cells[:2] if len(cell) == 1}
@@ -184,7 +187,8 @@ def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings:
     wide = [row for row in table.first_rows if sum(map(bool, row.cells)) > 1]
     if not wide:
         raise fault(table.path, None, "no row has two values. Give a table of positions or of edges.")
-    first, width = wide[0], max(len(row.cells) for row in wide)
+    first = wide[0]
+    width = max(len(row.cells) for row in wide)
     numbers = [str(number + 1) for number in range(width)]
     named = [getattr(settings, key) for key in settings.named_pair]
     if not all(map(str.isdecimal, named)):
@@ -205,7 +209,9 @@ def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings:
     ):
         cells = ", ".join(map(shown, first.cells[:12]))
         raise fault(table.path, first.line, f"it is not clear what the columns are: {cells}. {_NAME_THE_COLUMNS}")
-    keys = {"source": "1", "target": "2"} | ({"weight": "3"} if width == 3 and settings.weight is None else {})
+    keys = {"source": "1", "target": "2"}
+    if width == 3 and settings.weight is None:
+        keys["weight"] = "3"
     return Headings(table.path, None, numbers[:width], settings.model_copy(update=keys))
 
 
@@ -213,16 +219,21 @@ def _without_totals(path: Path, rows: Iterable[TableRow]) -> Iterator[TableRow]:
     row = None
     for row in rows:
         yield row
-    if row and plain(label := next(filter(None, row.cells))) in ("total", "totals", "grandtotal", "sum", "average"):
+    if row is None:
+        return
+    label = next(filter(None, row.cells))
+    if plain(label) in ("total", "totals", "grandtotal", "sum", "average"):
         raise fault(path, row.line, f"{shown(label)} looks like a sum and not a user. Remove the line, or rename it.")
 
 
 def _read_edge_list(file: GraphFile, columns: Headings, found: dict[str, int], rows: Iterable[TableRow]) -> None:
     """A row with one end is a user who may have no edge."""
     settings = file.settings
-    if (weight := columns.find("weight")) is not None:
+    weight = columns.find("weight")
+    if weight is not None:
         found = found | {"weight": weight}
-        if is_in_decibels(heading := columns.headings[weight]) and not settings.weight:
+        heading = columns.headings[weight]
+        if is_in_decibels(heading) and not settings.weight:
             cure = 'Write them as plain ratios, or set topology.weight = "" to use none.'
             raise fault(file.path, columns.line, f"the weights in {shown(heading)} are in decibels. {cure}")
     file.columns = {key: columns.headings[index] for key, index in found.items()}
@@ -230,7 +241,9 @@ def _read_edge_list(file: GraphFile, columns: Headings, found: dict[str, int], r
     if others and "weight" not in found and settings.weight is None:
         file.notes.append(f"Every weight is 1. For others, set weight to one of: {', '.join(map(shown, others[:9]))}.")
     users: dict[str, int] = {}
-    ends, lines, weights = array("q"), array("q"), []
+    ends = array("q")
+    lines = array("q")
+    weights = []
     source, target = found["source"], found["target"]
     for line, cells, _ in rows:
         if not cells[source]:
@@ -243,11 +256,14 @@ def _read_edge_list(file: GraphFile, columns: Headings, found: dict[str, int], r
                 weights.append(cells[weight])
         if len(users) > MAX_USERS or len(lines) > MAX_LISTED_EDGES:
             file.check_size(len(users), len(lines), line)
-    file.names, file.edges, file.edge_lines = list(users), np.asarray(ends, np.int64).reshape(-1, 2), lines
+    file.names = list(users)
+    file.edges = np.asarray(ends, np.int64).reshape(-1, 2)
+    file.edge_lines = lines
     if users and all(map(_WHOLE.fullmatch, users)):
         # Numbered users keep their order, and 7 is the 7.0 that pandas writes in a column with gaps.
         numbers, renumbered = np.unique([int(name.partition(".")[0]) for name in users], return_inverse=True)
-        file.names, file.edges = list(map(str, numbers.tolist())), renumbered[file.edges]
+        file.names = list(map(str, numbers.tolist()))
+        file.edges = renumbered[file.edges]
     if weight is not None:
         if blank := weights.count(""):
             file.notes.append(f"Edges with no weight, taken as 1: {blank:,}.")

@@ -93,12 +93,12 @@ def differing(columns: Samples) -> Samples:
 
 
 def heights(columns: Samples) -> Samples:
-    """Those that put users above one another."""
+    """The columns that put users above one another."""
     return {heading: values for heading, values in differing(columns).items() if _HEIGHTS & set(words_of(heading))}
 
 
 def ask_about(path: Path, columns: Samples, settings: FileTopology, cures: Sequence[str]) -> None:
-    """Stops if there are any. `cures` say how a column that matters comes to be read."""
+    """Raise an error if there are any such columns. `cures` tell the user how to have a column read."""
     if not columns:
         return
     first = list(columns.items())[:MOST_COLUMNS_SHOWN]
