@@ -19,7 +19,7 @@ CLOSE_SECONDS = 1.0
 """How long a clean close waits for the last acknowledgements."""
 PINGS_IN_A_KEEP_ALIVE = 3
 BUSY = (136, 137, 151, 159)
-"""The refusals that pass: server unavailable, server busy, quota exceeded and connection rate exceeded."""
+"""The refusals that are temporary: server unavailable, server busy, quota exceeded and connection rate exceeded."""
 _NOT_ADMITTED = (134, 135)  # bad user name or password, and not authorized
 _LONGEST_REASON = 200
 
@@ -61,20 +61,21 @@ def in_words(name: str, text: str | None) -> str:
 def refusal(endpoint: Endpoint, code: int, reason: str) -> Exception:
     if code in BUSY:
         return LinkDown(reason)
-    cure = (
-        "Check that it has these credentials and access rules, or set BANDSHARE_USERNAME and BANDSHARE_PASSWORD to a "
-        "login that it knows."
-    )
-    return Refused(
-        f"The broker at {endpoint.address} refused the connection ({reason}). "
-        + (cure if code in _NOT_ADMITTED else "Look at its settings and its log.")
-    )
+    if code in _NOT_ADMITTED:
+        cure = (
+            "Check that it has these credentials and access rules, or set BANDSHARE_USERNAME and BANDSHARE_PASSWORD "
+            "to a login that it knows."
+        )
+    else:
+        cure = "Look at its settings and its log."
+    return Refused(f"The broker at {endpoint.address} refused the connection ({reason}). {cure}")
 
 
 def check_sizes(messages: list[Publish], limits: Limits, endpoint: Endpoint) -> None:
     """A broker hangs up on a packet over its limit, and would do so at every repeat."""
     for topic, payload, qos in messages:
-        if (size := publish_bytes(len(topic) + len(payload), qos, True)) > limits.packet_bytes:
+        size = publish_bytes(len(topic) + len(payload), qos, True)
+        if size > limits.packet_bytes:
             raise Refused(
                 f"The broker at {endpoint.address} takes packets of up to {limits.packet_bytes:,} bytes, and a message "
                 f"on {topic} needs {size:,}. Raise its limit, which Mosquitto calls max_packet_size."

@@ -31,7 +31,8 @@ def diagnose(endpoint: Endpoint) -> str | None:
                 if not _answers(endpoint, secure, websocket):
                     continue
             except OSError as error:
-                if secure and endpoint.secure and (complaint := tls_complaint(endpoint, error)):
+                complaint = tls_complaint(endpoint, error) if secure and endpoint.secure else None
+                if complaint:
                     return complaint
                 if not is_alert(error):
                     continue
@@ -39,8 +40,11 @@ def diagnose(endpoint: Endpoint) -> str | None:
             if scheme == endpoint.scheme:
                 return None
             url = f"{scheme}://{endpoint.address.partition('://')[2]}"
-            url += " with the same path and query" * (websocket and endpoint.address != endpoint.url)
-            cure = f"--broker {url}" + (", and --ca if its CA is private" if secure and not endpoint.secure else "")
+            cure = f"--broker {url}"
+            if websocket and endpoint.address != endpoint.url:
+                cure += " with the same path and query"
+            if secure and not endpoint.secure:
+                cure += ", and --ca if its CA is private"
             mistake = f"speaks {scheme} on that port, not {endpoint.scheme}"
             return f"The broker at {endpoint.address} {mistake}. Use {cure}."
     return None
@@ -50,7 +54,8 @@ def _context(endpoint: Endpoint) -> ssl.SSLContext:
     if endpoint.secure:
         return client_context(endpoint.ca, endpoint.certificate, endpoint.key)
     unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # no CA was given, and this only asks what the port speaks
-    unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+    unchecked.check_hostname = False
+    unchecked.verify_mode = ssl.CERT_NONE
     return unchecked
 
 

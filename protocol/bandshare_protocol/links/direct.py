@@ -41,8 +41,9 @@ LONGEST_WAIT = 0.5
 """The socket's own timeout. A shorter wait costs a call to select."""
 BUSY_WAIT = 0.01
 """Its timeout while messages keep coming to a role whose timers are near, as they do to the channel model."""
-FIRST_READ_BYTES, MOST_READ_BYTES = 256, 1 << 16
+FIRST_READ_BYTES = 256
 """A small buffer is much cheaper to get, so it grows only once a read has filled it."""
+MOST_READ_BYTES = 1 << 16
 MOST_HEADERS = 50_000
 DELAYED_ACK_SECONDS = 0.035
 """A little under Linux's shortest."""
@@ -65,10 +66,12 @@ class DirectLink:
         self.own_timeout = math.inf
         """A read gives up by itself within this time."""
         self._set_timeout(LONGEST_WAIT)
-        self.endpoint, self.limits = endpoint, Limits()
+        self.endpoint = endpoint
+        self.limits = Limits()
         self.packet_bytes = self.limits.packet_bytes
         self.complaint: str | None = None
-        self.unread, self.read_bytes = b"", FIRST_READ_BYTES
+        self.unread = b""
+        self.read_bytes = FIRST_READ_BYTES
         self.headers_read: dict[bytes, tuple[str, int]] = {}
         self.headers_written: dict[tuple[str, int], bytes] = {}
         """Each header stands for a topic and the size of a payload."""
@@ -100,7 +103,7 @@ class DirectLink:
         pieces = []
         for topic, payload, qos in messages:
             if qos:
-                pieces.append(self._assured(topic, payload))
+                pieces.append(self._qos1_packet(topic, payload))
             else:
                 pieces.append(self.headers_written.get((topic, len(payload))) or self._header(topic, payload))
                 pieces.append(payload)
@@ -112,7 +115,8 @@ class DirectLink:
 
     def receive(self, timeout: float) -> list[tuple[str, bytes]]:
         if self.early:
-            early, self.early = self.early, []
+            early = self.early
+            self.early = []
             return early
         if self.owes_ack:
             self.owes_ack = False
@@ -132,7 +136,8 @@ class DirectLink:
             raise LinkDown(error.strerror) from None
         if not data:
             raise LinkDown(self.complaint or "the broker closed the connection")
-        self.unanswered_pings, self.owes_ack = 0, self.hurries_acks
+        self.unanswered_pings = 0
+        self.owes_ack = self.hurries_acks
         if len(data) == self.read_bytes:
             self.read_bytes = min(4 * self.read_bytes, MOST_READ_BYTES)
         return self._parse(self.unread + data if self.unread else data)
@@ -166,7 +171,7 @@ class DirectLink:
             self.headers_written[topic, len(payload)] = header
         return header
 
-    def _assured(self, topic: str, payload: bytes) -> bytes:
+    def _qos1_packet(self, topic: str, payload: bytes) -> bytes:
         """The packet of a message of QoS 1, or nothing if it has to wait."""
         if not self.limits.qos:
             return PublishPacket(topic, payload).write()
@@ -198,7 +203,8 @@ class DirectLink:
             except ValueError as error:
                 raise LinkDown(f"it does not speak MQTT 5: {error}") from None
             if type(packet) is PublishPacket:
-                messages.append((topic := packet.topic, payload := packet.payload))
+                topic, payload = packet.topic, packet.payload
+                messages.append((topic, payload))
                 if packet.packet_id:
                     self._write(mqtt5.PubAckPacket(packet.packet_id).write())
                 elif payload_start + len(payload) == start + size and len(self.headers_read) < MOST_HEADERS:
@@ -228,7 +234,7 @@ class DirectLink:
             password=login.password.encode(),
             clean_start=True,
             keep_alive=self.limits.keep_alive,
-            will=will and mqtt5.Will(will[0], payload=will[1], qos=QoS(will[2])),
+            will=mqtt5.Will(will[0], payload=will[1], qos=QoS(will[2])) if will else None,
         )
         self._write(hello.write())
         try:
@@ -261,10 +267,12 @@ class DirectLink:
         return monotonic() - began > DELAYED_ACK_SECONDS
 
     def _reply(self, kind: type[Awaited]) -> Awaited:
-        deadline, early = monotonic() + ANSWER_SECONDS, list[tuple[str, bytes]]()
+        deadline = monotonic() + ANSWER_SECONDS
+        early: list[tuple[str, bytes]] = []
         while True:
             while self.replies:
-                if isinstance(reply := self.replies.popleft(), kind):
+                reply = self.replies.popleft()
+                if isinstance(reply, kind):
                     self.early = early + self.early
                     return reply
             if monotonic() > deadline:
@@ -282,12 +290,12 @@ class DirectLink:
         try:
             self.socket.sendall(data)
         except OSError as error:
-            self._read_last_words()
+            self._read_disconnect_reason()
             raise LinkDown(self.complaint or error.strerror or error) from None
         finally:
             self.writing.release()
 
-    def _read_last_words(self) -> None:
+    def _read_disconnect_reason(self) -> None:
         """A broker that has hung up may have said why."""
         with suppress(OSError, IndexError, ValueError):
             self.socket.setblocking(False)

@@ -40,7 +40,8 @@ from bandshare_protocol.wire.messages import Login
 PING_SECONDS = 0.02
 SHORT_KEEP_ALIVE = 10
 """The least that Mosquitto's manual allows for max_keepalive."""
-_WRONG_VERSION, _WRONG_CLIENT_ID = 132, 133
+_WRONG_VERSION = 132
+_WRONG_CLIENT_ID = 133
 
 _logger = logging.getLogger("bandshare.mqtt")
 _logger.addHandler(logging.NullHandler())  # every fault also arrives as an exception
@@ -54,9 +55,10 @@ class StandardLink:
         self.tasks: set[asyncio.Task[Any]] = set()
         self.fault: BaseException | None = None
         self.receiving = False
-        self.turn = threading.Lock()
+        self.loop_lock = threading.Lock()
         """Held by the thread that uses the loop."""
-        self.endpoint, self.limits = endpoint, Limits()
+        self.endpoint = endpoint
+        self.limits = Limits()
         self.complaint: str | None = None
         try:
             self.client = self.loop.run_until_complete(self._connect(login, client, will))
@@ -70,7 +72,7 @@ class StandardLink:
 
     def subscribe(self, subscriptions: list[Subscription]) -> list[bool]:
         try:
-            with self.turn:
+            with self.loop_lock:
                 codes = self.loop.run_until_complete(self.client.subscribe([entry[:2] for entry in subscriptions]))
         except aiomqtt.MqttError as error:
             raise LinkDown(self.complaint or error) from None
@@ -81,26 +83,28 @@ class StandardLink:
 
     def send(self, messages: list[Publish]) -> None:
         check_sizes(messages, self.limits, self.endpoint)
-        with self.turn:
+        with self.loop_lock:
             for topic, payload, qos in messages:
-                self._start(self.client.publish(topic, payload, qos and self.limits.qos, timeout=math.inf))
+                self._start(self.client.publish(topic, payload, self.limits.qos if qos else 0, timeout=math.inf))
 
     def receive(self, timeout: float) -> list[tuple[str, bytes]]:
-        with self.turn:
+        with self.loop_lock:
             if not self.inbox and self.fault is None:
                 if not self.tasks:  # or the acknowledgement leaves with them
                     acknowledge_at_once(self.line)
-                timer, self.receiving = self.loop.call_later(timeout, self._wake), True
+                timer = self.loop.call_later(timeout, self._wake)
+                self.receiving = True
                 self.loop.run_forever()
                 timer.cancel()
             if not self.inbox and self.fault is not None:
                 raise LinkDown(self.complaint or self.fault)
-            messages, self.inbox = self.inbox, []
+            messages = self.inbox
+            self.inbox = []
         return messages
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
-        with self.turn, self.line:
+        with self.loop_lock, self.line:
             if cleanly and self.fault is None:
                 with suppress(Exception):
                     self.loop.run_until_complete(asyncio.wait_for(self._disconnect(), CLOSE_SECONDS))
@@ -111,15 +115,16 @@ class StandardLink:
     def _ping(self) -> None:
         with suppress(RuntimeError):  # the loop has been closed meanwhile
             self.loop.call_soon_threadsafe(self.client._client._send_pingreq)
-        if self.turn.acquire(blocking=False):
+        if self.loop_lock.acquire(blocking=False):
             try:
                 if not self.loop.is_closed():
                     self.loop.run_until_complete(asyncio.sleep(PING_SECONDS))
             finally:
-                self.turn.release()
+                self.loop_lock.release()
 
     async def _connect(self, login: Login, name: str, will: Publish | None) -> aiomqtt.Client:
-        link, endpoint = self, self.endpoint
+        link = self
+        endpoint = self.endpoint
 
         class Arrivals(asyncio.Queue[aiomqtt.Message]):
             """Takes messages as they come. aiomqtt's iterator would start a task for each."""
@@ -137,7 +142,7 @@ class StandardLink:
             logger=_logger,
             queue_type=Arrivals,
             protocol=aiomqtt.ProtocolVersion.V5 if endpoint.mqtt5 else aiomqtt.ProtocolVersion.V311,
-            will=will and aiomqtt.Will(*will),
+            will=aiomqtt.Will(*will) if will else None,
             transport="websockets" if endpoint.websocket else "tcp",
             websocket_path=endpoint.target if endpoint.websocket else None,
             timeout=ANSWER_SECONDS,
@@ -145,7 +150,7 @@ class StandardLink:
             tls_context=client_context(endpoint.ca, endpoint.certificate, endpoint.key) if endpoint.secure else None,
         )
         client.pending_calls_threshold = 1 << 30
-        self._listen_in(client)
+        self._hook_callbacks(client)
         try:
             await client.__aenter__()
         except aiomqtt.MqttError as error:
@@ -153,22 +158,25 @@ class StandardLink:
             wrong_id = isinstance(error, aiomqtt.MqttCodeError) and error.rc == _WRONG_CLIENT_ID
             if wrong_id and not endpoint.mqtt5 and self.limits.keep_alive > SHORT_KEEP_ALIVE:
                 # MQTT 3.1.1 has no code for a keep-alive that is too long, and Mosquitto gives this one.
-                self.limits, self.complaint = Limits(keep_alive=SHORT_KEEP_ALIVE), None
+                self.limits = Limits(keep_alive=SHORT_KEEP_ALIVE)
+                self.complaint = None
                 return await self._connect(login, name, will)
             raise _explained(endpoint, error, self.complaint) from None
-        if not (line := client._client.socket()):
+        line = client._client.socket()
+        if not line:
             raise LinkDown(self.complaint or "the broker closed the connection")
         # Nagle's algorithm would hold up every round. aiomqtt's own socket options do not reach a WebSocket.
         self.line = socket.fromfd(line.fileno(), socket.AF_INET, socket.SOCK_STREAM)
         self.line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return client
 
-    def _listen_in(self, client: aiomqtt.Client) -> None:
+    def _hook_callbacks(self, client: aiomqtt.Client) -> None:
         """Takes the broker's limits and reasons from paho's callbacks, on their way to aiomqtt."""
         paho: Any = client._client
 
         def connected(_: object, code: Any, properties: Any) -> None:
-            usual, said = self.limits, vars(properties)
+            usual = self.limits
+            said = vars(properties)
             self.limits = Limits(
                 said.get("MaximumPacketSize", usual.packet_bytes),
                 min(said.get("MaximumQoS", usual.qos), 1),
@@ -199,7 +207,8 @@ class StandardLink:
 
             return both
 
-        paho.on_connect, paho.on_publish = before(connected, paho.on_connect), before(answered, paho.on_publish)
+        paho.on_connect = before(connected, paho.on_connect)
+        paho.on_publish = before(answered, paho.on_publish)
         paho.on_subscribe = before(subscribed, paho.on_subscribe)
         paho.on_disconnect = before(hung_up, paho.on_disconnect)
 

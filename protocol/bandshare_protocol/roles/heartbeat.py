@@ -24,7 +24,8 @@ def no_beat_for(seconds: float) -> str:
 
 class Heartbeat:
     def __init__(self, patience: float, grace: float, now: float) -> None:
-        self.patience, self.grace = patience, grace
+        self.patience = patience
+        self.grace = grace
         self.heard_at = self.steady_from = now
         self.due = now + patience
         """When to ask `has_stopped`."""
@@ -33,11 +34,14 @@ class Heartbeat:
     def hear(self, now: float) -> None:
         if now - self.heard_at > grace(self.patience):
             self.steady_from = now + grace(self.patience)
-        self.heard_at, self.due, self.in_grace = now, now + self.patience, False
+        self.heard_at = now
+        self.due = now + self.patience
+        self.in_grace = False
 
     def has_stopped(self, now: float) -> bool:
         if now >= self.due and not self.in_grace:
-            self.due, self.in_grace = now + self.grace, True
+            self.due = now + self.grace
+            self.in_grace = True
         return now >= self.due
 
     def is_steady(self, now: float) -> bool:

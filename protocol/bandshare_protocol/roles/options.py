@@ -51,7 +51,8 @@ class RoleOptions(argparse.ArgumentParser):
 
     def read(self, arguments: list[str]) -> tuple[RoleProcess, dict[str, Any]]:
         """The process that the shared options describe, and the role's own options."""
-        own, endpoint = vars(self.parse_args(arguments)), Endpoint()
+        own = vars(self.parse_args(arguments))
+        endpoint = Endpoint()
         if "broker" in own:
             url, link, mqtt, ca, cert, key = map(own.pop, ("broker", "link", "mqtt", "ca", "cert", "key"))
             endpoint = Endpoint(url, link, mqtt, ca, cert, key, login_from_environment())

@@ -49,7 +49,7 @@ class Role:
     resubscribe = False
     """Asks for a new connection with the present `subscriptions`, which also empties the broker's queue."""
     may_leave = False
-    """Whether its work is done, so that a lost connection is not worth mending."""
+    """Whether its work is done, so that a lost connection is not worth restoring."""
     failure: str | None = None
     """Why it could not do its work."""
     failure_kind: FailureKind = "other"
@@ -75,7 +75,8 @@ class Role:
         return []
 
     def give_up(self, reason: str) -> None:
-        self.failure, self.finished = self.failure or reason, True
+        self.failure = self.failure or reason
+        self.finished = True
 
 
 _MOST = 2**31 - 1
@@ -90,11 +91,15 @@ class Tally:
 
     def resent(self, plane: Plane, round_: int | None, user: int | None) -> None:
         key = plane, round_, user
-        self._resends[key if key in self._resends or len(self._resends) < MAX_TALLY_ROWS else (plane, None, None)] += 1
+        if key not in self._resends and len(self._resends) >= MAX_TALLY_ROWS:
+            key = plane, None, None
+        self._resends[key] += 1
 
     def drop(self, fault: Fault, sender: int | None, count: int = 1) -> None:
         key = fault, sender
-        self._dropped[key if key in self._dropped or len(self._dropped) < MAX_TALLY_ROWS else (fault, None)] += count
+        if key not in self._dropped and len(self._dropped) >= MAX_TALLY_ROWS:
+            key = fault, None
+        self._dropped[key] += count
 
     def resends(self) -> list[tuple[Plane, int | None, int | None, int]]:
         return [(*key, min(count, _MOST)) for key, count in self._resends.items()]
@@ -109,19 +114,25 @@ MAX_REASON_CHARACTERS = 20_000
 def shortened(status: Status, limits: Limits) -> bytes:
     """The status's payload. To fit one packet it loses the end of its reason, and its tallies lose detail."""
     most = MAX_REASON_CHARACTERS
-    while len(payload := status.encode()) > limits.payload_bytes and most:
+    payload = status.encode()
+    while len(payload) > limits.payload_bytes and most:
         most //= 2
-        status.reason = status.reason and status.reason[:most]
-        status.resends, status.dropped = _folded(status.resends, most // 10), _folded(status.dropped, most // 10)
+        if status.reason:
+            status.reason = status.reason[:most]
+        status.resends = _folded(status.resends, most // 10)
+        status.dropped = _folded(status.dropped, most // 10)
+        payload = status.encode()
     return payload
 
 
 def _folded(rows: list[Any] | None, most: int) -> list[Any] | None:
     """Rows past `most` keep only their kind and their count."""
-    rest = Counter[tuple[Any, ...]]()
-    for kind, *where, count in (rows or [])[most:]:
+    if not rows:
+        return rows
+    rest: Counter[tuple[Any, ...]] = Counter()
+    for kind, *where, count in rows[most:]:
         rest[kind, *[None] * len(where)] += count
-    return rows and rows[:most] + [(*key, min(count, _MOST)) for key, count in rest.items()]
+    return rows[:most] + [(*key, min(count, _MOST)) for key, count in rest.items()]
 
 
 class Member(Role):
@@ -130,13 +141,18 @@ class Member(Role):
     __slots__ = ("finished", "resubscribe", "wake")  # read after every message, and slow where the class has a value
 
     def __init__(self, topics: Topics, name: str, terms: Terms, mqtt5: bool, now: float) -> None:
-        self.topics, self.name, self.terms, self.mqtt5 = topics, name, terms, mqtt5
+        self.topics = topics
+        self.name = name
+        self.terms = terms
+        self.mqtt5 = mqtt5
         self.subscriptions = [Subscription(topics.beat, 1)]
         self.will = topics.status(name), Status(epoch=terms.epoch, state="lost").encode(), 1
         self.tally = Tally()
         self.phase = "waiting"
         self.beats = Heartbeat(terms.patience, listeners_grace(terms.patience), now)
-        self.wake, self.finished, self.resubscribe = self.beats.due, False, False
+        self.wake = self.beats.due
+        self.finished = False
+        self.resubscribe = False
 
     @property
     def playing(self) -> bool:
@@ -166,13 +182,16 @@ class Member(Role):
             self.finished = True
             return []
         if beat.phase == "stop" and self.phase != "stop":
-            self.phase, self.may_leave = "stop", True
+            self.phase = "stop"
+            self.may_leave = True
             return self.stopping(now) + self.status()
-        started: list[Publish] = []
+        out: list[Publish] = []
         if beat.phase == "running" and self.phase == "waiting":
             self.phase = "running"
-            started = self.starting(now)
-        return started + (self.status() if self.name in beat.awaited or self.failure else [])
+            out += self.starting(now)
+        if self.name in beat.awaited or self.failure:
+            out += self.status()
+        return out
 
     def starting(self, now: float) -> list[Publish]:
         """Everyone is seated."""
@@ -188,17 +207,24 @@ class Member(Role):
 
     def fail(self, reason: str, kind: FailureKind = "other") -> list[Publish]:
         """Tell the coordinator, which then stops the run."""
-        self.failure, self.failure_kind = reason, kind
+        self.failure = reason
+        self.failure_kind = kind
         return self.status()
 
     def status(self) -> list[Publish]:
         done = self.phase == "stop"
-        state: Literal["done", "failed", "ready"] = "done" if done else "failed" if self.failure else "ready"
+        state: Literal["done", "failed", "ready"]
+        if done:
+            state = "done"
+        elif self.failure:
+            state = "failed"
+        else:
+            state = "ready"
         status = Status(
             epoch=self.terms.epoch,
             state=state,
             mqtt5=self.mqtt5,
-            reason=self.failure and self.failure[:MAX_REASON_CHARACTERS],
+            reason=None if self.failure is None else self.failure[:MAX_REASON_CHARACTERS],
             failure_kind="code" if self.failure_kind == "code" else None,
             complaint=self.complaint,
             versions=None if self.phase == "running" else loaded_versions(),
@@ -217,7 +243,9 @@ class Lobby(Role):
     """Finishes with `answer` set, or with neither an answer nor a failure if the run is already over."""
 
     def __init__(self, credentials: Credentials, client: str, wait: float, now: float) -> None:
-        self.topics, self.lasting, self.wait = Topics(credentials.run), credentials.lasting, wait
+        self.topics = Topics(credentials.run)
+        self.lasting = credentials.lasting
+        self.wait = wait
         self.subscriptions = [Subscription(self.topics.answer(client), 1), Subscription(self.topics.beat, 1)]
         self.join_topic = self.topics.join(client)
         self.request = Join(version=PROTOCOL_VERSION, token=credentials.token, part=0)
@@ -237,10 +265,12 @@ class Lobby(Role):
                 return self._hear(Beat.model_validate_json(payload), now)
             if part := as_part(payload):
                 in_turn = part.part == self.assembly.first_lacking(part.whole)
-                if not (in_turn and (whole := self.assembly.add(part))):
+                whole = self.assembly.add(part) if in_turn else None
+                if not whole:
                     return self._ask_for(self.assembly.first_lacking(part.whole), now)
                 payload = whole
-            self.answer, self.finished = Answer.model_validate_json(payload), True
+            self.answer = Answer.model_validate_json(payload)
+            self.finished = True
         except ValidationError:
             self.give_up("The coordinator's messages cannot be read. Install the same bandshare on every machine.")
             return []
@@ -257,12 +287,15 @@ class Lobby(Role):
         """One at a time, since a broker drops what does not fit its queue."""
         if part == self.request.part:
             return []
-        self.request.part, self.retry, self.deadline = part, FIRST_RETRY, now + self.wait
+        self.request.part = part
+        self.retry = FIRST_RETRY
+        self.deadline = now + self.wait
         return self.connected(now)
 
     def _hear(self, beat: Beat, now: float) -> list[Publish]:
         if beat.phase in ("stop", "end"):
             self.finished = not self.lasting  # with lasting credentials, another run will follow
             return []
-        first, self.coordinator_seen = not self.coordinator_seen, True
+        first = not self.coordinator_seen
+        self.coordinator_seen = True
         return self.connected(now) if first else []  # the request may have come before the coordinator did

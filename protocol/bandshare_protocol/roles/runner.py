@@ -19,7 +19,7 @@ from bandshare_protocol.wire.messages import Answer, Login
 FIRST_RETRY = 0.02
 LONGEST_RETRY = 0.5
 CHECK_SECONDS = 0.5
-SOUND_SECONDS = 1.0
+STABLE_SECONDS = 1.0
 """A connection that ends sooner is tried again less and less often, like one that fails."""
 
 Interruption = Callable[[], str | None]
@@ -46,27 +46,35 @@ class Runner:
     def __init__(
         self, role: Role, endpoint: Endpoint, login: Login, interruption: Interruption, client: str | None = None
     ) -> None:
-        self.role, self.endpoint, self.login = role, endpoint, login
+        self.role = role
+        self.endpoint = endpoint
+        self.login = login
         self.client = client or new_client_id()
         self.interruption: Interruption | None = interruption
 
     def run(self) -> None:
         """Until the role finishes. Raises RunError if it failed."""
-        role, retry, trouble = self.role, FIRST_RETRY, None
+        role = self.role
+        retry = FIRST_RETRY
+        trouble = None
         while not role.finished:
-            link, began = None, monotonic()
+            link = None
+            began = monotonic()
             try:
-                will = role.will and (role.will[0], role.will[1], role.limits.qos)  # or the broker must refuse it
+                # A broker must refuse a will whose QoS is above its limit.
+                will = (role.will[0], role.will[1], role.limits.qos) if role.will else None
                 link = connect(self.endpoint, self.login, self.client, will)
                 self._subscribe(link)
-                role.limits, trouble = link.limits, None
+                role.limits = link.limits
+                trouble = None
                 self._serve(link)
             except LinkDown as error:
                 trouble = error
             finally:
                 if link:
                     role.complaint = link.complaint or role.complaint
-                    retry = FIRST_RETRY if monotonic() - began > SOUND_SECONDS else retry
+                    if monotonic() - began > STABLE_SECONDS:
+                        retry = FIRST_RETRY
                     link.close(cleanly=role.finished and (role.may_leave or role.failure is None))
             if trouble:
                 self._wait_offline(retry, trouble)
@@ -77,7 +85,8 @@ class Runner:
             raise Failure(role.failure, role.failure_kind).error()
 
     def _subscribe(self, link: Link) -> None:
-        wanted, at_once = self.role.subscriptions, link.limits.payload_bytes // PACKET_OVERHEAD
+        wanted = self.role.subscriptions
+        at_once = link.limits.payload_bytes // PACKET_OVERHEAD
         for start in range(0, len(wanted), at_once):
             some = wanted[start : start + at_once]
             for subscription, granted in zip(some, link.subscribe(some), strict=True):
@@ -90,7 +99,9 @@ class Runner:
 
     def _serve(self, link: Link) -> None:
         role = self.role
-        receive, send, handle = link.receive, link.send, role.receive
+        receive = link.receive
+        send = link.send
+        handle = role.receive
         now = check_due = monotonic()
         out = role.connected(now)
         while True:
@@ -121,7 +132,8 @@ class Runner:
         role.finished |= role.may_leave
         if not role.finished:
             sleep(seconds)
-            if (now := monotonic()) >= role.wake:
+            now = monotonic()
+            if now >= role.wake:
                 had_failed = role.failure
                 role.tick(now)
                 if role.failure and not had_failed:
@@ -130,7 +142,7 @@ class Runner:
                     )
 
     def _newly_interrupted(self) -> str | None:
-        reason = self.interruption and self.interruption()
+        reason = self.interruption() if self.interruption else None
         if reason:
             self.interruption = None
         return reason
@@ -161,7 +173,9 @@ class RoleProcess:
             signal.signal(number, note)
 
     def interruption(self) -> str | None:
-        return "Its launcher is gone." if self.parent and os.getppid() != self.parent else self.signalled
+        if self.parent and os.getppid() != self.parent:
+            return "Its launcher is gone."
+        return self.signalled
 
     def read_credentials(self, folder: Path) -> Credentials:
         return Credentials.read(self.await_folder(lambda: folder))
@@ -169,12 +183,14 @@ class RoleProcess:
     def await_folder(self, locate: Callable[[], Path]) -> Path:
         """Waits until it holds credentials, since `prepare` may start after this process."""
         deadline = monotonic() + self.wait
-        while not os.path.exists((folder := locate()) / FILE) and os.access(_nearest(folder), os.X_OK):  # noqa: PTH110
+        folder = locate()
+        while not os.path.exists(folder / FILE) and os.access(_nearest(folder), os.X_OK):  # noqa: PTH110
             if reason := self.interruption():
                 raise RunError(reason)
             if monotonic() > deadline:
                 raise InputError(f"There is no {folder / FILE}. Run `bandshare prepare`, or give --credentials.")
             sleep(0.1)
+            folder = locate()
         return folder
 
     def join(self, credentials: Credentials) -> Answer:
