@@ -82,8 +82,9 @@ def rights_of_roles(experiment: "Experiment", topics: Topics) -> dict[str, Right
     }
     for user, talks in enumerate(experiment.roster.talks.tolist()):
         neighbours = [topics.announcement(other) for other in experiment.graph.neighbours(user)] if talks else []
+        own = [topics.announcement(user)] if talks else []
         rights[str(user)] = Rights(
             read=[topics.outcome(user), *neighbours, topics.go(user), topics.beat],
-            write=[topics.transmission(user), *[topics.announcement(user)] * talks, topics.status(user)],
+            write=[topics.transmission(user), *own, topics.status(user)],
         )
     return rights
