@@ -17,7 +17,10 @@ _new = tuple.__new__
 
 class Inbox:
     def __init__(self, seat: Seat, tally: Tally) -> None:
-        self.bands, self.delay, self.paced, self.tally = seat.public.bands, seat.delay, seat.paced, tally
+        self.bands = seat.public.bands
+        self.delay = seat.delay
+        self.paced = seat.paced
+        self.tally = tally
         self.by_round: defaultdict[int, dict[int, Announcement]] = defaultdict(dict)
         self.due = self.first_due = seat.first_round - seat.delay
         """The round whose announcements are the next to be heard."""
@@ -30,11 +33,13 @@ class Inbox:
     def put(self, sender: int, payload: bytes) -> bool:
         """Keep an announcement. True if it was the last that `expect` was waiting for."""
         opening, _, ending = payload.partition(b',"band":')
-        round_, band = self.round_of.get(opening), self.band_of.get(ending)
+        round_ = self.round_of.get(opening)
+        band = self.band_of.get(ending)
         if round_ is not None and band is not None:
             said = _new(Announcement, (sender, round_, band, ()))
         elif checked := self._checked(sender, payload):
-            said, round_ = checked, checked.round
+            said = checked
+            round_ = checked.round
         else:
             return False
         if not self.due <= round_ <= self.due + self.delay + ROUNDS_AHEAD:
@@ -68,7 +73,7 @@ class Inbox:
         return Announcement(sender, said["round"], said["band"], tuple(said.get("values", ())))
 
     def expect(self, round_: int, senders: Sequence[int]) -> bool:
-        """Name those who were heard in this round. True if there is nothing to wait for."""
+        """Takes the senders who were heard in this round. Returns True if there is nothing to wait for."""
         if self.due != round_ - self.delay:  # rounds went by while a paced agent was cut off
             self.due = round_ - self.delay
             for stale in [old for old in self.by_round if old < self.due]:

@@ -28,7 +28,8 @@ def kl_bound(mean: float, divergence: float) -> float:
 def draw_best(rng: Random, scores: list[float]) -> int:
     """The band with the highest score."""
     highest = max(scores)
-    band, ties = scores.index(highest), scores.count(highest)
+    band = scores.index(highest)
+    ties = scores.count(highest)
     for _ in range(rng.randrange(ties) if ties > 1 else 0):
         band = scores.index(highest, band + 1)
     return band
@@ -41,16 +42,17 @@ def draw_weighted(rng: Random, weights: list[float], total: float) -> int:
         mark -= weights[band]
         if mark < 0:
             return band
-    return weights.index(max(weights))  # rounding left a sliver over
+    return weights.index(max(weights))  # rounding errors left the mark just above 0
 
 
 def sort_by_score(rng: Random, order: list[int], scores: list[float]) -> None:
     """Puts the bands in `order` from the highest score down. It is quick when they nearly are already."""
     for last in range(1, len(order)):
-        band, place = order[last], last
+        band = order[last]
         score = scores[band]
         if scores[order[last - 1]] > score:
             continue
+        place = last
         while place and scores[order[place - 1]] < score:
             order[place] = order[place - 1]
             place -= 1
@@ -71,7 +73,9 @@ class KlUcbRule(Rule):
 
     def start(self) -> int:
         self.observations = 0
-        self.counts, self.sums, self.indices = [0] * self.bands, [0.0] * self.bands, [inf] * self.bands
+        self.counts = [0] * self.bands
+        self.sums = [0.0] * self.bands
+        self.indices = [inf] * self.bands
         self.fresh_until = [inf] * self.bands
         """The ln t up to which each index is within the tolerance. That spares most of the work."""
         return self.rng.randrange(self.bands)
@@ -80,7 +84,8 @@ class KlUcbRule(Rule):
         self.observations += 1
         self.counts[played] += 1
         self.sums[played] += value
-        self.fresh_until[played], log_t = -inf, log(self.observations)
+        self.fresh_until[played] = -inf
+        log_t = log(self.observations)
         for band in range(self.bands):
             if log_t > self.fresh_until[band]:
                 count = self.counts[band]

@@ -62,7 +62,8 @@ def _seat_folder(process: RoleProcess, name: str) -> Path:
 def _play(
     process: RoleProcess, folder: Path, credentials: Credentials, seat_name: str | None, driver: "Driver | None"
 ) -> None:
-    answer, topics = process.join(credentials), Topics(credentials.run)
+    answer = process.join(credentials)
+    topics = Topics(credentials.run)
     if (seat := answer.seat) is None:
         why = "every seat that the shared token can take has an agent" if answer.surplus else "the run is over"
         print(f"bandshare: This agent is not needed, and leaves: {why}.", file=sys.stderr)
@@ -123,7 +124,8 @@ class Withdrawal(Role):
 
     def __init__(self, topics: Topics, seat: Seat, status: Status) -> None:
         self.subscriptions = [Subscription(topics.beat, 1)]
-        self.topic, self.status = topics.status(seat.place.user), status
+        self.topic = topics.status(seat.place.user)
+        self.status = status
 
     def connected(self, now: float) -> list[Publish]:
         self.finished = True

@@ -21,7 +21,9 @@ def overlaps(edges: Edges, bands: int) -> list[list[float]]:
 def _spill(edges: Edges, bands: int) -> dict[int, list[tuple[int, float]]]:
     """For each band that overlaps others, those others and its share inside each."""
     spill: dict[int, list[tuple[int, float]]] = {}
-    for own, shares in enumerate(overlaps(edges, bands) if edges else ()):
+    if not edges:
+        return spill
+    for own, shares in enumerate(overlaps(edges, bands)):
         for other, share in enumerate(shares):
             if share and other != own:
                 spill.setdefault(other, []).append((own, share))
@@ -43,7 +45,7 @@ class Neighbourhood:
         self.clear = [sum_in_order(weights)] * bands
 
     def observe(self, seen: Observation) -> None:
-        """Go by what was sensed if the user may sense, and else by what was heard."""
+        """Use what was sensed if the user may sense, and otherwise what was heard."""
         if seen.sensed is None:
             self.hear(seen.heard)
         else:
@@ -51,7 +53,8 @@ class Neighbourhood:
 
     def hear(self, heard: Iterable[Announcement]) -> bool:
         """Take in a round's announcements, and say whether any was news."""
-        band_of, news = self.band_of, False
+        band_of = self.band_of
+        news = False
         for announcement in heard:
             if band_of[announcement.sender] != announcement.band:
                 self._move(announcement.sender, announcement.band)
@@ -61,7 +64,9 @@ class Neighbourhood:
     def sense(self, sensed: Mapping[int, Sequence[int]], factors: Mapping[int, float] | None = None) -> None:
         """Count the bands that were really used, in place of `hear`. `factors` scale some neighbours' weights."""
         bands = len(self.counts)
-        self.counts, taken, total = [0] * bands, [0.0] * bands, 0.0
+        self.counts = [0] * bands
+        taken = [0.0] * bands
+        total = 0.0
         for neighbour in sorted(sensed):  # a sum of floats must have the same order on every engine
             weight = self.weight_of[neighbour] * (factors.get(neighbour, 1.0) if factors else 1.0)
             total += weight
@@ -79,7 +84,8 @@ class Neighbourhood:
         return [y * links for y, links in zip(quality, self.clear, strict=True)]
 
     def _move(self, neighbour: int, band: int) -> None:
-        before, weight = self.band_of[neighbour], self.weight_of[neighbour]
+        before = self.band_of[neighbour]
+        weight = self.weight_of[neighbour]
         if before is not None:
             self.counts[before] -= 1
             self.clear[before] += weight
@@ -87,6 +93,8 @@ class Neighbourhood:
         self.counts[band] += 1
         self.clear[band] -= weight
         if self.spill:
-            for left_or_taken, sign in ((before, 1), (band, -1)):
-                for other, share in () if left_or_taken is None else self.spill.get(left_or_taken, ()):
-                    self.clear[other] += sign * share * weight
+            if before is not None:
+                for other, share in self.spill.get(before, ()):
+                    self.clear[other] += share * weight
+            for other, share in self.spill.get(band, ()):
+                self.clear[other] -= share * weight

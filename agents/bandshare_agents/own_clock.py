@@ -30,7 +30,7 @@ class OwnTime(NamedTuple):
 
 
 class Mean:
-    """Of a field over several rounds."""
+    """The mean of a field over several rounds."""
 
     __slots__ = ("count", "excess", "first")
 
@@ -72,7 +72,7 @@ class ByType(Mean):
 
 
 class ListFold:
-    """For a field with a value for each band, or for each neighbour."""
+    """Folds a field that has a value for each band, or for each neighbour."""
 
     def __init__(self, fold: type[Mean], first: list[float]) -> None:
         self.folds = [fold(value) for value in first]
@@ -89,14 +89,16 @@ class OnOwnClock(Rule):
     """Stands between the station and a rule. It keeps the rule's choice, and gathers outcomes for its next decision."""
 
     def __init__(self, rule: Rule, time: OwnTime, over_period: Mapping[str, OverPeriod]) -> None:
-        self.rule, self.time = rule, time
+        self.rule = rule
+        self.time = time
         self.over_period = over_period
-        rule.joined, rule.rounds = time.at(rule.joined), time.at(rule.rounds - 1) + 1
+        rule.joined = time.at(rule.joined)
+        rule.rounds = time.at(rule.rounds - 1) + 1
         self.rests_until = self.next_choice_in = 0
         self.announced_in = -1
         self.band = -1
         self.folds: dict[str, Any] = {}
-        """By field, since the last decision."""
+        """Each field's fold of the rounds since the last decision."""
         self.heard: list[Announcement] = []
 
     def start(self) -> Choice:
@@ -112,8 +114,9 @@ class OnOwnClock(Rule):
         return self.choice
 
     def turn_to_announce(self, round_: int) -> int | None:
-        """Its own round, if it has not yet had its turn in that one."""
-        before, self.announced_in = self.announced_in, self.time.at(round_)
+        """The user's own round, or None if the user has already had its turn to announce in that round."""
+        before = self.announced_in
+        self.announced_in = self.time.at(round_)
         return None if self.announced_in == before else self.announced_in
 
     def announce(self, band: int) -> Any:
@@ -141,14 +144,16 @@ class OnOwnClock(Rule):
             self.folds[name] = ListFold(fold, value) if isinstance(value, list) else fold(value)
 
     def _decide(self, seen: Observation) -> None:
-        """`seen` is of the last round, and becomes that of the whole period."""
-        rule, at = self.rule, self.time.at
+        """Turns `seen`, the last round's observation, into that of the whole period, and asks the rule."""
+        rule = self.rule
+        at = self.time.at
         seen.round = now = at(seen.round + 1) - 1
         for name, fold in self.folds.items():
             setattr(seen, name, fold.result())
         self.heard.sort(key=attrgetter("sender"))
         seen.heard = tuple(said._replace(round=min(at(said.round), now)) for said in self.heard)
-        self.folds, self.heard = {}, []
+        self.folds = {}
+        self.heard = []
         if rule.rests_until > now:  # the station woke it, as it was late
             rule.rests_until = 0
         rule.quality = self.quality
@@ -156,7 +161,7 @@ class OnOwnClock(Rule):
         self._rest_with_rule()
 
     def _rest_with_rule(self) -> None:
-        """What is not a round's number is passed on as it is, for the station to refuse."""
+        """A value that is not a round's number is passed on unchanged, so that the station refuses it."""
         rest: Any = self.rule.rests_until
         is_round = type(rest) is int or (isinstance(rest, Real) and not isnan(rest))
         self.rests_until = self.time.start_of(ceil(min(max(rest, 0), MAX_ROUNDS))) if is_round else rest

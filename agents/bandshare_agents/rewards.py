@@ -20,11 +20,11 @@ GameScale = Annotated[
 """For a rule whose constants already suit the payoffs of those games."""
 _GRAPH_GAMES = ("congestion", "anti-coordination")
 WIDEST = 2.0
-"""Rewards span at most so many times the spread of the throughputs, so that a large offset hides no difference."""
+"""Rewards span at most this many times the spread of the throughputs, so that a large offset hides no difference."""
 
 
 class SeenRange:
-    """The largest throughput so far is worth 1, and no throughput is worth 0.
+    """The largest throughput so far is worth 1, and a throughput of 0 is worth 0.
 
     That floor is raised if all throughputs lie far above it, and lowered to the least of them if any is negative.
     """
@@ -74,4 +74,6 @@ def seen_range(scale: str | None, rule: Rule) -> SeenRange | None:
 
 def payoff_scale(rule: Rule) -> float:
     """What to divide a throughput by, for a rule whose constants suit the payoffs of the two source papers."""
-    return 1.0 if rule.payoff.model in _GRAPH_GAMES else rule.max_throughput or 1.0
+    if rule.payoff.model in _GRAPH_GAMES:
+        return 1.0
+    return rule.max_throughput or 1.0

@@ -45,7 +45,8 @@ class Driver:
         who = f"The radio of user {seat.place.name} ({self.name})"
         if len(bands) > 1:
             raise RunError(f"{who} cannot be on two bands at once. Use a rule other than {seat.place.rule}.")
-        frequency, dwell = seat.radio.frequencies[bands[0]], seat.radio.dwell
+        frequency = seat.radio.frequencies[bands[0]]
+        dwell = seat.radio.dwell
         limit = dwell + seat.patience / 2  # so that this is heard before the channel model blames a stall
         used = self._attempt(lambda: self._round(frequency, dwell), limit)
         if not used.done():
@@ -58,7 +59,7 @@ class Driver:
         return float(throughput)
 
     def close(self) -> None:
-        """In a thread of its own if the usual one is stuck, since the radio may still be on the air."""
+        """If the usual thread is stuck, a new one closes the radio, since it may still be on the air."""
         closed = self._attempt(self.radio.close, CLOSE_SECONDS)
         if closed.cancel():
             threading.Thread(target=self._work, daemon=True).start()
@@ -66,7 +67,8 @@ class Driver:
 
     def _round(self, frequency: float, dwell: float) -> object:
         if frequency != self.frequency:
-            self.step, self.frequency = "tune", frequency
+            self.step = "tune"
+            self.frequency = frequency
             self.radio.tune(frequency)
         self.step = "transmit"
         self.radio.transmit(dwell)

@@ -22,8 +22,9 @@ class GnuRadio(Radio):
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
         names = dict(zip(VARIABLES, VARIABLES, strict=True)) | dict(parse_qsl(parts.query))
-        for key in names.keys() - VARIABLES:
-            raise InputError(f"--radio: the adapter has no variable '{key}'. {suggestion(key, VARIABLES)}")
+        for key in names:
+            if key not in VARIABLES:
+                raise InputError(f"--radio: the adapter has no variable '{key}'. {suggestion(key, VARIABLES)}")
         flowgraph = ServerProxy(parts._replace(query="").geturl())
         for key, name in names.items():
             try:

@@ -30,8 +30,10 @@ BOLDNESS = 1.5
 """The users who move, on average, for each one that there is room for."""
 FEW_NEIGHBOURS = 8
 """Past this many, half of the neighbours are taken to have seen the same opening, whatever band they are on."""
-RADIO_NOISE, RADIO_MOVES = 0.3, 0.6
-"""Radio models: the noise at the start as a share of what the link gets alone, and the chance to revise in a round."""
+RADIO_NOISE = 0.3
+"""Radio models: the noise at the start, as a share of what the link gets alone."""
+RADIO_MOVES = 0.6
+"""Radio models: the chance to revise in a round."""
 ROUNDING = 1e-9
 """A gain of less than this many rivals is a tie."""
 
@@ -69,7 +71,8 @@ class Anneal(Rule):
 
     def start(self) -> int:
         self.around = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges)
-        self.degree, self.total_weight = len(self.neighbours), sum_in_order(self.weights)
+        self.degree = len(self.neighbours)
+        self.total_weight = sum_in_order(self.weights)
         self.one_cell = self.payoff.model == "congestion" and self.degree == self.users - 1
         horizon = self.rounds - self.joined - COLD_ROUNDS
         # One cell has no local optimum to escape from, so it starts cold.
@@ -102,7 +105,7 @@ class Anneal(Rule):
     def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
         if self.reporting and self.survey:
             return band, self.survey.decibels
-        # Adding or dropping a number makes news of an old band, so that a newcomer hears it under any policy.
+        # Adding or dropping a number changes the announcement, so that a newcomer hears the band under any policy.
         return (band, (0.0,)) if self.greeting else band
 
     def _listen(self, round_: int, heard: Sequence[Announcement]) -> None:
@@ -117,7 +120,8 @@ class Anneal(Rule):
         """Under a radio model. A new report is announced until the user next moves."""
         self.survey = survey = self.survey or SiteSurvey(self)
         if survey.observe(seen):
-            self.reporting, self.content = True, False
+            self.reporting = True
+            self.content = False
             return seen.band
         self.content &= not seen.heard
         if self.content or self.rng.random() * (1 + self.delay) >= min(self.parameters.move, RADIO_MOVES):
@@ -150,7 +154,8 @@ class Anneal(Rule):
             self.content = not noise
             return band
 
-        gain, scale = worth[target] - worth[band], rival[band] + rival[target]
+        gain = worth[target] - worth[band]
+        scale = rival[band] + rival[target]
         room = ceil(gain / scale - ROUNDING) if scale else 1  # how many could make this move and still gain
         crowd = max((1 + self.around.counts[band]) / BOLDNESS, (self.degree - FEW_NEIGHBOURS) / 2)
         chance = room / crowd if room > 0 else 1 / (1 + self.degree / 3)
@@ -170,7 +175,8 @@ class Anneal(Rule):
             return worth, [now - then for now, then in zip(worth, with_one_more, strict=True)]
         # A conflict costs both of its ends, so it counts twice. That makes welfare the exact potential.
         conflicts = [self.total_weight - clear for clear in self.around.clear]
-        links, mean_weight = sum_in_order(conflicts), self.total_weight / self.degree
+        links = sum_in_order(conflicts)
+        mean_weight = self.total_weight / self.degree
         worth = [y * (links - 2 * weight) for y, weight in zip(quality, conflicts, strict=True)]
         return worth, [2 * y * mean_weight for y in quality]
 
@@ -193,7 +199,8 @@ class Anneal(Rule):
     def _keep_rank(self, band: int, coming_round: int) -> int:
         """The band that now has this one's old rank. When all move so, the pattern that they found survives."""
         before, now = _ranking(self.past_quality), _ranking(self.quality)
-        self.past_quality, self.content = self.quality, False
+        self.past_quality = self.quality
+        self.content = False
         if now != before:
             self.waits_until = max(self.waits_until, coming_round + self.delay)  # until the new bands are heard
         return now[before.index(band)]

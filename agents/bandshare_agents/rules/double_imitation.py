@@ -34,7 +34,9 @@ class DoubleImitation(Imitation):
         u, u1, u2 = self.on_one_scale((own.payoff, worse.payoff, better.payoff))
         scale = max(1.0, u, u2)  # Q takes payoffs up to 1, which anti-coordination exceeds on the fixed scale
         u, u1, u2 = u / scale, u1 / scale, u2 / scale
-        q, half_sigma, mark = self.parameters.q_intercept, self.parameters.sigma / 2, self.rng.random()
+        q = self.parameters.q_intercept
+        half_sigma = self.parameters.sigma / 2
+        mark = self.rng.random()
         if mark >= half_sigma * ((q - u1) * (u2 - u) + (q - u2) * (u1 - u)):
             return own.band
         return worse.band if mark < half_sigma * ((q - u) * (u1 - u2) + (q - u2) * (u1 - u)) else better.band

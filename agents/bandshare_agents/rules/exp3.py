@@ -40,9 +40,11 @@ class Exp3(Rule):
 
     def start(self) -> int:
         self.rewards = reward_range(self.parameters.scale, self.max_throughput)
-        self.losses, self.weights_of_bands = [0.0] * self.bands, [1.0] * self.bands
+        self.losses = [0.0] * self.bands
+        self.weights_of_bands = [1.0] * self.bands
         self.rate = 1.0 if self.parameters.rate is None else self.parameters.rate
-        self.chance, self.t = 1 / self.bands, 0
+        self.chance = 1 / self.bands
+        self.t = 0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
@@ -52,7 +54,9 @@ class Exp3(Rule):
         if self.parameters.rate is None and 0 < reward < 1:
             self.rate = GRADED_RATE
         eta = self.rate * sqrt(log(self.bands) / (self.t * self.bands))
-        weights, least, total = self.weights_of_bands, min(self.losses), 0.0
+        weights = self.weights_of_bands
+        least = min(self.losses)
+        total = 0.0
         for band in range(self.bands):
             weights[band] = exp(eta * (least - self.losses[band]))
             total += weights[band]

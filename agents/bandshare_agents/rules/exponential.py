@@ -28,9 +28,9 @@ LearningRate = Annotated[
 
 
 class Suspicion:
-    """A score z for each neighbour: up by 1 in a round when its bands belie its announcement, and else down.
+    """A score z for each neighbour: it rises by 1 when its bands differ from its announcement, and else falls.
 
-    A neighbour that was never heard has promised nothing. Announcements that come late are held against the
+    A neighbour that was never heard has promised nothing. Announcements that come late are compared with the
     round they were made in, or else every honest user that moves would look like a cheater. On a user's own clock
     some come a round later than others, so all wait for the latest.
     """
@@ -100,7 +100,8 @@ class Exponential(Rule):
     talks = True
 
     def start(self) -> Choice:
-        self.scores, self.played_quality = [0.0] * self.bands, self.quality
+        self.scores = [0.0] * self.bands
+        self.played_quality = self.quality
         self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges)
         self.suspicion = Suspicion(self.parameters.forgiveness)
         self.gamma = self._proposition_1() if isinstance(self.parameters.gamma, str) else self.parameters.gamma
@@ -116,21 +117,26 @@ class Exponential(Rule):
         else:
             self.neighbourhood.sense(seen.sensed)
         # Eq. 5 scores the round that was played, and `quality` is already that of the next.
-        scores, quality, self.played_quality = self.scores, self.played_quality, self.quality
+        scores = self.scores
+        quality = self.played_quality
+        self.played_quality = self.quality
         for band, links in enumerate(self.neighbourhood.clear):
             scores[band] += quality[band] * links
         return draw_softmax(self.rng, scores, self.gamma) if jammed_band is None else jammed_band
 
     def _punish(self, sensed: Mapping[int, Sequence[int]]) -> int | None:
         """Turn the weights of the accused negative, and return the band to jam, if any."""
-        accuse_at, jam_at = self.parameters.accuse_at, self.parameters.jam_at
+        accuse_at = self.parameters.accuse_at
+        jam_at = self.parameters.jam_at
         accused = {other: z for other, z in self.suspicion.scores.items() if z >= accuse_at and other in sensed}
         # The weight −∞ would make the scores NaN, so a jammed neighbour is left out of them.
         self.neighbourhood.sense(
             sensed, {other: accuse_at - 1 - z if z < jam_at else 0 for other, z in accused.items()}
         )
         worst = max(sorted(accused), key=accused.__getitem__, default=None)
-        return self.suspicion.announced[worst] if worst is not None and accused[worst] >= jam_at else None
+        if worst is None or accused[worst] < jam_at:
+            return None
+        return self.suspicion.announced[worst]
 
     def _proposition_1(self) -> float:
         """Γ = √(8 ln B / T) / (L d), where L d is the most that a round can pay. The paper misprints it."""

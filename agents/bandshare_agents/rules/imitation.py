@@ -48,7 +48,8 @@ class Imitation(Rule):
         return band if self.last is None else (band, self.last)
 
     def choose(self, seen: Observation) -> int:
-        own, self.last = self.last, Result(seen.band, seen.throughput / self.scale)
+        own = self.last
+        self.last = Result(seen.band, seen.throughput / self.scale)
         if own is None:
             return self.rng.randrange(self.bands)
         heard = seen.heard

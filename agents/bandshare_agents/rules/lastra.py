@@ -61,7 +61,8 @@ class Lastra(Rule):
         return cls.assumes if parameters.epsilon.power else ()
 
     def start(self) -> int:
-        self.due, self.explores = self.joined, True  # the second band is a uniform draw too
+        self.due = self.joined
+        self.explores = True  # the second band is a uniform draw too
         self.previous_band, self.previous_payoff = 0, 0.0
         return self.rng.randrange(self.bands)
 
@@ -81,10 +82,14 @@ class Lastra(Rule):
 
     def _toss_ahead(self, now: int) -> tuple[int, bool]:
         """Toss the coming rounds' coins, up to the first that says to explore. Returns the last round tossed."""
-        decay, random, epsilon = self.parameters.epsilon, self.rng.random, 1.0
+        decay = self.parameters.epsilon
+        random = self.rng.random
+        epsilon = 1.0
         last = now + min(MOST_TOSSES, max(self.rounds - now, 1))
         for round_ in range(now + 1, last + 1):
-            # ε never rises, so most tosses are settled without working it out again.
-            if (toss := random()) < epsilon and toss < (epsilon := decay.at(round_ - self.joined)):
-                return round_, True
+            toss = random()
+            if toss < epsilon:  # ε never rises, so most tosses are settled without computing it again
+                epsilon = decay.at(round_ - self.joined)
+                if toss < epsilon:
+                    return round_, True
         return last, False

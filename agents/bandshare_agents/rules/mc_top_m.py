@@ -18,7 +18,8 @@ class McTopM(KlUcbRule):
     assumes = MULTI_PLAYER_BANDIT
 
     def start(self) -> int:
-        self.order, self.seated = list(range(self.bands)), False
+        self.order = list(range(self.bands))
+        self.seated = False
         return super().start()
 
     def choose(self, seen: Observation) -> int:

@@ -35,8 +35,11 @@ class MusicalChairs(Rule):
     def start(self) -> int:
         self.t0 = self.parameters.explore or max(1, (self.rounds - self.joined) // 5)
         self.t = self.collisions = 0
-        self.counts, self.means = [0] * self.bands, [0.0] * self.bands
-        self.order, self.chairs, self.seated = list(range(self.bands)), self.bands, False
+        self.counts = [0] * self.bands
+        self.means = [0.0] * self.bands
+        self.order = list(range(self.bands))
+        self.chairs = self.bands
+        self.seated = False
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
@@ -44,7 +47,8 @@ class MusicalChairs(Rule):
         if self.t <= self.t0:
             self._learn(seen)
         elif self.seated or not seen.collided:
-            self.seated, self.rests_until = True, self.rounds
+            self.seated = True
+            self.rests_until = self.rounds
             return seen.band
         if self.t == self.t0:
             sort_by_score(self.rng, self.order, self.means)

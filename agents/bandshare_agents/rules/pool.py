@@ -53,7 +53,9 @@ class Pool(Rule):
 
     def start(self) -> int:
         bands = self.bands
-        self.counts, self.means, self.handovers = [0] * bands, [0.0] * bands, [0] * bands
+        self.counts = [0] * bands
+        self.means = [0.0] * bands
+        self.handovers = [0] * bands
         self.holders = [NOBODY] * bands
         if len(self.neighbours) == self.users - 1:  # elsewhere a band can serve several users, so none is dealt
             self.holders = [band % self.users for band in range(bands)]
@@ -62,7 +64,10 @@ class Pool(Rule):
         self.gifts: list[int] = []
         """The bands that it gave away, and that are not known to have arrived. The next to be said come first."""
         self.shunned_until = [0] * bands
-        self.t, self.seated, self.said, self.said_at = 0, False, 0, 0
+        self.t = 0
+        self.seated = False
+        self.said = 0
+        self.said_at = 0
         band = self._best(self._open_bands() or list(range(bands)))
         self._say(band, band)
         return band
@@ -81,10 +86,12 @@ class Pool(Rule):
         elif not self.seated and self.rng.random() < 0.5:  # one of two newcomers should stay
             self.shunned_until[band] = 2 * self.t + self.bands
 
-        bands = self._open_bands() or [self._refuge(band)]
+        bands = self._open_bands() or [self._fallback_band(band)]
         home = max(bands, key=self._worth)
         may_speak = self.said <= self.parameters.budget * log(self.t)
-        gives = may_speak and len(bands) > 1 and self._give(bands, home)
+        gives = False
+        if may_speak and len(bands) > 1:
+            gives = self._give(bands, home)
         band = self._best(bands)
         if gives or (may_speak and self.t > HEARTBEAT * self.said_at):
             self._say(band, home)
@@ -102,7 +109,7 @@ class Pool(Rule):
             and self.shunned_until[band] <= self.t
         ]
 
-    def _refuge(self, band: int) -> int:
+    def _fallback_band(self, band: int) -> int:
         """With no band open to it, a user cannot avoid the others. Where that spoils a band, it spoils the worst."""
         return min(range(self.bands), key=self._worth) if self.payoff.mac == "collision" else band
 
@@ -129,7 +136,9 @@ class Pool(Rule):
         spare = sorted((band for band in bands if band != home and self.holders[band] == self.user), key=self._index)
         given = 0
         while spare and self.homes and given < MOST_GIFTS:
-            band, theirs = spare.pop(), self.homes[taker := self._poorest()]
+            band = spare.pop()
+            taker = self._poorest()
+            theirs = self.homes[taker]
             if self._worth(home) - self._worth(theirs) <= MARGIN * (self._error(home) + self._error(theirs)):
                 break
             if not given and self._index(band) <= self._worth(theirs):
@@ -141,7 +150,8 @@ class Pool(Rule):
         return given > 0
 
     def _hand_over(self, band: int, taker: int, handovers: int) -> None:
-        self.holders[band], self.handovers[band] = taker, handovers
+        self.holders[band] = taker
+        self.handovers[band] = handovers
         if taker in self.homes and self._worth(band) > self._worth(self.homes[taker]):
             self.homes[taker] = band
 
@@ -152,7 +162,8 @@ class Pool(Rule):
             values += (*self._row(gift), self.holders[gift], self.handovers[gift])
         self.gifts = self.gifts[MOST_GIFTS:] + gifts
         self.message = band, values
-        self.said, self.said_at = self.said + 1, self.t
+        self.said += 1
+        self.said_at = self.t
 
     def _row(self, band: int) -> tuple[float, ...]:
         return band, self.counts[band], round(self.means[band], 6)  # each fits the 32 bits that it is charged
@@ -167,7 +178,10 @@ class Pool(Rule):
             self.gifts.remove(home)
         for first in range(REPORT, len(values), GIFT):
             *row, taker, handovers = values[first : first + GIFT]
-            if self._read_row(*row) and handovers > self.handovers[band := int(row[0])]:
+            if not self._read_row(*row):
+                continue
+            band = int(row[0])
+            if handovers > self.handovers[band]:
                 self._hand_over(band, int(taker), int(handovers))
                 if band in self.gifts:
                     self.gifts.remove(band)
@@ -177,5 +191,6 @@ class Pool(Rule):
         if not (0 <= band < self.bands and 0 <= count <= MAX_ROUNDS and count % 1 == 0 and 0 <= mean <= 1):
             return False
         if count > self.counts[int(band)]:
-            self.counts[int(band)], self.means[int(band)] = int(count), mean
+            self.counts[int(band)] = int(count)
+            self.means[int(band)] = mean
         return True

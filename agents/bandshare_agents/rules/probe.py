@@ -99,7 +99,8 @@ class Probe(Rule):
         self.hope = 1.0  # halves with each fruitless tour of the other bands
         self.quiet_rounds = 0
         self.half_life = self.parameters.calm * sqrt(self.bands - 1)
-        self.last_tried, self.direction = self.rng.randrange(self.bands), self.rng.choice((1, -1))
+        self.last_tried = self.rng.randrange(self.bands)
+        self.direction = self.rng.choice((1, -1))
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
@@ -128,7 +129,8 @@ class Probe(Rule):
             self.grain = min(self.grain, relative_change(home.throughputs[-1], throughput))
         if change := home.record(throughput):
             self.surprise = max(change, self.surprise * self._alertness() ** 4)
-            self.quiet_rounds, self.hope = 0, 1.0
+            self.quiet_rounds = 0
+            self.hope = 1.0
 
     def _judge_trial(self, home: Home, seen: Observation) -> int:
         self.on_trial.append(seen.throughput)
@@ -137,7 +139,8 @@ class Probe(Rule):
             self.hope *= 0.5 ** (1 / (self.bands - 1))
             return home.band
         if len(self.on_trial) == self.parameters.trial:
-            self.home, self.on_trial = Home(seen.band, self.on_trial), []
+            self.home = Home(seen.band, self.on_trial)
+            self.on_trial = []
         return seen.band
 
     def _next_band(self, home: int) -> int:

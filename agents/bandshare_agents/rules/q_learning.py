@@ -39,7 +39,8 @@ class QLearning(Rule):
 
     def start(self) -> int:
         self.rewards = reward_range(self.parameters.scale, self.max_throughput)
-        self.q, self.t = [0.0] * self.bands, 0
+        self.q = [0.0] * self.bands
+        self.t = 0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:

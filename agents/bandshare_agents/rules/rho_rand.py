@@ -18,7 +18,8 @@ class RhoRand(KlUcbRule):
     assumes = MULTI_PLAYER_BANDIT
 
     def start(self) -> int:
-        self.order, self.top = list(range(self.bands)), min(self.users, self.bands)
+        self.order = list(range(self.bands))
+        self.top = min(self.users, self.bands)
         self.rank = self.rng.randrange(self.top)
         return super().start()
 

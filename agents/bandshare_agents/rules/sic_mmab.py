@@ -25,10 +25,16 @@ class SicMmab(Rule):
 
     def start(self) -> int:
         self.log_horizon = log(max(2, self.rounds - self.joined))
-        self.seat, self.players, self.rank, self.phase = -1, 1, 0, 0
+        self.seat = -1
+        self.players = 1
+        self.rank = 0
+        self.phase = 0
         self.undecided = list(range(self.bands))
-        self.own, self.pooled, self.pooled_count = [0.0] * self.bands, [0.0] * self.bands, 0
-        """Each band's sum in this phase, and that of all users and phases."""
+        self.own = [0.0] * self.bands
+        """Each band's sum in this phase."""
+        self.pooled = [0.0] * self.bands
+        """Each band's sum over all users and phases."""
+        self.pooled_count = 0
         self._begin(SEATING, ceil(self.bands * e * self.log_horizon))
         return self._band()
 
@@ -102,7 +108,8 @@ class SicMmab(Rule):
             elif beaten < self.players:
                 undecided.append(band)
         if self.rank < len(accepted):
-            self.seat, self.rests_until = accepted[self.rank], self.rounds
+            self.seat = accepted[self.rank]
+            self.rests_until = self.rounds
             self._begin(SETTLED, -1)
         else:
             self.undecided = undecided
@@ -111,8 +118,11 @@ class SicMmab(Rule):
             self._explore(self.phase + 1)
 
     def _explore(self, phase: int) -> None:
-        self.phase, self.own = phase, [0.0] * self.bands
+        self.phase = phase
+        self.own = [0.0] * self.bands
         self._begin(EXPLORING, len(self.undecided) * (2 << phase))
 
     def _begin(self, stage: int, steps: int) -> None:
-        self.stage, self.step, self.steps = stage, 0, steps
+        self.stage = stage
+        self.step = 0
+        self.steps = steps

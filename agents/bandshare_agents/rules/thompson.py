@@ -27,7 +27,9 @@ class Thompson(Rule):
 
     def start(self) -> int:
         self.rewards = reward_range(self.parameters.scale, self.max_throughput)
-        self.successes, self.failures, self.draws = [0] * self.bands, [0] * self.bands, [0.0] * self.bands
+        self.successes = [0] * self.bands
+        self.failures = [0] * self.bands
+        self.draws = [0.0] * self.bands
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
@@ -45,7 +47,8 @@ def draw_beta(rng: Random, a: int, b: int) -> float:
     total = a + b
     spread = 1.0 if a == 1 or b == 1 else sqrt((total - 2) / (2 * a * b - total))
     while True:
-        u, accept = rng.random(), 1 - rng.random()
+        u = rng.random()
+        accept = 1 - rng.random()
         if u > 0:
             v = spread * log(u / (1 - u))
             w = a * exp(v)

@@ -72,7 +72,8 @@ class TrialAndError(Rule):
             self.scale = self.rewards.width or 1.0
 
     def _next_mood(self, seen: Observation) -> Mood:
-        given, gain = self.parameters, seen.throughput - self.benchmark_payoff
+        given = self.parameters
+        gain = seen.throughput - self.benchmark_payoff
         if self.mood == "discontent":
             payoff = seen.throughput - self.floor
             settles = self._accepts((given.f_intercept - given.f_slope * payoff / self.scale) / self.users)
