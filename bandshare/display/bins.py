@@ -11,13 +11,16 @@ class Bins:
     """The sum, least and greatest of some columns, in bins of rounds. When the bins run out, they double in width."""
 
     def __init__(self, columns: int, most: int = MOST_POINTS) -> None:
-        self.rounds, self.width, self._most = 0, 1, most
+        self.rounds = 0
+        self.width = 1
+        self._most = most
         self._sum, self.low, self.high = np.empty((3, 0, columns))
         """[bin, column]."""
 
     def add(self, values: Numbers) -> None:
         """Takes the next rounds, [round, column]."""
-        first, self.rounds = self.rounds, self.rounds + len(values)
+        first = self.rounds
+        self.rounds += len(values)
         starts = np.concatenate((np.arange(0, first, self.width), np.arange(first, self.rounds)))
         while self.rounds > self._most * self.width:
             self.width *= 2

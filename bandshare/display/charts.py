@@ -45,7 +45,7 @@ class Series:
     shape: int = 0
     """Indices into style.DASHES and style.SHAPES, which wrap."""
     reference: bool = False
-    """A thin dashed line that the data is held against."""
+    """A thin dashed line that the data is compared with."""
     filled: bool = False
     """Shaded down to zero, in place of a range."""
     tips: Sequence[str] | None = None
@@ -54,11 +54,11 @@ class Series:
     """Its name in the figure's data, if it has no label. With neither, it is left out there."""
     unsmoothed: ArrayLike | None = None
     markers_from: float | None = None
-    """A line among several has a few markers, the first this share of their spacing from its start."""
+    """A line among several has a few markers. This is where the first one is, as a share of their spacing."""
     barred: bool = False
     """A line's range is drawn as bars at its markers, and is not shaded."""
     shift: float = 0
-    """In points, to the right: it parts marks that stand at the same x."""
+    """A shift to the right, in points. It separates marks that have the same x."""
 
     def __post_init__(self) -> None:
         if self.filled:
@@ -101,9 +101,11 @@ class Chart(Titled):
     def __post_init__(self) -> None:
         lines = [each for each in self.series if each.label and each.mark == "line" and not each.reference]
         alike = not any(each.shape for each in lines)
-        for index, each in enumerate(lines if lines[1:] else ()):
-            each.markers_from = (index + 0.5) / len(lines)
-            each.shape = second_look(index) if alike else each.shape
+        if len(lines) > 1:
+            for index, each in enumerate(lines):
+                each.markers_from = (index + 0.5) / len(lines)
+                if alike:
+                    each.shape = second_look(index)
         named = [each for each in (*self.series, *self.keys) if each.label]
         self.legend = named if len(named) > 1 or len(self.series) > 1 else []
 

@@ -12,13 +12,15 @@ from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
 FEWEST_POINTS_SMOOTHED = 100
-NOISY, CALM = 0.015, 0.005
-"""Scatter from point to point, as a share of the axis: where smoothing starts, and what it aims for."""
+NOISY = 0.015
+"""Smoothing starts at this scatter from point to point, as a share of the axis."""
+CALM = 0.005
+"""Smoothing aims for this scatter."""
 WIDEST_WINDOW = OPENING = 0.05
 """Shares of the rounds."""
 MARGIN = 0.06
 MOST_SHADE = 0.5
-"""Of the axes' area. More shading than this hides the curves, above all in grey."""
+"""A share of the axes' area. More shading than this hides the curves, above all in grey."""
 
 
 def readable(chart: Picture, smooth: int | None = None) -> Picture:
@@ -29,15 +31,18 @@ def readable(chart: Picture, smooth: int | None = None) -> Picture:
         return chart
     if chart.smoothable:
         chart = _smoothed(chart, smooth)
-    chart = _fitted(chart) if chart.fitted else chart
+    if chart.fitted:
+        chart = _fitted(chart)
     return _barred(chart) if chart.barrable else chart
 
 
 def moving_mean(values: Floats, reach: int) -> Floats:
     """Over `reach` points on each side. It narrows at the start, where curves are steep, and keeps any gap."""
-    places, known = np.arange(len(values)), ~np.isnan(values)
+    places = np.arange(len(values))
+    known = ~np.isnan(values)
     side = np.minimum(places // 2, reach)
-    first, end = places - side, np.minimum(places + side + 1, len(values))
+    first = places - side
+    end = np.minimum(places + side + 1, len(values))
     sums, counts = (np.append(0, part.cumsum()) for part in (np.where(known, values, 0), known))
     return np.where(known, (sums[end] - sums[first]) / np.maximum(1, counts[end] - counts[first]), np.nan)
 
@@ -48,7 +53,8 @@ def _smoothed(chart: Chart, rounds: int | None) -> Chart:
         return chart
     longest = max((np.asarray(each.x) for each in curves), key=len)
     step = _step(longest)
-    reach = _reach_for_noise(curves, len(longest)) if rounds is None else int(min(rounds / step, 2 * len(longest)) // 2)
+    points = len(longest)
+    reach = _reach_for_noise(curves, points) if rounds is None else int(min(rounds / step, 2 * points) // 2)
     if not reach:
         return chart
 
@@ -61,11 +67,9 @@ def _smoothed(chart: Chart, rounds: int | None) -> Chart:
         return replace(series, y=np.asarray(y), low=low, high=high, unsmoothed=series.y)
 
     how = f"moving mean over {(2 * reach + 1) * step:,.0f} rounds"
-    across, note = (
-        replace(chart.x, label=f"{chart.x.label} ({how})"),
-        f"{chart.note} Curves and their ranges are smoothed by a {how}.",
-    )
-    return replace(chart, x=across, series=[*map(smoothed, chart.series)], note=note)
+    x_axis = replace(chart.x, label=f"{chart.x.label} ({how})")
+    note = f"{chart.note} Curves and their ranges are smoothed by a {how}."
+    return replace(chart, x=x_axis, series=[*map(smoothed, chart.series)], note=note)
 
 
 def _step(rounds: ArrayLike) -> float:
@@ -83,12 +87,13 @@ def _reach_for_noise(curves: list[Series], points: int) -> int:
 
 
 def _fitted(chart: Chart) -> Chart:
-    """The curves decide. Their opening rounds and a reference are in view only if the curves keep enough room."""
+    """Fits the y axis to the curves. Their first rounds and a reference are in view only if that leaves enough room."""
     curves = [each for each in chart.series if not each.reference]
     low, high = _span([np.asarray(each.y) for each in curves])
     if not high - low > 1e-9 * abs(high):
         return chart
-    notes, series = [], list[Series]()
+    notes = []
+    series: list[Series] = []
     late_low, late_high = _span([_after_opening(each.y) for each in curves])
     if len(curves) > 1 and 0.02 < (late_high - late_low) / (high - low) < 0.5:
         low, high = late_low, late_high
@@ -97,7 +102,8 @@ def _fitted(chart: Chart) -> Chart:
     for each in chart.series:
         wider = _span([np.asarray(each.y), np.array([low, high])]) if each.reference else (low, high)
         if wider[1] - wider[0] <= room or len(curves) == 1:
-            (low, high), series = wider, [*series, each]
+            low, high = wider
+            series.append(each)
         elif each.label:
             notes.append(f"{each.label}, off the axis: {figure(float(np.nanmean(np.asarray(each.y))))}.")
     ends = [_after_opening(end) for each in curves for end in (each.low, each.high) if end is not None]
@@ -107,8 +113,8 @@ def _fitted(chart: Chart) -> Chart:
     else:
         notes.append("Some intervals reach beyond the axis.")
     margin = MARGIN * (high - low)
-    up = replace(chart.y, low=low - margin, high=high + margin)
-    return replace(chart, y=up, series=series, note=" ".join([chart.note, *notes]))
+    y_axis = replace(chart.y, low=low - margin, high=high + margin)
+    return replace(chart, y=y_axis, series=series, note=" ".join([chart.note, *notes]))
 
 
 def _barred(chart: Chart) -> Chart:

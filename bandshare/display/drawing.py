@@ -69,7 +69,7 @@ class Plot(Figure):
         return path
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        """A setting that the user has changed from matplotlib's default holds."""
+        """Uses FOR_FILES, except for the settings that the user has changed from matplotlib's default."""
         usual = {key for key in FOR_FILES if matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]}
         with matplotlib.rc_context({key: FOR_FILES[key] for key in usual}):
             super().savefig(*arguments, **options)
@@ -82,15 +82,18 @@ class Plot(Figure):
 
 
 def draw(picture: Picture, width: Width | None = None) -> Plot:
-    """With a width it is for a paper, whose caption takes the place of its title."""
-    inches, layout = SCREEN_INCHES if width is None else inches_of(width), FittedLayout()
+    """A figure with a width is meant for a paper, where a caption takes the place of its title."""
+    inches = SCREEN_INCHES if width is None else inches_of(width)
+    layout = FittedLayout()
     figure = Plot(figsize=(inches, inches), layout=layout)
-    figure.picture, axes = picture, figure.add_subplot()
-    title = picture.title * (width is None)
+    figure.picture = picture
+    axes = figure.add_subplot()
+    title = picture.title if width is None else ""
     layout.titles = [axes.set_title(title, loc="left", fontsize=FONT_SIZE + 2, fontweight="bold", parse_math=False)]
     height = 1.55 + 0.19 * inches
     if isinstance(picture, GraphPicture):
-        layout.entries, layout.handle_length = draw_network(axes, picture), 1.2
+        layout.entries = draw_network(axes, picture)
+        layout.handle_length = 1.2
         _set_ground(axes, layout, picture)
         height = 0.6 + min(inches - 0.6, 4.6) * float(np.clip(picture.corner[1] / max(picture.corner[0], 0.1), 0.45, 1))
     else:
@@ -100,7 +103,10 @@ def draw(picture: Picture, width: Width | None = None) -> Plot:
             layout.entries = _draw_cells(axes, layout, picture)
         _set_axis(axes, layout, "x", picture.x)
         _set_axis(axes, layout, "y", picture.y, padded=isinstance(picture, Chart))
-    figure.set_figheight(max(2.6, round(height + layout.legend_inches(figure) + 0.25 * bool(title), 1)))
+    height += layout.legend_inches(figure)
+    if title:
+        height += 0.25
+    figure.set_figheight(max(2.6, round(height, 1)))
     layout.fit_legend(figure)
     return figure
 
@@ -115,7 +121,9 @@ def _draw_chart(axes: Axes, chart: Chart) -> Entries:
         place: Any = {"transform": axes.transData + shift} if series.shift else {}
         marked = _marked_points(series)
         if series.low is not None and series.high is not None:
-            low, high, at = np.asarray(series.low), np.asarray(series.high), marked if series.barred else slice(None)
+            low = np.asarray(series.low)
+            high = np.asarray(series.high)
+            at = marked if series.barred else slice(None)
             if series.mark == "line" and not series.barred:
                 axes.fill_between(x, low, high, color=series.colour, alpha=opacity, lw=0)
             else:
@@ -135,7 +143,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> Entries:
 
 
 def _marked_points(series: Series) -> list[int] | None:
-    if series.markers_from is None or not (points := np.size(series.x)):
+    points = np.size(series.x)
+    if series.markers_from is None or not points:
         return None
     shares = (np.arange(style.MARKERS_ON_A_LINE) + series.markers_from) / style.MARKERS_ON_A_LINE
     return sorted({int(share * points) for share in shares})
@@ -143,11 +152,18 @@ def _marked_points(series: Series) -> list[int] | None:
 
 def _pen(series: Series) -> dict[str, Any]:
     dashes = style.DASHES[series.dash % len(style.DASHES)]
-    line = ((0, dashes) if dashes else "-") if series.mark.startswith("line") else "none"
-    plain = series.mark == "line" and series.markers_from is None
-    marker = "none" if plain else "s" if series.mark == "bars" else style.marker(series.shape)
+    line: object = "none"
+    if series.mark.startswith("line"):
+        line = (0, dashes) if dashes else "-"
+    if series.mark == "line" and series.markers_from is None:
+        marker = "none"
+    elif series.mark == "bars":
+        marker = "s"
+    else:
+        marker = style.marker(series.shape)
     size = 6 if series.mark == "points" and np.size(series.x) <= 12 else 4.9
-    size *= 1.3 if series.shape % len(style.SHAPES) > 1 else 1  # a pointed shape covers less
+    if series.shape % len(style.SHAPES) > 1:  # a pointed shape covers less
+        size *= 1.3
     look = {"color": series.colour, "lw": 0.8 if series.reference else 1.1, "ls": line, "marker": marker, "ms": size}
     return look | {"mec": "white", "mew": 0.35}
 
@@ -171,7 +187,8 @@ def _draw_cells(axes: Axes, layout: FittedLayout, cells: Heatmap | Grid) -> Entr
         pen: Any = {"fill": False, "ls": dashes, "lw": width}
         for row, column in marked:
             axes.add_patch(Rectangle((column - 0.45, row - 0.43), 0.9, 0.86, ec=inks[row, column], **pen))
-        entries += [(Rectangle((0, 0), 1, 1, ec=style.INK, **pen), label)] * bool(marked)
+        if marked:
+            entries.append((Rectangle((0, 0), 1, 1, ec=style.INK, **pen), label))
     layout.handle_length = 1.6
     return entries
 
@@ -191,20 +208,26 @@ def _set_axis(axes: Axes, layout: FittedLayout, which: str, axis: Axis, padded: 
     line = getattr(axes, f"{which}axis")
     line.set_label_text(axis.label, fontsize=FONT_SIZE)
     if axis.scale != "linear":
-        getattr(axes, f"set_{which}scale")(axis.scale, **({"linthresh": 1} if axis.scale == "symlog" else {}))
+        options = {"linthresh": 1} if axis.scale == "symlog" else {}
+        getattr(axes, f"set_{which}scale")(axis.scale, **options)
     elif not axis.names:
-        line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=2 - axis.whole))
+        fewest_ticks = 1 if axis.whole else 2
+        line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=fewest_ticks))
     low, high = np.abs(line.get_data_interval())
     if not axis.names and (axis.scale == "linear" or (high < 1e5 and (low > 1e-4 or axis.scale == "symlog"))):
         line.set_major_formatter(FuncFormatter(lambda value, _: with_minus(f"{round(value, 12) + 0:,.10g}")))
         line.set_minor_formatter(NullFormatter())
-    layout.name_ticks(line, axis.names) if axis.names else layout.count_ticks(line)
+    if axis.names:
+        layout.name_ticks(line, axis.names)
+    else:
+        layout.count_ticks(line)
     line.label.set_parse_math("$" not in axis.label)  # a label that the user sets later may be mathematics
     axes.autoscale_view()
     low, high = getattr(axes, f"get_{which}lim")()
     if (axis.low, axis.high) != (None, None) or (axis.whole and high < 1):
-        low, high = low if axis.low is None else axis.low, max(high, axis.whole) if axis.high is None else axis.high
-        pad = 0.02 * (high - low) * (padded and axis.scale == "linear")
+        low = low if axis.low is None else axis.low
+        high = max(high, axis.whole) if axis.high is None else axis.high
+        pad = 0.02 * (high - low) if padded and axis.scale == "linear" else 0.0
         axes.set(**{f"{which}lim": (low - pad, high + pad)})
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set(color=style.MUTED, linewidth=0.6)

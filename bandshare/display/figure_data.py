@@ -4,6 +4,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, Picture
 from bandshare_channel.arrays import OFF_AIR
@@ -17,17 +18,23 @@ def rows_of(picture: Picture) -> Rows:
         return _chart_rows(picture)
     if isinstance(picture, GraphPicture):
         return _network_rows(picture)
-    return _grid_rows(picture) if isinstance(picture, Grid) else _heatmap_rows(picture)
+    if isinstance(picture, Grid):
+        return _grid_rows(picture)
+    return _heatmap_rows(picture)
 
 
 def _chart_rows(chart: Chart) -> Rows:
     smoothed = any(series.unsmoothed is not None for series in chart.series)
-    rows: Rows = [["series", chart.x.label, chart.y.label or chart.title, "low", "high", *["unsmoothed"] * smoothed]]
+    header = ["series", chart.x.label, chart.y.label or chart.title, "low", "high"]
+    if smoothed:
+        header.append("unsmoothed")
+    rows: Rows = [header]
     for series in chart.series:
         if not (name := series.label or series.called):
             continue
-        ranges = (None, None) if series.filled else (series.low, series.high)
-        further = [*ranges, *[series.unsmoothed] * smoothed]
+        further: list[ArrayLike | None] = [None, None] if series.filled else [series.low, series.high]
+        if smoothed:
+            further.append(series.unsmoothed)
         columns = [np.full(np.size(series.x), np.nan) if each is None else each for each in further]
         for x, *values in np.column_stack([series.x, series.y, *columns]).tolist():
             rows.append([name, x if series.reference else _place(chart.x, x), *values])
@@ -56,14 +63,25 @@ def _heatmap_rows(heatmap: Heatmap) -> Rows:
 
 
 def _network_rows(network: GraphPicture) -> Rows:
-    bands, ground, fixed = network.frames[-1].band.tolist(), network.ground, set(network.fixed)
-    places = np.hstack([ground.in_metres(network.places), ground.in_metres(ground.receivers)]) if ground else None
-    rows: Rows = [["user", *(["x_m", "y_m", "rx_x_m", "rx_y_m"] if ground else "xy"), "band", "band_name", "fixed"]]
-    for node, place in enumerate((network.places if places is None else places).tolist()):
+    bands = network.frames[-1].band.tolist()
+    ground = network.ground
+    fixed = set(network.fixed)
+    if ground:
+        places = np.hstack([ground.in_metres(network.places), ground.in_metres(ground.receivers)])
+        coordinates = ["x_m", "y_m", "rx_x_m", "rx_y_m"]
+    else:
+        places = network.places
+        coordinates = ["x", "y"]
+    rows: Rows = [["user", *coordinates, "band", "band_name", "fixed"]]
+    for node, place in enumerate(places.tolist()):
         band = [None, None] if bands[node] == OFF_AIR else [bands[node], network.band_names[bands[node]]]
         rows.append([network.names[node].rpartition("\n")[0] or node, *place, *band, node in fixed])
     return rows
 
 
-def _place(axis: Axis, value: float) -> Any:
-    return axis.names[round(value)] if axis.names else int(value) if axis.whole and value % 1 == 0 else value
+def _place(axis: Axis, value: float) -> str | float:
+    if axis.names:
+        return axis.names[round(value)]
+    if axis.whole and value % 1 == 0:
+        return int(value)
+    return value

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,7 +17,7 @@ from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, Symmetrical
 FONT_SIZE = 8
 SMALLER_FONTS = (FONT_SIZE, 7, 6, 5)
 LEGEND_SHARE = 0.36
-"""Of the figure's height. The legend may take more if it leaves INCHES_FOR_AXES."""
+"""A share of the figure's height. The legend may take more if it leaves INCHES_FOR_AXES."""
 INCHES_FOR_AXES = 2.1
 MOST_LINES = 3
 LONGEST_NAME = 24
@@ -25,6 +25,13 @@ _GAPS = {"handletextpad": 0.5, "columnspacing": 1.1, "labelspacing": 0.3, "borde
 """In font sizes."""
 
 Entries = list[tuple[Artist, str]]
+
+
+class LegendPlan(NamedTuple):
+    height: float
+    font_size: float
+    columns: int
+    labels: list[str]
 
 
 class FittedLayout(ConstrainedLayoutEngine):
@@ -41,7 +48,7 @@ class FittedLayout(ConstrainedLayoutEngine):
         self._counted: dict[Any, Any] = {}
         self._wrapped: dict[Text, tuple[str, str]] = {}
         self._legend: Legend | None = None
-        self._legend_plan: object = None
+        self._legend_plan: LegendPlan | None = None
 
     def name_ticks(self, axis: Any, names: Sequence[str]) -> None:
         axis.set_ticks([])
@@ -51,15 +58,16 @@ class FittedLayout(ConstrainedLayoutEngine):
         self._counted[axis] = axis.get_major_locator()
 
     def legend_inches(self, figure: Figure) -> float:
-        """The height that it wants at this width."""
-        return self._plan_legend(figure, 100)[0] / 72 if self.entries else 0
+        """The height that the legend needs at the figure's width."""
+        return self._plan_legend(figure, 100).height / 72 if self.entries else 0
 
     def execute(self, fig: Figure) -> Any:
         self.fit_legend(fig)
         fitted: list[Any] = []
         grid = None
         for _ in range(4):  # a label's room follows from the axes, whose room follows from the labels
-            before, fitted = fitted, [self._fit_axes(axes) for axes in fig.axes]
+            before = fitted
+            fitted = [self._fit_axes(axes) for axes in fig.axes]
             if fitted == before:
                 break
             grid = super().execute(fig)
@@ -71,13 +79,15 @@ class FittedLayout(ConstrainedLayoutEngine):
         if not self.entries or (self._legend and self._legend not in figure.legends):
             return
         room = max(LEGEND_SHARE * figure.get_figheight(), figure.get_figheight() - INCHES_FOR_AXES)
-        _, size, columns, labels = plan = self._plan_legend(figure, 72 * room)
+        plan = self._plan_legend(figure, 72 * room)
         if plan == self._legend_plan:
             return
         visible = not self._legend or self._legend.get_visible()
         if self._legend:
             self._legend.remove()
-        handles, blanks = [handle for handle, _ in self.entries], [" "] * len(labels)  # "_a" would be dropped
+        _, size, columns, labels = plan
+        handles = [handle for handle, _ in self.entries]
+        blanks = [" "] * len(labels)  # matplotlib would drop a label such as "_a"
         look: Any = _GAPS | {"fontsize": size, "handlelength": self.handle_length, "markerscale": size / FONT_SIZE}
         self._legend = figure.legend(handles, blanks, loc="outside lower center", ncols=columns, frameon=False, **look)
         self._legend.set_visible(visible)
@@ -85,13 +95,13 @@ class FittedLayout(ConstrainedLayoutEngine):
         for text, label in zip(self._legend.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=False)
 
-    def _plan_legend(self, figure: Figure, room: float) -> tuple[float, float, int, list[str]]:
-        """Its height, font size, columns and labels. The font shrinks before any label is shortened."""
-        whole, across = [label for _, label in self.entries], 72 * figure.get_figwidth() - 8
-        if self._legend and isinstance(self._legend_plan, tuple):
-            shown = zip(
-                whole, self._legend_plan[3], (text.get_text() for text in self._legend.get_texts()), strict=True
-            )
+    def _plan_legend(self, figure: Figure, room: float) -> LegendPlan:
+        """The font shrinks before any label is shortened."""
+        whole = [label for _, label in self.entries]
+        across = 72 * figure.get_figwidth() - 8
+        if self._legend and self._legend_plan:
+            texts = [text.get_text() for text in self._legend.get_texts()]
+            shown = zip(whole, self._legend_plan.labels, texts, strict=True)
             whole = [label if now == planned else now for label, planned, now in shown]
             self.entries = [(handle, label) for (handle, _), label in zip(self.entries, whole, strict=True)]
         tries = [(size, 1000) for size in SMALLER_FONTS] + [(SMALLER_FONTS[-1], most) for most in (60, 28, 16, 9, 5)]
@@ -100,16 +110,18 @@ class FittedLayout(ConstrainedLayoutEngine):
             beside = size * (self.handle_length + _GAPS["handletextpad"] + _GAPS["columnspacing"])
             widths = np.array([_width(figure, label, size) + beside for label in labels])
             for rows in range(1, len(labels) + 1):
-                columns, height = math.ceil(len(labels) / rows), rows * size * (1.05 + _GAPS["labelspacing"])
+                columns = math.ceil(len(labels) / rows)
+                height = rows * size * (1.05 + _GAPS["labelspacing"])
                 total = sum(part.max() for part in np.array_split(widths, columns)) - size * _GAPS["columnspacing"]
                 if total <= across and height <= room:
-                    return height, size, columns, labels
-        return height, size, columns, labels
+                    return LegendPlan(height, size, columns, labels)
+        return LegendPlan(height, size, columns, labels)
 
     def _fit_axes(self, axes: Axes) -> list[Any]:
         """Wraps the labels and thins the ticks. Returns its choices, to tell when they stop changing."""
         figure: Any = axes.figure
-        box, (whole, _) = axes.get_position(original=True), 72 * figure.get_size_inches()
+        box = axes.get_position(original=True)
+        whole = 72 * figure.get_figwidth()
         width, height = box.size * 72 * figure.get_size_inches()
         middle = (box.x0 + box.x1) / 2
         rooms = {axes.xaxis.label: 2 * whole * min(middle, 1 - middle) - 6, axes.yaxis.label: height + 6}
@@ -124,25 +136,42 @@ class FittedLayout(ConstrainedLayoutEngine):
 
     def _wrap(self, figure: Figure, text: Text, room: float) -> str:
         whole, shown = self._wrapped.get(text, ("", ""))
-        whole = whole if shown == text.get_text() else text.get_text()
-        lines, size, bold = whole.split("\n"), float(text.get_fontsize()), text.get_fontweight()
+        if shown != text.get_text():
+            whole = text.get_text()
+        lines = whole.split("\n")
+        size = float(text.get_fontsize())
+        bold = text.get_fontweight()
         if text.get_parse_math() and "$" in whole:
             return whole
         most = max(map(len, lines))
-        while most > 8 and (widest := max(_width(figure, line, size, bold) for line in lines)) > room:
+        while most > 8:
+            widest = max(_width(figure, line, size, bold) for line in lines)
+            if widest <= room:
+                break
             most = max(8, min(most - 1, int(max(map(len, lines)) * room / widest) + 1))
             lines = [line for part in whole.split("\n") for line in _lines(part, most)]
-        text.set_text(shown := "\n".join(lines))
+        shown = "\n".join(lines)
+        text.set_text(shown)
         self._wrapped[text] = whole, shown
         return shown
 
     def _fit_names(self, figure: Figure, axis: Any, length: float) -> tuple[int, bool]:
         """Names that do not fit side by side are slanted, and then only every few are shown."""
-        names, across = self._named[axis][0], axis.axis_name == "x"
-        place, widest = length / len(names), max(_width(figure, name, FONT_SIZE) for name in names) + 4
+        names = self._named[axis][0]
+        across = axis.axis_name == "x"
+        place = length / len(names)
+        widest = max(_width(figure, name, FONT_SIZE) for name in names) + 4
         slanted = across and place < widest and max(map(len, names)) > 3
-        every = math.ceil((widest if across and not slanted else FONT_SIZE * (2.1 if slanted else 1.3)) / place)
-        look = {"rotation": 35 * slanted, "ha": "right" if slanted else "center"} if across else {}
+        if slanted:
+            needed = 2.1 * FONT_SIZE
+            look = {"rotation": 35, "ha": "right"}
+        elif across:
+            needed = widest
+            look = {"rotation": 0, "ha": "center"}
+        else:
+            needed = 1.3 * FONT_SIZE
+            look = {}
+        every = math.ceil(needed / place)
         axis.set_ticks(range(0, len(names), every), names[::every], parse_math=False, rotation_mode="anchor", **look)
         self._named[axis] = names, axis.get_major_locator()
         return every, slanted
@@ -157,7 +186,8 @@ class FittedLayout(ConstrainedLayoutEngine):
 
 
 def _fit_numbers(axis: Any, length: float) -> int:
-    locator, room = axis.get_major_locator(), 1.9 * FONT_SIZE
+    locator = axis.get_major_locator()
+    room = 1.9 * FONT_SIZE
     if axis.axis_name == "x":
         low, high = axis.get_view_interval()
         digits = len(f"{max(-low, high):,.0f}") + (low < 0) + max(0, 2 - math.floor(math.log10(abs(high - low) or 1)))

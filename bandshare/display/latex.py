@@ -64,13 +64,15 @@ def _stacked(text: str, side: str, width: int, level: str) -> str:
     """`level` is the line that stands level with the row: "t" for the top one, and "b" for the bottom one."""
     lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
     stacked = r" \\ ".join(escaped(line.replace("\xa0", " ")) for line in lines)
-    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
+    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}" if len(lines) > 1 else stacked
 
 
 def _character(character: str) -> str:
     """pdfLaTeX stops at a letter that it lacks, so it gets the letter's number. XeLaTeX and LuaLaTeX get the letter."""
+    if character == "\0":
+        return "{}"
     if character in _MARKS or character.isascii():
-        return "{}" if character == "\0" else _MARKS.get(character, character)
+        return _MARKS.get(character, character)
     base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"

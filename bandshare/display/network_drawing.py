@@ -13,9 +13,13 @@ from bandshare_channel.arrays import OFF_AIR, Floats
 
 
 def draw_network(axes: Axes, network: GraphPicture) -> Entries:
-    frame, weight, ground = network.frames[-1], network.conflict_weight, network.ground
-    unit, origin = (ground.metres, np.array([ground.x.low, ground.y.low])) if ground else (1.0, np.zeros(2))
-    radius, centres = network.radius * unit, origin + network.places * unit
+    frame = network.frames[-1]
+    weight = network.conflict_weight
+    ground = network.ground
+    unit = ground.metres if ground else 1.0
+    origin = np.array([ground.x.low, ground.y.low]) if ground else np.zeros(2)
+    radius = network.radius * unit
+    centres = origin + network.places * unit
     places = centres + ground.steps * radius if ground else centres
     receivers = origin + ground.receivers * unit if ground else places
     conflicts = np.unpackbits(frame.conflicts, count=len(network.edges)).astype(bool)
@@ -41,7 +45,9 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
 
     rings = [(outline(node, network.looks[band][1], 2), network.looks[band][0]) for node, band in frame.second_bands]
     rings += [(outline(node, 0, 0.7), style.OFF_AIR_RING) for node in np.flatnonzero(frame.band == OFF_AIR).tolist()]
-    rings += [(outline(node, look[1]), look[0]) for node in frame.silent for look in [network.looks[frame.band[node]]]]
+    for node in frame.silent:
+        colour, shape = network.looks[frame.band[node]]
+        rings.append((outline(node, shape), colour))
     silent = set(frame.silent)
     dots = [
         (outline(node, network.looks[band][1]), network.looks[band][0])
@@ -51,13 +57,15 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
     ends = np.unique(network.edges[conflicts]).tolist() + frame.victims
     rims = [(outline(node, network.looks[frame.band[node]][1], network.rim), style.CONFLICT) for node in ends]
     for marks, hollow, width in ((rings, True, 0.9), (rims, False, 0), (dots, False, 15 * network.radius)):
-        colours, shapes = [colour for _, colour in marks], [corners for corners, _ in marks]
+        colours = [colour for _, colour in marks]
+        shapes = [corners for corners, _ in marks]
         face, edge = (["white"], colours) if hollow else (colours, ["white"])
         axes.add_collection(PolyCollection(shapes, facecolors=face, edgecolors=edge, linewidths=width, zorder=2))
     boxes = [outline(node, 1, 2) for node in network.fixed]
     axes.add_collection(PolyCollection(boxes, facecolors="none", edgecolors=style.INK, lw=0.7, zorder=2))
     for primary in network.primaries:
-        place, ink = origin + np.array(primary.place) * unit, network.looks[primary.band][0]
+        place = origin + np.array(primary.place) * unit
+        ink = network.looks[primary.band][0]
         reach = Circle(tuple(place), primary.reach * unit, fc=(ink, 0.1), ec=ink, ls="--", lw=0.7, zorder=0)
         star = [place + np.multiply(style.STAR, 1.5 * max(radius, 0.014 * unit))]
         axes.add_artist(reach).set_in_layout(False)
@@ -71,7 +79,7 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
 
 
 def _arrows(tails: Floats, tips: Floats, radius: float, short_by: float) -> list[Floats]:
-    """Each as one stroke, which stops so many radii before its target."""
+    """Each arrow is one polyline, which stops `short_by` radii before its target."""
     tail, tip = tails @ [1, 1j], tips @ [1, 1j]
     way = np.exp(1j * np.angle(tip - tail)) * radius
     tip = tip - short_by * way

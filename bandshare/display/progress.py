@@ -16,8 +16,12 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
     from rich.console import Console
 
     console = Console(stderr=True)
-    if not (shown and (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)):
-        yield _in_lines() if shown else lambda *_: None
+    if not shown:
+        yield lambda *_: None
+        return
+    can_draw = find_spec("ipywidgets") is not None if console.is_jupyter else console.is_terminal
+    if not can_draw:
+        yield _in_lines()
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -34,7 +38,7 @@ def progress_bar(shown: bool = True) -> Iterator[Advance]:
 
 
 def _in_lines() -> Advance:
-    """For a log. Work that is soon over leaves nothing in it."""
+    """Progress as plain lines, for a log. Work that is soon over prints nothing."""
     said_at = monotonic()
 
     def advance(label: str, done: int, total: int) -> None:

@@ -41,14 +41,19 @@ class Table:
     """The same names, the most important first. A table that is too wide loses the last ones."""
 
     def __post_init__(self) -> None:
-        self.title, self.note = _printable(self.title), _printable(self.note).strip()
+        self.title = _printable(self.title)
+        self.note = _printable(self.note).strip()
         self.header, *self.rows = ([_printable(cell) for cell in row] for row in [self.header, *self.rows])
 
     def pruned(self, constants: bool = False) -> "Table":
         """Drops empty and repeated columns, and with `constants` those that never change. The note says what went."""
-        kept, seen, repeats, steady = [], dict[tuple[str, ...], str](), [], []
+        kept = []
+        seen: dict[tuple[str, ...], str] = {}
+        repeats = []
+        steady = []
         for index in range(self.labels, len(self.header)):
-            heading, cells = self.header[index], tuple(row[index] for row in self.rows)
+            heading = self.header[index]
+            cells = tuple(row[index] for row in self.rows)
             if set(cells) == {MISSING}:
                 continue
             if constants and len(cells) > 1 and len(set(cells)) == 1 and "±" not in cells[0]:
@@ -60,20 +65,25 @@ class Table:
                 kept.append(index)
         if not kept and steady:
             return self.pruned()
-        return self._having(kept, f" The same in every row: {'; '.join(steady)}." * bool(steady) + "".join(repeats))
+        note = f" The same in every row: {'; '.join(steady)}." if steady else ""
+        return self._having(kept, note + "".join(repeats))
 
     def blocks(self, room: int, least: int = 0) -> list["Table"]:
-        """With every column, in at most so many characters: as it is, turned, or else in parts that repeat the labels.
+        """Every column, in a width of `room` characters: as it is, transposed, or in parts that repeat the labels.
 
         A heading takes at least `least` characters.
         """
-        parts = self._folded(room, least)
-        turned = (each._folded(room, least) for each in self._turned() if parts[1:])
-        return next((each for each in turned if len(each) == 1), parts)
+        parts = self._split(room, least)
+        if len(parts) > 1:
+            for table in self._transposed():
+                transposed_parts = table._split(room, least)
+                if len(transposed_parts) == 1:
+                    return transposed_parts
+        return parts
 
     def fitted(self, room: int, length: Length = len) -> "Table":
-        """One block of at most so many characters: as it is, turned, or without the least important columns."""
-        for table in (self, *self._turned()):
+        """One block in a width of `room` characters: as it is, transposed, or without the least important columns."""
+        for table in (self, *self._transposed()):
             if table._width(length) <= room:
                 return table
         kept: list[int] = []
@@ -89,7 +99,8 @@ class Table:
         from rich.cells import cell_len
 
         own = self.fitted(console.width, cell_len)
-        widths, spare = own._widths(cell_len), console.width - own._width(cell_len, narrowed=False)
+        widths = own._widths(cell_len)
+        spare = console.width - own._width(cell_len, narrowed=False)
         shown = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
         for index, heading in enumerate(own.header):
             more = max(0, min(spare, min(cell_len(heading), SHORTEST_HEADING_LINE) - widths[index]))
@@ -100,7 +111,8 @@ class Table:
                 shown.add_column(text.Text(heading), justify="right", width=widths[index] + more, overflow="fold")
         for row in own.rows:
             shown.add_row(*map(text.Text, row))
-        console.print(text.Text(own.title, "bold"), shown, *[text.Text(own.note, "dim")] * bool(own.note), sep="\n")
+        notes = [text.Text(own.note, "dim")] if own.note else []
+        console.print(text.Text(own.title, "bold"), shown, *notes, sep="\n")
         console.print()
 
     def html(self) -> str:
@@ -112,7 +124,7 @@ class Table:
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table><p>{escape(self.note)}</p>'
 
     def latex(self, whole: bool = False) -> str:
-        """Unless it must stay whole, a table that is wider than a page is turned, or becomes several."""
+        """Unless it must stay whole, a table that is wider than a page is transposed, or becomes several."""
         parts = [self] if whole else self.blocks(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
         comments = "".join(f"% {line}\n" for line in (self.title, self.note) if line)
         room = LATEX_CHARACTERS // 2 if whole else LATEX_CHARACTERS  # picked columns may be meant for a text column
@@ -127,8 +139,9 @@ class Table:
             longest -= 1
         return tabular(self.header, self.rows, self.labels, max(longest, SHORTEST_HEADING_LINE))
 
-    def _folded(self, room: int, least: int) -> list["Table"]:
-        widths, parts = [width + 2 for width in self._widths(len, least)], [list[int]()]
+    def _split(self, room: int, least: int) -> list["Table"]:
+        widths = [width + 2 for width in self._widths(len, least)]
+        parts: list[list[int]] = [[]]
         for index in range(self.labels, len(widths)):
             if parts[-1] and sum(widths[at] for at in [*range(self.labels), *parts[-1], index]) > room:
                 parts.append([])
@@ -141,7 +154,7 @@ class Table:
         priority = [name for name in self.priority if name in names]
         return Table(self.title, header, rows, self.labels, self.note + note, names, priority)
 
-    def _turned(self) -> list["Table"]:
+    def _transposed(self) -> list["Table"]:
         """The table transposed, with a row for each figure. Empty if its columns have no names, or it is too long."""
         if not self.names or len(self.rows) > TERMINAL_COLUMNS // 4:
             return []
@@ -179,7 +192,8 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
     mean = figure["mean"] * scale
     half = 0.0 if figure["low"] is None else max(figure["high"] * scale - mean, mean - figure["low"] * scale)
     decimals = min(_decimals(half, 2), _decimals(max(abs(mean), half), 4)) if half else _decimals(mean, 4)
-    shown = with_minus(f"{mean:{'+' if signed and round(mean, decimals) else ''}z,.{decimals}f}")
+    sign = "+" if signed and round(mean, decimals) else ""
+    shown = with_minus(f"{mean:{sign}z,.{decimals}f}")
     if half:
         return f"{shown} ± {math.ceil(round(half * 10**decimals, 6)) / 10**decimals:,.{decimals}f}"
     return shown.rstrip("0").rstrip(".") if decimals else shown
@@ -187,7 +201,8 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
     """NaN is left empty. Text that a spreadsheet would take for a formula gets an apostrophe before it."""
-    csv.writer(text := io.StringIO()).writerows(map(_as_cell, row) for row in rows)
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_cell, row) for row in rows)
     return text.getvalue()
 
 

@@ -23,11 +23,11 @@ def lowered(label: str) -> str:
 
 
 def listed(names: Sequence[str], joined_by: str = "and") -> str:
-    return f"{', '.join(names[:-1])} {joined_by} {names[-1]}" if names[1:] else names[0]
+    return f"{', '.join(names[:-1])} {joined_by} {names[-1]}" if len(names) > 1 else names[0]
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """With no exponent for a large one."""
+    """A number to so many significant digits. A large one is written out, with no exponent."""
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
