@@ -14,7 +14,7 @@ _PANELS = {
 _MODULES = {"compare": "sweep", "prepare": "run", "watch": "report"} | dict.fromkeys(
     ("scenarios", "rules", "schema", "check-rule", "check-model"), "catalogue"
 )
-"""Where a command is, unless in the module of its own name."""
+"""The module of each command that is not in the module of its own name."""
 
 
 def invoke(arguments: list[str]) -> None:
@@ -26,7 +26,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_bandshare)
     commands = {name: panel for panel, names in _PANELS.items() for name in names}
-    for name in [name for name in arguments[:1] if name in commands] or commands:
+    wanted = [arguments[0]] if arguments and arguments[0] in commands else list(commands)
+    for name in wanted:
         if name in ROLES:  # listed here for --help; __main__ runs them without Typer
             app.command(name, help=ROLES[name][1], rich_help_panel=commands[name])(lambda: None)
         else:

@@ -87,7 +87,7 @@ def rules_command(
     from bandshare_agents.registry import rule_names
 
     with rules_print_to_stderr():
-        rules = [_describe(name)] if name else [_describe_or_excuse(each) for each in rule_names()]
+        rules = [_describe(name)] if name else [_description_or_error(each) for each in rule_names()]
     if as_json:
         print(json.dumps(rules, indent=2))
     else:
@@ -118,7 +118,7 @@ def _describe(name: str) -> dict[str, Any]:
     }
 
 
-def _describe_or_excuse(name: str) -> dict[str, Any]:
+def _description_or_error(name: str) -> dict[str, Any]:
     """One broken package must not hide the other rules."""
     try:
         return _describe(name)
@@ -134,9 +134,12 @@ def _show(rules: list[dict[str, Any]]) -> None:
         if "error" in rule:
             print(f"\n{_wrapped(rule['error'], 2)}\n")
             continue
-        manners = [f"talks: announce = {as_toml(rule['announce'])}"] if rule["talks"] else []
-        manners += ["senses other users"] * senses(rule["needs"])
-        print(f"  ({'; '.join(manners) or 'silent'})")
+        traits = []
+        if rule["talks"]:
+            traits.append(f"talks: announce = {as_toml(rule['announce'])}")
+        if senses(rule["needs"]):
+            traits.append("senses other users")
+        print(f"  ({'; '.join(traits) or 'silent'})")
         print(_wrapped(rule["description"], 2))
         print(_wrapped(f"Is told: {knowledge_in_words(rule['needs'])}.", 2))
         for key, parameter in rule["parameters"].items():
@@ -154,7 +157,7 @@ def _wrapped(text: str, indent: int) -> str:
 
 
 def as_toml(value: Any) -> str:
-    """On one line, which tomli-w does not offer for tables."""
+    """The value as TOML on one line, which tomli-w does not offer for tables."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {as_toml(item)}" for key, item in value.items() if item is not None) + " }"
     return json.dumps(value, ensure_ascii=False)

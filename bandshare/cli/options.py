@@ -30,9 +30,8 @@ def settings_from(assignments: list[str] | None, **keys: Any) -> dict[str, Any]:
     """The values of --set by dotted key, and then those of `keys` that were given."""
     from bandshare_experiment.scenario.file import parse_setting
 
-    return dict(map(parse_setting, assignments or [])) | {
-        key: value for key, value in keys.items() if value is not None
-    }
+    given = {key: value for key, value in keys.items() if value is not None}
+    return dict(map(parse_setting, assignments or [])) | given
 
 
 @contextmanager

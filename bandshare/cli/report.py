@@ -54,18 +54,20 @@ def report_command(
     if width is not None:
         inches_of(width)
 
-    if tabled := any(option is not None for option in (columns, table, best)):
+    wants_table = any(option is not None for option in (columns, table, best))
+    if wants_table:
         _show_table(folder, columns, table, best)
     if plan or best_plan:
         _save_plans(folder, {"last": plan, "best": best_plan})
-    if (tabled or plan or best_plan) and not formats:
+    if (wants_table or plan or best_plan) and not formats:
         return
 
     from bandshare.report import REPORT, keeps_its_page
     from bandshare.report.rebuild import is_read_only, rebuild
     from bandshare.results.loading import load
 
-    if (read_only := is_read_only(folder)) and not out:
+    read_only = is_read_only(folder)
+    if read_only and not out:
         export = shlex.join(["bandshare", "report", str(folder), "--figures", ",".join(formats) or "svg"])
         raise InputError(
             f"{folder} is read-only. To save its figures elsewhere: {export} --out DIR. "
@@ -73,21 +75,28 @@ def report_command(
         )
     had_page = (folder / REPORT).exists()
     page, going = rebuild(folder, round_)
-    for line in filter(None, [best is None and page.headline, page.alert]):  # --best has given its own verdict
-        print(line)
+    if page.headline and best is None:  # --best has given its own verdict
+        print(page.headline)
+    if page.alert:
+        print(page.alert)
     done = f"{folder} is read-only, and stays as it is" if read_only else f"Wrote {folder / REPORT}"
     if going:
         done += ". The run is still going, and `bandshare watch` follows it."
-    elif had_page and not read_only and (reason := keeps_its_page(load(folder))):
-        done = f"{folder} keeps its figures and its {REPORT}." + ("" if reason in page.alert else f" {reason}")
+    elif had_page and not read_only:
+        reason = keeps_its_page(load(folder))
+        if reason:
+            done = f"{folder} keeps its figures and its {REPORT}."
+            if reason not in page.alert:
+                done += f" {reason}"
     print(done)
     if not formats:
         return
 
     from bandshare.display.drawing import draw
 
-    follows_best = best and "heat-map-2" not in page.figures  # a comparison's maps must all show one metric
-    names = [f"{best}-{name}" if follows_best and name == "heat-map" else name for name in _split(only) or page.figures]
+    names = _split(only) or list(page.figures)
+    if best and "heat-map-2" not in page.figures:  # a comparison's maps must all show one metric
+        names = [f"{best}-{name}" if name == "heat-map" else name for name in names]
     pictures = [page.figure(name, smooth) for name in names or [None]]  # type: ignore[list-item]
     if smooth and not any(getattr(picture, "smoothable", False) for picture in pictures):
         raise InputError("--smooth: none of these figures has a curve that can be smoothed. Leave it out.")

@@ -109,7 +109,7 @@ def _live_page(folder: Path | None) -> AbstractContextManager[None]:
 
 
 def conclude(run: "Run", as_json: bool) -> None:
-    """Write the report, and show the summary of a complete run. Of any other show only the error, or the JSON."""
+    """Write the report, and show the summary. For a run that failed, show only the error, or the JSON."""
     from bandshare.report import try_to_write_report
 
     try_to_write_report(run)
@@ -128,16 +128,16 @@ def conclude(run: "Run", as_json: bool) -> None:
 
 
 def nagle_suspicion(run: "Run") -> str | None:
-    """Only on Linux can a role keep a broker's Nagle's algorithm from holding it up, and a foreign agent may not."""
+    """Nagle's algorithm in the broker delays rounds. Only bandshare's own roles avoid that, and only on Linux."""
     record = run.record
     if "://" not in (record.broker or "") or record.users > FEW_USERS or run.world.pacing or run.world.radio:
         return None
-    a_round = record.seconds / max(1, record.rounds)
-    if not DELAYED_ACK_SECONDS[0] < a_round < DELAYED_ACK_SECONDS[1]:
+    round_seconds = record.seconds / max(1, record.rounds)
+    if not DELAYED_ACK_SECONDS[0] < round_seconds < DELAYED_ACK_SECONDS[1]:
         return None
     return (
-        f"A round took {1000 * a_round:.0f} ms. Unless the rules or the network are that slow, the cause is Nagle's "
-        "algorithm in the broker. Turn it off there: for Mosquitto, with `set_tcp_nodelay true`."
+        f"A round took {1000 * round_seconds:.0f} ms. Unless the rules or the network are that slow, the cause is "
+        "Nagle's algorithm in the broker. Turn it off there: for Mosquitto, with `set_tcp_nodelay true`."
     )
 
 
@@ -178,16 +178,19 @@ def prepare_command(
     from bandshare_experiment.experiment import Experiment
     from bandshare_protocol.user_code.bundle import copy_notice
 
-    experiment, before = Experiment.build(file), installed_plan(credentials)
+    experiment = Experiment.build(file)
+    before = installed_plan(credentials)
     if swarm:
         if before:
             raise InputError(f"--swarm: {credentials} holds lasting credentials. Give --credentials another folder.")
         check_fits_containers(experiment)
     if resume:
         with progress_bar(True) as advance:
-            folder, first = resume, prepare_rest(experiment, resume, credentials, lasting, new_rules, advance)
+            folder = resume
+            first = prepare_rest(experiment, resume, credentials, lasting, new_rules, advance)
     else:
-        folder, first = prepare(experiment, out, credentials, lasting, new_rules), 0
+        folder = prepare(experiment, out, credentials, lasting, new_rules)
+        first = 0
         sys.stderr.write(copy_notice(folder))
     print(f"Prepared {folder} for {experiment.users:,} agents. Each role's credentials are in {credentials}.")
     if after := installed_plan(credentials):
