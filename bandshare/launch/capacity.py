@@ -18,7 +18,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 
 def check_memory(experiment: Experiment, workers: int = 1) -> None:
-    """That it can be played in memory, by this many processes at once."""
+    """Check that the experiment can be played in memory, by this many processes at once."""
     experiment.check_self_contained()
     if experiment.world.pacing:
         raise InputError(f"{experiment.source}: [pacing] needs real agents. Use `bandshare run`, or remove it.")
@@ -33,7 +33,8 @@ def check_memory(experiment: Experiment, workers: int = 1) -> None:
 def check_processes(experiment: Experiment, link: str) -> None:
     import resource
 
-    users, cure = experiment.users, "or use --on memory, which gives the same result."
+    users = experiment.users
+    cure = "or use --on memory, which gives the same result."
     _check_bytes(experiment, SERVICES_BYTES + users * AGENT_BYTES[link], f"Use fewer users, {cure}")
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     processes = resource.getrlimit(resource.RLIMIT_NPROC)[0]
@@ -61,6 +62,9 @@ def _check_bytes(experiment: Experiment, needed: int, cure: str) -> None:
 
 def _cgroup_room(limit: str, used: str | None = None) -> int | None:
     try:
-        return int((_CGROUP / limit).read_text()) - (int((_CGROUP / used).read_text()) if used else 0)
+        room = int((_CGROUP / limit).read_text())
+        if used:
+            room -= int((_CGROUP / used).read_text())
+        return room
     except (OSError, ValueError):  # no cgroup, or "max"
         return None

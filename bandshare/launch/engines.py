@@ -71,7 +71,8 @@ def play_rest(folder: Path, on: str | None, broker: str | Endpoint | None, link:
             return sum_up(folder)
         experiment = Experiment.build(open_scenario(folder))
         snapshot = Snapshot.replay(experiment, folder, record, advance)
-        engine = choose_engine(experiment, on or ("memory" if record.engine == "memory" else "processes"), broker, link)
+        usual = "memory" if record.engine == "memory" else "processes"
+        engine = choose_engine(experiment, on or usual, broker, link)
         record.reopen()
         if snapshot.engine.medium.finished:
             record.end(None)

@@ -56,8 +56,10 @@ class Orders(Message):
 
 class ForkServer:
     def __init__(self, orders: Orders, report: int) -> None:
-        self.orders, self.report, self.children = orders, report, dict[int, tuple[str, str | None]]()
-        """The role and the seat of each."""
+        self.orders = orders
+        self.report = report
+        self.children: dict[int, tuple[str, str | None]] = {}
+        """The role and the seat of each child, by process id."""
         self.cause: Failure | None = None
         self.launcher_left = False
 
@@ -89,13 +91,19 @@ class ForkServer:
         return not (self.launcher_left or self.cause) and ("coordinator", None) in self.children.values()
 
     def _reap(self) -> None:
-        while self.children and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            (role, seat), status = self.children.pop(ended[0]), os.waitstatus_to_exitcode(ended[1])
+        while self.children:
+            pid, wait_status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return
+            role, seat = self.children.pop(pid)
+            status = os.waitstatus_to_exitcode(wait_status)
             if status and not self.cause and not (role == "agent" and self._may_play_on()):
-                complaint = self.orders.scratch / f"complaint-{ended[0]}"
+                complaint = self.orders.scratch / f"complaint-{pid}"
                 how = f"was killed by {signal.Signals(-status).name}." if status < 0 else f"exited ({status})."
                 failure = Failure(*json.loads(complaint.read_bytes())) if complaint.exists() else Failure(how)
-                who = "The agent of " * (role == "agent") + describe(role, seat)
+                who = describe(role, seat)
+                if role == "agent":
+                    who = f"The agent of {who}"
                 self.cause = Failure(
                     f"{who[0].upper()}{who[1:]} {failure.reason[:MAX_REASON_CHARACTERS]}", failure.kind
                 )
@@ -105,7 +113,8 @@ class ForkServer:
 
     def _wind_down(self) -> None:
         """The coordinator may still fetch the last rounds from the channel model. Nobody else has anything to save."""
-        cause, deadline = self.cause, time.monotonic() + WIND_DOWN_SECONDS
+        cause = self.cause
+        deadline = time.monotonic() + WIND_DOWN_SECONDS
         for pid in [pid for pid, (role, _) in self.children.items() if role == "coordinator"]:
             os.kill(pid, signal.SIGTERM)
             while pid in self.children and time.monotonic() < deadline:
@@ -124,10 +133,11 @@ class ForkServer:
         if pid := os.fork():
             self.children[pid] = role, options.get("seat")
         else:
-            self._be_child(role, options, RoleProcess(self.orders.scratch, self.orders.endpoint, parent=parent))
+            self._run_child(role, options, RoleProcess(self.orders.scratch, self.orders.endpoint, parent=parent))
 
-    def _be_child(self, role: str, options: dict[str, Any], process: RoleProcess) -> NoReturn:
-        status, complaint = 1, None
+    def _run_child(self, role: str, options: dict[str, Any], process: RoleProcess) -> NoReturn:
+        status = 1
+        complaint = None
         try:
             os.close(self.report)
             with suppress(OSError):  # so that `ps` and `top` tell the roles apart, on Linux
@@ -149,7 +159,8 @@ class ForkServer:
         finally:
             with suppress(OSError):
                 if complaint:  # in one step, since a full disk would leave half of it
-                    (draft := self.orders.scratch / f"draft-{os.getpid()}").write_text(json.dumps(complaint))
+                    draft = self.orders.scratch / f"draft-{os.getpid()}"
+                    draft.write_text(json.dumps(complaint))
                     draft.rename(self.orders.scratch / f"complaint-{os.getpid()}")
                 sys.stdout.flush()
             os._exit(status)

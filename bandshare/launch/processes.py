@@ -59,7 +59,7 @@ class Processes:
     def notice(self, experiment: Experiment) -> str:
         broker = BROKERS.get(self.broker or "", "your broker")
         lacking = self.broker == "embedded" and not find_mosquitto()
-        hint = " Installing Mosquitto makes runs far faster." * lacking
+        hint = " Installing Mosquitto makes runs far faster." if lacking else ""
         return f"Starting {experiment.users:,} agent processes on {broker} at {self.endpoint.address}.{hint}"
 
     def assign(self, record: Record) -> None:
@@ -89,7 +89,8 @@ class Processes:
                 report = server.stdout.read()
                 if server.wait():
                     return Failure(f"The process that launched the roles ended with status {server.returncode}.")
-                return Failure(*cause) if (cause := json.loads(report)) else None
+                cause = json.loads(report)
+                return Failure(*cause) if cause else None
             except KeyboardInterrupt:
                 return INTERRUPTED
             finally:

@@ -9,7 +9,7 @@ CROWDED_FROM = 200
 
 
 def wait_for_turns() -> None:
-    """A message no longer lets this process interrupt the broker. So it wakes less often, and reads several at once."""
+    """Use SCHED_BATCH, so that this process does not preempt the broker for each message, and reads several at once."""
     if sys.platform == "linux":
         with suppress(OSError):  # a sandbox may forbid it
             if os.sched_getscheduler(0) == os.SCHED_OTHER:

@@ -46,14 +46,17 @@ def find_mosquitto() -> str | None:
 def choose_broker(wanted: str | None) -> str:
     if wanted == "mosquitto" and not find_mosquitto():
         raise InputError("--broker: Mosquitto is not installed. Install it, or use --broker embedded.")
-    return wanted or ("mosquitto" if find_mosquitto() else "embedded")
+    if wanted:
+        return wanted
+    return "mosquitto" if find_mosquitto() else "embedded"
 
 
 def choose_link(kind: str, wanted: str | None) -> str:
     """The link to a broker that bandshare starts."""
     if (kind, wanted) == ("embedded", "direct"):
         raise InputError("--link: the embedded broker does not speak the direct link's MQTT 5. Use --link aiomqtt.")
-    return Endpoint(link=wanted or ("direct" if kind == "mosquitto" else "aiomqtt")).link
+    usual = "direct" if kind == "mosquitto" else "aiomqtt"
+    return Endpoint(link=wanted or usual).link
 
 
 def free_port() -> int:

@@ -11,7 +11,7 @@ from bandshare_protocol.links.tls import load_identity
 
 
 def check_listener(listener: Listener, clear_text: bool) -> None:
-    """`clear_text` is the user's word that nobody else can read the network."""
+    """With `clear_text`, the user states that nobody else can read the network."""
     if listener.certificate or listener.key or listener.client_ca:
         _check_files(listener)
     if not (_is_loopback(listener.host) or listener.certificate or clear_text or in_private_container()):

@@ -29,7 +29,8 @@ class Supervisor(Role):
     """With lasting credentials it serves one run after another, until it is told to stop."""
 
     def __init__(self, topics: Topics, lasting: bool, wait: float, now: float) -> None:
-        self.subscriptions, self.lasting = [Subscription(topics.beat, 1)], lasting
+        self.subscriptions = [Subscription(topics.beat, 1)]
+        self.lasting = lasting
         self.beats = Heartbeat(wait, 0, now)
         self.wake = float("inf") if lasting else now + wait
 
@@ -60,7 +61,8 @@ def _start(kind: str, folder: Path, listener: Listener) -> AbstractContextManage
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16) if hard > 0 else 10_240), hard))
+    wanted = min(hard, 1 << 16) if hard > 0 else 10_240
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     if kind == "mosquitto":
         return mosquitto(folder, listener)
     if listener.certificate:

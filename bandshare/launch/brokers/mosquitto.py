@@ -65,7 +65,8 @@ def mosquitto(folder: Path, listener: Listener) -> Iterator[RunningBroker]:
     listeners = [listener, Listener(port=free_port())] if listener.certificate else [listener]
     endpoint = Endpoint(listeners[-1].local_url, "direct")
     with tempfile.TemporaryDirectory(prefix="bandshare-") as scratch:
-        settings, log = Path(scratch, "mosquitto.conf"), Path(scratch, "log")
+        settings = Path(scratch, "mosquitto.conf")
+        log = Path(scratch, "log")
         settings.write_text(configuration(listeners, Access.read(folder), Path(scratch)))
         with log.open("wb") as output:
             process = subprocess.Popen(
@@ -76,11 +77,14 @@ def mosquitto(folder: Path, listener: Listener) -> Iterator[RunningBroker]:
                 stderr=output,
                 preexec_fn=_die_with_parent,
             )
-        broker, deadline = RunningBroker(endpoint, lambda: _fault(process, log)), time.monotonic() + START_SECONDS
+        broker = RunningBroker(endpoint, lambda: _fault(process, log))
+        deadline = time.monotonic() + START_SECONDS
         try:
             while not is_listening(endpoint):
-                if (fault := broker.fault()) or time.monotonic() > deadline:
-                    raise RunError(fault or f"Mosquitto did not start listening in {START_SECONDS:g} s.")
+                if fault := broker.fault():
+                    raise RunError(fault)
+                if time.monotonic() > deadline:
+                    raise RunError(f"Mosquitto did not start listening in {START_SECONDS:g} s.")
                 time.sleep(0.005)
             yield broker
         finally:

@@ -26,7 +26,8 @@ def remove_run(engine: Any, name: str) -> None:
         engine.stop(f"{name}-coordinator", timeout=WIND_DOWN_SECONDS)
     # A launcher that was killed may have left the engine in the middle of making a container.
     for _ in range(ATTEMPTS):
-        containers, networks = engine.containers(all=True, filters=mine), engine.networks(filters=mine)
+        containers = engine.containers(all=True, filters=mine)
+        networks = engine.networks(filters=mine)
         if not containers and not networks:
             return
         with ThreadPoolExecutor(8) as pool:

@@ -1,8 +1,7 @@
 """What the containers of docker-compose.yml do around their roles, for what Compose cannot tell them.
 
-Who is running, they learn from Docker's DNS: a service's name has one address for each of its containers.
-
-Who the user is, `prepare` reads off the mounted folders. It leaves a copy of setpriv that is set-user-id to those ids
+They learn who is running from Docker's DNS: a service's name has one address for each of its containers.
+`prepare` reads the user's ids from the mounted folders. It leaves a copy of setpriv that is set-user-id to those ids
 in a volume that only the coordinator and the live page mount, so these two can take those ids and no others.
 """
 
@@ -31,7 +30,7 @@ RUNS = Path("/runs")
 _SETPRIV = Path("/owner/setpriv")
 _ID_MAP = Path("/proc/self/uid_map")
 LOOK_SECONDS = 1.0
-LONGEST_FAREWELL = 20.0
+LONGEST_WAIT_FOR_EXITS = 20.0
 GRACE_SECONDS = 2.0
 """Every other container was started before the coordinator's, so one that is missing will not come."""
 
@@ -58,7 +57,7 @@ class Brief(Message):
 
 
 def choose_owner(given: str, folder: os.stat_result, id_map: str) -> tuple[int, int]:
-    """A rootless engine shows the user as root. Any other ids, even the user's own, stand for a stranger there."""
+    """A rootless engine shows the user as root. Any other ids, even the user's own, mean another user there."""
     found = folder.st_uid, folder.st_gid
     try:
         user, group = map(int, given.split(":")) if given else found
@@ -104,22 +103,23 @@ def running(service: str) -> int:
 
 
 def wait_until_alone(hurried: Callable[[], object] = lambda: False) -> None:
-    """Compose prints a line for each container that exits, and what the user came for should stand below those."""
-    deadline = time.monotonic() + LONGEST_FAREWELL
+    """Compose prints a line for each container that exits, and the run's result should come after those lines."""
+    deadline = time.monotonic() + LONGEST_WAIT_FOR_EXITS
     while not hurried() and time.monotonic() < deadline:
         if not any(map(running, ("agent", "channel", "broker"))):
-            return time.sleep(LOOK_SECONDS)  # a name goes a little before Compose hears of the exit
+            time.sleep(LOOK_SECONDS)  # a name leaves the DNS a little before Compose learns of the exit
+            return
         time.sleep(LOOK_SECONDS / 5)
-    return None
 
 
-class Lookout(RoleProcess):
+class MonitoringProcess(RoleProcess):
     """A role's process that also stops once `trouble` has found something wrong for `grace` seconds."""
 
     def __init__(self, process: RoleProcess, users: int, trouble: Callable[[], str | None], grace: float) -> None:
         super().__init__(process.credentials, process.endpoint, seconds_to_start(users))
         self.trouble: Callable[[], str | None] | None = trouble
-        self.grace, self.found = grace, ""
+        self.grace = grace
+        self.found = ""
         self.looked_at = self.well_at = time.monotonic()
         self.watch_signals()
 
@@ -142,12 +142,14 @@ class Lookout(RoleProcess):
 def enter(service: str) -> Brief | None:
     """Takes the user's ids where the service needs them. Returns nothing if there will be no run."""
     brief = Brief.read()
-    if brief.refusal and service == "coordinator":
-        wait_until_alone()
-        raise InputError(brief.refusal)
-    if not brief.refusal and service in ("coordinator", "watch"):
+    if brief.refusal:
+        if service == "coordinator":
+            wait_until_alone()
+            raise InputError(brief.refusal)
+        return None
+    if service in ("coordinator", "watch"):
         become(brief.owner)
-    return None if brief.refusal else brief
+    return brief
 
 
 def play(role: str, process: RoleProcess, options: dict[str, Any], brief: Brief) -> None:
@@ -163,7 +165,7 @@ def play(role: str, process: RoleProcess, options: dict[str, Any], brief: Brief)
         return "The coordinator's container is gone." if seen and not there else None
 
     try:
-        main_module(role).main(Lookout(process, brief.users, trouble, brief.patience), **options)
+        main_module(role).main(MonitoringProcess(process, brief.users, trouble, brief.patience), **options)
     except RunError as error:
         if role == "agent":  # the coordinator or the channel model gives the cause, once for all agents
             raise SystemExit(error.exit_status) from None
@@ -171,7 +173,7 @@ def play(role: str, process: RoleProcess, options: dict[str, Any], brief: Brief)
 
 
 def coordinate(process: RoleProcess, brief: Brief) -> "Run":
-    """Records the run and sums it up. It returns last of all containers, so that it has the last word."""
+    """Records the run and sums it up. It returns after the other containers end, so that it prints last."""
     from bandshare.results.runs.completion import sum_up
     from bandshare_coordinator.credentials import CredentialPlan
     from bandshare_experiment.store.record import Record
@@ -181,7 +183,7 @@ def coordinate(process: RoleProcess, brief: Brief) -> "Run":
 
     broker_gone = False
 
-    def absentees() -> str | None:
+    def missing_containers() -> str | None:
         nonlocal broker_gone
         if Record.read(folder).phase != "waiting":
             broker_gone = not running("broker")  # only noted: a run outlasts a restart within its patience
@@ -189,18 +191,19 @@ def coordinate(process: RoleProcess, brief: Brief) -> "Run":
         for service in ("broker", "channel"):
             if not running(service):
                 return f"The run did not start: the {service}'s container has ended."
-        if (agents := running("agent")) < brief.users:
+        agents = running("agent")
+        if agents < brief.users:
             return (
                 f"The run did not start: it has {brief.users:,} users, and {agents:,} agent containers are running. "
                 f"Some have ended, or --scale was used. For fewer users, run: AGENTS={agents or 1} docker compose up"
             )
         return None
 
-    process = lookout = Lookout(process, brief.users, absentees, GRACE_SECONDS)
+    process = MonitoringProcess(process, brief.users, missing_containers, GRACE_SECONDS)
     _, experiment = main_module("coordinator").main(process)
     record = Record.read(folder)
     if broker_gone and not (record.complete or process.signalled):
         record.end(Failure("The broker's container has ended, or is cut off.").placed(record.rounds))
-    run = sum_up(folder, experiment, Failure(lookout.found) if lookout.found else None)
+    run = sum_up(folder, experiment, Failure(process.found) if process.found else None)
     wait_until_alone(lambda: process.signalled)
     return run

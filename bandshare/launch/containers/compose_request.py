@@ -26,8 +26,9 @@ from bandshare_experiment.store.record import Record
 from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import BandshareError, InputError
 
-USUAL_SCENARIO, USUAL_AGENTS = "network1", 50
-"""The defaults in docker-compose.yml."""
+# The defaults in docker-compose.yml.
+USUAL_SCENARIO = "network1"
+USUAL_AGENTS = 50
 
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 _SEPARATORS = " \t\r\n;,"
@@ -36,9 +37,13 @@ _TOKEN = re.compile(rf"""(?P<start>(?<![^{_SEPARATORS}])(?=["']?[A-Za-z_][\w.-]*
 
 def split_assignments(text: str) -> list[str]:
     """A new assignment starts at each KEY= that is outside all brackets and quotes. One may be quoted as a whole."""
-    starts, depth = [0], 0
+    starts = [0]
+    depth = 0
     for token in _TOKEN.finditer(text):
-        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if token[0] in ("[", "{"):
+            depth += 1
+        elif token[0] in ("]", "}"):
+            depth -= 1
         if token.lastgroup and not depth and not text[: token.start()].rstrip().endswith("="):
             starts.append(token.start())
     parts = (text[start:end].strip(_SEPARATORS) for start, end in pairwise([*starts, len(text)]))
@@ -71,15 +76,18 @@ class Request:
             settings = dict(map(parse_setting, split_assignments(self.assignments)))
         except InputError as error:
             raise InputError(f"SET: {error}") from None
-        file, containers = open_scenario(self.scenario, settings), int(self.agents or USUAL_AGENTS)
+        file = open_scenario(self.scenario, settings)
+        containers = int(self.agents or USUAL_AGENTS)
         scenario = file.scenario()
         fixed = None
         if scenario.topology.kind == "file":
             fixed = "its topology file sets the number of users"
         elif len(scenario.groups) > 1:
             fixed = "it has several groups"
-        elif scenario.groups[0].at or "groups.0.count" in settings:
-            fixed = "its group names its users" if scenario.groups[0].at else "SET gives its count"
+        elif scenario.groups[0].at:
+            fixed = "its group names its users"
+        elif "groups.0.count" in settings:
+            fixed = "SET gives its count"
         elif self.agents:
             file = file.with_settings({"groups.0.count": containers})
         experiment = Experiment.build(file)

@@ -1,6 +1,6 @@
 """What a container of a run is like: how it starts, what confines it, and where it finds things.
 
-`--on docker` is built from this, and a test holds docker-compose.yml and docker-stack.yml to it.
+`--on docker` is built from this, and a test checks docker-compose.yml and docker-stack.yml against it.
 """
 
 import os

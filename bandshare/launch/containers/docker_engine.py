@@ -71,7 +71,8 @@ class Fleet:
     running: dict[str, Container] = field(default_factory=dict)
 
     def start(self, member: Container) -> None:
-        engine, scratch = self.engine, self.scratch
+        engine = self.engine
+        scratch = self.scratch
         own = scratch / member.role if member.seat is None else seat_folder(scratch, member.seat)
         # SELinux denies a bind mount unless "z" labels it for containers. The user's own folder keeps its label.
         binds = [f"{own}:{CREDENTIALS / own.relative_to(scratch)}:ro,z", f"{scratch / PACKAGES.name}:{PACKAGES}:ro,z"]
@@ -96,7 +97,7 @@ class Fleet:
         engine.start(container)
 
     def newly_ended(self) -> list[tuple[Container, int]]:
-        """With their exit statuses, the first to end first."""
+        """The containers that ended since the last call, in the order of their ends, with their exit statuses."""
         ended = self.engine.containers(all=True, filters={"label": f"{LABEL}={self.name}", "status": "exited"})
         states = {
             self.running.pop(container["Id"]): self.engine.inspect_container(container["Id"])["State"]
@@ -107,7 +108,7 @@ class Fleet:
             (member, states[member]["ExitCode"]) for member in sorted(states, key=lambda m: states[m]["FinishedAt"])
         ]
 
-    def last_words(self, member: Container) -> str:
+    def error_output(self, member: Container) -> str:
         said: bytes = self.engine.logs(self._name_of(member), stdout=False, tail=LAST_LINES)
         return said.decode(errors="replace").strip().removeprefix("bandshare: ")
 
@@ -144,13 +145,15 @@ class DockerEngine:
         check_fits_containers(experiment)
         image = os.environ.get("BANDSHARE_IMAGE") or f"bandshare:{RELEASE}"
         engine = _ask_engine(image)
-        if (needed := experiment.users * CONTAINER_BYTES) > engine["MemTotal"]:
+        needed = experiment.users * CONTAINER_BYTES
+        if needed > engine["MemTotal"]:
             raise InputError(
                 f"{experiment.source}: {experiment.users:,} containers need about {needed >> 20:,} MB of memory, and "
                 f"Docker has {engine['MemTotal'] >> 20:,} MB. Use fewer users, or --on processes."
             )
         check_neighbour_table(experiment)
-        return cls(image, kind, link, (0, 0) if shows_the_user_as_root(engine) else (os.getuid(), os.getgid()))
+        owner = (0, 0) if shows_the_user_as_root(engine) else (os.getuid(), os.getgid())
+        return cls(image, kind, link, owner)
 
     def notice(self, experiment: Experiment) -> str:
         return f"Starting {experiment.users:,} agent containers of {self.image} on {BROKERS[self.broker]}."
@@ -159,7 +162,8 @@ class DockerEngine:
         record.assign("docker", self.broker, self.link)
 
     def play(self, experiment: Experiment, folder: Path, advance: Advance, snapshot: Snapshot | None) -> Failure | None:
-        name, scratch = f"bandshare-{secrets.token_hex(4)}", Path(tempfile.mkdtemp(prefix="bandshare-")).resolve()
+        name = f"bandshare-{secrets.token_hex(4)}"
+        scratch = Path(tempfile.mkdtemp(prefix="bandshare-")).resolve()
         command = [sys.executable, "-P", "-m", "bandshare.launch.containers.cleanup", name, str(scratch)]
         cleanup = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
         try:
@@ -224,7 +228,7 @@ def _ask_engine(image: str) -> dict[str, Any]:
 def _supervise(
     fleet: Fleet, members: list[Container], experiment: Experiment, folder: Path, advance: Advance
 ) -> Failure | None:
-    """Until the coordinator has ended, or another role has failed."""
+    """Start the containers, and watch them until the coordinator has ended or another role has failed."""
     pool = ThreadPoolExecutor(STARTING_AT_ONCE)
     try:
         starts: list[Future[None]] = [pool.submit(fleet.start, member) for member in members]
@@ -236,10 +240,11 @@ def _supervise(
             for member, status in fleet.newly_ended():
                 may_leave = experiment.world.on_death == "leave" and Record.read(folder).phase == "running"
                 if status and not (member.role == "agent" and may_leave):
-                    killed = status - 128 in signal.valid_signals()
-                    how = f"was killed by {signal.Signals(status - 128).name}." if killed else None
-                    who = describe(member.role, member.seat)
-                    return Failure(f"The container of {who} {how or f'stopped: {fleet.last_words(member)}'}")
+                    if status - 128 in signal.valid_signals():
+                        how = f"was killed by {signal.Signals(status - 128).name}."
+                    else:
+                        how = f"stopped: {fleet.error_output(member)}"
+                    return Failure(f"The container of {describe(member.role, member.seat)} {how}")
                 if member.role == COORDINATOR:
                     return None
     finally:

@@ -30,7 +30,8 @@ def check_fits_containers(experiment: Experiment) -> None:
 
 def neighbour_shortage(users: int, limit: int) -> str | None:
     """Each agent has an entry for the broker, and the broker one for each agent."""
-    if (needed := 2 * users + SPARE_NEIGHBOURS) <= limit:
+    needed = 2 * users + SPARE_NEIGHBOURS
+    if needed <= limit:
         return None
     return (
         f"{users:,} containers need about {needed:,} entries in the kernel's neighbour table, which holds {limit:,}. "
@@ -39,7 +40,9 @@ def neighbour_shortage(users: int, limit: int) -> str | None:
 
 
 def check_neighbour_table(experiment: Experiment) -> None:
-    if NEIGHBOUR_LIMIT.exists() and (lack := neighbour_shortage(experiment.users, int(NEIGHBOUR_LIMIT.read_bytes()))):
+    if not NEIGHBOUR_LIMIT.exists():
+        return
+    if lack := neighbour_shortage(experiment.users, int(NEIGHBOUR_LIMIT.read_bytes())):
         raise InputError(f"{experiment.source}: {lack} Or use --on processes, which gives the same result.")
 
 
