@@ -1,5 +1,6 @@
 """The findings as a picture."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,10 @@ from bandshare_experiment.store.files import replacing
 
 _BLUE = COLOURS[0]
 _MOST_EDGES_DRAWN = 50_000
-_MOST_USERS_ON_SPRINGS = 499  # networkx changes to a slower method at 500
+_MOST_USERS_IN_SPRING_LAYOUT = 499  # networkx changes to a slower method at 500
 _MATRIX_CELLS = 200
 _MOST_BANDS_OUTLINED = 40
+_MOST_BAND_LABELS = 14
 
 
 def save_picture(findings: list[Findings], path: Path) -> None:
@@ -35,21 +37,24 @@ def save_picture(findings: list[Findings], path: Path) -> None:
             title = _draw_topology(found, panel)
         elif isinstance(found, UserFindings):
             title = _draw_users(found, panel)
+        elif isinstance(found, LinkFindings):
+            title = _draw_links(found, panel)
         else:
-            title = _draw_links(found, panel) if isinstance(found, LinkFindings) else _draw_recording(found, panel)
+            title = _draw_recording(found, panel)
         panel.suptitle(f"{found.path.name}: {title}", parse_math=False)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
 
 
 def _draw_topology(findings: TopologyFindings, panel: SubFigure) -> str:
-    graph, counts = findings.graph, findings.summary["users_by_degree"]
+    graph = findings.graph
+    counts = findings.summary["users_by_degree"]
     where, degrees = panel.subplots(1, 2, width_ratios=(3, 2))
     if graph.positions is not None:
         _draw_network(where, graph, graph.positions)
         on_globe = findings.file.points is not None
         where.set(xlabel="Metres east" if on_globe else "x", ylabel="Metres north" if on_globe else "y")
-    elif graph.size <= _MOST_USERS_ON_SPRINGS:
+    elif graph.size <= _MOST_USERS_IN_SPRING_LAYOUT:
         import networkx as nx
 
         places = nx.spring_layout(nx.from_scipy_sparse_array(findings.adjacency), weight=None, seed=0)
@@ -64,7 +69,8 @@ def _draw_topology(findings: TopologyFindings, panel: SubFigure) -> str:
 
 
 def _draw_links(findings: LinkFindings, panel: SubFigure) -> str:
-    graph, title = findings.model.graph, counted(findings.model.users, "link")
+    graph = findings.model.graph
+    title = counted(findings.model.users, "link")
     if graph.positions is None:
         snrs = panel.subplots()
     else:
@@ -79,9 +85,12 @@ def _draw_links(findings: LinkFindings, panel: SubFigure) -> str:
 
 
 def _draw_users(findings: UserFindings, panel: SubFigure) -> str:
-    experiment, free, names = findings.experiment, findings.availability, findings.band_names
-    graph, fixed = experiment.graph, np.flatnonzero(findings.fixed_bands != OFF_AIR)
-    *where, table = panel.subplots(1, 1 + (graph.positions is not None), squeeze=False)[0]
+    experiment = findings.experiment
+    free = findings.availability
+    names = findings.band_names
+    graph = experiment.graph
+    fixed = np.flatnonzero(findings.fixed_bands != OFF_AIR)
+    *where, table = panel.subplots(1, 1 if graph.positions is None else 2, squeeze=False)[0]
     box: Any = {"marker": "s", "facecolors": "none", "edgecolors": CONFLICT, "s": 70, "label": "Fixed user"}
     if graph.positions is not None:
         where[0].scatter(*graph.positions.T, s=float(np.clip(8000 / graph.size, 0.5, 20)), c=_BLUE, label="User")
@@ -91,7 +100,7 @@ def _draw_users(findings: UserFindings, panel: SubFigure) -> str:
             x, y = primary_place(primary, graph)
             where[0].add_artist(Circle((x, y), primary.reach, fc=("0.5", 0.1), ec="0.3", ls="--", in_layout=False))
             where[0].scatter(x, y, marker="*", c="black", s=120, label=None if index else "Primary, and its reach")
-        unit = " (m)" * bool(experiment.world.propagation or graph.middle is not None)
+        unit = " (m)" if experiment.world.propagation or graph.middle is not None else ""
         where[0].set(xlabel=f"x{unit}", ylabel=f"y{unit}")
         where[0].set_aspect("equal", adjustable="datalim")
         where[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
@@ -103,7 +112,7 @@ def _draw_users(findings: UserFindings, panel: SubFigure) -> str:
         panel.colorbar(image, label="Availability")
         table.scatter(findings.fixed_bands[fixed], fixed, **box | {"s": 30, "facecolors": "white"})
         table.set_ylabel("User")
-    every = -(-len(names) // 14)
+    every = math.ceil(len(names) / _MOST_BAND_LABELS)
     table.set_xticks(range(0, len(names), every), [name.split()[1] for name in names[::every]])
     table.set_xlabel(names[0].split()[0])
     _whole_ticks(table.yaxis)
@@ -117,9 +126,11 @@ def _draw_network(axes: Axes, graph: Graph, positions: Floats) -> None:
         axes.add_collection(LineCollection(edges, colors="0.6", linewidths=0.5, zorder=1, rasterized=large))
     else:
         axes.set_title("Too many edges to draw", fontsize="small")
-    size, order = float(np.clip(8000 / graph.size, 0.5, 30)), np.argsort(graph.degrees)
+    size = float(np.clip(8000 / graph.size, 0.5, 30))
+    order = np.argsort(graph.degrees)
     x, y = positions[order].T
-    dots = axes.scatter(x, y, s=size, c=graph.degrees[order], ec="0.3", lw=0.4 * (size > 8), rasterized=large)
+    outline = 0.4 if size > 8 else 0.0
+    dots = axes.scatter(x, y, s=size, c=graph.degrees[order], ec="0.3", lw=outline, rasterized=large)
     axes.figure.colorbar(dots, label="Degree", ticks=MaxNLocator(integer=True))
     axes.set_aspect("equal", adjustable="datalim")
 
@@ -137,12 +148,14 @@ def _draw_matrix(axes: Axes, findings: TopologyFindings) -> None:
 
 
 def _draw_recording(findings: RecordingFindings, panel: SubFigure) -> str:
-    found, availability = findings.occupancy, findings.summary["availability"]
+    found = findings.occupancy
+    availability = findings.summary["availability"]
     sweeps, bands = found.free.shape
     above, below = panel.subplots(2, sharex=True, height_ratios=(2, 1))
     title = f"{counted(sweeps, 'sweep')}, {counted(bands, 'band')}"
     if isinstance(found, Detection):
-        edges, busy_above = found.edges / 1e6, found.noise_floor + found.threshold
+        edges = found.edges / 1e6
+        busy_above = found.noise_floor + found.threshold
         levels = findings.waterfall.levels()
         top = max(float(np.nanmax(levels)), busy_above + 1)
         _draw_image(above, levels, edges, sweeps, "Level (dB)", cmap="viridis", vmin=found.noise_floor, vmax=top)

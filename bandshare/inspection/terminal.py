@@ -1,6 +1,7 @@
 """The findings in a terminal. Pictures are drawn with characters, so that they need no colour."""
 
 import json
+import math
 from collections import Counter
 from typing import Any
 
@@ -56,8 +57,10 @@ def _as_toml(value: Any) -> str:
 
 
 def _show_topology(findings: TopologyFindings, console: Console) -> None:
-    summary, graph = findings.summary, findings.graph
-    degree, weight = summary["degree"], summary["weight"]
+    summary = findings.summary
+    graph = findings.graph
+    degree = summary["degree"]
+    weight = summary["weight"]
     facts = {
         "Users": f"{graph.size:,}" + (f" at {summary['places']:,} places" if summary["places"] else ""),
         "Edges": f"{graph.edge_count:,}" + (f", weighing {weight['min']:g} to {weight['max']:g}" if weight else ""),
@@ -71,7 +74,7 @@ def _show_topology(findings: TopologyFindings, console: Console) -> None:
     if graph.positions is not None and np.ptp(graph.positions, axis=0).any():
         _print_picture(_density(graph.positions, console.width - 2), "Where the users are", console)
     counts = np.array(summary["users_by_degree"][degree["min"] :])
-    width = -(-len(counts) // _MOST_BARS)
+    width = math.ceil(len(counts) / _MOST_BARS)
     users = np.add.reduceat(counts, np.arange(0, len(counts), width))
     table = _table("Degree", "Users")
     for bar, count in enumerate(users.tolist()):
@@ -82,11 +85,13 @@ def _show_topology(findings: TopologyFindings, console: Console) -> None:
 
 
 def _show_links(findings: LinkFindings, console: Console) -> None:
-    summary, links = findings.summary, findings.summary["links"]
+    summary = findings.summary
+    links = summary["links"]
     number = {link["name"]: str(user) for user, link in enumerate(links)}  # names can be too long for a list
     named = any(name != user for name, user in number.items())
     least, median, most = np.percentile([link["snr_db"] for link in links], (0, 50, 100))
-    hears, level = np.mean([link["hears_count"] for link in links]), summary["heard_from_dbm"]
+    hears = np.mean([link["hears_count"] for link in links])
+    level = summary["heard_from_dbm"]
     facts = {
         "Links": f"{len(links):,} with seed {summary['seed']}, each at its greatest power",
         "SNR": f"{least:.1f} to {most:.1f} dB, median {median:.1f}, over a noise of {summary['noise_dbm']:g} dBm",
@@ -99,11 +104,13 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
     _print_facts(facts, console)
 
     def names(link: dict[str, Any], key: str) -> Text:
+        listed = ", ".join(number[name] for name in link[key][:_MOST_NAMES]) or "-"
         more = link[f"{key}_count"] - _MOST_NAMES
-        return Text((", ".join(number[name] for name in link[key][:_MOST_NAMES]) or "-") + f" +{more:,}" * (more > 0))
+        return Text(f"{listed} +{more:,}" if more > 0 else listed)
 
     table = Table(box=None, pad_edge=False)
-    for heading in ("Link", *["Name"] * named, "Metres", "SNR,\ndB", "Alone,\nMbit/s", "Hears", "Disturbed by"):
+    label_headings = ["Link", "Name"] if named else ["Link"]
+    for heading in (*label_headings, "Metres", "SNR,\ndB", "Alone,\nMbit/s", "Hears", "Disturbed by"):
         table.add_column(
             heading,
             justify="left" if heading in ("Link", "Name", "Hears", "Disturbed by") else "right",
@@ -111,17 +118,21 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
         )
     for link in links:
         figures = ("-" if link[key] is None else f"{link[key]:,.1f}" for key in ("metres", "snr_db", "alone_mbps"))
-        table.add_row(
-            number[link["name"]], *[Text(link["name"])] * named, *figures, names(link, "hears"), names(link, "hurt_by")
-        )
+        labels: list[str | Text] = [number[link["name"]]]
+        if named:
+            labels.append(Text(link["name"]))
+        table.add_row(*labels, *figures, names(link, "hears"), names(link, "hurt_by"))
     console.print("", table)
 
 
 def _show_users(findings: UserFindings, console: Console) -> None:
-    users, free, names = findings.summary["users"], findings.availability, findings.band_names
+    users = findings.summary["users"]
+    free = findings.availability
+    names = findings.band_names
     fixed = findings.fixed_bands != OFF_AIR
     in_order = np.argsort(findings.fixed_bands, kind="stable")
-    held = Counter(name.lower() for user in in_order if (name := findings.fixed_on[user]))
+    fixed_on = [findings.fixed_on[user] for user in in_order]
+    held = Counter(name.lower() for name in fixed_on if name)
     facts = {
         "Users": f"{len(users):,} with seed {findings.summary['seed']}",
         "Fixed": ", ".join(f"{count:,} on {name}" for name, count in held.items()),
@@ -135,23 +146,30 @@ def _show_users(findings: UserFindings, console: Console) -> None:
     if len(shown) > _MOST_ROWS or 0 < len(bands) < len(names):
         if free is not None:
             shown = np.sort(np.lexsort((free.mean(axis=1), ~fixed))[:_MOST_ROWS])
-        shown, which = shown[:_MOST_ROWS], "the fixed ones and then those with the fewest free slots"
-        facts["Shown"] = f"{len(shown)} users, {which}" + f", on {len(bands)} bands" * bool(bands) + "; --json has all"
+        shown = shown[:_MOST_ROWS]
+        which = "the fixed ones and then those with the fewest free slots"
+        if bands:
+            which += f", on {len(bands)} bands"
+        facts["Shown"] = f"{len(shown)} users, {which}; --json has all"
     _print_facts(facts, console)
-    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1 + (len(bands) < 9)))
-    for heading in ("User", *["Fixed on"] * bool(fixed.any())):
-        table.add_column(heading, overflow="fold")
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 2 if len(bands) < 9 else 1))
+    any_fixed = fixed.any()
+    table.add_column("User", overflow="fold")
+    if any_fixed:
+        table.add_column("Fixed on", overflow="fold")
     for band in bands:
         table.add_column(names[band].replace("Channel", "Ch.").replace(" ", "\n"), justify="right", no_wrap=True)
     for user in (users[at] for at in shown):
         shares = (f"{user['availability'][band]:.2f}" for band in bands)
-        table.add_row(Text(user["name"]), *[user["fixed_on"] or "-"] * bool(fixed.any()), *shares)
+        labels = [Text(user["name"]), user["fixed_on"] or "-"] if any_fixed else [Text(user["name"])]
+        table.add_row(*labels, *shares)
     console.print("", table)
 
 
 def _density(positions: Floats, most_columns: int) -> Floats:
     """North is up, and a character counts as twice as high as it is wide."""
-    low, size = positions.min(axis=0), np.ptp(positions, axis=0)
+    low = positions.min(axis=0)
+    size = np.ptp(positions, axis=0)
     cell = max(size[0] / max(1, most_columns - 1), size[1] / (2 * (_PICTURE_ROWS - 1)), 1e-300)
     columns, rows = np.rint((positions - low) / [cell, 2 * cell]).astype(int).T
     counts = np.zeros((rows.max() + 1, columns.max() + 1))
@@ -160,7 +178,9 @@ def _density(positions: Floats, most_columns: int) -> Floats:
 
 
 def _show_recording(findings: RecordingFindings, console: Console) -> None:
-    summary, found, width = findings.summary, findings.occupancy, max(1, min(console.width - 2, 120))
+    summary = findings.summary
+    found = findings.occupancy
+    width = max(1, min(console.width - 2, 120))
     facts = {"Sweeps": f"{summary['sweeps']:,}", "Bands": str(summary["bands"])}
     if isinstance(found, Detection):
         how = "estimated" if findings.settings.noise_floor is None else "as given"
@@ -176,7 +196,8 @@ def _show_recording(findings: RecordingFindings, console: Console) -> None:
         caption = "Bands from left to right; time runs down; @ is busy"
     _print_facts(facts, console)
     _print_picture(picture, caption, console)
-    table = _table("Band", *(["Frequencies"] if summary["edges"] else []), "Mean busy period", "Availability")
+    label_headings = ["Band", "Frequencies"] if summary["edges"] else ["Band"]
+    table = _table(*label_headings, "Mean busy period", "Availability")
     for band, (free, stay) in enumerate(zip(summary["availability"], summary["burst"], strict=True)):
         edges = [megahertz(*summary["edges"][band])] if summary["edges"] else []
         table.add_row(str(band), *edges, "-" if free in (0, 1) else f"{stay:,.1f}", f"{free:.3f}", _bar(free, 20))

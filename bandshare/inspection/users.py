@@ -40,7 +40,8 @@ class UserFindings:
     @cached_property
     def availability(self) -> Floats | None:
         """[user, band] in the first round. None if the scenario gives all users the same."""
-        network, scenario = self.experiment.network, self.experiment.scenario
+        network = self.experiment.network
+        scenario = self.experiment.scenario
         if not (scenario.primaries or scenario.spectrum.by_user):
             return None
         idle = network.local.idle if network.local else np.ones((self.experiment.users, 1))
@@ -48,7 +49,8 @@ class UserFindings:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        experiment, free = self.experiment, self.availability
+        experiment = self.experiment
+        free = self.availability
         users = [
             {
                 "name": experiment.graph.name(user),
@@ -57,10 +59,12 @@ class UserFindings:
             }
             for user, fixed_on in enumerate(self.fixed_on)
         ]
-        unreached = bool(experiment.scenario.primaries) and experiment.network.local is None
-        shut_out = 0 if free is None else int((free.max(axis=1) == 0).sum())
-        notes = ["No primary reaches any user with this seed."] * unreached
-        notes += [f"Users for whom no band is ever free: {shut_out:,}."] * bool(shut_out)
+        notes = []
+        if experiment.scenario.primaries and experiment.network.local is None:
+            notes.append("No primary reaches any user with this seed.")
+        never_free = 0 if free is None else int((free.max(axis=1) == 0).sum())
+        if never_free:
+            notes.append(f"Users for whom no band is ever free: {never_free:,}.")
         notes += unheard_in_words(experiment.fixed)
         found = {"format": "users", "seed": experiment.world.seed, "bands": self.band_names}
         return found | {"users": users, "notes": notes}
