@@ -57,22 +57,28 @@ def reproduce(
         cure = f"Use {' or '.join(BROKERS)}."
         raise InputError(f"--broker: reproduce starts its own, so '{broker}' cannot be used. {cure}")
     broker = choose_broker(broker)
-    names, result = [name for name in EXPERIMENTS if name in only or not only], Reproduction(quick)
+    names = [name for name in EXPERIMENTS if name in only or not only]
+    result = Reproduction(quick)
     pool = WorkerPool(workers)
     # Inside a rule of variants.py, the working folder is another one for every thread.
-    folder, models_rerun = (made := new_folder(out, "reproduce")).absolute(), set()
+    made = new_folder(out, "reproduce")
+    folder = made.absolute()
+    models_rerun = set()
     figures = new_folder(folder / "figures", "figures")
-    rerunning, reruns = ThreadPoolExecutor(min(pool.size, MOST_RERUNS_AT_ONCE)), dict[str, Future[Rerun]]()
+    rerunning = ThreadPoolExecutor(min(pool.size, MOST_RERUNS_AT_ONCE))
+    reruns: dict[str, Future[Rerun]] = {}
     try:
         with progress_bar() as advance, pool:
             advance("Experiments", 0, len(names))
             for name in study_all(names, Lab(pool, QUICK_THINNING if quick else 1), result):
                 study = result.studies[name]
                 # Starting a hundred processes takes seconds, so a quick pass reruns one experiment of each paper.
-                if study.rerun and (model := study.rerun.experiment().world.payoff.model) not in models_rerun:
-                    models_rerun |= {model} if quick else set()
-                    orders = study.rerun, study.whole_rerun, broker, quick, folder / "reruns" / name
-                    reruns[name] = rerunning.submit(rerun, *orders)
+                if study.rerun:
+                    model = study.rerun.experiment().world.payoff.model
+                    if not (quick and model in models_rerun):
+                        models_rerun.add(model)
+                        place = folder / "reruns" / name
+                        reruns[name] = rerunning.submit(rerun, study.rerun, study.whole_rerun, broker, quick, place)
                 for picture in study.figures:
                     write_figure(picture, figures)
                 advance("Experiments", len(result.studies), len(names))
@@ -92,12 +98,13 @@ def reproduce(
 
 def study_all(names: Sequence[str], lab: Lab, result: Reproduction) -> Iterator[str]:
     """Adds each study to `result`, and yields its name. The workers play the next ones in the meantime."""
-    labs, threads = [replace(lab, played=[]) for _ in names], ThreadPoolExecutor(STUDIES_AT_ONCE)
+    labs = [replace(lab, played=[]) for _ in names]
+    threads = ThreadPoolExecutor(STUDIES_AT_ONCE)
     try:
-        for name, own, study in zip(
-            names, labs, threads.map(call, map(EXPERIMENTS.__getitem__, names), labs), strict=True
-        ):
-            result.studies[name], result.trials[name] = study, [(trial, lab.runs(trial)) for trial in own.played]
+        studies = threads.map(call, [EXPERIMENTS[name] for name in names], labs)
+        for name, own, study in zip(names, labs, studies, strict=True):
+            result.studies[name] = study
+            result.trials[name] = [(trial, lab.runs(trial)) for trial in own.played]
             yield name
     finally:  # those under way end with the pool
         threads.shutdown(wait=False, cancel_futures=True)

@@ -29,7 +29,9 @@ class WholeRun:
     """Keeps a run's blocks, and takes a measure of them in the end."""
 
     def __init__(self, measure: Callable[[PlayedRun], Measured], experiment: Experiment) -> None:
-        self._measure, self._experiment, self._blocks = measure, experiment, list[Block]()
+        self._measure = measure
+        self._experiment = experiment
+        self._blocks: list[Block] = []
 
     def add(self, block: Block) -> None:
         self._blocks.append(Block(block.first, **{name: values.copy() for name, values in block.columns.items()}))
@@ -42,11 +44,15 @@ class Wait:
     """The first round at an equilibrium. The run need go no further."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._observer, self._rounds, self._wait = Observer(experiment.network), experiment.world.rounds, -1
+        self._observer = Observer(experiment.network)
+        self._rounds = experiment.world.rounds
+        self._wait = -1
 
     def add(self, block: Block) -> bool:
-        if self._wait < 0 and (nash := self._observer.judge(block).nash).any():
-            self._wait = block.first + int(nash.argmax())
+        if self._wait < 0:
+            nash = self._observer.judge(block).nash
+            if nash.any():
+                self._wait = block.first + int(nash.argmax())
         return self._wait >= 0
 
     def result(self) -> Measured:
@@ -70,9 +76,11 @@ def long_run_share(run: PlayedRun) -> Measured:
 
 
 def allocation(run: PlayedRun) -> Measured:
-    """Of the last round, but for volatility."""
-    (experiment, block), (metrics, observer) = run, run.judged()
-    graph, welfare = experiment.graph, metrics.welfare[-1]
+    """Volatility covers the whole run, and the other measures its last round."""
+    experiment, block = run
+    metrics, observer = run.judged()
+    graph = experiment.graph
+    welfare = metrics.welfare[-1]
     rate = observer.switches / observer.chances_to_switch
     return {
         "conflicts": np.equal(*block.band[-1][graph.edges.T]).mean(),
@@ -86,7 +94,8 @@ def allocation(run: PlayedRun) -> Measured:
 
 def anarchy(run: PlayedRun) -> Measured:
     """Each round's welfare against the exact optimum for that round's quality."""
-    (experiment, block), (metrics, observer) = run, run.judged()
+    experiment, block = run
+    metrics, observer = run.judged()
     ranked = np.sort(observer.schedule.availability(0, block.rounds))  # the order of bands leaves the optimum alone
     spectra, spectrum_of = np.unique(ranked, axis=0, return_inverse=True)
     found = (yardsticks(experiment.network, spectrum, np.ones(experiment.users, bool)) for spectrum in spectra)
@@ -100,7 +109,8 @@ def anarchy(run: PlayedRun) -> Measured:
 
 
 def cheating(run: PlayedRun) -> Measured:
-    experiment, payoffs = run.experiment, run.block.throughput
+    experiment = run.experiment
+    payoffs = run.block.throughput
     (cheater,) = np.flatnonzero(experiment.group_of == 1).tolist()
     return {"cheater": payoffs[:, cheater], "neighbours": payoffs[:, experiment.graph.neighbours(cheater)].mean(axis=1)}
 
@@ -109,7 +119,8 @@ def regret(run: PlayedRun) -> Measured:
     """The greatest ratio of a user's regret to its bound. A user with no neighbours has no regret."""
     tally = run.judged()[1].regrets
     assert tally is not None
-    found, connected = tally.result(), run.experiment.graph.degrees > 0
+    found = tally.result()
+    connected = run.experiment.graph.degrees > 0
     bounds = {"printed": found.printed_bound, "corrected": found.bound}
     return {name: (found.regret[connected] / bound[connected]).max() for name, bound in bounds.items()}
 

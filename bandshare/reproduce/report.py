@@ -40,13 +40,14 @@ def page_of(result: Reproduction) -> Page:
             Fact("Reruns over the broker", agreed, "have the same digest", "bad" if result.problems else "good")
         )
         sections.append(Section("The same seeds over a real broker", [rerun_table(result)], result.coverage))
+    alerts = [*result.problems, _QUICK] if result.quick else result.problems
     return Page(
         "reproduction",
         "Two papers on spectrum sharing, rerun",
         about="Slides: Coupechoux, Iellamo and Chen, Self-Imitation for Cognitive Radio Networks (2013). Paper: "
         "Azarafrooz and Chandramouli, Distributed Learning in Secondary Spectrum Sharing Graphical Game "
         "(IEEE GLOBECOM, 2011, DOI 10.1109/GLOCOM.2011.6134250).",
-        alert="\n".join([*result.problems, *[_QUICK] * result.quick]),
+        alert="\n".join(alerts),
         facts=facts,
         sections=sections,
         details={
@@ -85,11 +86,15 @@ def _covered(rerun: Rerun) -> str:
 
 
 def _section(result: Reproduction, name: str) -> Section:
-    study, runs = result.studies[name], sorted({runs for _, runs in result.trials[name]})
+    study = result.studies[name]
+    runs = sorted({runs for _, runs in result.trials[name]})
+    method = study.method
+    if runs:
+        method += f" Each setting has {' or '.join(f'{each:,}' for each in runs)} runs."
     return Section(
         study.title,
         [*study.figures, *map(_check_table, study.claims)],
-        study.method + (f" Each setting has {' or '.join(f'{each:,}' for each in runs)} runs." if runs else ""),
+        method,
         [Fact(claim.source, claim.verdict.capitalize(), claim.text, _tone(claim.verdict)) for claim in study.claims],
     )
 
@@ -116,7 +121,8 @@ def shown(measured: Interval) -> tuple[str, str]:
 
 
 def _needed(check: Check) -> str:
-    least, most = words.with_minus(f"{check.least:.4g}"), words.with_minus(f"{check.most:.4g}")
+    least = words.with_minus(f"{check.least:.4g}")
+    most = words.with_minus(f"{check.most:.4g}")
     if isfinite(check.least) and isfinite(check.most):
         return f"{least} to {most}"
     if isfinite(check.least):

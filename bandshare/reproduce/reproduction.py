@@ -45,7 +45,9 @@ def rerun(trial: Trial, whole: bool, broker: str, quick: bool, folder: Path) -> 
     rounds = horizon = experiment.world.rounds
     if not whole:
         in_a_round = experiment.users + experiment.peer_subscriptions
-        rounds = min(horizon, max(FEWEST_ROUNDS, MESSAGES[broker][quick] // in_a_round))
+        in_full, when_quick = MESSAGES[broker]
+        messages = when_quick if quick else in_full
+        rounds = min(horizon, max(FEWEST_ROUNDS, messages // in_a_round))
     digest = Digest()
     for block in MemoryEngine(experiment).blocks(until=rounds):
         digest.add(block)
@@ -86,9 +88,12 @@ class Reproduction:
         """What the reruns leave out."""
         possible = sum(study.rerun is not None for study in self.studies.values())
         cut = sum(rerun.rounds < rerun.of_rounds for rerun in self.reruns.values())
-        some = f"Only {len(self.reruns)} of the {possible} experiments that play rounds were rerun."
-        short = f"{cut} of the reruns covered only the first rounds."
-        return " ".join([some] * (len(self.reruns) < possible) + [short] * (cut > 0))
+        sentences = []
+        if len(self.reruns) < possible:
+            sentences.append(f"Only {len(self.reruns)} of the {possible} experiments that play rounds were rerun.")
+        if cut:
+            sentences.append(f"{cut} of the reruns covered only the first rounds.")
+        return " ".join(sentences)
 
     def as_json(self) -> dict[str, Any]:
         experiments = {name: self._experiment(name) for name in self.studies}
@@ -96,7 +101,8 @@ class Reproduction:
         return heading | {"digests_agree": not self.problems if self.reruns else None, "experiments": experiments}
 
     def _experiment(self, name: str) -> dict[str, Any]:
-        study, rerun = self.studies[name], self.reruns.get(name)
+        study = self.studies[name]
+        rerun = self.reruns.get(name)
         return {
             "title": study.title,
             "method": study.method,
@@ -106,7 +112,7 @@ class Reproduction:
                 {"label": trial.label, "scenario": trial.scenario, "settings": trial.settings, "runs": runs}
                 for trial, runs in self.trials[name]
             ],
-            "rerun": rerun and asdict(rerun) | {"agrees": rerun.agrees},
+            "rerun": None if rerun is None else asdict(rerun) | {"agrees": rerun.agrees},
         }
 
 

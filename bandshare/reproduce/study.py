@@ -37,7 +37,8 @@ def share_of(hits: ArrayLike) -> Interval:
 
 def jackknife(statistic: Callable[[Floats], float], samples: Floats) -> Interval:
     """For a smooth function of the means of `samples`, [run, figure]. Figures of one run may be correlated."""
-    runs, total = len(samples), samples.sum(axis=0)
+    runs = len(samples)
+    total = samples.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(statistic(total / runs))
         left_out = np.array([statistic((total - run) / (runs - 1)) for run in samples])
@@ -69,10 +70,14 @@ class Check:
         """True if the whole interval is within the limits, False if none of it is, and otherwise None."""
         _, low, high = self.measured
         if self.strict:
-            inside, outside = self.least < low and high < self.most, high <= self.least or low >= self.most
+            inside = self.least < low and high < self.most
+            outside = high <= self.least or low >= self.most
         else:
-            inside, outside = self.least <= low and high <= self.most, high < self.least or low > self.most
-        return inside if inside or outside else None
+            inside = self.least <= low and high <= self.most
+            outside = high < self.least or low > self.most
+        if inside or outside:
+            return inside
+        return None
 
 
 def positive(label: str, measured: Interval) -> Check:
@@ -114,7 +119,11 @@ class Claim:
 
 def _all_met(checks: Sequence[Check]) -> bool | None:
     answers = {check.met for check in checks}
-    return False if False in answers else None if None in answers else True
+    if False in answers:
+        return False
+    if None in answers:
+        return None
+    return True
 
 
 @dataclass

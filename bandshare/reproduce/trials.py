@@ -20,7 +20,8 @@ RunMeasure = Callable[[measures.PlayedRun], measures.Measured] | type[measures.W
 Samples = dict[str, Floats]
 """What a measure gave for each run, by name. The first axis is the seed, from 0."""
 
-FEWEST_RUNS, FEWEST_COMPILED = 2, 50
+FEWEST_RUNS = 2
+FEWEST_COMPILED = 50
 Keys = dict[str, Any]
 """Those of a scenario, as --set takes them."""
 
@@ -73,12 +74,14 @@ class Lab:
 
     def play(self, trial: Trial) -> Samples:
         self.played.append(trial)
-        turn, samples = self._samples.setdefault(repr(trial), (Lock(), {}))
-        with turn:
+        lock, samples = self._samples.setdefault(repr(trial), (Lock(), {}))
+        with lock:
             if not samples:
-                runs, experiment = self.runs(trial), trial.experiment()
+                runs = self.runs(trial)
+                experiment = trial.experiment()
                 # Trials share their rules' machine code, so it pays even for one that would be too small as a sweep.
-                rows = [*fold_seeds(self.pool, trial.fold_of, experiment, range(runs), runs >= FEWEST_COMPILED or None)]
+                compiled = True if runs >= FEWEST_COMPILED else None
+                rows = [*fold_seeds(self.pool, trial.fold_of, experiment, range(runs), compiled)]
                 samples |= {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
         return samples
 

@@ -11,7 +11,9 @@ from bandshare.reproduce.trials import QUALITIES, STEEP, Lab, Trial, graphical
 from bandshare_channel.arrays import Floats
 
 MARGIN = 0.05
-PERIOD, REVERSAL, ROUNDS = 8, 48, 96
+PERIOD = 8
+REVERSAL = 48
+ROUNDS = 96
 _PRICE = Axis("Price of anarchy", low=1)
 
 

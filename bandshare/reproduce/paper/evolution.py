@@ -11,7 +11,8 @@ from bandshare.reproduce.trials import MILD, UNIFORM, Keys, Lab, Samples, Trial,
 from bandshare_channel.arrays import Floats
 
 RESIDENTS, MUTANTS = 90, 10
-INVASION, ROUNDS = 50, 300
+INVASION = 50
+ROUNDS = 300
 LITTLE = 0.1
 
 
@@ -94,7 +95,8 @@ def invasion(lab: Lab) -> Study:
         points(name, np.add(bands, (index - 1) / 10), [mean_of(each) for each in lead.T], index, joined=False)
         for index, (name, lead) in enumerate(leads.items())
     ]
-    ends, chances = (-0.5, len(bands) - 0.5), ", ".join(f"{chance:.3f}" for chance in STRATEGIES["Equilibrium"])
+    ends = (-0.5, len(bands) - 0.5)
+    chances = ", ".join(f"{chance:.3f}" for chance in STRATEGIES["Equilibrium"])
     return Study(
         "Theorem 4: mutants among fixed strategies",
         "R = 2 and y = (0.2, 0.3, 0.5). Residents draw their bands with fixed chances, and a random tenth of the users "

@@ -10,7 +10,8 @@ HONEST = Trial("Honest", "cheater", {"groups.1.rule": "exponential"}, measures.c
 PUNISHED = Trial("Punished", "cheater", {}, measures.cheating, GRAPHS)
 UNPUNISHED = Trial("Unpunished", "cheater", {"groups.0.punish": False}, measures.cheating, GRAPHS)
 DODGING = Trial("Punished, dodging", "cheater", {"groups.1.adaptive": True}, measures.cheating, GRAPHS)
-UNSEEN, LATE = 15, 25
+UNSEEN = 15
+LATE = 25
 
 
 def study(lab: Lab) -> Study:

@@ -37,12 +37,14 @@ def study(lab: Lab) -> Study:
 
 
 def volatility_falls(everyone: Floats, connected: Floats) -> Claim:
-    core, wider = _steps_down("Volatility", everyone), _falls("Volatility of users with neighbours", connected)
+    core = _steps_down("Volatility", everyone)
+    wider = _falls("Volatility of users with neighbours", connected)
     return Claim("volatility", "Paper, Fig. 3b", "A shorter range brings more switching.", core, wider=[wider])
 
 
 def payoff_falls(per_link: Floats, per_user: Floats) -> Claim:
-    core, wider = _steps_down("Welfare for each link", per_link), _falls("Welfare for each user", per_user)
+    core = _steps_down("Welfare for each link", per_link)
+    wider = _falls("Welfare for each user", per_user)
     return Claim("payoff", "Paper, Fig. 3c", "A longer range lowers the normalized payoff.", core, wider=[wider])
 
 

@@ -19,9 +19,11 @@ LAST_ROUNDS = 100
 
 
 def trajectory(lab: Lab) -> Study:
-    expected, noisy = lab.play(WITH_EXPECTED)["nash"], lab.play(WITH_NOISE)["nash"]
+    expected = lab.play(WITH_EXPECTED)["nash"]
+    noisy = lab.play(WITH_NOISE)["nash"]
     occupancy = replace(WITH_EXPECTED, measure=measures.occupancy).one_run()["occupancy"]
-    (equilibrium,), rounds = theory.equilibria("network1"), np.arange(len(occupancy))
+    (equilibrium,) = theory.equilibria("network1")
+    rounds = np.arange(len(occupancy))
     lines = [Series(f"Band {band}", rounds, users, colour=style.colour(band)) for band, users in enumerate(occupancy.T)]
     lines += [
         guide("" if band else "Equilibrium", rounds[[0, -1]], [users] * 2) for band, users in enumerate(equilibrium)
@@ -52,7 +54,8 @@ def converges(expected: Floats, noisy: Floats) -> Claim:
         label = f"Share of the last {LAST_ROUNDS} of {nash.shape[1]:,} rounds at equilibrium, {feedback}"
         return Check(label, mean_of(nash[:, -LAST_ROUNDS:].mean(axis=1), 0, 1), least=0.9)
 
-    core, wider = stays("expected feedback", expected), stays("noise", noisy)
+    core = stays("expected feedback", expected)
+    wider = stays("noise", noisy)
     return Claim("convergence", "Slides, trajectory", "LASTra converges to the equilibrium.", [core], wider=[wider])
 
 

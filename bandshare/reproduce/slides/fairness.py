@@ -51,7 +51,8 @@ def beats_dla(over_plain: Floats, over_tuned: Floats, under_noise: Floats) -> Cl
 
 
 def against_trial_and_error(lab: Lab) -> Study:
-    lastra, other = lab.play(SMALL_LASTRA)["jain"], lab.play(TRIAL_AND_ERROR)["jain"]
+    lastra = lab.play(SMALL_LASTRA)["jain"]
+    other = lab.play(TRIAL_AND_ERROR)["jain"]
     return Study(
         "LASTra against trial and error on Network 2",
         "10 users with expected feedback. Trial and error is a reconstruction, with ε = 0.01.",
