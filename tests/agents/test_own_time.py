@@ -9,13 +9,12 @@ from bandshare_agents.registry import BUILT_IN, FIXED
 from bandshare_agents.rule import Rule
 from bandshare_agents.rules.exponential import Suspicion
 from bandshare_agents.station import Station
-from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.wire.actions import Action, Announcement
 from bandshare_protocol.wire.seating import Place, Public
 from bandshare_protocol.world.settings import Announcing, Payoff
 from tests.agents.lastra_references import RUNS, SHARES, trial
-from tests.playing import digest_of, experiment_of, whole_run
+from tests.playing import assert_same_rounds, digest_of, experiment_of, plainly_played, whole_run
 
 DECIDING = [rule for rule in BUILT_IN if rule != FIXED]
 SMALL_GRAPH = {"topology.side": 3}
@@ -199,10 +198,7 @@ def test_settling_counts_switches_and_the_proof_in_decisions():
 
 def test_skipping_resting_users_changes_nothing():
     experiment = experiment_of("network2", {"rounds": 600, "groups.0.period": [1, 7], "groups.0.phase": "random"})
-    unskipped = MemoryEngine(experiment)
-    unskipped._last_join = 600  # as if somebody were yet to join, so every station is asked in every round
-    (block,) = unskipped.blocks()
-    assert np.array_equal(block.band, whole_run(experiment).band)
+    assert_same_rounds(whole_run(experiment), plainly_played(experiment))
 
 
 @pytest.mark.parametrize("clock", [{"period": 1}, {"period": [1, 1], "phase": "random"}, {"phase": 0}])

@@ -13,11 +13,9 @@ import numpy as np
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
+from bandshare.results.runs.saved_controls import with_saved_controls
 from bandshare_channel.block import Block
-from bandshare_channel.controls import control_tables
-from bandshare_channel.models import BUILT_IN
 from bandshare_channel.models.model import ModelTraits
-from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment, resolve_world
@@ -228,14 +226,10 @@ class Run:
 
     @cached_property
     def network(self) -> Network:
-        scenario, primaries, controls = self.scenario, self._resolved[1], {}
-        if scenario.groups[0].controls:
-            group_of = parts.values_of(parts.read_part(self.folder / USERS), "group")
-            allowed = [_listed(group.controls or {}) for group in scenario.groups]
-            built_in = RadioModel.controls if scenario.payoff.model in BUILT_IN else {}  # a user's model is not loaded
-            controls = control_tables(allowed, group_of, built_in)
+        primaries = self._resolved[1]
         replay = primaries.replay if primaries else None
-        network = Network(self.world, self.topology, replay, controls, traits=self.record.model or ModelTraits())
+        network = Network(self.world, self.topology, replay, traits=self.record.model or ModelTraits())
+        network = with_saved_controls(network, self.scenario, self.folder)
         return with_fixed(network.having(self._link_arrays), self.fixed_users)
 
     @cached_property
@@ -280,8 +274,3 @@ class Run:
         from bandshare.results.terminal_summary import summary_text
 
         return summary_text(self)
-
-
-def _listed(controls: dict[str, Any]) -> dict[str, list[float]]:
-    """A saved group lists the values of every control, but keeps `silent = true`, which means both."""
-    return {name: [0.0, 1.0] if values is True else values for name, values in controls.items()}
