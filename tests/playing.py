@@ -1,5 +1,7 @@
 """Plays scenarios in memory, for tests."""
 
+from pathlib import Path
+
 import numpy as np
 
 from bandshare.scenarios import open_scenario
@@ -12,6 +14,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.in_memory.stations import Stations
 from bandshare_experiment.store.digest import Digest
+from bandshare_experiment.store.recorder import Recorder, begin_run
 
 
 def experiment_of(scenario, settings=None):
@@ -45,6 +48,14 @@ def assert_same_rounds(block, other):
     assert block.columns.keys() == other.columns.keys()
     for name, values in block.columns.items():
         assert np.array_equal(values, other.columns[name]), name
+
+
+def interrupted(experiment, folder=Path("run"), rounds=5):
+    """The folder of a run that was killed after so many rounds."""
+    folder.mkdir()
+    recorder = Recorder(experiment, folder, begin_run(experiment, folder, "memory"))
+    recorder.add(next(MemoryEngine(experiment, for_a_folder=True).blocks(until=rounds)), 1.0)
+    return folder
 
 
 def metrics_of(experiment):

@@ -84,7 +84,8 @@ def check_model(
     `bands` keeps to one number of bands. `scenario` gives the world, for a model that needs one of its own.
     """
     _check_request("model", model, bands)
-    payoff, file = {**(parameters or {}), "model": model}, None
+    payoff = {**(parameters or {}), "model": model}
+    file = None
     if scenario is not None:
         if bands is not None:
             raise InputError("The scenario has its own bands. Give either a scenario or a number of bands.")
@@ -92,12 +93,15 @@ def check_model(
         payoff["model"] = f"{Path(path).absolute()}:{name}" if colon else model
         file = open_scenario(scenario, {f"payoff.{key}": value for key, value in payoff.items()})
     try:
-        first, changed, further = _in_fresh_process(1, "model_trials:try_model", payoff, bands, file)
+        first, changed, further = _in_fresh_process(1, "model_worlds:try_model", payoff, bands, file)
     except RunError as error:
         return _all_passed(model, [Finding(SHAPES, [str(error)]), Finding(UNTOUCHED, None), Finding(FRESH, None)])
-    cure = "Draw only from the rng of measured(), read no clock, and keep nothing from one call to the next."
+    cure = (
+        "Read no clock. Draw from self.rng in start() and step(), or from the rng of measured(). "
+        "Only step() may keep anything from one call to the next."
+    )
     try:
-        second = _in_fresh_process(2, "model_trials:results_backwards", payoff, bands, file)
+        second = _in_fresh_process(2, "model_worlds:results_backwards", payoff, bands, file)
         varied = [f"The second result differs for {call}. {cure}" for call in first if first[call] != second.get(call)]
     except RunError as error:
         varied = [f"It failed where it had not before.\n{error}\n{cure}"]
@@ -124,7 +128,8 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
         together: Evidence = _in_fresh_process(1, _TOGETHER, rule, parameters, bands, model)
     except RunError as error:
         return [Finding(VALID, [str(error)]), Finding(REPEATABLE, None), Finding(PRIVATE, None)]
-    unrepeatable, shared = [], together.shared
+    unrepeatable = []
+    shared = together.shared
     if alone := _difference(together, 2, _ALONE, rule, parameters, together.traces):
         # Either chance or company made the difference. The same company again tells which.
         if again := _difference(together, 2, _TOGETHER, rule, parameters, bands, model):
@@ -135,8 +140,11 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
             shared.append(f"When told the same in a process of its own, {alone}. Keep all state on self.")
     if shared:
         shared += together.filled
-    valid = VALID + f" under {' and '.join(together.models)}" * bool(together.models)
-    valid += ", given sensing = true in its group" * together.needs_sensing
+    valid = VALID
+    if together.models:
+        valid += f" under {' and '.join(together.models)}"
+    if together.needs_sensing:
+        valid += ", given sensing = true in its group"
     findings = [Finding(valid, []), Finding(REPEATABLE, unrepeatable), Finding(PRIVATE, shared)]
     if together.unheard:
         fault = "It reads seen.heard, which stays empty for a rule that does not talk. Set talks = True in its class."
@@ -172,8 +180,8 @@ def _in_fresh_process(hash_seed: int, *job: Any) -> Any:
         except subprocess.TimeoutExpired:
             raise RunError(f"The code did not finish in {SECONDS_ALLOWED} s. Look for a loop with no end.") from None
         if not result_file.exists():
-            last_words = ended.stderr[-2000:].decode(errors="replace")
-            raise RunError(f"The code ended its process, with status {ended.returncode}.\n{last_words}")
+            error_output = ended.stderr[-2000:].decode(errors="replace")
+            raise RunError(f"The code ended its process, with status {ended.returncode}.\n{error_output}")
         result = pickle.loads(result_file.read_bytes())
     if isinstance(result, BandshareError):
         raise result

@@ -1,17 +1,14 @@
 """Tries a channel model on seeded actions, and holds its shortcuts against general code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bandshare.rule_check.worlds import model_class, trial_controls, with_model
 from bandshare.theory.optimization.search import search_optimum
-from bandshare_agents.registry import EXTERNAL
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.draws import stream
@@ -19,14 +16,15 @@ from bandshare_channel.game.game import Game
 from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.models.model import Model
 from bandshare_channel.network import Network
-from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.scenario.file import ScenarioFile
+from bandshare_channel.own_model_trials import try_for_state
 from bandshare_protocol.errors import CodeError
 
-TRIALS, DRAWS = 12, 400
+TRIALS = 12
+DRAWS = 400
 CLOSE = 1e-5
 """As a share of the greatest payoff."""
-STANDARD_ERRORS, LEEWAY = 5, 0.02
+STANDARD_ERRORS = 5
+LEEWAY = 0.02
 """A mean may be off by so many standard errors and this share of the greatest payoff, which covers rare events."""
 SHORTCUTS = ("alternatives", "anybody_gains", "optimum", "welfare_bound")
 
@@ -39,8 +37,12 @@ class ModelTrials:
     """One world's. Each check yields its faults."""
 
     def __init__(self, world: str, network: Network) -> None:
-        self.world, self.network, self.game = world, network, network.game
-        self.users, self.bands, self.slots = network.graph.size, network.world.bands, network.world.spectrum.slots
+        self.world = world
+        self.network = network
+        self.game = network.game
+        self.users = network.graph.size
+        self.bands = network.world.bands
+        self.slots = network.world.spectrum.slots
         self.changed: list[str] = []
 
     @cached_property
@@ -50,7 +52,8 @@ class ModelTrials:
         trials: list[Trial] = []
         for index in range(TRIALS):
             availability = rng.uniform(0.2, 0.9, self.bands) if index else np.ones(self.bands)
-            availability[0] *= index != TRIALS - 2
+            if index == TRIALS - 2:
+                availability[0] = 0
             band = rng.randint(self.bands, size=self.users)
             band[rng.random_sample(self.users) < (1 if index == TRIALS - 1 else 0.3 * (index % 2))] = OFF_AIR
             controls = {
@@ -62,9 +65,28 @@ class ModelTrials:
             trials.append((availability, Actions(band, None, controls)))
         return trials
 
+    def checks(self) -> dict[str, str]:
+        """The words for each check, and its method."""
+        checks = {
+            "expected() keeps no state": "purity",
+            "users off the air affect nobody": "off_air",
+            "the mean of measured() is expected()": "mean_of_rounds",
+            "no round pays more than max_throughput()": "max_throughput",
+        }
+        return checks | {f"{name}() agrees with general code": name for name in filter(self.defines, SHORTCUTS)}
+
+    def pays(self, availability: Floats, actions: Actions) -> Floats:
+        """The same for the same arguments."""
+        return self.game.expected(availability, actions)
+
+    def purity(self) -> Iterator[str]:
+        try_for_state(self.network.new_game())
+        yield from ()
+
     def results(self, backwards: bool) -> Results:
         """Calls every method, through the checks of shape that a run makes, and notes any that alters its arguments."""
-        game, results = self.game, {}
+        game = self.game
+        results = {}
         for index, (availability, actions) in sorted(enumerate(self.trials), reverse=backwards):
             free_slots = np.rint(availability * self.slots).astype(np.int64)
             for method, arguments in self._calls(availability, free_slots, actions):
@@ -77,18 +99,19 @@ class ModelTrials:
                     value = game.outcome(method, *given)
                 else:
                     value = game.ask(getattr(game.model, method), *given)
-                results[f"{method}() in trial {index}, {self._at(availability, actions)}"] = _plain(value)
-                if _plain(given) != _plain(arguments):
+                results[f"{method}() in trial {index}, {self.where(availability, actions)}"] = plain(value)
+                if plain(given) != plain(arguments):
                     self.changed.append(f"{method}() changed an array that it was given. Work on a copy.")
         return results | {f"max_throughput() in {self.world}": self._most.tolist()}
 
     def off_air(self) -> Iterator[str]:
         """A band of −1 indexes the last band, which is the usual way for an absent user to count."""
-        availability, stays = np.full(self.bands, 0.5), np.arange(self.users) % 2 == 0
+        availability = np.full(self.bands, 0.5)
+        stays = np.arange(self.users) % 2 == 0
 
         def stayers_get(band: int, others_band: int) -> Floats:
             actions = Actions(np.where(stays, band, others_band), None, self.network.usual_controls())
-            return np.asarray(self.game.expected(availability, actions)[stays])
+            return np.asarray(self.pays(availability, actions)[stays])
 
         for band in sorted({0, self.bands - 1}):
             both = band, self.bands - 1 - band
@@ -104,29 +127,31 @@ class ModelTrials:
                     )
                     for end in (values.min(axis=1), values.max(axis=1))
                 )
-                if _differs(self.game.expected(availability, low), self.game.expected(availability, high)).any():
-                    where = self._at(availability, actions)
+                if _differs(self.pays(availability, low), self.pays(availability, high)).any():
+                    where = self.where(availability, actions)
                     yield f"The {name} of a user off the air affects others {where}. Go by actions.on_air."
 
-    def mean_of_measured(self) -> Iterator[str]:
+    def mean_of_rounds(self) -> Iterator[str]:
         for availability, actions in self.trials[:3]:
-            draws, expected = self._draws(availability, actions, DRAWS), self.game.expected(availability, actions)
-            mean = draws.mean(axis=0)
-            allowed = STANDARD_ERRORS * draws.std(axis=0) / DRAWS**0.5 + LEEWAY * np.abs(expected).max()
-            for user in np.flatnonzero(np.abs(mean - expected) > allowed + 1e-12):
+            draws, expected = self.rounds(availability, actions, DRAWS)
+            allowed = STANDARD_ERRORS * (draws - expected).std(axis=0) / DRAWS**0.5 + LEEWAY * np.abs(expected).max()
+            for user in np.flatnonzero(np.abs((draws - expected).mean(axis=0)) > allowed + 1e-12):
                 yield (
-                    f"Over {DRAWS} rounds user {user} measured {mean[user]:.4g} on average, and expected() gives "
-                    f"{expected[user]:.4g}, {self._at(availability, actions)}."
+                    f"Over {DRAWS} rounds user {user} measured {draws[:, user].mean():.4g} on average, and expected() "
+                    f"gives {expected[:, user].mean():.4g}, {self.where(availability, actions)}."
                 )
 
     def max_throughput(self) -> Iterator[str]:
         for availability, actions in self.trials:
-            paid = np.vstack((self.game.expected(availability, actions), self._draws(availability, actions, 10))).max(0)
-            for user in np.flatnonzero((paid > self._most) & _differs(paid, self._most)):
-                yield (
-                    f"User {user} got {paid[user]:.6g}, and max_throughput() gives {self._most[user]:.6g}, "
-                    f"{self._at(availability, actions)}. Rules scale by it: return the most that a round can pay."
-                )
+            draws, expected = self.rounds(availability, actions, 10)
+            yield from self.overpaid(np.vstack((draws, expected)).max(axis=0), self._most, availability, actions)
+
+    def overpaid(self, paid: Floats, most: Floats, availability: Floats, actions: Actions) -> Iterator[str]:
+        for user in np.flatnonzero((paid > most) & _differs(paid, most)):
+            yield (
+                f"User {user} got {paid[user]:.6g}, and max_throughput() gives {most[user]:.6g}, "
+                f"{self.where(availability, actions)}. Rules scale by it: return the most that a round can pay."
+            )
 
     def alternatives(self) -> Iterator[str]:
         for trial in self.trials:
@@ -134,7 +159,7 @@ class ModelTrials:
             for user, band in np.argwhere(_differs(own, tried)):
                 yield (
                     f"It gives {own[user, band]:.6g} for user {user} on band {band}, and that move through expected() "
-                    f"gives {tried[user, band]:.6g}, {self._at(*trial)}."
+                    f"gives {tried[user, band]:.6g}, {self.where(*trial)}."
                 )
 
     def anybody_gains(self) -> Iterator[str]:
@@ -143,14 +168,14 @@ class ModelTrials:
             said = self.game.ask(self.game.model.anybody_gains, *trial, payoffs)
             surely = ((best > payoffs) & _differs(best, payoffs)).any()
             if said is not None and (not (best > payoffs).any() if said else surely):
-                yield f"It says {said}, and trying every move says {not said}, {self._at(*trial)}."
+                yield f"It says {said}, and trying every move says {not said}, {self.where(*trial)}."
 
     def optimum(self) -> Iterator[str]:
         for availability, best, welfare in self._optima:
             own = self.game.ask(self.game.model.optimum, availability, best.on_air)
             if own is None:
                 continue
-            band, where = np.asarray(getattr(own, "band", None)), self._at(availability, best)
+            band, where = np.asarray(getattr(own, "band", None)), self.where(availability, best)
             is_valid = isinstance(own, Actions) and band.shape == (self.users,) and band.dtype.kind in "iu"
             if not (is_valid and np.where(best.on_air, (band >= 0) & (band < self.bands), band == OFF_AIR).all()):
                 yield f"It returned {own!r:.80}. Return Actions with a band for each user on the air, else −1."
@@ -162,17 +187,20 @@ class ModelTrials:
     def welfare_bound(self) -> Iterator[str]:
         for availability, best, welfare in self._optima:
             bound = self.game.ask(self.game.model.welfare_bound, availability, best.on_air)
+            where = self.where(availability, best)
             if bound is not None and not (np.isscalar(bound) and np.isfinite(bound) and not _exceeds(welfare, bound)):
-                yield f"It gives {bound!r:.40}, and there is a welfare of {welfare:.6g} {self._at(availability, best)}."
+                yield f"It gives {bound!r:.40}, and there is a welfare of {welfare:.6g} {where}."
 
     def defines(self, method: str) -> bool:
         return self.game.model.defines(method)
 
     def _calls(self, availability: Floats, free_slots: Numbers, actions: Actions) -> Iterator[tuple[str, list[Any]]]:
         yield "expected", [availability, actions]
-        yield "measured", [availability, free_slots, actions]
-        for method in (*self.game.model.outcomes(), *filter(self.defines, ["alternatives"])):
-            yield method, [availability, actions]
+        if self.defines("alternatives"):
+            yield "alternatives", [availability, actions]
+        if not self.defines("step"):
+            yield "measured", [availability, free_slots, actions]
+            yield from ((method, [availability, actions]) for method in self.game.outcomes)
         if actions.on_air.any():
             yield from ((method, [availability, actions.on_air]) for method in ("optimum", "welfare_bound"))
 
@@ -182,10 +210,12 @@ class ModelTrials:
             return False
         return bool((allowed == np.asarray(values)[:, None]).any(axis=1)[best.on_air].all())
 
-    def _draws(self, availability: Floats, actions: Actions, count: int) -> Floats:
+    def rounds(self, availability: Floats, actions: Actions, count: int) -> tuple[Floats, Floats]:
+        """What users got in so many independent rounds, and what they could expect in each."""
         rng = stream(1, "model trials")
         free_slots = rng.binomial(self.slots, availability, (count, self.bands))
-        return np.array([self.game.measured(availability, free, actions, rng) for free in free_slots])
+        draws = np.array([self.game.measured(availability, free, actions, rng) for free in free_slots])
+        return draws, np.tile(self.game.expected(availability, actions), (count, 1))
 
     @cached_property
     def _most(self) -> Floats:
@@ -217,7 +247,7 @@ class ModelTrials:
         ]
         return [(availability, Actions(best.bands, None, best.controls), best.welfare) for availability, best in found]
 
-    def _at(self, availability: Floats, actions: Actions) -> str:
+    def where(self, availability: Floats, actions: Actions) -> str:
         fields = {"availability": availability.round(3), "bands": actions.band, **actions.controls}
         listed = ", ".join(f"{name} {np.array2string(values, 999, threshold=12)}" for name, values in fields.items())
         return f"at {listed} in {self.world}"
@@ -231,55 +261,7 @@ def _exceeds(welfare: float, other: Any) -> bool:
     return bool(welfare - other > CLOSE * abs(welfare))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Actions):
-        return _plain([value.band, value.second_band, *value.controls.values()])
-    return [_plain(each) for each in value] if isinstance(value, list) else repr(np.asarray(value).tolist())
-
-
-def _worlds(payoff: dict[str, Any], bands: int | None, scenario: ScenarioFile | None) -> list[ModelTrials]:
-    if scenario:
-        return [ModelTrials(scenario.source, Experiment.build(scenario).network)]
-    model, worlds = model_class(payoff), []
-    for words, users, usual_bands, topology in (
-        ("three users together", 3, 3, {}),
-        ("five users on a sparse graph", 5, 2, {"topology": {"kind": "random", "side": 3, "radius": 1.2}}),
-        ("one user", 1, 1, {}),
-    ):
-        group = {"rule": EXTERNAL, "count": users} | (trial_controls(model) if users < 5 else {})
-        table = {"spectrum": {"availability": [0.5] * (bands or usual_bands)}, "groups": [group], **topology}
-        file = ScenarioFile(with_model(table, payoff), payoff["model"], Path.cwd())
-        worlds.append(ModelTrials(f"the world of {words}", Experiment.build(file).network))
-    return worlds
-
-
-def results_backwards(*job: Any) -> Results:
-    return {call: value for world in _worlds(*job)[::-1] for call, value in world.results(backwards=True).items()}
-
-
-def try_model(*job: Any) -> tuple[Results, list[str], dict[str, list[str] | None]]:
-    """What the model returned, the methods that changed their arguments, and the first fault of each further check."""
-    worlds = _worlds(*job)
-    results: Results = {}
-    for world in worlds:
-        try:
-            results |= world.results(backwards=False)
-        except CodeError as error:
-            raise CodeError(f"{error}\nThis was in {world.world}. Its bands: {world.bands}.") from None
-    changed = list(dict.fromkeys(fault for world in worlds for fault in world.changed))
-
-    def first_fault(check: Callable[[ModelTrials], Iterator[str]]) -> list[str]:
-        try:
-            return next(([fault] for world in worlds for fault in check(world)), [])
-        except CodeError as error:
-            return [str(error)]
-
-    checks = {
-        "users off the air affect nobody": ModelTrials.off_air,
-        "the mean of measured() is expected()": ModelTrials.mean_of_measured,
-        "no round pays more than max_throughput()": ModelTrials.max_throughput,
-    } | {
-        f"{name}() agrees with general code": getattr(ModelTrials, name)
-        for name in filter(worlds[0].defines, SHORTCUTS)
-    }
-    return results, changed, {name: None if changed else first_fault(check) for name, check in checks.items()}
+        return plain([value.band, value.second_band, *value.controls.values()])
+    return [plain(each) for each in value] if isinstance(value, list) else repr(np.asarray(value).tolist())

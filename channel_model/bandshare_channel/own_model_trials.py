@@ -6,6 +6,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import distinct_rows
 from bandshare_channel.draws import draw_binomial, stream
 from bandshare_channel.game.game import Game
+from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.game.purity import PurityCheck
 from bandshare_channel.network import Network
 from bandshare_protocol.errors import CodeError
@@ -23,7 +24,7 @@ def try_own_model(network: Network) -> None:
     if network.traits.keeps_state:
         return
     game = network.new_game()
-    _try_for_memory(game)
+    try_for_state(game)
     world = network.world
     draws_slots = world.spectrum.feedback == "measured" and network.replay is None and not world.radio
     if draws_slots and not world.has_bursts and not game.model.defines("measured"):
@@ -50,8 +51,8 @@ def _try_the_mean(game: Game) -> None:
             )
 
 
-def _try_for_memory(game: Game) -> None:
-    """A run with expected feedback never calls `measured`, so it would not show this."""
+def try_for_state(game: Game) -> None:
+    """Plays random actions. A run with expected feedback never calls `measured`, so it would not show this."""
     network = game.model.network
     rng = stream(0, "memory check")
     rounds = min(network.world.rounds, MOST_TRIAL_ROUNDS)
@@ -61,5 +62,9 @@ def _try_for_memory(game: Game) -> None:
     for round_ in range(rounds):
         actions = Actions(rng.randint(game.model.bands, size=game.model.users), None, controls)
         expected = game.expected(availability, actions)
-        game.measured(availability, draw_binomial(rng, game.model.slots, availability), actions, rng)
+        free_slots = draw_binomial(rng, game.model.slots, availability)
+        if isinstance(game, OwnGame) and game.model.defines("step"):
+            game.step(round_, game.as_told(free_slots / game.model.slots), actions)
+        else:
+            game.measured(availability, free_slots, actions, rng)
         check.check(game, round_, availability, actions, expected)

@@ -3,52 +3,15 @@
 A forbidden message is dropped in silence, so each test sends a permitted one after it, and looks at what came first.
 """
 
-import queue
-import threading
-
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
-from bandshare_protocol.roles.runner import new_client_id
 from bandshare_protocol.wire.topics import Topics
 from tests.brokers import BROKERS, Lab
 from tests.playing import experiment_of
+from tests.visitor import Visitor
 
 # A row of users 0 to 3 who talk, and then the LASTra user 4.
 ROW = {"topology.columns": 5, "groups.0.count": 4, "groups.1": {"count": 1, "rule": "lastra"}}
-
-
-class Visitor:
-    def __init__(self, lab, role, will=None, listens=False):
-        self.id, self.inbox, answers = new_client_id(), queue.Queue(), queue.Queue()
-        self.client = client = Client(CallbackAPIVersion.VERSION2, self.id, reconnect_on_failure=False)
-        if role:
-            client.username_pw_set(lab.roles[role].login.username, lab.roles[role].login.password)
-        if will:
-            client.will_set(will, "forged", 1, retain=True)
-        subscribed = threading.Event()
-        client.on_connect = lambda _, __, ___, code, ____: answers.put(not code.is_failure)
-        client.on_disconnect = lambda *_: answers.put(False)
-        client.on_subscribe = lambda *_: subscribed.set()
-        client.on_message = lambda _, __, message: self.inbox.put((message.topic, message.payload.decode()))
-        client.connect("127.0.0.1", lab.port)
-        client.loop_start()
-        lab.callback(client.disconnect)
-        self.admitted = answers.get(timeout=60)
-        if listens:
-            client.subscribe("#", 1)
-            assert subscribed.wait(60)
-
-    def say(self, *topics, text="hello", retain=False):
-        for topic in topics:
-            self.client.publish(topic, text, 1, retain).wait_for_publish(60)
-
-    def topics_until(self, text):
-        return [topic for topic, _ in iter(lambda: self._next(text), None)]
-
-    def _next(self, text):
-        message = self.inbox.get(timeout=60)
-        return None if message[1] == text else message
 
 
 @pytest.fixture(scope="module", params=BROKERS)

@@ -1,9 +1,9 @@
-"""A user's own rules and channel model. Every drawn scenario gets a copy of this file."""
+"""A user's own rules, channel models and mobility. Every drawn scenario gets a copy of this file."""
 
 import numpy as np
 from pydantic import Field
 
-from bandshare import Action, Control, Model, Rule
+from bandshare import Action, Control, Mobility, Model, Rule, outcome
 
 
 class Scripted(Rule):
@@ -75,3 +75,52 @@ class Shouting(Model):
             din = sum(voice[other] for other in self.graph.neighbours(user) if actions.band[other] == band)
             payoffs[user] = availability[band] * voice[user] / (5 + voice[user] + din)
         return payoffs
+
+
+class SteppedShouting(Model):
+    """The same payoffs, from `step` alone."""
+
+    controls = Shouting.controls
+    availability_by_user = True
+
+    def step(self, round, availability, actions):
+        everyone = np.arange(self.users)
+        return Shouting.expected(self, np.ones(self.bands), actions) * availability[everyone, actions.band]
+
+
+class Hoarse(SteppedShouting):
+    """Users tire at random as they earn."""
+
+    def start(self):
+        self.strength = np.ones(self.users)
+
+    def step(self, round, availability, actions):
+        earned = super().step(round, availability, actions) * self.strength
+        self.strength *= 1 - earned * self.rng.random_sample(self.users) / 4
+        return earned
+
+    @outcome(metric="last")
+    def strength_left(self, availability, actions):
+        return self.strength
+
+
+class Drift(Mobility):
+    class Parameters(Mobility.Parameters):
+        metres: float
+
+    def start(self):
+        self.positions = self.first_positions
+
+    def move(self, round):
+        self.positions = self.positions + self.rng.normal(0, self.parameters.metres, (self.users, 2))
+        return self.positions
+
+
+class Commute(Mobility):
+    """Users are at their first positions in even rounds, and at others in odd ones."""
+
+    class Parameters(Mobility.Parameters):
+        away: list[list[float]]
+
+    def move(self, round):
+        return self.parameters.away if round % 2 else self.first_positions

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import bandshare
 from tests.laws.case import GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.changing import changing_cases
 from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
 from tests.laws.strategy import RESTLESS, cases
@@ -14,6 +15,9 @@ from tests.laws.strategy import RESTLESS, cases
 SEEDS = 2
 FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
 OF_A_SCRIPT = ("bands", "second_bands", "powers", "silences")
+WORLDS = {"still": cases, "changing": changing_cases}
+
+still_and_changing = pytest.mark.parametrize("worlds", WORLDS)
 
 
 def on_each_seed(case):
@@ -28,11 +32,12 @@ def assert_row_is_the_run(row, played):
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
+@still_and_changing
 @law(examples=2)
-@given(case=cases())
-def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
+@given(data=st.data())
+def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
     """Compiled, it plays the seeds side by side."""
-    case = case.changed()
+    case = data.draw(WORLDS[worlds]()).changed()
     if compiled:
         for user in case.users:
             user.group.pop("period", None)  # clocks are always interpreted
@@ -47,9 +52,11 @@ def test_a_sweep_plays_each_seed_as_a_run_does(compiled, case):
         assert_row_is_the_run(row, played)
 
 
+@still_and_changing
 @law(examples=2)
-@given(cases())
-def test_processes_play_as_memory_does(case):
+@given(data=st.data())
+def test_processes_play_as_memory_does(worlds, data):
+    case = data.draw(WORLDS[worlds]())
     show(case)
     assert_row_is_the_run(play(case, on="processes").summary, play(case))
 
@@ -130,12 +137,12 @@ def vector_rewards(envs, runs, controls):
     return rewards
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [*MODELS, "changing"])
 @law(examples=3)
 @given(data=st.data())
 def test_the_environments_reward_a_learner_as_a_run_pays_its_rule(model, data):
     """The vector environment plays its copies side by side."""
-    case, learning = with_a_learner(data.draw(cases([model])))
+    case, learning = with_a_learner(data.draw(changing_cases() if model == "changing" else cases([model])))
     show(case)
     runs = on_each_seed(case)
     wanted = [recorded_rewards(played) for played in runs]

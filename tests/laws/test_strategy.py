@@ -6,6 +6,7 @@ from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.tables import Demand, Scenario
 from tests.laws.case import FIXED_COLUMNS
+from tests.laws.changing import changing_cases
 from tests.laws.law import law
 from tests.laws.strategy import cases
 
@@ -83,7 +84,13 @@ def keys_that_are_drawn():
     def collect(case):
         keys.update(keys_of_value(case.scenario(), ""))
 
+    @law(examples=10, fresh_in_soak=False)
+    @given(changing_cases())
+    def collect_changing(case):
+        keys.update(keys_of_value(case.scenario(), ""))
+
     collect()
+    collect_changing()
     return {key.removeprefix(".") for key in keys}
 
 

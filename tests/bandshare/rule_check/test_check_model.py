@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import bandshare
-from bandshare.rule_check.model_trials import try_model
+from bandshare.rule_check.model_worlds import try_model
 
 MODELS = """
 import itertools
@@ -82,6 +82,42 @@ class Short(Model):
     def expected(self, availability, actions):
         return availability[actions.band[actions.on_air]]
 
+class Battery(Model):
+    def start(self):
+        self.charge = np.full(self.users, 70.0)
+
+    def step(self, round, availability, actions):
+        spent = np.minimum(self.charge, self.rng.random_sample(self.users)) * actions.on_air
+        self.charge -= spent
+        return spent
+
+class Generous(Battery):
+    def step(self, round, availability, actions):
+        return super().step(round, availability, actions) * (1 + (round > 50))
+
+class SteppedWraps(Model):
+    def step(self, round, availability, actions):
+        return Wraps.expected(self, availability, actions)
+
+class Fading(Share):
+    def step(self, round, availability, actions):
+        return self.expected(availability, actions) * self.rng.uniform(0, 2, self.users)
+
+    def max_throughput(self):
+        return 2
+
+class Optimistic(Fading):
+    def step(self, round, availability, actions):
+        return 0.7 * super().step(round, availability, actions)
+
+class Foretold(Battery):
+    def expected(self, availability, actions):
+        return 0.5 * (self.charge > 1) * actions.on_air
+
+class Punctual(Battery):
+    def step(self, round, availability, actions):
+        return np.full(self.users, __import__("time").time() % 1)
+
 class Quietest(Rule):
     needs = ("interference_dbm", "sinr_db")
 
@@ -131,6 +167,10 @@ def failed(model):
         ("Tight", "welfare_bound()"),
         ("Smug", "anybody_gains()"),
         ("Scribbles", "expected() changed"),
+        ("Generous", "max_throughput()"),
+        ("SteppedWraps", "off the air"),
+        ("Optimistic", "mean of step()"),
+        ("Foretold", "keeps no state"),
     ],
 )
 def test_each_fault_fails_its_own_check_alone(model, check):
@@ -138,18 +178,20 @@ def test_each_fault_fails_its_own_check_alone(model, check):
     assert check in found
 
 
-@pytest.mark.parametrize("model", ["congestion", "anti-coordination", "sinr"])
-def test_built_in_models_pass(model):
+@pytest.mark.parametrize("model", ["congestion", "anti-coordination", "sinr", "mine.py:Battery", "mine.py:Fading"])
+def test_sound_models_pass(model):
     assert not failed(model)
 
 
 def test_the_command_passes_a_sound_model():
     command = [sys.executable, "-m", "bandshare", "check-model", "mine.py:Complete"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == ["passed"] * 9
+    assert [line.split()[0] for line in lines] == ["passed"] * 10
 
 
-@pytest.mark.parametrize(("model", "check"), [("Remembers", "the same result"), ("Short", "shapes")])
+@pytest.mark.parametrize(
+    ("model", "check"), [("Remembers", "the same result"), ("Punctual", "the same result"), ("Short", "shapes")]
+)
 def test_a_failure_raises_with_its_finding(model, check):
     with pytest.raises(bandshare.RunError, match=f"FAILED +{check}"):
         bandshare.check_model(f"mine.py:{model}")

@@ -18,11 +18,10 @@ from bandshare import InputError, RunError
 from bandshare.api import resume_sweep
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.record import Record
-from bandshare_experiment.store.recorder import Recorder, begin_run
 from bandshare_protocol.user_code.data_files import MAX_BYTES, MAX_FILES
 from bandshare_protocol.user_code.declared import find_bundle
 from tests.bandshare.sweeps.own_files import assert_same_results
-from tests.playing import digest_of, experiment_of, whole_run
+from tests.playing import digest_of, experiment_of, interrupted, whole_run
 from tests.protocol.user_code.trained import SMALL, write_trained
 
 
@@ -50,13 +49,6 @@ def mine(choose, above="", files=(), **parameters):
 def switches(rule):
     bands = whole_run(experiment_of(SMALL, {"groups.0.rule": rule})).band
     return int((bands[1:] != bands[:-1]).sum())
-
-
-def interrupted(experiment):
-    (folder := Path("run")).mkdir()
-    recorder = Recorder(experiment, folder, begin_run(experiment, folder, "memory"))
-    recorder.add(next(MemoryEngine(experiment, for_a_folder=True).blocks(until=5)), 1.0)
-    return folder
 
 
 def found_for(inside="pass", above="", **parameters):

@@ -9,8 +9,7 @@ import pytest
 import bandshare
 from bandshare import InputError, RunError
 from tests.agents.test_installed_rules import install
-from tests.playing import digest_of, experiment_of, whole_run
-from tests.protocol.user_code.test_own_files import interrupted
+from tests.playing import digest_of, experiment_of, interrupted, whole_run
 
 WORLD = {"rounds": 14, "spectrum": {"availability": [0.3, 0.5, 0.8]}, "groups": [{"count": 3, "rule": "mine.py:Mine"}]}
 HELPER = "TICKS = [0]\nCOUNT = 0\ndef tick():\n    global COUNT\n    COUNT += 1\n    return COUNT"

@@ -1,0 +1,76 @@
+"""A world that moves is in each round a world that stands still, and `step` pays what `expected` would."""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from tests.laws.case import MODELS, OWN_MODEL, PLACES
+from tests.laws.changing import STEPPED_MODEL, changing_cases, drifting, movable_cases
+from tests.laws.law import assert_near, law, product_error, show
+from tests.laws.playing import play, written
+from tests.laws.strategy import SPOTS, cases
+from tests.playing import assert_same_rounds, experiment_of, plainly_played, whole_run
+
+every_model = pytest.mark.parametrize("model", MODELS)
+OF_EACH_ROUND = ("welfare", "jain", "nash", "collisions", "net_throughput", "peer_deliveries", "peer_wire_bytes")
+
+
+@law(examples=40)
+@given(cases() | changing_cases())
+def test_caching_and_skipping_change_nothing(case):
+    show(case)
+    with written(case) as path:
+        experiment = experiment_of(path)
+        assert_same_rounds(whole_run(experiment), plainly_played(experiment))
+
+
+@every_model
+@law(examples=4)
+@given(data=st.data())
+def test_users_who_do_not_stir_are_judged_as_in_a_world_that_stands_still(model, data):
+    """The one is judged as it is played, and the other afterwards."""
+    case = data.draw(movable_cases([model], kinds=[PLACES])).changed({"metrics.optimum": False})
+    show(drifting(case, 0))
+    still, moving = play(case), play(drifting(case, 0))
+    assert moving.summary["digest"] == still.summary["digest"]
+    for name in still.metrics.columns.intersection(OF_EACH_ROUND):
+        wanted = still.metrics[name].to_numpy(float)
+        assert moving.metrics[name].to_numpy(float) == pytest.approx(wanted, rel=1e-9, nan_ok=True), name
+
+
+@every_model
+@law(examples=4)
+@given(data=st.data())
+def test_each_round_is_that_of_a_still_world_at_its_positions(model, data):
+    home = data.draw(movable_cases([model], kinds=[PLACES], learning=False, seeded_users=False))
+    home = home.changed({"metrics.optimum": False, "peer_links.physical": None})  # its frames fade by the link's number
+    away = home.changed()
+    for user, (x, y) in zip(away.users, data.draw(st.permutations(SPOTS)), strict=False):
+        if user.receiver:
+            user.receiver = (user.receiver[0] + x - user.place[0], user.receiver[1] + y - user.place[1])
+        user.place = (x, y)
+    case = home.changed({"mobility": {"model": "own_code.py:Commute", "away": [user.place for user in away.users]}})
+    show(case)
+    moving = play(case)
+    for first, still in enumerate(map(play, (home, away))):
+        rounds = slice(first, None, 2)
+        tolerance = product_error(case) * still.welfare[rounds]
+        assert_near("welfare", moving.welfare[rounds], still.welfare[rounds], tolerance)
+        assert np.array_equal(moving.collisions[rounds], still.collisions[rounds], equal_nan=True)
+        for name in still.metrics.columns.intersection(["peer_deliveries", "peer_air_bits"]):
+            assert moving.metrics[name][rounds].tolist() == still.metrics[name][rounds].tolist(), name
+
+
+@law(examples=10)
+@given(cases([OWN_MODEL], learning=False))
+def test_step_pays_what_expected_does_and_welfare_is_what_users_got(case):
+    case = case.changed({"stop": None, "metrics.optimum": False})
+    is_blocked = any(primary["activity"] == 1 for primary in case.get("primaries", []))
+    # Only `expected` is told to take a user who is always blocked for absent.
+    assume(not is_blocked and all(all(user.availability or ()) for user in case.users))
+    stepped = case.changed({"payoff.model": STEPPED_MODEL})
+    show(stepped)
+    played = play(stepped)
+    assert_near("throughput", played.throughput, play(case).throughput, 0)
+    assert_near("welfare", played.welfare, played.throughput[:, played.counted].sum(axis=1), 0)
