@@ -8,6 +8,9 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 
+_OFF_AIR = np.array(OFF_AIR, np.int8)
+"""An array is a quicker operand than a plain number."""
+
 
 @dataclass(slots=True)
 class Actions:
@@ -28,7 +31,7 @@ class Actions:
 
     @property
     def on_air(self) -> Bools:
-        return np.not_equal(self.band, OFF_AIR)
+        return np.not_equal(self.band, _OFF_AIR)
 
     @property
     def transmitting(self) -> Bools:

@@ -5,6 +5,7 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
 CURES = {
@@ -52,20 +53,25 @@ def numpy_state() -> bytes | None:
     return _state_of(module.get_bit_generator()) if hasattr(module, "get_bit_generator") else None
 
 
-def numpy_drew_since(before: bytes | None) -> bool:
-    now = numpy_state()
+def numpy_drew(before: bytes | None, now: bytes | None) -> bool:
     if before is None and now is not None:  # it has just been loaded, so only its position is known
         return now[-4:] != _state_of(sys.modules["numpy.random"].MT19937())[-4:]
     return now != before
 
 
 def _state_of(generator: Any) -> bytes:
-    """Read in place, since `state` takes 25 µs, and an agent looks twice in each round."""
+    memory = _memory_of(generator)
+    return repr(generator.state).encode() if memory is None else bytes(memory.raw)
+
+
+@lru_cache(1)
+def _memory_of(generator: Any) -> Any:
+    """A Mersenne Twister's state is read in place, since `state` takes 25 µs, and it is read twice in each round."""
     import ctypes
 
     if type(generator).__name__ != "MT19937":
-        return repr(generator.state).encode()
-    return ctypes.string_at(generator.ctypes.state_address, _TWISTER_BYTES)
+        return None
+    return (ctypes.c_char * _TWISTER_BYTES).from_address(generator.ctypes.state_address)
 
 
 @contextmanager

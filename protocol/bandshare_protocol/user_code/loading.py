@@ -11,7 +11,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import product
@@ -23,7 +23,7 @@ from bandshare_protocol.credentials import RULES
 from bandshare_protocol.errors import BandshareError, CodeError, InputError, RunError
 from bandshare_protocol.user_code import generators
 from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, digest
-from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
+from bandshare_protocol.user_code.working_copy import Outside, WorkingCopy, Workplace
 from bandshare_protocol.validation import suggestion
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_BYTES_IN_IMPORTS = 2 << 30
 _IMPORTS_NUMPY = re.compile(rb"^[ \t]*(import|from) .*\b(numpy|scipy)\b", re.MULTILINE)
+_NO_CONTEXT = nullcontext()
 
 Base = TypeVar("Base")
 Result = TypeVar("Result")
@@ -245,13 +246,23 @@ class _CodeContext:
         self._may_draw = False
         self._numpy_state: bytes | None = None
         self._refusal: str | None = None
+        self._imported: Code | None = None
+        """The code whose modules are in sys.modules: the current one, or one that shares its import."""
+        self._outside: Outside
+        self._visited: dict[Workplace, None] = {}
+        """Since the process was last outside. The files that code wrote there are handed over when it next is."""
 
-    @contextmanager
-    def inside(self, code: Code | None, may_draw: bool = False) -> Iterator[None]:
+    def inside(self, code: Code | None, may_draw: bool = False) -> AbstractContextManager[None]:
         """Within it, going inside another's code costs less, and the process then stays there."""
         if code is None:
-            yield
-            return
+            return _NO_CONTEXT
+        if self.thread == threading.get_ident() and not may_draw:
+            self._switch(code)
+            return _NO_CONTEXT
+        return self._entered(code, may_draw)
+
+    @contextmanager
+    def _entered(self, code: Code, may_draw: bool) -> Iterator[None]:
         with self.lock:
             is_outermost = self.thread is None
             if is_outermost:
@@ -278,21 +289,36 @@ class _CodeContext:
         if code is last:
             return
         self.current = None
-        if not (last and code and (last.kind, last.name) == (code.kind, code.name)):
-            if last and not self._may_draw and generators.numpy_drew_since(self._numpy_state):
-                self._refusal = _drew_from("numpy.random", last)
+        if not (last and code and last.kind == code.kind and last.name == code.name):
+            before = self._numpy_state
             self._numpy_state = generators.numpy_state()
-        last_place = last.place if last else None
-        place = code.place if code else None
-        if last:
-            last.leave()
-        if last_place and last_place is not place:
-            self._refusal = last_place.leave() or self._refusal
-        if place and place is not last_place:
-            place.enter()
-        if code:
-            code.enter()
+            if last and not self._may_draw and generators.numpy_drew(before, self._numpy_state):
+                self._refusal = _drew_from("numpy.random", last)
+        imported = self._imported
+        if not (imported and code and imported.helpers is code.helpers):  # a rule and a model may share an import
+            self._imported = None
+            if imported:
+                imported.leave()
+            self._move(imported.place if imported else None, code.place if code else None)
+            if code:
+                code.enter()
+            self._imported = code
         self.current = code
+
+    def _move(self, last: Workplace | None, place: Workplace | None) -> None:
+        if place is last:
+            return
+        if last:
+            last.note_import_path(self._outside)
+        else:
+            self._outside = Outside()
+        if place:
+            self._visited[place] = None
+            place.enter(self._outside)
+            return
+        self._outside.restore()
+        while self._visited:
+            self._refusal = self._visited.popitem()[0].hand_over_files(self._outside) or self._refusal
 
     def refuse(self, message: str) -> NoReturn:
         self._refusal = message
@@ -340,8 +366,6 @@ def load_given(folder: Path, fingerprint: str | None, name: str) -> FileCode:
 def call_inside(code: Code, name: str, caller: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Calls a model among its files. Its exceptions become errors that name it, without the frames under `caller`."""
     try:
-        if code_context.current is code and code_context.thread == threading.get_ident():
-            return function(*arguments)
         with code_context.inside(code):
             return function(*arguments)
     except BandshareError:

@@ -18,6 +18,20 @@ _HOW_TO_WRITE = "Write to an absolute path, which a parameter of type str can gi
 _READ_ONLY = 0o444
 
 
+class Outside:
+    """The working folder and the import path that the process had before it entered a user's code."""
+
+    def __init__(self) -> None:
+        self.folder = os.getcwd()  # noqa: PTH109  (an agent enters in each round)
+        self.import_path = sys.path[:]
+        self._bytecode = sys.dont_write_bytecode
+
+    def restore(self) -> None:
+        os.chdir(self.folder)
+        sys.path[:] = self.import_path
+        sys.dont_write_bytecode = self._bytecode
+
+
 class Workplace:
     """A working folder and an import path, which the process takes on while the code runs."""
 
@@ -25,25 +39,23 @@ class Workplace:
         self.root = root
         self.entry = root / layout.entry
         self.working_folder = root / layout.working_folder
+        self._working_folder_name = str(self.working_folder)
         self.import_path = [os.path.normpath(root / each) for each in layout.import_folders]
         """With the folders that the code itself has added to sys.path."""
 
-    def enter(self) -> None:
-        self._home = os.getcwd()  # noqa: PTH109  (an agent enters in each round)
-        self._usual_path = sys.path[:]
-        self._usual_bytecode = sys.dont_write_bytecode
-        os.chdir(self.working_folder)
-        sys.path[:0] = self.import_path
+    def enter(self, outside: Outside) -> None:
+        os.chdir(self._working_folder_name)
+        sys.path[:] = self.import_path + outside.import_path
         sys.dont_write_bytecode = True
 
-    def leave(self) -> str | None:
-        """Returns a reason to stop the run, if the code gave one."""
-        if len(sys.path) != len(self._usual_path) + len(self.import_path):
-            added = [str(Path(each).absolute()) for each in sys.path if each not in self._usual_path]
+    def note_import_path(self, outside: Outside) -> None:
+        """Call it before the process goes elsewhere."""
+        if len(sys.path) != len(outside.import_path) + len(self.import_path):
+            added = [str(Path(each).absolute()) for each in sys.path if each not in outside.import_path]
             self.import_path = list(dict.fromkeys([*added, *self.import_path]))
-        os.chdir(self._home)
-        sys.path[:] = self._usual_path
-        sys.dont_write_bytecode = self._usual_bytecode
+
+    def hand_over_files(self, outside: Outside) -> str | None:
+        """Returns a reason to stop the run, if the code gave one."""
         return None
 
     def advice_on(self, error: BaseException, original_folder: Path) -> str | None:
@@ -74,13 +86,12 @@ class WorkingCopy(Workplace):
         self._changed_at = self._times()
         self._handed_over: dict[Path, Path] = {}
 
-    def leave(self) -> str | None:
-        super().leave()
+    def hand_over_files(self, outside: Outside) -> str | None:
         if self._times() == self._changed_at:
             return None
         for path in [path for folder in self._folders for path in folder.iterdir() if self._is_new(path)]:
             try:
-                self._hand_over(path)
+                self._hand_over(path, outside.folder)
             except OSError as error:
                 reason = error.strerror or error
                 return f"{self.entry.name} wrote {path.name}, which cannot be kept: {reason}. {_HOW_TO_WRITE}"
@@ -109,10 +120,10 @@ class WorkingCopy(Workplace):
     def _is_new(self, path: Path) -> bool:
         return not path.is_symlink() and path.name != "__pycache__" and path.stat().st_ino != self._inodes.get(path)
 
-    def _hand_over(self, path: Path) -> None:
+    def _hand_over(self, path: Path, home: str) -> None:
         """Renaming keeps an open file valid, and the link leads the code there when it opens the file again."""
         if path not in self._handed_over:
-            wanted = Path(os.path.normpath(Path(self._home, os.path.relpath(path, self.working_folder))))
+            wanted = Path(os.path.normpath(Path(home, os.path.relpath(path, self.working_folder))))
             self._handed_over[path] = _claimed(wanted, path.is_dir())
             if self._handed_over[path] != wanted:
                 print(f"{wanted} exists, so {self.entry.name} writes {self._handed_over[path]}.", file=sys.stderr)
