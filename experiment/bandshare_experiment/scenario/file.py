@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bandshare_experiment.scenario.tables import Scenario
-from bandshare_experiment.store.migrations import with_rule_defaults, without_idle_defaults
+from bandshare_experiment.store.migrations import migrated_scenario, without_idle_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import validate
 
@@ -31,7 +31,7 @@ class ScenarioFile:
             if path.stat().st_size > MAX_SCENARIO_BYTES:
                 raise InputError(f"{source} is over {MAX_SCENARIO_BYTES >> 20} MB. Give the scenario's TOML file.")
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            return cls(with_rule_defaults(table, path.name), source, path.resolve().parent)
+            return cls(migrated_scenario(table, path.name), source, path.resolve().parent)
         except OSError as error:
             raise InputError(f"{source} cannot be read: {error.strerror}. Give a scenario's TOML file.") from None
         except UnicodeDecodeError:

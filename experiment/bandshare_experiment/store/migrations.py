@@ -6,6 +6,7 @@ from typing import Any
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 from bandshare_experiment.scenario.tables import Scenario
+from bandshare_protocol.errors import INTERRUPTED
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.world.bands import overlapping_pair
 from bandshare_protocol.world.mac import WITHOUT_DRAWS
@@ -19,6 +20,7 @@ FORMER_RULES = 1
 _CHANGED = "It was played by bandshare 0.2.0 or earlier, and the physics of {} has changed since."
 _REFERENCE_DB_OF_0_2_0 = 46.68
 _ALWAYS_SAVED = {"rounds", "seed", "patience", "on_death", "spectrum", "payoff", "peer_links", "prices", "topology"}
+_KINDS_OF_0_1_0 = {INTERRUPTED.reason: "interrupted", "The rule ": "code"}
 _FIXED_SCALE = {"scale": "fixed"}
 _FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "dla": _FIXED_SCALE | {"power": 1.0},
@@ -28,10 +30,27 @@ _FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
 """By the rule's module."""
 
 
-def with_rule_defaults(table: dict[str, Any], file_name: str) -> dict[str, Any]:
-    """A scenario that 0.2.0 saved is known by its name, by every default being filled in, and by lacking this key."""
-    was_saved = file_name == "scenario.toml" and table.keys() >= _ALWAYS_SAVED
-    return {"rule_defaults": FORMER_RULES} | table if was_saved else table
+def migrated_scenario(table: dict[str, Any], file_name: str) -> dict[str, Any]:
+    """A released scenario is known by its name, by every default being filled in, and by lacking `rule_defaults`."""
+    if file_name != "scenario.toml" or "rule_defaults" in table or not table.keys() >= _ALWAYS_SAVED:
+        return table
+    table = {"rule_defaults": FORMER_RULES} | table
+    recording = table.get("recording")
+    if isinstance(recording, dict) and recording.get("use") == "fit":  # 0.1.0 saved this key there, and ignored it
+        table["recording"] = {key: value for key, value in recording.items() if key != "sweeps_per_round"}
+    spectrum = table["spectrum"]
+    if isinstance(spectrum, dict) and isinstance(spectrum.get("by_user"), str):  # 0.2.0 took any table for free shares
+        table["spectrum"] = {"by_user_shares": "free"} | spectrum
+    return table
+
+
+def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
+    """0.1.0 wrote no `failure_kind`, which the first words of its reason tell."""
+    reason = record.get("reason")
+    if not isinstance(reason, str) or not reason or record.get("failure_kind"):
+        return record
+    kinds = (kind for words, kind in _KINDS_OF_0_1_0.items() if reason.startswith(words))
+    return record | {"failure_kind": next(kinds, "other")}
 
 
 def former_defaults(rule: type) -> dict[str, Any]:
@@ -45,7 +64,8 @@ def former_defaults(rule: type) -> dict[str, Any]:
 
 def without_idle_defaults(table: dict[str, Any]) -> dict[str, Any]:
     """0.2.0 saved its default `reference_db` in every scenario, also where nothing used it."""
-    propagation, topology = table.get("propagation"), table.get("topology")
+    propagation = table.get("propagation")
+    topology = table.get("topology")
     if not isinstance(propagation, dict) or propagation.get("reference_db") != _REFERENCE_DB_OF_0_2_0:
         return table
     has_gains = isinstance(topology, dict) and topology.keys() & {"gains", "losses"}
@@ -72,7 +92,9 @@ def changed_collisions(network: Network, blocks: Iterable[Block], physics: int) 
         return _CHANGED.format("collisions under a model of your own")
     if not network.schedule.ever_free.all():
         return _CHANGED.format("collisions on a band that is never free")
-    for block in blocks if network.world.propagation else ():
+    if not network.world.propagation:
+        return None
+    for block in blocks:
         if block.columns["silent"].any() or block.second_band is not None:
             return _CHANGED.format("collisions of links that are silent or on two bands")
     return None
@@ -101,13 +123,16 @@ def _reason(scenario: Scenario, physics: int, changes: Callable[[Scenario], dict
         return None
     if physics != 1:
         return "Another release of bandshare played it, with other physics."
-    for words in (words for words, applies in changes(scenario).items() if applies):
-        return _CHANGED.format(words)
+    for words, applies in changes(scenario).items():
+        if applies:
+            return _CHANGED.format(words)
     return None
 
 
 def _changed_payoffs(scenario: Scenario) -> dict[str, Any]:
-    spectrum, model, recording = scenario.spectrum, scenario.payoff.model, scenario.recording
+    spectrum = scenario.spectrum
+    model = scenario.payoff.model
+    recording = scenario.recording
     is_radio = model in ("sinr", "wifi")
     spectra = [spectrum.availability or [], *(change.availability for change in scenario.changes)]
     has_primaries = bool(recording) or any(free < 1 for each in spectra for free in each)

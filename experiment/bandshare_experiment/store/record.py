@@ -6,22 +6,21 @@ sums the run up each tell it what happened.
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from bandshare_channel.models.model import ModelTraits
 from bandshare_experiment.store.files import write_json
-from bandshare_experiment.store.migrations import PHYSICS
-from bandshare_protocol.errors import INTERRUPTED, Failure, FailureKind, InputError
+from bandshare_experiment.store.migrations import PHYSICS, migrated_record
+from bandshare_protocol.errors import Failure, FailureKind, InputError
 from bandshare_protocol.links.endpoint import without_secrets
 from bandshare_protocol.versions import loaded_versions
 
 FORMAT = 1
 RECORD = "record.json"
 MOST_KINDS_OF_AGENT = 32
-_OLD_KINDS: dict[str, FailureKind] = {INTERRUPTED.reason: "interrupted", "The rule ": "code"}
-"""Release 0.1.0 wrote no `failure_kind`, and began its reasons with these words."""
+_TABLE = TypeAdapter(dict[str, Any])
 
 
 class RoleVersions(BaseModel):
@@ -84,7 +83,7 @@ class Record(BaseModel):
     @field_validator("broker", "reason")
     @classmethod
     def _hide_secrets(cls, text: str | None) -> str | None:
-        """Release 0.1.0 wrote a broker's whole URL."""
+        """A broker's URL may hold a password or a token."""
         return text and without_secrets(text)
 
     @classmethod
@@ -107,7 +106,7 @@ class Record(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> "Record":
         try:
-            record = cls.model_validate_json((folder / RECORD).read_bytes())
+            record = cls.model_validate(migrated_record(_TABLE.validate_json((folder / RECORD).read_bytes())))
         except OSError:
             raise InputError(
                 f"{folder} is not a run's folder: it has no {RECORD}. For a sweep, use `bandshare sweep`."
@@ -116,9 +115,6 @@ class Record(BaseModel):
             raise InputError(f"{folder / RECORD} is damaged, or from a newer bandshare. Try upgrading.") from None
         if record.format > FORMAT:
             raise InputError(f"{folder} was written by a newer bandshare, in format {record.format}. Upgrade.")
-        if record.reason and not record.failure_kind:
-            kinds = (kind for words, kind in _OLD_KINDS.items() if record.reason.startswith(words))
-            record.failure_kind = next(kinds, "other")
         record._folder = folder
         return record
 

@@ -47,7 +47,7 @@ def explained(cure: str) -> WrapValidator:
 
 
 def _is_unset(value: object) -> bool:
-    """A key that a world does not use stays out of its fingerprint, so that older sweeps can be resumed."""
+    """A key that a world does not use is left out of its saved scenario, and of the channel model's orders."""
     return not value
 
 

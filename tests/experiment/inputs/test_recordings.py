@@ -1,8 +1,10 @@
 import gzip
+import tomllib
 import tracemalloc
 
 import numpy as np
 import pytest
+import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -14,6 +16,7 @@ from bandshare_experiment.inputs.spectra import level_columns, rtl_power
 from bandshare_experiment.inputs.spectra.recording import mean_busy_stay, read_primaries, read_recording
 from bandshare_protocol.validation import validate
 from bandshare_protocol.world.settings import World
+from tests import ROOT
 from tests.experiment.inputs.samples import FREE, column_text, fftw_text, power_lines, primaries_of, workbook, write
 from tests.playing import experiment_of, whole_run
 
@@ -152,10 +155,16 @@ def test_a_default_value_is_never_refused(tmp_path):
     ]
 
 
-def test_a_run_that_saved_a_fit_with_sweeps_per_round_still_opens(tmp_path):
-    (tmp_path / "inputs").mkdir()
-    saved = primaries_of(tmp_path, "free_0,free_1\n1,0\n1,1\n", "inputs/primaries.csv", use="fit", sweeps_per_round=2)
-    assert saved.availability == [1, 0.5]
+def test_a_run_of_the_first_release_that_saved_a_fit_with_sweeps_per_round_still_opens(tmp_path):
+    (tmp_path / "primaries.csv").write_text("free_0,free_1\n1,0\n1,1\n")
+    saved = tomllib.loads((ROOT / "tests/experiment/store/released/1/run/scenario.toml").read_text())
+    del saved["spectrum"]["availability"]
+    saved |= {"recording": {"path": "primaries.csv", "use": "fit", "sweeps_per_round": 2}, "changes": []}
+    for name in ("scenario.toml", "mine.toml"):
+        (tmp_path / name).write_text(tomli_w.dumps(saved))
+    assert experiment_of(tmp_path / "scenario.toml").world.spectrum.availability == [1, 0.5]
+    with pytest.raises(InputError, match=r"no use for recording\.sweeps_per_round"):
+        experiment_of(tmp_path / "mine.toml")
 
 
 def test_the_floor_comes_from_the_whole_recording_and_not_from_the_chosen_bands(tmp_path):

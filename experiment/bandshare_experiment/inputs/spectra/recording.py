@@ -62,9 +62,7 @@ def read_recording(settings: Recording, folder: Path, watch: Watcher | None = No
     path = folder / settings.path
     if (kind := format_of(path)) != "table":
         raise fault(path, None, f"this is {kind}, which holds a topology and not a recording. Name it in [topology].")
-    # Runs of 0.1.0 saved both keys, and their folders must go on opening.
-    is_saved_by_a_run = path.parent.name == "inputs" and head(path).startswith("free_0")
-    if settings.use == "fit" and settings.sweeps_per_round != 1 and not is_saved_by_a_run:
+    if settings.use == "fit" and settings.sweeps_per_round != 1:
         cure = 'Remove the key, or set recording.use = "replay". spectrum.slots sets the slots of a round.'
         raise fault(path, None, f"a fit takes a sweep as a slot, and has no use for recording.sweeps_per_round. {cure}")
     if sweeps := open_levels(path):
