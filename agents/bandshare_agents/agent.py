@@ -73,11 +73,17 @@ class Agent(Member):
     ) -> None:
         place = seat.place
         super().__init__(topics, str(place.user), seat, mqtt5, now)
-        self.seat, self.station, self.measure, self.resumption = seat, station, measure, resumption
-        self.outcome_topic, self.go_topic = topics.outcome(place.user), topics.go(place.user)
+        self.seat = seat
+        self.station = station
+        self.measure = measure
+        self.resumption = resumption
+        self.outcome_topic = topics.outcome(place.user)
+        self.go_topic = topics.go(place.user)
         self.transmission_topic = topics.transmission(place.user)
         self.announcement_topic = topics.announcement(place.user)
-        self.talks, self.needs, self.last_round = place.announce is not None, place.needs, place.leave - 1
+        self.talks = place.announce is not None
+        self.needs = place.needs
+        self.last_round = place.leave - 1
         self.sender_of = {topics.announcement(other): other for other in place.neighbours} if self.talks else {}
         self.subscriptions += [Subscription(self.go_topic, 1), Subscription(self.outcome_topic, 0)]
         self.subscriptions += [Subscription(topic, 0) for topic in self.sender_of]
@@ -117,7 +123,9 @@ class Agent(Member):
         except ValidationError:
             return self._hear_part(topic, payload, now)
         except RunError as error:
-            self.over, self.sent, self.plain_opening = True, None, None
+            self.over = True
+            self.sent = None
+            self.plain_opening = None
             return self.fail(str(error), error.kind)
 
     def _hear_part(self, topic: str, payload: bytes, now: float) -> list[Publish]:
@@ -149,15 +157,18 @@ class Agent(Member):
         if self.over:
             return self._resend()
         if round_ >= self.last_round or "last" in outcome:
-            self.over, self.plain_opening = True, None
+            self.over = True
+            self.plain_opening = None
             return []
         if self.talks and not self.inbox.expect(round_, outcome.get("heard", ())):
-            repeated, self.held = self.held is not None, outcome  # a repeat may name fewer, if a sender died
+            repeated = self.held is not None
+            self.held = outcome  # a repeat may name fewer, if a sender died
             return self._resend() if repeated else []
         return self._advance(outcome)
 
     def _advance(self, outcome: Outcome) -> list[Publish]:
-        station, round_ = self.station, outcome["round"]
+        station = self.station
+        round_ = outcome["round"]
         self.held = None
         if "quality" in outcome:
             station.rule.quality = tuple(outcome["quality"])

@@ -8,7 +8,9 @@ from random import Random
 
 def draw_softmax(rng: Random, scores: Sequence[float], sharpness: float) -> int:
     """Band b, with probability in proportion to exp(sharpness · scores[b])."""
-    best, total, bounds = max(scores), 0.0, []
+    best = max(scores)
+    total = 0.0
+    bounds = []
     for score in scores:
         total += exp(sharpness * (score - best))
         bounds.append(total)

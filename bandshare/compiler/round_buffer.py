@@ -20,14 +20,17 @@ class RoundBuffer:
     """Its columns are [run, round, user]. An array that stands in many rounds is written once for them all."""
 
     def __init__(self, runs: int, rounds: int, users: int) -> None:
-        self.rounds, self._shape = rounds, (runs, rounds, users)
+        self.rounds = rounds
+        self._shape = (runs, rounds, users)
         self._columns = _columns_for(self._shape, get_ident())
         self._open: dict[str, tuple[int, Any]] = {}
         """By column: the round since which it has been the same, and that array."""
 
     def write(self, round_: int, row: Row) -> None:
-        for name in row.keys() | self._open.keys() if row.keys() != self._open.keys() else row:
-            values, (since, before) = row.get(name), self._open.get(name, (0, None))
+        names = row.keys() if row.keys() == self._open.keys() else row.keys() | self._open.keys()
+        for name in names:
+            values = row.get(name)
+            since, before = self._open.get(name, (0, None))
             if values is not before:
                 self._fill(name, since, round_, before)
                 self._open[name] = round_, values

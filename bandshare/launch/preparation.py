@@ -35,7 +35,8 @@ def prepare_rest(
 ) -> int:
     """Prepares the rest of the interrupted run in `folder`, and returns the round in which it goes on."""
     with held(folder):
-        record, plan = Record.read(folder), _plan(experiment, credentials, lasting, new_rules)
+        record = Record.read(folder)
+        plan = _plan(experiment, credentials, lasting, new_rules)
         snapshot = None if record.complete else Snapshot.replay(experiment, folder, record, advance)
         if snapshot is None or snapshot.engine.medium.finished:
             raise InputError(f"{folder} has all its rounds. `bandshare run --resume {folder}` writes its summary.")
@@ -50,7 +51,8 @@ def _plan(experiment: Experiment, credentials: Path, lasting: bool, new_rules: b
     """Whatever can be refused is refused here, before anything is written."""
     refuse_unheeded([experiment])
     check_fits_a_broker(experiment)
-    radio, pacing = experiment.world.radio, experiment.world.pacing
+    radio = experiment.world.radio
+    pacing = experiment.world.pacing
     if radio and pacing and 1000 * radio.dwell >= pacing.round_ms:
         raise InputError(
             f"{experiment.source}: radio.dwell: {radio.dwell:g} s fills a round of {pacing.round_ms:g} ms, so every "

@@ -40,7 +40,9 @@ class Snapshot:
                 f"{folder} cannot be resumed. {reason} Its finished rounds are kept. Finish it with bandshare "
                 f"{record.versions.get('bandshare')}, or play it anew with `bandshare run {folder / SCENARIO}`."
             )
-        recorded, replayed, record.rounds = Digest(), Digest(), 0
+        recorded = Digest()
+        replayed = Digest()
+        record.rounds = 0
         for block in read_blocks(folder, experiment.users):
             recorded.add(block)
             record.rounds = block.end

@@ -26,16 +26,18 @@ from bandshare_protocol.validation import validate
 from bandshare_protocol.world.settings import MAX_BANDS
 
 SECONDS_ALLOWED = 300
-VALID, REPEATABLE, PRIVATE = "valid bands", "the same result for the same seed", "no state shared between users"
+VALID = "valid bands"
+REPEATABLE = "the same result for the same seed"
+PRIVATE = "no state shared between users"
 HEARS = "it hears what it listens for"
-COMPILED, INTERPRETED = "large sweeps compile it", "large sweeps interpret it, which is slower."
-SHAPES, FRESH, UNTOUCHED = (
-    "shapes and finite values",
-    "the same result in a fresh process",
-    "no change to its arguments",
-)
+COMPILED = "large sweeps compile it"
+INTERPRETED = "large sweeps interpret it, which is slower."
+SHAPES = "shapes and finite values"
+FRESH = "the same result in a fresh process"
+UNTOUCHED = "no change to its arguments"
 RADIO_KEYS = ("power_dbm", "silent", "demand_mbps")
-_TOGETHER, _ALONE = "worlds:play_together", "traces:play_alone"
+_TOGETHER = "worlds:play_together"
+_ALONE = "traces:play_alone"
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,8 @@ class ModelTrials:
 
     def alternatives(self) -> Iterator[str]:
         for trial in self.trials:
-            own, tried = self.game.alternatives(*trial), self._general.alternatives(*trial)
+            own = self.game.alternatives(*trial)
+            tried = self._general.alternatives(*trial)
             for user, band in np.argwhere(_differs(own, tried)):
                 yield (
                     f"It gives {own[user, band]:.6g} for user {user} on band {band}, and that move through expected() "
@@ -164,7 +165,8 @@ class ModelTrials:
 
     def anybody_gains(self) -> Iterator[str]:
         for trial in self.trials:
-            payoffs, best = self.game.expected(*trial), self._general.alternatives(*trial).max(axis=1)
+            payoffs = self.game.expected(*trial)
+            best = self._general.alternatives(*trial).max(axis=1)
             said = self.game.ask(self.game.model.anybody_gains, *trial, payoffs)
             surely = ((best > payoffs) & _differs(best, payoffs)).any()
             if said is not None and (not (best > payoffs).any() if said else surely):
@@ -175,7 +177,8 @@ class ModelTrials:
             own = self.game.ask(self.game.model.optimum, availability, best.on_air)
             if own is None:
                 continue
-            band, where = np.asarray(getattr(own, "band", None)), self.where(availability, best)
+            band = np.asarray(getattr(own, "band", None))
+            where = self.where(availability, best)
             is_valid = isinstance(own, Actions) and band.shape == (self.users,) and band.dtype.kind in "iu"
             if not (is_valid and np.where(best.on_air, (band >= 0) & (band < self.bands), band == OFF_AIR).all()):
                 yield f"It returned {own!r:.80}. Return Actions with a band for each user on the air, else −1."

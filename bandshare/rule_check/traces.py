@@ -78,7 +78,8 @@ def play_alone(rule: str, given: dict[str, Any], traces: list[Trace]) -> Evidenc
         rule_class = rule_in(code, rule)
         with code_context.inside(code):
             parameters = rule_class.Parameters.model_validate(trace.place.parameters)
-        station, calls = Station(trace.place, trace.public, rule_class, parameters, code), []
+        station = Station(trace.place, trace.public, rule_class, parameters, code)
+        calls = []
         for call in trace.calls:
             station.rule.quality = call.quality
             calls.append(call._replace(result=getattr(station, call.method)(*call.arguments)))

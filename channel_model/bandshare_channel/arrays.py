@@ -74,7 +74,8 @@ def run_by_run(function: Callable[..., Numbers], runs: Ints, *arrays: Numbers) -
     if not len(runs):
         return np.zeros(0)
     order = np.argsort(runs, kind="stable")
-    runs, sorted_arrays = runs[order], [array[order] for array in arrays]
+    runs = runs[order]
+    sorted_arrays = [array[order] for array in arrays]
     bounds = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(runs)]
     answers = np.concatenate(
         [function(int(runs[low]), *[array[low:high] for array in sorted_arrays]) for low, high in pairwise(bounds)]

@@ -68,7 +68,8 @@ def draw_binomial(rng: Rng, trials: Ints | int, chances: Floats, users: Ints | N
     if isinstance(rng, RandomState) and np.count_nonzero(possible) == possible.size:
         return _binomial(rng, trials, chances)
     successes = np.zeros(possible.shape, np.int64)
-    trials, chances = trials if isinstance(trials, int) else trials[possible], chances[possible]
+    trials = trials if isinstance(trials, int) else trials[possible]
+    chances = chances[possible]
     if isinstance(rng, RandomState):
         successes[possible] = _binomial(rng, trials, chances)
     else:

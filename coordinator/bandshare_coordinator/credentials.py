@@ -123,10 +123,12 @@ def _broker_files(access: Access) -> dict[str, bytes]:
 
 
 def _write_roles(experiment: Experiment, plan: CredentialPlan, root: Path) -> None:
-    bundles, copies = [rule.bundle for rule in experiment.rules], dict[str, Path]()
+    bundles = [rule.bundle for rule in experiment.rules]
+    copies = dict[str, Path]()
     set_seats_apart(root, map(experiment.graph.name, range(experiment.users)))
     for role, credentials in plan.roles.items():
-        folder, given = root / role, bundles if role == "agent" else []
+        folder = root / role
+        given = bundles if role == "agent" else []
         if role == CHANNEL:
             given = list(experiment.world_bundles)
         if role.isdecimal():

@@ -30,7 +30,8 @@ def installed_plan(root: Path) -> CredentialPlan | None:
 def next_plan(experiment: Experiment, installed: CredentialPlan, new_rules: bool) -> CredentialPlan:
     """The installed credentials, for another run."""
     assert installed.access
-    run, seats = installed.roles["coordinator"].run, dict(installed.seats)
+    run = installed.roles["coordinator"].run
+    seats = dict(installed.seats)
     roles = {role: installed.roles[role] for role in SERVICES}
     for user in range(experiment.users):
         name = experiment.graph.name(user)
@@ -61,7 +62,8 @@ def what_to_install(experiment: Experiment, before: CredentialPlan | None, after
     else:
         advice = f"The access rules are new. Restart `bandshare broker`, or give your own Mosquitto {files}."
     if new := [name for name in after.seats if name not in before.seats]:
-        advice += f" Give the new seats their folders: {', '.join(new[:10])}{', …' * (len(new) > 10)}."
+        named = new if len(new) <= 10 else [*new[:10], "…"]
+        advice += f" Give the new seats their folders: {', '.join(named)}."
     if any(rule.bundle for rule in experiment.rules):
         advice += " If any of a rule's files is new or was edited, copy the seats' folders again."
     return advice
@@ -69,7 +71,8 @@ def what_to_install(experiment: Experiment, before: CredentialPlan | None, after
 
 def _differences(experiment: Experiment, plan: CredentialPlan, installed: Access) -> list[str]:
     """Rights that go too far count too, or the summary would claim an isolation that did not hold."""
-    topics, found = Topics(plan.roles["coordinator"].run), []
+    topics = Topics(plan.roles["coordinator"].run)
+    found = []
     for role, needed in rights_of_roles(experiment, topics).items():
         who = f"seat {experiment.graph.name(int(role))}" if role.isdecimal() else f"the {role}"
         granted = installed.rights.get(plan.roles[role].login.username)

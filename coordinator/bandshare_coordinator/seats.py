@@ -15,8 +15,12 @@ class Seats:
     a foreign agent."""
 
     def __init__(self, experiment: Experiment, plan: CredentialPlan, epoch: str, record: Record) -> None:
-        first_round, self.resumed_from = record.rounds, record.resumed_from
-        self.experiment, self.plan, self.epoch, self.first_round = experiment, plan, epoch, first_round
+        first_round = record.rounds
+        self.resumed_from = record.resumed_from
+        self.experiment = experiment
+        self.plan = plan
+        self.epoch = epoch
+        self.first_round = first_round
         self.role_of_token = {credentials.token: role for role, credentials in plan.roles.items()}
         self.holder_of: dict[str, str] = {}
         self.held_by: dict[str, str] = {}
@@ -78,12 +82,14 @@ class Seats:
         role = self.open_seats.popleft() if self.open_seats else next(abandoned, None)
         if role is not None:
             self.held_by.pop(self.holder_of.get(role, ""), None)
-            self.holder_of[role], self.held_by[client] = client, role
+            self.holder_of[role] = client
+            self.held_by[client] = role
             self.unconfirmed[role] = now + self.experiment.world.patience
         return role
 
     def _seat(self, user: int) -> Seat:
-        experiment, world = self.experiment, self.experiment.world
+        experiment = self.experiment
+        world = self.experiment.world
         place = experiment.place(user)
         return Seat(
             epoch=self.epoch,

@@ -54,8 +54,11 @@ class Coordinator(Role):
     def __init__(
         self, experiment: Experiment, plan: CredentialPlan, recorder: Recorder, mqtt5: bool, wait: float, now: float
     ) -> None:
-        self.experiment, self.recorder, self.record = experiment, recorder, recorder.record
-        self.mqtt5, self.wait = mqtt5, wait
+        self.experiment = experiment
+        self.recorder = recorder
+        self.record = recorder.record
+        self.mqtt5 = mqtt5
+        self.wait = wait
         self.patience = patience_in(experiment)
         self.topics = topics = Topics(plan.roles["coordinator"].run)
         self.epoch = secrets.token_hex(4)
@@ -68,7 +71,8 @@ class Coordinator(Role):
         """Those who have yet to say that they are ready or, after `stop`, that they are done."""
         self.speaks_mqtt5: dict[str, bool] = {}
         self.lost: set[str] = set()
-        self.control, self.tally = ControlTraffic(), Tally()
+        self.control = ControlTraffic()
+        self.tally = Tally()
         self.phase: Literal["waiting", "running", "stop", "end"] = "waiting"
         self.deadline = now + wait
         """When the present phase ends. While the run goes, the two heartbeats decide."""
@@ -146,7 +150,8 @@ class Coordinator(Role):
         record.end(None if record.complete else failure)
 
     def _silent_party(self, now: float) -> str | None:
-        broker_stopped, channel_stopped = self.echo.has_stopped(now), self.channel.has_stopped(now)
+        broker_stopped = self.echo.has_stopped(now)
+        channel_stopped = self.channel.has_stopped(now)
         if broker_stopped and channel_stopped:
             return f"The broker passed on no message for {self.patience:g} s. If it was only slow, raise `patience`."
         if channel_stopped and self.echo.is_steady(now):
@@ -164,15 +169,19 @@ class Coordinator(Role):
             return False
         self.chatter[member] += 1
         if self.chatter[member] == FLOOD:
-            self.subscriptions, self.resubscribe = self._subscriptions(), True
+            self.subscriptions = self._subscriptions()
+            self.resubscribe = True
         return self.chatter[member] >= FLOOD
 
     def _subscriptions(self) -> list[Subscription]:
-        topics, muted = self.topics, {member for member, count in self.chatter.items() if count >= FLOOD}
+        topics = self.topics
+        muted = {member for member, count in self.chatter.items() if count >= FLOOD}
         statuses = (
             [topic for topic, name in self.members.items() if name not in muted] if muted else [topics.status("+")]
         )
-        heard = [topics.batch, topics.beat, *statuses, *[topics.join("+")] * (None not in muted)]
+        heard = [topics.batch, topics.beat, *statuses]
+        if None not in muted:
+            heard.append(topics.join("+"))
         # It may not read its own acknowledgements. If one comes, the broker does not enforce the access rules.
         return [*(Subscription(topic, 1) for topic in heard), Subscription(topics.written, 1, needed=False)]
 
@@ -225,7 +234,8 @@ class Coordinator(Role):
                 self.deadline = max(self.deadline, now + grace(self.patience))  # the others' may be queued behind it
             return [] if self.awaited else self._end(now)
         if (ready := len(self.members) - len(self.awaited)) > self.most_ready:  # one that comes and goes is no progress
-            self.most_ready, self.deadline = ready, now + self.wait
+            self.most_ready = ready
+            self.deadline = now + self.wait
         self.record.seated = self.experiment.users - len(self.awaited) + (CHANNEL in self.awaited)
         if not self.awaited:
             return self._start(now)
@@ -259,10 +269,12 @@ class Coordinator(Role):
             self.record.departures |= batch.departures
             self.recorder.add(Block(batch.first, **unpack_arrays(batch.arrays)), batch.seconds, batch.recorded or ())
             for user, size in batch.go_bytes.items():
-                sender, receiver = self.speaks_mqtt5[CHANNEL], self.speaks_mqtt5[str(user)]
+                sender = self.speaks_mqtt5[CHANNEL]
+                receiver = self.speaks_mqtt5[str(user)]
                 self.control.count(self.topics.go(user), size, user, sender, 1, receiver)
             if batch.last:
-                self.record.complete, self.failure = True, None
+                self.record.complete = True
+                self.failure = None
         return [self._written(), *(self._stop(None, now) if self.record.complete else [])]
 
     def _written(self, probe: int | None = None) -> Publish:
@@ -283,7 +295,9 @@ class Coordinator(Role):
         traffic = self.recorder.traffic
         traffic.channel_mqtt5 = self.speaks_mqtt5[CHANNEL]
         traffic.user_mqtt5[:] = [self.speaks_mqtt5[str(user)] for user in range(self.experiment.users)]
-        self.phase, self.deadline, self.awaited = "running", math.inf, {CHANNEL: None}
+        self.phase = "running"
+        self.deadline = math.inf
+        self.awaited = {CHANNEL: None}
         self.long_answers.clear()
         self.channel.hear(now)
         self._record_versions()
@@ -295,14 +309,18 @@ class Coordinator(Role):
             return []
         if failure and kind == "other":
             failure += self.last_complaint
-        self.phase, self.failure, self.failure_kind = "stop", failure, kind
+        self.phase = "stop"
+        self.failure = failure
+        self.failure_kind = kind
         self.deadline = now + (FAREWELL_SECONDS_AFTER_FAILURE if failure else self.patience)
         gone = {str(user) for user in self.record.departures} | (self.lost if failure else set())
         self.awaited = {name: None for name in self.speaks_mqtt5 if name not in gone and self.chatter[name] < FLOOD}
         return self._beat(now) if self.awaited else self._end(now)
 
     def _end(self, now: float) -> list[Publish]:
-        self.phase, self.may_leave, self.deadline = "end", True, now + 2 * STOP_BEAT_SECONDS
+        self.phase = "end"
+        self.may_leave = True
+        self.deadline = now + 2 * STOP_BEAT_SECONDS
         return self._beat(now)
 
     def _beat(self, now: float) -> list[Publish]:
@@ -347,7 +365,8 @@ class ControlTraffic:
 
     def count(self, topic: str, size: int, user: int | None, sender_mqtt5: bool, receivers: int, mqtt5: int) -> None:
         """One publish of `size` bytes to `receivers`, of whom `mqtt5` speak MQTT 5."""
-        packet, qos = len(topic) + size, self.qos
+        packet = len(topic) + size
+        qos = self.qos
         wire = publish_bytes(packet, qos, sender_mqtt5)
         wire += mqtt5 * publish_bytes(packet, qos, True) + (receivers - mqtt5) * publish_bytes(packet, qos, False)
         self.rows["control", None, user].update(publishes=1, deliveries=receivers, payload_bytes=size, wire_bytes=wire)

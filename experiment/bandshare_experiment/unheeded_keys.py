@@ -50,13 +50,15 @@ def unheeded_by_rules(experiment: Experiment) -> set[str]:
 
 def _of_world(experiment: Experiment) -> Iterator[tuple[str, str]]:
     scenario = experiment.scenario
-    spectrum, game = scenario.spectrum, experiment.network.game
+    spectrum = scenario.spectrum
+    game = experiment.network.game
     yield from game.ask(lambda: list(game.model.unheeded()))
     yield from _of_links(experiment)
     if spectrum.burst and spectrum.feedback == "expected":
         yield "spectrum.burst", 'expected feedback hides bursts. Remove it, or set spectrum.feedback = "measured".'
     if scenario.recording and (shares := experiment.replay) is not None:
-        scans, in_slots = scenario.recording.sweeps_per_round, shares * spectrum.slots
+        scans = scenario.recording.sweeps_per_round
+        in_slots = shares * spectrum.slots
         if np.abs(in_slots - np.rint(in_slots)).max() > MOST_ROUNDING * spectrum.slots:
             cure = f"Use a multiple of {scans}."
             yield "spectrum.slots", f"a round's {scans} scans do not fit into {spectrum.slots}. {cure}"
@@ -81,10 +83,15 @@ def _of_world(experiment: Experiment) -> Iterator[tuple[str, str]]:
 
 
 def _of_links(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    topology, propagation, read = experiment.scenario.topology, experiment.scenario.propagation, experiment.file_graph
+    topology = experiment.scenario.topology
+    propagation = experiment.scenario.propagation
+    read = experiment.file_graph
     if propagation is None:
         cure = 'only a model with path loss uses it. Remove it, or set payoff.model = "sinr" or "wifi".'
-        for key in ("link_distance", "spacing", *["radius"] * (topology.kind == "lattice")):
+        keys = ["link_distance", "spacing"]
+        if topology.kind == "lattice":
+            keys.append("radius")
+        for key in keys:
             if getattr(topology, key) is not None:
                 yield f"topology.{key}", cure
         yield from ((f"groups.{at}.{DEMAND}", cure) for at, rule in enumerate(experiment.rules) if rule.demand)
@@ -112,14 +119,17 @@ def _of_rules(experiment: Experiment) -> Iterator[tuple[str, str]]:
                 f"groups.{index}.sensing",
                 f"{group.rule} does not use what it senses. Remove it, or use one of: {', '.join(_SENSING_RULES)}.",
             )
-        for name in _NEED_SENSING if group.rule == "exponential" and not group.sensing else ():
+        if group.rule != "exponential" or group.sensing:
+            continue
+        for name in _NEED_SENSING:
             if getattr(rule.parameters, name) != type(rule.parameters).model_fields[name].default:
                 yield f"groups.{index}.{name}", "only a user that senses can catch a cheater. Add sensing = true."
 
 
 def _check_users_as_played(experiment: Experiment) -> None:
     """An earlier release may have misread a folder's file, as by making users of rows at 0°, 0°."""
-    folder, now = experiment.folder, experiment.scenario
+    folder = experiment.folder
+    now = experiment.scenario
     if not (now.topology.path and experiment.source.endswith(SCENARIO) and (folder / RECORD).exists()):
         return
     if _how_read(ScenarioFile.read(folder / SCENARIO).scenario()) != _how_read(now):
@@ -149,7 +159,8 @@ def _was_played(experiment: Experiment, key: str) -> bool:
         return False
     if not (folder / RECORD).exists():
         return any((above / "summary.json").exists() for above in (folder, folder.parent.parent))
-    saved, now = ScenarioFile.read(folder / SCENARIO).scenario(), experiment.scenario
+    saved = ScenarioFile.read(folder / SCENARIO).scenario()
+    now = experiment.scenario
     return all(_value(saved, each) == _value(now, each) for each in (key, "payoff.model", "spectrum.feedback"))
 
 

@@ -55,7 +55,8 @@ def validate(model: type[SettingsT], table: Mapping[str, Any], source: str, pref
 
 
 def _explain(detail: ErrorDetails, prefix: str) -> str:
-    context, value = detail.get("ctx", {}), detail["input"]
+    context = detail.get("ctx", {})
+    value = detail["input"]
     key = ".".join(str(part) for part in (prefix, *detail["loc"], context.get("key", "")) if part != "")
     match detail["type"]:
         case "setting":

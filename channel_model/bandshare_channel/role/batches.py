@@ -20,7 +20,10 @@ LONGEST_REPEAT = 4.0
 
 class Batches:
     def __init__(self, medium: Medium, topic: str, epoch: str, tally: Tally) -> None:
-        self.medium, self.topic, self.epoch, self.tally = medium, topic, epoch, tally
+        self.medium = medium
+        self.topic = topic
+        self.epoch = epoch
+        self.tally = tally
         self.rows: list[Row] = []
         self.unwritten: deque[tuple[int, bytes]] = deque()
         self.limits = Limits()
@@ -39,7 +42,8 @@ class Batches:
 
     def add(self, row: Row, seconds: float, now: float) -> list[Publish]:
         self.rows.append(row)
-        self.seconds, self.send_due = seconds, min(self.send_due, now + BATCH_SECONDS)
+        self.seconds = seconds
+        self.send_due = min(self.send_due, now + BATCH_SECONDS)
         full = self.medium.finished or len(self.rows) >= self.most_rounds
         return self.flush(now) if full or now >= self.send_due else []
 
@@ -47,7 +51,8 @@ class Batches:
         self.send_due = math.inf
         if not self.rows:
             return []
-        block, self.rows = Block.of_rows(self.medium.round - len(self.rows), self.rows), []
+        block = Block.of_rows(self.medium.round - len(self.rows), self.rows)
+        self.rows = []
         batch = Batch(
             epoch=self.epoch,
             first=block.first,
@@ -59,7 +64,8 @@ class Batches:
             recorded=self.recorded or None,
         )
         payload = batch.encode()
-        self.go_bytes, self.recorded = {}, []
+        self.go_bytes = {}
+        self.recorded = []
         self.unwritten.append((block.end, payload))
         self.repeat_due = min(self.repeat_due, now + self.repeat_after)
         return self._messages(payload)
@@ -67,7 +73,8 @@ class Batches:
     def written(self, rounds: int, now: float) -> None:
         while self.unwritten and self.unwritten[0][0] <= rounds:
             self.unwritten.popleft()
-            self.repeat_after, self.written_at = REPEAT_SECONDS, now
+            self.repeat_after = REPEAT_SECONDS
+            self.written_at = now
             self.repeat_due = now + self.repeat_after if self.unwritten else math.inf
 
     def tick(self, now: float) -> list[Publish]:

@@ -101,7 +101,8 @@ class ChannelService(Member):
         user = self.user_of.get(topic)
         if user is None:
             return self._hear_control(topic, payload, now)
-        size, open_ = len(payload), self.open
+        size = len(payload)
+        open_ = self.open
         if (transmission := open_.read.get(payload)) is None:
             if size > MAX_ROUND_MESSAGE_BYTES:
                 self.tally.drop("oversized", user)
@@ -125,7 +126,9 @@ class ChannelService(Member):
             return []
         open_.missing.remove(user)
         open_.read[payload] = transmission
-        open_.sizes[user], open_.latency[user], open_.progressed = size, now - open_.opened, now
+        open_.sizes[user] = size
+        open_.latency[user] = now - open_.opened
+        open_.progressed = now
         return [] if open_.missing else self._play_if_ready(now)
 
     def tick(self, now: float) -> list[Publish]:
@@ -136,7 +139,8 @@ class ChannelService(Member):
         return out
 
     def starting(self, now: float) -> list[Publish]:
-        self.began, self.heard_at = now, [now] * len(self.heard_at)
+        self.began = now
+        self.heard_at = [now] * len(self.heard_at)
         return self._open_round(now) + self._play_if_ready(now)
 
     def stopping(self, now: float) -> list[Publish]:
@@ -263,7 +267,8 @@ class ChannelService(Member):
         return outcome | outcomes.told[user] if user in outcomes.told else outcome
 
     def _open_round(self, now: float) -> list[Publish]:
-        number, out = self.medium.round, []
+        number = self.medium.round
+        out = []
         if number in self.leaving:
             self.on_air.difference_update(self.leaving.pop(number))
         never_on_air = [user for user in self.open.missing & self.on_air if self.open.choices[user] == OFF_AIR]
@@ -272,7 +277,8 @@ class ChannelService(Member):
                 epoch=self.terms.epoch, round=number, quality=list(self.medium.outcomes.quality_for(user))
             ).encode()
             if user not in self.on_air:
-                self.heard_at[user], self.batches.go_bytes[user] = now, len(payload)
+                self.heard_at[user] = now
+                self.batches.go_bytes[user] = len(payload)
             self.on_air.add(user)
             self.go_aheads[user] = message = self.topics.go(user), payload, 1
             out.append(message)
@@ -328,27 +334,30 @@ class ChannelService(Member):
 
     def _to_blame(self, now: float) -> set[int]:
         """A missing user may be alive, and only waiting for a neighbour's announcement."""
-        missing, heard = self.open.missing, self.heard
+        missing = self.open.missing
+        heard = self.heard
         lately = min(now - self.terms.patience / 2, self.open.repeated_at[0])
         waiting = {user for user in missing & self.waiting_for.keys() if self.heard_at[user] > lately}
         overdue = {other for user in waiting if heard for other in self.waiting_for[user] if other in heard[user]}
         return (missing - waiting) or overdue or missing
 
     def _lose(self, users: set[int], now: float) -> list[Publish]:
-        open_, heard = self.open, self.heard
+        open_ = self.open
+        heard = self.heard
         if self.world.on_death == "fail":
             named = ", ".join(self.names[user] for user in sorted(users)[:MOST_USERS_NAMED])
+            whom = "users" if len(users) > 1 else "user"
             more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
             return self.batches.flush(now) + self.fail(
-                f"Round {open_.number} stalled for {self.terms.patience:g} s, waiting for user"
-                f"{'s' * (len(users) > 1)} {named}{more}. If an agent was only slow, raise `patience`. "
+                f"Round {open_.number} stalled for {self.terms.patience:g} s, waiting for "
+                f"{whom} {named}{more}. If an agent was only slow, raise `patience`. "
                 'To play on without a dead one, set on_death = "leave".'
             )
         for user in users & self.on_air:
             self.batches.departures[user] = open_.number if user in open_.missing else open_.number + 1
         self.on_air -= users
         open_.missing -= users
-        for user in open_.missing if heard else ():
+        for user in open_.missing:
             if heard and users.intersection(heard[user]):  # it may be waiting for what a dead user said
                 heard[user] = [sender for sender in heard[user] if sender not in users]
                 topic, payload, _ = self.go_aheads[user]

@@ -46,7 +46,9 @@ class Graph:
         names: Sequence[str] | None = None,
         positions: Floats | None = None,
     ) -> None:
-        self.size, self.names, self.positions = size, names, positions
+        self.size = size
+        self.names = names
+        self.positions = positions
         self.complete = edges is None
         self.weights: Floats | None = None
         """One for each of `edges`, or None if all are 1."""
@@ -92,7 +94,8 @@ class Graph:
     @cached_property
     def links(self) -> tuple[Ints, Ints, Floats | None]:
         """The user, the neighbour and the weight of every link, sorted by user and then by neighbour."""
-        users, neighbours = self.edges.T.ravel(), self.edges.T[::-1].ravel()
+        users = self.edges.T.ravel()
+        neighbours = self.edges.T[::-1].ravel()
         order = np.argsort(users * self.size + neighbours)
         return users[order], neighbours[order], None if self.weights is None else np.tile(self.weights, 2)[order]
 
@@ -134,7 +137,9 @@ class Graph:
         return tuple(self.links[1][self.first_link[user] : self.first_link[user + 1]].tolist())
 
     def neighbour_weights(self, user: int) -> tuple[float, ...]:
-        weights, first, last = self.links[2], self.first_link[user], self.first_link[user + 1]
+        weights = self.links[2]
+        first = self.first_link[user]
+        last = self.first_link[user + 1]
         return (1.0,) * (last - first) if weights is None else tuple(weights[first:last].tolist())
 
     def sum_over_edges(self, values: Numbers) -> Numbers:
@@ -155,7 +160,9 @@ class JoinedGraph(Graph):
     """The graphs of several runs side by side, with no edge between them. It is `complete` if each of them is."""
 
     def __init__(self, parts: Sequence[Graph]) -> None:
-        self.parts, self.runs, self.part_size = parts, len(parts), parts[0].size
+        self.parts = parts
+        self.runs = len(parts)
+        self.part_size = parts[0].size
         super().__init__(self.runs * self.part_size)
         self.complete = all(part.complete for part in parts)
         if parts[0].weights is not None:
@@ -203,7 +210,8 @@ def with_receivers(graph: Graph, distances: Sequence[float], seed: int, side: fl
     """Puts each missing receiver between these distances away, in any direction, and inside any square."""
     assert graph.positions is not None
     receivers = np.full((graph.size, 2), np.nan) if graph.receivers is None else graph.receivers.copy()
-    rng, missing = stream(seed, "receivers"), np.flatnonzero(np.isnan(receivers).any(axis=1))
+    rng = stream(seed, "receivers")
+    missing = np.flatnonzero(np.isnan(receivers).any(axis=1))
     while len(missing):
         metres, angle = rng.uniform((distances[0], 0), (distances[-1], 2 * np.pi), (len(missing), 2)).T
         steps = np.column_stack((metres * np.cos(angle), metres * np.sin(angle))).round(6)

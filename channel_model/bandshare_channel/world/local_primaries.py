@@ -31,7 +31,8 @@ class LocalPrimaries:
     @classmethod
     def side_by_side(cls, runs: Sequence[Self]) -> Self:
         """Those of several runs, whose users follow each other."""
-        users, firsts = runs[0].shape[0], np.cumsum([0, *(len(run.activity) for run in runs)])
+        users = runs[0].shape[0]
+        firsts = np.cumsum([0, *(len(run.activity) for run in runs)])
         parts = [
             (run.activity, run.primary + firsts[index], run.user + index * users, run.band)
             for index, run in enumerate(runs)
@@ -72,9 +73,11 @@ class LocalPrimaries:
 
     def free_slots(self, rng: np.random.RandomState, slots: int, free_everywhere: Ints) -> Ints:
         """[user, band] for one round. All who are near a primary meet the same number of its busy slots."""
-        busy, free = draw_binomial(rng, slots, self.activity), np.tile(free_everywhere, self.shape[0])
+        busy = draw_binomial(rng, slots, self.activity)
+        free = np.tile(free_everywhere, self.shape[0])
         for cells, primaries in self._layers:
-            before, taken = free[cells], busy[primaries]
+            before = free[cells]
+            taken = busy[primaries]
             lost = np.where(before == slots, taken, np.where(taken == slots, before, 0))
             if (mixed := (before % slots > 0) & (taken % slots > 0)).any():
                 lost[mixed] = rng.hypergeometric(taken[mixed], slots - taken[mixed], before[mixed])

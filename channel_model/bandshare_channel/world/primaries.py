@@ -34,7 +34,8 @@ class Independent:
     """Each slot is free with the band's availability, whatever came before."""
 
     def __init__(self, rng: np.random.RandomState, slots: int) -> None:
-        self.rng, self.slots = rng, slots
+        self.rng = rng
+        self.slots = slots
 
     def free_slots(self, first: int, availability: Floats) -> Ints:
         return draw_binomial(self.rng, self.slots, availability)
@@ -54,7 +55,9 @@ class Bursty:
     """Each band is a two-state Markov chain over slots, which runs on from one round to the next."""
 
     def __init__(self, rng: np.random.Generator, slots: int, bursts: list[float]) -> None:
-        self.rng, self.slots, self.bursts = rng, slots, bursts
+        self.rng = rng
+        self.slots = slots
+        self.bursts = bursts
         self.free_next: dict[int, bool] = {}
 
     def free_slots(self, first: int, availability: Floats) -> Ints:
@@ -68,7 +71,9 @@ class Bursty:
             self.free_next[band] = self.rng.random() < availability
         leaves = 1 / self.bursts[band]
         arrives = min(1.0, leaves * (1 - availability) / availability)
-        starts_free, left, free = self.free_next[band], self.slots, 0
+        starts_free = self.free_next[band]
+        left = self.slots
+        free = 0
         while True:
             # Stays are geometric and so memoryless: the one that the round's end cuts short can be redrawn.
             pairs = int(1.2 * left / (1 / leaves + 1 / arrives)) + 4

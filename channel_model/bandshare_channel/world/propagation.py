@@ -39,7 +39,9 @@ def free_space_loss(metres: Floats | float, frequency: float) -> Floats:
 
 def path_loss(settings: Propagation, frequency: float, metres: Floats, in_sight: Bools | bool = True) -> Floats:
     """In dB, before walls and shadowing. `metres` are along the ground."""
-    metres, lg, wavelength = np.maximum(metres, 1.0), np.log10, LIGHT / frequency
+    metres = np.maximum(metres, 1.0)
+    lg = np.log10
+    wavelength = LIGHT / frequency
     loss: Floats
     match settings.model:
         case "log-distance":
@@ -55,7 +57,8 @@ def path_loss(settings: Propagation, frequency: float, metres: Floats, in_sight:
             loss = abs(20 * lg(wavelength**2 / (8 * np.pi * heights))) + 6 + np.where(beyond > 1, 40, 20) * lg(beyond)
         case _:
             high, low = settings.heights or (10.0, 1.5)
-            slant, carrier = lg(np.hypot(metres, high - low)), lg(frequency / 1e9)
+            slant = lg(np.hypot(metres, high - low))
+            carrier = lg(frequency / 1e9)
             bend = 4 * (high - 1) * (low - 1) * frequency / 3e8  # TR 38.901 rounds the speed of light
             far = 40 * slant - 9.5 * lg(bend**2 + (high - low) ** 2)
             loss = 32.4 + 20 * carrier + np.where(metres > bend, far, 21 * slant)
@@ -162,7 +165,8 @@ class Gains:
 
     def _neighbourhoods(self, weakest: float) -> Iterator[tuple[Ints, Ints]]:
         """Users who lie together, with all whose transmitters could reach them."""
-        graph, everyone = self.graph, np.arange(self.graph.size)
+        graph = self.graph
+        everyone = np.arange(self.graph.size)
         if graph.gains_db is not None or graph.size <= ROWS_AT_ONCE:
             yield from ((users, everyone) for users in np.array_split(everyone, graph.size // ROWS_AT_ONCE + 1))
             return
@@ -195,7 +199,9 @@ class Gains:
         return (4.0, 7.82) if given == "standard" else (given, given)
 
     def _loss(self, here: Ints, there: Ints) -> Floats:
-        settings, one, other = self.settings, self._places[here], self._places[there]
+        settings = self.settings
+        one = self._places[here]
+        other = self._places[there]
         metres = np.abs(one - other)
         in_sight: Any = settings.model != "umi-nlos"
         if settings.model == "umi":
@@ -230,7 +236,8 @@ class JoinedGains(Gains):
 
     def __init__(self, world: World, graph: Graph, parts: Sequence[Gains]) -> None:
         super().__init__(world, graph)
-        self.parts, self.part_size = parts, parts[0].graph.size
+        self.parts = parts
+        self.part_size = parts[0].graph.size
 
     def between(self, users: Ints, others: Ints, at_transmitter: bool = False) -> Floats:
         def of_a_run(run: int, users: Ints, others: Ints) -> Floats:

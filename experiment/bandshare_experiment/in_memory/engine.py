@@ -86,7 +86,8 @@ class MemoryEngine:
     def take_values(self) -> list[Entry]:
         """Those of the rounds that have been played. The coming round's stay in `recorded`."""
         played = bisect_left(self.recorded, self.medium.round, key=itemgetter(0))
-        taken, self.recorded = self.recorded[:played], self.recorded[played:]
+        taken = self.recorded[:played]
+        self.recorded = self.recorded[played:]
         return taken
 
     def _check_shared_state(self) -> None:

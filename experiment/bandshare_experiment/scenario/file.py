@@ -69,7 +69,8 @@ def parse_setting(text: str) -> tuple[str, Any]:
 def _assign(table: Any, key: str, value: Any) -> None:
     parts = key.split(".")
     for depth, part in enumerate(parts):
-        where, last = ".".join(parts[:depth]), depth == len(parts) - 1
+        where = ".".join(parts[:depth])
+        last = depth == len(parts) - 1
         index: int | str = part
         if isinstance(table, list):
             if not part.isdecimal() or int(part) > len(table):

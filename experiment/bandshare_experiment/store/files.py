@@ -13,8 +13,10 @@ from typing import Any
 
 from bandshare_protocol.errors import DiskError, InputError
 
-_LAUNCHER_LOCK, _RECORDING_LOCK = ".lock", ".recording.lock"
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_LAUNCHER_LOCK = ".lock"
+_RECORDING_LOCK = ".recording.lock"
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 def new_folder(out: Path | None, name: str, parent: Path = Path("runs")) -> Path:

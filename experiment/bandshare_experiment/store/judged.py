@@ -18,7 +18,8 @@ JUDGED = "judged.parquet"
 
 class JudgedWriter:
     def __init__(self, path: Path, exits: ExitStack) -> None:
-        self._path, self._exits = path, exits
+        self._path = path
+        self._exits = exits
         self._writer: Any = None
 
     def add(self, first: int, columns: Mapping[str, Numbers]) -> None:

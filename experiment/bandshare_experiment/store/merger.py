@@ -63,7 +63,9 @@ class LiveMerger:
     """Merges a little after each new part, so that a coordinator is never silent for long."""
 
     def __init__(self, folder: Path, users: int, start: int) -> None:
-        self.folder, self.users, self.start = folder, users, start
+        self.folder = folder
+        self.users = users
+        self.start = start
         self._new_parts = self._merges = 0
         self._steps: Iterator[bool] | None = None
 
@@ -72,7 +74,8 @@ class LiveMerger:
         if self._steps is None and self._new_parts >= PARTS_BETWEEN_MERGES:
             self._merges += 1
             self._steps = _merge(self.folder, self.users, self.start if self._merges % MERGES_BETWEEN_FULL_ONES else 0)
-            self.start, self._new_parts = end, 0
+            self.start = end
+            self._new_parts = 0
         try:
             if self._steps and not all(next(self._steps, False) for _ in range(STEPS_FOR_EACH_PART)):
                 self._steps = None
@@ -101,7 +104,9 @@ def _merge(folder: Path, users: int, start: int) -> Iterator[bool]:
     tidy(folder)
     spans = list(pairwise(_cuts(folder, users, start)))
     for parts in (folder / name for name in FOLDERS):
-        new, firsts, merged = _next_folder(parts), list_parts(parts)[1], set[str]()
+        new = _next_folder(parts)
+        firsts = list_parts(parts)[1]
+        merged = set[str]()
         for first, end in spans:
             if len(members := [each for each in firsts if first <= each < end]) > 1:
                 new.mkdir(exist_ok=True)
@@ -120,13 +125,16 @@ def _merge(folder: Path, users: int, start: int) -> Iterator[bool]:
 def _cuts(folder: Path, users: int, start: int) -> list[int]:
     """The first round of each merged part, and the end of the last."""
     firsts = [first for first in list_parts(folder / ROUNDS)[1] if first >= start]
-    cuts, size, listed = firsts[:1], 0, {name: set(list_parts(folder / name)[1]) for name in FOLDERS}
+    cuts = firsts[:1]
+    size = 0
+    listed = {name: set(list_parts(folder / name)[1]) for name in FOLDERS}
     first_value = min(listed[VALUES], default=math.inf)
     for first in firsts:
         names = [name for name in FOLDERS if first in listed[name]]
         more = sum((folder / name / part_name(first)).stat().st_size for name in names)
         if size and size + more > LARGEST_MERGE and MESSAGES in names and (VALUES in names or first < first_value):
-            cuts, size = [*cuts, first], 0
+            cuts = [*cuts, first]
+            size = 0
         size += more
     return [*cuts, max(block.end for block in read_blocks(folder, users, firsts[-1]))] if firsts[1:] else []
 
@@ -138,7 +146,8 @@ def _write_merged(parts: Path, members: list[int], end: int, users: int, path: P
     except pa.ArrowException as error:
         raise InputError(f"{parts / part_name(first)} is damaged: {error}") from None
     schema = schema.with_metadata({"first": str(first), "rounds": str(end - first)})
-    edges, waiting = [first], []
+    edges = [first]
+    waiting = []
     with path.open("wb") as file:
         with pq.ParquetWriter(file, schema, **encoding(schema)) as writer:
             for stretch in stretches(parts, first, members):

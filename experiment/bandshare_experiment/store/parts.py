@@ -91,7 +91,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def _coded(path: Path) -> list[str]:
-    return ["plane"] * (MESSAGES in path.parent.name)
+    return ["plane"] if MESSAGES in path.parent.name else []
 
 
 def column(values: Numbers, nulls: Bools | None = None) -> pa.Array:
@@ -103,7 +103,8 @@ def column(values: Numbers, nulls: Bools | None = None) -> pa.Array:
 
 def values_of(table: pa.Table, name: str, null: int = 0) -> Numbers:
     """A column as a numpy array, likewise without pandas."""
-    array, count = table[name].combine_chunks(), len(table)
+    array = table[name].combine_chunks()
+    count = len(table)
     valid, data = array.buffers()
     dtype = np.dtype(array.type.to_pandas_dtype())
     if not count:
@@ -168,7 +169,8 @@ def list_parts(parts: Path) -> tuple[Path, list[int]]:
     """Where a folder of parts is at this moment, and the first round of each part."""
     for place in (parts, set_aside(parts)) * 3:
         with suppress(FileNotFoundError):
-            before, names = place.stat(), [path.name for path in place.iterdir()]
+            before = place.stat()
+            names = [path.name for path in place.iterdir()]
             if os.path.samestat(before, place.stat()):  # or else it was replaced, and is being emptied
                 return place, sorted(int(found[1]) for name in names if (found := _PART.fullmatch(name)))
     return parts, []
@@ -234,7 +236,8 @@ def _unbroken(parts: Path, start: int) -> Iterator[Stretch]:
 
 def read_messages(folder: Path, block: Block) -> pa.Table:
     """The traffic of a recorded block's rounds."""
-    parts, tables = folder / MESSAGES, []
+    parts = folder / MESSAGES
+    tables = []
     for stretch in stretches(parts, block.first, [block.first] * (parts / part_name(block.first)).exists()):
         tables.append(within(stretch.table, block.first, block.end))
         if stretch.end >= block.end:
@@ -265,7 +268,8 @@ def whole_messages(folder: Path) -> pa.Table:
 
 
 def whole_rounds(folder: Path) -> pa.Table:
-    tables, start = [], 0
+    tables = []
+    start = 0
     for first, end, table in _unbroken(folder / ROUNDS, 0):
         tables.append(table if first >= start else within(table, start, end))
         start = end

@@ -38,7 +38,8 @@ class RoleVersions(BaseModel):
     def label(self) -> str:
         if self.role != "agent":
             return {"coordinator": "the coordinator", "channel": "the channel model", "all": "the run"}[self.role]
-        return f"user {self.first_user}" + f" and {self.count - 1:,} more" * (self.count > 1)
+        others = f" and {self.count - 1:,} more" if self.count > 1 else ""
+        return f"user {self.first_user}{others}"
 
 
 class Record(BaseModel):
@@ -124,12 +125,15 @@ class Record(BaseModel):
 
     def assign(self, engine: str, broker: str | None = None, link: str | None = None) -> None:
         """A launcher is about to start the roles."""
-        self.engine, self.broker, self.link = engine, broker, link
+        self.engine = engine
+        self.broker = broker
+        self.link = link
         self.save()
 
     def await_roles(self, broker: str, link: str, patience: float) -> None:
         """The coordinator has started. A launcher's names for the broker and the link stand."""
-        self.phase, self.patience = "waiting", patience
+        self.phase = "waiting"
+        self.patience = patience
         self.assign(self.engine, self.broker or broker, self.link or link)
 
     def start(self) -> None:
@@ -143,13 +147,17 @@ class Record(BaseModel):
 
     def end(self, failure: Failure | None) -> None:
         """With no failure, the run is complete."""
-        self.phase, self.complete = "ended", failure is None
+        self.phase = "ended"
+        self.complete = failure is None
         self.reason, self.failure_kind = failure or (None, None)
         self.save()
 
     def reopen(self) -> None:
         """For the rest of an interrupted run. The file stays as it is until an engine is assigned."""
-        self.phase, self.reason, self.failure_kind, self.seated = "prepared", None, None, 0
+        self.phase = "prepared"
+        self.reason = None
+        self.failure_kind = None
+        self.seated = 0
         began = self.resumed_at[-1] if self.resumed_at else 0
         if self.rounds > began and not any(entry.from_round == began for entry in self.role_versions):
             self.role_versions.append(RoleVersions(role="all", from_round=began, versions=self.versions))
@@ -183,7 +191,7 @@ class Record(BaseModel):
         for entry in self.role_versions:
             other = [f"{name} {its}" for name, its in entry.versions.items() if self.versions.get(name, its) != its]
             if other:
-                since = f" from round {entry.from_round:,}" * bool(self.resumed_at)
+                since = f" from round {entry.from_round:,}" if self.resumed_at else ""
                 differences.append(f"{entry.label}{since}: {', '.join(other)}")
         return differences
 

@@ -60,7 +60,8 @@ def _no_messages() -> pa.Table:
 
 class Recorder:
     def __init__(self, experiment: Experiment, folder: Path, record: Record) -> None:
-        self.folder, self.record = folder, record
+        self.folder = folder
+        self.record = record
         self.traffic = Traffic(experiment.graph, experiment.roster.talks)
         self._earlier_seconds = record.seconds
         self._merger = LiveMerger(folder, record.users, record.rounds)
@@ -81,7 +82,8 @@ class Recorder:
         parts.write_part(
             self.folder / parts.ROUNDS / name, parts.rounds_table(without_new_columns(block, self.record.physics))
         )
-        self.record.rounds, self.record.seconds = block.end, self._earlier_seconds + seconds
+        self.record.rounds = block.end
+        self.record.seconds = self._earlier_seconds + seconds
         self.record.save()
         self._merger.note_part(block.end)
 

@@ -19,7 +19,8 @@ class Traffic:
     """Wire bytes differ by one between MQTT 3.1.1 and 5, so each role's version counts. In memory, all speak 5."""
 
     def __init__(self, graph: Graph, talks: Bools) -> None:
-        self.graph, self.talks = graph, talks
+        self.graph = graph
+        self.talks = talks
         self.user_mqtt5: Ints = np.ones(graph.size, np.int32)
         self.channel_mqtt5 = 1
 
@@ -65,12 +66,14 @@ class Traffic:
         """A user's transmission and its outcome. None in memory, where neither is a message."""
         if block.transmission_bytes is None or block.outcome_bytes is None or block.latency is None:
             return None
-        publishes, wire = np.zeros(block.band.shape, np.int32), np.zeros(block.band.shape, np.int32)
+        publishes = np.zeros(block.band.shape, np.int32)
+        wire = np.zeros(block.band.shape, np.int32)
         for payload, topic in (
             (block.transmission_bytes, _TOPICS.transmission("")),
             (block.outcome_bytes, _TOPICS.outcome("")),
         ):
-            size, sent = payload + len(topic) + self._digits, payload > 0
+            size = payload + len(topic) + self._digits
+            sent = payload > 0
             publishes += sent
             wire += sent * (publish_bytes(size, 0, self.user_mqtt5) + publish_bytes(size, 0, self.channel_mqtt5))
         deliveries = publishes

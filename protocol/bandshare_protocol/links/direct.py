@@ -188,7 +188,8 @@ class DirectLink:
 
     def _parse(self, data: bytes) -> list[tuple[str, bytes]]:
         messages: list[tuple[str, bytes]] = []
-        start, end = 0, len(data)
+        start = 0
+        end = len(data)
         while start < end:
             try:
                 payload_start = start + _SHORT_HEADER_BYTES + data[start + 3] if end - start > 3 else end + 1
@@ -203,7 +204,8 @@ class DirectLink:
             except ValueError as error:
                 raise LinkDown(f"it does not speak MQTT 5: {error}") from None
             if type(packet) is PublishPacket:
-                topic, payload = packet.topic, packet.payload
+                topic = packet.topic
+                payload = packet.payload
                 messages.append((topic, payload))
                 if packet.packet_id:
                     self._write(mqtt5.PubAckPacket(packet.packet_id).write())

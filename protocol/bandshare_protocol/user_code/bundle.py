@@ -67,7 +67,8 @@ class Bundle:
     def read(cls, folder: Path) -> "Bundle":
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            layout, names = Layout(**manifest["layout"]), manifest["files"]
+            layout = Layout(**manifest["layout"])
+            names = manifest["files"]
             for path in map(Path, (*names, layout.entry, layout.working_folder)):
                 if path.is_absolute() or ".." in path.parts:
                     raise ValueError(path)

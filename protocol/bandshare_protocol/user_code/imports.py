@@ -27,7 +27,9 @@ class LocalModules:
         if path in self.files:
             return
         self.files.add(path)
-        for level, name in _import_statements(path) if path.suffix == ".py" else ():
+        if path.suffix != ".py":
+            return
+        for level, name in _import_statements(path):
             if level:
                 self._add_from(path.parents[min(level, len(path.parents)) - 1], name)
             elif path != self._entry or name.partition(".")[0] != path.stem:  # else a library of the file's own name

@@ -78,9 +78,10 @@ class WorkingCopy(Workplace):
             self.working_folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{bundle.origin} cannot be copied: {error}. Free some space, or set TMPDIR.") from None
-        for name in bundle.contents if os.name == "posix" else ():  # Windows would not delete them
-            with suppress(OSError):  # as in a container, where they are read-only already
-                (self.root / name).chmod(_READ_ONLY)
+        if os.name == "posix":  # Windows would not delete them
+            for name in bundle.contents:
+                with suppress(OSError):  # as in a container, where they are read-only already
+                    (self.root / name).chmod(_READ_ONLY)
         self._inodes = {path: path.lstat().st_ino for path in self.root.rglob("*")}
         self._folders = [self.root, *filter(Path.is_dir, self._inodes)]
         self._changed_at = self._times()

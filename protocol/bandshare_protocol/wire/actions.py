@@ -14,7 +14,8 @@ class Action:
     __slots__ = ("band", "controls")
 
     def __init__(self, band: Bands, **controls: float) -> None:
-        self.band, self.controls = band, controls
+        self.band = band
+        self.controls = controls
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Action) and (self.band, self.controls) == (other.band, other.controls)

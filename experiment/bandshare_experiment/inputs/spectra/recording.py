@@ -39,7 +39,8 @@ class RecordedPrimaries:
             for first in range(0, len(free), _ROWS_AT_ONCE):
                 rows = free[first : first + _ROWS_AT_ONCE]
                 text = np.full((len(rows), 2 * rows.shape[1]), ord(","), np.uint8)
-                text[:, ::2], text[:, -1] = rows + ord("0"), ord("\n")
+                text[:, ::2] = rows + ord("0")
+                text[:, -1] = ord("\n")
                 file.write(text.tobytes())
 
 
@@ -108,7 +109,8 @@ def is_recording(path: Path) -> bool:
 def primaries_from(free: Bools, settings: Recording, path: Path) -> RecordedPrimaries:
     if settings.use == "fit":
         return RecordedPrimaries(free, free.mean(axis=0).tolist(), mean_busy_stay(free), None)
-    rounds, per_round = len(free) // settings.sweeps_per_round, settings.sweeps_per_round
+    rounds = len(free) // settings.sweeps_per_round
+    per_round = settings.sweeps_per_round
     if not rounds:
         raise fault(path, None, f"its {len(free):,} sweeps do not fill a round. Lower recording.sweeps_per_round.")
     played = free[: rounds * per_round]
