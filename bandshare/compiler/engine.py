@@ -8,7 +8,7 @@ import numpy as np
 from bandshare.compiler import stations as desk
 from bandshare.compiler.given import split
 from bandshare.compiler.groups import given_to, groups_of, type_of
-from bandshare.compiler.machine import Machine
+from bandshare.compiler.native.machine import Machine
 from bandshare.compiler.program import CannotCompileError, Obstacle, Program
 from bandshare.compiler.sheet import Sheet
 from bandshare.compiler.stations import choose_everyone, seat_everyone

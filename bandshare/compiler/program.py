@@ -2,18 +2,17 @@
 
 from typing import NamedTuple
 
-C_FUNCTIONS = {
-    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"), 1),
-    **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"), 1),
-    **dict.fromkeys(("pow", "fmod"), 2),
-}
-"""Those of the C library that Python's `math` calls, with their numbers of arguments. A program calls the very same."""
-HOST = "host_"
-"""Under their own names, LLVM would put other arithmetic in their place, such as x · x for pow(x, 2)."""
-
 NO_QUICKER = "so few runs side by side are no quicker as machine code"
 
 Outcomes = tuple[tuple[str, type, str], ...]
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+
+NOWHERE = Location("", 0)
 
 
 class Obstacle(NamedTuple):
@@ -29,6 +28,11 @@ class Obstacle(NamedTuple):
 
 class CannotCompileError(Exception):
     """Its one argument is the obstacle."""
+
+    @classmethod
+    def because(cls, reason: str) -> "CannotCompileError":
+        """For an obstacle that no line is to blame for."""
+        return cls(Obstacle(*NOWHERE, reason))
 
 
 class Program(NamedTuple):

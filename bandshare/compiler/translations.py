@@ -10,9 +10,9 @@ from typing import Any
 import bandshare_agents
 import bandshare_protocol
 from bandshare.compiler import stations as desk
-from bandshare.compiler.cache import cached
 from bandshare.compiler.given import split
 from bandshare.compiler.groups import given_to, outcomes_of
+from bandshare.compiler.native.cache import cached
 from bandshare.compiler.program import CannotCompileError, Obstacle, Program
 from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_experiment.experiment import Experiment

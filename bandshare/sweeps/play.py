@@ -213,7 +213,7 @@ def _play_and_check(
 ) -> Answer:
     """These seeds show what all the `runs` will cost, and so how many rounds the check can afford."""
     from bandshare.compiler.check import checked_further
-    from bandshare.compiler.machine import load
+    from bandshare.compiler.native.jit import load
 
     assert verdict.program
     load(verdict.program)  # which a worker does only once

@@ -6,7 +6,7 @@ import textwrap
 
 import numpy as np
 
-from bandshare.compiler.machine import Machine
+from bandshare.compiler.native.machine import Machine
 from bandshare.compiler.program import CannotCompileError
 from bandshare.compiler.translator import translate
 

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from bandshare.compiler.machine import load
+from bandshare.compiler.native.jit import load
 from bandshare.compiler.program import CannotCompileError, Program
 from tests.bandshare.compiler.snippets import Snippets
 

@@ -6,7 +6,8 @@ import pytest
 
 import bandshare
 from bandshare import RunError
-from bandshare.compiler import cache, check
+from bandshare.compiler import check
+from bandshare.compiler.native import cache
 from bandshare.results.sweeps.ways import NotCompiledWarning
 from bandshare.sweeps import play
 from bandshare.sweeps.packed_experiment import PackedExperiment

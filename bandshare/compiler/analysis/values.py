@@ -4,16 +4,16 @@ At run time every value is two words, a tag and 64 bits. Where only one shape is
 code looks at it. So a field that holds 0 and later 0.5 is an int and later a float, as in Python.
 """
 
+import builtins
 import struct
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from bandshare.compiler.source.functions import Function
+
 ABSENT: Any = object()
-
-
-class Unreachable(Exception):
-    """The path that is being translated has ended: it jumped away, or gave up."""
+"""In place of a Python object that is missing or not known, where None could be that object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,29 +27,39 @@ class Shape:
     """The one value of this shape, such as None, a text or a function. For a bound method, its function."""
     receiver: "Shape | None" = None
     """Of a bound method, whose bits are its receiver's."""
-    methods: Any = None
-    """The class of the runtime that stands in for a built-in type."""
+    runtime_class: builtins.type | None = None
+    """The class of the runtime that implements a built-in type."""
+
+    @property
+    def has_address(self) -> bool:
+        return self.tag % 2 == 1
 
     @property
     def is_object(self) -> bool:
-        return self.tag % 2 == 1 and self.receiver is None
+        return self.has_address and self.receiver is None
 
     @property
     def is_constant(self) -> bool:
         return self.constant is not ABSENT and self.receiver is None
 
 
-UNSET, INT, FLOAT, BOOL = Shape(0, object), Shape(2, int), Shape(4, float), Shape(6, bool)
+UNSET = Shape(0, object)
+INT = Shape(2, int)
+FLOAT = Shape(4, float)
+BOOL = Shape(6, bool)
 NUMBERS = (INT, FLOAT, BOOL)
+FIRST_FREE_TAG = 8
 
 
 class Kind(NamedTuple):
     shape: Shape
     site: int = 0
-    """Where an object was made. Each site has its own kinds of fields and items."""
+    """Where an object was allocated, or 0 for no object. Each site has its own kinds of fields and items."""
 
 
 Kinds = frozenset[Kind]
+Variable = tuple[int, str]
+"""The number of its scope, and its name."""
 
 
 @dataclass(eq=False)
@@ -62,6 +72,8 @@ class Phi:
 
 
 class Value(NamedTuple):
+    """Its tag and its bits are LLVM operands: each is a literal or the name of a register."""
+
     kinds: Kinds
     tag: str
     bits: str
@@ -73,8 +85,11 @@ class Value(NamedTuple):
 
     @classmethod
     def among(cls, kinds: Kinds, tag: str, bits: str, phi: Phi | None = None) -> "Value":
+        """A value of one of these kinds. If they all have one shape, its tag becomes a literal."""
         shapes = {kind.shape for kind in kinds}
-        return cls(kinds, str(shapes.pop().tag) if len(shapes) == 1 else tag, bits, phi)
+        if len(shapes) == 1:
+            tag = str(shapes.pop().tag)
+        return cls(kinds, tag, bits, phi)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -89,7 +104,7 @@ class Value(NamedTuple):
     def sites(self) -> list[int]:
         return sorted({kind.site for kind in self.kinds})
 
-    def as_only(self, shape: Shape) -> "Value":
+    def narrowed_to(self, shape: Shape) -> "Value":
         return Value(frozenset(kind for kind in self.kinds if kind.shape is shape), str(shape.tag), self.bits)
 
     @property
@@ -98,42 +113,22 @@ class Value(NamedTuple):
         if len(self.kinds) != 1:
             return ABSENT
         shape = self.shape
-        if shape not in NUMBERS or self.bits.startswith("%"):
+        if shape not in NUMBERS:
             return shape.constant if shape.is_constant else ABSENT
-        return struct.unpack("d", struct.pack("q", int(self.bits)))[0] if shape is FLOAT else shape.type(int(self.bits))
+        if not is_literal(self.bits):
+            return ABSENT
+        if shape is FLOAT:
+            return struct.unpack("d", struct.pack("q", int(self.bits)))[0]
+        return shape.type(int(self.bits))
+
+    @property
+    def captures_variables(self) -> bool:
+        """Whether it may be a generator or a closure. Their variables are LLVM registers, and are in no object."""
+        return any(isinstance(kind.shape.constant, Function) and kind.shape.constant.scopes for kind in self.kinds)
 
 
-NOTHING = Value.of(UNSET)
+UNSET_VALUE = Value.of(UNSET)
 
 
-@dataclass
-class Findings:
-    """What earlier passes over a program found. Its sets only grow, and a pass that read none too early is the last."""
-
-    _sets: dict[Hashable, dict[Any, None]] = field(default_factory=dict)
-    _sizes_read: dict[Hashable, int] = field(default_factory=dict)
-    _numbers: dict[Hashable, int] = field(default_factory=dict)
-    _shapes: dict[Hashable, Shape] = field(default_factory=dict)
-
-    def get(self, *key: Hashable) -> list[Any]:
-        """In the order in which they were found."""
-        found = self._sets.get(key, ())
-        self._sizes_read.setdefault(key, len(found))
-        return list(found)
-
-    def add(self, members: Iterable[Hashable], *key: Hashable) -> None:
-        self._sets.setdefault(key, {}).update(dict.fromkeys(members))
-
-    def end_pass(self) -> bool:
-        """Whether the pass knew all that it should have."""
-        read, self._sizes_read = self._sizes_read, {}
-        return all(len(self._sets.get(key, ())) == size for key, size in read.items())
-
-    def number(self, *key: Hashable) -> int:
-        """The same in every pass, and above 0."""
-        return self._numbers.setdefault(key, len(self._numbers) + 1)
-
-    def shape(self, key: Hashable, has_address: bool, type_: type, **others: Any) -> Shape:
-        if key not in self._shapes:
-            self._shapes[key] = Shape(8 + 2 * len(self._shapes) + has_address, type_, **others)
-        return self._shapes[key]
+def is_literal(operand: str) -> bool:
+    return not operand.startswith("%")
