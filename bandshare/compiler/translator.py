@@ -1,7 +1,7 @@
 """Joins the translator's parts, and runs pass after pass until the kinds of all values are known."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from types import FunctionType
 from typing import Any
@@ -42,13 +42,16 @@ MOST_PASSES = 100
 Entry = Callable[[int], None]
 
 
-def translate(entries: Sequence[Entry], given: Any) -> Program:
-    """Each entry becomes a function of its name. `given` is what `primitives.given` builds."""
+def translate(entries: Sequence[Entry], given: Any, own_packages: Collection[str] = ()) -> Program:
+    """Each entry becomes a function of its name. `given` is what `primitives.given` builds.
+
+    An obstacle in an installed package is blamed on the line that called it, unless that is one of `own_packages`.
+    """
     facts = Facts()
     shapes = Shapes()
     context = Context()
     for _ in range(MOST_PASSES):
-        this_pass = Pass(facts, shapes, context, given)
+        this_pass = Pass(facts, shapes, context, given, own_packages)
         try:
             text = this_pass.module(entries)
         except RecursionError:
@@ -66,7 +69,9 @@ def translate(entries: Sequence[Entry], given: Any) -> Program:
 class Pass:
     """Translates the whole program once, with the facts that earlier passes found."""
 
-    def __init__(self, facts: Facts, shapes: Shapes, context: Context, given: Any) -> None:
+    def __init__(
+        self, facts: Facts, shapes: Shapes, context: Context, given: Any, own_packages: Collection[str]
+    ) -> None:
         """Each part is given only parts that were built before it. `caller` is the one way back."""
         # codegen
         obstacles = Obstacles()
@@ -91,7 +96,7 @@ class Pass:
         arguments = Arguments(context, emitter, constants, flow, containers)
 
         # syntax
-        visitor = Visitor(context, obstacles, emitter, frames)
+        visitor = Visitor(context, obstacles, emitter, frames, own_packages)
         names = Names(emitter, constants, flow, frames, methods)
         expressions = Expressions(
             context,

@@ -13,6 +13,7 @@ from bandshare.compiler.source.trees import Definition, assigned_in, body_of, de
 
 _RUNTIME = Path(runtime.__file__).parent
 _STANDARD_LIBRARY = Path(inspect.__file__).parent
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 class Source:
@@ -26,7 +27,9 @@ class Source:
         file = Path(origin.__code__.co_filename)
         self.file = str(file)
         self.is_runtime = file.parent == _RUNTIME
-        self.is_standard = _STANDARD_LIBRARY in file.parents[:2] and file.parent.name != "site-packages"
+        self.is_standard = _STANDARD_LIBRARY in file.parents[:2] and file.parent.name not in _INSTALLED
+        self.is_installed = not _INSTALLED.isdisjoint(file.parts)
+        self.package = str(origin.__module__).partition(".")[0]
 
         nodes = [each for statement in self.body for each in nodes_in_scope(statement)]
         self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)

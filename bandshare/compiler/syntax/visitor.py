@@ -1,7 +1,7 @@
 """Hands a syntax node to its handler, and keeps track of the line that an obstacle would be blamed on."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from bandshare.compiler.codegen.emitter import Emitter
 from bandshare.compiler.codegen.obstacles import Obstacles
 from bandshare.compiler.program import Location
 from bandshare.compiler.semantics.frames import Frames
+from bandshare.compiler.source.functions import Source
 
 Result = TypeVar("Result")
 Handlers = Mapping[type[ast.AST], Callable[..., Result]]
@@ -19,6 +20,8 @@ _IN_WORDS: dict[type[ast.AST], str] = {
     ast.ImportFrom: "`import` inside a function",
     ast.ClassDef: "`class`",
 }
+_IS_LIBRARY = {"bandshare": False, "bandshare_agents": False, "bandshare_protocol": True}
+"""However bandshare is installed. The first two have the stations and the built-in rules."""
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Visitor:
     obstacles: Obstacles
     emitter: Emitter
     frames: Frames
+    own_packages: Collection[str]
+    """Installed packages that are no libraries, since the code to be translated is theirs."""
 
     def visit(self, node: ast.expr | ast.stmt, handlers: Handlers[Result], *arguments: Any) -> Result:
         """The code gives up at a node that has no handler."""
@@ -51,8 +56,13 @@ class Visitor:
         source = self.frames.current.function.source
         if source.is_runtime:
             return
-        if not source.is_standard:
+        if not self._is_library(source):
             self.obstacles.location = Location(source.file, node.lineno)
             self.obstacles.library_function = ""
         elif not self.obstacles.library_function:
             self.obstacles.library_function = f"{source.origin.__module__}.{source.origin.__name__}"
+
+    def _is_library(self, source: Source) -> bool:
+        if source.package in _IS_LIBRARY:
+            return _IS_LIBRARY[source.package]
+        return source.is_standard or (source.is_installed and source.package not in self.own_packages)
