@@ -40,9 +40,11 @@ def _verdict_on_program(
     try:
         load(program)
         check_began = process_time()
-        runs = [experiment.with_seed(seed) for seed in seeds[: 1 if together == 1 else 2]]
+        checked_seeds = seeds[:1] if together == 1 else seeds[:2]
+        runs = [experiment.with_seed(seed) for seed in checked_seeds]
         compiled, seconds, were_joined = _played(runs, program, rounds)
-        interpreter, began = MemoryEngine(runs[-1]), process_time()
+        interpreter = MemoryEngine(runs[-1])
+        began = process_time()
         if compiled != [cells_of(block) for block in interpreter.blocks(rounds)]:
             return Verdict(None, DIFFERS.format(runs[-1].world.seed))
     except (CannotCompileError, BandshareError) as error:
@@ -64,7 +66,7 @@ def checked_further(verdict: Verdict, experiment: Experiment, seeds: Sequence[in
 
 
 def _played(runs: list[Experiment], program: Program, rounds: int) -> tuple[list[dict[str, bytes]], float, bool]:
-    """The last run's blocks, the seconds that its engine took, and whether it had company."""
+    """The last run's blocks, the seconds that its engine took, and whether it shared that engine."""
     for engine in engines_for(runs, program):
         began = process_time()
         cells = [cells_of(blocks[-1]) for blocks in engine.blocks(rounds)]

@@ -36,5 +36,7 @@ def split(thing: Any, numbers: bytearray) -> Any:
     if is_plain(thing):
         return "plain", thing
     if isinstance(thing, tuple | list | dict):
-        return type(thing), *(split(part, numbers) for part in (thing.items() if isinstance(thing, dict) else thing))
-    return type(thing), *((name, split(part, numbers)) for name, part in (fields_of(thing) or {}).items())
+        parts = thing.items() if isinstance(thing, dict) else thing
+        return type(thing), *(split(part, numbers) for part in parts)
+    fields = fields_of(thing) or {}
+    return type(thing), *((name, split(part, numbers)) for name, part in fields.items())

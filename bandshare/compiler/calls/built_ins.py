@@ -17,7 +17,7 @@ from bandshare.compiler.codegen.constants import Constants
 from bandshare.compiler.codegen.emitter import Emitter
 from bandshare.compiler.codegen.flow import Flow
 from bandshare.compiler.runtime import numbers
-from bandshare.compiler.runtime.primitives import Omitted
+from bandshare.compiler.runtime.marks import Omitted
 from bandshare.compiler.semantics.attributes import Attributes
 from bandshare.compiler.semantics.caller import Caller, Keywords
 from bandshare.compiler.semantics.containers import Containers

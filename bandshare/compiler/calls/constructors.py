@@ -33,7 +33,7 @@ class Constructors:
         """None for a class whose objects Python makes in a way of its own."""
         if is_named_tuple(class_) and "_fields" in vars(class_):
             return self._named_tuple(class_, arguments, keywords)
-        built_in = getattr(class_, "_stands_for", None)
+        built_in = getattr(class_, "_python_type", None)
         if built_in is not None:
             made = self.objects.allocate(built_in, runtime_class=class_)
         elif _is_ordinary(class_):

@@ -16,8 +16,8 @@ from bandshare.compiler.calls.subroutines import Subroutines
 from bandshare.compiler.codegen.constants import Constants
 from bandshare.compiler.codegen.emitter import Emitter
 from bandshare.compiler.codegen.flow import Flow
-from bandshare.compiler.runtime import built_ins, twister  # noqa: F401  (they list their stand-ins)
-from bandshare.compiler.runtime.primitives import OUT_OF_LINE, STAND_INS
+from bandshare.compiler.runtime.library import implementation_of
+from bandshare.compiler.runtime.primitives import OUT_OF_LINE
 from bandshare.compiler.semantics.arguments import Arguments
 from bandshare.compiler.semantics.attributes import Attributes
 from bandshare.compiler.semantics.caller import Keywords
@@ -74,7 +74,7 @@ class Calls:
             return result
         if target in self._intrinsics:
             return self._call_intrinsic(target, arguments, keywords)
-        target = STAND_INS.get(target, target)
+        target = implementation_of(target)
         if isinstance(target, type):
             with self.context.within(target):
                 made = self.constructors.construct(target, arguments, keywords)

@@ -53,17 +53,17 @@ class Primitives:
             primitives.set_word_at: Intrinsic(partial(self.memory.set_array_item, UINT32), (3,)),
             # Numbers
             primitives.as_float: Intrinsic(self.arithmetic.to_float),
-            primitives.minus: Intrinsic(self.arithmetic.negate_float),
-            primitives.ln: Intrinsic(partial(self.arithmetic.math_function, "log")),
-            primitives.e_to: Intrinsic(partial(self.arithmetic.math_function, "exp")),
-            primitives.raised: Intrinsic(partial(self.arithmetic.math_function, "pow"), (2,)),
+            primitives.negate_float: Intrinsic(self.arithmetic.negate_float),
+            primitives.c_log: Intrinsic(partial(self.arithmetic.math_function, "log")),
+            primitives.c_exp: Intrinsic(partial(self.arithmetic.math_function, "exp")),
+            primitives.c_pow: Intrinsic(partial(self.arithmetic.math_function, "pow"), (2,)),
             primitives.quotient: Intrinsic(self.arithmetic.quotient, (2,)),
             primitives.leading_zeros: Intrinsic(self.arithmetic.leading_zeros),
-            primitives.pick: Intrinsic(self.arithmetic.select, (3,)),
+            primitives.select: Intrinsic(self.arithmetic.select, (3,)),
         }
 
     def _new_cells(self, runtime_class: Value, size: Value) -> Value:
-        return self.objects.allocate(runtime_class.known._stands_for, runtime_class.known, size.bits)
+        return self.objects.allocate(runtime_class.known._python_type, runtime_class.known, size.bits)
 
     def _register(self, index: Value) -> Value:
         return Value.of(INT, self.memory.load(self.memory.register(index.known)))

@@ -10,7 +10,7 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 
 MOST_FILES = 200
-SEAL_BYTES = 32
+HASH_BYTES = 32
 
 
 def cached(key: bytes, make: Callable[[], bytes]) -> bytes:
@@ -18,16 +18,18 @@ def cached(key: bytes, make: Callable[[], bytes]) -> bytes:
     name = hashlib.sha256(key).hexdigest()
     folder = Path(os.environ.get("BANDSHARE_CACHE") or user_cache_path("bandshare", appauthor=False)) / "compiled"
     with suppress(OSError):
-        if (stored := (folder / name).read_bytes()) == _sealed(name, stored[SEAL_BYTES:]) and _is_private(folder):
+        stored = (folder / name).read_bytes()
+        content = stored[HASH_BYTES:]
+        if stored == _with_hash(name, content) and _is_private(folder):
             with suppress(OSError):
                 (folder / name).touch()
-            return stored[SEAL_BYTES:]
+            return content
     content = make()
     with suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if _is_private(folder):
             draft = folder / hashlib.sha256(uuid4().bytes).hexdigest()  # other workers may be making the same
-            draft.write_bytes(_sealed(name, content))
+            draft.write_bytes(_with_hash(name, content))
             draft.replace(folder / name)
             for old in sorted(folder.glob("[0-9a-f]" * len(name)), key=os.path.getmtime)[:-MOST_FILES]:
                 old.unlink()
@@ -40,5 +42,5 @@ def _is_private(folder: Path) -> bool:
     return not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
 
 
-def _sealed(name: str, content: bytes) -> bytes:
+def _with_hash(name: str, content: bytes) -> bytes:
     return hashlib.sha256(name.encode() + content).digest() + content

@@ -5,15 +5,29 @@ The registers are int64s that lie before it. The root object is among them.
 
 from bandshare.compiler.runtime.primitives import int_at, out_of_line, register, registers, set_int_at, set_register
 
-TOP, KEPT, LIMIT, CROWDED, START, OTHER_START, UNSEEDED, NEXT_TWISTER, TWISTERS_END = range(9)
-"""The end of all objects, of those that must stay, and of the half in use; the size from which it is tidied; where the
-halves begin; and the room for random generators, which never move."""
-LAST_BASE, LAST_EXPONENT, LAST_POWER = range(9, 12)
-"""Floats. Users in turn often ask for the same power, such as a step size of this round."""
-BATCH_ENDS, MOST_BATCHES, MOST_FIELDS = 12, 512, 48
+MOST_BATCHES = 512
+MOST_FIELDS = 48
+
+# The registers, by index
+TOP = 0  # the end of all objects
+KEPT = 1  # the end of those that outlast this user's turn
+LIMIT = 2  # the end of the half in use
+THRESHOLD = 3  # the bytes in use from which garbage is collected
+START = 4  # of the half in use
+OTHER_START = 5
+UNSEEDED = 6  # the first random generator that waits for its state. Generators never move
+NEXT_TWISTER = 7
+TWISTERS_END = 8
+LAST_BASE = 9  # this and the next two are floats, which `numbers.math_pow` keeps
+LAST_EXPONENT = 10
+LAST_POWER = 11
+BATCH_ENDS = 12  # and on: the collector's queue
 ROOT = BATCH_ENDS + MOST_BATCHES
+
 ROOT_CELLS = 256
-HEADER, CELL, TWISTER_BYTES = 8, 16, 4 * 626
+HEADER = 8  # the bytes of an object's count
+CELL = 16  # the bytes of a tag and its bits
+TWISTER_BYTES = 4 * 626
 SEEDED_AT_ONCE = 6
 LEAST_GARBAGE = 1 << 18
 
@@ -24,8 +38,8 @@ def drop_temporaries() -> None:
 
 
 def tidy() -> None:
-    """Call it only where no variable holds any object."""
-    if register(KEPT) - register(START) > register(CROWDED):
+    """Collects garbage, if there is enough. Call it only where no variable holds any object."""
+    if register(KEPT) - register(START) > register(THRESHOLD):
         _move_to_other_half()
 
 
@@ -37,18 +51,21 @@ def _move_to_other_half() -> None:
     """
     start = scanned = register(OTHER_START)
     top = _move_held_by(registers() + 8 * ROOT, 0, ROOT_CELLS, start)
-    noted = taken = 0
+    queued = taken = 0
     while scanned < top:
-        end = int_at(registers(), BATCH_ENDS + taken) if taken < noted else top
-        taken = min(taken + 1, noted)
+        end = int_at(registers(), BATCH_ENDS + taken) if taken < queued else top
+        taken = min(taken + 1, queued)
         fields = _fields_in(scanned, end)
         for field in range(fields + 1):
-            if noted < MOST_BATCHES and top > (int_at(registers(), BATCH_ENDS + noted - 1) if taken < noted else end):
-                set_int_at(registers(), BATCH_ENDS + noted, top)
-                noted += 1
+            if queued < MOST_BATCHES:
+                last_end = int_at(registers(), BATCH_ENDS + queued - 1) if taken < queued else end
+                if top > last_end:
+                    set_int_at(registers(), BATCH_ENDS + queued, top)
+                    queued += 1
             holder = scanned
             while holder < end:
-                top = _move_held_by(holder, field, field + 1 if field < fields else int_at(holder, 0), top)
+                stop = field + 1 if field < fields else int_at(holder, 0)  # the last step takes all other cells
+                top = _move_held_by(holder, field, stop, top)
                 holder += HEADER + CELL * int_at(holder, 0)
         scanned = end
     set_register(LIMIT, register(LIMIT) - register(START) + start)
@@ -56,12 +73,12 @@ def _move_to_other_half() -> None:
     set_register(START, start)
     set_register(KEPT, top)
     set_register(TOP, top)
-    set_register(CROWDED, 3 * (top - start) + LEAST_GARBAGE)
+    set_register(THRESHOLD, 3 * (top - start) + LEAST_GARBAGE)
 
 
 def _fields_in(first: int, end: int) -> int:
     """Of the objects of a batch, judged by the first. The items of a lone object or of a long list stay together."""
-    count: int = int_at(first, 0)
+    count = int_at(first, 0)
     return count if count <= MOST_FIELDS and first + HEADER + CELL * count < end else 0
 
 
@@ -71,7 +88,7 @@ def _move_held_by(holder: int, first: int, end: int, top: int) -> int:
     Returns the new top.
     """
     for word in range(2 * first + 1, 2 * min(end, int_at(holder, 0)), 2):
-        if int_at(holder, word) & 1:
+        if int_at(holder, word) & 1:  # an odd tag: the next word is an address
             old = int_at(holder, word + 1)
             if (count := int_at(old, 0)) >= 0:
                 for index in range(2 * count + 1):

@@ -1,69 +1,157 @@
-"""The few operations that the translator itself supplies, and the marks that it looks for."""
+"""The few operations that the translator itself supplies. calls/primitives.py has their code."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-Marked = TypeVar("Marked", bound=Callable[..., Any])
-Iterated = Annotated[Any, "iterated"]
-"""Marks a generator's parameter whose iterator is made in the call, as Python makes it, and not at the first item."""
-
-STAND_INS: dict[Any, Any] = {}
+Subroutine = TypeVar("Subroutine", bound=Callable[..., None])
 OUT_OF_LINE: set[Any] = set()
 
 
-def stands_for(*originals: Any) -> Callable[[Marked], Marked]:
-    """A call of an original is translated as a call of this. The objects of a class pass for the first original's."""
-
-    def mark(stand_in: Marked) -> Marked:
-        STAND_INS.update(dict.fromkeys(originals, stand_in))
-        if isinstance(stand_in, type):
-            stand_in._stands_for = originals[0]  # type: ignore[attr-defined]
-        return stand_in
-
-    return mark
+class OnlyTranslatedError(Exception):
+    """A primitive was called in the interpreter."""
 
 
-def out_of_line(function: Marked) -> Marked:
-    """It is translated once, and really called. It takes no keywords, and returns nothing."""
+def out_of_line(function: Subroutine) -> Subroutine:
+    """Marks a function that is translated once, and really called. It takes no keywords, and returns nothing."""
     OUT_OF_LINE.add(function)
     return function
 
 
-class Omitted:
-    """In place of an argument that was not given."""
+def give_up(reason: str) -> NoReturn:
+    """Leaves the run to the interpreter."""
+    raise OnlyTranslatedError
 
 
-def _primitive() -> Callable[..., Any]:
-    def only_translated(*arguments: Any) -> NoReturn:
-        raise NotImplementedError("This exists only in machine code.")
-
-    return only_translated
+def is_known(value: Any) -> bool:
+    """Whether the value is the same in every run."""
+    raise OnlyTranslatedError
 
 
-give_up: Callable[[str], NoReturn] = _primitive()
-"""Leaves the run to the interpreter, for this reason."""
-given = _primitive()
-"""(address of its numbers): a copy of the object that the program was translated with."""
-root = _primitive()
-"""(class): the one object that lasts from call to call, and with it all that it holds."""
-registers, register, set_register = _primitive(), _primitive(), _primitive()
-"""() is their address, and (index) one of them."""
-new_cells, size_of, cell, set_cell = _primitive(), _primitive(), _primitive(), _primitive()
-"""(class, count), (cells), (cells, index) and (cells, index, value). No index is checked."""
-int_at, float_at, word_at = _primitive(), _primitive(), _primitive()
-set_int_at, set_float_at, set_word_at = _primitive(), _primitive(), _primitive()
-"""(address, index) in an array of int64, float64 or uint32, and then the value."""
-as_float, minus, ln, e_to, raised, quotient, leading_zeros = (_primitive() for _ in range(7))
-"""float(x), −x of a float, log(x), exp(x), pow(x, y), division towards 0, and the count of high bits that are 0."""
-pick = _primitive()
-"""(condition, one, other), for two numbers of one type. It has no branch that the processor could guess wrongly."""
-copy_to_root = _primitive()
-"""(constant): builds it as an object, which the root then holds."""
-tag_of, is_known = _primitive(), _primitive()
-"""A number for a value's shape, and whether the value is the same in every run."""
+def tag_of(value: Any) -> int:
+    """A number for the value's shape."""
+    raise OnlyTranslatedError
+
+
+# Objects
+
+
+def given(numbers: int) -> Any:
+    """A copy of the object that the program was translated with. Its numbers are at this address."""
+    raise OnlyTranslatedError
+
+
+def root(class_: type) -> Any:
+    """The one object that lasts from call to call, and with it all that it holds."""
+    raise OnlyTranslatedError
+
+
+def copy_to_root(constant: Any) -> None:
+    """Builds a constant as an object, which the root then holds."""
+    raise OnlyTranslatedError
 
 
 @out_of_line
 def keep_a_copy(constant: Any) -> None:
     """So that a table is written out once, however many lines read it."""
     copy_to_root(constant)
+
+
+def new_cells(class_: type, count: int) -> Any:
+    """An object of a class of the runtime, with so many cells."""
+    raise OnlyTranslatedError
+
+
+def size_of(cells: Any) -> int:
+    raise OnlyTranslatedError
+
+
+def cell(cells: Any, index: int) -> Any:
+    """The index is not checked."""
+    raise OnlyTranslatedError
+
+
+def set_cell(cells: Any, index: int, value: Any) -> None:
+    """The index is not checked."""
+    raise OnlyTranslatedError
+
+
+# The heap's registers
+
+
+def registers() -> int:
+    """Their address."""
+    raise OnlyTranslatedError
+
+
+def register(index: int) -> int:
+    raise OnlyTranslatedError
+
+
+def set_register(index: int, value: int) -> None:
+    raise OnlyTranslatedError
+
+
+# Arrays of int64, float64 and uint32
+
+
+def int_at(address: int, index: int) -> int:
+    raise OnlyTranslatedError
+
+
+def float_at(address: int, index: int) -> float:
+    raise OnlyTranslatedError
+
+
+def word_at(address: int, index: int) -> int:
+    raise OnlyTranslatedError
+
+
+def set_int_at(address: int, index: int, value: int) -> None:
+    raise OnlyTranslatedError
+
+
+def set_float_at(address: int, index: int, value: float) -> None:
+    raise OnlyTranslatedError
+
+
+def set_word_at(address: int, index: int, value: int) -> None:
+    raise OnlyTranslatedError
+
+
+# Numbers
+
+
+def as_float(number: Any) -> float:
+    raise OnlyTranslatedError
+
+
+def negate_float(number: float) -> float:
+    raise OnlyTranslatedError
+
+
+def c_log(number: float) -> float:
+    """The C library's own, as are the next two."""
+    raise OnlyTranslatedError
+
+
+def c_exp(number: float) -> float:
+    raise OnlyTranslatedError
+
+
+def c_pow(base: float, exponent: float) -> float:
+    raise OnlyTranslatedError
+
+
+def quotient(dividend: int, divisor: int) -> int:
+    """Rounded towards 0."""
+    raise OnlyTranslatedError
+
+
+def leading_zeros(number: int) -> int:
+    """Of its 64 bits."""
+    raise OnlyTranslatedError
+
+
+def select(condition: bool, if_true: Any, if_false: Any) -> Any:
+    """For two numbers of one type. It has no branch that the processor could mispredict."""
+    raise OnlyTranslatedError

@@ -1,20 +1,12 @@
-"""Tuples, lists, ranges and deques."""
+"""What all sequences share, and the two that never change: tuples and ranges."""
 
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from bandshare.compiler.runtime.marks import Omitted, implements
 from bandshare.compiler.runtime.numbers import whole
-from bandshare.compiler.runtime.primitives import (
-    Omitted,
-    cell,
-    give_up,
-    is_known,
-    new_cells,
-    set_cell,
-    size_of,
-    stands_for,
-)
+from bandshare.compiler.runtime.primitives import cell, give_up, is_known, new_cells, set_cell, size_of
 
 SHARED = "a list, a dict or a set that users share is changed"
 CHANGED_DEQUE = "a deque is changed in a loop over it"
@@ -40,35 +32,46 @@ def _positions(count: int) -> Any:
     """A loop over a fixed tuple is written out, and so keeps the kinds of a tuple's items apart."""
     if is_known(count) and count < 4:
         return ((), (0,), (0, 1), (0, 1, 2))[count]
-    return counting(count)
+    return range_iterator(count)
 
 
 class Cells:
     """Room for items."""
 
-    _stands_for = object
+    _python_type = object
 
 
-@stands_for(slice)
+@implements(slice)
 class Slice:
     def __init__(self, start: Any, stop: Any, step: Any) -> None:
-        self.start, self.stop, self.step = start, stop, step
+        self.start = start
+        self.stop = stop
+        self.step = step
 
     def among(self, size: int) -> range:
         step = 1 if self.step is None else whole(self.step)
         low, high = (0, size) if step > 0 else (-1, size - 1)
-        start = _clipped(self.start, low if step > 0 else high, size, low, high)
-        return range(start, _clipped(self.stop, high if step > 0 else low, size, low, high), step)
+        start = clipped(self.start, low if step > 0 else high, size, low, high)
+        stop = clipped(self.stop, high if step > 0 else low, size, low, high)
+        return range(start, stop, step)
 
 
-def _clipped(end: Any, usual: int, size: int, low: int, high: int) -> int:
-    return usual if end is None else min(max(whole(end) + size if end < 0 else whole(end), low), high)
+def clipped(bound: Any, default: int, size: int, low: int, high: int) -> int:
+    """A bound of a slice, as a position from `low` to `high`. A negative one counts from the end."""
+    if bound is None:
+        return default
+    position = whole(bound) + size if bound < 0 else whole(bound)
+    return min(max(position, low), high)
 
 
 class Sequence:
-    def __len__(self) -> Any: ...
+    """What follows from a length and from the item at each position."""
 
-    def at(self, index: int) -> Any: ...
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def at(self, index: int) -> Any:
+        raise NotImplementedError
 
     def blank(self, size: int) -> Any:
         """Another of its type, whose items have yet to be put."""
@@ -99,7 +102,7 @@ class Sequence:
         return contains(self, wanted)
 
     def index(self, wanted: Any, start: Any = 0) -> int:
-        for index in range(_clipped(start, 0, self.__len__(), 0, self.__len__()), self.__len__()):
+        for index in range(clipped(start, 0, self.__len__(), 0, self.__len__()), self.__len__()):
             if same(self.at(index), wanted):
                 return index
         return give_up("index() finds nothing")
@@ -127,7 +130,9 @@ class Sequence:
         if not self.is_like(other) or isinstance(self, range):
             give_up("these cannot be put in order")
         at = self.first_difference(other)
-        return (self.at(at), other.at(at)) if at < min(self.__len__(), len(other)) else (self.__len__(), len(other))
+        if at < min(self.__len__(), len(other)):
+            return self.at(at), other.at(at)
+        return self.__len__(), len(other)
 
     def __lt__(self, other: Any) -> Any:
         mine, theirs = self.deciding_pair(other)
@@ -166,9 +171,9 @@ class Sequence:
 class Tuple(Sequence):
     """It is its own cells."""
 
-    _stands_for = tuple
+    _python_type = tuple
 
-    def __len__(self) -> Any:
+    def __len__(self) -> int:
         return size_of(self)
 
     def at(self, index: int) -> Any:
@@ -181,7 +186,7 @@ class Tuple(Sequence):
         return new_cells(Tuple, size)
 
 
-@stands_for(tuple)
+@implements(tuple)
 def as_tuple(items: Any = ()) -> Any:
     if type(items) is tuple:
         return items
@@ -192,156 +197,22 @@ def as_tuple(items: Any = ()) -> Any:
     return made
 
 
-def _moved(cells: Any, first: int, count: int, room: int) -> Any:
+def grown(cells: Any, first: int, count: int, room: int) -> Any:
+    """New cells with more room, which begin with `count` of the old ones."""
     larger = new_cells(Cells, room)
     for index in range(count):
         set_cell(larger, index, cell(cells, first + index))
     return larger
 
 
-def _ask_length(items: Any) -> None:
-    """Python's list does so before it takes any items, and raises if the answer is no length."""
-    if hasattr(items, "__len__"):
-        len(items)
-
-
-@stands_for(list)
-class List(Sequence):
-    def __init__(self, items: Any = (), /, _size: Any = Omitted) -> None:
-        self.size = 0 if _size is Omitted else _size
-        if _size is not Omitted:
-            self.cells = new_cells(Cells, _size)
-        elif isinstance(items, tuple | list | range | deque):
-            self.cells = new_cells(Cells, max(len(items), 4))
-            for item in items:
-                set_cell(self.cells, self.size, item)
-                self.size += 1
-        else:
-            _ask_length(items)
-            self.cells = new_cells(Cells, 4)
-            for item in items:
-                self.add(item)
-
-    def __len__(self) -> Any:
-        return self.size
-
-    def at(self, index: int) -> Any:
-        return cell(self.cells, index)
-
-    def put(self, index: int, item: Any) -> None:
-        set_cell(self.cells, index, item)
-
-    def blank(self, size: int) -> Any:
-        return List((), size)
-
-    def change(self) -> None:
-        """Comes before every change."""
-
-    def add(self, item: Any) -> None:
-        if self.size == size_of(self.cells):
-            self.cells = _moved(self.cells, 0, self.size, 2 * self.size + 4)
-        set_cell(self.cells, self.size, item)
-        self.size += 1
-
-    def __setitem__(self, index: Any, item: Any) -> None:
-        self.change()
-        if not isinstance(index, slice):
-            self.put(self.position(index), item)
-            return
-        if index.step is not None:
-            give_up("changing a slice that has a step is not compiled")
-        items, old = List(item), index.among(self.size)  # type: ignore[attr-defined]
-        items.extend(self[max(old.start, old.stop) :])
-        self.size = old.start
-        self.extend(items)
-
-    def __delitem__(self, index: Any) -> None:
-        if isinstance(index, slice):
-            self[index] = ()
-        else:
-            self.pop(index)
-
-    def __iadd__(self, items: Any) -> Any:
-        self.extend(items)
-        return self
-
-    def append(self, item: Any) -> None:
-        self.change()
-        self.add(item)
-
-    def extend(self, items: Any) -> None:
-        _ask_length(items)
-        for item in items.copy() if isinstance(items, list) else items:  # it may be this very list
-            self.append(item)
-
-    def insert(self, index: Any, item: Any) -> None:
-        at = _clipped(whole(index), 0, self.size, 0, self.size)
-        self.append(item)
-        for later in range(self.size - 1, at, -1):
-            self.put(later, self.at(later - 1))
-        self.put(at, item)
-
-    def pop(self, index: Any = -1) -> Any:
-        self.change()
-        at = self.position(whole(index))
-        item = self.at(at)
-        self.size -= 1
-        for later in range(at, self.size):
-            self.put(later, self.at(later + 1))
-        return item
-
-    def remove(self, item: Any) -> None:
-        self.pop(self.index(item))
-
-    def clear(self) -> None:
-        self.change()
-        self.size = 0
-
-    def copy(self) -> Any:
-        return List(self)
-
-    def reverse(self) -> None:
-        self.change()
-        for index in range(self.size // 2):
-            self[index], self[-1 - index] = self[-1 - index], self[index]
-
-    def sort(self, *, key: Any = None, reverse: Any = False) -> None:
-        """A merge sort of the positions. It is stable, so it gives Python's order."""
-        self.change()
-        items: Any = self.copy()
-        self.size = 0  # as `key` finds it in Python
-        keys = items if key is None else [key(item) for item in items]
-        if self.size:
-            give_up("a list is changed while it is sorted")
-        self.size = len(items)
-        for each in keys:
-            same(each, each)
-        size, order, merged, width = self.size, list(range(self.size)), [0] * self.size, 1
-        while width < size:
-            for first in range(0, size, 2 * width):
-                left, middle, end = first, min(first + width, size), min(first + 2 * width, size)
-                right = middle
-                for index in range(first, end):
-                    takes_right = left == middle
-                    if left < middle and right < end:
-                        low, high = (order[left], order[right]) if reverse else (order[right], order[left])
-                        takes_right = keys[low] < keys[high]
-                    merged[index] = order[right] if takes_right else order[left]
-                    right, left = right + takes_right, left + (not takes_right)
-            order, merged, width = merged, order, 2 * width
-        for index in range(size):
-            self.put(index, items[order[index]])
-
-
-class SharedList(List):
-    """A copy of a list that, in the interpreter, all users would hold."""
-
-    def change(self) -> None:
-        give_up(SHARED)
-
-
-def counting(first: Any, stop: Any = Omitted, step: Any = 1, /) -> Iterator[Any]:
-    number, stop = (0, whole(first)) if stop is Omitted else (whole(first), whole(stop))
+def range_iterator(first: Any, stop: Any = Omitted, step: Any = 1, /) -> Iterator[Any]:
+    """The iterator of range(first, stop, step)."""
+    if stop is Omitted:
+        number = 0
+        stop = whole(first)
+    else:
+        number = whole(first)
+        stop = whole(stop)
     if not whole(step):
         give_up("a range has the step 0")
     while number < stop if step > 0 else number > stop:
@@ -349,86 +220,27 @@ def counting(first: Any, stop: Any = Omitted, step: Any = 1, /) -> Iterator[Any]
         number += step
 
 
-@stands_for(range)
+@implements(range)
 class Range(Sequence):
     def __init__(self, first: Any, stop: Any = Omitted, step: Any = 1, /) -> None:
-        self.start, self.stop = (0, whole(first)) if stop is Omitted else (whole(first), whole(stop))
+        if stop is Omitted:
+            self.start = 0
+            self.stop = whole(first)
+        else:
+            self.start = whole(first)
+            self.stop = whole(stop)
         self.step = whole(step)
         if not step:
             give_up("a range has the step 0")
 
-    def __len__(self) -> Any:
+    def __len__(self) -> int:
         if self.step == 1:
             return max(0, self.stop - self.start)
-        return max(0, -((self.start - self.stop) // self.step))
+        steps_back = (self.start - self.stop) // self.step  # rounded down, so a part of a step counts as one
+        return max(0, -steps_back)
 
     def at(self, index: int) -> Any:
         return self.start + index * self.step
 
     def __iter__(self) -> Iterator[Any]:
-        return counting(self.start, self.stop, self.step)
-
-
-@stands_for(deque)
-class Deque(Sequence):
-    def __init__(self, iterable: Any = (), maxlen: Any = None) -> None:
-        if maxlen is not None and whole(maxlen) < 0:
-            give_up("a deque has a negative length")
-        self.maxlen, self.cells = maxlen, new_cells(Cells, 4)
-        self.first = self.size = self.changes = 0
-        self.extend(iterable)
-
-    def __len__(self) -> Any:
-        return self.size
-
-    def at(self, index: int) -> Any:
-        return cell(self.cells, self.first + index)
-
-    def __iter__(self) -> Iterator[Any]:
-        return self.while_unchanged(self.changes)
-
-    def while_unchanged(self, changes: int) -> Iterator[Any]:
-        if self.changes != changes:
-            give_up(CHANGED_DEQUE)
-        for index in range(self.size):
-            yield self.at(index)
-            if self.changes != changes:
-                give_up(CHANGED_DEQUE)
-
-    def append(self, item: Any) -> None:
-        if self.first + self.size == size_of(self.cells):
-            self.cells, self.first = _moved(self.cells, self.first, self.size, 3 * self.size + 4), 0
-        set_cell(self.cells, self.first + self.size, item)
-        self.size, self.changes = self.size + 1, self.changes + 1
-        if self.maxlen is not None and self.size > self.maxlen:
-            self.first, self.size = self.first + 1, self.size - 1
-
-    def appendleft(self, item: Any) -> None:
-        if not self.first:
-            cells, self.first = new_cells(Cells, 3 * self.size + 4), 2 * self.size + 4
-            for index in range(self.size):
-                set_cell(cells, self.first + index, cell(self.cells, index))
-            self.cells = cells
-        self.first, self.changes = self.first - 1, self.changes + 1
-        set_cell(self.cells, self.first, item)
-        self.size += self.size != self.maxlen
-
-    def extend(self, items: Any, /) -> None:
-        for item in list(items) if isinstance(items, deque) else items:  # it may be this very deque
-            self.append(item)
-
-    def __setitem__(self, index: Any, item: Any) -> None:
-        set_cell(self.cells, self.first + self.position(index), item)
-
-    def pop(self) -> Any:
-        item = self[-1]
-        self.size, self.changes = self.size - 1, self.changes + 1
-        return item
-
-    def popleft(self) -> Any:
-        item = self[0]
-        self.first, self.size, self.changes = self.first + 1, self.size - 1, self.changes + 1
-        return item
-
-    def clear(self) -> None:
-        self.size, self.changes = 0, self.changes + 1
+        return range_iterator(self.start, self.stop, self.step)

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from bandshare.compiler.runtime.heap import NEXT_TWISTER, SEEDED_AT_ONCE, TWISTER_BYTES, TWISTERS_END, UNSEEDED
+from bandshare.compiler.runtime.marks import implements
 from bandshare.compiler.runtime.numbers import whole
 from bandshare.compiler.runtime.primitives import (
     give_up,
@@ -14,40 +15,48 @@ from bandshare.compiler.runtime.primitives import (
     register,
     set_register,
     set_word_at,
-    stands_for,
     word_at,
 )
 
-WORDS, SHIFT, WORD, ROOM = 624, 397, 0xFFFFFFFF, TWISTER_BYTES // 4
+WORDS = 624
+SHIFT = 397
+WORD_MASK = 0xFFFFFFFF
+WORDS_WITH_KEY = TWISTER_BYTES // 4
 LANES = tuple(range(SEEDED_AT_ONCE))
 
 
-@stands_for(Random)
+@implements(Random)
 class Twister(Random):
     def __init__(self, seed: Any, /) -> None:
-        self.words, self.drawn, self.gauss_next = register(NEXT_TWISTER), WORDS, None
+        self.words = register(NEXT_TWISTER)
+        self.drawn = WORDS
+        self.gauss_next = None
         if self.words + SEEDED_AT_ONCE * TWISTER_BYTES > register(TWISTERS_END):
             give_up("too many random generators are made")
         set_register(NEXT_TWISTER, self.words + TWISTER_BYTES)
         key = abs(whole(seed))  # its words wait behind the state, each with its place in the key added
-        set_word_at(self.words, WORDS, (key >> 32) + 1 if key > WORD else key)
+        set_word_at(self.words, WORDS, (key >> 32) + 1 if key > WORD_MASK else key)
         set_word_at(self.words, WORDS + 1, key)
 
-    def word(self) -> Any:
+    def word(self) -> int:
         if self.drawn == WORDS:
             _twist(self.words)
             self.drawn = 0
         self.drawn += 1
         return _tempered(word_at(self.words, self.drawn - 1))
 
-    def random(self) -> Any:
-        if 0 <= (at := self.drawn) < WORDS - 1:
-            self.drawn, high, low = at + 2, _tempered(word_at(self.words, at)), _tempered(word_at(self.words, at + 1))
+    def random(self) -> float:
+        at = self.drawn
+        if 0 <= at < WORDS - 1:  # both words are ready
+            high = _tempered(word_at(self.words, at))
+            low = _tempered(word_at(self.words, at + 1))
+            self.drawn = at + 2
         else:
-            high, low = self.word(), self.word()
+            high = self.word()
+            low = self.word()
         return ((high >> 5) * 67108864 + (low >> 6)) * (1 / 9007199254740992)
 
-    def getrandbits(self, bits: Any, /) -> Any:
+    def getrandbits(self, bits: int, /) -> int:
         if not 0 <= whole(bits) < 64:
             give_up("a whole number needs more than 64 bits")
         if bits > 32:
@@ -72,9 +81,9 @@ def _seed(first: int) -> None:
     """
     plain = 19650218
     for lane in LANES:
-        set_word_at(first, lane * ROOM, plain)
+        set_word_at(first, lane * WORDS_WITH_KEY, plain)
     for index in range(1, WORDS):
-        plain = (1812433253 * (plain ^ plain >> 30) + index) & WORD
+        plain = (1812433253 * (plain ^ plain >> 30) + index) & WORD_MASK
         for lane in LANES:
             words = first + lane * TWISTER_BYTES
             set_word_at(words, index, _mixed(plain, words, index - 1, 1664525) + word_at(words, WORDS + (index & 1)))
@@ -91,8 +100,8 @@ def _seed(first: int) -> None:
         set_word_at(words, 0, 0x80000000)
 
 
-def _mixed(word: int, words: int, before: int, factor: int) -> Any:
-    return (word ^ (word_at(words, before) ^ word_at(words, before) >> 30) * factor) & WORD
+def _mixed(word: int, words: int, before: int, factor: int) -> int:
+    return (word ^ (word_at(words, before) ^ word_at(words, before) >> 30) * factor) & WORD_MASK
 
 
 @out_of_line

@@ -10,7 +10,7 @@ from bandshare.compiler.analysis.values import Value
 from bandshare.compiler.codegen.constants import Constants
 from bandshare.compiler.codegen.emitter import Emitter
 from bandshare.compiler.codegen.flow import Flow
-from bandshare.compiler.runtime.primitives import Iterated
+from bandshare.compiler.runtime.marks import Iterated
 from bandshare.compiler.semantics.caller import Keywords
 from bandshare.compiler.semantics.containers import Containers
 from bandshare.compiler.source.functions import Function

@@ -12,9 +12,10 @@ from bandshare.compiler.codegen.flow import Flow
 from bandshare.compiler.codegen.objects import Objects
 from bandshare.compiler.codegen.obstacles import Obstacles
 from bandshare.compiler.given import fields_of, is_plain
-from bandshare.compiler.runtime.mappings import SharedDict, SharedSet
+from bandshare.compiler.runtime.dicts import SharedDict
+from bandshare.compiler.runtime.lists import SharedList
 from bandshare.compiler.runtime.primitives import keep_a_copy
-from bandshare.compiler.runtime.sequences import SharedList
+from bandshare.compiler.runtime.sets import SharedSet
 from bandshare.compiler.semantics.caller import Caller
 from bandshare.compiler.semantics.classes import is_named_tuple
 

@@ -17,7 +17,7 @@ from bandshare.compiler.codegen.constants import Constants
 from bandshare.compiler.codegen.emitter import Emitter, Unreachable
 from bandshare.compiler.codegen.flow import Flow, Label
 from bandshare.compiler.codegen.obstacles import Obstacles
-from bandshare.compiler.runtime.sequences import counting
+from bandshare.compiler.runtime.sequences import range_iterator
 from bandshare.compiler.semantics.arguments import NOT_STARTED
 from bandshare.compiler.semantics.caller import Caller
 from bandshare.compiler.semantics.containers import Containers, is_generator, is_unrolled
@@ -167,7 +167,7 @@ class Statements:
         """A loop over range(), the commonest, needs no object."""
         match node:
             case ast.Call(func=ast.Name("range"), args=[_, *_], keywords=[]) if self.names.read("range").known is range:
-                return self.caller.invoke(counting, *self.expressions.values(node.args))
+                return self.caller.invoke(range_iterator, *self.expressions.values(node.args))
         return self.expressions.value(node)
 
     def _iterate(self, iterable: Value, body: LoopBody) -> None:

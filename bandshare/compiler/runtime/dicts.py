@@ -1,23 +1,16 @@
-"""Dicts and sets. A set cannot be looped over, since its order is that of Python's hashes."""
+"""Dicts, their views and their subclasses."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
-from bandshare.compiler.runtime.primitives import (
-    Omitted,
-    cell,
-    give_up,
-    new_cells,
-    set_cell,
-    size_of,
-    stands_for,
-    tag_of,
-)
+from bandshare.compiler.runtime.marks import Omitted, implements
+from bandshare.compiler.runtime.primitives import cell, give_up, new_cells, set_cell, size_of, tag_of
 from bandshare.compiler.runtime.sequences import SHARED, Cells, same
 
-EMPTY, FEWEST_SLOTS = -1, 8
+EMPTY = -1
+FEWEST_SLOTS = 8
 CHANGED_DICT = "a dict gains or loses a key in a loop over it"
 
 
@@ -35,28 +28,34 @@ def _hash(key: Any) -> Any:
         return tag_of(key)
     if not isinstance(key, int | float):
         give_up("only numbers, texts, enums and tuples are compiled as the keys of a dict or the members of a set")
-    return (int(key * 65536) if isinstance(key, float) and key != int(key) else int(key)) & 0x7FFFFFFF
+    has_fraction = isinstance(key, float) and key != int(key)  # 1.0 must have the hash of 1
+    return (int(key * 65536) if has_fraction else int(key)) & 0x7FFFFFFF
 
 
 def _pairs(items: Any) -> Any:
     if isinstance(items, dict):
         return items.items()
-    return give_up("a mapping that is no dict is not compiled") if hasattr(items, "keys") else items
+    if hasattr(items, "keys"):
+        give_up("a mapping that is no dict is not compiled")
+    return items
 
 
-@stands_for(dict)
+@implements(dict)
 class Dict:
-    """Its keys and values are in the order of their coming. `slots` leads from a hash to a position among them."""
+    """Its keys and values are in the order of insertion. `slots` leads from a hash to a position among them."""
 
     def __init__(self, items: Any = (), /) -> None:
         self.size = self.used = self.changes = self.next = 0
-        self.slots, self.key_cells, self.value_cells = new_cells(Cells, 0), new_cells(Cells, 0), new_cells(Cells, 0)
+        self.slots = new_cells(Cells, 0)
+        self.key_cells = new_cells(Cells, 0)
+        self.value_cells = new_cells(Cells, 0)
         for key, value in _pairs(items):
             self.put(key, value)
 
     def make_room(self, slots: int) -> None:
         self.slots = new_cells(Cells, slots)
-        self.key_cells, self.value_cells = new_cells(Cells, slots >> 1), new_cells(Cells, slots >> 1)
+        self.key_cells = new_cells(Cells, slots >> 1)
+        self.value_cells = new_cells(Cells, slots >> 1)
         for slot in range(slots):
             set_cell(self.slots, slot, EMPTY)
 
@@ -82,9 +81,12 @@ class Dict:
     def put(self, key: Any, value: Any) -> None:
         if self.used == size_of(self.key_cells) and key not in self:  # growing would upset a loop over it
             self.grow()
-        if (at := cell(self.slots, slot := self.slot_of(key))) == EMPTY:
+        slot = self.slot_of(key)
+        at = cell(self.slots, slot)
+        if at == EMPTY:
             at = self.enter(slot, key)
-            self.size, self.changes = self.size + 1, self.changes + 1
+            self.size += 1
+            self.changes += 1
         set_cell(self.value_cells, at, value)
 
     def enter(self, slot: int, key: Any) -> int:
@@ -94,14 +96,18 @@ class Dict:
         return self.used - 1
 
     def grow(self) -> None:
-        keys, values, used = self.key_cells, self.value_cells, self.used
+        keys = self.key_cells
+        values = self.value_cells
+        used = self.used
         self.used = 0
         self.make_room(FEWEST_SLOTS << (self.size >> 1).bit_length())
         for at in range(used):
-            if (key := cell(keys, at)) is not Removed:
-                set_cell(self.value_cells, self.enter(self.slot_of(key), key), cell(values, at))
+            key = cell(keys, at)
+            if key is not Removed:
+                position = self.enter(self.slot_of(key), key)
+                set_cell(self.value_cells, position, cell(values, at))
 
-    def change(self) -> None:
+    def check_writable(self) -> None:
         """Comes before every change."""
 
     def __len__(self) -> int:
@@ -111,13 +117,14 @@ class Dict:
         return self.find(key) != EMPTY
 
     def __getitem__(self, key: Any) -> Any:
-        return self.missing(key) if (at := self.find(key)) == EMPTY else cell(self.value_cells, at)
+        at = self.find(key)
+        return self.missing(key) if at == EMPTY else cell(self.value_cells, at)
 
     def missing(self, key: Any) -> Any:
         give_up("a key is missing")
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.change()
+        self.check_writable()
         self.put(key, value)
 
     def __delitem__(self, key: Any) -> None:
@@ -135,20 +142,23 @@ class Dict:
     def items(self) -> "Items":
         return Items(self)
 
-    def get(self, key: Any, usual: Any = None, /) -> Any:
-        return usual if (at := self.find(key)) == EMPTY else cell(self.value_cells, at)
+    def get(self, key: Any, default: Any = None, /) -> Any:
+        at = self.find(key)
+        return default if at == EMPTY else cell(self.value_cells, at)
 
-    def setdefault(self, key: Any, usual: Any = None, /) -> Any:
+    def setdefault(self, key: Any, default: Any = None, /) -> Any:
         if key not in self:
-            self[key] = usual
+            self[key] = default
         return self[key]
 
-    def pop(self, key: Any, usual: Any = Omitted, /) -> Any:
-        self.change()
-        if (at := self.find(key)) == EMPTY:
-            return give_up("a key is missing") if usual is Omitted else usual
+    def pop(self, key: Any, default: Any = Omitted, /) -> Any:
+        self.check_writable()
+        at = self.find(key)
+        if at == EMPTY:
+            return give_up("a key is missing") if default is Omitted else default
         set_cell(self.key_cells, at, Removed)
-        self.size, self.changes = self.size - 1, self.changes + 1
+        self.size -= 1
+        self.changes += 1
         return cell(self.value_cells, at)
 
     def update(self, items: Any, /) -> None:
@@ -156,8 +166,9 @@ class Dict:
             self[key] = value
 
     def clear(self) -> None:
-        self.change()
-        self.size, self.used, self.changes = 0, 0, self.changes + 1
+        self.check_writable()
+        self.size = self.used = 0
+        self.changes += 1
         self.make_room(FEWEST_SLOTS)
 
     def copy(self) -> Any:
@@ -165,7 +176,7 @@ class Dict:
 
 
 class Keys:
-    _stands_for: type = type({}.keys())
+    _python_type: type = type({}.keys())
 
     def __init__(self, owner: Dict) -> None:
         self.owner = owner
@@ -193,7 +204,7 @@ class Keys:
 
 
 class Values(Keys):
-    _stands_for: type = type({}.values())
+    _python_type: type = type({}.values())
 
     def __contains__(self, wanted: Any) -> Any:
         return any(same(each, wanted) for each in self)
@@ -203,7 +214,7 @@ class Values(Keys):
 
 
 class Items(Values):
-    _stands_for: type = type({}.items())
+    _python_type: type = type({}.items())
 
     def at(self, position: int) -> Any:
         return cell(self.owner.key_cells, position), cell(self.owner.value_cells, position)
@@ -212,11 +223,11 @@ class Items(Values):
 class SharedDict(Dict):
     """A copy of a dict that, in the interpreter, all users would hold."""
 
-    def change(self) -> None:
+    def check_writable(self) -> None:
         give_up(SHARED)
 
 
-@stands_for(defaultdict)
+@implements(defaultdict)
 class DefaultDict(Dict):
     def __init__(self, factory: Any, /) -> None:
         super().__init__()
@@ -230,8 +241,8 @@ class DefaultDict(Dict):
         give_up("defaultdict.copy() is not compiled")
 
 
-@stands_for(Counter)
-class Tally(Dict):
+@implements(Counter)
+class Counter_(Dict):
     def __init__(self, items: Any = (), /) -> None:
         super().__init__()
         self.update(items)
@@ -253,73 +264,9 @@ class Tally(Dict):
         give_up("Counter.copy() is not compiled")
 
 
-@stands_for(dict.fromkeys)
+@implements(dict.fromkeys)
 def from_keys(keys: Any, value: Any = None, /) -> Any:
     made = Dict()
     for key in keys:
         made.put(key, value)
     return made
-
-
-@stands_for(set)
-class Set:
-    def __init__(self, members: Any = (), /) -> None:
-        self.members = from_keys(members)
-
-    def __len__(self) -> int:
-        return len(self.members)
-
-    def __contains__(self, member: Any) -> bool:
-        return member in self.members
-
-    def add(self, member: Any) -> None:
-        self.members[member] = None
-
-    def update(self, members: Any, /) -> None:
-        for member in members.members if isinstance(members, set) else members:  # type: ignore[attr-defined]
-            self.add(member)
-
-    def __iter__(self) -> Any:
-        give_up("a loop over a set is not compiled, but one over sorted() of it is")
-
-    def __sub__(self, other: Any) -> Any:
-        if not isinstance(other, set):
-            give_up("`-` on a set is compiled only with another set")
-        return Set(member for member in self.members if member not in other)
-
-    def discard(self, member: Any) -> None:
-        self.members.pop(member, None)
-
-    def remove(self, member: Any) -> None:
-        del self.members[member]
-
-    def clear(self) -> None:
-        self.members.clear()
-
-
-class SharedSet(Set):
-    """A copy of a set that, in the interpreter, all users would hold."""
-
-    def __init__(self, members: Any, /) -> None:
-        self.members = SharedDict((member, None) for member in members)
-
-    def __sub__(self, other: Any) -> Any:
-        give_up("`-` on a set that users share is not compiled")
-
-
-class Fields:
-    """An object's attributes, as far as setting them goes."""
-
-    _stands_for = dict
-
-    def __init__(self, owner: Any) -> None:
-        self.owner = owner
-
-    def update(self, fields: Any) -> None:
-        for name, value in fields.items():
-            setattr(self.owner, name, value)
-
-
-@stands_for(vars)
-def fields_of(owner: Any, /) -> Fields:
-    return Fields(owner)
