@@ -14,7 +14,8 @@ from bandshare.results.comparisons.tuned_values import untuned_note
 from bandshare.results.sweeps.sweep import CONTENDER, Summary, means
 from bandshare_channel.arrays import Floats
 
-MOST_RIVALS_NAMED = 6
+MOST_WINS_NAMED = 6
+"""Further rivals that the first contender beats are only counted. Every tie and every loss is named."""
 HARM = "primary_collision_share"
 _HIGHER = "higher", "lower"
 _SIDES = {"nash_share": ("more", "less"), "switches_per_user": ("more", "fewer"), HARM: ("more", "fewer")}
@@ -110,19 +111,17 @@ class Verdict:
         harm = means(settings, HARM)
         if None not in harm and any(harm) and (ranking := self._ranking(HARM, "collisions with them")):
             sentences.append(f"Harm to primaries: {ranking}")
-        if len(self._summary["contenders"]) > MOST_RIVALS_NAMED + 1:
-            sentences.append("The tables have the rest.")
         return " ".join(filter(None, sentences))
 
     def _ranking(self, metric: str, subject: str) -> str:
         """Empty if all that could be said is a win over a contender outside its assumptions."""
         first, signs = self._summary["contenders"][0], self.signs(metric)
-        named = sorted(signs, key=lambda name: not any(signs[name]))[:MOST_RIVALS_NAMED]
+        better = -1 if METRICS[metric].cost else 1
         clauses = []
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
-            if rivals := [_with_share(name, signs[name], sign) for name in named if sign in signs[name]]:
+            if rivals := _rivals_in_words(signs, sign, is_win=sign == better):
                 clauses.append(f"{side} {subject} than {listed(rivals)}")
-        unclear = [self._where_unclear(metric, name) for name in self.unclear(metric) if name in named]
+        unclear = [self._where_unclear(metric, name) for name in self.unclear(metric)]
         if not clauses:
             return f"{first} cannot be told apart from {listed(unclear, 'or')} in {subject}." if unclear else ""
         leads = f"{first} has {', and '.join(clauses)}."
@@ -131,6 +130,17 @@ class Verdict:
     def _where_unclear(self, metric: str, name: str) -> str:
         settings, withheld = len(self.signs(metric)[name]), self._withheld[metric][name]
         return f"{name} (in {settings - withheld} of {settings} settings)" if withheld else name
+
+
+def _rivals_in_words(signs: Signs, sign: int, is_win: bool) -> list[str]:
+    """Those against whom the first contender has this sign in some setting."""
+    rivals = [name for name in signs if sign in signs[name]]
+    beaten_everywhere = [name for name in rivals if is_win and set(signs[name]) == {sign}]
+    unnamed = beaten_everywhere[MOST_WINS_NAMED:]
+    if len(unnamed) < 2:
+        return [_with_share(name, signs[name], sign) for name in rivals]
+    named = [_with_share(name, signs[name], sign) for name in rivals if name not in unnamed]
+    return [*named, f"{len(unnamed):,} others"]
 
 
 def _with_share(name: str, signs: list[int], sign: int) -> str:
