@@ -77,6 +77,8 @@ def report_command(
     page, going = rebuild(folder, round_)
     if page.headline and best is None:  # --best has given its own verdict
         print(page.headline)
+    if page.note:
+        print(page.note)
     if page.alert:
         print(page.alert)
     done = f"{folder} is read-only, and stays as it is" if read_only else f"Wrote {folder / REPORT}"
@@ -96,7 +98,8 @@ def report_command(
 
     names = _split(only) or list(page.figures)
     if best and "heat-map-2" not in page.figures:  # a comparison's maps must all show one metric
-        names = [f"{best}-{name}" if name == "heat-map" else name for name in names]
+        metric = best.rpartition(":")[2]
+        names = [f"{metric}-{name}" if name == "heat-map" else name for name in names]
     pictures = [page.figure(name, smooth) for name in names or [None]]  # type: ignore[list-item]
     if smooth and not any(getattr(picture, "smoothable", False) for picture in pictures):
         raise InputError("--smooth: none of these figures has a curve that can be smoothed. Leave it out.")

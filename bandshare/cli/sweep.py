@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +22,7 @@ from bandshare.cli.options import (
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
+    from bandshare.metrics.summary import Metric
     from bandshare.results.sweeps.sweep import Sweep
 
 DEFAULT_RUNS = 100
@@ -74,8 +76,9 @@ def sweep_command(
     """Play many seeds and a grid of settings in memory, on every core, and give means with confidence intervals."""
     from bandshare.api import sweep
 
-    _check_columns(columns, as_json)
-    own = {"confirm": confirm, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
+    settings = settings_from(assignments, seed=seed, rounds=rounds)
+    _check_columns(columns, as_json, partial(_metrics_to_come, scenario, settings, vary, resume))
+    own = {"confirm": confirm, "settings": settings, "out": out}
     _show(_play(sweep, resume, workers, scheduler, compiled, scenario, runs, vary, **own), as_json, columns)
 
 
@@ -100,10 +103,11 @@ def compare_command(
     """Play several rules on the same seeds, primaries and graphs, and weigh their welfare against their messages."""
     from bandshare.api import compare
 
-    _check_columns(columns, as_json)
+    settings = settings_from(assignments, seed=seed, rounds=rounds)
+    _check_columns(columns, as_json, partial(_metrics_to_come, scenario, settings, vary, resume))
     if budget is not None and not tune:
         raise InputError("--budget is the budget of tuning. Add --tune, or leave it out.")
-    own: dict[str, Any] = {"rules": rules, "settings": settings_from(assignments, seed=seed, rounds=rounds), "out": out}
+    own: dict[str, Any] = {"rules": rules, "settings": settings, "out": out}
     own["tune"] = tune if budget is None else budget
     _show(_play(compare, resume, workers, scheduler, compiled, scenario, runs, vary, **own), as_json, columns)
 
@@ -151,11 +155,39 @@ def _varied(options: list[str] | None) -> dict[str, Any]:
     return axes
 
 
-def _check_columns(columns: str | None, as_json: bool) -> None:
+def _check_columns(columns: str | None, as_json: bool, metrics_to_come: Callable[[], "dict[str, Metric]"]) -> None:
+    from bandshare.metrics.definitions import METRICS
     from bandshare.results.sweeps.sweep_tables import checked_columns
 
-    if columns is not None and checked_columns(columns) and as_json:
+    if columns is None:
+        return
+    try:
+        checked_columns(columns, METRICS)
+    except InputError:  # only then is it worth loading the models, which may have metrics of their own
+        checked_columns(columns, metrics_to_come())
+    if as_json:
         raise InputError("--columns is for the table, and --json prints the whole summary. Give one of the two.")
+
+
+def _metrics_to_come(
+    scenario: str | None, settings: dict[str, Any], vary: list[str] | None, resume: Path | None
+) -> "dict[str, Metric]":
+    """All that the command's results will have."""
+    from bandshare.metrics.definitions import METRICS
+    from bandshare.metrics.model_metrics import metrics_of_model
+    from bandshare.results.sweeps.sweep import metrics_in, read_summary
+    from bandshare.scenarios import open_scenario
+    from bandshare.sweeps.plan import sweep_plan
+
+    if resume:
+        return metrics_in(read_summary(resume)["settings"])
+    metrics = dict(METRICS)
+    if scenario is not None:
+        axes = {key: values for key, values in _varied(vary).items() if not key.startswith("contenders")}
+        with rules_print_to_stderr():
+            for setting in sweep_plan(open_scenario(scenario, settings), 1, axes, settings).settings:
+                metrics |= metrics_of_model(setting.experiment.network)
+    return metrics
 
 
 def _show(result: "Sweep", as_json: bool, columns: str | None) -> None:

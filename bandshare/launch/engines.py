@@ -7,6 +7,7 @@ from typing import Protocol
 from bandshare.display.progress import Advance, progress_bar
 from bandshare.launch.memory import InMemory
 from bandshare.launch.snapshot import Snapshot
+from bandshare.results.metric_names import refuse_taken_names
 from bandshare.results.runs.completion import sum_up
 from bandshare.results.runs.old_physics import replay_notice
 from bandshare.results.runs.run import Run
@@ -39,6 +40,7 @@ def choose_engine(experiment: Experiment, on: str, broker: str | Endpoint | None
     if on not in ENGINES:
         raise InputError(f"--on: there is no engine '{on}'. {suggestion(on, ENGINES)}")
     refuse_unheeded([experiment])
+    refuse_taken_names([experiment])
     if on == "processes":
         from bandshare.launch.processes import Processes
 

@@ -127,7 +127,7 @@ def _publishes_until_settling(run: Summarizer) -> Any:
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")
 _objective = partial(Metric, unit=MODEL_UNIT, low=-math.inf, needs=Condition.OBJECTIVE, by_objective=True)
 _share = partial(Metric, needs=Condition.KNOWN, high=1)
-_wait = partial(Metric, needs=Condition.KNOWN, whole=True, cost=True, over_runs="wait")
+_wait = partial(Metric, needs=Condition.STANDING, whole=True, cost=True, over_runs="wait")
 
 # fmt: off
 BUILT_IN = (
@@ -135,11 +135,11 @@ BUILT_IN = (
     _judged("users", "Users", "The users on the air.", whole=True, over_runs=None),
     _judged("occupancy", "Users on each band", "A list of the users on each band.", over_rounds="last", over_runs=None),
     _state("nash", "At equilibrium", "Whether somebody is on the air, and no user could gain by moving alone.",
-           high=1, over_runs="share", kept=True, figure="equilibrium"),
+           high=1, needs=Condition.EXPECTED, over_runs="share", kept=True, figure="equilibrium"),
     _share("nash_share", "Time at equilibrium", "The share of the second half's rounds at equilibrium.",
-           over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
+           needs=Condition.EXPECTED, over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
     _wait("first_nash_round", "First round at equilibrium", "The first round at equilibrium.",
-          over_rounds=_first_nash_round),
+          needs=Condition.EXPECTED, over_rounds=_first_nash_round),
     _state("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
            high=1, column=True, figure="fairness", topic="Fairness"),
     _state("fair", "Fair", "Whether Jain's index is at least 0.99, no band is empty, and somebody earns something.",
@@ -196,7 +196,7 @@ BUILT_IN = (
            over_rounds=lambda run: run.harm and run.harm.share, column=True, figure="primaries",
            axis="Primaries' busy slots hit"),
     Metric("potential", "Potential", "The last round's exact potential, if the game has one.",
-           low=-math.inf, needs=Condition.KNOWN, over_rounds=Summarizer.potential),
+           low=-math.inf, needs=Condition.STANDING, over_rounds=Summarizer.potential),
     _regret("regret", "Regret", "The greatest regret of any user.", cost=True, low=-math.inf),
     _regret("regret_bound", "Bound on regret", "That user's bound, as corrected. In a tie, the least.", low=-math.inf),
     _regret("regret_printed_bound", "Printed bound on regret", "That user's bound, as printed.", low=-math.inf),
@@ -235,7 +235,7 @@ BUILT_IN = (
            cost=True, over_rounds=lambda run: run.observer.volatility()),
     _wait("settling_round", "Settling round", "The round from which the run is steady.", over_rounds=_settling_round),
     _share("settled", "Runs settled", "Whether there is a settling round.",
-           unit="%", over_rounds=lambda run: run.settling[1], over_runs="share", column=True),
+           unit="%", needs=Condition.STANDING, over_rounds=lambda run: run.settling[1], over_runs="share", column=True),
     _wait("publishes_until_settling", "Publishes until settling", "Publishes up to and including the settling round.",
           over_rounds=_publishes_until_settling),
 )

@@ -81,7 +81,8 @@ class Moments:
         hits, places = np.unique(np.rint(np.multiply(self.mean, count)), return_inverse=True)
         low = np.where(hits > 0, betaincinv(hits, count - hits + 1, _TAIL), 0.0)
         high = np.where(hits < count, betaincinv(hits + 1, count - hits, 1 - _TAIL), 1.0)
-        return Estimate(*(part[places] if count else places * np.nan for part in (hits / (count or 1), low, high)))
+        unknown = np.isnan(hits) | (count == 0)
+        return Estimate(*(np.where(unknown, np.nan, part)[places] for part in (hits / (count or 1), low, high)))
 
 
 def samples(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Floats:

@@ -14,11 +14,11 @@ import numpy as np
 from bandshare.display.words import lowered
 from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
 from bandshare.metrics.series import CourseLog, Tape
-from bandshare.metrics.tallies import PrimaryHarm, SecondHalfMeans, Signalling
+from bandshare.metrics.tallies import OutcomeSums, PrimaryHarm, SecondHalfMeans, Signalling
 from bandshare.theory.fairness.rounds import values_in_rounds
 from bandshare.theory.judging.observer import BY_THE_MODEL, Observer, RoundMetrics
 from bandshare.theory.judging.optima import Optima, SearchedWorld
-from bandshare.theory.judging.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
+from bandshare.theory.judging.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, why_no_optimum, yardsticks
 from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
 from bandshare.theory.optimization.welfare import gap_to
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
@@ -29,6 +29,7 @@ from bandshare_experiment.store.digest import Digest
 MODEL_UNIT = "the model's"
 """Stands for the unit in which the channel model gives throughput."""
 MODEL_UNIT_SUMMED = "the model's × rounds"
+SYSTEM_REGRETS = ("system_regret", "system_regret_bound", "system_regret_exact")
 
 
 class JudgedBlock(NamedTuple):
@@ -52,6 +53,8 @@ class Condition(Enum):
 
     COLLISIONS = "A model that says who collided"
     KNOWN = "The true availability"
+    EXPECTED = "The true availability, and a model with `expected`"
+    STANDING = "The true availability, a model with `expected`, and users who stand still"
     UNUSUAL = "Bursts, or announcements that take airtime"
     FAIRNESS = "An objective other than the sum"
     OBJECTIVE = "An objective other than the sum, and the true availability"
@@ -61,6 +64,17 @@ class Condition(Enum):
     REGRET = "Anti-coordination"
     SENSING = "Sensing errors"
     TIMED = "`round_ms`"
+
+
+def ruled_out_in(network: Network) -> dict[Condition, str]:
+    """The conditions that cannot be met in this kind of world, each with the reason."""
+    reason = why_no_optimum(network)
+    if reason is None:
+        return {}
+    conditions = [Condition.STANDING, Condition.OPTIMUM, Condition.REGRET]
+    if not network.traits.has_expected:
+        conditions += [Condition.EXPECTED, Condition.UNUSUAL]
+    return dict.fromkeys(conditions, reason)
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,13 @@ class Metric:
     """The label where the optimum is only the best found."""
     by_objective: bool = False
     """It follows the scenario's objective, so its words do too."""
+    of_the_model: bool = False
+    """It is a channel model's outcome. `over_rounds` folds each user's values, and no direction is the better one."""
+
+    def without_expected(self, everywhere: bool = True) -> "Metric":
+        """As it is defined under a model that has only `step`. In a sweep, that may be so in only some settings."""
+        words = "what the users really got" if everywhere else r"\g<0> (without expected(), what they really got)"
+        return replace(self, definition=re.sub("the (users' )?expected payoffs", words, self.definition))
 
     def worded_for(self, objective: Objective) -> "Metric":
         if objective is SUM or not self.by_objective:
@@ -180,9 +201,13 @@ class Summarizer:
         self.can_judge = can_judge
         self._met: set[Condition | None] = {None, Condition.COLLISIONS if can_judge else None}
         if network.schedule.known and can_judge:
+            self._met |= {Condition.KNOWN, Condition.EXPECTED, Condition.STANDING}
             self._met |= {Condition.UNUSUAL if self.observer.as_played.differs else None}
-            self._met |= {Condition.KNOWN, Condition.OPTIMUM if finds_optimum else None}
+            self._met |= {Condition.OPTIMUM if finds_optimum else None}
             self._met |= {Condition.REGRET if self.observer.regrets else None}
+        self._ruled_out = ruled_out_in(network)
+        self._met -= self._ruled_out.keys()
+        self._outcomes = {each.name: OutcomeSums(network.graph.size) for each in self.metrics if each.of_the_model}
         self.harm = PrimaryHarm(network) if network.schedule.known and network.world.spectrum.has_errors else None
         self._signalling = Signalling(network) if network.world.round_seconds else None
         self._met |= {Condition.SENSING if self.harm else None, Condition.TIMED if self._signalling else None}
@@ -215,8 +240,8 @@ class Summarizer:
         if not self.can_judge:
             known = {name: np.zeros(block.rounds, np.bool_) for name in BY_THE_MODEL}
         judged, silence = self.observer.judge(block, known), np.zeros(block.rounds, np.int64)
-        self.judged = {name: getattr(judged, name) for name in BY_THE_MODEL}
-        if self.network.own_model and block.in_collision is None:
+        self.judged = {name: getattr(judged, name) for name in self.observer.by_the_model}
+        if self.network.judged_live and block.in_collision is None:
             self._met.discard(Condition.COLLISIONS)
         self.rounds, self._last_actions = block.end, block.actions()[np.array([-1])][0]  # a copy
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
@@ -230,6 +255,8 @@ class Summarizer:
         if self._signalling:
             self._signalling.add(block)
         self._choices.add(block)
+        for name, sums in self._outcomes.items():
+            sums.add(block.columns[name], block.band)
         if self.means:
             self.means.add(block)
         value = judged.welfare
@@ -259,7 +286,8 @@ class Summarizer:
                     self.second_half[name] += values[max(0, self.network.world.halfway - block.first) :].sum()
                 if metric.kept:
                     self.tapes[name].add(values)
-        self._note_course(block.first, judged)
+        if Condition.STANDING in self._met:
+            self._note_course(block.first, judged)
         return series
 
     def figures(self) -> dict[str, Any]:
@@ -273,6 +301,28 @@ class Summarizer:
             if metric.over_rounds:
                 figures[metric.name] = _plain(self._folded(metric)) if metric.needs in self._met else None
         return figures
+
+    def null_reasons(self) -> dict[str, str]:
+        """For each metric that has no meaning in this world or no affordable value, why. Ask it after `figures`."""
+        reasons = {
+            metric.name: self._ruled_out[metric.needs] for metric in self.metrics if metric.needs in self._ruled_out
+        }
+        if self.optima and self.optima.missing:
+            reasons |= dict.fromkeys(SYSTEM_REGRETS, self.optima.missing)
+        return reasons
+
+    def outcome(self, metric: Metric) -> float | None:
+        """A metric of the model so far: the mean over the counted users who were ever on the air."""
+        sums = self._outcomes[metric.name]
+        rounds = self._counted_rounds
+        if metric.over_rounds == "last":
+            by_user = sums.last
+        elif metric.over_rounds == "mean":
+            by_user = sums.total / rounds
+        else:
+            by_user = sums.total + self.rounds_held * sums.last * self._last_actions.on_air
+        present = by_user[~np.isnan(rounds)]
+        return float(present.mean()) if len(present) else None
 
     def series(self, name: str) -> Numbers:
         """A `kept` metric in every round."""
@@ -307,6 +357,8 @@ class Summarizer:
     @cached_property
     def settling(self) -> tuple[int | None, bool]:
         """The round from which the run was steady, and whether it then stayed so."""
+        if Condition.STANDING not in self._met:
+            return None, False
         return self._course.settling(stopped=self.complete and self.rounds < self.network.world.rounds)
 
     @cached_property
@@ -398,6 +450,8 @@ class Summarizer:
         }
 
     def _folded(self, metric: Metric) -> Any:
+        if metric.of_the_model:
+            return self.outcome(metric)
         if callable(metric.over_rounds):
             return metric.over_rounds(self)
         if metric.over_rounds == "last":

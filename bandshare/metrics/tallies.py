@@ -5,7 +5,7 @@ import numpy as np
 from bandshare.theory.fairness.judged_users import judged_users
 from bandshare.theory.judging.observer import CELLS_AT_ONCE
 from bandshare.theory.objectives import Objective
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import SIGNALLING, Block
 from bandshare_channel.network import Network
 
@@ -66,6 +66,22 @@ class Signalling:
         assert self.world.round_seconds
         sent, heard, airtime = self._sums / (rounds_on_air * self.world.round_seconds)
         return {"sent_bps": sent, "heard_bps": heard, "airtime_share": airtime / (1e6 * self.world.peer_links.rate)}
+
+
+class OutcomeSums:
+    """Each user's total of one of the model's outcomes, and its value in its last round on the air."""
+
+    def __init__(self, users: int) -> None:
+        self.total = np.zeros(users)
+        self.last = np.zeros(users)
+
+    def add(self, values: Numbers, band: Ints) -> None:
+        """Both are [round, user]. A user off the air has the value 0."""
+        self.total += values.sum(axis=0)
+        on_air = band != OFF_AIR
+        users = np.flatnonzero(on_air.any(axis=0))
+        rounds_since = on_air[::-1].argmax(axis=0)[users]
+        self.last[users] = values[-1 - rounds_since, users]
 
 
 class SecondHalfMeans:

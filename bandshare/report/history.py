@@ -7,6 +7,7 @@ import numpy as np
 from bandshare.display.bins import Bins
 from bandshare.display.style import COLOURS
 from bandshare.report.link_map import LinkMap
+from bandshare.report.moving_users import MovingUsers
 from bandshare.report.network import Film
 from bandshare.results.runs.run import Run
 from bandshare.results.runs.run_summary import Reading
@@ -21,6 +22,12 @@ MOST_GAMES_SOLVED = 24
 MOST_EQUILIBRIA = 1000
 
 
+def _film_for(run: Run) -> type[Film]:
+    if run.network.moves:
+        return MovingUsers
+    return LinkMap if run.world.propagation else Film
+
+
 class History:
     def __init__(self, run: Run, graph_round: int | None = None, reading: Reading | None = None) -> None:
         """Rounds that `reading` has judged are not judged again."""
@@ -30,7 +37,7 @@ class History:
         self.has_equilibria = self.observer.one_cell and self.observer.schedule.known
         self.equilibria = Bins(2 * run.world.bands)
         """The fewest users that an equilibrium has on each band, and then the most."""
-        self.film = (LinkMap if run.world.propagation else Film)(run, graph_round)
+        self.film = _film_for(run)(run, graph_round)
         self._solved: dict[tuple[int, int], Floats] = {}
 
     def read(self, until: int) -> None:

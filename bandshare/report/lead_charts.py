@@ -9,13 +9,21 @@ import numpy as np
 from bandshare.display import style
 from bandshare.display.charts import Axis, Chart, Series
 from bandshare.display.words import lowered, slug
-from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import key_axis
 from bandshare.report.sweep_charts import look_of
 from bandshare.results.sweeps.break_even_tables import interval_of, method_note, rank, value_of
 from bandshare.results.sweeps.key_leads import KeyLead
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, axis_unit_in, key_label, label_of, name_of, scale_of
+from bandshare.results.sweeps.sweep import (
+    CONTENDER,
+    Summary,
+    axis_unit_in,
+    key_label,
+    label_of,
+    metric_in,
+    name_of,
+    scale_of,
+)
 
 MOST_LINES = 6
 CURVE_POINTS = 80
@@ -59,7 +67,7 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
     note += f" Only the clearest {len(shown)} of {len(leads):,} lines are drawn." * (len(shown) < len(leads))
     settings = summary["settings"]
     called = name_of(settings, first.metric)
-    up = Axis(axis_label(METRICS[first.metric], axis_unit_in(settings), f"{called} minus {first.rival}'s"))
+    up = Axis(axis_label(metric_in(settings, first.metric), axis_unit_in(settings), f"{called} minus {first.rival}'s"))
     title = f"Break-even in {lowered(called)}, against {lowered(key_label(settings, first.key))}"
     return Chart(name, title, key_axis(summary, first.key), up, lines + marks, keys, note=note, wide=True)
 

@@ -173,9 +173,12 @@ class Film:
     @cached_property
     def _names(self) -> list[str]:
         return [
-            f"{user_name(self.graph, user)}\n{rule}, {counted(self.graph.degrees[user], 'neighbour')}"
+            f"{user_name(self.graph, user)}\n{rule}, {self._neighbours_of(user)}"
             for user, rule in zip(self.users.tolist(), self._rules, strict=True)
         ]
+
+    def _neighbours_of(self, user: int) -> str:
+        return counted(self.graph.degrees[user], "neighbour")
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         graph, notes = self.graph, ["A conflict is an edge whose two users share a band"]
@@ -185,9 +188,12 @@ class Film:
             notes += ["Users are grouped by their last band."] * by_last_band
         elif graph.positions is None:
             notes.append("The topology has no positions, so places are chosen to keep neighbours close.")
-        if len(self.edges) < self._edges_among:
-            notes.append(f"Only a random {len(self.edges):,} of their {self._edges_among:,} edges are drawn.")
-        return notes
+        return notes + self._notes_on_edges()
+
+    def _notes_on_edges(self) -> list[str]:
+        if len(self.edges) == self._edges_among:
+            return []
+        return [f"Only a random {len(self.edges):,} of their {self._edges_among:,} edges are drawn."]
 
     def _notes(self, by_last_band: bool) -> list[str]:
         graph, notes = self.graph, self._reading_notes(by_last_band)

@@ -63,6 +63,8 @@ class Page:
     title: str
     about: str = ""
     headline: str = ""
+    note: str = ""
+    """Under the facts: what this world has no figure for, and why."""
     alert: str = ""
     left_out: str = ""
     """Why some of the usual figures are missing."""

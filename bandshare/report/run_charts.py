@@ -87,17 +87,26 @@ def axis_of(metric: Metric, unit: str, words: str = "") -> Axis:
     return Axis(axis_label(metric, unit, words + " so far" * (metric.cumulative and not metric.unit)), low, high)
 
 
+def curve_definition(metric: Metric) -> str:
+    if metric.of_the_model:
+        return f"{metric.definition} Each round has the mean over the users on the air.".lstrip()
+    return metric.definition
+
+
 def metric_charts(history: History, unit: str) -> list[Chart]:
     """One for each metric that has a figure and applies. Net throughput and messages share a chart with others."""
     charts, rounds = [], _rounds(history)
+    metrics = {metric.name: metric for metric in history.reading.metrics}
     for name in dict.fromkeys(["jain", *history.bins]):
-        metric, bins = METRICS.get(name), history.bins.get(name)
+        metric, bins = metrics.get(name), history.bins.get(name)
         if not (metric and metric.figure and bins) or name in ("net_throughput", "peer_publishes"):
             continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
             continue
         metric = metric.worded_for(history.reading.objective)
-        up, note, remark = replace(axis_of(metric, unit), whole=metric.whole), metric.definition, ""
+        if not history.run.network.traits.has_expected:
+            metric = metric.without_expected()
+        up, note, remark = replace(axis_of(metric, unit), whole=metric.whole), curve_definition(metric), ""
         line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
         series, thinned, title = [line], _thinned(bins), metric.title
         if metric.over_runs == "share":

@@ -8,17 +8,20 @@ from bandshare.display import words
 from bandshare.display.charts import Picture
 from bandshare.display.tables import MISSING, Table
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by
 from bandshare.metrics.summary import unit_of
 from bandshare.report import run_charts
 from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
 from bandshare.results.control_words import controls_in_words
+from bandshare.results.null_reasons import NULL_REASONS, lacks_expected, null_note, reason_for
 from bandshare.results.sweeps.axis_words import axis_unit
 from bandshare.results.terminal_summary import (
     frame_in_words,
     how_played,
     metric_of,
+    outcomes_in_words,
     regret_in_words,
     signalling_in_words,
     value_name,
@@ -45,9 +48,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
     """Without a summary, the page is of a run that is still going."""
     run, record = history.run, history.run.record
     rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
-    edges = run.topology.edge_count
-    graph = "the complete graph" if run.topology.complete else f"a graph of {words.counted(edges, 'edge')}"
-    where = f", under the model {run.world.payoff.model}" if run.world.propagation else f" and {graph}"
+    where = _where(history)
     rounds = history.rounds if summary else record.planned_rounds
     page = Page(
         "Run" if summary else "Live run",
@@ -68,6 +69,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
         )
         return page
     figures = summary or _so_far(history)
+    if note := null_note(figures):
+        page.note = page.left_out = note
     page.headline = (
         _headline(figures, run.network.one_cell)
         if summary
@@ -93,12 +96,25 @@ def run_page(history: History, summary: Summary | None) -> Page:
     return page
 
 
+def _where(history: History) -> str:
+    run = history.run
+    if run.world.propagation:
+        return f", under the model {run.world.payoff.model}"
+    if run.network.moves:
+        return " and a graph that changes as they move"
+    if run.topology.complete:
+        return " and the complete graph"
+    return f" and a graph of {words.counted(run.topology.edge_count, 'edge')}"
+
+
 def _so_far(history: History) -> Summary:
     """The fields of a summary that cost nothing to keep up."""
     reading = history.reading
     return (
         dict.fromkeys(METRICS)
         | reading.last
+        | {metric.name: reading.outcome(metric) for metric in reading.metrics if metric.of_the_model}
+        | {MODEL_METRICS: declared_by(reading.network), NULL_REASONS: reading.null_reasons()}
         | ({} if reading.objective is SUM else {"objective": reading.objective.name})
         | {
             "unit": unit_of(history.run.network) or "",
@@ -128,6 +144,8 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
     cost = words.counted(publishes, "announcement") if publishes else "no signalling"
     if summary["nash"] is None:
         return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
+    if reason_for(summary, "settled"):
+        return f"At equilibrium in {words.share(summary['nash_share'])} of the second half, with {cost}."
     settled = summary["settling_round"]
     course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
     end = "at equilibrium" if summary["nash"] else "off equilibrium"
@@ -153,23 +171,25 @@ def _against_the_optimum(summary: Summary) -> str:
 
 def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     facts = [_occupancy(history, summary["occupancy"], when)]
-    if summary["nash"] is None:
+    if summary["welfare"] is None:
         lacking = "true availability" if history.reading.can_judge else "old model"
         facts.append(Fact("Equilibrium and fairness", "Unknown", f"they need the {lacking}"))
     else:
-        nash, best = summary.get("nash_share"), when
+        best = when
         if summary.get("optimum") is not None:
             best = f"{'optimum' if summary['optimum_exact'] else 'best found'} {_amount(summary, 'optimum')}"
             if not summary["optimum_exact"] and summary["optimum_bound"] is not None:
                 best += f", bound {_amount(summary, 'optimum_bound')}"
-        facts += [
-            Fact("At equilibrium", "Yes" if summary["nash"] else "No", when)
-            if nash is None
-            else Fact("At equilibrium", words.share(nash), "of the run's second half"),
-            Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{': fair' if summary['fair'] else ''}"),
-        ]
+        if summary.get("nash_share") is not None:
+            facts.append(Fact("At equilibrium", words.share(summary["nash_share"]), "of the run's second half"))
+        elif summary["nash"] is not None:
+            facts.append(Fact("At equilibrium", "Yes" if summary["nash"] else "No", when))
+        fair = ": fair" if summary["fair"] else ""
+        facts.append(Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{fair}"))
         for name in dict.fromkeys(("welfare", value_name(summary))):
             remark = best if name == value_name(summary) and best != when else ""
+            if lacks_expected(summary):
+                remark = "from what users really got"
             facts.append(Fact(f"{metric_of(summary, name).label} {when}", _amount(summary, name), remark))
     net = f"{_amount(summary, 'net_throughput')} net of prices" if history.run.world.prices.charged else ""
     period = "now" if when == "now" else "per round"
@@ -185,6 +205,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),
         *([] if hit is None else [Fact("Primaries hit", words.share(hit, 1), "of their busy slots")]),
         *(Fact(f"{label}, second half", amount, details) for label, amount, details in chosen),
+        *(Fact(label, value, fold) for label, value, fold in outcomes_in_words(summary)),
     ]
 
 
@@ -224,6 +245,7 @@ def _details(history: History, summary: Summary) -> dict[str, str]:
         "Availability": free + (f" at first, with {words.counted(len(world.changes), 'change')}" * bool(world.changes)),
         "Sensing": errors * world.spectrum.has_errors,
         "Payoff": f"{world.payoff.model}{mac}, {'radio' if world.radio else world.spectrum.feedback} feedback",
+        "Mobility": world.mobility.model if world.mobility else "",
         "Speed": f"{rate:,.0f} agent-rounds per second" if rate else "",
         "Missed": "" if missed is None else f"{missed:.2%} of transmissions came too late for their round",
         "Died and left": words.counted(len(record.departures), "user") if record.departures else "",

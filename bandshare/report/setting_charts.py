@@ -8,7 +8,6 @@ import numpy as np
 
 from bandshare.display.charts import Axis, Chart, Grid, Series
 from bandshare.display.words import lowered, plain
-from bandshare.metrics.definitions import METRICS
 from bandshare.report.run_charts import axis_label
 from bandshare.report.sweep_charts import look_of, means_note, most_series, rivals_in
 from bandshare.results.comparisons.handicaps import own_labels
@@ -20,6 +19,7 @@ from bandshare.results.sweeps.sweep import (
     key_label,
     label_of,
     means,
+    metric_in,
     name_of,
     numbers_of,
     scale_of,
@@ -128,7 +128,7 @@ def points(
 def metric_axis(settings: list[Summary], metric: str) -> Axis:
     if metric in COUNTS:
         return count_axis(COUNTS[metric], means(settings, metric))
-    label = axis_label(METRICS[metric], axis_unit_in(settings), name_of(settings, metric))
+    label = axis_label(metric_in(settings, metric), axis_unit_in(settings), name_of(settings, metric))
     return count_axis(label, means(settings, metric)) if metric in RATES else Axis(label)
 
 

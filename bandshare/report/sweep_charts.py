@@ -11,11 +11,11 @@ from bandshare.display import style
 from bandshare.display.bins import Bins
 from bandshare.display.charts import Axis, Chart, Series
 from bandshare.display.words import counted, lowered
-from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample
 from bandshare.metrics.intervals import CONFIDENCE
-from bandshare.report.run_charts import axis_label, axis_of, cdf, users_chart
+from bandshare.report.run_charts import axis_label, axis_of, cdf, curve_definition, users_chart
 from bandshare.results.comparisons.handicaps import own_labels
+from bandshare.results.null_reasons import reason_for
 from bandshare.results.sweeps.sweep import (
     ENDS,
     Summary,
@@ -24,6 +24,7 @@ from bandshare.results.sweeps.sweep import (
     label_of,
     means,
     metric_in,
+    metrics_in,
     name_of,
     objective_in,
     scale_of,
@@ -45,7 +46,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     bands = settings[0]["bands"] if len(settings) == 1 and settings[0]["bands"] <= len(style.COLOURS) else 0
     path = folder / "curves.parquet"
     columns = column_names(path)
-    metrics = [metric for metric in METRICS.values() if metric.has_curve and metric.figure and metric.name in columns]
+    known = metrics_in(settings)
+    metrics = [metric for metric in known.values() if metric.has_curve and metric.figure and metric.name in columns]
     names = [*(metric.name for metric in metrics), *(f"users_on_{band}" for band in range(bands))]
     names += ["optimum"] * ("optimum" in columns)
     wanted = ["first_round" if "first_round" in columns else "round", "round"]
@@ -62,8 +64,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
 
     def curve(label: str, setting: int, name: str, index: int) -> Series:
         (first, last), column = binned[setting][:2], wanted.index(name)
-        mean, low, high = binned[setting][column : column + len(ENDS)] * (scale_of(name) if name in METRICS else 1)
-        x = last if name in METRICS and METRICS[name].cumulative else (first + last) / 2
+        mean, low, high = binned[setting][column : column + len(ENDS)] * scale_of(name)
+        x = last if name in known and known[name].cumulative else (first + last) / 2
         return Series(label, x, mean, low=low, high=high, **look_of(index, rivals, len(shown) <= rivals))
 
     def optimum_lines() -> list[Series]:
@@ -102,9 +104,15 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
             continue
         up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) * metric.cumulative)
         up = Axis(f"Share of runs {lowered(title)}", 0, 1) if shared else up
-        series = [curve(label_of(own_labels(settings[at])) or title, at, name, index) for index, at in enumerate(shown)]
+        series = [
+            curve(label_of(own_labels(settings[at])) or title, at, name, index)
+            for index, at in enumerate(shown)
+            if not reason_for(settings[at], name)
+        ]
+        if not series:
+            continue
         series += optimum_lines() if name == judged else []
-        own = f"{metric.definition} {'The curves are totals so far. ' * metric.cumulative}{note}"
+        own = f"{curve_definition(metric)} {'The curves are totals so far. ' * metric.cumulative}{note}"
         level = not metric.cumulative
         chart = Chart(metric.figure, title, rounds, up, series, note=own, smoothable=level, fitted=level, barrable=True)
         charts[name] = _without_idle_intervals(chart, summary["runs"]) if shared else chart
@@ -138,7 +146,7 @@ def spread_charts(folder: Path, summary: Summary, shown: list[int], names: list[
     note = f"The share of runs with at most this value. A long flat part separates two groups of runs. {thinned}"
     for name, series in zip(names, lines, strict=True):
         called, title = f"{name.replace('_', '-')}-spread", f"{title_of(settings, name)} of each run"
-        across = Axis(axis_label(METRICS[name], axis_unit_in(settings), name_of(settings, name)))
+        across = Axis(axis_label(metric_in(settings, name), axis_unit_in(settings), name_of(settings, name)))
         charts.append(Chart(called, title, across, Axis("Share of runs (CDF)", 0, 1), series, note=note))
     return charts
 

@@ -12,6 +12,7 @@ from bandshare.display.charts import Axis, Chart, Picture, Series
 from bandshare.display.style import MUTED
 from bandshare.display.tables import Table
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.summary import Metric
 from bandshare.report.lead_charts import lead_charts
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label
@@ -22,6 +23,7 @@ from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.comparisons.tuned_values import TUNING
 from bandshare.results.comparisons.verdict import HARM, Verdict
+from bandshare.results.null_reasons import null_note, reason_for
 from bandshare.results.sweeps.break_even_tables import interval_of, rank, value_of, who_leads
 from bandshare.results.sweeps.key_leads import KeyLead, key_leads
 from bandshare.results.sweeps.sweep import (
@@ -34,6 +36,8 @@ from bandshare.results.sweeps.sweep import (
     key_label,
     label_of,
     means,
+    metric_in,
+    metrics_in,
     name_of,
     rerun_command,
     scale_of,
@@ -62,6 +66,7 @@ def sweep_page(result: Sweep) -> Page:
         f"{words.counted(summary['runs'], 'run')} of each, on seeds {first} to {first + summary['runs'] - 1}.",
         details={"First run, over a broker": _first_command(result), "Versions": words.versions(summary["versions"])},
     )
+    page.left_out = null_note(*settings)  # the table of means shows it
     if TUNING in summary:
         page.about += " Each was first tuned on other seeds."
     talks, shown = any(means(settings, "peer_publishes")), shown_figures(settings)
@@ -69,10 +74,11 @@ def sweep_page(result: Sweep) -> Page:
     drawn = drawn_settings(summary, best.setting if best else None)
     verdict = result.verdict if isinstance(result, Comparison) else None
     first_metric = verdict.metric if verdict else best.metric if best else None
+    metrics = metrics_in(settings)
     levels = {
-        name: f"{METRICS[name].figure}-by-setting"
+        name: f"{metrics[name].figure}-by-setting"
         for name in shown
-        if METRICS[name].figure
+        if metrics[name].figure
         and (name not in ("throughput", "net_throughput", *OVERHEAD) or (best and name == best.metric))
         and None not in means(settings, name)
     }
@@ -118,6 +124,8 @@ def _heat_maps(result: Sweep, metric: str) -> list[Picture]:
 
 
 def _heat_map(result: Sweep, metric: str, name: str) -> Picture:
+    if metric_in(result.summary["settings"], metric).of_the_model:  # neither end of it is known to be the best
+        return heat_map(result.shown_summary, metric, name, None, {})
     best = result.best(metric)
     return heat_map(result.shown_summary, metric, name, best, result.shown_summary["settings"][best.setting]["labels"])
 
@@ -141,11 +149,17 @@ def _further(result: Sweep, drawn: list[int]) -> dict[str, dict[str, Callable[[]
         ways["heat-map"] = partial(_heat_map, result)
     if summary["runs"] > 1:
         ways["spread"] = lambda metric, _: spread_charts(result.folder, summary, drawn, [metric])[0]
-    whole = [name for name in METRICS if None not in means(settings, name)]
-    slugs = {name.replace("_", "-"): name for name in whole}
+    metrics = metrics_in(settings).values()
+    drawable = [each.name for each in metrics if _can_be_drawn(each, means(settings, each.name))]
+    slugs = {name.replace("_", "-"): name for name in drawable}
     return {
         way: {slug: partial(make, name, f"{slug}-{way}") for slug, name in slugs.items()} for way, make in ways.items()
     }
+
+
+def _can_be_drawn(metric: Metric, by_setting: list[float | None]) -> bool:
+    """A model's metric is drawn for the settings that have that model."""
+    return set(by_setting) != {None} if metric.of_the_model else None not in by_setting
 
 
 def _first_command(result: Sweep) -> str:
@@ -237,10 +251,19 @@ def _contenders(summary: Summary, verdict: Verdict) -> list[Fact]:
 
 
 def _settling(settings: list[Summary]) -> str:
-    settled = [round_ for each in settings if (round_ := each["settling"]["on_target"]) is not None]
+    """Empty if settling has no meaning in any setting."""
+    judged = [each for each in settings if not reason_for(each, "settled")]
+    if not judged:
+        return ""
+    settled = [round_ for each in judged if (round_ := each["settling"]["on_target"]) is not None]
     if len(settings) == 1:
         rounds = words.counted(settings[0]["rounds"], "round")
         return f"The runs settle by round {settled[0]:,}." if settled else f"The runs do not settle in {rounds}."
+    if len(judged) < len(settings):
+        among = f"Settling is judged in {words.counted(len(judged), 'setting')}, of which"
+        if not settled:
+            return f"{among} none settles."
+        return f"{among} {len(settled):,} settled, by round {max(settled):,}."
     if not settled:
         return f"None of the {len(settings):,} settings settles."
     verb = "settles" if len(settled) == 1 else "settle"

@@ -10,8 +10,10 @@ from rich.text import Text
 
 from bandshare.display.words import BROKERS, counted, figure, with_unit
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
 from bandshare.metrics.summary import Metric
 from bandshare.results.control_words import controls_in_words
+from bandshare.results.null_reasons import null_note, reason_for, regret_note
 from bandshare.theory.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.world.settings import World
@@ -56,8 +58,10 @@ def _summary(run: "Run") -> RenderableType:
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold")
     facts.add_column(overflow="fold")
-    for label, text in (*_outcome(summary), *_on_the_air(run), *_conduct(summary)):
+    for label, text in (*_outcome(summary), *_of_the_model(summary), *_on_the_air(run), *_conduct(summary)):
         facts.add_row(label, Text(text))
+    if note := null_note(summary):
+        facts.add_row("Note", Text(note))
     files = Text(f"Files: {run.folder} (open report.html there)", no_wrap=True, overflow="ignore")
     return Group(*heading, _bands(run), facts, "" if summary["engine"] == "memory" else _mqtt(summary), files)
 
@@ -111,12 +115,10 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
         facts.insert(0, (metric_of(summary, "second_half_objective_of_means").label, means))
     for label, mean, details in controls_in_words(summary.get("controls", {})):
         facts.append((label, f"{mean} over the second half ({details})"))
-    if summary["nash"] is None:
+    if summary["welfare"] is None:
         return facts
     if not any(summary["occupancy"]):
         return [("At the end", "nobody was on the air"), *facts]
-    settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
-    equilibrium = f"in {summary['nash_share']:.0%} of the second half, {'and' if summary['nash'] else 'not'} at the end"
     levels = {name: f"{amount(name)} at the end" for name in ("welfare", value_name(summary))}
     against = ""
     if summary["optimum_exact"]:
@@ -125,16 +127,41 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
         against = f", against the best found, {amount('optimum')}"
         against += "" if summary["optimum_bound"] is None else f"; the optimum is at most {amount('optimum_bound')}"
     levels[value_name(summary)] += against
-    if summary.get("usual_welfare") is not None:  # one round then says little
+    one_round_says_little = summary.get("usual_welfare") is not None or null_note(summary)
+    if one_round_says_little and summary.get("second_half_welfare") is not None:
         levels["welfare"] += f"; {amount('second_half_welfare')} over the second half"
-    if summary["complete"] and summary["rounds"] < summary["planned_rounds"]:
-        settled = f"ended by the stop rule, and {settled}"
     fairness = f"Jain index {summary['jain']:.4f}{', fair' if summary['fair'] else ''}"
     return [
-        ("Equilibrium", f"{equilibrium}; {settled}"),
+        *_equilibrium(summary),
         ("Fairness", fairness if summary["welfare"] else "nobody earned anything at the end"),
         *((metric_of(summary, name).label, level) for name, level in levels.items()),
         *facts,
+    ]
+
+
+def _equilibrium(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    if summary["nash"] is None:
+        return []
+    text = f"in {summary['nash_share']:.0%} of the second half, {'and' if summary['nash'] else 'not'} at the end"
+    if reason_for(summary, "settled"):
+        return [("Equilibrium", text)]
+    settled = "not settled" if summary["settling_round"] is None else f"settled by round {summary['settling_round']:,}"
+    if summary["complete"] and summary["rounds"] < summary["planned_rounds"]:
+        settled = f"ended by the stop rule, and {settled}"
+    return [("Equilibrium", f"{text}; {settled}")]
+
+
+def _of_the_model(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(label, f"{value}: {fold}") for label, value, fold in outcomes_in_words(summary)]
+
+
+def outcomes_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """For each metric of the model: its label, its value, and how that was taken."""
+    metrics = metrics_from(summary.get(MODEL_METRICS, {}))
+    return [
+        (metric.label, figure(summary[name]), fold_in_words(metric))
+        for name, metric in metrics.items()
+        if summary.get(name) is not None
     ]
 
 
@@ -151,7 +178,7 @@ def value_name(summary: dict[str, Any]) -> str:
 def regret_in_words(summary: dict[str, Any]) -> tuple[str, str]:
     """A run's system regret, and what must be said with it. Both are empty if it was not asked for."""
     if summary.get("system_regret") is None:
-        return ("unknown", reason) if (reason := summary.get("no_system_regret")) else ("", "")
+        return ("unknown", reason) if (reason := regret_note(summary)) else ("", "")
     remarks = []
     if not summary["system_regret_exact"]:
         bound = summary["system_regret_bound"]

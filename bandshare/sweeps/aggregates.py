@@ -11,19 +11,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bandshare.metrics.choices import PooledShares
-from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
+from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.significance import sure_sign
-from bandshare.metrics.summary import Metric, against_optimum, tidy, tidy_sum, unit_of
+from bandshare.metrics.summary import SYSTEM_REGRETS, Metric, against_optimum, ruled_out_in, tidy, tidy_sum, unit_of
 from bandshare.results.comparisons.claims import chance_of_a_price
 from bandshare.results.comparisons.criterion import JUDGED_BY, criterion_in
 from bandshare.results.comparisons.handicaps import OUTSIDE
 from bandshare.results.comparisons.knowledge import choices_of, knowledge_of, senses
+from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.sweeps.axis_words import axis_words
 from bandshare.results.sweeps.break_even_tables import TALK_PAYS
 from bandshare.results.sweeps.key_leads import BY_KEY, break_evens
-from bandshare.results.sweeps.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of
+from bandshare.results.sweeps.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of, metrics_in
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
 from bandshare.sweeps.contest import handicaps_of
@@ -41,7 +42,7 @@ ROWS_IN_A_GROUP = 20_000
 
 def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None:
     raised = _share_optima(plan, journal)
-    metrics = [metric for metric in METRICS.values() if metric.in_sweeps]
+    metrics = [metric for metric in metrics_in(summary["settings"]).values() if metric.in_sweeps]
     _write(folder / "runs.parquet", _runs(plan, journal, metrics))
     _write(folder / "curves.parquet", _curves(plan, journal, raised))
     _write(folder / "users.parquet", _users(plan, journal))
@@ -73,6 +74,8 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
             entry["controls"] = shares
         if experiment.scenario.objective != "sum":
             entry["objective"] = experiment.scenario.objective
+        entry[NULL_REASONS] = _null_reasons(setting, metrics, entry["no_system_regret"])
+        entry["no_system_regret"] = entry[NULL_REASONS].get("system_regret")
         entry["figures"] = {
             each.name: as_json(_estimate(each, moments[at]), moments[at], plan.runs) for at, each in enumerate(metrics)
         }
@@ -85,14 +88,31 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         entry["pooled_throughput_p5"] = percentile(pooled.rows, 0.05)
         for name, counts in waits.items():
             entry["figures"][name]["median"] = _median(counts)
-        settled = entry["figures"]["settled"]["mean"]
-        curves = journal.curves(index, len(setting.curves))
+        settled = entry["figures"]["settled"]["mean"] or 0
+        curves = journal.curves(index, len(_curves_in(setting)))
         entry["settling"] = _settling(setting, curves, _median(steady_from) if settled > 0.5 else None, settled)
     summary[JUDGED_BY] = criterion_in(summary)  # only the runs show whether the planned one has a value in each
     if plan.kind == "comparison":
         _add_pairs(plan, journal, summary, [metric.name for metric in metrics if metric.over_runs != "share"])
         summary[BY_KEY] = break_evens(folder, summary)
     write_json(folder / SUMMARY, summary | {"complete": True})
+
+
+def _null_reasons(setting: Setting, metrics: list[Metric], no_system_regret: str | None) -> dict[str, str]:
+    network = setting.experiment.network
+    ruled_out = ruled_out_in(network)
+    reasons = dict.fromkeys(SYSTEM_REGRETS, no_system_regret) if no_system_regret else {}
+    for metric in metrics:
+        if metric.needs in ruled_out:
+            reasons[metric.name] = ruled_out[metric.needs]
+        elif metric.of_the_model and metric.name not in network.traits.metrics:
+            reasons[metric.name] = "The model of this setting has no such metric."
+    return reasons
+
+
+def _curves_in(setting: Setting) -> dict[str, Metric]:
+    """In the order of the journal."""
+    return setting.curves | metrics_of_model(setting.experiment.network)
 
 
 def _share_optima(plan: Plan, journal: Journal) -> dict[str, float]:
@@ -122,8 +142,10 @@ def _share_optima(plan: Plan, journal: Journal) -> dict[str, float]:
 
 def _raised_curves(setting: Setting, index: int, journal: Journal, raised: dict[str, float]) -> dict[str, Moments]:
     """A setting's curves. Workers drew them against the optima as they were found."""
-    stored, sizes = journal.curves(index, len(setting.curves)), CurveRows(setting.experiment.world.rounds).since(0)
-    curves = {name: stored[at] for at, name in enumerate(setting.curves)}
+    names = _curves_in(setting)
+    stored = journal.curves(index, len(names))
+    curves = {name: stored[at] for at, name in enumerate(names)}
+    sizes = CurveRows(setting.experiment.world.rounds).since(0)
     for row in chain.from_iterable(journal.rows(index) if raised else ()):
         if any(rises := [raised.get(name, found) - found for name, found, *_ in row["notes"]["unproven"]]):
             own = journal.raisable(index, row["seed"])
@@ -147,6 +169,8 @@ def _runs(plan: Plan, journal: Journal, metrics: list[Metric]) -> Iterator[Any]:
 
 def _curves(plan: Plan, journal: Journal, raised: dict[str, float]) -> Iterator[Any]:
     names = max((setting.curves for setting in plan.settings), key=len)
+    for setting in plan.settings:
+        names |= metrics_of_model(setting.experiment.network)
     series = [name + end for name in names for end in ENDS]
     any_long = any(CurveRows(setting.experiment.world.rounds).width > 1 for setting in plan.settings)
     for index, setting in enumerate(plan.settings):
@@ -155,7 +179,7 @@ def _curves(plan: Plan, journal: Journal, raised: dict[str, float]) -> Iterator[
         table |= {"first_round": column(rows.firsts)} if any_long else {}
         table |= dict.fromkeys(series, pa.nulls(len(rows.ends), pa.float64()))
         for name, moments in _raised_curves(setting, index, journal, raised).items():
-            estimate = _estimate(setting.curves[name], moments, rows.width)
+            estimate = _estimate(names[name], moments, rows.width)
             table |= dict(zip((name, f"{name}_low", f"{name}_high"), map(column, estimate), strict=True))
         yield pa.table(table)
 
@@ -209,7 +233,7 @@ def _estimate(metric: Metric, moments: Moments, rounds: int = 1) -> Estimate:
 
 def _settling(setting: Setting, curves: Moments, steady_from: int | None, settled: float) -> dict[str, int | None]:
     """The runs settle as a whole if all do, or if most do and their mean welfare does not go on rising."""
-    curve, network = dict(zip(setting.curves, np.asarray(curves.mean), strict=True)), setting.experiment.network
+    curve, network = dict(zip(_curves_in(setting), np.asarray(curves.mean), strict=True)), setting.experiment.network
     rows = CurveRows(setting.experiment.world.rounds)
 
     def reached(share: Floats) -> int | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.intervals import Moments
+from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.summary import Metric, Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.theory.judging.repeats import Repeats
@@ -90,12 +91,14 @@ class RunFold:
 
     def __init__(self, experiment: Experiment, added: list[Metric], priced: bool) -> None:
         """`added` are the user's own metrics. With `priced`, the row also has the `airtime` for break-even prices."""
-        metrics = [*BUILT_IN, *added]
+        general = [*BUILT_IN, *added]
+        of_the_model = metrics_of_model(experiment.network)
+        metrics = [*general, *of_the_model.values()]
         objective = OBJECTIVES[experiment.scenario.objective]
         self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum, objective=objective)
         self._traffic = Traffic(experiment.graph, experiment.roster.talks)
         self._ledger = AirtimeLedger(experiment) if priced else None
-        self._wanted = curves_of(metrics, experiment.world.bands)
+        self._wanted = curves_of(general, experiment.world.bands) | of_the_model
         self._rows = CurveRows(experiment.world.rounds)
         self._curves = np.zeros((len(self._wanted), len(self._rows.ends)))
         self._curve = dict(zip(self._wanted, self._curves, strict=True))

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from bandshare.metrics.definitions import METRICS
 from bandshare.results.comparisons.handicaps import OUTSIDE
 from bandshare.results.sweeps.best_setting import best_setting, ranked
 from bandshare.results.sweeps.sweep import CONTENDER, Summary, label_of
@@ -15,7 +16,7 @@ MOST_RIVALS = 4
 
 def confirmation_plan(folder: Path, summary: Summary) -> Plan:
     metric = best_setting(summary, partial(by_seed, folder, summary)).metric
-    rows = ranked(metric, by_seed(folder, summary, metric))[: 1 + MOST_RIVALS]
+    rows = ranked(METRICS[metric], by_seed(folder, summary, metric))[: 1 + MOST_RIVALS]
     fresh = {"seed": summary["first_seed"] + summary["runs"]}
     settings, handicaps = [], []
     for row in rows:

@@ -16,9 +16,11 @@ from bandshare.display.words import described
 from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
+from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.comparisons.criterion import JUDGED_BY
 from bandshare.results.comparisons.tuned_values import TO_PASTE, TUNING, contenders_to_paste
+from bandshare.results.metric_names import refuse_taken_names
 from bandshare.results.sweeps.confirmation import CONFIRMS
 from bandshare.results.sweeps.sweep import (
     CONFIRM,
@@ -79,7 +81,9 @@ class How(NamedTuple):
 
 def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
-    refuse_unheeded([setting.experiment for setting in plan.settings])
+    experiments = [setting.experiment for setting in plan.settings]
+    refuse_unheeded(experiments)
+    refuse_taken_names(experiments, plan.settings[0].labels)
     wanted = None if out is None else Path(out).expanduser()
     for setting in () if how.scheduler else plan.settings:
         check_memory(setting.experiment, min(plan.runs, how.workers or cores()))
@@ -204,7 +208,7 @@ def _outline(plan: Plan) -> Summary:
         "first_seed": plan.seeds[0],
         "confidence": CONFIDENCE,
         JUDGED_BY: plan.criterion,
-        "settings": [{"labels": setting.labels, "fingerprint": setting.fingerprint} for setting in plan.settings],
+        "settings": [_outline_of_setting(setting) for setting in plan.settings],
     }
     if plan.tuning:
         seeds = tuning_seeds(plan)
@@ -213,6 +217,13 @@ def _outline(plan: Plan) -> Summary:
         outline[CONFIRM] = True
     if plan.confirms:
         outline[CONFIRMS] = plan.confirms
+    return outline
+
+
+def _outline_of_setting(setting: Setting) -> Summary:
+    outline: Summary = {"labels": setting.labels, "fingerprint": setting.fingerprint}
+    if declared := declared_by(setting.experiment.network):
+        outline[MODEL_METRICS] = declared
     return outline
 
 

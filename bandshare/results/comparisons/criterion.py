@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
 from bandshare.results.sweeps.sweep import Summary, in_a_sentence, means, metric_in, objective_in
+from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare.theory.objectives import SUM
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def _asked_by(experiment: "Experiment") -> str:
         return AFTER_COSTS if by_the_sum else OBJECTIVE_OF_MEANS
     if world.bands == 1 and not by_the_sum:
         return OBJECTIVE_OF_MEANS  # users share one band by taking turns, which no single round shows
-    if not world.spectrum.known and experiment.scenario.finds_optimum:
+    has_optimum = experiment.scenario.finds_optimum and not why_no_optimum(experiment.network)
+    if not world.spectrum.known and has_optimum:
         return REGRET  # good rules all end near the optimum, and differ in what they lost while they learnt the bands
     return WELFARE if by_the_sum else OBJECTIVE
 
@@ -65,9 +67,12 @@ def with_its_rounds(settings: list[Summary], name: str) -> str:
 
 def rounds_of(settings: list[Summary], name: str) -> str:
     """Empty for a metric that is about no stretch of rounds."""
-    metric, lengths = METRICS[name], {each["rounds"] for each in settings}
+    metric = metric_in(settings, name)
+    lengths = {each["rounds"] for each in settings}
     rounds = lengths.pop()
-    if name.startswith(SECOND_HALF) or name in ("nash_share", "fair_share"):
+    if metric.of_the_model and metric.over_rounds == "last":
+        return "in each user's last round"
+    if (name.startswith(SECOND_HALF) and not metric.of_the_model) or name in ("nash_share", "fair_share"):
         return "over the second half of each run" if lengths else f"over rounds {rounds // 2:,} to {rounds - 1:,}"
     if metric.over_rounds == "mean" or metric.cumulative:
         return "over all rounds" if lengths else f"over rounds 0 to {rounds - 1:,}"

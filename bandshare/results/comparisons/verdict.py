@@ -11,7 +11,7 @@ from bandshare.results.comparisons.claims import chance_against_one, few_runs_no
 from bandshare.results.comparisons.criterion import criterion_in, rounds_of, with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.comparisons.tuned_values import untuned_note
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, means
+from bandshare.results.sweeps.sweep import CONTENDER, Summary, means, metric_in
 from bandshare_channel.arrays import Floats
 
 MOST_WINS_NAMED = 6
@@ -82,16 +82,19 @@ class Verdict:
         """A win over a contender that is outside its assumptions shows nothing, so it is left at 0."""
         contenders = self._summary["contenders"]
         values, chance = self._by_seed(metric), chance_against_one(self._summary, metric)
-        better = -1 if METRICS[metric].cost else 1
+        entry = metric_in(self._settings, metric)
+        better = -1 if entry.cost else 1
         signs: Signs = {name: [] for name in contenders[1:]}
         self._withheld[metric] = Counter()
         for index, setting in enumerate(self._settings):
             first = index - index % len(contenders)
             if index != first:
                 sign = sure_sign(values[first], values[index], chance)
-                loser = setting if sign == better else self._settings[first]
+                losers = [setting if sign == better else self._settings[first]]
+                if entry.of_the_model:  # either side may be the worse one
+                    losers = [setting, self._settings[first]]
                 name = setting["labels"][CONTENDER]
-                if sign and loser.get(OUTSIDE):
+                if sign and any(loser.get(OUTSIDE) for loser in losers):
                     self._withheld[metric][name] += 1
                     sign = 0
                 signs[name].append(sign)

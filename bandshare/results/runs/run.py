@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandshare.metrics.definitions import METRICS
+from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare.results.runs.saved_controls import with_saved_controls
+from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare_channel.block import Block
 from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.network import Network
@@ -137,7 +138,7 @@ class Run:
         reading = Reading.again(self)
         frames = []
         for block in self.blocks():
-            series: dict[str, Any] = dict.fromkeys(name for name in METRICS if METRICS[name].each_round)
+            series: dict[str, Any] = dict.fromkeys(each.name for each in reading.metrics if each.each_round)
             series |= reading.read(block)
             columns = {name: values for name, values in series.items() if np.ndim(values) < 2}
             bands = {f"band_{band}": users for band, users in enumerate(np.transpose(series["occupancy"]))}
@@ -147,6 +148,8 @@ class Run:
         frame = pd.concat(frames, ignore_index=True)
         if not reading.can_judge or self.old_collisions:
             frame.attrs["not_judged"] = self.old_model or self.old_collisions
+        if reasons := self.summary.get(NULL_REASONS):
+            frame.attrs[NULL_REASONS] = reasons
         if reading.optima:
             raised = np.concatenate([values for _, values in reading.by_round(lambda world: world.best - world.found)])
             frame["optimum"] += raised
@@ -174,7 +177,10 @@ class Run:
 
     @cached_property
     def graph(self) -> "nx.Graph":
-        """The interference graph, with users' numbers as its nodes."""
+        """The interference graph, with users' numbers as its nodes.
+
+        Where users move, it joins all who are ever in range, and has their first positions.
+        """
         import networkx as nx
 
         topology, graph = self.topology, nx.Graph()
@@ -206,6 +212,8 @@ class Run:
 
     def plan(self, which: str = "last") -> "pd.DataFrame":
         """The "last" allocation, or the "best" found for the last round: a row for each user on the air."""
+        if reason := why_no_optimum(self.network):
+            raise InputError(f"{self.folder} has no channel plan. {reason} run.rounds has each user's bands.")
         return channel_plan(self, which)
 
     def save_plan(self, path: str | PathLike[str], which: str = "last") -> Path:

@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from bandshare.display.bins import MOST_POINTS, Bins
 from bandshare.metrics.definitions import METRICS, added_metrics
+from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_of_model
 from bandshare.metrics.summary import Condition, Summarizer, unit_of
+from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
@@ -43,7 +45,8 @@ class Reading(Summarizer):
         """With `stored`, the rounds are not judged again."""
         can_judge = stored is not None or not run.old_model
         objective = OBJECTIVES[run.scenario.objective]
-        super().__init__(run.network, METRICS.values(), finds_optimum, finds_regret, saved_optima, can_judge, objective)
+        metrics = METRICS | metrics_of_model(run.network)
+        super().__init__(run.network, metrics.values(), finds_optimum, finds_regret, saved_optima, can_judge, objective)
         if run.old_collisions:
             self._met.discard(Condition.COLLISIONS)
         self.folder, self._stored = run.folder, stored
@@ -138,7 +141,11 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         figures |= {name: earlier[name] for name in metrics_not_here(earlier)}
     if added := [*metrics_not_here(earlier), *(metric.name for metric in added_metrics() if metric.over_rounds)]:
         figures["added_metrics"] = [name for name in added if name in figures]
-    figures["no_system_regret"] = run.old_model or (reading.optima and reading.optima.missing)
+    if declared := declared_by(run.network):
+        figures[MODEL_METRICS] = declared
+    reasons = reading.null_reasons()
+    figures[NULL_REASONS] = {name: reason for name, reason in reasons.items() if figures.get(name) is None}
+    figures["no_system_regret"] = run.old_model or reasons.get("system_regret")
     figures["not_judged"] = run.old_model
     figures["optima"] = reading.optima.as_json() if reading.optima else {}
     if reading.objective is not SUM:

@@ -1,24 +1,34 @@
 """The best setting of a sweep, and the settings that its runs cannot tell apart from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bandshare.display.tables import with_interval
 from bandshare.display.words import listed, with_unit
-from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.significance import sure_sign
-from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED
+from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Metric
 from bandshare.results.comparisons.claims import chance_among_all, few_runs_note, metrics_to_try, too_few_runs
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
-from bandshare.results.sweeps.sweep import Summary, label_of, means, numbers_of, scale_of, varied_keys
+from bandshare.results.null_reasons import reason_for
+from bandshare.results.sweeps.sweep import (
+    Summary,
+    label_of,
+    means,
+    metric_in,
+    metrics_in,
+    numbers_of,
+    scale_of,
+    varied_keys,
+)
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
 MOST_NAMED = 4
+_ENDS = ("highest", "lowest")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,46 +51,65 @@ class BestSetting:
 def best_setting(summary: Summary, by_seed: Callable[[str], Floats], metric: str | None = None) -> BestSetting:
     """By default in the scenario's criterion, or else in the first further metric in which a setting is surely worse.
 
-    `by_seed` gives a metric of each run: [setting, seed].
+    `by_seed` gives a metric of each run: [setting, seed]. "highest:" or "lowest:" before `metric` says what is best.
     """
     settings = summary["settings"]
     if len(settings) < 2:
         raise InputError("This sweep has only one setting, so none is the best. Vary a key with --vary.")
-    known = [name for name in settings[0]["figures"] if name in METRICS and _is_comparable(settings, name)]
-    if metric is not None and metric not in known:
-        raise InputError(f"The settings cannot be ranked by '{metric}'. Choose from: {', '.join(known)}.")
+    metrics = metrics_in(settings)
+    known = [name for name in settings[0]["figures"] if name in metrics and _is_comparable(settings, metrics[name])]
+    if metric is not None:
+        asked = _asked_for(settings, metric, known)
+        return _best_in(summary, asked, by_seed(asked.name))
     usual = [name for name in metrics_to_try(summary) if name in known] or ["switches_per_user"]
     found = []
-    for name in [metric] if metric else usual:
-        found.append(_best_in(summary, name, by_seed(name)))
+    for name in usual:
+        found.append(_best_in(summary, metrics[name], by_seed(name)))
         if len(found[-1].tied) < len(settings) - 1:
             return found[-1]
     return found[0]
 
 
-def ranked(metric: str, values: Floats) -> list[int]:
+def _asked_for(settings: list[Summary], asked: str, known: list[str]) -> Metric:
+    """The metric, with `cost` as the user means it."""
+    end, _, name = str(asked).rpartition(":")
+    if name not in known or end not in ("", *_ENDS):
+        reason = next(filter(None, (reason_for(each, name) for each in settings)), "")
+        refusal = f"The settings cannot be ranked by '{asked}'. {reason}".strip()
+        raise InputError(f"{refusal} Choose from: {', '.join(known)}.")
+    metric = metric_in(settings, name)
+    if metric.of_the_model and not end:
+        raise InputError(
+            f"The model does not say whether more of '{name}' is better. Ask for highest:{name} or lowest:{name}."
+        )
+    return replace(metric, cost=end == "lowest") if end else metric
+
+
+def ranked(metric: Metric, values: Floats) -> list[int]:
     """The settings, from the best mean to the worst."""
     mean = values.mean(axis=1)
-    return list(np.argsort(mean if METRICS[metric].cost else -mean, kind="stable").tolist())
+    return list(np.argsort(mean if metric.cost else -mean, kind="stable").tolist())
 
 
-def _is_comparable(settings: list[Summary], name: str) -> bool:
+def _is_comparable(settings: list[Summary], metric: Metric) -> bool:
+    if None in means(settings, metric.name):
+        return False
     in_one_unit = len({each.get("unit") for each in settings}) == 1
-    return None not in means(settings, name) and (
-        in_one_unit or METRICS[name].unit not in (MODEL_UNIT, MODEL_UNIT_SUMMED)
-    )
+    return in_one_unit or metric.unit not in (MODEL_UNIT, MODEL_UNIT_SUMMED)
 
 
-def _best_in(summary: Summary, metric: str, values: Floats) -> BestSetting:
+def _best_in(summary: Summary, by: Metric, values: Floats) -> BestSetting:
     """A setting outside its rule's assumptions is not among the beaten, however far behind it is."""
-    settings, chance = summary["settings"], chance_among_all(summary, metric)
-    best, *others = ranked(metric, values)
+    settings = summary["settings"]
+    metric = by.name
+    chance = chance_among_all(summary, metric)
+    best, *others = ranked(by, values)
     tied = [at for at in others if not sure_sign(values[best], values[at], chance)]
     behind = set(others) - set(tied)
     is_clear = any(not settings[at].get(OUTSIDE) for at in behind)
     too_few = too_few_runs(summary, chance, "settings")
     if is_clear:
-        text = _in_words(summary, metric, best, tied)
+        text = _in_words(summary, by, best, tied)
     elif behind:
         gets = f"{label_of(settings[best]['labels'])} has {level_in_words(settings, best, metric)}."
         text = f"No setting is named the best. {gets} {_ties_in_words(settings, tied)}".strip()
@@ -93,13 +122,13 @@ def _best_in(summary: Summary, metric: str, values: Floats) -> BestSetting:
     return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text)
 
 
-def _mean_in_words(setting: Summary, metric: str) -> str:
-    value = with_interval(setting["figures"][metric], scale_of(metric))
-    return with_unit(value, METRICS[metric].unit_under(setting.get("unit", "")))
+def _mean_in_words(setting: Summary, metric: Metric) -> str:
+    value = with_interval(setting["figures"][metric.name], scale_of(metric.name))
+    return with_unit(value, metric.unit_under(setting.get("unit", "")))
 
 
 def level_in_words(settings: list[Summary], row: int, metric: str) -> str:
-    return f"{_mean_in_words(settings[row], metric)} in {with_its_rounds(settings, metric)}"
+    return f"{_mean_in_words(settings[row], metric_in(settings, metric))} in {with_its_rounds(settings, metric)}"
 
 
 def _ties_in_words(settings: list[Summary], tied: list[int]) -> str:
@@ -110,10 +139,12 @@ def _ties_in_words(settings: list[Summary], tied: list[int]) -> str:
     return f"It cannot be told apart from {listed(names, 'or')}." if tied else ""
 
 
-def _in_words(summary: Summary, metric: str, best: int, tied: list[int]) -> str:
+def _in_words(summary: Summary, metric: Metric, best: int, tied: list[int]) -> str:
     settings = summary["settings"]
-    own, called = settings[best], with_its_rounds(settings, metric)
-    extreme = "lowest" if METRICS[metric].cost else "most" if metric == "nash_share" else "highest"
+    own = settings[best]
+    called = with_its_rounds(settings, metric.name)
+    highest = "most" if metric.name == "nash_share" else "highest"
+    extreme = "lowest" if metric.cost else highest
     finding = f"{label_of(own['labels'])} has the {extreme} {called} ({_mean_in_words(own, metric)})"
     if tied:
         return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"

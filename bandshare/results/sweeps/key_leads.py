@@ -12,6 +12,7 @@ from bandshare.metrics.crossings import Lead, Tie, is_geometric
 from bandshare.metrics.significance import enough_runs, leads_of, sure_sign
 from bandshare.results.comparisons.claims import chance_against_one
 from bandshare.results.comparisons.criterion import earnings_in
+from bandshare.results.null_reasons import reason_for
 from bandshare.results.sweeps.sweep import CONTENDER, Summary, numbers_of, varied_keys
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
@@ -125,6 +126,8 @@ def _figures(folder: Path, summary: Summary, metric: str) -> Floats:
 
     settings = summary["settings"]
     whole = [name for name in settings[0]["figures"] if all(e["figures"][name]["mean"] is not None for e in settings)]
+    if reason := next(filter(None, (reason_for(each, metric) for each in settings)), None):
+        raise InputError(f"There is no break-even in '{metric}'. {reason} Choose from: {', '.join(whole)}.")
     _refuse_unknown("metric that every run has", metric, whole)
     return by_seed(folder, summary, metric)
 

@@ -15,9 +15,11 @@ from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
 from bandshare.display.words import assignments, lowered, plain, toml_value
 from bandshare.metrics.definitions import BUILT_IN, METRICS
+from bandshare.metrics.model_metrics import MODEL_METRICS, metrics_from
 from bandshare.metrics.summary import Metric
 from bandshare.results.comparisons.handicaps import OUTSIDE, marked, own_labels
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
+from bandshare.results.null_reasons import lacks_expected, null_note, reason_for
 from bandshare.results.sweeps.axis_words import key_in_words
 from bandshare.results.sweeps.ways import ways_of
 from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
@@ -121,7 +123,10 @@ class Sweep:
         return self.best().text if len(self.summary["settings"]) > 1 else ""
 
     def best(self, metric: str | None = None) -> "BestSetting":
-        """The setting with the best mean, and those that the runs cannot tell apart from it."""
+        """The setting with the best mean, and those that the runs cannot tell apart from it.
+
+        A model's own metric does not say which end is the best, so name it as "highest:NAME" or "lowest:NAME".
+        """
         from bandshare.results.sweeps.best_setting import best_setting
         from bandshare.results.sweeps.confirmation import confirmed_best
         from bandshare.results.sweeps.sweep_columns import by_seed
@@ -157,7 +162,10 @@ class Sweep:
         """What the terminal and a notebook show. With `columns`, it is one table of those."""
         from bandshare.results.sweeps.sweep_tables import picked_table
 
-        return self._usual_tables if columns is None else [picked_table(self.shown_summary, columns)]
+        if columns is not None:
+            return [picked_table(self.shown_summary, columns)]
+        first, *others = self._usual_tables
+        return [replace(first, note=f"{first.note} {null_note(*self.summary['settings'])}"), *others]
 
     def show(self, columns: "Columns | None" = None) -> None:
         """Prints the tables and the headline."""
@@ -203,7 +211,7 @@ class Sweep:
         tables += controls_table(summary["settings"])
         tables += assumptions_table(summary["settings"])
         if self.confirmation:
-            means_afresh, differences = self.confirmation.tables()[:2]
+            means_afresh, differences = self.confirmation._usual_tables[:2]
             tables += [replace(means_afresh, title=f"On fresh seeds. {means_afresh.title}"), differences]
         return tables
 
@@ -250,7 +258,8 @@ class Sweep:
                 column = column_of(name, setting["labels"]) + suffix
                 row |= {column: figure["mean"], f"{column}_low": figure["low"], f"{column}_high": figure["high"]}
                 if "median" in figure:
-                    row |= {f"{name}_median": figure["median"], f"{name}_share": figure["runs"] / row["runs"]}
+                    row[f"{name}_median"] = figure["median"]
+                    row[f"{name}_share"] = None if reason_for(setting, name) else figure["runs"] / row["runs"]
         return row
 
 
@@ -297,7 +306,7 @@ def with_two_modes(settings: list[Summary]) -> list[str]:
 
 def shown_figures(settings: list[Summary]) -> list[str]:
     """A table leaves out what is empty, what repeats another column, and counts that say nothing."""
-    mean = {name: means(settings, name) for name, metric in METRICS.items() if metric.column}
+    mean = {name: means(settings, name) for name, metric in metrics_in(settings).items() if metric.column}
     hidden = {name for name, values in mean.items() if set(values) == {None}}
     hidden |= {"gap_bound", "optimum_bound", "system_regret_bound"} if _is_proven(settings) else set()
     repeats = {"connected_welfare": "welfare", "net_throughput": "throughput"}
@@ -370,7 +379,7 @@ def column_of(metric: str, labels: Container[str]) -> str:
 
 def scale_of(metric: str) -> int:
     """A share is kept as such, and shown as a percentage."""
-    return 100 if METRICS[metric].unit == "%" else 1
+    return 100 if metric in METRICS and METRICS[metric].unit == "%" else 1
 
 
 def unit_in(settings: list[Summary]) -> str:
@@ -388,9 +397,17 @@ def objective_in(settings: list[Summary]) -> Objective | None:
     return OBJECTIVES[names.pop()] if len(names) == 1 else None
 
 
+def metrics_in(settings: list[Summary]) -> dict[str, Metric]:
+    """Those of this process, and those of the settings' models."""
+    declared = {name: each for setting in settings for name, each in setting.get(MODEL_METRICS, {}).items()}
+    return METRICS | metrics_from(declared)
+
+
 def metric_in(settings: list[Summary], name: str) -> Metric:
-    """In the words of the settings' objective."""
-    return METRICS[name].worded_for(objective_in(settings) or SUM)
+    """In the words of the settings' objective and models."""
+    metric = metrics_in(settings)[name].worded_for(objective_in(settings) or SUM)
+    lacking = [lacks_expected(each) for each in settings]
+    return metric.without_expected(everywhere=all(lacking)) if any(lacking) else metric
 
 
 def name_of(settings: list[Summary], name: str) -> str:
@@ -399,7 +416,7 @@ def name_of(settings: list[Summary], name: str) -> str:
 
 
 def heading(settings: list[Summary], name: str) -> str:
-    return METRICS[name].heading(unit_in(settings), name_of(settings, name))
+    return metric_in(settings, name).heading(unit_in(settings), name_of(settings, name))
 
 
 def title_of(settings: list[Summary], name: str) -> str:

@@ -1,14 +1,17 @@
 """The tables of a sweep or a comparison: with the columns that say something, or with those that the user picks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 from bandshare.display.tables import MISSING, Table, with_interval
-from bandshare.display.words import listed, share
+from bandshare.display.words import listed, lowered, share
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
+from bandshare.metrics.model_metrics import fold_in_words
+from bandshare.metrics.summary import Metric
 from bandshare.results.comparisons.handicaps import OUTSIDE, own_labels
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.control_words import controls_in_words
+from bandshare.results.null_reasons import reason_for, regret_note
 from bandshare.results.sweeps.sweep import (
     CONTENDER,
     Summary,
@@ -18,6 +21,7 @@ from bandshare.results.sweeps.sweep import (
     key_label,
     label_cells,
     means,
+    metrics_in,
     shown_figures,
     unit_in,
     unproven_note,
@@ -43,12 +47,12 @@ PRIORITY = (
 _PERIODS = {"last": "the last round", "mean": "the mean over all rounds"}
 
 
-def checked_columns(columns: Columns) -> list[str]:
-    """Refuses what no sweep could have, so that a command can do so before it plays."""
+def checked_columns(columns: Columns, known: Mapping[str, Metric]) -> list[str]:
+    """Refuses what no sweep with these metrics could have, so that a command can do so before it plays."""
     names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else map(str, columns))]
-    metrics = [name for name, metric in METRICS.items() if metric.in_sweeps]
+    metrics = [name for name, metric in known.items() if metric.in_sweeps]
     for name in names or [""]:
-        if name.removesuffix(DIFFERENCE) not in metrics and name not in NO_METRICS:
+        if _metric_of_column(name, known) not in metrics and name not in NO_METRICS:
             raise InputError(
                 f"There is no column '{name}'. Choose from: {', '.join([*metrics, *NO_METRICS])}. "
                 f"In a comparison, add {DIFFERENCE} to a metric for its difference from the first contender."
@@ -59,13 +63,24 @@ def checked_columns(columns: Columns) -> list[str]:
 
 
 def picked_table(summary: Summary, columns: Columns) -> Table:
-    table = _table(summary, summary["settings"], names := checked_columns(columns))
+    settings = summary["settings"]
+    metrics = metrics_in(settings)
+    names = checked_columns(columns, metrics)
+    table = _table(summary, settings, names)
     for name, *cells in zip(names, *(row[table.labels :] for row in table.rows), strict=True):
         if set(cells) == {MISSING}:
-            metric = METRICS.get(name.removesuffix(DIFFERENCE))
-            why = f" It needs: {metric.needs.value.lower()}." if metric and metric.needs and metric.name == name else ""
+            why = ""
+            if reason := reason_for(settings[0], "settled" if name == SETTLING else _metric_of_column(name, metrics)):
+                why = f" {reason}"
+            elif name in metrics and (needs := metrics[name].needs):
+                why = f" It needs: {needs.value.lower()}."
             raise InputError(f"The column '{name}' is empty in this {summary['kind']}.{why} Leave it out.")
     return table
+
+
+def _metric_of_column(name: str, metrics: Mapping[str, Metric]) -> str:
+    """A metric's own name may end like that of a difference."""
+    return name if name in metrics else name.removesuffix(DIFFERENCE)
 
 
 def means_table(summary: Summary, first: str | None = None) -> Table:
@@ -73,7 +88,7 @@ def means_table(summary: Summary, first: str | None = None) -> Table:
     settings = summary["settings"]
     has_fifth = KNEW in settings[0] and (summary["kind"] == "comparison" or any(means(settings, "starved_share")))
     table = _table(summary, settings, [*_shown_with(settings, first), *[FIFTH_PERCENTILE] * has_fifth, SETTLING], first)
-    if reason := next(filter(None, (each.get("no_system_regret") for each in settings)), None):
+    if reason := next(filter(None, map(regret_note, settings)), None):
         table.note += f" System regret is unknown. {reason}"
     return table.pruned(constants=True)
 
@@ -152,14 +167,16 @@ def _table(
     summary: Summary, shown: list[Summary], names: list[str], first: str | None = None, part: str = "figures"
 ) -> Table:
     settings, seed = summary["settings"], summary["first_seed"]
-    keys, priority = [*settings[0]["labels"]], [first, *PRIORITY]
+    keys = list(settings[0]["labels"])
+    metrics = metrics_in(settings)
+    priority = [first, *(name for name, metric in metrics.items() if metric.of_the_model), *PRIORITY]
     if "sent_bps" in names:  # it says the same in better units
         priority.remove("peer_publishes")
     return Table(
         f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
         + ", with 95% confidence intervals" * (summary["runs"] > 1),
         [*(key_label(settings, key) for key in keys), *(_heading(summary, name) for name in names)],
-        [[*label_cells(each), *(_cell(each, name, part) for name in names)] for each in shown],
+        [[*label_cells(each), *(_cell(each, name, part, metrics) for name in names)] for each in shown],
         len(keys),
         _note(settings, names),
         names,
@@ -169,15 +186,17 @@ def _table(
 
 def _heading(summary: Summary, name: str) -> str:
     settings = summary["settings"]
-    if name.endswith(DIFFERENCE) and name not in METRICS:
+    if name.endswith(DIFFERENCE) and name not in metrics_in(settings):
         return f"{heading(settings, name.removesuffix(DIFFERENCE))} minus {summary.get('contenders', [''])[0]}'s"
     fifth = METRICS["throughput"].heading(unit_in(settings), "5th-percentile user")
     headings = {FIFTH_PERCENTILE: fifth, SETTLING: "Settles in round", KNEW: "Knew", CHOSE: "Could choose"}
     return headings.get(name) or heading(settings, name)
 
 
-def _cell(setting: Summary, name: str, part: str) -> str:
+def _cell(setting: Summary, name: str, part: str, metrics: Mapping[str, Metric]) -> str:
     if name == SETTLING:
+        if reason_for(setting, "settled"):
+            return MISSING
         round_ = setting["settling"]["on_target"]
         return f"not in {setting['rounds']:,}" if round_ is None else f"{round_:,}"
     if name == KNEW:
@@ -186,14 +205,16 @@ def _cell(setting: Summary, name: str, part: str) -> str:
         return choices_in_words(setting[CHOSE]) if CHOSE in setting else MISSING
     if name == FIFTH_PERCENTILE:
         return with_interval({"mean": setting.get(name), "low": None})
-    if name not in METRICS:
+    if name not in metrics:
         name, part = name.removesuffix(DIFFERENCE), "differences"
     return estimate(name, setting.get(part, {}).get(name, {"mean": None}), signed=part == "differences")
 
 
 def _note(settings: list[Summary], names: list[str]) -> str:
     """Which rounds each column is about, and what else its reader must know."""
-    metrics = [METRICS[name] for name in dict.fromkeys(n.removesuffix(DIFFERENCE) for n in names) if name in METRICS]
+    known = metrics_in(settings)
+    shown = [known[name] for name in dict.fromkeys(_metric_of_column(each, known) for each in names) if name in known]
+    metrics = [metric for metric in shown if not metric.of_the_model]
     periods = {"gap": _PERIODS["last"], "nash_share": "the second half of a run"}
     periods |= {each.name: _PERIODS[each.over_rounds] for each in metrics if each.over_rounds in ("last", "mean")}
     periods |= {each.name: periods["nash_share"] for each in metrics if each.name.startswith(SECOND_HALF)}
@@ -201,9 +222,13 @@ def _note(settings: list[Summary], names: list[str]) -> str:
     for period in dict.fromkeys(periods.values()):
         if own := [in_a_sentence(settings, each.name) for each in metrics if periods.get(each.name) == period]:
             note += f" From {period}: {listed(own)}."
+    outcomes = [metric for metric in shown if metric.of_the_model]
+    for metric in outcomes:
+        note += f" {metric.label} is {fold_in_words(metric)}. {metric.definition}".rstrip()
     played = zip(settings, means(settings, "rounds"), strict=True)
-    if any(each.cumulative for each in metrics) and any(mean not in (None, each["rounds"]) for each, mean in played):
-        note += " Where a run stopped early, its last round counts for each remaining one in regret and collisions."
+    if any(each.cumulative for each in shown) and any(mean not in (None, each["rounds"]) for each, mean in played):
+        totals = listed(["regret", "collisions", *(lowered(each.label) for each in outcomes if each.cumulative)])
+        note += f" Where a run stopped early, its last round counts for each remaining one in {totals}."
     if set(names) & set(with_two_modes(settings)):
         note += " † marks a mean that hides two groups of runs."
     return (note + unproven_note(settings) * any(each.unproven_label for each in metrics)).strip()

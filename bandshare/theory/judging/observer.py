@@ -1,4 +1,4 @@
-"""Judges rounds. All is judged on expected payoffs, whatever feedback the users had."""
+"""Judges rounds on expected payoffs, whatever feedback the users had. Without `expected`, on what they really got."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -44,6 +44,7 @@ class RoundMetrics:
     """[round, band]."""
     users: Ints
     nash: Bools
+    """False throughout under a model without `expected`."""
     jain: Floats
     welfare: Floats
     connected_welfare: Floats
@@ -108,9 +109,9 @@ class Observer(Switching):
         self.counted = slice(None) if network.fixed is None else network.counted
         """Picks the users that are judged. Only they have an entry in `switches`."""
         self.network, self.schedule = network, network.schedule
-        self.connected = network.counted
-        if not network.judged_live:
-            self.connected = network.game.model.connected() & network.counted
+        self.connected = _connected_users(network) & network.counted
+        self.by_the_model = [name for name in BY_THE_MODEL if name != "nash" or network.traits.has_expected]
+        """The fields of RoundMetrics that this model gives."""
         self.graph_game = graph_game_of(network)
         self.one_cell = network.one_cell
         self.as_played = AsPlayed(network)
@@ -125,7 +126,7 @@ class Observer(Switching):
             self.regrets = RegretTally(model)
 
     def judge(self, block: Block, known: Mapping[str, Numbers] | None = None) -> RoundMetrics:
-        """If `known` has the fields BY_THE_MODEL, the model is not asked."""
+        """If `known` has the fields `by_the_model`, the model is not asked."""
         network = self.network
         counted = self.counted
         actions = block.actions(() if network.own_model else network.controls)
@@ -151,6 +152,7 @@ class Observer(Switching):
             switches[1, new] -= _count(switched[:, ~connected], axis=1)
             connected_users = users - _count(on_air[:, ~connected], axis=1)
         throughput = block.throughput[:, counted].sum(axis=1)
+        known = {"nash": np.zeros(block.rounds, np.bool_), **known}
         return RoundMetrics(
             occupancy=stretches.spread(occupancy),
             users=stretches.spread(users),
@@ -271,6 +273,13 @@ class Observer(Switching):
         if self.regrets is not None and not self.as_played.differs:
             self.regrets.add(spectra, by_band, payoffs, on_air, order, repeats)
         return self._sums(payoffs, is_content(payoffs, by_band.max(axis=0), self._ties_exactly), on_air)
+
+
+def _connected_users(network: Network) -> Bools:
+    """Where users move, the graph joins all who ever meet, but the gains are only those of the first positions."""
+    if network.own_model or (network.moves and not isinstance(network.game.model, GraphGame)):
+        return np.ones(network.graph.size, np.bool_)
+    return network.game.model.connected()
 
 
 def _joined(parts: list[list[Numbers]]) -> list[Numbers]:

@@ -18,6 +18,7 @@ from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.network import Network
+from bandshare_protocol.errors import InputError
 
 MOST_EQUILIBRIA = 20
 _OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
@@ -50,6 +51,15 @@ def free_graph_game(network: Network) -> GraphGame | None:
     return graph_game_of(network) if network.fixed is None and network.local is None else None
 
 
+def why_no_optimum(network: Network) -> str | None:
+    """None if the world is one game, whose payoffs can be asked for."""
+    if not network.traits.has_expected:
+        return "The model has no expected(), so it cannot say what another choice would have paid."
+    if network.moves:
+        return "The users move, so each round is another game."
+    return None
+
+
 def yardsticks(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> Yardsticks | None:
     """None if nobody is on the air, or the model is a user's own whose code is not loaded."""
     if not (on_air & network.counted).any() or (network.own_model and network.code is None):
@@ -74,6 +84,8 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools, objective:
 def optimum_of(
     network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
 ) -> Optimum:
+    if reason := why_no_optimum(network):
+        raise InputError(f"{reason} No optimum can be searched for. Compare rules by their welfare instead.")
     if objective is not SUM:
         return fair_optimum(objective, network, availability, on_air, effort)
     if not (game := graph_game_of(network)) or network.fixed is not None:

@@ -9,6 +9,7 @@ import bandshare
 from bandshare import InputError, RunError
 from bandshare.sweeps.pool import WorkerPool
 from tests import ROOT
+from tests.bandshare.changing_worlds import under
 from tests.bandshare.sweeps.own_files import assert_same_results, write_own_files
 from tests.protocol.user_code.trained import SMALL, write_trained
 
@@ -49,6 +50,13 @@ def test_helpers_and_data_reach_a_cluster_and_stay_apart(scheduler, files_vanish
     files_vanish()
     assert_same_results(here, bandshare.sweep(SMALL, 6, vary={"groups.0.rule": rules}, scheduler=scheduler))
     assert here.runs["digest"].nunique() == 12
+
+
+def test_a_models_metrics_come_back_from_a_cluster(scheduler):
+    world = under("Battery", ".")
+    there = bandshare.sweep(world, 4, scheduler=scheduler)
+    assert there.runs["energy"].notna().all()
+    assert_same_results(there, bandshare.sweep(world, 4, workers=1))
 
 
 def test_a_cluster_compiles_a_users_rule(scheduler):

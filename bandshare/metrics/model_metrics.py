@@ -1,0 +1,63 @@
+"""The outcomes that a channel model declares as metrics. They belong to its runs, and never join METRICS."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bandshare.metrics.summary import JudgedBlock, Metric
+from bandshare_channel.arrays import Floats
+from bandshare_channel.network import Network
+
+MODEL_METRICS = "model_metrics"
+"""The key of a run's summary, and of a sweep's setting, that has what the model declared."""
+Declared = Mapping[str, Mapping[str, Any]]
+"""For each outcome's name, its `fold` and its `definition`."""
+
+_FOLDS = {"last": "last value", "mean": "mean over its rounds on the air", "total": "total"}
+
+
+def declared_by(network: Network) -> Declared:
+    return {name: asdict(each) for name, each in network.traits.metrics.items()}
+
+
+def metrics_of_model(network: Network) -> dict[str, Metric]:
+    return metrics_from(declared_by(network))
+
+
+def metrics_from(declared: Declared) -> dict[str, Metric]:
+    return {name: _metric(name, each["fold"], each["definition"]) for name, each in declared.items()}
+
+
+def fold_in_words(metric: Metric) -> str:
+    return f"each user's {_FOLDS[str(metric.over_rounds)]}, averaged over the users"
+
+
+def _metric(name: str, fold: Any, docstring: str) -> Metric:
+    words = name.replace("_", " ").strip()
+    definition = docstring
+    if definition and not definition.endswith((".", "?", "!")):
+        definition += "."
+    return Metric(
+        name,
+        words[:1].upper() + words[1:],
+        definition,
+        low=-np.inf,
+        each_round=partial(_mean_over_users, name, fold == "total"),
+        over_rounds=fold,
+        cumulative=fold == "total",
+        column=True,
+        figure=name,
+        of_the_model=True,
+    )
+
+
+def _mean_over_users(name: str, is_summed: bool, rounds: JudgedBlock) -> Floats:
+    """A round with nobody on the air adds nothing to a total, and is a gap in any other curve."""
+    sums = rounds.block.columns[name][:, rounds.network.counted].sum(axis=1)  # a user off the air has 0
+    users = rounds.judged.users
+    means = np.full(len(sums), 0.0 if is_summed else np.nan)
+    np.divide(sums, users, out=means, where=users > 0)
+    return means
