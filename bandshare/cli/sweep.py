@@ -22,7 +22,7 @@ from bandshare.cli.options import (
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
-    from bandshare.metrics.summary import Metric
+    from bandshare.metrics.metric import Metric
     from bandshare.results.sweeps.sweep import Sweep
 
 DEFAULT_RUNS = 100

@@ -11,7 +11,8 @@ import numpy as np
 
 from bandshare.metrics.choices import POWER, SILENT, mean_of
 from bandshare.metrics.distributions import percentile, starved_share
-from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric, Summarizer
+from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric
+from bandshare.metrics.summary import Summarizer
 from bandshare_channel.arrays import Numbers
 from bandshare_channel.game.equilibrium import TIE
 from bandshare_protocol.errors import InputError

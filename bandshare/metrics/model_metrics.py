@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.metrics.summary import JudgedBlock, Metric
+from bandshare.metrics.metric import JudgedBlock, Metric
 from bandshare_channel.arrays import Floats
 from bandshare_channel.network import Network
 

@@ -13,7 +13,7 @@ from bandshare.display.charts import Axis, Chart, Heatmap, Picture, Series
 from bandshare.display.style import COLOURS, INK, MUTED, colour
 from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
-from bandshare.metrics.summary import Condition, Metric
+from bandshare.metrics.metric import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
 from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
 from bandshare.results.sweeps.sweep import scale_of

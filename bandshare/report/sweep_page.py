@@ -12,7 +12,7 @@ from bandshare.display.charts import Axis, Chart, Picture, Series
 from bandshare.display.style import MUTED
 from bandshare.display.tables import Table
 from bandshare.metrics.definitions import METRICS
-from bandshare.metrics.summary import Metric
+from bandshare.metrics.metric import Metric
 from bandshare.report.lead_charts import lead_charts
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from bandshare.display.words import BROKERS, counted, figure, with_unit
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
-from bandshare.metrics.summary import Metric
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import null_note, reason_for, regret_note
 from bandshare.theory.objectives import OBJECTIVES

@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 from bandshare.metrics.choices import PooledShares
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
+from bandshare.metrics.metric import Metric, ruled_out_in
 from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.significance import sure_sign
-from bandshare.metrics.summary import SYSTEM_REGRETS, Metric, against_optimum, ruled_out_in, tidy, tidy_sum, unit_of
+from bandshare.metrics.summary import SYSTEM_REGRETS, against_optimum, tidy, tidy_sum, unit_of
 from bandshare.results.comparisons.claims import chance_of_a_price
 from bandshare.results.comparisons.criterion import JUDGED_BY, criterion_in
 from bandshare.results.comparisons.handicaps import OUTSIDE

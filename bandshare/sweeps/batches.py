@@ -10,8 +10,9 @@ import numpy as np
 
 from bandshare.metrics.definitions import BUILT_IN, METRICS
 from bandshare.metrics.intervals import Moments
+from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import metrics_of_model
-from bandshare.metrics.summary import Metric, Summarizer
+from bandshare.metrics.summary import Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.theory.judging.repeats import Repeats
 from bandshare.theory.objectives import OBJECTIVES, SUM

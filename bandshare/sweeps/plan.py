@@ -14,7 +14,7 @@ from typing import Any
 from bandshare.display.words import cells_of, toml_value
 from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS
-from bandshare.metrics.summary import Metric
+from bandshare.metrics.metric import Metric
 from bandshare.results.comparisons.criterion import criterion_of
 from bandshare.scenarios import plain
 from bandshare.sweeps.batches import curves_of

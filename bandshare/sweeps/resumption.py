@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bandshare.display.words import described
-from bandshare.metrics.summary import Metric
+from bandshare.metrics.metric import Metric
 from bandshare.results.comparisons.tuned_values import TUNING
 from bandshare.results.runs.old_physics import change_in_sweep, physics_of
 from bandshare.results.sweeps.sweep import CONFIRM, DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary

@@ -11,7 +11,8 @@ from typing import Any
 from bandshare.display.progress import progress_bar
 from bandshare.display.words import assignments, described
 from bandshare.metrics.definitions import BUILT_IN, METRICS
-from bandshare.metrics.summary import Condition, Summarizer
+from bandshare.metrics.metric import Condition
+from bandshare.metrics.summary import Summarizer
 from bandshare.results.comparisons.criterion import OBJECTIVE, OBJECTIVE_OF_MEANS
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.parameter_ranges import Range, range_of

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from bandshare.display.bins import MOST_POINTS, Bins
 from bandshare.metrics.definitions import METRICS, added_metrics
+from bandshare.metrics.metric import Condition
 from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_of_model
-from bandshare.metrics.summary import Condition, Summarizer, unit_of
+from bandshare.metrics.summary import Summarizer, unit_of
 from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Numbers

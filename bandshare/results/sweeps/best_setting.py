@@ -8,8 +8,8 @@ import numpy as np
 
 from bandshare.display.tables import with_interval
 from bandshare.display.words import listed, with_unit
+from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Metric
 from bandshare.metrics.significance import sure_sign
-from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Metric
 from bandshare.results.comparisons.claims import chance_among_all, few_runs_note, metrics_to_try, too_few_runs
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note

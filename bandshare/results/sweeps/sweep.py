@@ -15,8 +15,8 @@ from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal, with_interval
 from bandshare.display.words import assignments, lowered, plain, toml_value
 from bandshare.metrics.definitions import BUILT_IN, METRICS
+from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, metrics_from
-from bandshare.metrics.summary import Metric
 from bandshare.results.comparisons.handicaps import OUTSIDE, marked, own_labels
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.null_reasons import lacks_expected, null_note, reason_for

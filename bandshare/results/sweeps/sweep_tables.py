@@ -6,8 +6,8 @@ from itertools import product
 from bandshare.display.tables import MISSING, Table, with_interval
 from bandshare.display.words import listed, lowered, share
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
+from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import fold_in_words
-from bandshare.metrics.summary import Metric
 from bandshare.results.comparisons.handicaps import OUTSIDE, own_labels
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.control_words import controls_in_words

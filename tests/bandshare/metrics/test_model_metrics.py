@@ -7,8 +7,9 @@ import pytest
 
 import bandshare
 from bandshare.metrics.definitions import BUILT_IN, METRICS, add_metric
+from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import metrics_of_model
-from bandshare.metrics.summary import Metric, Summarizer
+from bandshare.metrics.summary import Summarizer
 from bandshare.report.rebuild import rebuild
 from bandshare.results.metric_names import _owner_of
 from bandshare_channel.block import Block

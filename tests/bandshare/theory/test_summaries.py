@@ -9,7 +9,8 @@ import pytest
 
 from bandshare import theory
 from bandshare.metrics.definitions import BUILT_IN
-from bandshare.metrics.summary import Condition, Summarizer
+from bandshare.metrics.metric import Condition
+from bandshare.metrics.summary import Summarizer
 from bandshare.theory.games.regrets import Regret
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
