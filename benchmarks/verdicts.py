@@ -18,7 +18,7 @@ import bandshare
 from bandshare.results.comparisons.criterion import WELFARE
 from bandshare.results.comparisons.verdict import HARM, Verdict
 from bandshare.results.sweeps.best_setting import best_setting
-from bandshare.results.sweeps.sweep import Summary
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 
 Draw = Callable[[np.random.Generator, int, int], Floats]

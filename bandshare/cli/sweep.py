@@ -175,7 +175,8 @@ def _metrics_to_come(
     """All that the command's results will have."""
     from bandshare.metrics.definitions import METRICS
     from bandshare.metrics.model_metrics import metrics_of_model
-    from bandshare.results.sweeps.sweep import metrics_in, read_summary
+    from bandshare.results.sweeps.setting_metrics import metrics_in
+    from bandshare.results.sweeps.summary_file import read_summary
     from bandshare.scenarios import open_scenario
     from bandshare.sweeps.plan import sweep_plan
 

@@ -14,16 +14,9 @@ from bandshare.report.setting_charts import key_axis
 from bandshare.report.sweep_charts import look_of
 from bandshare.results.sweeps.break_even_tables import interval_of, method_note, rank, value_of
 from bandshare.results.sweeps.key_leads import KeyLead
-from bandshare.results.sweeps.sweep import (
-    CONTENDER,
-    Summary,
-    axis_unit_in,
-    key_label,
-    label_of,
-    metric_in,
-    name_of,
-    scale_of,
-)
+from bandshare.results.sweeps.labels import CONTENDER, key_label, label_of
+from bandshare.results.sweeps.setting_metrics import axis_unit_in, metric_in, name_of, scale_of
+from bandshare.results.sweeps.summary_file import Summary
 
 MOST_LINES = 6
 CURVE_POINTS = 80

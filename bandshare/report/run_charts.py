@@ -16,7 +16,7 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
 from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
-from bandshare.results.sweeps.sweep import scale_of
+from bandshare.results.sweeps.setting_metrics import scale_of
 from bandshare.theory.judging.optima import SearchedWorld
 from bandshare.theory.objectives import SUM
 from bandshare_channel.arrays import Floats

@@ -12,21 +12,9 @@ from bandshare.report.run_charts import axis_label
 from bandshare.report.sweep_charts import look_of, means_note, most_series, rivals_in
 from bandshare.results.comparisons.handicaps import own_labels
 from bandshare.results.sweeps.best_setting import BestSetting
-from bandshare.results.sweeps.sweep import (
-    CONTENDER,
-    Summary,
-    axis_unit_in,
-    key_label,
-    label_of,
-    means,
-    metric_in,
-    name_of,
-    numbers_of,
-    scale_of,
-    title_of,
-    values_of_key,
-    varied_keys,
-)
+from bandshare.results.sweeps.labels import CONTENDER, key_label, label_of, numbers_of, values_of_key, varied_keys
+from bandshare.results.sweeps.setting_metrics import axis_unit_in, means, metric_in, name_of, scale_of, title_of
+from bandshare.results.sweeps.summary_file import Summary
 
 WIDE_RANGE, WIDE_COUNTS = 50, 200
 """A key's values, or counts of messages, that span this factor go on a logarithmic axis."""

@@ -16,12 +16,10 @@ from bandshare.metrics.intervals import CONFIDENCE
 from bandshare.report.run_charts import axis_label, axis_of, cdf, curve_definition, users_chart
 from bandshare.results.comparisons.handicaps import own_labels
 from bandshare.results.null_reasons import reason_for
-from bandshare.results.sweeps.sweep import (
+from bandshare.results.sweeps.labels import column_of, label_of
+from bandshare.results.sweeps.setting_metrics import (
     ENDS,
-    Summary,
     axis_unit_in,
-    column_of,
-    label_of,
     means,
     metric_in,
     metrics_in,
@@ -31,6 +29,7 @@ from bandshare.results.sweeps.sweep import (
     shown_figures,
     title_of,
 )
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare.results.sweeps.sweep_columns import column_names, read_columns
 from bandshare.theory.objectives import SUM
 

@@ -26,25 +26,21 @@ from bandshare.results.comparisons.verdict import HARM, Verdict
 from bandshare.results.null_reasons import null_note, reason_for
 from bandshare.results.sweeps.break_even_tables import interval_of, rank, value_of, who_leads
 from bandshare.results.sweeps.key_leads import KeyLead, key_leads
-from bandshare.results.sweeps.sweep import (
-    CONTENDER,
-    Summary,
-    Sweep,
+from bandshare.results.sweeps.labels import CONTENDER, key_label, label_of, varied_keys
+from bandshare.results.sweeps.setting_metrics import (
     axis_unit_in,
     estimate,
     heading,
-    key_label,
-    label_of,
     means,
     metric_in,
     metrics_in,
     name_of,
-    rerun_command,
     scale_of,
     shown_figures,
-    varied_keys,
     with_two_modes,
 )
+from bandshare.results.sweeps.summary_file import Summary, rerun_command
+from bandshare.results.sweeps.sweep import Sweep
 
 OVERHEAD = {"peer_publishes": "overhead", "peer_air_bits": "air-bits"}
 """The names of the charts of what talk costs."""

@@ -25,7 +25,9 @@ from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.sweeps.axis_words import axis_words
 from bandshare.results.sweeps.break_even_tables import TALK_PAYS
 from bandshare.results.sweeps.key_leads import BY_KEY, break_evens
-from bandshare.results.sweeps.sweep import CONTENDER, ENDS, SUMMARY, Summary, column_of, metrics_in
+from bandshare.results.sweeps.labels import CONTENDER, column_of
+from bandshare.results.sweeps.setting_metrics import ENDS, metrics_in
+from bandshare.results.sweeps.summary_file import SUMMARY, Summary
 from bandshare.sweeps.batches import RAISED_CURVES, CurveRows, RunRow
 from bandshare.sweeps.break_even import NetThroughput, break_even
 from bandshare.sweeps.contest import handicaps_of

@@ -6,7 +6,8 @@ from pathlib import Path
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.comparisons.handicaps import OUTSIDE
 from bandshare.results.sweeps.best_setting import best_setting, ranked
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, label_of
+from bandshare.results.sweeps.labels import CONTENDER, label_of
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare.results.sweeps.sweep_columns import by_seed
 from bandshare.sweeps.plan import Plan, Setting
 from bandshare_experiment.scenario.file import ScenarioFile

@@ -22,7 +22,7 @@ from bandshare.results.comparisons.criterion import JUDGED_BY
 from bandshare.results.comparisons.tuned_values import TO_PASTE, TUNING, contenders_to_paste
 from bandshare.results.metric_names import refuse_taken_names
 from bandshare.results.sweeps.confirmation import CONFIRMS
-from bandshare.results.sweeps.sweep import (
+from bandshare.results.sweeps.summary_file import (
     CONFIRM,
     CONFIRMATION,
     DEFINITIONS,
@@ -30,10 +30,10 @@ from bandshare.results.sweeps.sweep import (
     SUMMARY,
     TUNED,
     Summary,
-    Sweep,
     how_to_go_on,
     read_summary,
 )
+from bandshare.results.sweeps.sweep import Sweep
 from bandshare.results.sweeps.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold

@@ -12,7 +12,14 @@ from bandshare.display.words import described
 from bandshare.metrics.metric import Metric
 from bandshare.results.comparisons.tuned_values import TUNING
 from bandshare.results.runs.old_physics import change_in_sweep, physics_of
-from bandshare.results.sweeps.sweep import CONFIRM, DEFINITIONS, Summary, added_metrics_of, how_to_go_on, read_summary
+from bandshare.results.sweeps.summary_file import (
+    CONFIRM,
+    DEFINITIONS,
+    Summary,
+    added_metrics_of,
+    how_to_go_on,
+    read_summary,
+)
 from bandshare.sweeps.batches import PlayedBatch, RunRow
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting, Tuning

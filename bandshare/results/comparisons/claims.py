@@ -9,7 +9,7 @@ import math
 
 from bandshare.metrics.significance import enough_runs, fewest_runs
 from bandshare.results.comparisons.criterion import criterion_in, earnings_in
-from bandshare.results.sweeps.sweep import Summary
+from bandshare.results.sweeps.summary_file import Summary
 
 FOR_THE_CRITERION = 0.032
 FOR_SIDE_QUESTIONS = 0.01

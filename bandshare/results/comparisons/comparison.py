@@ -10,7 +10,9 @@ from bandshare.results.comparisons.tuned_values import tuning_table
 from bandshare.results.comparisons.verdict import Verdict
 from bandshare.results.sweeps.break_even_tables import key_tables, price_tables, prices_of
 from bandshare.results.sweeps.key_leads import NET, break_evens
-from bandshare.results.sweeps.sweep import CONTENDER, TUNED, Sweep, key_label
+from bandshare.results.sweeps.labels import CONTENDER, key_label
+from bandshare.results.sweeps.summary_file import TUNED
+from bandshare.results.sweeps.sweep import Sweep
 from bandshare.results.sweeps.sweep_columns import by_seed
 from bandshare.results.sweeps.sweep_tables import (
     controls_table,

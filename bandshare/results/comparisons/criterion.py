@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
-from bandshare.results.sweeps.sweep import Summary, in_a_sentence, means, metric_in, objective_in
+from bandshare.results.sweeps.setting_metrics import in_a_sentence, means, metric_in, objective_in
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare.theory.objectives import SUM
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 from bandshare.display.tables import Table
 from bandshare.display.words import assignments, listed, toml_value
 from bandshare.results.comparisons.criterion import JUDGED_BY, OBJECTIVE, OBJECTIVE_OF_MEANS, with_its_rounds
-from bandshare.results.sweeps.sweep import CONTENDER, TUNED, Summary, key_label, label_cells, label_of
+from bandshare.results.sweeps.labels import CONTENDER, key_label, label_cells, label_of
+from bandshare.results.sweeps.summary_file import TUNED, Summary
 
 TUNING = "tuning"
 """The key of summary.json that has the budget, the seeds, and the keys that each contender set itself."""

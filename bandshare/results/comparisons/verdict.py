@@ -11,7 +11,9 @@ from bandshare.results.comparisons.claims import chance_against_one, few_runs_no
 from bandshare.results.comparisons.criterion import criterion_in, rounds_of, with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.comparisons.tuned_values import untuned_note
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, means, metric_in
+from bandshare.results.sweeps.labels import CONTENDER
+from bandshare.results.sweeps.setting_metrics import means, metric_in
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 
 MOST_WINS_NAMED = 6

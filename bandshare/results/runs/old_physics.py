@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bandshare.results.runs.run import Run
-from bandshare.results.sweeps.sweep import Summary, read_summary
+from bandshare.results.sweeps.summary_file import Summary, read_summary
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.store.migrations import PHYSICS, changed_code, changed_physics

@@ -14,16 +14,9 @@ from bandshare.results.comparisons.claims import chance_among_all, few_runs_note
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.null_reasons import reason_for
-from bandshare.results.sweeps.sweep import (
-    Summary,
-    label_of,
-    means,
-    metric_in,
-    metrics_in,
-    numbers_of,
-    scale_of,
-    varied_keys,
-)
+from bandshare.results.sweeps.labels import label_of, numbers_of, varied_keys
+from bandshare.results.sweeps.setting_metrics import means, metric_in, metrics_in, scale_of
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 

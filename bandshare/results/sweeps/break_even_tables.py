@@ -12,7 +12,8 @@ from bandshare.metrics.significance import enough_runs
 from bandshare.results.comparisons.claims import chance_of_a_price
 from bandshare.results.sweeps.axis_words import key_in_words
 from bandshare.results.sweeps.key_leads import AIR_BIT, BY_KEY
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, key_label, varied_keys
+from bandshare.results.sweeps.labels import CONTENDER, key_label, varied_keys
+from bandshare.results.sweeps.summary_file import Summary
 
 MOST_ROWS = 12
 TALK_PAYS = "free_talk_pays"

@@ -3,7 +3,8 @@
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.sweeps.best_setting import BestSetting, level_in_words
-from bandshare.results.sweeps.sweep import Summary, label_of
+from bandshare.results.sweeps.labels import label_of
+from bandshare.results.sweeps.summary_file import Summary
 
 CONFIRMS = "confirms"
 """The key of a confirmation's summary.json that lists its contenders' rows in the sweep."""

@@ -13,7 +13,8 @@ from bandshare.metrics.significance import enough_runs, leads_of, sure_sign
 from bandshare.results.comparisons.claims import chance_against_one
 from bandshare.results.comparisons.criterion import earnings_in
 from bandshare.results.null_reasons import reason_for
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, numbers_of, varied_keys
+from bandshare.results.sweeps.labels import CONTENDER, numbers_of, varied_keys
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 

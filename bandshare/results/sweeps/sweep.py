@@ -1,9 +1,6 @@
-"""A sweep's folder, opened, and what its summary says. Its summary.json holds the plan from the start."""
+"""A sweep's folder, opened."""
 
-import json
-import math
-import shlex
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
@@ -12,17 +9,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bandshare.display.latex import BETWEEN_TABULARS
-from bandshare.display.tables import Table, as_csv, terminal, with_interval
-from bandshare.display.words import assignments, lowered, plain, toml_value
-from bandshare.metrics.definitions import BUILT_IN, METRICS
-from bandshare.metrics.metric import Metric
-from bandshare.metrics.model_metrics import MODEL_METRICS, metrics_from
-from bandshare.results.comparisons.handicaps import OUTSIDE, marked, own_labels
+from bandshare.display.tables import Table, as_csv, terminal
+from bandshare.display.words import assignments
+from bandshare.results.comparisons.handicaps import OUTSIDE, marked
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
-from bandshare.results.null_reasons import lacks_expected, null_note, reason_for
-from bandshare.results.sweeps.axis_words import key_in_words
+from bandshare.results.null_reasons import null_note, reason_for
+from bandshare.results.sweeps.labels import column_of
+from bandshare.results.sweeps.setting_metrics import ENDS
+from bandshare.results.sweeps.summary_file import (
+    CONFIRMATION,
+    SUMMARY,
+    TUNED,
+    Summary,
+    how_to_go_on,
+    read_summary,
+    rerun_command,
+)
 from bandshare.results.sweeps.ways import ways_of
-from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
@@ -34,28 +37,6 @@ if TYPE_CHECKING:
     from bandshare.results.comparisons.comparison import Comparison
     from bandshare.results.sweeps.best_setting import BestSetting
     from bandshare.results.sweeps.sweep_tables import Columns
-
-FORMAT = 1
-DEFINITIONS = 2
-"""Rises whenever a figure changes its meaning. 0.1.0 wrote none."""
-SUMMARY = "summary.json"
-COMMANDS = {"sweep": "sweep", "comparison": "compare"}
-"""The command that plays each kind of folder."""
-CONTENDER = "contender"
-ENDS = ("", "_low", "_high")
-TUNED = "tuned"
-"""The key of a setting that has the values which tuning chose."""
-CONFIRM = "confirm"
-"""The key of a summary that says whether its best setting is to be confirmed."""
-CONFIRMATION = "confirmation"
-"""The folder, within a sweep's, of its best settings' runs on fresh seeds."""
-
-CROWDED = 0.9
-"""Where this share of all user-rounds collide, sharing a band is the norm and their count says nothing."""
-ECHOES = ("gap", "gap_bound", "optimum_bound", "system_regret_bound")
-"""These follow from welfare and regret, so two groups of runs are not reported for them again."""
-
-Summary = dict[str, Any]
 
 
 class Sweep:
@@ -261,188 +242,3 @@ class Sweep:
                     row[f"{name}_median"] = figure["median"]
                     row[f"{name}_share"] = None if reason_for(setting, name) else figure["runs"] / row["runs"]
         return row
-
-
-def read_summary(folder: Path) -> Summary:
-    try:
-        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        summary = None
-    if not isinstance(summary, dict) or summary.get("kind") not in COMMANDS:
-        raise InputError(f"{folder} has no {SUMMARY} of a sweep or a comparison. Give the folder that one wrote.")
-    if summary.get("format") != FORMAT:
-        raise InputError(f"{folder} is in format {summary.get('format')}, not {FORMAT}. Use the version that wrote it.")
-    return summary
-
-
-def added_metrics_of(summary: Summary) -> list[str]:
-    built_in = {metric.name for metric in BUILT_IN}
-    return [name for name in summary.get("metrics", ()) if name not in built_in]
-
-
-def how_to_go_on(folder: Path, summary: Summary) -> str:
-    """With an unfinished sweep. Its folder does not hold the code of added metrics, so --resume would lack them."""
-    command = COMMANDS[summary["kind"]]
-    if added := added_metrics_of(summary):
-        return (
-            f"in Python, add the same metrics ({', '.join(added)}), "
-            f"and repeat the call of bandshare.{command} with out={str(folder)!r}"
-        )
-    return shlex.join(["bandshare", command, "--resume", str(folder)])
-
-
-def rerun_command(folder: Path, setting: Summary, seed: int) -> str:
-    words = ["bandshare", "run", str(folder / setting["scenario"]), "--seed", str(seed)]
-    for key, value in setting["set"].items():
-        words += ["--set", f"{key}={toml_value(value)}"]
-    return shlex.join(words)
-
-
-def with_two_modes(settings: list[Summary]) -> list[str]:
-    """The shown figures whose mean hides two modes in some setting."""
-    shown = (name for name in shown_figures(settings) if name not in ECHOES)
-    return [name for name in shown if any("modes" in each["figures"][name] for each in settings)]
-
-
-def shown_figures(settings: list[Summary]) -> list[str]:
-    """A table leaves out what is empty, what repeats another column, and counts that say nothing."""
-    mean = {name: means(settings, name) for name, metric in metrics_in(settings).items() if metric.column}
-    hidden = {name for name, values in mean.items() if set(values) == {None}}
-    hidden |= {"gap_bound", "optimum_bound", "system_regret_bound"} if _is_proven(settings) else set()
-    repeats = {"connected_welfare": "welfare", "net_throughput": "throughput"}
-    hidden |= {name for name, other in repeats.items() if mean[name] == mean[other]}
-    if "net_throughput" in hidden:
-        hidden.add("second_half_net_throughput")
-    if mean["second_half_welfare"] == mean["welfare"]:
-        hidden.add("second_half_welfare")
-    if mean["second_half_objective_value"] == mean["objective_value"]:
-        hidden.add("objective_value")
-    signalling = "peer_air_bits", "sent_bps", "heard_bps", "airtime_share"
-    hidden |= {
-        name for name in ("connected_welfare", "starved_share", "collisions", *signalling) if not any(mean[name])
-    }
-    if not any(mean["silent_share"]):
-        hidden.add("silent_share")
-    if CONTENDER not in settings[0]["labels"] and not any(mean["peer_publishes"]):
-        hidden.add("peer_publishes")
-    counts = zip(settings, mean["collisions"], strict=True)
-    if all((count or 0) >= CROWDED * each["users"] * each["rounds"] for each, count in counts):
-        hidden.add("collisions")
-    return [name for name in mean if name not in hidden]
-
-
-def means(settings: list[Summary], name: str) -> list[Any]:
-    """None where a setting has none, as in a folder that is older than the metric."""
-    return [each["figures"].get(name, {}).get("mean") for each in settings]
-
-
-def varied_keys(summary: Summary) -> list[str]:
-    return [key for key in summary["settings"][0]["labels"] if key != CONTENDER]
-
-
-def values_of_key(summary: Summary, key: str) -> list[Any]:
-    """In the order in which they were given."""
-    return list(dict.fromkeys(each["labels"][key] for each in summary["settings"]))
-
-
-def numbers_of(summary: Summary, key: str) -> list[float]:
-    return sorted(
-        value for value in values_of_key(summary, key) if type(value) in (int, float) and math.isfinite(value)
-    )
-
-
-def key_label(settings: list[Summary], key: str) -> str:
-    """In words, if the settings agree on them."""
-    words = {each.get("words", {}).get("keys", {}).get(key) for each in settings}
-    return (len(words) == 1 and words.pop()) or key_in_words(key)
-
-
-def label_of(labels: dict[str, Any]) -> str:
-    """Short enough for a legend: the contender, and the last part of each key unless two would then look alike."""
-    short = {
-        key: key.removeprefix("groups.0.") if key.startswith("groups.0.") else key.rpartition(".")[2] for key in labels
-    }
-    names = short if len(set(short.values())) == len(short) else {key: key for key in labels}
-    varied = [f"{names[key]} = {plain(value)}" for key, value in labels.items() if key != CONTENDER]
-    return ", ".join([*([labels[CONTENDER]] if CONTENDER in labels else []), *varied])
-
-
-def label_cells(setting: Summary) -> list[str]:
-    """The first cells of this setting's row in a table."""
-    return [str(label) for label in own_labels(setting).values()]
-
-
-def column_of(metric: str, labels: Container[str]) -> str:
-    """A metric gives way to a varied key of the same name, as `rounds` may be."""
-    return f"{metric}_played" if metric in labels else metric
-
-
-def scale_of(metric: str) -> int:
-    """A share is kept as such, and shown as a percentage."""
-    return 100 if metric in METRICS and METRICS[metric].unit == "%" else 1
-
-
-def unit_in(settings: list[Summary]) -> str:
-    units = {each.get("unit", "") for each in settings}
-    return units.pop() if len(units) == 1 else "in each model's unit"
-
-
-def axis_unit_in(settings: list[Summary]) -> str:
-    return unit_in(settings) or str(settings[0].get("words", {}).get("unit", ""))
-
-
-def objective_in(settings: list[Summary]) -> Objective | None:
-    """None if the settings have different ones."""
-    names = {each.get("objective", SUM.name) for each in settings}
-    return OBJECTIVES[names.pop()] if len(names) == 1 else None
-
-
-def metrics_in(settings: list[Summary]) -> dict[str, Metric]:
-    """Those of this process, and those of the settings' models."""
-    declared = {name: each for setting in settings for name, each in setting.get(MODEL_METRICS, {}).items()}
-    return METRICS | metrics_from(declared)
-
-
-def metric_in(settings: list[Summary], name: str) -> Metric:
-    """In the words of the settings' objective and models."""
-    metric = metrics_in(settings)[name].worded_for(objective_in(settings) or SUM)
-    lacking = [lacks_expected(each) for each in settings]
-    return metric.without_expected(everywhere=all(lacking)) if any(lacking) else metric
-
-
-def name_of(settings: list[Summary], name: str) -> str:
-    metric = metric_in(settings, name)
-    return metric.label if _is_proven(settings) else metric.unproven_label or metric.label
-
-
-def heading(settings: list[Summary], name: str) -> str:
-    return metric_in(settings, name).heading(unit_in(settings), name_of(settings, name))
-
-
-def title_of(settings: list[Summary], name: str) -> str:
-    metric = metric_in(settings, name)
-    return metric.title if _is_proven(settings) else metric.unproven_label or metric.title
-
-
-def in_a_sentence(settings: list[Summary], name: str) -> str:
-    return lowered(name_of(settings, name))
-
-
-def unproven_note(settings: list[Summary]) -> str:
-    note = "" if objective_in(settings) else " The optimum, gap and regret are by each setting's own objective."
-    if _is_proven(settings):
-        return note
-    best = "the best welfare found" if objective_in(settings) is SUM else "the best value found"
-    if None in means(settings, "optimum_bound"):
-        return f"{note} The optimum is not proven in every run: it is at least {best}."
-    return f"{note} The optimum is not proven in every run: it lies between {best} and the bound."
-
-
-def _is_proven(settings: list[Summary]) -> bool:
-    exact = (each["figures"].get(name) for each in settings for name in ("optimum_exact", "system_regret_exact"))
-    return all(figure["mean"] == 1 or not figure["runs"] for figure in exact if figure)
-
-
-def estimate(name: str, figure: dict[str, Any], signed: bool = False) -> str:
-    mark = " †" * ("modes" in figure and name not in ECHOES)
-    return with_interval(figure, scale_of(name), signed) + mark

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bandshare.results.sweeps.sweep import Summary, column_of
+from bandshare.results.sweeps.labels import column_of
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.store.parts import values_of
 from bandshare_protocol.errors import InputError

@@ -12,14 +12,11 @@ from bandshare.results.comparisons.handicaps import OUTSIDE, own_labels
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import reason_for, regret_note
-from bandshare.results.sweeps.sweep import (
-    CONTENDER,
-    Summary,
+from bandshare.results.sweeps.labels import CONTENDER, key_label, label_cells
+from bandshare.results.sweeps.setting_metrics import (
     estimate,
     heading,
     in_a_sentence,
-    key_label,
-    label_cells,
     means,
     metrics_in,
     shown_figures,
@@ -27,6 +24,7 @@ from bandshare.results.sweeps.sweep import (
     unproven_note,
     with_two_modes,
 )
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_protocol.errors import InputError
 
 Columns = str | Sequence[str]
