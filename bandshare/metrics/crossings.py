@@ -30,7 +30,8 @@ class Lead:
 
     def __init__(self, grid: Floats, of_each_seed: Callable[[float], Floats], sure: Sequence[int] = ()) -> None:
         """`sure` is the sign at each point of the grid by a test that allows for all the other claims."""
-        self.grid, self._of_each_seed = grid, of_each_seed
+        self.grid = grid
+        self._of_each_seed = of_each_seed
         self._sure = sure
         self.on_grid = self.along(grid)
 
@@ -82,7 +83,8 @@ class Lead:
 
         The ends are Fieller's, whether or not the leads beyond them are sure.
         """
-        signs, sure = self._signs_by_interval.tolist(), dict(enumerate(self.signs))
+        signs = self._signs_by_interval.tolist()
+        sure = dict(enumerate(self.signs))
         apart = [(-1, 0), *((index, sign) for index, sign in enumerate(signs) if sign), (len(signs), 0)]
         for (left, below), (right, above) in pairwise(apart):
             if right - left > 1 or below * above < 0:

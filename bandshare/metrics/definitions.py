@@ -50,7 +50,8 @@ def _starved_share(run: Summarizer) -> float | None:
     """A user whom nobody can affect is not starved by the others, and under anti-coordination it never earns."""
     present = ~np.isnan(run.user_throughputs)
     contending = present & run.observer.connected
-    counted, demand = contending if contending.any() else present, run.network.demand
+    counted = contending if contending.any() else present
+    demand = run.network.demand
     return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
 
 
@@ -94,7 +95,7 @@ def _over_users(name: str, fold: Callable[[Numbers], Any], run: Summarizer) -> A
 
 
 def _second_half(name: str) -> Callable[[Summarizer], Any]:
-    return lambda run: run.tapes[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
+    return lambda run: run.kept[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
 
 
 def _earned_late(name: str, label: str, of: str, **keys: Any) -> Metric:
@@ -114,7 +115,7 @@ def _late_mean(name: str, run: Summarizer) -> float | None:
 
 
 def _first_nash_round(run: Summarizer) -> Any:
-    return run.tapes["nash"].first_true()
+    return run.kept["nash"].first_true()
 
 
 def _settling_round(run: Summarizer) -> int | None:
@@ -122,7 +123,7 @@ def _settling_round(run: Summarizer) -> int | None:
 
 
 def _publishes_until_settling(run: Summarizer) -> Any:
-    return None if (settled := _settling_round(run)) is None else int(run.tapes["peer_publishes"].sum(0, settled + 1))
+    return None if (settled := _settling_round(run)) is None else int(run.kept["peer_publishes"].sum(0, settled + 1))
 
 
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")

@@ -21,14 +21,17 @@ class Sample:
         self.rows: Floats = np.empty(0)
         self.seen = 0
         self._keys: Floats = np.empty(0)
-        self._most, self._rng = most, np.random.RandomState(0)
+        self._most = most
+        self._rng = np.random.RandomState(0)
 
     def add(self, rows: Floats) -> None:
         self.rows = np.concatenate((self.rows, rows)) if self.seen else rows
-        self._keys, self.seen = np.append(self._keys, self._rng.rand(len(rows))), self.seen + len(rows)
+        self._keys = np.append(self._keys, self._rng.rand(len(rows)))
+        self.seen = self.seen + len(rows)
         if len(self.rows) > self._most:
             chosen = np.argpartition(self._keys, self._most)[: self._most]
-            self.rows, self._keys = self.rows[chosen], self._keys[chosen]
+            self.rows = self.rows[chosen]
+            self._keys = self._keys[chosen]
 
 
 def percentile(values: Floats, share: float) -> float | None:
@@ -49,10 +52,13 @@ def two_modes(values: Floats) -> dict[str, Any] | None:
     That is so if it lies far from the median for the spread of the middle runs, or if hardly a run is near it.
     The groups are those with the least variance within (Otsu's method), and they must stand well apart.
     """
-    runs, values = len(values), np.sort(values)
+    runs = len(values)
+    values = np.sort(values)
     if runs < FEWEST_RUNS_FOR_MODES or not values[0] < values[-1]:
         return None
-    mean, median, below = values.mean(), np.median(values), np.arange(1, runs)
+    mean = values.mean()
+    median = np.median(values)
+    below = np.arange(1, runs)
     dragged = abs(mean - median) > max(1.5 * np.median(np.abs(values - median)), LEAST_DISTANCE / 2 * abs(mean))
     in_a_gap = np.mean(np.abs(values - mean) < values.std() / 2) < 0.05 and values.std() > LEAST_DISTANCE * abs(mean)
     cut = int(np.argmax(np.cumsum(values - mean)[:-1] ** 2 / (below * (runs - below)))) + 1

@@ -38,7 +38,8 @@ class Moments:
     @classmethod
     def of_each(cls, samples: Iterator[Floats]) -> "Moments":
         """Of one whole sample after another. Sums of steps from the first lose no digits to a large mean."""
-        first, count = next(samples), 1
+        first = next(samples)
+        count = 1
         sums, squares, step = np.zeros((3, *first.shape))
         for sample in samples:
             count += 1
@@ -48,7 +49,8 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         """Chan, Golub and LeVeque's update, which loses no digits to a large mean."""
-        count, step = self.count + other.count, other.mean - self.mean
+        count = self.count + other.count
+        step = other.mean - self.mean
         share = other.count / np.maximum(count, 1)
         return Moments(count, self.mean + step * share, self.squares + other.squares + step**2 * (self.count * share))
 

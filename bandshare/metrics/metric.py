@@ -156,4 +156,5 @@ class Metric:
     def heading(self, model_unit: str, words: str = "") -> str:
         """The label, or these words, and the unit if there is one."""
         unit = self.unit_under(model_unit)
-        return (words or self.label) + f" ({unit})" * bool(unit)
+        words = words or self.label
+        return f"{words} ({unit})" if unit else words

@@ -1,5 +1,6 @@
 """What the fold keeps of single rounds, in memory that does not follow the length of a run."""
 
+import math
 import zlib
 from collections.abc import Iterator
 
@@ -14,7 +15,7 @@ PLAIN_ROUNDS = 1 << 16
 COURSE_BINS = 1 << 14
 
 
-class Tape:
+class KeptSeries:
     """A value for every round, exactly. Past PLAIN_ROUNDS it is compressed, so a steady one takes almost no room."""
 
     def __init__(self) -> None:
@@ -50,16 +51,17 @@ class CourseLog:
 
     def __init__(self, since: int, by_equilibrium: bool, periods: Ints | None = None) -> None:
         """`periods` are those of the users who count, if they have their own clocks."""
-        self.since, self._by_equilibrium = since, by_equilibrium
-        self._period, self._deciding = (
-            (1, 1.0) if periods is None else (int(periods.max()), float((1 / periods).mean()))
-        )
+        self.since = since
+        self._by_equilibrium = by_equilibrium
+        self._period = 1 if periods is None else int(periods.max())
+        self._deciding = 1.0 if periods is None else float((1 / periods).mean())
         self._head = np.empty((0, 3))
         self._bins: Bins | None = None
         self._rounds = self._last_off_target = 0
 
     def add(self, nash: Numbers, welfare: Numbers, switching: Numbers) -> None:
-        values, room = np.column_stack((nash, welfare, switching)), PLAIN_ROUNDS - len(self._head)
+        values = np.column_stack((nash, welfare, switching))
+        room = PLAIN_ROUNDS - len(self._head)
         if len(off := (~np.logical_and(nash, welfare > 0)).nonzero()[0]):
             self._last_off_target = self._rounds + int(off[-1]) + 1
         self._rounds += len(values)
@@ -74,16 +76,20 @@ class CourseLog:
     def settling(self, stopped: bool) -> tuple[int | None, bool]:
         """The round from which the run was steady, and whether it then stayed so."""
         head = whole = self._course(self._head)
-        first, width = head.steady_from(), 1
+        first = head.steady_from()
+        width = 1
         if self._bins:
-            whole, width = self._course(self._bins.mean, self._bins.width), self._bins.width
+            whole = self._course(self._bins.mean, self._bins.width)
+            width = self._bins.width
             if first is None and (late := whole.steady_from()) is not None:
                 first = late * width
-        holds = first is not None and whole.stays_steady(-(-first // width))
+        holds = first is not None and whole.stays_steady(math.ceil(first / width))
         if stopped and not holds and self._last_off_target < self._rounds:
-            first, holds = self._last_off_target, True
+            first = self._last_off_target
+            holds = True
         return None if first is None else self.since + first, holds
 
     def _course(self, values: Numbers, width: int = 1) -> Course:
         nash, welfare, switching = values.T
-        return Course(nash, welfare, switching, self._by_equilibrium, -(-self._period // width), self._deciding)
+        period = math.ceil(self._period / width)
+        return Course(nash, welfare, switching, self._by_equilibrium, period, self._deciding)

@@ -64,7 +64,8 @@ def skew_corrected_p_value(leads: Floats) -> float:
     """Student's test with Hall's transformation. A few runs of a long-tailed metric tend to miss its tail."""
     from scipy.special import stdtr
 
-    runs, spread = len(leads), leads.std(ddof=1)
+    runs = len(leads)
+    spread = leads.std(ddof=1)
     if spread <= ROUNDING * abs(leads.mean()):
         return 0.0
     t = leads.mean() / spread * math.sqrt(runs)

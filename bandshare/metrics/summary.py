@@ -11,7 +11,7 @@ import numpy as np
 from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
 from bandshare.metrics.metric import Condition, JudgedBlock, ruled_out_in
 from bandshare.metrics.metric import Metric as Metric  # users import it from here
-from bandshare.metrics.series import CourseLog, Tape
+from bandshare.metrics.series import CourseLog, KeptSeries
 from bandshare.metrics.tallies import OutcomeSums, PrimaryHarm, SecondHalfMeans, Signalling
 from bandshare.theory.fairness.rounds import values_in_rounds
 from bandshare.theory.judging.observer import BY_THE_MODEL, Observer, RoundMetrics
@@ -44,9 +44,11 @@ class Summarizer:
 
         Without `can_judge`, all that needs the channel model is null.
         """
-        self.network, self.metrics = network, list(metrics)
+        self.network = network
+        self.metrics = list(metrics)
         self.objective = objective
-        self.observer, self.digest = Observer(network), Digest()
+        self.observer = Observer(network)
+        self.digest = Digest()
         if not finds_regret:
             self.observer.regrets = None
         self.rounds = self.agent_rounds = 0
@@ -59,33 +61,22 @@ class Summarizer:
         self.judged: dict[str, Numbers] = {}
         """All that the channel model said of the last block."""
         self.can_judge = can_judge
-        self._met: set[Condition | None] = {None, Condition.COLLISIONS if can_judge else None}
-        if network.schedule.known and can_judge:
-            self._met |= {Condition.KNOWN, Condition.EXPECTED, Condition.STANDING}
-            self._met |= {Condition.UNUSUAL if self.observer.as_played.differs else None}
-            self._met |= {Condition.OPTIMUM if finds_optimum else None}
-            self._met |= {Condition.REGRET if self.observer.regrets else None}
-        self._ruled_out = ruled_out_in(network)
-        self._met -= self._ruled_out.keys()
         self._outcomes = {each.name: OutcomeSums(network.graph.size) for each in self.metrics if each.of_the_model}
         self.harm = PrimaryHarm(network) if network.schedule.known and network.world.spectrum.has_errors else None
         self._signalling = Signalling(network) if network.world.round_seconds else None
-        self._met |= {Condition.SENSING if self.harm else None, Condition.TIMED if self._signalling else None}
         self.means = None if objective is SUM or not can_judge else SecondHalfMeans(network)
-        self._met |= {Condition.FAIRNESS if self.means else None}
-        if self.means and Condition.KNOWN in self._met:
-            self._met.add(Condition.OBJECTIVE)
         self._choices = Choices(network)
-        self._met |= {Condition.POWER if POWER in self._choices else None}
-        self._met |= {Condition.SILENCE if SILENT in self._choices else None}
+        self._ruled_out = ruled_out_in(network)
+        self._met = self._conditions_met(finds_optimum) - self._ruled_out.keys()
         self.optima: Optima | None = None
         if Condition.OPTIMUM in self._met:
             self.optima = Optima(self.observer.as_played.network, saved_optima, objective)
         self._all_came_to_nothing = True
         """Whether the objective and its optimum were 0 in every round."""
-        self.tapes = defaultdict[str, Tape](Tape)
+        self.kept = defaultdict[str, KeptSeries](KeptSeries)
         """By `kept` metric."""
-        self._worlds, self._course = Tape(), self._course_from(0)
+        self._worlds = KeptSeries()
+        self._course = self._course_from(0)
         self._users_changed_in = self._users = 0
         self._earned, self._rounds_on_air = np.zeros((2, network.graph.size))
 
@@ -99,11 +90,13 @@ class Summarizer:
         self.digest.add(block)
         if not self.can_judge:
             known = {name: np.zeros(block.rounds, np.bool_) for name in BY_THE_MODEL}
-        judged, silence = self.observer.judge(block, known), np.zeros(block.rounds, np.int64)
+        judged = self.observer.judge(block, known)
+        no_messages = np.zeros(block.rounds, np.int64)
         self.judged = {name: getattr(judged, name) for name in self.observer.by_the_model}
         if self.network.judged_live and block.in_collision is None:
             self._met.discard(Condition.COLLISIONS)
-        self.rounds, self._last_actions = block.end, block.actions()[np.array([-1])][0]  # a copy
+        self.rounds = block.end
+        self._last_actions = block.actions()[np.array([-1])][0]  # a copy
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
         self._earned += np.einsum("ru->u", block.throughput)
         self._rounds_on_air += (
@@ -131,7 +124,7 @@ class Summarizer:
             self.judged |= {"optimum": optimum, "world": worlds}
             self._worlds.add(worlds)
             self._all_came_to_nothing = self._all_came_to_nothing and not (optimum.any() or value.any())
-        given = JudgedBlock(block, judged, defaultdict(lambda: silence, peer), self.network, optimum, hit, value)
+        given = JudgedBlock(block, judged, defaultdict(lambda: no_messages, peer), self.network, optimum, hit, value)
         series = {}
         for metric in self.metrics:
             if metric.each_round and metric.needs in self._met:
@@ -140,12 +133,12 @@ class Summarizer:
                 self.last[name] = values[-1] if values.ndim == 1 else values[-1].copy()
                 if metric.cumulative:
                     series[name] = self.total[name] + values.cumsum()
-                if metric.over_rounds != "last" and values is not silence:
+                if metric.over_rounds != "last" and values is not no_messages:
                     self.total[name] = self.total[name] + np.add.reduce(values)
                 if metric.halved:
                     self.second_half[name] += values[max(0, self.network.world.halfway - block.first) :].sum()
                 if metric.kept:
-                    self.tapes[name].add(values)
+                    self.kept[name].add(values)
         if Condition.STANDING in self._met:
             self._note_course(block.first, judged)
         return series
@@ -186,7 +179,7 @@ class Summarizer:
 
     def series(self, name: str) -> Numbers:
         """A `kept` metric in every round."""
-        return np.concatenate([values for _, values in self.tapes[name]])
+        return np.concatenate([values for _, values in self.kept[name]])
 
     @property
     def rounds_held(self) -> int:
@@ -241,7 +234,9 @@ class Summarizer:
         return metric.needs in self._met
 
     def rounds_in(self, world: SearchedWorld) -> int:
-        return world.rounds + self.rounds_held * bool(self.optima and world is self.optima.last)
+        if self.optima and world is self.optima.last:
+            return world.rounds + self.rounds_held
+        return world.rounds
 
     def by_round(self, amount: Callable[[SearchedWorld], float]) -> Iterator[tuple[int, Floats]]:
         """Stretches of rounds, each with its first: the `amount` of a round's searched world, and else 0."""
@@ -252,7 +247,8 @@ class Summarizer:
     def system_regrets(self) -> dict[str, Any]:
         if not self.optima or self.optima.missing:
             return {}
-        regret, unproven = self._whole_total("system_regret"), self.optima.unproven
+        regret = self._whole_total("system_regret")
+        unproven = self.optima.unproven
         bounds = [self.rounds_in(each) * (each.bound - each.found) for each in unproven if each.bound is not None]
         return {
             "system_regret": tidy_sum(
@@ -267,7 +263,8 @@ class Summarizer:
         """Of the last round, as a game among the users who were on the air in it."""
         if not self.optima:
             return None
-        on_air, as_played = self._last_actions.on_air, self.observer.spectra.of_rounds(slice(-1, None))[0]
+        on_air = self._last_actions.on_air
+        as_played = self.observer.spectra.of_rounds(slice(-1, None))[0]
         found = yardsticks(self.optima.network, as_played, on_air, self.objective)
         if found and found.equilibria is not None and self.network.world.has_bursts:
             usual = yardsticks(self.network, self._last_availability, on_air)
@@ -278,7 +275,9 @@ class Summarizer:
     def against_theory(self) -> dict[str, Any]:
         if not (found := self.yardsticks):
             return {}
-        optimum, equilibria, welfare = found.optimum, found.equilibria, float(self.last["welfare"])
+        optimum = found.optimum
+        equilibria = found.equilibria
+        welfare = float(self.last["welfare"])
         second = self._last_actions.second_band
         may_beat_the_search = not optimum.exact and (second is None or (second == OFF_AIR).all())
         best = max(optimum.value, self.last_value) if may_beat_the_search else optimum.value
@@ -309,6 +308,26 @@ class Summarizer:
             "regret_within_printed_bound": regrets.share_within_printed_bound,
         }
 
+    def _conditions_met(self, finds_optimum: bool) -> set[Condition | None]:
+        known = self.network.schedule.known and self.can_judge
+        holds = {
+            None: True,
+            Condition.COLLISIONS: self.can_judge,
+            Condition.KNOWN: known,
+            Condition.EXPECTED: known,
+            Condition.STANDING: known,
+            Condition.UNUSUAL: known and self.observer.as_played.differs,
+            Condition.FAIRNESS: self.means,
+            Condition.OBJECTIVE: known and self.means,
+            Condition.OPTIMUM: known and finds_optimum,
+            Condition.POWER: POWER in self._choices,
+            Condition.SILENCE: SILENT in self._choices,
+            Condition.REGRET: known and self.observer.regrets,
+            Condition.SENSING: self.harm,
+            Condition.TIMED: self._signalling,
+        }
+        return {condition for condition, is_met in holds.items() if is_met}
+
     def _folded(self, metric: Metric) -> Any:
         if metric.of_the_model:
             return self.outcome(metric)
@@ -328,21 +347,28 @@ class Summarizer:
         return np.asarray(self.network.schedule.availability(self.rounds - 1, 1)[0])
 
     def _course_from(self, since: int) -> CourseLog:
-        periods, connected = self.network.periods, self.observer.connected
+        periods = self.network.periods
+        connected = self.observer.connected
         judged = connected if connected.any() else self.network.counted
         return CourseLog(since, self.observer.one_cell, None if periods is None else periods[judged])
 
     def _note_course(self, first: int, judged: RoundMetrics) -> None:
         if self.observer.connected.any():  # the others are not part of the contest, and may hop for ever
-            welfare, switches, users = judged.usual_connected_welfare, judged.connected_switches, judged.connected_users
+            welfare = judged.usual_connected_welfare
+            switches = judged.connected_switches
+            users = judged.connected_users
         else:
-            welfare, switches, users = judged.usual_welfare, judged.switches, judged.users
+            welfare = judged.usual_welfare
+            switches = judged.switches
+            users = judged.users
         if len(changed := (judged.users != np.concatenate(([self._users], judged.users[:-1]))).nonzero()[0]):
-            self._users_changed_in, self._users = first + int(changed[-1]), int(judged.users[-1])
+            self._users_changed_in = first + int(changed[-1])
+            self._users = int(judged.users[-1])
         since = max(self._users_changed_in, self.network.schedule.last_change(self.rounds, repeats=False))
         if since > self._course.since:
             self._course = self._course_from(since)
-        new, switching = slice(max(0, since - first), None), (switches / np.maximum(users, 1)).astype(np.float32)
+        new = slice(max(0, since - first), None)
+        switching = (switches / np.maximum(users, 1)).astype(np.float32)
         self._course.add(judged.nash[new], welfare[new], switching[new])
 
 
@@ -353,8 +379,13 @@ def against_optimum(
     levels = {"optimum": optimum, "optimum_bound": bound}
     if objective is not SUM and optimum <= 0:  # a gap of 0 would praise a plan that starves everybody
         return levels | dict.fromkeys(("gap", "gap_bound", "price_of_anarchy"))
-    gap, gap_bound = gap_to(optimum, value), None if bound is None else gap_to(bound, value)
-    price = tidy(optimum / value) if value > 0 else 1.0 if value == optimum else None
+    gap = gap_to(optimum, value)
+    gap_bound = None if bound is None else gap_to(bound, value)
+    price = None
+    if value > 0:
+        price = tidy(optimum / value)
+    elif value == optimum:
+        price = 1.0
     return levels | {"gap": gap, "gap_bound": gap_bound, "price_of_anarchy": price}
 
 

@@ -14,17 +14,21 @@ class PrimaryHarm:
     """The primaries' busy time, and what users who miss them are expected to hit of it."""
 
     def __init__(self, network: Network) -> None:
-        self.network, self.busy, self.hit = network, 0.0, 0.0
+        self.network = network
+        self.busy = 0.0
+        self.hit = 0.0
         self._detection = 1 - network.world.spectrum.missed_detection
 
     def add(self, block: Block, occupancy: Ints) -> Floats:
         """Returns the share that was hit in each round."""
         activity = 1 - self.network.schedule.availability(block.first, block.rounds)
-        busy, hit = activity.sum(axis=1), (activity * (1 - self._detection**occupancy)).sum(axis=1)
+        busy = activity.sum(axis=1)
+        hit = (activity * (1 - self._detection**occupancy)).sum(axis=1)
         if local := self.network.local:
             busy += local.activity[np.unique(local.primary)].sum()
             hit += self._local_hits(block)
-        self.busy, self.hit = self.busy + busy.sum(), self.hit + hit.sum()
+        self.busy = self.busy + busy.sum()
+        self.hit = self.hit + hit.sum()
         return np.asarray(hit / np.where(busy > 0, busy, 1))
 
     @property
@@ -33,9 +37,12 @@ class PrimaryHarm:
         return self.hit / self.busy if self.busy else None
 
     def _local_hits(self, block: Block) -> Floats:
-        local, actions = self.network.local, block.actions({"silent"} & block.columns.keys())
+        local = self.network.local
+        actions = block.actions({"silent"} & block.columns.keys())
         assert local
-        counted, size, hits = actions.transmitting & self.network.counted, len(local.activity), []
+        counted = actions.transmitting & self.network.counted
+        size = len(local.activity)
+        hits = []
         radios = [np.where(counted, bands, OFF_AIR) for bands in (block.band, block.second_band) if bands is not None]
         step = max(1, CELLS_AT_ONCE // len(local.user))
         for first in range(0, block.rounds, step):
@@ -102,7 +109,8 @@ class SecondHalfMeans:
 
     def value(self, objective: Objective, spared: int) -> float | None:
         """Users who stay where they are earn their last expected payoffs in the `spared` rounds."""
-        network, schedule = self.network, self.network.schedule
+        network = self.network
+        schedule = self.network.schedule
         rounds = self._rounds + spared * self._last_actions.on_air
         payoffs = self._last_payoffs
         if spared and schedule.known and not network.own_model:

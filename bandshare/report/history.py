@@ -31,9 +31,11 @@ def _film_for(run: Run) -> type[Film]:
 class History:
     def __init__(self, run: Run, graph_round: int | None = None, reading: Reading | None = None) -> None:
         """Rounds that `reading` has judged are not judged again."""
-        self.run, self.rounds = run, 0
+        self.run = run
+        self.rounds = 0
         self.reading = reading or Reading(run, finds_optimum=False, finds_regret=False)
-        self.observer, self.bins = self.reading.observer, self.reading.bins
+        self.observer = self.reading.observer
+        self.bins = self.reading.bins
         self.has_equilibria = self.observer.one_cell and self.observer.schedule.known
         self.equilibria = Bins(2 * run.world.bands)
         """The fewest users that an equilibrium has on each band, and then the most."""
@@ -74,10 +76,8 @@ class History:
         if (phase, users) not in self._solved:
             listed = np.zeros((1, self.run.world.bands))
             if users and self.observer.graph_game:
-                game, availability = (
-                    self.observer.graph_game.on(Graph(users)),
-                    self.observer.schedule.spectra[phase],
-                )
+                game = self.observer.graph_game.on(Graph(users))
+                availability = self.observer.schedule.spectra[phase]
                 listed = np.array(list(islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA)), np.float64)
             if len(listed) == MOST_EQUILIBRIA:  # those that were not listed may lie outside the span
                 listed[:] = np.nan

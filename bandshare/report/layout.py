@@ -45,7 +45,8 @@ def disc(count: int) -> Floats:
 
 def springs(count: int, edges: Ints) -> Floats:
     """Fruchterman and Reingold's forces, with a pull to the middle that keeps loose parts in view."""
-    random, (ends, others) = np.random.default_rng(0), np.concatenate((edges, edges[:, ::-1])).T
+    random = np.random.default_rng(0)
+    ends, others = np.concatenate((edges, edges[:, ::-1])).T
     degree = np.bincount(ends, minlength=count)
 
     def gathered(values: Floats) -> Floats:
@@ -57,7 +58,8 @@ def springs(count: int, edges: Ints) -> Floats:
     places = (places - places.mean(axis=0)) / (places.std(axis=0) + 1e-12) + random.normal(0, 0.05, (count, 2))
     places *= count**0.5 / 2
     for reach in np.geomspace(count**0.5 / 4, 0.02, _STEPS):
-        coarse, pushing = places.T.astype(np.float32), random.permutation(count)[: _PAIRS_IN_A_STEP // count]
+        coarse = places.T.astype(np.float32)
+        pushing = random.permutation(count)[: _PAIRS_IN_A_STEP // count]
         apart = coarse[:, :, None] - coarse[:, None, pushing]
         push = np.einsum("dij,ij->id", apart, 1 / (apart[0] ** 2 + apart[1] ** 2 + 1e-3)) * count / len(pushing)
         spans = places[others] - places[ends]
@@ -76,7 +78,8 @@ def fitted(places: Floats) -> Floats:
 def fanned(places: Floats) -> tuple[Floats, list[tuple[int, float]]]:
     """Steps that part the nodes at one place, and for each such crowd a node and the circle around it. In radii."""
     _, place_of, counts = np.unique(places @ [1, 1j], return_inverse=True, return_counts=True)
-    steps, crowds = np.zeros(places.shape), []
+    steps = np.zeros(places.shape)
+    crowds = []
     for place in np.flatnonzero(counts > 1):
         nodes = np.flatnonzero(place_of == place)
         count = len(nodes)

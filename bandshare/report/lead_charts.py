@@ -26,18 +26,23 @@ DIAMOND = 3
 def lead_charts(summary: Summary, leads: Iterable[KeyLead]) -> list[Chart]:
     """One for each key. The first is `break-even`, and any other has its key in its name."""
     return [
-        _chart(summary, list(own), "break-even" + f"-{slug(key)}" * bool(index))
+        _chart(summary, list(own), f"break-even-{slug(key)}" if index else "break-even")
         for index, (key, own) in enumerate(groupby(leads, attrgetter("key")))
     ]
 
 
 def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
-    first, entries = leads[0], [each.break_evens() for each in leads]
+    first = leads[0]
+    entries = [each.break_evens() for each in leads]
     shown = sorted(sorted(range(len(leads)), key=lambda at: min(map(rank, entries[at])))[:MOST_LINES])
-    grid, scale, runs = first.lead.grid, scale_of(first.metric), summary["runs"]
-    spaced, steps = np.geomspace if grid[0] > 0 else np.linspace, 2 + CURVE_POINTS // len(grid)
+    grid = first.lead.grid
+    scale = scale_of(first.metric)
+    runs = summary["runs"]
+    spaced = np.geomspace if grid[0] > 0 else np.linspace
+    steps = 2 + CURVE_POINTS // len(grid)
     fine = np.unique(np.concatenate([spaced(left, right, steps) for left, right in pairwise(grid)]))
-    lines, marks = [Series("", grid[[0, -1]], [0, 0], colour=style.MUTED, reference=True)], []
+    lines = [Series("", grid[[0, -1]], [0, 0], colour=style.MUTED, reference=True)]
+    marks = []
     keys = []
     for index, at in enumerate(shown):
         each = leads[at]
@@ -52,12 +57,16 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
         for entry in entries[at]:
             if entry["value"] is not None:
                 marks += _marks(entry, named=len(shown) == 1)
-    keys += [Series("Break-even", [], [], mark="points", shape=DIAMOND, colour=style.INK)] * bool(marks and shown[1:])
+    if marks and len(shown) > 1:
+        keys.append(Series("Break-even", [], [], mark="points", shape=DIAMOND, colour=style.INK))
     note = "The markers on a line are the values that were played. "
-    note += "The shading is the 95% confidence interval of the lead, paired by seed. " * (runs > 1)
-    note += "A black diamond marks a break-even, and its bar is the interval. " * bool(marks)
+    if runs > 1:
+        note += "The shading is the 95% confidence interval of the lead, paired by seed. "
+    if marks:
+        note += "A black diamond marks a break-even, and its bar is the interval. "
     note += method_note([entry for at in shown for entry in entries[at]])
-    note += f" Only the clearest {len(shown)} of {len(leads):,} lines are drawn." * (len(shown) < len(leads))
+    if len(shown) < len(leads):
+        note += f" Only the clearest {len(shown)} of {len(leads):,} lines are drawn."
     settings = summary["settings"]
     called = name_of(settings, first.metric)
     up = Axis(axis_label(metric_in(settings, first.metric), axis_unit_in(settings), f"{called} minus {first.rival}'s"))
@@ -67,7 +76,7 @@ def _chart(summary: Summary, leads: list[KeyLead], name: str) -> Chart:
 
 def _marks(entry: Summary, named: bool) -> list[Series]:
     label = f"Break-even at {value_of(entry)} ({interval_of(entry)})"
-    diamond = Series(label * named, [entry["value"]], [0], colour=style.INK, shape=DIAMOND, tips=[label])
+    diamond = Series(label if named else "", [entry["value"]], [0], colour=style.INK, shape=DIAMOND, tips=[label])
     diamond.called = f"Break-even of {label_of(entry['labels'] | {CONTENDER: entry[CONTENDER]})}"
     ends = [entry[end] if entry[own] is None else entry[own] for own, end in (("low", "least"), ("high", "greatest"))]
     return [Series("", ends, [0, 0], colour=style.INK), diamond]

@@ -32,7 +32,9 @@ class Film:
     """Keeps frames of a run as its blocks pass. With `only`, it keeps that round alone."""
 
     def __init__(self, run: Run, only: int | None = None) -> None:
-        self.run, self.graph, self.only = run, run.topology, only
+        self.run = run
+        self.graph = run.topology
+        self.only = only
         self.users, self._which = layout.excerpt(self.graph, MOST_USERS)
         among = np.empty((0, 2), np.int64)
         if not self.graph.complete or self.graph.size <= MOST_IN_A_RING:
@@ -59,7 +61,8 @@ class Film:
 
     def network(self, by_last_band: bool) -> GraphPicture:
         """`by_last_band` seats the users of a complete graph beside those who end on their band."""
-        places, bands = self._places, self.run.world.bands
+        places = self._places
+        bands = self.run.world.bands
         if self.graph.complete and by_last_band:
             places = places[np.argsort(np.argsort(self._frames[-1].band, kind="stable"))]
         looks = [(style.colour(band), style.second_look(band)) for band in range(bands)]
@@ -69,8 +72,10 @@ class Film:
         if any(frame.second_bands for frame in self._frames):
             legend.append(("Ring: a second band", style.INK, RING))
         fixed = [node for node, rule in enumerate(self._rules) if rule == FIXED]
-        legend += [("Fixed user", style.INK, BOX)] * bool(fixed)
-        legend += [("Primary, and its reach", style.MUTED, STAR)] * bool(self._primaries)
+        if fixed:
+            legend.append(("Fixed user", style.INK, BOX))
+        if self._primaries:
+            legend.append(("Primary, and its reach", style.MUTED, STAR))
         return GraphPicture(
             "graph",
             "Interference graph",
@@ -123,16 +128,16 @@ class Film:
     def _primaries(self) -> list[PlacedPrimary]:
         placed = []
         for index, primary in enumerate(self.run.scenario.primaries):
-            band, (x, y) = (
-                primary_band(primary, self.run.world.spectrum),
-                self._scaled(primary_place(primary, self.graph)),
-            )
+            band = primary_band(primary, self.run.world.spectrum)
+            x, y = self._scaled(primary_place(primary, self.graph))
             tip = f"Primary {index}\n{self._band_names[band]}\nBusy in {share(primary.activity)} of the slots"
             placed.append(PlacedPrimary((x, y), primary.reach / self._side, band, tip))
         return placed
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
-        return [("Conflict", style.CONFLICT, STROKE), ("Clear", style.CLEAR_EDGE, STROKE)] * bool(len(self.edges))
+        if not len(self.edges):
+            return []
+        return [("Conflict", style.CONFLICT, STROKE), ("Clear", style.CLEAR_EDGE, STROKE)]
 
     def _second_bands(self, of_all: Ints | None) -> list[tuple[int, int]]:
         second = [] if of_all is None else of_all[self.users].tolist()
@@ -142,10 +147,12 @@ class Film:
         return np.asarray((rounds < self._first_frames) | (rounds % self._stride == 0))
 
     def _frame(self, block: Block, row: int) -> Frame:
-        band, second = block.band[row], None if block.second_band is None else block.second_band[row]
+        band = block.band[row]
+        second = None if block.second_band is None else block.second_band[row]
         on_air = int(np.count_nonzero(band != OFF_AIR))
         if self.graph.complete:
-            conflicts, edges = _pairs_in_conflict(band, second), on_air * (on_air - 1) // 2
+            conflicts = _pairs_in_conflict(band, second)
+            edges = on_air * (on_air - 1) // 2
         else:
             conflicts = int(np.count_nonzero(_in_conflict(self.graph.edges, band, second)))
             edges = int(np.count_nonzero(np.minimum(*band[self.graph.edges.T]) != OFF_AIR))
@@ -153,7 +160,8 @@ class Film:
         if on_air < len(band):
             caption += f", {len(band) - on_air:,} off the air"
         seconds = self._second_bands(second)
-        band, second = band[self.users], None if second is None else second[self.users]
+        band = band[self.users]
+        second = None if second is None else second[self.users]
         return Frame(block.first + row, caption, band, seconds, np.packbits(_in_conflict(self.edges, band, second)))
 
     @cached_property
@@ -181,11 +189,13 @@ class Film:
         return counted(self.graph.degrees[user], "neighbour")
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
-        graph, notes = self.graph, ["A conflict is an edge whose two users share a band"]
+        graph = self.graph
+        notes = ["A conflict is an edge whose two users share a band"]
         notes[0] += "." if graph.complete else ", and both get a dark rim."
         if graph.complete:
             notes.append("Everyone interferes with everyone" + ("." if len(self.edges) else ", so no edge is drawn."))
-            notes += ["Users are grouped by their last band."] * by_last_band
+            if by_last_band:
+                notes.append("Users are grouped by their last band.")
         elif graph.positions is None:
             notes.append("The topology has no positions, so places are chosen to keep neighbours close.")
         return notes + self._notes_on_edges()
@@ -196,7 +206,8 @@ class Film:
         return [f"Only a random {len(self.edges):,} of their {self._edges_among:,} edges are drawn."]
 
     def _notes(self, by_last_band: bool) -> list[str]:
-        graph, notes = self.graph, self._reading_notes(by_last_band)
+        graph = self.graph
+        notes = self._reading_notes(by_last_band)
         if len(self.users) < graph.size:
             notes.append(f"Only {len(self.users):,} of {graph.size:,} users are drawn, {self._which}. All are counted.")
         if self._primaries:

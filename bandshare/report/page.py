@@ -50,9 +50,11 @@ class Section:
         alone = None
         for item in (*self.items, None):
             if isinstance(item, Titled) and not item.wide:
-                alone = alone if isinstance(item, GraphPicture) else None if alone else item
+                if not isinstance(item, GraphPicture):
+                    alone = None if alone else item
             elif alone:
-                alone.wide, alone = True, None
+                alone.wide = True
+                alone = None
 
 
 @dataclass
@@ -100,7 +102,8 @@ class Page:
         if self.left_out:
             choices += f" {self.left_out}"
         if self.further:
-            ways, metrics = (f"METRIC-{way}" for way in self.further), next(iter(self.further.values()))
+            ways = (f"METRIC-{way}" for way in self.further)
+            metrics = next(iter(self.further.values()))
             choices += f" There is also {listed([*ways])}, where METRIC is one of: {', '.join(metrics)}."
         raise InputError(choices)
 

@@ -31,16 +31,22 @@ _MESSAGES = {
 
 
 def bands_chart(history: History) -> Picture:
-    bins, bands, title = history.bins["occupancy"], history.run.world.bands, "Users on each band"
+    bins = history.bins["occupancy"]
+    bands = history.run.world.bands
+    title = "Users on each band"
     if bands > MOST_BANDS_AS_LINES:
         across = Axis("Round", -0.5, len(bins.middles) * bins.width - 0.5, whole=True)
         note = f"Each column is the mean of {bins.width:,} rounds." if bins.width > 1 else ""
         return Heatmap("bands", title, across, _band_axis(history, 0.5), bins.mean.T, "Users", note=note, wide=True)
     names = band_names(history.run.world.spectrum, bands)
     series = [_line(names[band], bins, band, band) for band in range(bands)]
-    keys, notes = [], ["Fixed users are not counted."] * (history.run.network.fixed is not None)
+    keys = []
+    notes = []
+    if history.run.network.fixed is not None:
+        notes.append("Fixed users are not counted.")
     if history.has_equilibria:
-        x, (fewest, highest) = history.equilibria.middles, history.equilibria.mean.T.reshape(2, bands, -1)
+        x = history.equilibria.middles
+        fewest, highest = history.equilibria.mean.T.reshape(2, bands, -1)
         tied = [band for band in range(bands) if (fewest[band] < highest[band]).any()]
         for levels, shown, end in ((fewest, range(bands), "Equilibrium"), (highest, tied, "Fullest equilibrium")):
             series += [
@@ -48,7 +54,8 @@ def bands_chart(history: History) -> Picture:
                 for band in shown
             ]
         keys = [Series("Equilibrium", [], [], colour=MUTED, reference=True)]
-        notes += ["There are several equilibria, which lie between two dashed lines."] * bool(tied)
+        if tied:
+            notes.append("There are several equilibria, which lie between two dashed lines.")
         if np.isnan(fewest).any():
             notes.append(f"The equilibrium is drawn for at most {MOST_GAMES_SOLVED} states of the world.")
     up = Axis("Users", 0, whole=True)
@@ -58,13 +65,14 @@ def bands_chart(history: History) -> Picture:
 
 def last_round_chart(history: History) -> Chart:
     """For more bands than lines can show."""
-    users, spans = history.reading.last["occupancy"], history.last_equilibria()
+    users = history.reading.last["occupancy"]
+    spans = history.last_equilibria()
     bands = np.arange(len(users))
     series = [Series("Users", bands, users, mark="bars", colour=COLOURS[4])]
     if spans is not None:
         low, high = spans
         series.append(Series("Equilibrium", bands, (low + high) / 2, low=low, high=high, mark="points", colour=INK))
-    note = "There are too many equilibria to list." * (history.has_equilibria and spans is None)
+    note = "There are too many equilibria to list." if history.has_equilibria and spans is None else ""
     across, up = _band_axis(history, 0.6), Axis("Users", 0, whole=True)
     return Chart("last-round", "Users on each band in the last round", across, up, series, note=note)
 
@@ -84,7 +92,9 @@ def axis_of(metric: Metric, unit: str, words: str = "") -> Axis:
     low = None if metric.over_rounds == "last" or math.isinf(metric.low) else metric.low
     high = None if math.isinf(metric.high) or metric.unit == "%" else metric.high
     words = words or metric.axis or metric.label
-    return Axis(axis_label(metric, unit, words + " so far" * (metric.cumulative and not metric.unit)), low, high)
+    if metric.cumulative and not metric.unit:
+        words += " so far"
+    return Axis(axis_label(metric, unit, words), low, high)
 
 
 def curve_definition(metric: Metric) -> str:
@@ -95,10 +105,12 @@ def curve_definition(metric: Metric) -> str:
 
 def metric_charts(history: History, unit: str) -> list[Chart]:
     """One for each metric that has a figure and applies. Net throughput and messages share a chart with others."""
-    charts, rounds = [], _rounds(history)
+    charts = []
+    rounds = _rounds(history)
     metrics = {metric.name: metric for metric in history.reading.metrics}
     for name in dict.fromkeys(["jain", *history.bins]):
-        metric, bins = metrics.get(name), history.bins.get(name)
+        metric = metrics.get(name)
+        bins = history.bins.get(name)
         if not (metric and metric.figure and bins) or name in ("net_throughput", "peer_publishes"):
             continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
@@ -106,11 +118,16 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
         metric = metric.worded_for(history.reading.objective)
         if not history.run.network.traits.has_expected:
             metric = metric.without_expected()
-        up, note, remark = replace(axis_of(metric, unit), whole=metric.whole), curve_definition(metric), ""
+        up = replace(axis_of(metric, unit), whole=metric.whole)
+        note = curve_definition(metric)
+        remark = ""
         line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
-        series, thinned, title = [line], _thinned(bins), metric.title
+        series = [line]
+        thinned = _thinned(bins)
+        title = metric.title
         if metric.over_runs == "share":
-            series, remark = [replace(line, filled=True)], f"Never {lowered(title)}" * (not np.any(line.y))
+            series = [replace(line, filled=True)]
+            remark = "" if np.any(line.y) else f"Never {lowered(title)}"
             up = Axis(title, -0.04, 1.04, names=["No", "Yes"]) if bins.width == 1 else Axis("Share of rounds", 0, 1)
             thinned = thinned and f"Each point is the share of {bins.width:,} rounds."
         elif name == ("welfare" if history.reading.objective is SUM else "objective_value"):
@@ -120,7 +137,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
             thinned = thinned and f"Each point is the mean of {bins.width:,} rounds."
             if name == "system_regret":
                 series = _regret_lines(history)
-                up = axis_of(metric, unit, title := series[0].label)
+                title = series[0].label
+                up = axis_of(metric, unit, title)
             note += " The curve is the total so far."
         elif name == "throughput":
             line.label = "Gross"
@@ -142,7 +160,8 @@ def _levels(history: History, metric: str, cumulative: bool) -> list[Floats]:
     """A metric's curve against the best value known and, if that is unproven, against any bound."""
 
     def raised_to(level: Callable[[SearchedWorld], Any]) -> Floats:
-        bins, before = Bins(1), 0.0
+        bins = Bins(1)
+        before = 0.0
         for _, rises in history.reading.by_round(lambda world: 0.0 if world.exact else level(world) - world.found):
             bins.add((before + rises.cumsum() if cumulative else rises)[:, None])
             before += rises.sum()
@@ -150,14 +169,16 @@ def _levels(history: History, metric: str, cumulative: bool) -> list[Floats]:
 
     unproven = history.reading.optima.unproven if history.reading.optima else []
     bounded = bool(unproven) and all(world.bound is not None for world in unproven)
-    return [raised_to(attrgetter(level)) for level in ("best", *["bound"] * bounded)]
+    levels = ("best", "bound") if bounded else ("best",)
+    return [raised_to(attrgetter(level)) for level in levels]
 
 
 def _lines(history: History, name: str, bound_label: str) -> list[Series]:
     metric = METRICS[name].worded_for(history.reading.objective)
     optima = history.reading.optima
     labels = metric.unproven_label if optima and optima.unproven else metric.label, bound_label
-    levels, x = _levels(history, name, metric.cumulative), history.bins[name].middles
+    levels = _levels(history, name, metric.cumulative)
+    x = history.bins[name].middles
     return [
         Series(label, x, level, colour=ink, reference=True, dash=dash)
         for label, level, ink, dash in zip(labels, levels, (MUTED, INK), (0, 2), strict=False)
@@ -184,13 +205,16 @@ def users_chart(series: list[Series], unit: str, note: str = "") -> Chart:
 
 
 def messages_chart(history: History) -> Chart:
-    bins, in_memory = history.bins["peer_publishes"], history.run.record.engine == "memory"
+    bins = history.bins["peer_publishes"]
+    in_memory = history.run.record.engine == "memory"
     names = [*_MESSAGES][: 2 if in_memory else 3]
     series = [replace(_line(_MESSAGES[name], history.bins[name], hue), dash=hue) for hue, name in enumerate(names)]
     note = "Radios would put only the announcements on the air."
-    note += " The messages to and from the channel model stand in for physics." * (not in_memory)
-    up, note = Axis("Messages per round", 0, whole=True), f"{note} {_thinned(bins)}"
-    remark = "No messages are sent" * (not any(np.any(each.y) for each in series))
+    if not in_memory:
+        note += " The messages to and from the channel model stand in for physics."
+    up = Axis("Messages per round", 0, whole=True)
+    note = f"{note} {_thinned(bins)}"
+    remark = "" if any(np.any(each.y) for each in series) else "No messages are sent"
     return Chart("messages", "Messages", _rounds(history), up, series, note=note, remark=remark, smoothable=True)
 
 

@@ -46,7 +46,8 @@ _KEPT_UP = "air_bits", "publishes", "deliveries"
 
 def run_page(history: History, summary: Summary | None) -> Page:
     """Without a summary, the page is of a run that is still going."""
-    run, record = history.run, history.run.record
+    run = history.run
+    record = history.run.record
     rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
     where = _where(history)
     rounds = history.rounds if summary else record.planned_rounds
@@ -77,7 +78,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
         else f"{history.rounds:,} of {record.planned_rounds:,} rounds played."
     )
     page.facts = _facts(history, figures, "at the end" if summary else "now")
-    bands, network = run_charts.bands_chart(history), history.film.network(by_last_band=bool(summary))
+    bands = run_charts.bands_chart(history)
+    network = history.film.network(by_last_band=bool(summary))
     unit = axis_unit(run.network, figures.get("unit", ""))
     many_bands = run.world.bands > MOST_BANDS_AS_LINES
     items: list[Picture | Table] = [bands, network, *([run_charts.last_round_chart(history)] if many_bands else [])]
@@ -234,16 +236,20 @@ def _traffic(messages: Summary, in_memory: bool) -> Table:
 
 
 def _details(history: History, summary: Summary) -> dict[str, str]:
-    world, record = history.run.world, history.run.record
+    world = history.run.world
+    record = history.run.record
     free = ", ".join(f"{chance:.3g}" for chance in world.spectrum.availability or ()) or "unknown"
     if history.run.network.local:
         free += " at most: it differs from user to user"
+    if world.changes:
+        free += f" at first, with {words.counted(len(world.changes), 'change')}"
     errors = f"{world.spectrum.false_alarm:g} false alarms, {world.spectrum.missed_detection:g} missed detections"
     mac = f", {world.payoff.mac} MAC" if world.payoff.model == "congestion" else ""
-    rate, missed = summary.get("agent_rounds_per_second"), summary.get("missed_share")
+    rate = summary.get("agent_rounds_per_second")
+    missed = summary.get("missed_share")
     details = {
-        "Availability": free + (f" at first, with {words.counted(len(world.changes), 'change')}" * bool(world.changes)),
-        "Sensing": errors * world.spectrum.has_errors,
+        "Availability": free,
+        "Sensing": errors if world.spectrum.has_errors else "",
         "Payoff": f"{world.payoff.model}{mac}, {'radio' if world.radio else world.spectrum.feedback} feedback",
         "Mobility": world.mobility.model if world.mobility else "",
         "Speed": f"{rate:,.0f} agent-rounds per second" if rate else "",

@@ -16,22 +16,27 @@ from bandshare.results.sweeps.labels import CONTENDER, key_label, label_of, numb
 from bandshare.results.sweeps.setting_metrics import axis_unit_in, means, metric_in, name_of, scale_of, title_of
 from bandshare.results.sweeps.summary_file import Summary
 
-WIDE_RANGE, WIDE_COUNTS = 50, 200
-"""A key's values, or counts of messages, that span this factor go on a logarithmic axis."""
+WIDE_RANGE = 50
+"""A key's values that span this factor go on a logarithmic axis."""
+WIDE_COUNTS = 200
+"""So do counts of messages that span this one."""
 COUNTS = {"peer_publishes": "Announcements per run", "peer_air_bits": "Signalling per run (bits)"}
 RATES = {"sent_bps": "Sent", "heard_bps": "Heard"}
 
 
 def against_key(summary: Summary, metric: str, name: str, best: BestSetting | None = None) -> Chart:
     """Over the varied key with the most values, or else the contenders, with a line for each choice of the rest."""
-    settings, rivals = summary["settings"], rivals_in(summary)
+    settings = summary["settings"]
+    rivals = rivals_in(summary)
     key = next(iter(_keys_by_size(summary)), CONTENDER)
     values = values_of_key(summary, key)
     numeric = len(numbers_of(summary, key)) == len(values)
     lines = defaultdict[str, list[Summary]](list)
     for each in sorted(settings, key=lambda each: each["labels"][key]) if numeric else settings:
         lines[label_of({other: value for other, value in each["labels"].items() if other != key})].append(each)
-    series, most, title = [], most_series(rivals), title_of(settings, metric)
+    series = []
+    most = most_series(rivals)
+    title = title_of(settings, metric)
     for index, (label, members) in enumerate(list(lines.items())[:most]):
         places = [each["labels"][key] if numeric else values.index(each["labels"][key]) for each in members]
         x = np.add(places, 0 if numeric else 0.5 * ((index + 0.5) / min(len(lines), most) - 0.5))
@@ -54,7 +59,8 @@ def signalling_chart(summary: Summary) -> Chart:
         return against_key(summary, "sent_bps", "signalling")
     series = []
     for index, (metric, label) in enumerate(RATES.items()):
-        x, estimates = np.arange(len(settings)) + 0.3 * index - 0.15, [each["figures"][metric] for each in settings]
+        x = np.arange(len(settings)) + 0.3 * index - 0.15
+        estimates = [each["figures"][metric] for each in settings]
         series.append(points(label, look_of(index), x, estimates, settings, joined=False))
     up = count_axis("Signalling per user (bit/s)", [rate for metric in RATES for rate in means(settings, metric)])
     across = _named_axis(summary, CONTENDER, summary["contenders"])
@@ -63,7 +69,9 @@ def signalling_chart(summary: Summary) -> Chart:
 
 def heat_map(summary: Summary, metric: str, name: str, best: BestSetting | None, held: dict[str, Any]) -> Grid:
     """Over the two keys with the most values. Any other key is as in `held`, or else as in the first setting."""
-    settings, keys, scale = summary["settings"], _keys_by_size(summary)[:2], scale_of(metric)
+    settings = summary["settings"]
+    keys = _keys_by_size(summary)[:2]
+    scale = scale_of(metric)
     held = {key: value for key, value in (settings[0]["labels"] | held).items() if key not in keys}
     across, up = (_in_order(summary, key) for key in keys)
     cells = {
@@ -74,7 +82,8 @@ def heat_map(summary: Summary, metric: str, name: str, best: BestSetting | None,
     ends = np.full((3, len(up), len(across)), np.nan)
     for index, (row, column) in cells.items():
         ends[:, row, column] = [settings[index]["figures"][metric][end] for end in ("mean", "low", "high")]
-    everywhere, marks = [mean * scale for mean in means(settings, metric) if mean is not None], []
+    everywhere = [mean * scale for mean in means(settings, metric) if mean is not None]
+    marks = []
     note = f"Means over the runs{', with ' + label_of(held) if held else ''}. {best.text if best else ''}"
     if best and best.is_clear:
         marked = {"Best": [best.setting], "Cannot be told apart from it": best.tied}
@@ -147,5 +156,6 @@ def _keys_by_size(summary: Summary) -> list[str]:
 
 
 def _in_order(summary: Summary, key: str) -> list[Any]:
-    numbers, values = numbers_of(summary, key), values_of_key(summary, key)
+    numbers = numbers_of(summary, key)
+    values = values_of_key(summary, key)
     return numbers if len(numbers) == len(values) else values

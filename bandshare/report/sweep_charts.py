@@ -34,7 +34,8 @@ from bandshare.results.sweeps.sweep_columns import column_names, read_columns
 from bandshare.theory.objectives import SUM
 
 MOST_SERIES = 16
-MOST_SETTINGS, MOST_SETTINGS_OF_RIVALS = 10, 4
+MOST_SETTINGS = 10
+MOST_SETTINGS_OF_RIVALS = 4
 MOST_CURVE_POINTS = 500
 
 
@@ -48,7 +49,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     known = metrics_in(settings)
     metrics = [metric for metric in known.values() if metric.has_curve and metric.figure and metric.name in columns]
     names = [*(metric.name for metric in metrics), *(f"users_on_{band}" for band in range(bands))]
-    names += ["optimum"] * ("optimum" in columns)
+    if "optimum" in columns:
+        names.append("optimum")
     wanted = ["first_round" if "first_round" in columns else "round", "round"]
     wanted += [name + end for name in names for end in ENDS]
     curves = {setting: Bins(len(wanted), MOST_CURVE_POINTS) for setting in shown}
@@ -62,7 +64,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     binned = {setting: bins.mean.T for setting, bins in curves.items()}
 
     def curve(label: str, setting: int, name: str, index: int) -> Series:
-        (first, last), column = binned[setting][:2], wanted.index(name)
+        first, last = binned[setting][:2]
+        column = wanted.index(name)
         mean, low, high = binned[setting][column : column + len(ENDS)] * scale_of(name)
         x = last if name in known and known[name].cumulative else (first + last) / 2
         return Series(label, x, mean, low=low, high=high, **look_of(index, rivals, len(shown) <= rivals))
@@ -98,10 +101,12 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         )
     judged = {SUM: "welfare", None: None}.get(objective_in(settings), "objective_value")
     for metric in (metric_in(settings, each.name) for each in metrics):
-        name, title, shared = metric.name, title_of(settings, metric.name), metric.over_runs == "share"
+        name = metric.name
+        title = title_of(settings, metric.name)
+        shared = metric.over_runs == "share"
         if metric.needs and set(means(settings, name)) == {None}:
             continue
-        up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) * metric.cumulative)
+        up = axis_of(metric, axis_unit_in(settings), name_of(settings, name) if metric.cumulative else "")
         up = Axis(f"Share of runs {lowered(title)}", 0, 1) if shared else up
         series = [
             curve(label_of(own_labels(settings[at])) or title, at, name, index)
@@ -111,7 +116,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         if not series:
             continue
         series += optimum_lines() if name == judged else []
-        own = f"{curve_definition(metric)} {'The curves are totals so far. ' * metric.cumulative}{note}"
+        totals = "The curves are totals so far. " if metric.cumulative else ""
+        own = f"{curve_definition(metric)} {totals}{note}"
         level = not metric.cumulative
         chart = Chart(metric.figure, title, rounds, up, series, note=own, smoothable=level, fitted=level, barrable=True)
         charts[name] = _without_idle_intervals(chart, summary["runs"]) if shared else chart
@@ -140,11 +146,13 @@ def users_cdf(folder: Path, summary: Summary, shown: list[int]) -> Chart:
 
 def spread_charts(folder: Path, summary: Summary, shown: list[int], names: list[str]) -> list[Chart]:
     """Each metric's distribution over the runs."""
-    settings, charts = summary["settings"], []
+    settings = summary["settings"]
+    charts = []
     lines, thinned = _cdfs(folder / "runs.parquet", summary, shown, names)
     note = f"The share of runs with at most this value. A long flat part separates two groups of runs. {thinned}"
     for name, series in zip(names, lines, strict=True):
-        called, title = f"{name.replace('_', '-')}-spread", f"{title_of(settings, name)} of each run"
+        called = f"{name.replace('_', '-')}-spread"
+        title = f"{title_of(settings, name)} of each run"
         across = Axis(axis_label(metric_in(settings, name), axis_unit_in(settings), name_of(settings, name)))
         charts.append(Chart(called, title, across, Axis("Share of runs (CDF)", 0, 1), series, note=note))
     return charts
@@ -152,7 +160,8 @@ def spread_charts(folder: Path, summary: Summary, shown: list[int], names: list[
 
 def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> tuple[list[list[Series]], str]:
     """For each column a line for each setting, and a note if some settings are left out."""
-    settings, rivals = summary["settings"], rivals_in(summary)
+    settings = summary["settings"]
+    rivals = rivals_in(summary)
     samples = {setting: Sample() for setting in shown}
     columns = [column_of(name, settings[0]["labels"]) for name in names]
     for setting, values in read_columns(path, samples, columns) if names else ():
@@ -161,7 +170,8 @@ def _cdfs(path: Path, summary: Summary, shown: list[int], names: list[str]) -> t
     for column, name in enumerate(names):
         for index, (at, sample) in enumerate(samples.items()):
             values = sample.rows.reshape(-1, len(names))[:, column] * scale_of(name)
-            label, look = label_of(own_labels(settings[at])), look_of(index, rivals, len(samples) <= rivals)
+            label = label_of(own_labels(settings[at]))
+            look = look_of(index, rivals, len(samples) <= rivals)
             lines[column].append(cdf(label or name_of(settings, name), values[~np.isnan(values)], **look))
     return lines, _thinned(len(samples), len(settings))
 
@@ -171,7 +181,7 @@ def means_note(summary: Summary) -> str:
 
 
 def _thinned(shown: int, settings: int) -> str:
-    return f"Only {shown} of the {settings:,} settings are drawn." * (shown < settings)
+    return f"Only {shown} of the {settings:,} settings are drawn." if shown < settings else ""
 
 
 def look_of(index: int, rivals: int = 1, in_one_setting: bool = True) -> dict[str, Any]:
@@ -200,13 +210,15 @@ def _without_idle_intervals(chart: Chart, runs: int) -> Chart:
     note = f"{chart.note} A curve that is mostly 0 is drawn without its interval: with {counted(runs, 'run')},"
     note += f" its true share may still be up to {1 - ((1 - CONFIDENCE) / 2) ** (1 / runs):.0%}."
     never = not any(np.any(each.y) for each in series)
-    return replace(chart, series=series, note=note, remark=f"No run is ever {lowered(chart.title)}" * never)
+    remark = f"No run is ever {lowered(chart.title)}" if never else ""
+    return replace(chart, series=series, note=note, remark=remark)
 
 
 def drawn_settings(summary: Summary, best: int | None) -> list[int]:
     """Evenly from first to last, with the best among them, and the contenders of one setting kept together."""
     rivals = rivals_in(summary)
-    groups, most = len(summary["settings"]) // rivals, most_series(rivals) // rivals if rivals > 1 else MOST_SETTINGS
+    groups = len(summary["settings"]) // rivals
+    most = most_series(rivals) // rivals if rivals > 1 else MOST_SETTINGS
     chosen = np.linspace(0, groups - 1, min(groups, max(1, most))).round().astype(int)
     if best is not None:
         chosen[np.abs(chosen - best).argmin()] = best

@@ -50,8 +50,11 @@ MOST_FACTS = 8
 
 
 def sweep_page(result: Sweep) -> Page:
-    summary, compared = result.shown_summary, result.shown_summary["kind"] == "comparison"
-    settings, keys, first = summary["settings"], varied_keys(summary), summary["first_seed"]
+    summary = result.shown_summary
+    compared = result.shown_summary["kind"] == "comparison"
+    settings = summary["settings"]
+    keys = varied_keys(summary)
+    first = summary["first_seed"]
     each = (
         words.counted(len(summary["contenders"]), "contender") if compared else words.counted(len(settings), "setting")
     )
@@ -65,11 +68,13 @@ def sweep_page(result: Sweep) -> Page:
     page.left_out = null_note(*settings)  # the table of means shows it
     if TUNING in summary:
         page.about += " Each was first tuned on other seeds."
-    talks, shown = any(means(settings, "peer_publishes")), shown_figures(settings)
+    talks = any(means(settings, "peer_publishes"))
+    shown = shown_figures(settings)
     best = None if compared or len(settings) == 1 else result.best()
     drawn = drawn_settings(summary, best.setting if best else None)
     verdict = result.verdict if isinstance(result, Comparison) else None
-    first_metric = verdict.metric if verdict else best.metric if best else None
+    judged = verdict or best
+    first_metric = judged.metric if judged else None
     metrics = metrics_in(settings)
     levels = {
         name: f"{metrics[name].figure}-by-setting"
@@ -99,7 +104,7 @@ def sweep_page(result: Sweep) -> Page:
         page.sections = [first_charts, tables, Section("By setting", [*maps, *by_key[2:]]), curves, spread]
     else:
         page.headline = f"{result.headline} {_settling(settings)}".strip()
-        page.facts = _levels(settings, [*levels, *["peer_publishes"] * talks])
+        page.facts = _levels(settings, [*levels, "peer_publishes"] if talks else list(levels))
         page.sections = [
             replace(curves, title=""),
             Section("By setting", [*maps, *by_key, *signalling]),
@@ -114,7 +119,7 @@ def _heat_maps(result: Sweep, metric: str) -> list[Picture]:
     if not (contenders := result.shown_summary.get("contenders")):
         return [_heat_map(result, metric, "heat-map")]
     return [
-        heat_map(result.shown_summary, metric, "heat-map" + f"-{at + 1}" * bool(at), None, {CONTENDER: name})
+        heat_map(result.shown_summary, metric, f"heat-map-{at + 1}" if at else "heat-map", None, {CONTENDER: name})
         for at, name in enumerate(contenders[:MOST_HEAT_MAPS])
     ]
 
@@ -127,7 +132,8 @@ def _heat_map(result: Sweep, metric: str, name: str) -> Picture:
 
 
 def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) -> list[Picture | Table]:
-    summary, settings = result.shown_summary, result.shown_summary["settings"]
+    summary = result.shown_summary
+    settings = result.shown_summary["settings"]
     if "knew" not in settings[0]:  # the folder is older than these figures
         return []
     wanted = dict.fromkeys(filter(None, (first_metric, "system_regret", *with_two_modes(settings))))
@@ -137,7 +143,8 @@ def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) ->
 
 def _further(result: Sweep, drawn: list[int]) -> dict[str, dict[str, Callable[[], Picture]]]:
     """Any metric can be drawn in these ways."""
-    summary, settings = result.shown_summary, result.shown_summary["settings"]
+    summary = result.shown_summary
+    settings = result.shown_summary["settings"]
     ways: dict[str, Callable[[str, str], Picture]] = {}
     if result.keys:
         ways["by-setting"] = partial(against_key, summary)
@@ -164,7 +171,9 @@ def _first_command(result: Sweep) -> str:
 
 def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     """Pairing takes out what the seeds have in common, so the first contender has no interval of its own."""
-    settings, names, varied = summary["settings"], summary["contenders"], bool(varied_keys(summary))
+    settings = summary["settings"]
+    names = summary["contenders"]
+    varied = bool(varied_keys(summary))
     level = 0.0 if varied else settings[0]["figures"][figure]["mean"]
     cost = "sent_bps" if all(rate is not None for rate in means(settings, "sent_bps")) else "peer_publishes"
     by_name = not (varied or any(means(settings, cost)))  # nobody talks, so there is nothing to trade
@@ -178,15 +187,22 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     silent = [each for each in series[1:] if not np.any(each.x)]
     for index, each in enumerate(silent):
         each.shift = (index - (len(silent) - 1) / 2) * min(5, 30 / len(silent))
-    metric, label = METRICS[figure], name_of(settings, figure)
-    which = f" minus {names[0]}'s" if varied else " in the last round" * (metric.over_rounds == "last")
+    metric = METRICS[figure]
+    label = name_of(settings, figure)
+    which = ""
+    if varied:
+        which = f" minus {names[0]}'s"
+    elif metric.over_rounds == "last":
+        which = " in the last round"
     up = Axis(axis_label(metric, axis_unit_in(settings), label + which))
-    note = (
-        f"{'There is a point for each setting. ' * varied}Each bar is the 95% confidence interval of the difference "
+    note = "There is a point for each setting. " if varied else ""
+    note += (
+        "Each bar is the 95% confidence interval of the difference "
         f"from {names[0]}, paired by seed. Only the headline allows for the number of comparisons. "
         f"{'Down' if metric.cost else 'Up'}{'' if by_name else ' and to the left'} is better."
     )
-    note += " The contenders that send nothing are drawn side by side at 0." * (len(silent) > 1)
+    if len(silent) > 1:
+        note += " The contenders that send nothing are drawn side by side at 0."
     if len(names) > MOST_SERIES:
         note += f" Only the first {MOST_SERIES} of {len(names):,} contenders are drawn."
     across = Axis("Contender", reach[0], reach[1], names=names) if by_name else metric_axis(settings, cost)
@@ -217,7 +233,8 @@ def _break_evens(summary: Summary, leads: list[KeyLead]) -> list[Fact]:
 
 
 def _contenders(summary: Summary, verdict: Verdict) -> list[Fact]:
-    figure, connected = verdict.metric, verdict.connected_metric
+    figure = verdict.metric
+    connected = verdict.connected_metric
     facts = []
     for each in summary["settings"][:MOST_FACTS]:
         mean = {name: words.figure(found["mean"] or 0) for name, found in each["figures"].items()}
@@ -232,7 +249,8 @@ def _contenders(summary: Summary, verdict: Verdict) -> list[Fact]:
         detail = f"{with_its_rounds(summary['settings'], figure)}{among}, with {cost}"
         if harm := each["figures"].get(HARM, {}).get("mean"):
             detail += f"; it hits {words.share(harm, 1)} of the primaries' busy slots"
-        detail += "; the runs fall into two groups" * ("modes" in each["figures"][figure])
+        if "modes" in each["figures"][figure]:
+            detail += "; the runs fall into two groups"
         detail += f". Knew: {knowledge_in_words(each['knew'])}" if "knew" in each else ""
         if "chose" in each:
             detail += f". Could choose: {choices_in_words(each['chose'])}"

@@ -1,5 +1,6 @@
 """Charts of the values that a run's rules recorded, read a part at a time."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -31,7 +32,8 @@ class _Curve:
         self.low, self.high = np.full((2, MOST_POINTS), np.nan)
 
     def add(self, bins: Ints, values: Floats) -> None:
-        bins, values = bins[np.isfinite(values)], values[np.isfinite(values)]
+        bins = bins[np.isfinite(values)]
+        values = values[np.isfinite(values)]
         self.sums += np.bincount(bins, values, MOST_POINTS)
         self.counts += np.bincount(bins, minlength=MOST_POINTS)
         np.fmin.at(self.low, bins, values)
@@ -40,7 +42,8 @@ class _Curve:
     def series(self, label: str, index: int, width: int, ranged: bool) -> Series:
         at = np.flatnonzero(self.counts)
         low, high = (self.low[at], self.high[at]) if ranged else (None, None)
-        x, mean = at * width + (width - 1) / 2, self.sums[at] / self.counts[at]
+        x = at * width + (width - 1) / 2
+        mean = self.sums[at] / self.counts[at]
         return Series(label, x, mean, low=low, high=high, **look_of(index))
 
 
@@ -49,11 +52,15 @@ class _Recorded:
 
     def __init__(self) -> None:
         self.users: set[int] = set()
-        self.by_position, self.by_user = defaultdict[int, _Curve](_Curve), defaultdict[int, _Curve](_Curve)
+        self.by_position = defaultdict[int, _Curve](_Curve)
+        self.by_user = defaultdict[int, _Curve](_Curve)
 
     def add(self, bins: Ints, users: Ints, positions: Ints, values: Floats) -> None:
         self.users.update(np.unique(users).tolist())
-        for curves, keys in [(self.by_position, positions), *[(self.by_user, users)] * (len(self.users) <= MOST_USERS)]:
+        groupings = [(self.by_position, positions)]
+        if len(self.users) <= MOST_USERS:
+            groupings.append((self.by_user, users))
+        for curves, keys in groupings:
             for key in np.unique(keys).tolist():
                 curves[key].add(bins[keys == key], values[keys == key])
 
@@ -77,7 +84,10 @@ def value_chart(run: Run, label: str | None, user: int | str | None) -> Chart:
     if label not in labels:
         raise InputError(f"No rule recorded {label!r} in this run. {suggestion(str(label), labels[:20])}")
     names = [run.topology.name(each) for each in range(run.record.users)]
-    number = (names.index(user) if user in names else -1) if isinstance(user, str) else user
+    if isinstance(user, str):
+        number: int | None = names.index(user) if user in names else -1
+    else:
+        number = user
     if not (recorded := _read(run, label, number).get(label)):
         users = sorted(_read(run, label)[label].users)[:20]
         raise InputError(
@@ -107,15 +117,18 @@ def _read(run: Run, only: str | None = None, user: int | None = None) -> dict[st
 
 
 def _width(run: Run) -> int:
-    return max(1, -(-int(run.summary["rounds"]) // MOST_POINTS))
+    return max(1, math.ceil(int(run.summary["rounds"]) / MOST_POINTS))
 
 
 def _chart(run: Run, label: str, recorded: _Recorded) -> Chart:
-    users, width = len(recorded.users), _width(run)
+    users = len(recorded.users)
+    width = _width(run)
     whose = f"Of user {run.topology.name(min(recorded.users))}." if users == 1 else ""
     note = whose or f"The mean over the {counted(users, 'user')} who recorded it."
     if recorded.by_position.keys() != {ALONE}:
-        curves = {label + f"[{at}]" * (at != ALONE): curve for at, curve in sorted(recorded.by_position.items())}
+        curves = {
+            label if at == ALONE else f"{label}[{at}]": curve for at, curve in sorted(recorded.by_position.items())
+        }
         note += " Each position in the list has a curve."
     elif 1 < users <= MOST_USERS:
         curves = {user_name(run.topology, at): curve for at, curve in sorted(recorded.by_user.items())}
@@ -123,11 +136,16 @@ def _chart(run: Run, label: str, recorded: _Recorded) -> Chart:
     else:
         curves = {label: recorded.by_position[ALONE]}
     ranged = len(curves) == 1 and (users > 1 or width > 1)
-    note += f" Each point is the mean of {width:,} rounds." * (width > 1)
-    note += " The shading goes from the lowest value to the highest." * ranged
+    if width > 1:
+        note += f" Each point is the mean of {width:,} rounds."
+    if ranged:
+        note += " The shading goes from the lowest value to the highest."
     series = [curve.series(name, index, width, ranged) for index, (name, curve) in enumerate(curves.items())]
     for each in series if len(series) > MOST_SERIES else ():
-        each.label, each.called = "", each.label
-    name, across = f"values-{slug(label)}", Axis("Round", 0, run.summary["rounds"], whole=True)
-    up = Axis(label + f", mean of {users:,} users" * (users > 1 and not note.startswith("Each user")))
+        each.called = each.label
+        each.label = ""
+    name = f"values-{slug(label)}"
+    across = Axis("Round", 0, run.summary["rounds"], whole=True)
+    is_a_mean = users > 1 and not note.startswith("Each user")
+    up = Axis(f"{label}, mean of {users:,} users" if is_a_mean else label)
     return Chart(name, f"Recorded by the rule: {label}", across, up, series, note=note, smoothable=True, fitted=True)

@@ -67,8 +67,10 @@ def _summary(run: "Run") -> RenderableType:
 
 
 def _bands(run: "Run") -> Table:
-    summary, schedule = run.summary, run.network.schedule
-    occupancy, availability = summary["occupancy"], schedule.availability(summary["rounds"] - 1, 1)[0]
+    summary = run.summary
+    schedule = run.network.schedule
+    occupancy = summary["occupancy"]
+    availability = schedule.availability(summary["rounds"] - 1, 1)[0]
     if local := run.network.local:
         availability = availability * local.idle[run.network.counted].mean(axis=0)
     nearest = min(
@@ -202,7 +204,9 @@ def signalling_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
 
 def frame_in_words(world: World) -> str:
     links = world.peer_links
-    return f"{links.frame} frames" + f" at {links.rate:g} Mbit/s" * bool(world.round_seconds or links.frame != "bare")
+    if world.round_seconds or links.frame != "bare":
+        return f"{links.frame} frames at {links.rate:g} Mbit/s"
+    return f"{links.frame} frames"
 
 
 def _bit_rate(bits: float) -> str:
@@ -210,7 +214,8 @@ def _bit_rate(bits: float) -> str:
 
 
 def _airtime(share: float) -> str:
-    return f"{figure(100 * share)}%" + " (more than fits in round_ms)" * (share > 1)
+    percent = f"{figure(100 * share)}%"
+    return f"{percent} (more than fits in round_ms)" if share > 1 else percent
 
 
 def _on_the_air(run: "Run") -> list[tuple[str, str]]:

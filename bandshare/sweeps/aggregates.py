@@ -1,5 +1,6 @@
 """Turns a full journal into runs.parquet, curves.parquet, users.parquet and summary.json, a few rows at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, product
@@ -58,9 +59,11 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         entry["chose"] = choices_of(experiment)
         entry |= handicaps[index]
         entry["words"] = axis_words(experiment, setting.labels)
-        names, moments = [metric.name for metric in metrics], Moments()
+        names = [metric.name for metric in metrics]
+        moments = Moments()
         waits = {metric.name: Counter[int | None]() for metric in metrics if metric.over_runs == "wait"}
-        steady_from, spread = Counter[int | None](), Sample()
+        steady_from = Counter[int | None]()
+        spread = Sample()
         controls = PooledShares()
         for rows in journal.rows(index):
             for row in rows:
@@ -160,7 +163,7 @@ def _raised_curves(setting: Setting, index: int, journal: Journal, raised: dict[
 
 def _runs(plan: Plan, journal: Journal, metrics: list[Metric]) -> Iterator[Any]:
     kinds: dict[str, type] = {"seed": int, "rounds": int, "digest": str}
-    kinds |= {each.name: bool if each.over_runs == "share" else int if each.whole else float for each in metrics}
+    kinds |= {each.name: _kind_of(each) for each in metrics}
     for index, setting in enumerate(plan.settings):
         for rows in journal.rows(index):
             labels = _labels(index, setting, len(rows))
@@ -168,6 +171,12 @@ def _runs(plan: Plan, journal: Journal, metrics: list[Metric]) -> Iterator[Any]:
                 column_of(name, labels): _array(name, [row.get(name) for row in rows], kinds[name]) for name in kinds
             }
             yield pa.table({"seed": None} | labels | table)
+
+
+def _kind_of(metric: Metric) -> type:
+    if metric.over_runs == "share":
+        return bool
+    return int if metric.whole else float
 
 
 def _curves(plan: Plan, journal: Journal, raised: dict[str, float]) -> Iterator[Any]:
@@ -236,7 +245,8 @@ def _estimate(metric: Metric, moments: Moments, rounds: int = 1) -> Estimate:
 
 def _settling(setting: Setting, curves: Moments, steady_from: int | None, settled: float) -> dict[str, int | None]:
     """The runs settle as a whole if all do, or if most do and their mean welfare does not go on rising."""
-    curve, network = dict(zip(_curves_in(setting), np.asarray(curves.mean), strict=True)), setting.experiment.network
+    curve = dict(zip(_curves_in(setting), np.asarray(curves.mean), strict=True))
+    network = setting.experiment.network
     rows = CurveRows(setting.experiment.world.rounds)
 
     def reached(share: Floats) -> int | None:
@@ -250,9 +260,9 @@ def _settling(setting: Setting, curves: Moments, steady_from: int | None, settle
         welfare = curve["connected_welfare" if curve["connected_welfare"].any() else "welfare"]
         if not np.isnan(curve["usual_welfare"]).any():
             welfare = curve["usual_welfare"]
-        period = -(-network.longest_period // rows.width)
+        period = math.ceil(network.longest_period / rows.width)
         course = Course(welfare > 0, welfare, np.zeros(len(welfare)), by_equilibrium=False, period=period)
-        if not course.stays_steady(-(-steady_from // rows.width)):
+        if not course.stays_steady(math.ceil(steady_from / rows.width)):
             steady_from = None
     return {name: reached(curve[name]) for name in ("nash", "fair")} | {"on_target": steady_from}
 
@@ -286,7 +296,8 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
             pair = zip(("talker_senses", "silent_senses"), (talker, silent), strict=True)
             sides |= {key: senses(summary["settings"][index]["knew"]) for key, index in pair}
             chance = chance_of_a_price(summary, len(pairs_of_sides) * len(plan.settings) // len(contenders))
-            talking, quiet = NetThroughput(journal.rows(talker)), NetThroughput(journal.rows(silent))
+            talking = NetThroughput(journal.rows(talker))
+            quiet = NetThroughput(journal.rows(silent))
             is_ahead = sure_sign(talking.at(0), quiet.at(0), chance) > 0
             claim = None if summary["settings"][silent].get(OUTSIDE) else is_ahead
             summary["break_even"].append({"labels": labels, **sides, **break_even(talking, quiet), TALK_PAYS: claim})

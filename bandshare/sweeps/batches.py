@@ -1,5 +1,6 @@
 """Reduces each run of a sweep to a row and its share of the mean curves, and joins those in batches."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -44,7 +45,8 @@ class PlayedBatch:
 
     @classmethod
     def of(cls, runs: Iterable[FoldedRun]) -> "PlayedBatch":
-        rows, details = [], []
+        rows = []
+        details = []
 
         def each_curves() -> Iterator[Floats]:
             for row, curves, own in runs:
@@ -59,7 +61,7 @@ class CurveRows:
     """The rounds that each row of a curve stands for. It has their mean, or a running total at the last of them."""
 
     def __init__(self, rounds: int) -> None:
-        self.width = 1 if rounds <= MOST_SINGLE_ROUNDS else -(-rounds // ROWS_OF_A_LONG_CURVE)
+        self.width = 1 if rounds <= MOST_SINGLE_ROUNDS else math.ceil(rounds / ROWS_OF_A_LONG_CURVE)
         self.firsts: Ints = np.arange(0, rounds, self.width)
         self.ends: Ints = np.minimum(self.firsts + self.width, rounds)
 
@@ -105,7 +107,8 @@ class RunFold:
         self._curve = dict(zip(self._wanted, self._curves, strict=True))
 
     def add(self, block: Block) -> None:
-        rows, curve = self._rows, self._curve
+        rows = self._rows
+        curve = self._curve
         series = self._run.add(block, {} if block.announced_bytes is None else self._peer_counts(block))
         series |= _by_band(series["occupancy"].T)
         reached = slice(*rows.ends.searchsorted((block.first, block.end), "right"))
@@ -130,8 +133,13 @@ class RunFold:
 
     def result(self) -> FoldedRun:
         """Call it once, after the last block."""
-        run, rows, wanted, curves, curve = self._run, self._rows, self._wanted, self._curves, self._curve
-        held, figures = rows.since(run.rounds), run.figures()
+        run = self._run
+        rows = self._rows
+        wanted = self._wanted
+        curves = self._curves
+        curve = self._curve
+        held = rows.since(run.rounds)
+        figures = run.figures()
         if run.rounds_held:  # after the stop rule, users stay where they are and say nothing
             last = run.last | _by_band(run.last["occupancy"])
             for name in last.keys() & curve.keys():
@@ -149,7 +157,8 @@ class RunFold:
 
         row = {"seed": run.network.world.seed, "digest": figures["digest"]}
         row |= {metric.name: figures[metric.name] for metric in run.metrics if metric.in_sweeps}
-        optima, found = run.optima, run.yardsticks
+        optima = run.optima
+        found = run.yardsticks
         unproven = optima.unproven if optima and not optima.missing else []
         row["notes"] = {
             "steady_from": run.settling[0],
@@ -170,6 +179,7 @@ class RunFold:
             for sums, world in zip(spent, unproven, strict=True):
                 for first, inside in run.by_round(partial(is_, world)):
                     rows.add(sums, first, inside)
-                sums += held * (run.rounds_in(world) > world.rounds)
+                if run.rounds_in(world) > world.rounds:
+                    sums += held
             raisable = pack_arrays({"spent": spent} | {name: curve[name] for name in RAISED_CURVES}, compress=True)
         return row, curves, (run.user_throughputs.astype("<f8").tobytes(), raisable)

@@ -25,15 +25,19 @@ class AirtimeLedger:
     """Sums throughput by the bits that its user sent or was sent in that round, and by whether it switched."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._world, self._graph, self._talks = experiment.world, experiment.graph, experiment.roster.talks
+        self._world = experiment.world
+        self._graph = experiment.graph
+        self._talks = experiment.roster.talks
         self._last_band: Ints = np.full(experiment.users, OFF_AIR, np.int16)
         self._throughput: defaultdict[tuple[int, int], float] = defaultdict(float)
         self._rounds = 0
 
     def add(self, block: Block) -> None:
         previous = np.concatenate((self._last_band[None], block.band[:-1]))
-        self._last_band, self._rounds = block.band[-1].copy(), block.end
-        cases, bits = ((previous != block.band) & (previous != OFF_AIR)).astype(np.intp), np.zeros(1, np.int64)
+        self._last_band = block.band[-1].copy()
+        self._rounds = block.end
+        cases = ((previous != block.band) & (previous != OFF_AIR)).astype(np.intp)
+        bits = np.zeros(1, np.int64)
         if block.air_bits is not None:
             if block.charged_bits is None:
                 alike = Repeats.anywhere(block.air_bits)
@@ -49,7 +53,8 @@ class AirtimeLedger:
 
     def terms(self) -> list[tuple[float, float]]:
         """Pairs (a, b), such that the run's net throughput at price p is the sum of max(0, a − bp)."""
-        slots, terms = self._world.spectrum.slots, []
+        slots = self._world.spectrum.slots
+        terms = []
         for (bits, switched), total in self._throughput.items():
             mean = total / self._rounds
             terms.append((mean * (1 - switched * self._world.prices.switch / slots), mean * bits / slots))
@@ -60,12 +65,14 @@ class NetThroughput:
     """Each run's net throughput at any price, from the terms of its airtime ledger."""
 
     def __init__(self, batches: Iterable[list[dict[str, Any]]]) -> None:
-        terms, counts = [], []
+        terms = []
+        counts = []
         for rows in batches:
             terms.append(np.array([term for row in rows for term in row["airtime"]]).reshape(-1, 2))
             counts += [len(row["airtime"]) for row in rows]
         self._gross, self._slope = np.concatenate(terms).T
-        self._runs, self._run = len(counts), np.repeat(np.arange(len(counts)), counts)
+        self._runs = len(counts)
+        self._run = np.repeat(np.arange(len(counts)), counts)
         charged = self._slope > 0
         self.last_price = float((self._gross[charged] / self._slope[charged]).max(initial=0))
         """Past this, every round with an announcement in it is lost, and nothing more can be."""
@@ -80,13 +87,16 @@ def break_even(talker: NetThroughput, silent: NetThroughput) -> dict[str, float 
     The interval spans the prices at which the paired interval of the lead holds zero, as in Fieller's method for
     a ratio. With one run there is none, and it reaches from 0 to no price.
     """
-    tie, last = TIE * float(talker.at(0).mean()), max(talker.last_price, silent.last_price)
+    tie = TIE * float(talker.at(0).mean())
+    last = max(talker.last_price, silent.last_price)
     prices = np.append(0, last * np.geomspace(1e-9, 1, PRICES_SCANNED))
     lead = Lead(prices, lambda price: talker.at(price) - silent.at(price) - tie)
     scan = lead.on_grid
 
     def crossing(part: int, index: int) -> float | None:
-        return None if index == len(prices) else lead.zero(part, index) if index else 0.0
+        if index == len(prices):
+            return None
+        return lead.zero(part, index) if index else 0.0
 
     def first_without(ahead: Floats) -> int:
         return int(np.append(ahead > 0, False).argmin())

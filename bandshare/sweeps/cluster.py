@@ -37,16 +37,19 @@ class Cluster:
             ) from None
         for logger in _NOISY:
             logger.addFilter(_never)
-        self._address, self._versions = address, versions()
+        self._address = address
+        self._versions = versions()
         self._sent: tuple[str, Any] = "", None
-        self._size, self._counted = 1, -float("inf")
+        self._size = 1
+        self._counted = -float("inf")
 
     @property
     def size(self) -> int:
         """Counted again and again, since workers may join later."""
         if time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
             threads = self._ask(self._client.nthreads)
-            self._size, self._counted = max(1, sum(threads.values())), time.monotonic()
+            self._size = max(1, sum(threads.values()))
+            self._counted = time.monotonic()
         return self._size
 
     def submit(self, function: Callable[..., Any], packed: PackedExperiment, seeds: Sequence[int]) -> Any:

@@ -19,7 +19,8 @@ def confirmation_plan(folder: Path, summary: Summary) -> Plan:
     metric = best_setting(summary, partial(by_seed, folder, summary)).metric
     rows = ranked(METRICS[metric], by_seed(folder, summary, metric))[: 1 + MOST_RIVALS]
     fresh = {"seed": summary["first_seed"] + summary["runs"]}
-    settings, handicaps = [], []
+    settings = []
+    handicaps = []
     for row in rows:
         entry = summary["settings"][row]
         label = label_of(entry["labels"])

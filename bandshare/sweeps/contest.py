@@ -27,7 +27,8 @@ def _groups_whose_rule_differs(settings: list[Setting]) -> list[int]:
 
 
 def _in_a_sweep(setting: Setting, groups: list[int]) -> dict[str, Any]:
-    assumptions, keys = [], []
+    assumptions = []
+    keys = []
     for group in groups:
         if group < len(setting.experiment.rules) and (broken := broken_assumptions(setting.experiment, group)):
             assumptions += broken

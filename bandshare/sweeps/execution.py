@@ -127,7 +127,8 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
             if how.progress:
                 sys.stderr.write(copy_notice(folder))
         try:
-            tuned, records = plan, list[Summary]()
+            tuned = plan
+            records = list[Summary]()
             if plan.tuning:
                 tuned, records = tune(plan, journal, pool, how.compiled, how.progress)
             if is_of_another_release(summary, _release()) or added_metrics():
@@ -277,7 +278,8 @@ def _play_the_rest(plan: Plan, journal: Journal, player: Player[PlayedBatch], ho
         Seeds(each.experiment, each.packed, plan.seeds, played.get(at, 0), described(each.labels))
         for at, each in enumerate(plan.settings)
     ]
-    done, total = sum(played.values()), plan.runs * len(plan.settings)
+    done = sum(played.values())
+    total = plan.runs * len(plan.settings)
     if done and how.progress:
         print(f"Resuming: {done:,} of {total:,} runs were already played.", file=sys.stderr)
     with progress_bar(how.progress) as advance:

@@ -40,7 +40,8 @@ class Journal:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._setting, self._curves = -1, Moments()
+        self._setting = -1
+        self._curves = Moments()
         self._next_save = 0.0
         self._is_whole = True
         """False while a batch is only partly added."""
@@ -55,7 +56,8 @@ class Journal:
         self._is_whole = False
         if setting != self._setting:
             self._store_curves()
-            self._setting, self._curves = setting, self.curves(setting, len(np.atleast_2d(batch.curves.mean)))
+            self._setting = setting
+            self._curves = self.curves(setting, len(np.atleast_2d(batch.curves.mean)))
         self._curves += batch.curves
         rows = [(setting, row["seed"], json.dumps(row)) for row in batch.rows]
         self._database.executemany("INSERT INTO runs VALUES (?, ?, ?)", rows)

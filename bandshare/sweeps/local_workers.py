@@ -35,7 +35,8 @@ class LocalWorkers:
         self.size = count or cores()
         self._threads = ThreadPoolExecutor(self.size, "bandshare-worker")
         self._workers: dict[int, _Worker] = {}
-        self._starting, self._closed = threading.Lock(), False
+        self._starting = threading.Lock()
+        self._closed = False
 
     def submit(self, function: Callable[..., Any], packed: PackedExperiment, seeds: Sequence[int]) -> Future[Any]:
         return self._threads.submit(lambda: self._worker().call(function, packed, seeds))

@@ -1,5 +1,6 @@
 """How seeds are played: as machine code where that pays and gives the interpreter's rounds, and else interpreted."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,16 +20,22 @@ from bandshare_protocol.errors import BandshareError
 Result = TypeVar("Result", covariant=True)
 Gathered = TypeVar("Gathered")
 
-LEAST_WORK, LEAST_WORK_OF_A_SETTING = 2_000_000, 200_000
-"""Below this, the interpreter is done before the machine code is loaded and checked. See `Seeds.work`."""
-STEPS_OF_A_ROUND, STEPS_OF_A_RADIO_ROUND = 15, 500
-CHECKED_SHARE, MOST_CHECKED_AGENT_ROUNDS = 0.02, 50_000
+LEAST_WORK = 2_000_000
+LEAST_WORK_OF_A_SETTING = 200_000
+"""Below either, the interpreter is done before the machine code is loaded and checked. See `Seeds.work`."""
+STEPS_OF_A_ROUND = 15
+STEPS_OF_A_RADIO_ROUND = 500
+CHECKED_SHARE = 0.02
+MOST_CHECKED_AGENT_ROUNDS = 50_000
 """Of the first check, which comes before anything is known of what the sweep costs."""
 TIME_FOR_CHECKING = 0.1
 """The share of a setting's processor time within which a second check goes on to the late rounds."""
-USERS_SIDE_BY_SIDE, MOST_RUNS_SIDE_BY_SIDE, CELLS_SIDE_BY_SIDE = 4000, 200, 1 << 23
+USERS_SIDE_BY_SIDE = 4000
+MOST_RUNS_SIDE_BY_SIDE = 200
+CELLS_SIDE_BY_SIDE = 1 << 23
 """Enough users to hide the cost of a round's NumPy calls, and few enough for the processor's cache."""
-TOO_SMALL, NOT_WANTED = "the sweep is too small to gain from compiling", "compiling was turned off"
+TOO_SMALL = "the sweep is too small to gain from compiling"
+NOT_WANTED = "compiling was turned off"
 BY_CHOICE = (TOO_SMALL, NOT_WANTED, NO_QUICKER)
 """With any other reason, the machine code was wanted and could not be used."""
 
@@ -84,11 +91,14 @@ class Seeds:
         return len(self.left) * world.rounds * (of_the_medium + self.experiment.users * max(1, world.bands / 3))
 
     def side_by_side(self, workers: int) -> int:
-        users, shared_out = self.experiment.users, -(-len(self.left) // workers)
+        users = self.experiment.users
+        shared_out = math.ceil(len(self.left) / workers)
         cells = users * min(self.experiment.world.rounds, rounds_in_a_block(users))
-        weight = users * (1 + any(rule.knows_neighbours for rule in self.experiment.rules))  # they hold more state
+        holds_more_state = any(rule.knows_neighbours for rule in self.experiment.rules)
+        weight = 2 * users if holds_more_state else users
         most = max(1, min(USERS_SIDE_BY_SIDE // weight, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
-        return -(-shared_out // -(-shared_out // most))  # in even parts
+        even_parts = math.ceil(shared_out / most)
+        return math.ceil(shared_out / even_parts)
 
     def next_of(self, answers: Iterator[Gathered]) -> Gathered:
         """An error names the setting."""
@@ -156,7 +166,8 @@ class Player(Generic[Gathered]):
         def rules_of(setting: Seeds) -> tuple[str, ...]:
             return tuple(rule.name for rule in setting.experiment.rules)
 
-        work, worth = Counter[tuple[str, ...]](), []
+        work = Counter[tuple[str, ...]]()
+        worth = []
         for setting in settings:
             work[rules_of(setting)] += int(setting.work)
         for setting in settings:
@@ -170,7 +181,8 @@ class Player(Generic[Gathered]):
             setting.verdict = setting.next_of(verdicts)
 
     def _trial(self, setting: Seeds) -> Callable[[Experiment, Sequence[int]], Verdict]:
-        rounds, users = setting.experiment.world.rounds, setting.experiment.users
+        rounds = setting.experiment.world.rounds
+        users = setting.experiment.users
         if self.compiled:
             return partial(_verdict, rounds=rounds, together=None)
         checked = min(CHECKED_SHARE * len(setting.left) * rounds, MOST_CHECKED_AGENT_ROUNDS / users)
@@ -178,7 +190,9 @@ class Player(Generic[Gathered]):
 
     def _jobs(self, settings: dict[int, Seeds]) -> Iterator[tuple[int, Sequence[int], "partial[Answer]"]]:
         for index, setting in settings.items():
-            size, program, left = setting.batch_size, setting.verdict.program, setting.left
+            size = setting.batch_size
+            program = setting.verdict.program
+            left = setting.left
             together = setting.side_by_side(self.pool.size) if program else 1
             call = partial(_play, self.fold_of, self.gather, size, program, together)
             step = size * max(1, round(together / size))
@@ -251,7 +265,8 @@ def _compiled(
 ) -> Iterator[Any]:
     from bandshare.compiler.engine import engines_for
 
-    step = -(-len(seeds) // max(1, round(len(seeds) / together)))
+    parts = max(1, round(len(seeds) / together))
+    step = math.ceil(len(seeds) / parts)
     for first in range(0, len(seeds), step):
         for engine in engines_for([experiment.with_seed(seed) for seed in seeds[first : first + step]], program):
             folds = [fold_of(run) for run in engine.runs]

@@ -51,7 +51,8 @@ class ScoreFold:
     def __init__(self, experiment: Experiment, name: str) -> None:
         self._name = name
         metrics = [metric for metric in BUILT_IN if metric.each_round or metric.name in (name, OBJECTIVE_OF_MEANS)]
-        needs, objective = METRICS[name].needs, OBJECTIVES[experiment.scenario.objective]
+        needs = METRICS[name].needs
+        objective = OBJECTIVES[experiment.scenario.objective]
         finds = needs is Condition.OPTIMUM, needs is Condition.REGRET
         self._run = Summarizer(experiment.network, metrics, *finds, objective=objective)
 
@@ -181,7 +182,8 @@ def _play_step(trials: list[tuple[Tuner, Values, int]], player: Player[list[Any]
 
         def play(chosen: list[tuple[Tuner, Values, int]]) -> None:
             seeds = [tuner.seeds_of(values, count) for tuner, values, count in chosen]
-            done, total = 0, sum(len(each.left) for each in seeds)
+            done = 0
+            total = sum(len(each.left) for each in seeds)
             for index, _, scores in player.batches(seeds):
                 tuner, values, _ = chosen[index]
                 tuner.keep(values, scores)

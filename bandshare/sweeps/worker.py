@@ -18,7 +18,8 @@ from bandshare_protocol.user_code.debuggers import forbid_debugging
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C reaches every process of the console
     tempfile.tempdir = sys.argv[1]
-    calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    calls = os.fdopen(os.dup(0), "rb")
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a rule prints must not land among the answers
     forbid_debugging()

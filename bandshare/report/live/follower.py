@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from bandshare.results.runs.run import Run
 
 # Named again here, since their modules load pydantic and numpy.
-_RECORD, _SUMMARY, _FIRST_FILE = "record.json", "summary.json", "scenario.toml"
+_RECORD = "record.json"
+_SUMMARY = "summary.json"
+_FIRST_FILE = "scenario.toml"
 POLL_SECONDS = 0.5
 REST = 15
 """After a second of work on a page, this many pass before the next."""
@@ -32,7 +34,9 @@ class Follower:
         self._run: tuple[tuple[Path, int], Run] | None = None
         self._history: History | None = None
         self._state: object = None
-        self._page, self._rested_at, self._lock = ("", b""), 0.0, Lock()
+        self._page = ("", b"")
+        self._rested_at = 0.0
+        self._lock = Lock()
 
     def page(self) -> tuple[str, bytes, bool]:
         """The page's version, its HTML, and whether the run is over. It is drawn anew only if the run has moved on."""
@@ -48,7 +52,8 @@ class Follower:
                     self._state = state
             except (BandshareError, OSError) as error:
                 self._run = self._history = None
-                self._state, ended = error, False
+                self._state = error
+                ended = False
                 self._show(Page("Live run", str(self.folder), alert=str(error), refreshes=True))
             return *self._page, ended
 
@@ -74,7 +79,8 @@ class Follower:
         begun = [(folder, _changed_at(folder / _FIRST_FILE)) for folder in folders]
         newest = begun[0] if folders[0] == self.folder else max(begun, key=lambda each: each[::-1])
         if not self._run or self._run[0] != newest:
-            self._run, self._history = (newest, Run(newest[0])), None
+            self._run = (newest, Run(newest[0]))
+            self._history = None
         run = self._run[1]
         run.record = Record.read(run.folder)
         vars(run).pop("summary", None)
@@ -87,7 +93,8 @@ class Follower:
 
         if run is None:
             return self._show(Page("Live run", str(self.folder), headline="Waiting for a run.", refreshes=True))
-        began, first = thread_time(), self._history is None
+        began = thread_time()
+        first = self._history is None
         self._history = self._history or History(run)
         summary = run.summary if ended else None
         self._history.read(until=summary["rounds"] if summary else run.record.rounds)

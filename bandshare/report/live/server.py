@@ -26,15 +26,23 @@ _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
 class PageServer(ThreadingTCPServer):
-    daemon_threads, allow_reuse_address = True, os.name == "posix"
+    daemon_threads = True
+    allow_reuse_address = os.name == "posix"
 
     def __init__(self, follower: Follower, host: str, port: int) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
-        name = _LOOPBACK[0] if host in _EVERYWHERE else f"[{host}]" if ":" in host else host.lower()
-        self.follower, self.names = follower, {name, *_LOOPBACK}
+        if host in _EVERYWHERE:
+            name = _LOOPBACK[0]
+        elif ":" in host:
+            name = f"[{host}]"
+        else:
+            name = host.lower()
+        self.follower = follower
+        self.names = {name, *_LOOPBACK}
         self.url = f"http://{name}:{self.server_address[1]}/"
-        self.looked_at, self.sent_the_end = -math.inf, Event()
+        self.looked_at = -math.inf
+        self.sent_the_end = Event()
 
     @property
     def is_watched(self) -> bool:

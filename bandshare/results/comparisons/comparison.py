@@ -102,7 +102,8 @@ class Comparison(Sweep):
 
     @cached_property
     def _usual_tables(self) -> list[Table]:
-        summary, first = self.shown_summary, self.verdict.metric
+        summary = self.shown_summary
+        first = self.verdict.metric
         by_key = break_evens(self.folder, summary)  # afresh, since an older folder's are not corrected for their number
         evens = [*price_tables(summary), *key_tables(by_key, summary["runs"], partial(key_label, summary["settings"]))]
         further = [*tuning_table(summary), *evens, *modes_table(summary), *knowledge_table(summary)]

@@ -17,7 +17,8 @@ def tuning_table(summary: Summary) -> list[Table]:
     """Empty for a comparison that was not tuned."""
     if TUNING not in summary:
         return []
-    settings, tuning = summary["settings"], summary[TUNING]
+    settings = summary["settings"]
+    tuning = summary[TUNING]
     rows = []
     for setting in settings:
         record = setting[TUNED]

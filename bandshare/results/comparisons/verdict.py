@@ -83,7 +83,8 @@ class Verdict:
     def _tested(self, metric: str) -> Signs:
         """A win over a contender that is outside its assumptions shows nothing, so it is left at 0."""
         contenders = self._summary["contenders"]
-        values, chance = self._by_seed(metric), chance_against_one(self._summary, metric)
+        values = self._by_seed(metric)
+        chance = chance_against_one(self._summary, metric)
         entry = metric_in(self._settings, metric)
         better = -1 if entry.cost else 1
         signs: Signs = {name: [] for name in contenders[1:]}
@@ -103,7 +104,8 @@ class Verdict:
         return signs
 
     def _findings(self) -> str:
-        settings, sentences = self._settings, []
+        settings = self._settings
+        sentences = []
         if self.metric != self.criterion:
             called = with_its_rounds(settings, self.criterion)
             sentences.append(f"{called[0].upper()}{called[1:]} does not tell the contenders apart.")
@@ -120,7 +122,8 @@ class Verdict:
 
     def _ranking(self, metric: str, subject: str) -> str:
         """Empty if all that could be said is a win over a contender outside its assumptions."""
-        first, signs = self._summary["contenders"][0], self.signs(metric)
+        first = self._summary["contenders"][0]
+        signs = self.signs(metric)
         better = -1 if METRICS[metric].cost else 1
         clauses = []
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
@@ -133,7 +136,8 @@ class Verdict:
         return f"{leads} It cannot be told apart from {listed(unclear, 'or')}." if unclear else leads
 
     def _where_unclear(self, metric: str, name: str) -> str:
-        settings, withheld = len(self.signs(metric)[name]), self._withheld[metric][name]
+        settings = len(self.signs(metric)[name])
+        withheld = self._withheld[metric][name]
         return f"{name} (in {settings - withheld} of {settings} settings)" if withheld else name
 
 

@@ -40,7 +40,8 @@ def is_going(run: Run) -> bool:
 
 def seconds_until_dead(run: Run) -> float:
     """How much longer the record must stay as it is before its writer can be taken for gone."""
-    record, allowed = run.record, AFTER_A_LAUNCHER
+    record = run.record
+    allowed = AFTER_A_LAUNCHER
     if record.phase == "ended":
         return 0
     if record.engine not in _ALWAYS_LOCKED:

@@ -51,7 +51,9 @@ class Run:
         self.reading: Reading | None = None
         """The fold behind `summary`, if that was worked out here."""
         if experiment:
-            self.scenario, self.world, self.topology = experiment.scenario, experiment.world, experiment.graph
+            self.scenario = experiment.scenario
+            self.world = experiment.world
+            self.topology = experiment.graph
             self.network = experiment.network
 
     @cached_property
@@ -171,7 +173,8 @@ class Run:
         """A row for each user and a column for each band: the share of the slots that are free at the end."""
         import pandas as pd
 
-        common, local = self.network.schedule.availability(max(self.summary["rounds"] - 1, 0), 1), self.network.local
+        common = self.network.schedule.availability(max(self.summary["rounds"] - 1, 0), 1)
+        local = self.network.local
         values = common * (local.idle if local else np.ones((self.record.users, 1)))
         return pd.DataFrame(values if self.network.schedule.known else values + np.nan, index=self._names)
 
@@ -183,7 +186,8 @@ class Run:
         """
         import networkx as nx
 
-        topology, graph = self.topology, nx.Graph()
+        topology = self.topology
+        graph = nx.Graph()
         graph.add_nodes_from((user, {"name": name}) for user, name in enumerate(self._names))
         weights = np.ones(topology.edge_count) if topology.weights is None else topology.weights
         graph.add_weighted_edges_from(zip(*topology.edges.T.tolist(), weights.tolist(), strict=True))
@@ -264,7 +268,8 @@ class Run:
 
     @cached_property
     def _resolved(self) -> tuple[World, Any, Any]:
-        file, spectrum = self._file, self.scenario.spectrum
+        file = self._file
+        spectrum = self.scenario.spectrum
         if isinstance(spectrum.by_user, str) and not spectrum.by_user_shares:
             # That is how it was played, also by a release that did not ask.
             file = file.with_settings({"spectrum.by_user_shares": "free"})

@@ -50,8 +50,10 @@ class Reading(Summarizer):
         super().__init__(run.network, metrics.values(), finds_optimum, finds_regret, saved_optima, can_judge, objective)
         if run.old_collisions:
             self._met.discard(Condition.COLLISIONS)
-        self.folder, self._stored = run.folder, stored
-        self.late, bands = 0, run.world.bands
+        self.folder = run.folder
+        self._stored = stored
+        self.late = 0
+        bands = run.world.bands
         self.bins = defaultdict[str, Bins](lambda: Bins(1))
         """By metric, and "medium_publishes"."""
         self.bins["occupancy"] = Bins(bands, min(MOST_POINTS, MOST_HEATMAP_CELLS // bands))
@@ -120,9 +122,11 @@ def _earlier_summary(path: Path) -> dict[str, Any]:
 
 def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     """`keep` stores what each round is judged to be."""
-    record, world = run.record, run.world
+    record = run.record
+    world = run.world
     # Opening a folder runs none of its code, so what only a user's own model can say is kept from the last summary.
-    unit, path = unit_of(run.network), run.folder / SUMMARY
+    unit = unit_of(run.network)
+    path = run.folder / SUMMARY
     earlier = _earlier_summary(path)
     saved = earlier if unit is None else {}
     run.reading = reading = Reading(run, run.scenario.finds_optimum, True, saved.get("optima"))

@@ -75,7 +75,9 @@ def key_in_words(key: str, in_metres: bool = False) -> str:
     plain = re.sub(r"\.\d+", "", key)
     *words, last = re.split(r"[._]", plain.partition(".")[2] or plain)
     made = " ".join([*words, f"({_UNITS[last]})" if words and last in _UNITS else last])
-    name = _KEYS.get(plain, made[:1].upper() + made[1:]) + " (m)" * (in_metres and plain in _LENGTHS)
+    name = _KEYS.get(plain, made[:1].upper() + made[1:])
+    if in_metres and plain in _LENGTHS:
+        name += " (m)"
     if (place := re.search(r"(\w+)\.(\d+)", key)) and (place[1], place[2]) not in (("groups", "0"), ("primaries", "0")):
         name += f", {'group' if place[1] == 'groups' else 'entry'} {place[2]}"
     return name
@@ -95,4 +97,6 @@ def _title(experiment: "Experiment", key: str) -> str | None:
     if not (found := re.fullmatch(r"groups\.(\d+)\.(\w+)", key)):
         return None
     field = type(experiment.rules[int(found[1])].parameters).model_fields.get(found[2])
-    return field.title + f", group {found[1]}" * (found[1] != "0") if field and field.title else None
+    if not (field and field.title):
+        return None
+    return field.title if found[1] == "0" else f"{field.title}, group {found[1]}"

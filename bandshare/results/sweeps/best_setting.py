@@ -143,7 +143,7 @@ def _in_words(summary: Summary, metric: Metric, best: int, tied: list[int]) -> s
         return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"
     ranges = {key: numbers_of(summary, key) for key in varied_keys(summary)}
     at_an_end = any(len(tried) > 2 and own["labels"][key] in (tried[0], tried[-1]) for key, tried in ranges.items())
-    beyond = " It lies at an end of the range that was tried." * at_an_end
+    beyond = " It lies at an end of the range that was tried." if at_an_end else ""
     spared = any(each.get(OUTSIDE) for each in settings if each is not own)
     which = " within its rule's assumptions" if spared else ""
     return f"Best setting: {finding}. Every other setting{which} is clearly worse.{beyond}"

@@ -35,7 +35,8 @@ def prices_of(pair: Summary) -> list[float]:
 
 def price_tables(summary: Summary) -> list[Table]:
     """Empty unless one contender talks and another is silent."""
-    pairs, rows = summary["break_even"], []
+    pairs = summary["break_even"]
+    rows = []
     if not pairs:
         return []
     needed = enough_runs(chance_of_a_price(summary, len(pairs)))
@@ -43,7 +44,9 @@ def price_tables(summary: Summary) -> list[Table]:
     keys = [key for key in varied_keys(summary) if key != AIR_BIT]  # the break-even does not depend on the price
     for each in pairs:
         price, low, high = ("∞" if math.isinf(value) else f"{value:.4g}" for value in prices_of(each))
-        sides = [each[side] + " (senses)" * each.get(f"{side}_senses", False) for side in ("talker", "silent")]
+        sides = [
+            f"{each[side]} (senses)" if each.get(f"{side}_senses") else each[side] for side in ("talker", "silent")
+        ]
         rows.append(
             [
                 *(str(each["labels"][key]) for key in keys),
@@ -81,7 +84,8 @@ def key_tables(entries: list[Summary], runs: int, words: Callable[[str], str] = 
 
 
 def _key_table(entries: list[Summary], runs: int, words: Callable[[str], str]) -> Table:
-    first, shown = entries[0], set(sorted(range(len(entries)), key=lambda at: rank(entries[at]))[:MOST_ROWS])
+    first = entries[0]
+    shown = set(sorted(range(len(entries)), key=lambda at: rank(entries[at]))[:MOST_ROWS])
     rows = [
         [*map(str, each["labels"].values()), each[CONTENDER], who_leads(each), value_of(each), interval_of(each)]
         for each in (entries[at] for at in sorted(shown))

@@ -12,9 +12,11 @@ CONFIRMS = "confirms"
 
 def confirmed_best(summary: Summary, fresh: Comparison) -> BestSetting:
     best, *rivals = fresh.summary[CONFIRMS]
-    metric, labels = fresh.verdict.criterion, summary["settings"][best]["labels"]
+    metric = fresh.verdict.criterion
+    labels = summary["settings"][best]["labels"]
     better = -1 if METRICS[metric].cost else 1
-    signs, unclear = fresh.verdict.signs(metric), fresh.verdict.unclear(metric)
+    signs = fresh.verdict.signs(metric)
+    unclear = fresh.verdict.unclear(metric)
     tied = [row for row, name in zip(rivals, signs, strict=True) if name in unclear]
     leads = [better * sign for name, (sign,) in signs.items() if sign or name in unclear]  # no win that is withheld
     is_confirmed = 1 in leads and -1 not in leads

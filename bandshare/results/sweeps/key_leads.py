@@ -41,11 +41,14 @@ class KeyLead:
 
     def break_evens(self) -> list[Summary]:
         """An entry for each stretch in which the two may be equal, or else one that says who is always ahead."""
-        ties, grid = list(self.lead.ties()), self.lead.grid.tolist()
+        ties = list(self.lead.ties())
+        grid = self.lead.grid.tolist()
         method = "logarithmic" if self.logarithmic else "linear"
         if len(ties) == 1 and (exact := self._exactly(ties[0])):
-            ties, method = [exact], "exact"
-        names, sign = {1: self.contender, -1: self.rival, 0: None}, self.lead.signs[0]
+            ties = [exact]
+            method = "exact"
+        names = {1: self.contender, -1: self.rival, 0: None}
+        sign = self.lead.signs[0]
         entries = []
         for tie in ties or [Tie(None, None, None, sign, sign)]:
             finding = "holds" if sign and not ties else self._finding(tie)
@@ -85,7 +88,8 @@ def key_leads(
     folder: Path, summary: Summary, key: str | None = None, metric: str = NET, rival: str | None = None
 ) -> Iterator[KeyLead]:
     """By default along every numeric key, and over the first contender."""
-    settings, keys = summary["settings"], numeric_keys(summary)
+    settings = summary["settings"]
+    keys = numeric_keys(summary)
     rival = summary["contenders"][0] if rival is None else rival
     _refuse_unknown("varied key with two numbers or more", key, keys)
     _refuse_unknown("contender", rival, summary["contenders"])

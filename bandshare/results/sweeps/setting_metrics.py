@@ -15,13 +15,13 @@ from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
 ENDS = ("", "_low", "_high")
 CROWDED = 0.9
 """Where this share of all user-rounds collide, sharing a band is the norm and their count says nothing."""
-ECHOES = ("gap", "gap_bound", "optimum_bound", "system_regret_bound")
+DERIVED = ("gap", "gap_bound", "optimum_bound", "system_regret_bound")
 """These follow from welfare and regret, so two groups of runs are not reported for them again."""
 
 
 def with_two_modes(settings: list[Summary]) -> list[str]:
     """The shown figures whose mean hides two modes in some setting."""
-    shown = (name for name in shown_figures(settings) if name not in ECHOES)
+    shown = (name for name in shown_figures(settings) if name not in DERIVED)
     return [name for name in shown if any("modes" in each["figures"][name] for each in settings)]
 
 
@@ -124,5 +124,5 @@ def _is_proven(settings: list[Summary]) -> bool:
 
 
 def estimate(name: str, figure: dict[str, Any], signed: bool = False) -> str:
-    mark = " †" * ("modes" in figure and name not in ECHOES)
+    mark = " †" if "modes" in figure and name not in DERIVED else ""
     return with_interval(figure, scale_of(name), signed) + mark

@@ -89,11 +89,13 @@ class Sweep:
     def command(self, row: "int | Mapping[str, Any]" = 0) -> str:
         """The shell command that plays a row of `runs`, or the row with this number, again over a real broker."""
         if hasattr(row, "__index__"):
-            settings, runs = len(self.summary["settings"]), self.summary["runs"]
+            settings = len(self.summary["settings"])
+            runs = self.summary["runs"]
             setting, offset = divmod(range(settings * runs)[row], runs)
             seed = self.summary["first_seed"] + offset
         else:
-            setting, seed = int(row["setting"]), int(row["seed"])
+            setting = int(row["setting"])
+            seed = int(row["seed"])
         here = Path.cwd()
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return rerun_command(folder, self.summary["settings"][setting], seed)
@@ -170,7 +172,7 @@ class Sweep:
         """Tabulars that need no package: one of `columns`, or else all the tables, each within a page's width."""
         if columns is not None:
             return self.tables(columns)[0].latex(whole=True)
-        headline = f"% {' '.join(self.headline.split())}\n" * bool(self.headline)
+        headline = f"% {' '.join(self.headline.split())}\n" if self.headline else ""
         return headline + BETWEEN_TABULARS.join(table.latex() for table in self.tables())
 
     def save_table(self, path: str | PathLike[str], columns: "Columns | None" = None) -> Path:
@@ -205,7 +207,8 @@ class Sweep:
         )
 
     def _size(self) -> str:
-        settings, runs = len(self.summary["settings"]), self.summary["runs"]
+        settings = len(self.summary["settings"])
+        runs = self.summary["runs"]
         return f"{settings:,} × {runs:,} runs"
 
     def _read(self, name: str) -> "DataFrame":

@@ -85,7 +85,10 @@ def means_table(summary: Summary, first: str | None = None) -> Table:
     """`first` is the metric that matters most."""
     settings = summary["settings"]
     has_fifth = KNEW in settings[0] and (summary["kind"] == "comparison" or any(means(settings, "starved_share")))
-    table = _table(summary, settings, [*_shown_with(settings, first), *[FIFTH_PERCENTILE] * has_fifth, SETTLING], first)
+    names = _shown_with(settings, first)
+    if has_fifth:
+        names.append(FIFTH_PERCENTILE)
+    table = _table(summary, settings, [*names, SETTLING], first)
     if reason := next(filter(None, map(regret_note, settings)), None):
         table.note += f" System regret is unknown. {reason}"
     return table.pruned(constants=True)
@@ -139,12 +142,14 @@ def controls_table(settings: list[Summary]) -> list[Table]:
 
 def modes_table(summary: Summary) -> list[Table]:
     """Empty if every mean is typical of its runs."""
-    settings, rows = summary["settings"], []
-    for each, name in product(settings, with_two_modes(settings)):
+    settings = summary["settings"]
+    rows = []
+    headings = {name: heading(settings, name) for name in with_two_modes(settings)}
+    for each, name in product(settings, headings):
         if modes := each["figures"][name].get("modes"):
             median, low, high = (estimate(name, {"mean": modes[key], "low": None}) for key in ("median", "low", "high"))
             groups = f"{share(1 - modes['high_share'])} near {low}", f"{share(modes['high_share'])} near {high}"
-            rows.append([*label_cells(each), heading(settings, name), median, *groups])
+            rows.append([*label_cells(each), headings[name], median, *groups])
     header = [
         *(key_label(settings, key) for key in settings[0]["labels"]),
         "Metric",
@@ -164,15 +169,18 @@ def _shown_with(settings: list[Summary], first: str | None) -> list[str]:
 def _table(
     summary: Summary, shown: list[Summary], names: list[str], first: str | None = None, part: str = "figures"
 ) -> Table:
-    settings, seed = summary["settings"], summary["first_seed"]
+    settings = summary["settings"]
+    seed = summary["first_seed"]
     keys = list(settings[0]["labels"])
     metrics = metrics_in(settings)
     priority = [first, *(name for name, metric in metrics.items() if metric.of_the_model), *PRIORITY]
     if "sent_bps" in names:  # it says the same in better units
         priority.remove("peer_publishes")
+    title = f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
+    if summary["runs"] > 1:
+        title += ", with 95% confidence intervals"
     return Table(
-        f"{summary['scenario']}: means over seeds {seed} to {seed + summary['runs'] - 1}"
-        + ", with 95% confidence intervals" * (summary["runs"] > 1),
+        title,
         [*(key_label(settings, key) for key in keys), *(_heading(summary, name) for name in names)],
         [[*label_cells(each), *(_cell(each, name, part, metrics) for name in names)] for each in shown],
         len(keys),
@@ -204,7 +212,8 @@ def _cell(setting: Summary, name: str, part: str, metrics: Mapping[str, Metric])
     if name == FIFTH_PERCENTILE:
         return with_interval({"mean": setting.get(name), "low": None})
     if name not in metrics:
-        name, part = name.removesuffix(DIFFERENCE), "differences"
+        name = name.removesuffix(DIFFERENCE)
+        part = "differences"
     return estimate(name, setting.get(part, {}).get(name, {"mean": None}), signed=part == "differences")
 
 
@@ -229,4 +238,6 @@ def _note(settings: list[Summary], names: list[str]) -> str:
         note += f" Where a run stopped early, its last round counts for each remaining one in {totals}."
     if set(names) & set(with_two_modes(settings)):
         note += " † marks a mean that hides two groups of runs."
-    return (note + unproven_note(settings) * any(each.unproven_label for each in metrics)).strip()
+    if any(each.unproven_label for each in metrics):
+        note += unproven_note(settings)
+    return note.strip()

@@ -13,7 +13,8 @@ class NotCompiledWarning(UserWarning):
 
 
 def ways_of(summary: dict[str, Any]) -> list[str]:
-    ways, interpreted = summary.get(PLAYED, []), Counter[str]()
+    ways = summary.get(PLAYED, [])
+    interpreted = Counter[str]()
     for way in ways:
         interpreted[way["reason"]] += way["interpreted"]
     lines = [f"{runs:,} runs were interpreted: {reason}." for reason, runs in (+interpreted).most_common(MOST_REASONS)]

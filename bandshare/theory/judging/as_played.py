@@ -40,7 +40,8 @@ class AsPlayed:
     """Takes a run's blocks in order."""
 
     def __init__(self, network: Network) -> None:
-        self.world, self.schedule = network.world, network.schedule
+        self.world = network.world
+        self.schedule = network.schedule
         self.differs = self.world.has_bursts or self.world.peer_links.physical
         # Primaries do not depend on what users do, so the seed gives them again.
         self._primaries = primaries_of(self.world, None) if self.world.has_bursts else None

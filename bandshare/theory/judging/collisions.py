@@ -37,7 +37,8 @@ def _among_links(model: RadioModel, availability: Floats, actions: Actions) -> B
 
 
 def _along_edges(graph: Graph, actions: Actions) -> Bools:
-    collided, (low, high) = np.zeros(actions.band.shape, np.bool_), graph.edges.T
+    collided = np.zeros(actions.band.shape, np.bool_)
+    low, high = graph.edges.T
     for mine in (each[:, low] for each in _bands(actions)):
         for theirs in (each[:, high] for each in _bands(actions)):
             edges, rounds = np.divmod(np.flatnonzero(((mine == theirs) & (mine != OFF_AIR)).T), len(collided))

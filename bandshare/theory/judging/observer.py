@@ -79,11 +79,10 @@ class Switching:
 
     def count_switches(self, band: Ints, repeats: Ints | None = None) -> Bools:
         """Takes the next rounds, [round, user], each played `repeats` times in a row. Returns who switched in each."""
-        bands, repeats = (
-            np.concatenate((self.last_band[None], band)),
-            np.ones(len(band), int) if repeats is None else repeats,
-        )
-        on_air, switched = bands != OFF_AIR, bands[1:] != bands[:-1]
+        bands = np.concatenate((self.last_band[None], band))
+        repeats = np.ones(len(band), int) if repeats is None else repeats
+        on_air = bands != OFF_AIR
+        switched = bands[1:] != bands[:-1]
         if on_air[1:].all():
             switched[0] &= on_air[0]
             self.chances_to_switch += repeats.sum() - 1 + on_air[0]
@@ -108,7 +107,8 @@ class Observer(Switching):
         super().__init__(int(network.counted.sum()))
         self.counted = slice(None) if network.fixed is None else network.counted
         """Picks the users that are judged. Only they have an entry in `switches`."""
-        self.network, self.schedule = network, network.schedule
+        self.network = network
+        self.schedule = network.schedule
         self.connected = _connected_users(network) & network.counted
         self.by_the_model = [name for name in BY_THE_MODEL if name != "nash" or network.traits.has_expected]
         """The fields of RoundMetrics that this model gives."""
@@ -133,8 +133,10 @@ class Observer(Switching):
         phases = self.schedule.phases(block.first, block.rounds)
         recorded = self._recorded(block)
         stretches = Repeats.in_a_row(phases, actions.band, actions.second_band, *actions.controls.values(), *recorded)
-        new, repeats = stretches.firsts, np.bincount(stretches.places)
-        actions, phases = actions[new], phases[new]
+        new = stretches.firsts
+        repeats = np.bincount(stretches.places)
+        actions = actions[new]
+        phases = phases[new]
         sending = np.where(actions.transmitting, actions.band, OFF_AIR) if actions.controls else actions.band
         # Sums over so short an axis as the bands are far quicker with it outermost in memory.
         occupancy = np.asfortranarray(Actions(sending, actions.second_band)[:, counted].occupancy(network.world.bands))
@@ -146,8 +148,10 @@ class Observer(Switching):
             else:
                 sums = self._by_user(phases, actions, repeats, [each[new] for each in recorded])
             known = self._by_the_model(block, stretches, users, *sums)
-        switched, switches = self.count_switches(actions.band[:, counted], repeats), np.zeros((2, block.rounds), int)
-        switches[:, new], connected_users = _count(switched, axis=1), users
+        switched = self.count_switches(actions.band[:, counted], repeats)
+        switches = np.zeros((2, block.rounds), int)
+        switches[:, new] = _count(switched, axis=1)
+        connected_users = users
         if not (connected := self.connected[counted]).all():
             switches[1, new] -= _count(switched[:, ~connected], axis=1)
             connected_users = users - _count(on_air[:, ~connected], axis=1)
@@ -185,7 +189,8 @@ class Observer(Switching):
         if self.as_played.differs:
             judged["welfare"], judged["connected_welfare"] = self._welfare_as_played(block)
         else:
-            judged["welfare"], judged["connected_welfare"] = judged["usual_welfare"], judged["usual_connected_welfare"]
+            judged["welfare"] = judged["usual_welfare"]
+            judged["connected_welfare"] = judged["usual_connected_welfare"]
         return judged
 
     def _welfare_as_played(self, block: Block) -> list[Numbers]:
@@ -194,7 +199,8 @@ class Observer(Switching):
             rounds = slice(first, first + self.rounds_at_once)
             payoffs = self.as_played.payoffs(block, self.spectra, rounds)
             if self.regrets:
-                spectra, actions = self.spectra.of_rounds(rounds), block.actions()[rounds]
+                spectra = self.spectra.of_rounds(rounds)
+                actions = block.actions()[rounds]
                 options = self.regrets.game.alternatives(spectra, actions).transpose(2, 0, 1)
                 each_once = np.arange(len(spectra)), np.ones(len(spectra), np.int64)
                 self.regrets.add(spectra, options, payoffs, actions.on_air, *each_once)
@@ -203,7 +209,8 @@ class Observer(Switching):
 
     @cached_property
     def rounds_at_once(self) -> int:
-        network, graph = self.network, self.network.graph
+        network = self.network
+        graph = self.network.graph
         links = 0 if graph.complete else 2 * graph.edge_count
         if not network.judged_live and network.game.radio_model:
             links = len(network.game.radio_model.victims) * network.world.bands
@@ -219,7 +226,8 @@ class Observer(Switching):
         joining = game.rounded(levels * game.reach(occupancy, others))
         # Joining one's own band pays less than staying on it, so it need not be left out.
         nash = np.where(occupancy > 0, staying, np.inf).min(axis=1) >= joining.max(axis=1)
-        welfare, squares = (occupancy * staying).sum(axis=1), (occupancy * staying**2).sum(axis=1)
+        welfare = (occupancy * staying).sum(axis=1)
+        squares = (occupancy * staying**2).sum(axis=1)
         colliding = occupancy * (occupancy > 1)
         if not self.schedule.ever_free.all():
             colliding *= self.schedule.ever_free[phases]
@@ -227,7 +235,8 @@ class Observer(Switching):
 
     def _sums(self, payoffs: Floats, content: Bools, on_air: Bools) -> list[Numbers]:
         if self.network.fixed is not None:
-            payoffs, on_air = payoffs * self.network.counted, on_air & self.network.counted
+            payoffs = payoffs * self.network.counted
+            on_air = on_air & self.network.counted
         return [
             np.asarray((content | ~on_air).all(axis=1)),
             payoffs.sum(axis=1),
@@ -238,15 +247,18 @@ class Observer(Switching):
     def _by_user(self, phases: Ints, actions: Actions, repeats: Ints, recorded: list[Numbers]) -> list[Numbers]:
         if self.network.judged_live:
             return [*self._sums(recorded[0], recorded[1], actions.on_air), np.zeros(len(phases), np.int64)]
-        band, graph = actions.band, self.network.graph
+        band = actions.band
+        graph = self.network.graph
         if isinstance(self.graph_game, AntiCoordination):  # no band pays a lone user, who may hop for ever
             band = np.minimum(band, np.where(graph.degrees, self.graph_game.bands, 0).astype(band.dtype))
         columns = [phases, band, actions.second_band, *actions.controls.values(), *recorded]
-        step, parts = self.rounds_at_once, []
+        step = self.rounds_at_once
+        parts = []
         for first in range(0, len(repeats), step):
             alike = Repeats.anywhere(*(values[first : first + step] for values in columns if values is not None))
             rounds = first + alike.firsts
-            spectra, some = self.schedule.spectra[phases[rounds]], actions[rounds]
+            spectra = self.schedule.spectra[phases[rounds]]
+            some = actions[rounds]
             if self.graph_game:
                 sums = self._on_a_graph(self.graph_game, spectra, some, alike.places, repeats[first : first + step])
             else:
@@ -264,7 +276,8 @@ class Observer(Switching):
         self, model: GraphGame, spectra: Floats, actions: Actions, order: Ints, repeats: Ints
     ) -> list[Numbers]:
         """The rounds were played in this `order`, each time `repeats` times over."""
-        by_band, on_air = np.ascontiguousarray(model.alternatives(spectra, actions).transpose(2, 0, 1)), actions.on_air
+        by_band = np.ascontiguousarray(model.alternatives(spectra, actions).transpose(2, 0, 1))
+        on_air = actions.on_air
         if actions.second_band is None:
             payoffs = by_band.take(actions.band * np.intp(on_air.size) + np.arange(on_air.size).reshape(on_air.shape))
             payoffs *= on_air

@@ -45,7 +45,9 @@ class Optima:
         self, network: Network, saved: Mapping[str, Sequence[Any]] | None = None, objective: Objective = SUM
     ) -> None:
         self.objective = objective
-        self.network, self.schedule, self._saved = network, network.schedule, saved or {}
+        self.network = network
+        self.schedule = network.schedule
+        self._saved = saved or {}
         self.searched: dict[str, SearchedWorld] = {}
         self.last: SearchedWorld | None = None
         """The last round's, if it took a search."""
@@ -62,12 +64,15 @@ class Optima:
 
         `values` are those that the objective had in the rounds.
         """
-        optimum, numbers = np.zeros(block.rounds), np.zeros(block.rounds, np.uint8)
+        optimum = np.zeros(block.rounds)
+        numbers = np.zeros(block.rounds, np.uint8)
         cuts = [0] if block.band.min() > OFF_AIR else Repeats.in_a_row(block.band != OFF_AIR).firsts.tolist()
         if block.second_band is not None:  # the optimum has one band for each user
             values = np.where((block.second_band == OFF_AIR).all(axis=1), values, -np.inf)
         for first, end in pairwise([*cuts, block.rounds]):
-            self.last, users, part = None, block.band[first] != OFF_AIR, slice(first, end)
+            self.last = None
+            users = block.band[first] != OFF_AIR
+            part = slice(first, end)
             if self.missing or not (users & self.network.counted).any():
                 continue
             phases, places = _distinct(spectra.phases[part])
@@ -82,11 +87,15 @@ class Optima:
             for place, availability in enumerate(met):
                 if world := self._search(availability, users):
                     own = first + np.flatnonzero(places == place)
-                    optimum[own], numbers[own], world.rounds = world.found, world.number, world.rounds + len(own)
+                    optimum[own] = world.found
+                    numbers[own] = world.number
+                    world.rounds = world.rounds + len(own)
                     if not world.exact and (most := float(values[own].max())) > world.best + TIE * abs(world.best):
                         world.best = most
                     self.last = world if own[-1] == end - 1 else self.last
-        return optimum + np.nan if self.missing else optimum, numbers
+        if self.missing:
+            optimum[:] = np.nan
+        return optimum, numbers
 
     def recall(self, optimum: Floats, numbers: Ints) -> tuple[Floats, Ints]:
         """As `follow`, from what that gave when the run was summed up. It asks no model."""
@@ -126,14 +135,13 @@ class Optima:
         key = hashlib.sha256(availability.astype("<f8").tobytes() + users.tobytes()).hexdigest()[:16]
         if key not in self.searched:
             if key in self._saved:
-                name, (found, exact, bound) = key, self._saved[key]
+                name = key
+                found, exact, bound = self._saved[key]
             elif answer := yardsticks(self.network, availability, users, self.objective):
-                name, found, exact, bound = (
-                    answer.name,
-                    answer.optimum.value,
-                    answer.optimum.exact,
-                    answer.optimum.bound,
-                )
+                name = answer.name
+                found = answer.optimum.value
+                exact = answer.optimum.exact
+                bound = answer.optimum.bound
             else:
                 self.missing = "Only the model's own code can tell the optimum, and opening a folder does not run it."
                 return None

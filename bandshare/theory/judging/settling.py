@@ -42,8 +42,10 @@ class Course:
     def __post_init__(self) -> None:
         self.nash = self.nash * (self.welfare > 0)
         self.switching = self.switching / self.deciding
-        self._proof, self._level = SHORTEST_PROOF * self.period, self._levels()
-        self._level_sums, self._switching_sums = np.zeros(len(self._level) + 1), np.zeros(len(self.switching) + 1)
+        self._proof = SHORTEST_PROOF * self.period
+        self._level = self._levels()
+        self._level_sums = np.zeros(len(self._level) + 1)
+        self._switching_sums = np.zeros(len(self.switching) + 1)
         self._level.cumsum(out=self._level_sums[1:])
         self.switching.cumsum(out=self._switching_sums[1:])
 

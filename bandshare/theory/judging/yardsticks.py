@@ -92,7 +92,8 @@ def optimum_of(
         return search_optimum(network.game, availability, on_air, effort)
     if not game.keeps_form:
         return local_optimum(network.game, game, availability, on_air, effort)
-    best, band = best_welfare(among(game, on_air), availability, effort), np.full(len(on_air), OFF_AIR)
+    best = best_welfare(among(game, on_air), availability, effort)
+    band = np.full(len(on_air), OFF_AIR)
     band[on_air] = best.bands
     return replace(best, bands=band)
 
@@ -103,7 +104,8 @@ def potential_of(network: Network, availability: Floats, actions: Actions) -> fl
         return None
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
         return None
-    game, band = among(whole, actions.on_air), actions.band[actions.on_air]
+    game = among(whole, actions.on_air)
+    band = actions.band[actions.on_air]
     levels = game.levels(availability)
     if isinstance(game, AntiCoordination):
         links = game.graph.sum_over_neighbours(np.ones(len(band)), weighted=True)
@@ -115,7 +117,9 @@ def potential_of(network: Network, availability: Floats, actions: Actions) -> fl
 
 
 def world_name(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> str:
-    graph, world, game = network.graph, network.world, graph_game_of(network)
+    graph = network.graph
+    world = network.world
+    game = graph_game_of(network)
     arrays = [on_air, None if graph.complete else graph.edges, graph.weights]
     arrays += [] if network.fixed is None else [network.fixed]
     if game:
