@@ -11,7 +11,8 @@ import numpy as np
 
 from bandshare.metrics.choices import POWER, SILENT, mean_of
 from bandshare.metrics.distributions import percentile, starved_share
-from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric, Summarizer
+from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric
+from bandshare.metrics.summary import Summarizer
 from bandshare_channel.arrays import Numbers
 from bandshare_channel.game.equilibrium import TIE
 from bandshare_protocol.errors import InputError
@@ -49,7 +50,8 @@ def _starved_share(run: Summarizer) -> float | None:
     """A user whom nobody can affect is not starved by the others, and under anti-coordination it never earns."""
     present = ~np.isnan(run.user_throughputs)
     contending = present & run.observer.connected
-    counted, demand = contending if contending.any() else present, run.network.demand
+    counted = contending if contending.any() else present
+    demand = run.network.demand
     return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
 
 
@@ -93,7 +95,7 @@ def _over_users(name: str, fold: Callable[[Numbers], Any], run: Summarizer) -> A
 
 
 def _second_half(name: str) -> Callable[[Summarizer], Any]:
-    return lambda run: run.tapes[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
+    return lambda run: run.kept[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
 
 
 def _earned_late(name: str, label: str, of: str, **keys: Any) -> Metric:
@@ -113,7 +115,7 @@ def _late_mean(name: str, run: Summarizer) -> float | None:
 
 
 def _first_nash_round(run: Summarizer) -> Any:
-    return run.tapes["nash"].first_true()
+    return run.kept["nash"].first_true()
 
 
 def _settling_round(run: Summarizer) -> int | None:
@@ -121,13 +123,13 @@ def _settling_round(run: Summarizer) -> int | None:
 
 
 def _publishes_until_settling(run: Summarizer) -> Any:
-    return None if (settled := _settling_round(run)) is None else int(run.tapes["peer_publishes"].sum(0, settled + 1))
+    return None if (settled := _settling_round(run)) is None else int(run.kept["peer_publishes"].sum(0, settled + 1))
 
 
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")
 _objective = partial(Metric, unit=MODEL_UNIT, low=-math.inf, needs=Condition.OBJECTIVE, by_objective=True)
 _share = partial(Metric, needs=Condition.KNOWN, high=1)
-_wait = partial(Metric, needs=Condition.KNOWN, whole=True, cost=True, over_runs="wait")
+_wait = partial(Metric, needs=Condition.STANDING, whole=True, cost=True, over_runs="wait")
 
 # fmt: off
 BUILT_IN = (
@@ -135,11 +137,11 @@ BUILT_IN = (
     _judged("users", "Users", "The users on the air.", whole=True, over_runs=None),
     _judged("occupancy", "Users on each band", "A list of the users on each band.", over_rounds="last", over_runs=None),
     _state("nash", "At equilibrium", "Whether somebody is on the air, and no user could gain by moving alone.",
-           high=1, over_runs="share", kept=True, figure="equilibrium"),
+           high=1, needs=Condition.EXPECTED, over_runs="share", kept=True, figure="equilibrium"),
     _share("nash_share", "Time at equilibrium", "The share of the second half's rounds at equilibrium.",
-           over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
+           needs=Condition.EXPECTED, over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
     _wait("first_nash_round", "First round at equilibrium", "The first round at equilibrium.",
-          over_rounds=_first_nash_round),
+          needs=Condition.EXPECTED, over_rounds=_first_nash_round),
     _state("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
            high=1, column=True, figure="fairness", topic="Fairness"),
     _state("fair", "Fair", "Whether Jain's index is at least 0.99, no band is empty, and somebody earns something.",
@@ -196,7 +198,7 @@ BUILT_IN = (
            over_rounds=lambda run: run.harm and run.harm.share, column=True, figure="primaries",
            axis="Primaries' busy slots hit"),
     Metric("potential", "Potential", "The last round's exact potential, if the game has one.",
-           low=-math.inf, needs=Condition.KNOWN, over_rounds=Summarizer.potential),
+           low=-math.inf, needs=Condition.STANDING, over_rounds=Summarizer.potential),
     _regret("regret", "Regret", "The greatest regret of any user.", cost=True, low=-math.inf),
     _regret("regret_bound", "Bound on regret", "That user's bound, as corrected. In a tie, the least.", low=-math.inf),
     _regret("regret_printed_bound", "Printed bound on regret", "That user's bound, as printed.", low=-math.inf),
@@ -235,7 +237,7 @@ BUILT_IN = (
            cost=True, over_rounds=lambda run: run.observer.volatility()),
     _wait("settling_round", "Settling round", "The round from which the run is steady.", over_rounds=_settling_round),
     _share("settled", "Runs settled", "Whether there is a settling round.",
-           unit="%", over_rounds=lambda run: run.settling[1], over_runs="share", column=True),
+           unit="%", needs=Condition.STANDING, over_rounds=lambda run: run.settling[1], over_runs="share", column=True),
     _wait("publishes_until_settling", "Publishes until settling", "Publishes up to and including the settling round.",
           over_rounds=_publishes_until_settling),
 )

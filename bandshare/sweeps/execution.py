@@ -16,11 +16,13 @@ from bandshare.display.words import described
 from bandshare.launch.capacity import check_memory
 from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.intervals import CONFIDENCE
+from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.comparisons.criterion import JUDGED_BY
 from bandshare.results.comparisons.tuned_values import TO_PASTE, TUNING, contenders_to_paste
+from bandshare.results.metric_names import refuse_taken_names
 from bandshare.results.sweeps.confirmation import CONFIRMS
-from bandshare.results.sweeps.sweep import (
+from bandshare.results.sweeps.summary_file import (
     CONFIRM,
     CONFIRMATION,
     DEFINITIONS,
@@ -28,10 +30,10 @@ from bandshare.results.sweeps.sweep import (
     SUMMARY,
     TUNED,
     Summary,
-    Sweep,
     how_to_go_on,
     read_summary,
 )
+from bandshare.results.sweeps.sweep import Sweep
 from bandshare.results.sweeps.ways import PLAYED, NotCompiledWarning, ways_of
 from bandshare.sweeps import journal as journals
 from bandshare.sweeps.batches import PlayedBatch, RunFold
@@ -79,7 +81,9 @@ class How(NamedTuple):
 
 def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
     """If `out` holds this very plan, only what is missing is played."""
-    refuse_unheeded([setting.experiment for setting in plan.settings])
+    experiments = [setting.experiment for setting in plan.settings]
+    refuse_unheeded(experiments)
+    refuse_taken_names(experiments, plan.settings[0].labels)
     wanted = None if out is None else Path(out).expanduser()
     for setting in () if how.scheduler else plan.settings:
         check_memory(setting.experiment, min(plan.runs, how.workers or cores()))
@@ -123,7 +127,8 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
             if how.progress:
                 sys.stderr.write(copy_notice(folder))
         try:
-            tuned, records = plan, list[Summary]()
+            tuned = plan
+            records = list[Summary]()
             if plan.tuning:
                 tuned, records = tune(plan, journal, pool, how.compiled, how.progress)
             if is_of_another_release(summary, _release()) or added_metrics():
@@ -204,7 +209,7 @@ def _outline(plan: Plan) -> Summary:
         "first_seed": plan.seeds[0],
         "confidence": CONFIDENCE,
         JUDGED_BY: plan.criterion,
-        "settings": [{"labels": setting.labels, "fingerprint": setting.fingerprint} for setting in plan.settings],
+        "settings": [_outline_of_setting(setting) for setting in plan.settings],
     }
     if plan.tuning:
         seeds = tuning_seeds(plan)
@@ -213,6 +218,13 @@ def _outline(plan: Plan) -> Summary:
         outline[CONFIRM] = True
     if plan.confirms:
         outline[CONFIRMS] = plan.confirms
+    return outline
+
+
+def _outline_of_setting(setting: Setting) -> Summary:
+    outline: Summary = {"labels": setting.labels, "fingerprint": setting.fingerprint}
+    if declared := declared_by(setting.experiment.network):
+        outline[MODEL_METRICS] = declared
     return outline
 
 
@@ -266,7 +278,8 @@ def _play_the_rest(plan: Plan, journal: Journal, player: Player[PlayedBatch], ho
         Seeds(each.experiment, each.packed, plan.seeds, played.get(at, 0), described(each.labels))
         for at, each in enumerate(plan.settings)
     ]
-    done, total = sum(played.values()), plan.runs * len(plan.settings)
+    done = sum(played.values())
+    total = plan.runs * len(plan.settings)
     if done and how.progress:
         print(f"Resuming: {done:,} of {total:,} runs were already played.", file=sys.stderr)
     with progress_bar(how.progress) as advance:

@@ -11,7 +11,8 @@ from typing import Any
 from bandshare.display.progress import progress_bar
 from bandshare.display.words import assignments, described
 from bandshare.metrics.definitions import BUILT_IN, METRICS
-from bandshare.metrics.summary import Condition, Summarizer
+from bandshare.metrics.metric import Condition
+from bandshare.metrics.summary import Summarizer
 from bandshare.results.comparisons.criterion import OBJECTIVE, OBJECTIVE_OF_MEANS
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.parameter_ranges import Range, range_of
@@ -50,7 +51,8 @@ class ScoreFold:
     def __init__(self, experiment: Experiment, name: str) -> None:
         self._name = name
         metrics = [metric for metric in BUILT_IN if metric.each_round or metric.name in (name, OBJECTIVE_OF_MEANS)]
-        needs, objective = METRICS[name].needs, OBJECTIVES[experiment.scenario.objective]
+        needs = METRICS[name].needs
+        objective = OBJECTIVES[experiment.scenario.objective]
         finds = needs is Condition.OPTIMUM, needs is Condition.REGRET
         self._run = Summarizer(experiment.network, metrics, *finds, objective=objective)
 
@@ -180,7 +182,8 @@ def _play_step(trials: list[tuple[Tuner, Values, int]], player: Player[list[Any]
 
         def play(chosen: list[tuple[Tuner, Values, int]]) -> None:
             seeds = [tuner.seeds_of(values, count) for tuner, values, count in chosen]
-            done, total = 0, sum(len(each.left) for each in seeds)
+            done = 0
+            total = sum(len(each.left) for each in seeds)
             for index, _, scores in player.batches(seeds):
                 tuner, values, _ = chosen[index]
                 tuner.keep(values, scores)

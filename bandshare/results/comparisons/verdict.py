@@ -11,10 +11,13 @@ from bandshare.results.comparisons.claims import chance_against_one, few_runs_no
 from bandshare.results.comparisons.criterion import criterion_in, rounds_of, with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.comparisons.tuned_values import untuned_note
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, means
+from bandshare.results.sweeps.labels import CONTENDER
+from bandshare.results.sweeps.setting_metrics import means, metric_in
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 
-MOST_RIVALS_NAMED = 6
+MOST_WINS_NAMED = 6
+"""Further rivals that the first contender beats are only counted. Every tie and every loss is named."""
 HARM = "primary_collision_share"
 _HIGHER = "higher", "lower"
 _SIDES = {"nash_share": ("more", "less"), "switches_per_user": ("more", "fewer"), HARM: ("more", "fewer")}
@@ -80,24 +83,29 @@ class Verdict:
     def _tested(self, metric: str) -> Signs:
         """A win over a contender that is outside its assumptions shows nothing, so it is left at 0."""
         contenders = self._summary["contenders"]
-        values, chance = self._by_seed(metric), chance_against_one(self._summary, metric)
-        better = -1 if METRICS[metric].cost else 1
+        values = self._by_seed(metric)
+        chance = chance_against_one(self._summary, metric)
+        entry = metric_in(self._settings, metric)
+        better = -1 if entry.cost else 1
         signs: Signs = {name: [] for name in contenders[1:]}
         self._withheld[metric] = Counter()
         for index, setting in enumerate(self._settings):
             first = index - index % len(contenders)
             if index != first:
                 sign = sure_sign(values[first], values[index], chance)
-                loser = setting if sign == better else self._settings[first]
+                losers = [setting if sign == better else self._settings[first]]
+                if entry.of_the_model:  # either side may be the worse one
+                    losers = [setting, self._settings[first]]
                 name = setting["labels"][CONTENDER]
-                if sign and loser.get(OUTSIDE):
+                if sign and any(loser.get(OUTSIDE) for loser in losers):
                     self._withheld[metric][name] += 1
                     sign = 0
                 signs[name].append(sign)
         return signs
 
     def _findings(self) -> str:
-        settings, sentences = self._settings, []
+        settings = self._settings
+        sentences = []
         if self.metric != self.criterion:
             called = with_its_rounds(settings, self.criterion)
             sentences.append(f"{called[0].upper()}{called[1:]} does not tell the contenders apart.")
@@ -110,27 +118,38 @@ class Verdict:
         harm = means(settings, HARM)
         if None not in harm and any(harm) and (ranking := self._ranking(HARM, "collisions with them")):
             sentences.append(f"Harm to primaries: {ranking}")
-        if len(self._summary["contenders"]) > MOST_RIVALS_NAMED + 1:
-            sentences.append("The tables have the rest.")
         return " ".join(filter(None, sentences))
 
     def _ranking(self, metric: str, subject: str) -> str:
         """Empty if all that could be said is a win over a contender outside its assumptions."""
-        first, signs = self._summary["contenders"][0], self.signs(metric)
-        named = sorted(signs, key=lambda name: not any(signs[name]))[:MOST_RIVALS_NAMED]
+        first = self._summary["contenders"][0]
+        signs = self.signs(metric)
+        better = -1 if METRICS[metric].cost else 1
         clauses = []
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
-            if rivals := [_with_share(name, signs[name], sign) for name in named if sign in signs[name]]:
+            if rivals := _rivals_in_words(signs, sign, is_win=sign == better):
                 clauses.append(f"{side} {subject} than {listed(rivals)}")
-        unclear = [self._where_unclear(metric, name) for name in self.unclear(metric) if name in named]
+        unclear = [self._where_unclear(metric, name) for name in self.unclear(metric)]
         if not clauses:
             return f"{first} cannot be told apart from {listed(unclear, 'or')} in {subject}." if unclear else ""
         leads = f"{first} has {', and '.join(clauses)}."
         return f"{leads} It cannot be told apart from {listed(unclear, 'or')}." if unclear else leads
 
     def _where_unclear(self, metric: str, name: str) -> str:
-        settings, withheld = len(self.signs(metric)[name]), self._withheld[metric][name]
+        settings = len(self.signs(metric)[name])
+        withheld = self._withheld[metric][name]
         return f"{name} (in {settings - withheld} of {settings} settings)" if withheld else name
+
+
+def _rivals_in_words(signs: Signs, sign: int, is_win: bool) -> list[str]:
+    """Those against whom the first contender has this sign in some setting."""
+    rivals = [name for name in signs if sign in signs[name]]
+    beaten_everywhere = [name for name in rivals if is_win and set(signs[name]) == {sign}]
+    unnamed = beaten_everywhere[MOST_WINS_NAMED:]
+    if len(unnamed) < 2:
+        return [_with_share(name, signs[name], sign) for name in rivals]
+    named = [_with_share(name, signs[name], sign) for name in rivals if name not in unnamed]
+    return [*named, f"{len(unnamed):,} others"]
 
 
 def _with_share(name: str, signs: list[int], sign: int) -> str:

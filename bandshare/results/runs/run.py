@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandshare.metrics.definitions import METRICS
+from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare.results.runs.saved_controls import with_saved_controls
+from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare_channel.block import Block
 from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.network import Network
@@ -50,7 +51,9 @@ class Run:
         self.reading: Reading | None = None
         """The fold behind `summary`, if that was worked out here."""
         if experiment:
-            self.scenario, self.world, self.topology = experiment.scenario, experiment.world, experiment.graph
+            self.scenario = experiment.scenario
+            self.world = experiment.world
+            self.topology = experiment.graph
             self.network = experiment.network
 
     @cached_property
@@ -137,7 +140,7 @@ class Run:
         reading = Reading.again(self)
         frames = []
         for block in self.blocks():
-            series: dict[str, Any] = dict.fromkeys(name for name in METRICS if METRICS[name].each_round)
+            series: dict[str, Any] = dict.fromkeys(each.name for each in reading.metrics if each.each_round)
             series |= reading.read(block)
             columns = {name: values for name, values in series.items() if np.ndim(values) < 2}
             bands = {f"band_{band}": users for band, users in enumerate(np.transpose(series["occupancy"]))}
@@ -147,6 +150,8 @@ class Run:
         frame = pd.concat(frames, ignore_index=True)
         if not reading.can_judge or self.old_collisions:
             frame.attrs["not_judged"] = self.old_model or self.old_collisions
+        if reasons := self.summary.get(NULL_REASONS):
+            frame.attrs[NULL_REASONS] = reasons
         if reading.optima:
             raised = np.concatenate([values for _, values in reading.by_round(lambda world: world.best - world.found)])
             frame["optimum"] += raised
@@ -168,16 +173,21 @@ class Run:
         """A row for each user and a column for each band: the share of the slots that are free at the end."""
         import pandas as pd
 
-        common, local = self.network.schedule.availability(max(self.summary["rounds"] - 1, 0), 1), self.network.local
+        common = self.network.schedule.availability(max(self.summary["rounds"] - 1, 0), 1)
+        local = self.network.local
         values = common * (local.idle if local else np.ones((self.record.users, 1)))
         return pd.DataFrame(values if self.network.schedule.known else values + np.nan, index=self._names)
 
     @cached_property
     def graph(self) -> "nx.Graph":
-        """The interference graph, with users' numbers as its nodes."""
+        """The interference graph, with users' numbers as its nodes.
+
+        Where users move, it joins all who are ever in range, and has their first positions.
+        """
         import networkx as nx
 
-        topology, graph = self.topology, nx.Graph()
+        topology = self.topology
+        graph = nx.Graph()
         graph.add_nodes_from((user, {"name": name}) for user, name in enumerate(self._names))
         weights = np.ones(topology.edge_count) if topology.weights is None else topology.weights
         graph.add_weighted_edges_from(zip(*topology.edges.T.tolist(), weights.tolist(), strict=True))
@@ -206,6 +216,8 @@ class Run:
 
     def plan(self, which: str = "last") -> "pd.DataFrame":
         """The "last" allocation, or the "best" found for the last round: a row for each user on the air."""
+        if reason := why_no_optimum(self.network):
+            raise InputError(f"{self.folder} has no channel plan. {reason} run.rounds has each user's bands.")
         return channel_plan(self, which)
 
     def save_plan(self, path: str | PathLike[str], which: str = "last") -> Path:
@@ -256,7 +268,8 @@ class Run:
 
     @cached_property
     def _resolved(self) -> tuple[World, Any, Any]:
-        file, spectrum = self._file, self.scenario.spectrum
+        file = self._file
+        spectrum = self.scenario.spectrum
         if isinstance(spectrum.by_user, str) and not spectrum.by_user_shares:
             # That is how it was played, also by a release that did not ask.
             file = file.with_settings({"spectrum.by_user_shares": "free"})

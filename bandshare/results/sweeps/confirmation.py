@@ -3,7 +3,8 @@
 from bandshare.metrics.definitions import METRICS
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.sweeps.best_setting import BestSetting, level_in_words
-from bandshare.results.sweeps.sweep import Summary, label_of
+from bandshare.results.sweeps.labels import label_of
+from bandshare.results.sweeps.summary_file import Summary
 
 CONFIRMS = "confirms"
 """The key of a confirmation's summary.json that lists its contenders' rows in the sweep."""
@@ -11,9 +12,11 @@ CONFIRMS = "confirms"
 
 def confirmed_best(summary: Summary, fresh: Comparison) -> BestSetting:
     best, *rivals = fresh.summary[CONFIRMS]
-    metric, labels = fresh.verdict.criterion, summary["settings"][best]["labels"]
+    metric = fresh.verdict.criterion
+    labels = summary["settings"][best]["labels"]
     better = -1 if METRICS[metric].cost else 1
-    signs, unclear = fresh.verdict.signs(metric), fresh.verdict.unclear(metric)
+    signs = fresh.verdict.signs(metric)
+    unclear = fresh.verdict.unclear(metric)
     tied = [row for row, name in zip(rivals, signs, strict=True) if name in unclear]
     leads = [better * sign for name, (sign,) in signs.items() if sign or name in unclear]  # no win that is withheld
     is_confirmed = 1 in leads and -1 not in leads

@@ -12,7 +12,9 @@ from bandshare.metrics.crossings import Lead, Tie, is_geometric
 from bandshare.metrics.significance import enough_runs, leads_of, sure_sign
 from bandshare.results.comparisons.claims import chance_against_one
 from bandshare.results.comparisons.criterion import earnings_in
-from bandshare.results.sweeps.sweep import CONTENDER, Summary, numbers_of, varied_keys
+from bandshare.results.null_reasons import reason_for
+from bandshare.results.sweeps.labels import CONTENDER, numbers_of, varied_keys
+from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
 
@@ -39,11 +41,14 @@ class KeyLead:
 
     def break_evens(self) -> list[Summary]:
         """An entry for each stretch in which the two may be equal, or else one that says who is always ahead."""
-        ties, grid = list(self.lead.ties()), self.lead.grid.tolist()
+        ties = list(self.lead.ties())
+        grid = self.lead.grid.tolist()
         method = "logarithmic" if self.logarithmic else "linear"
         if len(ties) == 1 and (exact := self._exactly(ties[0])):
-            ties, method = [exact], "exact"
-        names, sign = {1: self.contender, -1: self.rival, 0: None}, self.lead.signs[0]
+            ties = [exact]
+            method = "exact"
+        names = {1: self.contender, -1: self.rival, 0: None}
+        sign = self.lead.signs[0]
         entries = []
         for tie in ties or [Tie(None, None, None, sign, sign)]:
             finding = "holds" if sign and not ties else self._finding(tie)
@@ -83,7 +88,8 @@ def key_leads(
     folder: Path, summary: Summary, key: str | None = None, metric: str = NET, rival: str | None = None
 ) -> Iterator[KeyLead]:
     """By default along every numeric key, and over the first contender."""
-    settings, keys = summary["settings"], numeric_keys(summary)
+    settings = summary["settings"]
+    keys = numeric_keys(summary)
     rival = summary["contenders"][0] if rival is None else rival
     _refuse_unknown("varied key with two numbers or more", key, keys)
     _refuse_unknown("contender", rival, summary["contenders"])
@@ -125,6 +131,8 @@ def _figures(folder: Path, summary: Summary, metric: str) -> Floats:
 
     settings = summary["settings"]
     whole = [name for name in settings[0]["figures"] if all(e["figures"][name]["mean"] is not None for e in settings)]
+    if reason := next(filter(None, (reason_for(each, metric) for each in settings)), None):
+        raise InputError(f"There is no break-even in '{metric}'. {reason} Choose from: {', '.join(whole)}.")
     _refuse_unknown("metric that every run has", metric, whole)
     return by_seed(folder, summary, metric)
 
