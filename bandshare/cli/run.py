@@ -174,13 +174,11 @@ def prepare_command(
     from bandshare.launch.containers.image import check_fits_containers
     from bandshare.launch.containers.swarm import pack_secrets
     from bandshare.launch.preparation import prepare, prepare_rest
-    from bandshare.results.metric_names import refuse_taken_names
     from bandshare_coordinator.lasting_credentials import installed_plan, what_to_install
     from bandshare_experiment.experiment import Experiment
     from bandshare_protocol.user_code.bundle import copy_notice
 
     experiment = Experiment.build(file)
-    refuse_taken_names([experiment])
     before = installed_plan(credentials)
     if swarm:
         if before:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bandshare.display.progress import Advance
 from bandshare.launch.snapshot import Snapshot
+from bandshare.results.metric_names import refuse_taken_names
 from bandshare_coordinator.credentials import CredentialPlan, check_fits_a_broker, new_plan, write_credentials
 from bandshare_coordinator.lasting_credentials import installed_plan, next_plan
 from bandshare_experiment.experiment import Experiment
@@ -50,6 +51,7 @@ def prepare_rest(
 def _plan(experiment: Experiment, credentials: Path, lasting: bool, new_rules: bool) -> CredentialPlan:
     """Whatever can be refused is refused here, before anything is written."""
     refuse_unheeded([experiment])
+    refuse_taken_names([experiment])
     check_fits_a_broker(experiment)
     radio = experiment.world.radio
     pacing = experiment.world.pacing

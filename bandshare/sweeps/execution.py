@@ -47,7 +47,6 @@ from bandshare.sweeps.resumption import (
     check_by_replay,
     check_release,
     code_of,
-    is_of_another_release,
     matching_summary,
     saved_plan,
 )
@@ -131,9 +130,8 @@ def _complete(plan: Plan, folder: Path, summary: Summary, pool: WorkerPool, how:
             records = list[Summary]()
             if plan.tuning:
                 tuned, records = tune(plan, journal, pool, how.compiled, how.progress)
-            if is_of_another_release(summary, _release()) or added_metrics():
+            if added_metrics():
                 check_by_replay(folder, summary, tuned, journal, Player(pool, fold_of, PlayedBatch.of, compiled=False))
-                _adopt(plan, folder, summary)
             with ThreadPoolExecutor(1) as meanwhile:
                 meanwhile.map(import_module, _NEEDED_AT_THE_END)
                 played = _play_the_rest(tuned, journal, Player(pool, fold_of, PlayedBatch.of, how.compiled), how)
@@ -172,14 +170,6 @@ def _confirm(folder: Path, how: How) -> None:
     if summary.get(CONFIRM) and not Sweep(folder).confirmation:
         check_release(folder, summary | {"complete": False}, _release())
         play(confirmation_plan(folder, summary), folder / CONFIRMATION, how)
-
-
-def _adopt(plan: Plan, folder: Path, summary: Summary) -> None:
-    """Makes the folder this release's, before it gets runs that the one that began it might play otherwise."""
-    summary |= _release()
-    for setting, entry in zip(plan.settings, summary["settings"], strict=True):
-        entry["fingerprint"] = setting.fingerprint
-    write_json(folder / SUMMARY, summary)
 
 
 def _delivered(folder: Path) -> Sweep:

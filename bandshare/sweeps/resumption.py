@@ -11,7 +11,6 @@ import numpy as np
 from bandshare.display.words import described
 from bandshare.metrics.metric import Metric
 from bandshare.results.comparisons.tuned_values import TUNING
-from bandshare.results.runs.old_physics import change_in_sweep, physics_of
 from bandshare.results.sweeps.summary_file import (
     CONFIRM,
     DEFINITIONS,
@@ -69,7 +68,7 @@ def matching_summary(folder: Path, wanted: Summary) -> Summary:
 
 
 def check_release(folder: Path, stored: Summary, today: Summary) -> None:
-    """Refuses a folder whose runs would be played or judged otherwise by what is installed, as far as that is known."""
+    """Refuses a folder whose runs might be played or judged otherwise by what is installed."""
     if stored["complete"]:
         cure = f"Open it with `bandshare report {folder}`."
     else:
@@ -79,20 +78,14 @@ def check_release(folder: Path, stored: Summary, today: Summary) -> None:
     for library in sorted(today["versions"].keys() - {"bandshare"}):
         if stored["versions"].get(library) != today["versions"][library]:
             raise _refusal(folder, stored, f"was played with another version of {library}", cure)
-    if reason := change_in_sweep(folder, stored):
-        raise _refusal(folder, stored, "today's physics may play otherwise", f"{reason}\n{cure}")
-    if stored["complete"] and is_of_another_release(stored, today):
+    if stored["versions"] != today["versions"] or stored.get("physics") != today["physics"]:
         raise _refusal(folder, stored, "was played by another bandshare", cure)
-
-
-def is_of_another_release(stored: Summary, today: Summary) -> bool:
-    return bool(stored["versions"] != today["versions"] or physics_of(stored) != physics_of(today))
 
 
 def check_by_replay(folder: Path, stored: Summary, plan: Plan, journal: Journal, player: Player[PlayedBatch]) -> None:
     """Plays each setting's latest finished run again, and refuses the folder unless that gives what it holds.
 
-    This stands in for a fingerprint where there is none: of another release, and of what added metrics call.
+    This stands in for a fingerprint of what added metrics call.
     """
     latest = {index: plan.seeds[runs - 1] for index, runs in journal.played().items()}
     again = [Seeds(plan.settings[index].experiment, plan.settings[index].packed, [latest[index]]) for index in latest]
@@ -122,11 +115,8 @@ def _difference(folder: Path, stored: Summary, wanted: Summary) -> str | None:
         return "its varied keys, their values or its contenders"
     if (had := _tuning_of(stored)) != (has := _tuning_of(wanted)):
         return "the keys that its contenders set" if had[0] == has[0] else f"its tuning: {had[0]}, not {has[0]}"
-    fingerprints = [each["fingerprint"] for each in stored["settings"]]
-    if is_of_another_release(stored, wanted) and "scenario" in stored["settings"][0]:
-        fingerprints = [each.fingerprint for each in saved_plan(folder, stored).settings]  # its own are taken otherwise
-    for fingerprint, setting in zip(fingerprints, wanted["settings"], strict=True):
-        if fingerprint != setting["fingerprint"]:
+    for began, setting in zip(stored["settings"], wanted["settings"], strict=True):
+        if began["fingerprint"] != setting["fingerprint"]:
             where = f" ({described(setting['labels'])})" if setting["labels"] else ""
             return f"its scenario, a rule's code or an input file{where}"
     return None

@@ -1,31 +1,14 @@
-"""Whether the physics has changed since a sweep or a run was played."""
+"""Tells somebody who plays a saved scenario again if the physics has changed since."""
 
 from pathlib import Path
 
 from bandshare.results.runs.run import Run
 from bandshare.results.sweeps.summary_file import Summary, read_summary
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.store.migrations import PHYSICS, changed_code, changed_physics
+from bandshare_experiment.store.migrations import changed_code, changed_physics
 from bandshare_experiment.store.record import RECORD
 from bandshare_experiment.store.saved_scenario import SCENARIO
 from bandshare_protocol.errors import InputError
-
-
-def physics_of(summary: Summary) -> int:
-    return int(summary.get("physics", 1))
-
-
-def change_in_sweep(folder: Path, summary: Summary) -> str | None:
-    """Why some setting of this sweep may be played or judged otherwise today. It runs none of the folder's code."""
-    if physics_of(summary) == PHYSICS:
-        return None
-    for setting in summary["settings"]:
-        if "scenario" in setting:  # or else nothing was played
-            scenario = ScenarioFile.read(folder / setting["scenario"]).with_settings(setting["set"]).scenario()
-            if reason := changed_physics(scenario, physics_of(summary)):
-                return reason
-    return None
 
 
 def replay_notice(experiment: Experiment) -> str | None:
@@ -44,7 +27,7 @@ def replay_notice(experiment: Experiment) -> str | None:
             continue
         if folder != saved_in and not _names(summary, (saved_in / SCENARIO).relative_to(folder)):
             return None
-        physics = physics_of(summary)
+        physics = summary.get("physics", 1)
         reason = changed_physics(experiment.scenario, physics) or changed_code(experiment.scenario, physics)
         return reason and f"This run uses today's physics, so it may differ from the {summary['kind']}'s. {reason}"
     return None

@@ -268,12 +268,7 @@ class Run:
 
     @cached_property
     def _resolved(self) -> tuple[World, Any, Any]:
-        file = self._file
-        spectrum = self.scenario.spectrum
-        if isinstance(spectrum.by_user, str) and not spectrum.by_user_shares:
-            # That is how it was played, also by a release that did not ask.
-            file = file.with_settings({"spectrum.by_user_shares": "free"})
-        return resolve_world(file.scenario(), file)
+        return resolve_world(self.scenario, self._file)
 
     @cached_property
     def _file(self) -> ScenarioFile:

@@ -110,32 +110,15 @@ def test_what_other_versions_began_is_refused(unfinished, go_on):
     assert_refused_and_left(unfinished, "(?s)defines otherwise.*Finish it with", go_on)
 
 
-def test_another_release_is_finished_only_if_its_runs_come_out_the_same(unfinished, capsys):
-    rewrite_summary(unfinished, versions=versions_with(unfinished, bandshare="0.1.9"))
-    scenario = unfinished / "scenario.toml"
-    text = scenario.read_text()
-    scenario.write_text(text.replace("count = 4", "count = 5"))
-    assert_refused_and_left(unfinished, "seed 4 gets another digest", resume_sweep)
-    scenario.write_text(text)
-    resumed = sweep(unfinished)
-    assert "Resuming: 4 of 6" in capsys.readouterr().err
-    assert_same_results(resumed, sweep("undisturbed"))
+@pytest.mark.parametrize("go_on", [resume_sweep, sweep])
+def test_what_another_release_began_is_refused(unfinished, go_on):
+    rewrite_summary(unfinished, physics=None)
+    assert_refused_and_left(unfinished, "(?s)another bandshare.*Finish it with", go_on)
+    rewrite_summary(unfinished, physics=PHYSICS, versions=versions_with(unfinished, bandshare="0.1.9"))
+    assert_refused_and_left(unfinished, "(?s)another bandshare.*Finish it with", go_on)
 
 
 BURSTY = SETTINGS | {"spectrum.burst": [5, 5]}
-
-
-def test_a_sweep_of_the_earlier_physics_resumes_where_that_has_not_changed(unfinished):
-    rewrite_summary(unfinished, physics=None)
-    assert resume_sweep(unfinished).summary["physics"] == PHYSICS
-
-
-def test_an_unfinished_sweep_whose_physics_has_changed_is_refused():
-    out = Path("out")
-    interrupt(out, BURSTY)
-    rewrite_summary(out, physics=None)
-    for go_on in (resume_sweep, lambda out: sweep(out, settings=BURSTY)):
-        assert_refused_and_left(out, "physics of bursty primaries has changed", go_on)
 
 
 def test_a_finished_sweep_keeps_its_figures_and_a_replay_names_todays_physics(capsys):
