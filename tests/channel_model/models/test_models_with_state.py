@@ -172,7 +172,7 @@ def test_what_would_give_wrong_figures_is_refused_with_the_cure(model, settings,
 
 @pytest.mark.parametrize("on", ["memory", "processes"])
 def test_the_rounds_before_its_failure_are_kept(on):
-    with pytest.raises(bandshare.RunError, match=r"(?s)The model models.py:Fragile failed.*ZeroDivisionError"):
+    with pytest.raises(bandshare.RunError, match=r"(?s)The model \S*models.py:Fragile failed.*ZeroDivisionError"):
         bandshare.run(scenario("Fragile"), on=on, out="run")
     assert bandshare.load("run").rounds["round"].unique().tolist() == [0, 1, 2]
 
