@@ -10,8 +10,8 @@ from typing import Any
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.wire.actions import Action
+from bandshare_protocol.wire.controls import SILENT
 
-SILENT = "silent"
 Controls = Mapping[str, tuple[float, ...]]
 
 

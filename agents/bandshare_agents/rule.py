@@ -90,7 +90,9 @@ class Rule:
     """The most that a round can pay this user."""
     controls: Mapping[str, tuple[float, ...]]
     """For each control of the model, the values that an Action may give it, in the scenario's order. Where a choice
-    gives none, the model's default holds if it is among them, and otherwise the highest."""
+    gives none, the model's default holds if it is allowed, and otherwise the highest. A range has its rising levels."""
+    control_ranges: Mapping[str, tuple[float, float]]
+    """The low and the high end of each control that its group gives as a range. Any number between them is allowed."""
     rests_until: int
     """A rule with nothing to learn for a while may set this. It then keeps its choice, and `choose` is next called
     at the end of that round. This only saves time."""
@@ -102,7 +104,8 @@ class Rule:
         super().__init_subclass__(**arguments)
         declarer = next(parent for parent in cls.__mro__ if "needs" in vars(parent))
         if declarer.__module__.startswith(_OUR_RULES) and not cls.__module__.startswith(_OUR_RULES):
-            cls.needs, cls.quality_is_optional = tuple(dict.fromkeys((*PUBLIC_FACTS, *cls.needs))), True
+            cls.needs = tuple(dict.fromkeys((*PUBLIC_FACTS, *cls.needs)))
+            cls.quality_is_optional = True
         parent = cls.__mro__[1]
         if parent.__module__.startswith(_OUR_RULES) and not cls.__module__.startswith(_OUR_RULES):
             cls._extend_built_in(parent)

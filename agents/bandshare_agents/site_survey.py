@@ -16,8 +16,10 @@ WIFI_MBPS, TOP_RATE_SINR = 30.0, 56.0
 USUAL_NOISE_DBM = -94.0
 LEVEL_ERROR = 1.003
 """Levels are rounded to 0.01 dB, so a loud neighbour may explain this much more than it seems to."""
-HIDDEN_BURDEN, DISTRACTION = 8.0, 0.6
-"""What a hidden rival costs if it breaks frames, and if only the receiver hears it. One that takes turns costs 1."""
+LOST_TO_HIDDEN = 8.0
+"""The airtime that is lost to a hidden rival that breaks frames. One that takes turns costs 1."""
+LOST_TO_DISTRACTION = 0.6
+"""The same for one that only the receiver hears."""
 
 
 class LinkReport(NamedTuple):
@@ -109,13 +111,14 @@ class SiteSurvey:
                 interference += rx
             return (self.edges[band][1] - self.edges[band][0]) / 1e6 * log2(1 + report.signal / interference)
         needed = min(report.signal / 1.5, TOP_RATE_SINR)
-        tolerated, burden = report.signal / needed - 1, 0.0
+        tolerated = report.signal / needed - 1
+        lost_airtime = 0.0
         for rx, tx in rivals:
             strain = rx / tolerated
             if tx >= self.carrier_sense:
-                burden += 1
+                lost_airtime += 1
             elif strain > 1:
-                burden += HIDDEN_BURDEN
+                lost_airtime += LOST_TO_HIDDEN
             else:
-                burden += DISTRACTION * (rx >= self.carrier_sense) + strain * strain
-        return WIFI_MBPS * log2(1 + needed) / log2(1 + TOP_RATE_SINR) / (1 + burden)
+                lost_airtime += LOST_TO_DISTRACTION * (rx >= self.carrier_sense) + strain * strain
+        return WIFI_MBPS * log2(1 + needed) / log2(1 + TOP_RATE_SINR) / (1 + lost_airtime)

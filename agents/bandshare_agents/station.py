@@ -58,7 +58,9 @@ class Station:
         code: Code | None = None,
     ) -> None:
         self.code = code
-        self.place, self.public, self.bands = place, public, public.bands
+        self.place = place
+        self.public = public
+        self.bands = public.bands
         self.band = 0
         self.choice: Choice = 0
         self.last_said: tuple[int, tuple[float, ...]] | None = None
@@ -67,10 +69,17 @@ class Station:
             self.rule = rule = self._inside(rule_class) if code else rule_class()
         except (Exception, SystemExit) as error:
             raise self._failure(place.join, error) from error
-        rule.parameters, rule.rng = parameters, Random(place.seed)
-        rule.user, rule.joined, rule.rests_until = place.user, place.join, 0
-        rule.bands, rule.rounds, rule.payoff = public.bands, public.rounds, public.payoff
-        rule.max_throughput, rule.controls = place.max_throughput, place.controls or {}
+        rule.parameters = parameters
+        rule.rng = Random(place.seed)
+        rule.user = place.user
+        rule.joined = place.join
+        rule.rests_until = 0
+        rule.bands = public.bands
+        rule.rounds = public.rounds
+        rule.payoff = public.payoff
+        rule.max_throughput = place.max_throughput
+        rule.controls = place.controls or {}
+        rule.control_ranges = place.control_ranges or {}
         rule.band_edges = public.band_edges
         if public.users:
             rule.users = public.users
@@ -137,7 +146,8 @@ class Station:
 
     def keep(self, band: int) -> None:
         """Its choice came too late for a paced round, in which it stayed on this band."""
-        self.band, self.rule.rests_until = band, 0
+        self.band = band
+        self.rule.rests_until = 0
         if self.arms:
             self.arms.keep()
 
@@ -159,7 +169,8 @@ class Station:
         except (Exception, SystemExit) as error:
             raise self._failure(round_, error) from error
         if said != self.last_said:
-            self.last_said, self.changed_in = said, now
+            self.last_said = said
+            self.changed_in = now
         if policy.is_due(now - self.changed_in, now - self.said_in):
             self.said_in = now
             return Announcement(self.place.user, round_, *said)
@@ -186,22 +197,35 @@ class Station:
             bands = self.band, self._band(chosen[1], method)
         else:
             self.band = bands = self._band(chosen, method)
-        controls, allowed = choice.controls if isinstance(choice, Action) else {}, self.place.controls or {}
+        controls = choice.controls if isinstance(choice, Action) else {}
+        allowed = self.place.controls or {}
         for name, value in controls.items():
             if name not in allowed:
                 raise ValueError(
                     f"{method}() set {name}, and this user has no such control. {suggestion(name, allowed)}"
                 )
             if value not in allowed[name]:
-                raise ValueError(
-                    f"{method}() set {name}={value!r:.40}, and this user may choose from {list(allowed[name])}. "
-                    f"List more in its group, as in {name} = [A, B]"
-                )
+                self._check_range(name, value, allowed[name], method)
         self.choice = bands
         if controls:
             self.choice = action = Action(bands)
             action.controls = {name: float(value) for name, value in controls.items()}
         return self.choice
+
+    def _check_range(self, name: str, value: Any, listed: tuple[float, ...], method: str) -> None:
+        """A value that is not listed is allowed only inside a range."""
+        ranges = self.place.control_ranges or {}
+        if name not in ranges:
+            raise ValueError(
+                f"{method}() set {name}={value!r:.40}, and this user may choose from {list(listed)}. "
+                f"List more in its group, as in {name} = [A, B]"
+            )
+        low, high = ranges[name]
+        if not (isinstance(value, Real) and low <= float(value) <= high):
+            raise ValueError(
+                f"{method}() set {name}={value!r:.40}, and this user may choose a number from {low} to {high}. "
+                f'Keep it within self.control_ranges["{name}"], or widen the range in its group'
+            )
 
     def _checked_announcement(self, said: Any) -> tuple[int, tuple[float, ...]]:
         if not isinstance(said, tuple):

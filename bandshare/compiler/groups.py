@@ -30,6 +30,7 @@ def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
                     experiment.publics[index],
                     rule.announce,
                     None if rule.name == FIXED else rule.offered_controls or None,  # a fixed user's rule reads none
+                    rule.offered_ends or None,
                     group.join,
                     group.leaves_in(world.rounds),
                     tuple(forms[name] for name in rule.needs if name in forms),

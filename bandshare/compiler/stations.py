@@ -76,6 +76,7 @@ class Group:
     public: Public
     announce: Announcing | None
     controls: dict[str, tuple[float, ...]] | None
+    control_ranges: dict[str, tuple[float, float]] | None
     join: int
     leave: int
     outcomes: tuple[tuple[str, type, str], ...]
@@ -118,6 +119,7 @@ def seat_everyone(table: int) -> None:
             announce=group.announce,
             max_throughput=_float(table, MAX_THROUGHPUT, user),
             controls=group.controls,
+            control_ranges=group.control_ranges,
         )
         state.stations.append(Station(place, group.public, group.rule_class, group.parameters))
         drop_temporaries()

@@ -15,7 +15,8 @@ from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_channel.arrays import Ints
 from bandshare_channel.models import find_model
 from bandshare_channel.models.graph_game import GraphGame
-from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
+from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.radio_outcomes import NO_SIGNAL_DBM
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.propagation import WIDEST_SHADOW, path_loss
@@ -23,6 +24,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import POWER
 
 LEVELS = ("sinr_db", "interference_dbm")
 """What a learner is also told under a radio model."""
@@ -32,7 +34,9 @@ def _learning_groups(experiment: Experiment) -> list[bool]:
     """The external ones, or else those that are not fixed, or else all."""
     external = [rule.rule_class is None for rule in experiment.rules]
     choosing = [rule.name != FIXED for rule in experiment.rules]
-    return external if any(external) else choosing if any(choosing) else [True] * len(choosing)
+    if any(external):
+        return external
+    return choosing if any(choosing) else [True] * len(choosing)
 
 
 class WithLearners(Experiment):
@@ -41,7 +45,8 @@ class WithLearners(Experiment):
         """A learner is told the public facts and any levels, also in place of a rule that does without them."""
         built = cls.build(file)
         radio = issubclass(find_model(built.world.payoff.model, built.model_code), RadioModel)
-        told, learning = (*PUBLIC_FACTS, *LEVELS * radio), _learning_groups(built)
+        told = (*PUBLIC_FACTS, *LEVELS) if radio else PUBLIC_FACTS
+        learning = _learning_groups(built)
         periodic = [rule.clock if rule.rule_class else rule.table.get("period", 1) != 1 for rule in built.rules]
         for index in (index for index, learns in enumerate(learning) if learns and periodic[index]):
             raise InputError(
@@ -80,17 +85,22 @@ def action_space(bands: int, controls: Mapping[str, Sequence[float]]) -> spaces.
 
 def observation_space(experiment: Experiment) -> spaces.Dict:
     """Its bounds are finite, as wrappers that normalize need, and hold for the topology of any seed."""
-    users, bands, game = experiment.users, experiment.world.bands, experiment.network.game
+    users = experiment.users
+    bands = experiment.world.bands
+    game = experiment.network.game
     levels: dict[str, Any] = {}
     if isinstance(game.model, RadioModel):
-        network, gain = experiment.network, _greatest_gain_db(game.model)
-        power, noise = network.controls["power_dbm"].max(), network.world.noise_dbm
+        network = experiment.network
+        gain = _greatest_gain_db(game.model)
+        power = network.controls[POWER].max()
+        noise = network.world.noise_dbm
         all_at_once = np.ceil(max(power + gain + 10 * np.log10(2 * users), *noise) + 4)  # with the noise on top
         levels["sinr_db"] = spaces.Box(NO_SIGNAL_DBM, max(math.ceil(power + gain - min(noise)) + 1, 0), (1,))
         levels["interference_dbm"] = spaces.Box(math.floor(min(noise)), float(all_at_once), (bands,))
         if not network.own_model:  # no link of any seed is better than this one
             best = Graph(1).having({"gains_db": np.array([[gain]])})
-            game = Network(network.world, best, controls={"power_dbm": np.array([[power]])}).game
+            anybodys_values = {name: np.unique(values)[None] for name, values in network.controls.items()}
+            game = Network(network.world, best, controls=anybodys_values).game
     graph_varies = experiment.scenario.topology.kind == "random" or experiment.network.moves
     if graph_varies and game.exact and isinstance(game.model, GraphGame):
         most = np.max(game.model.on(Graph(users)).max_throughput())

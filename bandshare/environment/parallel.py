@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from itertools import compress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,12 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
         self.render_mode = None
         self._experiment = experiment = WithLearners.for_an_environment(file)
         # A seed may move a group on the graph, so learners are counted and not named for their users.
-        self.controls = {
-            f"learner_{index}": experiment.controls_of(group)
-            for index, group in enumerate(experiment.group_of[experiment.learners].tolist())
-        }
+        groups = experiment.group_of[experiment.learners].tolist()
+        group_of = {f"learner_{index}": group for index, group in enumerate(groups)}
+        self.controls = {agent: experiment.controls_of(group) for agent, group in group_of.items()}
         """For each learner and control of the model, the values to which an action's indices point."""
+        self.control_ranges = {agent: experiment.rules[group].offered_ends for agent, group in group_of.items()}
+        """For each learner, the ends of the controls that an Action may set to any number between."""
         self.possible_agents = list(self.controls)
         self.agents: list[str] = []
         self._episode: Episodes | None = None
@@ -42,12 +44,14 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
             agent: action_space(experiment.world.bands, controls) for agent, controls in self.controls.items()
         }
         self._bands = spaces.Discrete(experiment.world.bands)
-        self._flat, self._fields = flat, observation_space(experiment)
+        self._flat = flat
+        self._fields = observation_space(experiment)
         self.observation_spaces: dict[str, spaces.Space[Any]] = {
             agent: spaces.flatten_space(self._fields) if flat else observation_space(experiment)
             for agent in self.possible_agents
         }
-        self._next_seed, self._seeded = experiment.world.seed, False
+        self._next_seed = experiment.world.seed
+        self._seeded = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Vector environments are made of copies, often in other processes, and each needs episodes of its own."""
@@ -81,7 +85,8 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
             if episode and not actions:  # SuperSuit's black_death finds an episode's end by this step
                 return {}, {}, {}, {}, {}
             raise InputError("No episode is under way. Call reset() first.")
-        bands, controls = [0] * len(self._rows), {name: usual.copy() for name, usual in self._usual.items()}
+        bands = [0] * len(self._rows)
+        controls = {name: usual.copy() for name, usual in self._usual.items()}
         for agent in self.agents:
             row = self._rows[agent]
             bands[row], chosen = self._choice(agent, actions.get(agent))
@@ -100,7 +105,9 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
 
     def _choice(self, agent: str, action: Any) -> tuple[int, Mapping[str, float]]:
         """The band and controls in a member of the action space, or in a band or an Action as a rule gives them."""
-        bands, controls, space = self._experiment.world.bands, self.controls[agent], self.action_spaces[agent]
+        bands = self._experiment.world.bands
+        controls = self.controls[agent]
+        space = self.action_spaces[agent]
         band: Any
         band, chosen = (action.band, action.controls) if isinstance(action, Action) else (action, {})
         listed = isinstance(action, list | tuple | np.ndarray)
@@ -108,8 +115,16 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
             band, *indices = map(int, action)
             chosen = {name: values[index] for (name, values), index in zip(controls.items(), indices, strict=True)}
         is_band = isinstance(band, int | np.integer | np.ndarray) and self._bands.contains(band)
-        if not is_band or any(value not in controls.get(name, ()) for name, value in chosen.items()):
-            more = f", or a list of that and an index into each of {controls}" * (space != self._bands)
+        ranges = self.control_ranges[agent]
+        for name in ranges.keys() & chosen.keys():
+            low, high = ranges[name]
+            if not (isinstance(chosen[name], Real) and low <= chosen[name] <= high):
+                raise InputError(
+                    f"The action of {agent} is {action!r:.60}. Give {name} a number from {low:g} to {high:g}."
+                )
+        is_listed = all(name in ranges or value in controls.get(name, ()) for name, value in chosen.items())
+        if not (is_band and is_listed):
+            more = "" if space == self._bands else f", or a list of that and an index into each of {controls}"
             raise InputError(f"The action of {agent} is {action!r:.60}. Give it a band from 0 to {bands - 1}{more}.")
         return int(band), chosen
 

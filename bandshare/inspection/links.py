@@ -9,8 +9,10 @@ import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Ints
-from bandshare_channel.models.radio_model import NO_SIGNAL_DBM, RadioModel
+from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.radio_outcomes import NO_SIGNAL_DBM
 from bandshare_channel.world.propagation import from_db
+from bandshare_protocol.wire.controls import POWER
 
 MOST_NAMES = 200
 """In each list of a link, the strongest first."""
@@ -49,18 +51,18 @@ class LinkFindings:
     @cached_property
     def summary(self) -> dict[str, Any]:
         model, graph, world = self.model, self.model.graph, self.model.network.world
-        power = model.network.controls["power_dbm"].max(axis=1)
-        together = Actions(np.zeros(model.users, np.int64), None, {"power_dbm": power, "silent": np.zeros(model.users)})
-        victims, sources, burdens = model.disturbances(together)
-        order = np.lexsort((-burdens, victims))
+        together = Actions(np.zeros(model.users, np.int64), None, model.network.usual_controls() | model.full_power)
+        victims, sources, disturbances = model.disturbed_pairs(together)
+        order = np.lexsort((-disturbances, victims))
         free = np.ones(model.bands)
-        signal, metres = model.signal_dbm(free, together), np.full(model.users, None)
+        signal = model.signal_dbm(free, together)
+        metres = np.full(model.users, None)
         if graph.positions is not None and graph.receivers is not None:
             metres = np.hypot(*(graph.positions - graph.receivers).T).round(2)
         columns = {
             "name": [graph.name(user) for user in range(model.users)],
             "metres": metres.tolist(),
-            "power_dbm": power.tolist(),
+            "power_dbm": model.full_power[POWER].tolist(),
             "signal_dbm": signal.tolist(),
             "snr_db": (signal - self.noise_dbm).round(2).tolist(),
             "alone_mbps": model.alone(free).max(axis=1).round(2).tolist(),
@@ -76,7 +78,7 @@ class LinkFindings:
             "noise_dbm": self.noise_dbm,
             "heard_from_dbm": self.heard_from_dbm,
             "links": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-            "notes": [f"Links too weak to get anything even alone: {dead:,}."] * bool(dead),
+            "notes": [f"Links too weak to get anything even alone: {dead:,}."] if dead else [],
         }
 
     def _lists(self, name: str, users: Ints, others: Ints) -> dict[str, list[Any]]:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.metrics.choices import POWER, SILENT, mean_of
+from bandshare.metrics.choices import mean_of
 from bandshare.metrics.distributions import percentile, starved_share
 from bandshare.metrics.summary import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, JudgedBlock, Metric, Summarizer
 from bandshare_channel.arrays import Numbers
 from bandshare_channel.game.equilibrium import TIE
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import POWER, SILENT
 
 SECOND_HALF = "second_half_"
 """The start of the name of a metric that is another's mean over the second half."""

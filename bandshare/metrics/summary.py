@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from bandshare.display.words import lowered
-from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
+from bandshare.metrics.choices import Choices, Shares
 from bandshare.metrics.series import CourseLog, Tape
 from bandshare.metrics.tallies import PrimaryHarm, SecondHalfMeans, Signalling
 from bandshare.theory.fairness.rounds import values_in_rounds
@@ -25,6 +25,7 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 from bandshare_experiment.store.digest import Digest
+from bandshare_protocol.wire.controls import POWER, SILENT
 
 MODEL_UNIT = "the model's"
 """Stands for the unit in which the channel model gives throughput."""

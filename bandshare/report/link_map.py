@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
 from bandshare.display.words import counted
-from bandshare.metrics.choices import SILENT
 from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
 from bandshare.results.control_words import named_value
@@ -17,10 +16,13 @@ from bandshare.results.runs.run import Run
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_channel.controls import nearest_levels
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_protocol.wire.controls import SILENT
 
-MOST_ARROWS, WORST = 150, 2
-"""Past so many arrows in a round, each link keeps those from its worst few."""
+WORST = 2
+MOST_ARROWS = 150
+"""Past so many arrows in a round, each link keeps those from its WORST sources."""
 PAIRS_IN_A_FILM = 20_000_000
 """Every frame weighs each pair of links in range, so a dense world gets fewer frames."""
 
@@ -30,14 +32,18 @@ class LinkMap(Film):
 
     def __init__(self, run: Run, only: int | None = None) -> None:
         super().__init__(run, only)
-        model = None if run.network.own_model or run.old_model else run.network.game.model  # it runs no user's code
-        self._model = model if isinstance(model, RadioModel) else None
+        self._model: RadioModel | None = None
+        """What tells who disturbs whom. A page runs no user's code, and knows only where moving users began."""
+        if not (run.network.own_model or run.network.moves or run.old_model):
+            self._model = run.network.game.radio_model
         pairs = len(self._model.victims) if self._model else 0
         frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
-        frame_bytes += 5 * len(self.users) * bool(pairs)  # the victims, as text
+        if pairs:
+            frame_bytes += 5 * len(self.users)  # the victims, as text
         controls = run.network.controls
         self._chosen = [name for name in controls if name != SILENT and np.ptp(controls[name], axis=1).any()]
-        frame_bytes += 2 * len(self.users) * bool(self._chosen)
+        if self._chosen:
+            frame_bytes += 2 * len(self.users)
         self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_A_FILM // (pairs + 1)))
         self._first_frames = min(FIRST_FRAMES, PAIRS_IN_A_FILM // (pairs + 1))
         self._node = np.full(self.graph.size, -1, np.int16)
@@ -63,35 +69,43 @@ class LinkMap(Film):
         return f"Band {band}, {np.mean(self.run.world.spectrum.edges[band]) / 1e6:.6g} MHz"
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
-        keys = [("Silent", style.INK, RING)] * any(frame.silent for frame in self._frames)
+        keys = []
+        if any(frame.silent for frame in self._frames):
+            keys.append(("Silent", style.INK, RING))
         if self._ground:
             keys.append(("Receiver", style.MUTED, DOT))
-            keys += [("Around users at one place", style.CLEAR_EDGE, RING)] * bool(self._ground.crowds)
-        return keys + [("Interferes with", style.CONFLICT, ARROW)] * bool(self._model)
+            if self._ground.crowds:
+                keys.append(("Around users at one place", style.CLEAR_EDGE, RING))
+        if self._model:
+            keys.append(("Interferes with", style.CONFLICT, ARROW))
+        return keys
 
     def _frame(self, block: Block, row: int) -> Frame:
         actions = block.actions(list(self.run.network.controls))[row]
-        silent, off_air = actions.on_air & ~actions.transmitting, ~actions.on_air
-        counts, hurts = [f"{counted(int(actions.transmitting.sum()), 'link')} sending"], np.empty((0, 2), np.int16)
+        silent = actions.on_air & ~actions.transmitting
+        off_air = ~actions.on_air
+        counts = [f"{counted(int(actions.transmitting.sum()), 'link')} sending"]
+        hurts = np.empty((0, 2), np.int16)
         hurt: list[int] = []
         thinned = False
         if self._model:
             schedule = self.run.network.schedule
             ever_free = schedule.ever_free[schedule.phases(block.first + row, 1)[0]]
-            victims, sources, burdens = self._model.disturbances(self.run.network.with_blocked(actions, ever_free))
+            as_sent = self.run.network.with_blocked(actions, ever_free)
+            victims, sources, disturbances = self._model.disturbed_pairs(as_sent)
             disturbed = np.bincount(victims, minlength=self.graph.size) > 0
             counts.append(f"{disturbed.sum():,} disturbed")
             hurt = np.flatnonzero(disturbed[self.users]).tolist()
             drawn = np.flatnonzero((self._node[victims] >= 0) & (self._node[sources] >= 0))
             thinned = len(drawn) > MOST_ARROWS
             if thinned:
-                drawn = drawn[_worst(victims[drawn], burdens[drawn])]
-            drawn = drawn[np.lexsort((-burdens[drawn], victims[drawn]))]
+                drawn = drawn[_worst(victims[drawn], disturbances[drawn])]
+            drawn = drawn[np.lexsort((-disturbances[drawn], victims[drawn]))]
             hurts = self._node[np.column_stack((sources[drawn], victims[drawn]))]
         counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, "off the air")) if who.any()]
         return Frame(
             block.first + row,
-            f"Round {block.first + row:,}: {', '.join(counts)}" + f"; worst {WORST} shown" * thinned,
+            f"Round {block.first + row:,}: {', '.join(counts)}" + (f"; worst {WORST} shown" if thinned else ""),
             actions.band[self.users].astype(np.int16),
             self._second_bands(actions.second_band),
             np.empty(0, np.uint8),
@@ -104,10 +118,16 @@ class LinkMap(Film):
     def _settings(self, actions: Actions) -> tuple[list[str], NDArray[np.int16]]:
         if not self._chosen:
             return [], np.empty(0, np.int16)
-        values = np.column_stack([actions.controls[name][self.users] for name in self._chosen])
+        levels = self.run.network.range_levels
+        binned = {name: nearest_levels(levels[name], actions.controls[name]) for name in levels}
+        values = np.column_stack([binned.get(name, actions.controls[name])[self.users] for name in self._chosen])
         distinct, places = np.unique(values, axis=0, return_inverse=True)
-        words = [", ".join(map(named_value, self._chosen, row)) for row in distinct.tolist()]
+        words = [", ".join(map(self._in_words, self._chosen, row)) for row in distinct.tolist()]
         return words, places.ravel().astype(np.int16)
+
+    def _in_words(self, control: str, value: float) -> str:
+        words = named_value(control, value)
+        return f"nearest to {words}" if control in self.run.network.range_levels else words
 
     @cached_property
     def _ground(self) -> Ground | None:
@@ -120,23 +140,27 @@ class LinkMap(Film):
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         if self._ground:
             notes = ["A marker is a transmitter, and its line ends at its receiver."]
-            notes += ["Users at one place are fanned out inside a grey circle."] * bool(self._ground.crowds)
+            if self._ground.crowds:
+                notes.append("Users at one place are fanned out inside a grey circle.")
         else:
             notes = ["The links have no positions, so their places mean no distance."]
+        if self.run.network.moves:
+            notes.append("The links move. They are drawn where they began, so who disturbs whom is not shown.")
         if self._model:
             notes.append("An arrow goes from a transmitter to a link that it disturbs, which gets a dark rim.")
             notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")
-            notes += ["Arrows ignore a cheater's second band."] * any(frame.second_bands for frame in self._frames)
+            if any(frame.second_bands for frame in self._frames):
+                notes.append("Arrows ignore a cheater's second band.")
         return notes
 
 
-def _worst(victims: Ints, burdens: Floats) -> Ints:
-    """The pairs with each victim's WORST heaviest burdens. `victims` is sorted. Sorting the burdens would be slow."""
+def _worst(victims: Ints, disturbances: Floats) -> Ints:
+    """The pairs with each victim's WORST greatest disturbances. `victims` is sorted. Sorting all would be slow."""
     starts = np.flatnonzero(np.diff(victims, prepend=-1))
     sizes = np.diff(starts, append=len(victims))
-    left = burdens.copy()
+    left = disturbances.copy()
     for _ in range(WORST):
-        heaviest = np.flatnonzero(left == np.maximum.reduceat(left, starts).repeat(sizes))
-        first_of_equals = heaviest[heaviest.searchsorted(starts)]
+        greatest = np.flatnonzero(left == np.maximum.reduceat(left, starts).repeat(sizes))
+        first_of_equals = greatest[greatest.searchsorted(starts)]
         left[first_of_equals] = -np.inf
     return np.flatnonzero(left == -np.inf)

@@ -1,7 +1,8 @@
 """The powers and other controls that users chose, as the terminal and the pages put them."""
 
 from bandshare.display.words import figure, share, with_minus
-from bandshare.metrics.choices import POWER, SILENT, Shares, mean_of
+from bandshare.metrics.choices import Shares, control_names, is_by_levels, mean_of
+from bandshare_protocol.wire.controls import POWER, SILENT
 
 MOST_VALUES_LISTED = 6
 
@@ -9,15 +10,18 @@ MOST_VALUES_LISTED = 6
 def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
     """A label, an amount and its details for each control. Silence is left out if nobody chose it."""
     said = []
-    for name, pairs in shares.items():
+    for name in control_names(shares):
+        pairs = shares[name]
         mean = mean_of(shares, name) or 0.0
         if name == SILENT:
-            said += [("Silent", share(mean, 1), "of the user-rounds")] if mean else []
+            if mean:
+                said.append(("Silent", share(mean, 1), "of the user-rounds"))
             continue
         commonest = sorted(sorted(pairs, key=lambda pair: -pair[1])[:MOST_VALUES_LISTED])
-        details = [f"{share(part)} at {control_value(name, value)}" for value, part in commonest]
+        at = "nearest to" if is_by_levels(shares, name) else "at"
+        details = [f"{share(part)} {at} {control_value(name, value)}" for value, part in commonest]
         if len(pairs) > len(commonest):
-            details.append(f"the rest at {len(pairs) - len(commonest)} other values")
+            details.append(f"the rest {at} {len(pairs) - len(commonest)} other values")
         said.append(("Mean power" if name == POWER else f"Mean {name}", control_value(name, mean), ", ".join(details)))
     return said
 

@@ -27,11 +27,14 @@ from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
 from bandshare_protocol.user_code.loading import Code
 from bandshare_protocol.wire.actions import Action, Choice
+from bandshare_protocol.wire.controls import POWER
 
 _KEEP_ON_SELF = "Set up state on self in start(), or use functools.cache for a pure function."
 _USE_OWN_STREAM = "Draw from self.rng, or from a generator that start() seeds from it."
 RADIO_MODELS = ("sinr", "wifi")
 RADIO_POWERS = list(range(-10, 31))
+_RADIO_FACTS = {"controls", "band_edges"}
+RADIO_RANGE = {"low": RADIO_POWERS[0], "high": RADIO_POWERS[-1]}
 """So that a rule may name any usual power."""
 _READ_EVERY_FIELD = ("__repr__", "__eq__", "_asdict_inner", "_astuple_inner", "replace", "_replace", "copy", "deepcopy")
 
@@ -186,6 +189,8 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     """A rule is tried again with what it failed for want of: a radio model, or sensing in every world."""
     rule_class = open_rule(rule, Path.cwd(), parameters).rule_class
     needs = {rule_class.needs} if isinstance(rule_class.needs, str) else set(rule_class.needs)
+    if "control_ranges" in _attributes_named(rule_class) and model in (None, *RADIO_MODELS):
+        parameters = {POWER: RADIO_RANGE} | parameters
     radio_keys = parameters.keys() & set(RADIO_KEYS) - rule_class.Parameters.model_fields.keys()
     told = {*PUBLIC_FACTS, "sensed"}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
     models = (model,) if model else RADIO_MODELS if radio_keys or needs - told else ()
@@ -200,7 +205,7 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
             evidence = _play(rule, parameters | ({"sensing": True} if needs_sensing else {}), bands, models)
             return replace(evidence, needs_sensing=needs_sensing, models=models)
         except (RunError, InputError):
-            if not models and (_NotingStation.set_a_control or _names_radio_facts(rule_class)):
+            if not models and (_NotingStation.set_a_control or _attributes_named(rule_class) & _RADIO_FACTS):
                 models = RADIO_MODELS
             elif not needs_sensing and "sensed" in _NotedObservation.read:
                 needs_sensing = True
@@ -208,10 +213,10 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
                 raise
 
 
-def _names_radio_facts(rule_class: type[Rule]) -> bool:
+def _attributes_named(rule_class: type[Rule]) -> set[str]:
     owners = (owner for owner in rule_class.__mro__ if owner not in Rule.__mro__)
     methods = (value for owner in owners for value in vars(owner).values() if isinstance(value, FunctionType))
-    return any({"controls", "band_edges"} & set(method.__code__.co_names) for method in methods)
+    return {name for method in methods for name in method.__code__.co_names}
 
 
 def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
@@ -219,7 +224,7 @@ def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | Non
     worlds, changed = trial_worlds(group, bands), {}
     for table, name in zip(worlds.values(), cycle(models)):
         model = model_class({"model": name})
-        controls = {"power_dbm": RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
+        controls = {POWER: RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
         groups = [{"controls": controls} | each for each in table["groups"]]
         words = f"a network of {sum(each['count'] for each in groups)} under {name}"
         changed[words + ", with changes and losses" * ("changes" in table)] = with_model(

@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 from bandshare_agents.registry import EXTERNAL, find_rule, rule_names
 from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_experiment.scenario.clocks import Clock
+from bandshare_experiment.scenario.controls import ControlRange, built_in_controls
 from bandshare_experiment.scenario.tables import Demand, Scenario
 
 
@@ -41,7 +42,12 @@ def scenario_schema() -> dict[str, Any]:
         name: tables.get(references[model, "validation"]["$ref"].rpartition("/")[2])["properties"]
         for name, model in parameters.items()
     }
-    controls = {name: True for model in BUILT_IN for name in find_model(model).controls}
+    a_range = ControlRange.model_json_schema(schema_generator=_ForToml)
+    a_list = {"type": "array", "items": {"type": ["number", "boolean"]}}
+    tables["ControlValues"] = {"anyOf": [{"type": ["number", "boolean"]}, a_list, a_range]}
+    values = {"$ref": "#/$defs/ControlValues"}
+    tables["Group"]["properties"]["controls"]["additionalProperties"] = values
+    controls = dict.fromkeys(built_in_controls(), values)
     for further in (Demand, Clock):
         controls |= further.model_json_schema(schema_generator=_ForToml)["properties"]
     for table in (tables["Group"], tables["Contender"]):

@@ -11,8 +11,8 @@ from bandshare.scenarios import plain
 from bandshare.sweeps.plan import Plan, Setting, Tuning, Vary, grid
 from bandshare_agents.registry import FIXED, open_rule
 from bandshare_channel.models import find_model
-from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.scenario.clocks import Clock
+from bandshare_experiment.scenario.controls import built_in_controls
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_payoff, find_rules, is_parameter
 from bandshare_protocol.errors import InputError
@@ -48,7 +48,9 @@ def comparison_plan(
     """A setting for each point of the grid and each contender, who moves fastest."""
     if isinstance(rules, str):
         rules = [rule.strip() for rule in rules.split(",") if rule.strip()]
-    points, labels, seen = [], None, dict[tuple[str, ...], str]()
+    points = []
+    labels = None
+    seen: dict[tuple[str, ...], str] = {}
     budget = _budget(tune)
     own_keys = []
     for point, changes in grid(vary, fixed, runs, len(rules or file.table.get("contenders") or "..")):
@@ -155,7 +157,7 @@ def _shared_keys(file: ScenarioFile, keys: Iterable[str]) -> dict[str, Any]:
 def _shared_controls(file: ScenarioFile) -> dict[str, Any]:
     """The first group's controls, whether they are in its table `controls` or are keys of their own."""
     payoff, code = find_payoff(file, file.scenario())
-    names = find_model(payoff.model, code).controls | RadioModel.controls  # a power under a graph game is refused
+    names = [*find_model(payoff.model, code).controls, *built_in_controls()]  # a power under a graph game is refused
     return (file.table["groups"][0].get("controls") or {}) | _shared_keys(file, names)
 
 

@@ -176,7 +176,8 @@ def fingerprint_of(experiment: Experiment) -> str:
     described += [[group, rule.clock.model_dump()] for group, rule in enumerate(experiment.rules) if rule.clock]
     described += [[name, digest(values.tobytes())] for name, values in experiment.network.link_arrays().items()]
     described += [[name, digest(values.astype("<f8").tobytes())] for name, values in experiment.fixed.items()]
-    described += ["no optimum"] * (not scenario.finds_optimum)
+    if not scenario.finds_optimum:
+        described.append("no optimum")
     if scenario.objective != "sum":
         described.append(scenario.objective)
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()

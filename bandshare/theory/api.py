@@ -203,9 +203,11 @@ def _exact_and_reached(read: Question, bands: BandsLike, effort: float) -> tuple
     actions = read.actions(bands)
     best = _optimum(replace(read, on_air=actions.on_air), effort)
     if not best.exact:
+        has_ranges = read.experiment.network.range_levels
+        cure = "List the values in place of each range" if has_ranges else "Raise effort="
         raise InputError(
             f"The optimum is only known to lie between {best.value:.6g} and {best.bound or math.inf:.6g}. "
-            "Raise effort=, or judge against the best found: optimum(network).gap(objective_value(network, bands))."
+            f"{cure}, or judge against the best found: optimum(network).gap(objective_value(network, bands))."
         )
     return best, _value(read, actions)
 

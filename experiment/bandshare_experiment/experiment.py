@@ -11,7 +11,7 @@ from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_agents.station import Station
 from bandshare_channel.arrays import Bools, Floats, Ints
-from bandshare_channel.controls import control_tables
+from bandshare_channel.controls import control_tables, level_tables
 from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
@@ -127,7 +127,9 @@ class Experiment:
     @cached_property
     def network(self) -> Network:
         model = find_model(self.world.payoff.model, self.model_code)
-        controls = control_tables([rule.controls for rule in self.rules], self.group_of, model.controls)
+        allowed = [rule.controls for rule in self.rules]
+        ranges = [rule.ranges for rule in self.rules]
+        controls = control_tables(allowed, ranges, self.group_of, model.controls)
         demands = [rule.demand or np.inf for rule in self.rules]
         demand = np.array(demands)[self.group_of] if min(demands) < np.inf else None
         network = Network(
@@ -138,6 +140,7 @@ class Experiment:
             demand,
             periods=self.clocks[0] if self.clocks else None,
             local=self.local,
+            range_levels=level_tables(allowed, ranges, self.group_of),
             code=self.model_code,
             mobility_code=self.mobility_code,
             traits=model.traits(),
@@ -164,8 +167,9 @@ class Experiment:
     @cached_property
     def publics(self) -> list[Public]:
         world = self.world
+        edges = world.spectrum.edges
         return [
-            Public(self.users * ("users" in rule.needs), world.bands, world.rounds, world.payoff, world.spectrum.edges)
+            Public(self.users if "users" in rule.needs else 0, world.bands, world.rounds, world.payoff, edges)
             for rule in self.rules
         ]
 
@@ -211,9 +215,9 @@ class Experiment:
     @property
     def replay(self) -> Floats | None:
         """The free share of each band in each round of a replayed recording."""
-        return (
-            None if not self.primaries or self.primaries.replay is None else self.primaries.replay[: self.world.rounds]
-        )
+        if not self.primaries or self.primaries.replay is None:
+            return None
+        return self.primaries.replay[: self.world.rounds]
 
     @property
     def changing(self) -> bool:
@@ -239,7 +243,8 @@ class Experiment:
 
     def place(self, user: int) -> Place:
         index = self._group_list[user]
-        group, rule, rounds = self.scenario.groups[index], self.rule_of(user), self.world.rounds
+        group = self.scenario.groups[index]
+        rule = self.rule_of(user)
         return Place(
             user=user,
             name=self.graph.name(user),
@@ -250,12 +255,13 @@ class Experiment:
             neighbours=self.graph.neighbours(user) if rule.knows_neighbours else (),
             weights=self.graph.neighbour_weights(user) if rule.knows_neighbours else (),
             join=group.join,
-            leave=group.leaves_in(rounds),
+            leave=group.leaves_in(self.world.rounds),
             max_throughput=self.max_throughputs[user],
             needs=self._outcome_fields[index],
             controls=self._controls_of(user) or None,
             clock=(int(self.clocks[0][user]), int(self.clocks[1][user])) if self.clocks and rule.clock else None,
             over_period=rule.over_period if rule.clock else None,
+            control_ranges=rule.offered_ends or None,
         )
 
     def _controls_of(self, user: int) -> dict[str, tuple[float, ...]]:
@@ -278,7 +284,10 @@ def resolve_world(
     scenario: Scenario, file: ScenarioFile
 ) -> tuple[World, "RecordedPrimaries | None", UserAvailability | None]:
     """The scenario's world, with the spectrum that its recording, its table or its bands' edges give."""
-    world, edges, primaries, by_user = scenario.world(), scenario.spectrum.edges, None, None
+    world = scenario.world()
+    edges = scenario.spectrum.edges
+    primaries = None
+    by_user = None
     spectrum: dict[str, object]
     if scenario.recording:
         from bandshare_experiment.inputs.spectra.recording import read_primaries

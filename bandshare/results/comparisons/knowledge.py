@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from bandshare_agents.arms import SILENT
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, FIXED
+from bandshare_protocol.wire.controls import SILENT
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment
@@ -32,7 +32,9 @@ def knowledge_of(experiment: "Experiment") -> list[str]:
     """The first group's `needs` as they were met, and ANNOUNCEMENTS if it talks."""
     rule = experiment.rules[0]
     told = [name for name in rule.needs if name != "quality" or experiment.world.spectrum.known]
-    return told + [ANNOUNCEMENTS] * (rule.announce is not None)
+    if rule.announce is not None:
+        told.append(ANNOUNCEMENTS)
+    return told
 
 
 def senses(knew: Iterable[str]) -> bool:

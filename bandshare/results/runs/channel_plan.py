@@ -31,15 +31,11 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     if which not in ALLOCATIONS:
         raise InputError(f"There is no plan {which!r:.40}. Use {' or '.join(ALLOCATIONS)}.")
     network, graph = run.network, run.topology
-    if which == "best" and run.old_model:
-        raise InputError(
-            f"{run.folder}: the best plan needs the model that played the run. {run.old_model} Play it anew."
-        )
     actions, expected = _last(run) if which == "last" else _best(run)
     columns: dict[str, Any] = {"name": [graph.name(user) for user in range(graph.size)]}
-    unit = "_m" * bool(run.world.propagation)
+    unit = "_m" if run.world.propagation else ""
     for prefix, places in (("", graph.positions), ("rx_", graph.receivers)):
-        if places is not None:
+        if places is not None and not network.moves:  # the graph has only the places where users began
             columns |= {f"{prefix}x{unit}": places[:, 0], f"{prefix}y{unit}": places[:, 1]}
     columns["band"] = actions.band
     if channels := run.world.spectrum.channels:
@@ -51,7 +47,8 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
         columns["second_band"] = pd.Series(actions.second_band, dtype="Int16").mask(actions.second_band == OFF_AIR)
     columns |= actions.controls
-    columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
+    if expected is not None:
+        columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
     if network.fixed is not None:
         columns["fixed"] = (~network.counted).astype(int)
     return pd.DataFrame(columns)[actions.on_air]
@@ -59,7 +56,7 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
 
 def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
     """A name that a spreadsheet would not keep as text gets an apostrophe before it, which the reader takes off."""
-    names = ["'" * bool(_NOT_PLAIN_TEXT.match(name)) + name for name in plan["name"]]
+    names = [f"'{name}" if _NOT_PLAIN_TEXT.match(name) else name for name in plan["name"]]
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
     with replacing(path) as draft:
@@ -67,8 +64,10 @@ def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
     return path
 
 
-def _last(run: "Run") -> tuple[Actions, Floats]:
-    network, last = run.network, None
+def _last(run: "Run") -> tuple[Actions, Floats | None]:
+    """The last round's actions, and what users expect of them if the model can tell."""
+    network = run.network
+    last = None
     if not network.schedule.known:
         raise InputError(f"{run.folder}: a plan needs spectrum.availability, which this run lacks. Use run.rounds.")
     for block in run.blocks():
@@ -78,7 +77,9 @@ def _last(run: "Run") -> tuple[Actions, Floats]:
             f"{run.folder} has no plan, since none of your users was on the air at its end. Use another run."
         )
     actions = last.actions([*network.controls])[-1]
-    if network.own_model:
+    if not network.traits.has_expected:
+        return actions, None
+    if network.judged_live:
         return actions, last.expected[-1]
     if run.old_model:
         return actions, np.full(network.graph.size, np.nan)
@@ -87,7 +88,10 @@ def _last(run: "Run") -> tuple[Actions, Floats]:
 
 def _best(run: "Run") -> tuple[Actions, Floats]:
     """The search's answer for the last round's mean availability, or a round of the run that beat it there."""
-    network, (last, _), availability = run.network, _last(run), _availability(run)
+    _check_best_is_known(run)
+    network = run.network
+    last, _ = _last(run)
+    availability = _availability(run)
     objective = OBJECTIVES[run.scenario.objective]
     if not (found := yardsticks(network, availability, last.on_air, objective)):
         why = "only the model's own code can find the best plan, and opening a folder does not run it"
@@ -97,16 +101,35 @@ def _best(run: "Run") -> tuple[Actions, Floats]:
     if run.summary.get("optimum") is not None and run.summary["optimum"] > most and not run.world.has_bursts:
         values = run.metrics["welfare" if objective is SUM else "objective_value"].to_numpy()
         for block in run.blocks():
-            actions, own = block.actions([*network.controls]), values[block.first : block.end]
+            actions = block.actions([*network.controls])
+            own = values[block.first : block.end]
             alike = (actions.on_air == last.on_air).all(axis=1)
             alike &= (network.schedule.availability(block.first, block.rounds) == availability).all(axis=1)
             if actions.second_band is not None:
                 alike &= (actions.second_band == OFF_AIR).all(axis=1)
             if alike.any() and own[alike].max() > most:
-                best, most = actions[np.where(alike, own, -np.inf).argmax()], own[alike].max()
+                best = actions[np.where(alike, own, -np.inf).argmax()]
+                most = own[alike].max()
     if objective is not SUM and most == 0:
         raise InputError(f"{run.folder} has no best plan. {NOTHING_FOR_SOMEBODY}")
     return best, network.game.expected(availability, best)
+
+
+def _check_best_is_known(run: "Run") -> None:
+    if run.old_model:
+        raise InputError(
+            f"{run.folder}: the best plan needs the model that played the run. {run.old_model} Play it anew."
+        )
+    if run.network.moves:
+        raise InputError(
+            f"{run.folder} has no best plan: its users move, so each round has a best plan of its own. "
+            "Use the last plan, or play the scenario without [mobility]."
+        )
+    if not run.network.traits.has_expected:
+        raise InputError(
+            f"{run.folder} has no best plan: its model has no expected(), so other plans cannot be tried. "
+            "Use the last plan, or add that method to the model."
+        )
 
 
 def _availability(run: "Run") -> Floats:

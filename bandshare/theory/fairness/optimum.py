@@ -10,17 +10,18 @@ from bandshare.theory.fairness.exact import by_elimination, in_one_cell
 from bandshare.theory.fairness.judged_users import greatest_payoffs, judged_users
 from bandshare.theory.fairness.plans import FewLinks, ManyLinks, OnAGraph, Plans
 from bandshare.theory.objectives import PROPORTIONAL, Objective
-from bandshare.theory.optimization.link_search import LinkSearch, Move
+from bandshare.theory.optimization.link_search import LinkSearch
 from bandshare.theory.optimization.search import all_actions, few_enough, moves_of
 from bandshare.theory.optimization.welfare import FairOptimum, Optimum, among, best_welfare
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
+from bandshare_channel.controls import Move
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 
 WORK = 1_000_000
-"""Of one code_context of annealing, as `plans` counts it. Each further step of effort starts afresh."""
+"""Of one stage of annealing, as `plans` counts it. Each further step of effort starts afresh."""
 FEW_LINKS = 30
 ROUGH_STARTS = 10
 """Among few links, so many times as many attempts as for the sum."""
@@ -47,6 +48,8 @@ class _Search:
         self.start = Actions(np.where(on_air, band, OFF_AIR), None, network.usual_controls())
         most = greatest_payoffs(network, availability, on_air)
         self.bound = None if most is None else float(objective.value(most, self.judged))
+        if self.game.radio_model and not self.game.radio_model.alone_is_a_bound(on_air & network.counted):
+            self.bound = None
 
     def optimum(self) -> Optimum:
         model = self.game.model
@@ -57,7 +60,8 @@ class _Search:
             return self._result(solved, exact=True)
         moves = {user: self._moves(user) for user in np.flatnonzero(self.on_air).tolist()}
         if few_enough(self.game, map(len, moves.values()), self.effort):
-            return self._result(self._best_of(all_actions(self.start, moves)), exact=True)
+            has_ranges = self.network.ranges_among(self.on_air & self.network.counted)
+            return self._result(self._best_of(all_actions(self.start, moves)), exact=not has_ranges)
         if graph_game:
             found = self._on_a_graph(graph_game, moves)
         elif self.game.radio_model:
@@ -70,7 +74,7 @@ class _Search:
         """A link that is judged gets nothing while silent, which no plan can make up for."""
         moves = moves_of(self.game, user)
         if self.game.radio_model and self.judged[user]:
-            return [move for move in moves if not move[1]["silent"]] or moves
+            return [move for move in moves if not move.is_silent] or moves
         return moves
 
     def _solved(self, model: GraphGame) -> Actions | None:
@@ -103,7 +107,7 @@ class _Search:
         return found if model.keeps_form else self._annealed(Plans(self.game, self.availability, moves), [found])
 
     def _on_links(self, model: RadioModel, moves: dict[int, list[Move]]) -> Actions:
-        """The model's rough sums of burdens give the starts. Only true payoffs show for sure who starves."""
+        """The model's rough sums of disturbances give the starts. Only true payoffs show for sure who starves."""
         rough = LinkSearch(model, self.availability, self.start, moves)
 
         def utility(payoffs: Floats) -> Floats:

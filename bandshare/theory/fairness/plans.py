@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bandshare.theory.optimization.link_search import Move, bands_and_powers
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.controls import Move
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.graph_game import GraphGame
 
@@ -58,9 +58,9 @@ class Plans:
 
     def _put(self, actions: Actions, user: int, chosen: Ints) -> None:
         moves = [self.moves[user][index] for index in chosen.tolist()]
-        actions.band[:, user] = [band for band, _ in moves]
+        actions.band[:, user] = [move.band for move in moves]
         for name, values in actions.controls.items():
-            values[:, user] = [controls[name] for _, controls in moves]
+            values[:, user] = [move.setting[name] for move in moves]
 
     def _expected(self, actions: Actions) -> Floats:
         return self.game.expected_in_rounds(np.tile(self.availability, (len(actions.band), 1)), actions)
@@ -94,8 +94,7 @@ class ManyLinks(Plans):
 
     def tried(self, user: int) -> Floats:
         assert self.game.radio_model
-        moves = bands_and_powers(self.moves[user])
-        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, *moves)
+        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, self.moves[user])
         return np.asarray(np.maximum(self.payoffs[0, around] + changes, 0)[None])
 
 

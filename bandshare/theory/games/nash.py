@@ -33,13 +33,16 @@ def _likeliest_move_gains(
     game: Game, model: RadioModel, spectra: Floats, actions: Actions, payoffs: Floats, users: Ints
 ) -> Bools:
     """Of the moves of these users, [round, some]."""
-    rounds, may_move = np.arange(len(spectra)), actions.on_air & model.network.counted
+    rounds = np.arange(len(spectra))
+    may_move = actions.on_air & model.network.counted
     cells = users + model.users * rounds[:, None]
     bands, hopes = (each.reshape(cells.shape) for each in model.best_moves(spectra[:, None], actions, cells.ravel()))
     best = rounds, np.where(may_move.take(cells), hopes, -np.inf).argmax(axis=1)
-    movers, loudest = cells[best], model.network.controls["power_dbm"].max(axis=1)[users[best]]
-    moved = actions.moved(movers, bands[best], {"power_dbm": loudest, "silent": 0})
-    tried, gains = np.flatnonzero(may_move.take(movers) & (hopes[best] > 0)), np.zeros(len(rounds), np.bool_)
+    movers = cells[best]
+    full_power = {name: values[users[best]] for name, values in model.full_power.items()}
+    moved = actions.moved(movers, bands[best], full_power)
+    tried = np.flatnonzero(may_move.take(movers) & (hopes[best] > 0))
+    gains = np.zeros(len(rounds), np.bool_)
     if len(tried):
         after = game.expected_in_rounds(spectra[tried], moved[tried])[np.arange(len(tried)), users[best][tried]]
         gains[tried] = after > payoffs.take(movers[tried]) * (1 + max(CLEAR_GAIN, model.error))

@@ -1,4 +1,4 @@
-"""Plans for radio links that change move by move, with their sums of burdens kept up to date."""
+"""Plans for radio links that change move by move, with their sums of disturbances kept up to date."""
 
 from collections.abc import Callable, Mapping
 
@@ -26,51 +26,60 @@ class LinkPlans:
         utility: Utility = np.asarray,
     ) -> None:
         self.utility = utility
-        self.model, self.availability = model, availability
+        self.model = model
+        self.availability = availability
         shape = max(len(bands) for bands, _ in options.values()), model.users
-        self.bands, self.powers, self.allowed = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.bool_)
-        """[move, user]."""
+        self.bands = np.zeros(shape, np.int64)
+        """[move, user], like `powers` and `allowed`."""
+        self.powers = np.zeros(shape)
+        self.allowed = np.zeros(shape, np.bool_)
         for user, (bands, powers) in options.items():
             own = slice(len(bands)), user
-            self.bands[own], self.powers[own], self.allowed[own] = bands, powers, True
+            self.bands[own] = bands
+            self.powers[own] = powers
+            self.allowed[own] = True
         self.chosen, self.band = np.zeros((2, count * model.users), np.int64)
-        self.power, self.burdens = np.zeros((2, count * model.users))
+        self.power, self.disturbance = np.zeros((2, count * model.users))
         pairs = model.other_pairs[1]
         self._caused = pairs[np.argsort(model.sources[pairs], kind="stable")]
         self._first_caused = model.sources[self._caused].searchsorted(np.arange(model.users + 1))
 
     def move(self, cells: Ints, choose: Callable[[Floats], Ints]) -> None:
         """`choose` takes [move, cell]: the welfare of a user and its victims, if that user alone made the move."""
-        model, availability, band, power = self.model, self.availability, self.band, self.power
+        model = self.model
+        band, power = self.band, self.power
         users = cells % model.users
         bands, powers = self.bands[:, users], self.powers[:, users]
 
         hurt, suffered, sources = model.sources_of(cells, model.other_pairs)
-        taken = model.burden(suffered, bands.take(hurt, 1), powers.take(hurt, 1), band[sources], power[sources])
-        welfare = self.utility(model.burdened(availability, users, bands, powers, _sums(hurt, taken, len(cells))))
+        taken = model.disturbance(suffered, bands.take(hurt, 1), powers.take(hurt, 1), band[sources], power[sources])
+        own_sums = _sums(hurt, taken, len(cells))
+        welfare = self.utility(model.rough_throughput(self.availability, users, bands, powers, own_sums))
 
         hurting, items = items_of(self._first_caused, users)
-        caused, entries = self._caused[items], np.arange(len(items))
+        caused = self._caused[items]
+        entries = np.arange(len(items))
         victims = model.victims[caused]
         theirs = (cells - users)[hurting] + victims
-        given = model.burden(caused, band[theirs], power[theirs], bands.take(hurting, 1), powers.take(hurting, 1))
+        given = model.disturbance(caused, band[theirs], power[theirs], bands.take(hurting, 1), powers.take(hurting, 1))
         added = given - given[self.chosen[cells][hurting], entries] * (power[cells] > 0)[hurting]
-        burdens = np.maximum(self.burdens[theirs] + added, 0)
-        left = self.utility(model.burdened(availability, victims, band[theirs], power[theirs], burdens))
+        their_sums = np.maximum(self.disturbance[theirs] + added, 0)
+        left = self.utility(model.rough_throughput(self.availability, victims, band[theirs], power[theirs], their_sums))
         welfare += _sums(hurting, left * model.network.counted[victims], len(cells))
 
         self.chosen[cells] = moves = choose(np.where(self.allowed[:, users], welfare, -np.inf))
         band[cells], power[cells] = self.bands[moves, users], self.powers[moves, users]
-        np.add.at(self.burdens, theirs, added[moves[hurting], entries])
+        np.add.at(self.disturbance, theirs, added[moves[hurting], entries])
         if len(cells) * model.users > len(band):  # some of their sources may have moved with them
-            now = model.burden(suffered, band[cells][hurt], power[cells][hurt], band[sources], power[sources])
+            now = model.disturbance(suffered, band[cells][hurt], power[cells][hurt], band[sources], power[sources])
         else:
             now = taken[moves[hurt], np.arange(len(hurt))]
-        self.burdens[cells] = np.bincount(hurt, now, len(cells))
+        self.disturbance[cells] = np.bincount(hurt, now, len(cells))
 
 
 def _sums(owners: Ints, values: Floats, count: int) -> Floats:
     """From [move, entry] to [move, owner]. The owners rise."""
-    sums, firsts = np.zeros((len(values), count)), np.flatnonzero(np.diff(owners, prepend=-1))
+    sums = np.zeros((len(values), count))
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
     sums[:, owners[firsts]] = np.add.reduceat(values, firsts, axis=1)
     return sums

@@ -8,10 +8,11 @@ from random import Random
 
 import numpy as np
 
-from bandshare.theory.optimization.link_search import LinkSearch, Move
+from bandshare.theory.optimization.link_search import LinkSearch
 from bandshare.theory.optimization.welfare import Optimum
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
+from bandshare_channel.controls import Move
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
 
@@ -25,18 +26,23 @@ HOTTEST, COLDEST = 0.3, 0.003
 
 
 def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: float = 1.0) -> Optimum:
-    """The model's own optimum if it has one. Else every choice is tried if there are few, and annealing if not."""
+    """The model's own optimum if it has one. Else every choice is tried if there are few, and annealing if not.
+
+    Of a range only the levels are tried, so then nothing but a bound can prove the result.
+    """
 
     def welfare(actions: Actions) -> float:
         return _welfare(game, availability, actions)
 
-    model, users = game.model, np.flatnonzero(on_air).tolist()
+    model = game.model
+    users = np.flatnonzero(on_air).tolist()
     start = Actions(np.where(on_air, int(availability.argmax()), OFF_AIR), None, model.network.usual_controls())
     moves = {user: moves_of(game, user) for user in users}
     common = game.common(availability)
     can_be_asked = model.network.fixed is None and common is not None
     if can_be_asked and (best := game.ask(model.optimum, common, on_air)) is not None:
-        best, exact = Actions(np.asarray(best.band), None, {**start.controls, **best.controls}), True
+        best = Actions(np.asarray(best.band), None, {**start.controls, **best.controls})
+        exact = True
     elif exact := can_try_all(game, on_air, effort):
         best = max(all_actions(start, moves), key=welfare)
     elif game.radio_model:
@@ -45,6 +51,7 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
         tries = _tries_among(len(users))
         attempts = (_anneal(game, availability, start, moves, tries, seed) for seed in range(math.ceil(effort)))
         best = max(attempts, key=welfare)
+    exact = exact and not model.network.ranges_among(on_air & model.network.counted)
     found = welfare(best)
     bound = found if exact else None
     if not exact and (can_be_asked or (isinstance(model, RadioModel) and common is not None)):
@@ -70,13 +77,16 @@ def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> 
     """Takes single moves that raise welfare, until there is none or the effort is spent."""
     users = np.flatnonzero(actions.on_air).tolist()
     moves = [(user, move) for user in users for move in moves_of(game, user)]
-    most, in_vain = _welfare(game, availability, actions), 0
+    most = _welfare(game, availability, actions)
+    in_vain = 0
     for user, move in islice(cycle(moves), math.ceil(_tries_among(len(users)) * effort)):
-        if move[0] != actions.band[user]:
+        if move.band != actions.band[user]:
             tried = actions.moved(user, *move)
             if (welfare := _welfare(game, availability, tried)) > most * (1 + 1e-12):
-                actions, most, in_vain = tried, welfare, 0
-        if (in_vain := in_vain + 1) > len(moves):
+                actions, most = tried, welfare
+                in_vain = 0
+        in_vain += 1
+        if in_vain > len(moves):
             break
     return actions
 
@@ -91,12 +101,15 @@ def _welfare(game: Game, availability: Floats, actions: Actions) -> float:
 
 def moves_of(game: Game, user: int) -> list[Move]:
     """All the ways to stay silent count as one. A fixed user has only the move that it made."""
-    if (fixed := game.model.network.fixed) is not None and fixed[user] != OFF_AIR:
-        return [(int(fixed[user]), next(game.model.network.settings_of(user)))]
-    moves = list(product(range(game.model.bands), game.model.network.settings_of(user)))
+    site = game.model.network
+    if site.fixed is not None and site.fixed[user] != OFF_AIR:
+        return [Move(int(site.fixed[user]), next(site.settings_of(user)))]
+    moves = [Move(band, setting) for band, setting in product(range(game.model.bands), site.settings_of(user))]
     if not isinstance(game.model, RadioModel):
         return moves
-    return [move for move in moves if not move[1]["silent"]] + [move for move in moves if move[1]["silent"]][:1]
+    sending = [move for move in moves if not move.is_silent]
+    silent = [move for move in moves if move.is_silent]
+    return sending + silent[:1]
 
 
 def all_actions(start: Actions, moves: dict[int, list[Move]]) -> Iterator[Actions]:
@@ -110,14 +123,17 @@ def all_actions(start: Actions, moves: dict[int, list[Move]]) -> Iterator[Action
 def _anneal(
     game: Game, availability: Floats, actions: Actions, moves: dict[int, list[Move]], tries: int, seed: int
 ) -> Actions:
-    rng, users = Random(seed), list(moves)
+    rng = Random(seed)
+    users = list(moves)
     for user in users:
         actions = actions.moved(user, *rng.choice(moves[user]))
     users = [user for user in users if game.model.network.counted[user]]
     now = _welfare(game, availability, actions)
-    best, most, scale = actions, now, abs(now) / len(users) or 1.0
+    best, most = actions, now
+    scale = abs(now) / len(users) or 1.0
     for heat in np.geomspace(HOTTEST, COLDEST, tries).tolist():
-        tried = actions.moved(user := rng.choice(users), *rng.choice(moves[user]))
+        user = rng.choice(users)
+        tried = actions.moved(user, *rng.choice(moves[user]))
         welfare = _welfare(game, availability, tried)
         if welfare >= now - scale * heat * rng.expovariate(1):
             actions, now = tried, welfare

@@ -16,8 +16,11 @@ class Contention:
 
     def __init__(self, size: int, users: Ints, heard: Ints) -> None:
         """Each pair that hears each other is listed both ways, and the list is sorted."""
-        self.size, self.users, self.heard = size, users, heard
-        self.keys, self.first = np.append(users * size + heard, size * size), users.searchsorted(np.arange(size + 1))
+        self.size = size
+        self.users = users
+        self.heard = heard
+        self.keys = np.append(users * size + heard, size * size)
+        self.first = users.searchsorted(np.arange(size + 1))
         self.reverse = np.argsort(heard * size + users)
         self.one, self.other = self.common(users, heard)
         self.free = np.zeros(len(users))
@@ -35,7 +38,8 @@ class Contention:
 
     def step(self, eagerness: Floats) -> Floats:
         """Moves the beliefs toward those for these ρ. Returns the chance that an idle transmitter hears nobody."""
-        count, free = len(self.users), self.free
+        count = len(self.users)
+        free = self.free
         total = np.bincount(self.users, free, self.size)
         # How free the heard one is of those whom the user does not hear.
         beyond = total[self.heard] - (free + np.bincount(self.one, free[self.other], count))[self.reverse]

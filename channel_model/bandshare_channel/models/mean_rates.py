@@ -24,22 +24,22 @@ def nats_over_alarms(snr: Floats, steady: Floats, victims: Ints, levels: Floats,
 
 
 def nats_over_fades(
-    snr: Floats, steady: Floats, burdens: Floats, victims: Ints, levels: Floats, quiet: float, most: Floats | float
+    snr: Floats, steady: Floats, inr: Floats, victims: Ints, levels: Floats, quiet: float, most: Floats | float
 ) -> Floats:
-    """`burdens` is all the interference, and a round counts for at most `most` nats.
+    """`inr` is all the interference, and a round counts for at most `most` nats.
 
     The mean of a rate is the integral of the chance to exceed it, which is e^(−θN/S) Π 1 / (1 + θI/S). It is taken
     over log θ, on which that chance is equally smooth for every link.
     """
     high = np.minimum(HIGHEST_PEAK * snr / (1 + steady), np.expm1(np.minimum(most, 200)))
-    low = np.minimum(DEEPEST_FADE**0.5 * snr / (1 + burdens), high)
+    low = np.minimum(DEEPEST_FADE**0.5 * snr / (1 + inr), high)
     span = np.log(high / low)[:, None] / 2
     needed = low[:, None] * np.exp(span * (NODES + 1))
     risk = needed / snr[:, None]
     chance = np.exp(-risk * (1 + steady[:, None]))
     chance *= _over_rivals(len(snr), victims, 1 / (1 + risk[victims] * levels[:, None]), quiet)
     # Below `low` the chance falls in a straight line from 1.
-    nats = np.log1p(low) - (1 + burdens) / snr * (low - np.log1p(low))
+    nats = np.log1p(low) - (1 + inr) / snr * (low - np.log1p(low))
     return np.asarray(nats + (chance * needed / (1 + needed) * span * WEIGHTS).sum(axis=1))
 
 

@@ -1,70 +1,44 @@
-"""What `sinr` and `wifi` share: a user is a link with a power, and bands have edges and may overlap."""
+"""What `sinr` and `wifi` share: the throughput of radio links, and what a user's move would change of it."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from itertools import product
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, items_of
-from bandshare_channel.controls import Control
-from bandshare_channel.draws import NOBODY, Rng
-from bandshare_channel.models.model import Model, outcome
+from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.caches import Remembered
+from bandshare_channel.controls import Move
+from bandshare_channel.draws import Rng
+from bandshare_channel.models.radio_outcomes import RadioOutcomes
 from bandshare_channel.models.slots.radio import FEWEST_SLOTS, RadioSlots
 from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
-from bandshare_channel.world.propagation import from_db, rounded
-from bandshare_channel.world.tuning import Tuning
+from bandshare_channel.world.propagation import rounded
+from bandshare_protocol.wire.controls import POWER, SILENT
 
-NO_SIGNAL_DBM = -200.0
-ROUNDING_ERROR, SAMPLE_ERROR = 1e-6, 0.01
-LIKELIEST_SOURCES = 4
-"""Most users who collide do so with one of their strongest sources, and the others need not be looked at."""
+ROUNDING_ERROR = 1e-6
+SAMPLE_ERROR = 0.01
 
 
-class RadioModel(Model):
-    """Powers are in milliwatts. A user's power is 0 while it is silent or off the air.
+class RadioModel(RadioOutcomes):
+    """A subclass gives throughputs in two ways. `at_once` is for a round in which all who can disturb each other send
+    in the same slots. `over_slots` is for any other.
 
-    A subclass lists the pairs of links that can affect each other, as `victims` and `sources`, sorted. It also says how
-    much one link burdens another, and what a link earns under a sum of burdens. That may be rough, as it serves only to
-    guide the search for the optimum, and to say who disturbs whom.
-
-    It gives throughputs in two ways. `at_once` is for a round in which all who can disturb each other send in the same
-    slots. `over_slots` is for any other.
+    A further control is an entry in `controls` that these two read. The Nash check, the bounds and the searches then
+    try each of its values.
 
     `expected`, `collided` and `best_moves` also take many rounds at once. The actions are then [round, user], and the
     availability is [round, 1, band].
     """
 
-    controls: ClassVar[dict[str, Control]] = {
-        "power_dbm": Control(20, -60, 80),
-        "silent": Control(0, 0, 1, choices=(0, 1)),
-    }
-    unit = "Mbit/s"
-    propagates = True
-
-    victims: Ints
-    sources: Ints
-    sensitivity = 0.0
-    """The least power that a receiver detects."""
-    disturbing: ClassVar[float]
-    """The least burden that counts for `load` and `collided`."""
     evens_out_fading: ClassVar[bool] = False
     """Whether a link that meets its demand on average makes up for a fade."""
 
     def start(self) -> None:
-        network, world = self.network, self.network.world
-        assert world.propagation and world.spectrum.edges
-        self.tuning = Tuning(world.spectrum.edges, network.off_plan)
-        self.gains, self.overlap, self.everyone = network.gains, self.tuning.overlap, np.arange(self.users)
-        self.noise = network.noise
-        self.least_noise = float(self.noise.min())
-        self.fades = world.propagation.fading == "rayleigh"
-        self.megahertz = np.diff(world.spectrum.edges).ravel() / 1e6
-        self.demand = np.full(self.users, np.inf) if network.demand is None else network.demand
-        self.powers = from_db(network.controls["power_dbm"])
-        """[user, choice]."""
-        self.loudest = self.powers.max(axis=1)
+        super().start()
+        network = self.network
         overlapping = np.count_nonzero(network.bands_meet, axis=1) > 1
         self.busy_apart = bool((network.schedule.spectra[:, overlapping] < 1).any()) and not network.own_model
         """Whether a band may be busy while one that overlaps it is free."""
@@ -120,7 +94,8 @@ class RadioModel(Model):
         raise NotImplementedError
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
-        payoffs, best = self.expected(availability, actions), np.zeros((self.users, self.bands))
+        payoffs = self.expected(availability, actions)
+        best = np.zeros((self.users, self.bands))
         for user in np.flatnonzero(actions.on_air).tolist():
             best[user] = self._best_on_each_band(availability, actions, user, payoffs[user])
         return best
@@ -128,10 +103,10 @@ class RadioModel(Model):
     def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool | None:
         """The likeliest are tried first, and one is enough."""
         enough = payoffs * (1 + self.error)
-        hopeful = np.flatnonzero(
-            actions.on_air & self.network.counted & (self.alone(availability).max(axis=1) > enough)
-        )
-        likeliest = hopeful[np.argsort(-self.best_moves(availability, actions, hopeful)[1], kind="stable")].tolist()
+        could_get_more = self.alone(availability).max(axis=1) > enough
+        hopeful = np.flatnonzero(actions.on_air & self.network.counted & could_get_more)
+        _, rough_gains = self.best_moves(availability, actions, hopeful)
+        likeliest = hopeful[np.argsort(-rough_gains, kind="stable")].tolist()
         return any(
             self._best_on_each_band(availability, actions, user, payoffs[user]).max() > enough[user]
             for user in likeliest
@@ -145,43 +120,22 @@ class RadioModel(Model):
         return ROUNDING_ERROR if self.rounds_in_a_mean < FEWEST_SLOTS else SAMPLE_ERROR
 
     def _best_on_each_band(self, availability: Floats, actions: Actions, user: int, payoff: float) -> Floats:
-        powers = np.unique(self.powers[user])
-        bands = np.repeat(np.arange(self.bands), len(powers))
-        around, changes = self.changes(availability, actions, user, bands, np.tile(powers, self.bands))
+        names = [POWER, *self.further_controls]
+        combinations = product(*(self.network.options(name, user) for name in names))
+        settings = [dict(zip(names, values, strict=True)) | {SILENT: 0.0} for values in combinations]
+        moves = [Move(band, setting) for band in range(self.bands) for setting in settings]
+        around, changes = self.changes(availability, actions, user, moves)
         return np.asarray(payoff + changes[:, around == user].reshape(self.bands, -1).max(axis=1)).clip(min=0)
 
     def surroundings(self, user: int) -> Ints:
         """The users among whom a move of this one is tried, in rising order."""
         return self.everyone
 
-    def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        """What the source of each pair puts on its victim. All arguments broadcast."""
-        raise NotImplementedError
-
-    def leak(self, pairs: Any, band: Any, their_band: Any) -> Any:
-        """The share of each pair's source's power that falls where its victim listens. All arguments broadcast."""
-        if self.network.off_plan is not None:
-            band = self.tuning.span(self.victims[pairs], band)
-            their_band = self.tuning.span(self.sources[pairs], their_band)
-        return self.overlap[band, their_band]
-
-    def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
-        """About what these users earn. All but the availability broadcast."""
-        raise NotImplementedError
-
-    def alone(self, availability: Floats) -> Floats:
-        """[user, band]: what each user could expect at most, if all others were silent."""
-        raise NotImplementedError
-
-    def changes(
-        self, availability: Floats, actions: Actions, user: int, bands: Ints, powers: Floats
-    ) -> tuple[Ints, Floats]:
-        """The users whom this one's move affects, and [move, those]: what they gain if it takes each band and power."""
+    def changes(self, availability: Floats, actions: Actions, user: int, moves: Sequence[Move]) -> tuple[Ints, Floats]:
+        """The users whom this one's move affects, and [move, those]: what they gain if it makes each of the moves."""
         around = self.surroundings(user)
         actions = actions.among(np.isin(self.everyone, around))
-        settings = [{"power_dbm": 10 * np.log10(power or 1), "silent": float(not power)} for power in powers]
-        moves = (actions.moved(user, band, controls) for band, controls in zip(bands, settings, strict=True))
-        payoffs = np.array([self.expected(availability, move) for move in moves])
+        payoffs = np.array([self.expected(availability, actions.moved(user, *move)) for move in moves])
         return around, (payoffs - self.expected(availability, actions))[:, around]
 
     def cost_of_changes(self, user: int) -> int:
@@ -204,187 +158,78 @@ class RadioModel(Model):
         share = share * (1 - self.false_alarm)
         return np.asarray(share if self.local is None else share * self.local[users, band])
 
-    def power_of(self, actions: Actions) -> Floats:
-        return from_db(actions.controls["power_dbm"]) * actions.transmitting
-
-    def welfare_bound(self, availability: Floats, on_air: Bools) -> float:
-        return float(self.alone(availability).max(axis=1) @ on_air)
-
-    def connected(self) -> Bools:
-        return np.bincount(self.victims[self.victims != self.sources], minlength=self.users) > 0
-
-    def unheeded(self) -> Iterator[tuple[str, str]]:
-        yield from super().unheeded()
-        if self.graph.weights is not None:
-            yield "topology.weight", 'this model goes by path loss, not by weights. Set topology.weight = "".'
-
-    def disturbances(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
-        """Who hurts whom: the victims, the sources and the burdens of the pairs in which one disturbs the other."""
-        pairs, power = self.other_pairs[1], self.emissions(actions)[0][1]
-        victims, sources = self.victims[pairs], self.sources[pairs]
-        burdens = self.burden(pairs, actions.band[victims], power[victims], actions.band[sources], power[sources])
-        felt = (burdens >= self.disturbing) & (power[victims] > 0)
-        return victims[felt], sources[felt], burdens[felt]
+    def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
+        """About what these users earn under a sum of disturbances. All but the availability broadcast."""
+        raise NotImplementedError
 
     def best_moves(self, availability: Floats, actions: Actions, cells: Ints) -> tuple[Ints, Floats]:
-        """For these flat indices into the actions: the band that looks best at full power, and roughly its gain."""
-        (rounds, users), entries = np.divmod(cells, self.users), np.arange(len(cells))
-        bands, loudest, power = np.arange(self.bands), self.loudest[users], self.power_of(actions)
+        """For these flat indices into the actions: the band that looks best at `full_power`, and roughly its gain."""
+        rounds, users = np.divmod(cells, self.users)
+        bands = np.arange(self.bands)
+        loudest = self.loudest[users]
+        power = self.power_of(actions)
         whose, pairs, theirs = self.sources_of(cells, self.other_pairs)
-        by_pair = self.burden(pairs, bands[:, None], loudest[whose], actions.band.take(theirs), power.take(theirs))
-        burdens = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
+        by_pair = self.disturbance(pairs, bands[:, None], loudest[whose], actions.band.take(theirs), power.take(theirs))
+        sums = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
         spectra = availability if availability.ndim == 1 else availability[rounds]
-        rough = self.burdened(spectra, users[:, None], np.broadcast_to(bands, burdens.shape), loudest[:, None], burdens)
-        own = entries, actions.band.take(cells)
-        now = rough[own] * actions.transmitting.take(cells)
-        rough[own] *= power.take(cells) < loudest
+        every_band = np.broadcast_to(bands, sums.shape)
+        rough = self.rough_throughput(spectra, users[:, None], every_band, loudest[:, None], sums)
+        own_band = np.arange(len(cells)), actions.band.take(cells)
+        now = rough[own_band] * actions.transmitting.take(cells)
+        rough[own_band] *= power.take(cells) < loudest
         return rough.argmax(axis=1), rough.max(axis=1) - now
 
-    @outcome(per_band=True, over_period="last")
-    def load(self, availability: Floats, actions: Actions) -> Numbers:
-        """How many other links would disturb the user on each band."""
-        pairs, counts = self._near_pairs[0], np.zeros((self.bands, self.users), np.int64)
-        victims, sources, bands = self.victims[pairs], self.sources[pairs], np.arange(self.bands)[:, None]
-        mine = from_db(actions.controls["power_dbm"])[victims]
-        for band, power in self.emissions(actions):
-            felt = self.burden(pairs, bands, mine, band[sources], power[sources]) >= self.disturbing
-            counts += np.bincount((bands * self.users + victims)[felt], minlength=counts.size).reshape(counts.shape)
-        return counts.T
+    def welfare_bound(self, availability: Floats, on_air: Bools) -> float | None:
+        return float(self.alone(availability).max(axis=1) @ on_air) if self.alone_is_a_bound(on_air) else None
 
-    @outcome()
-    def collided(self, availability: Floats, actions: Actions) -> Bools:
-        """Whether another link disturbed the user on its band. One who is silent or blocked collides with nobody."""
-        collided, mine = np.zeros(actions.band.size, np.bool_), self.emissions(actions)[0][1].ravel()
-        for tier in self._tiers_of_near_pairs:
-            cells = np.flatnonzero(~collided & (mine > 0))
-            whose, pairs, theirs = self.sources_of(cells, tier)
-            victims = cells[whose]
-            for band, power in self.emissions(actions):
-                burdens = self.burden(
-                    pairs, actions.band.take(victims), mine[victims], band.take(theirs), power.take(theirs)
-                )
-                collided[victims[burdens >= self.disturbing]] = True
-        return collided.reshape(actions.band.shape)
+    def alone_is_a_bound(self, users: Bools) -> bool:
+        """More power never hurts a lone link. A further control may be best between two of its levels."""
+        return self.network.ranges_among(users).isdisjoint(self.further_controls)
 
-    @outcome(over_period="last")
-    def signal_dbm(self, availability: Floats, actions: Actions) -> Floats:
-        """The power that the user's receiver gets from its own transmitter, or would get if it were not silent."""
-        return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]))
+    def alone(self, availability: Floats) -> Floats:
+        """[user, band]: what each user could expect at most, if all others were silent."""
+        if self.further_controls:
+            return self._remembered_alone.call(availability)
+        return self.alone_at_full_power(availability)
 
-    @outcome(per_band=True, over_period="last")
-    def interference_dbm(self, availability: Floats, actions: Actions) -> Floats:
-        """The noise and the other links' power on each band, at the user's receiver, while they all transmit."""
-        return _in_db(self.noise + self.interference(actions)[:, : self.bands])
+    def max_throughput(self) -> Floats:
+        most = self.most_at_full_power()
+        if not self.further_controls:
+            return most
+        # The best round rises with the further controls as the mean round does.
+        free = np.ones(self.bands)
+        defaults = {name: np.full(self.users, self.controls[name].default) for name in self.further_controls}
+        at_defaults = self._alone_with(free, defaults).max(axis=1)
+        at_best = self.alone(free).max(axis=1)
+        rise = np.divide(at_best, at_defaults, out=np.ones(self.users), where=at_defaults > 0)
+        return rounded(np.minimum(np.maximum(most * np.maximum(rise, 1), at_best), self.demand))
 
-    @outcome(over_period="last")
-    def sinr_db(self, availability: Floats, actions: Actions) -> Floats:
-        """`signal_dbm` less `interference_dbm` on the user's band."""
-        span = self.tuning.span(self.everyone, actions.band)
-        floor = self.noise[actions.band] + self.interference(actions)[self.everyone, span]
-        return _in_db(self.gains.own * from_db(actions.controls["power_dbm"]) / floor)
+    def alone_at_full_power(self, availability: Floats) -> Floats:
+        """`alone`, by a formula that knows no further control."""
+        raise NotImplementedError
 
-    @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
-    def neighbour_dbm(self, availability: Floats, actions: Actions) -> Floats:
-        """How strongly the user's transmitter hears each neighbour's, as a scan of all bands would find it."""
-        return self._beacons(self._neighbour_gains[1], actions)
+    def most_at_full_power(self) -> Floats:
+        """`max_throughput`, by a formula that knows no further control."""
+        raise NotImplementedError
 
-    @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
-    def neighbour_rx_dbm(self, availability: Floats, actions: Actions) -> Floats:
-        """The same at the user's receiver."""
-        return self._beacons(self._neighbour_gains[0], actions)
-
-    def reception(self, actions: Actions, links: Ints) -> tuple[Floats, Floats]:
-        """For an announcement along each of these `graph.links`: its power at the listener, and the interference.
-
-        It is sent on the sender's band, and heard where the listener's transmitter stands.
-        """
-        listeners, senders = self.graph.links[0][links], self.graph.links[1][links]
-        signal = self._neighbour_gains[1][links] * from_db(actions.controls["power_dbm"])[senders]
-        emitted, band = self.emitted(actions), actions.band[senders]
-        total = (self.coupling_of_transmitters @ emitted)[listeners, band]
-        spared = self._neighbour_gains[1][links] * emitted[senders, band]
-        spared += self.deferring(actions, listeners, senders)
-        return signal, rounded(np.maximum(total - spared, 0))
-
-    def deferring(self, actions: Actions, listeners: Ints, senders: Ints) -> Floats | float:
-        """The power at each listener of the others who keep quiet while the sender announces."""
-        return 0.0
+    def isolated(self) -> Self:
+        """A copy in whose `at_once` no link affects another."""
+        raise NotImplementedError
 
     @cached_property
-    def coupling_of_transmitters(self) -> Any:
-        return self.gains.coupling(self.loudest / self.least_noise, at_transmitter=True)
+    def _remembered_alone(self) -> Remembered[Floats]:
+        return Remembered(self._alone_at_best, np.ndarray.tobytes, self.users * self.bands)
 
-    def emissions(self, actions: Actions) -> list[tuple[Ints, Floats]]:
-        """Every user's band and power, and the same for a second band if anybody has one."""
-        power, second = self.power_of(actions), actions.second_band
-        first = actions.band, power if actions.blocked is None else power * ~actions.blocked
-        return [first] if second is None else [first, (second, power * (second >= 0))]
+    def _alone_at_best(self, availability: Floats) -> Floats:
+        best = np.zeros((self.users, self.bands))
+        for values in product(*(self.network.controls[name].T for name in self.further_controls)):
+            further = dict(zip(self.further_controls, values, strict=True))
+            best = np.maximum(best, self._alone_with(availability, further))
+        return best
 
-    def drawn_for(self, actions: Actions) -> list[Ints]:
-        """For each of `emissions`, whose fading it draws. A run in which nobody has a second band draws none for it."""
-        if actions.second_band is None:
-            return [self.everyone]
-        in_use = actions.second_band.reshape(self.graph.runs, -1).max(axis=1) >= 0
-        return [self.everyone, np.where(in_use.repeat(self.users // self.graph.runs), self.everyone, NOBODY)]
-
-    def emitted(self, actions: Actions) -> Floats:
-        """[user, span]: the power that each user puts into each of the tuning's spans, of which the bands are first."""
-        spans = ((self.tuning.span(self.everyone, band), power) for band, power in self.emissions(actions))
-        return np.asarray(sum(self.overlap.T[span] * power[..., None] for span, power in spans))
-
-    def interference(self, actions: Actions) -> Floats:
-        """[user, span]: the other links' power at each receiver."""
-        return np.asarray(self.coupling @ self.emitted(actions))
-
-    @cached_property
-    def coupling(self) -> Any:
-        """The sparse matrix of gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
-        return self.gains.coupling(self.loudest / self.least_noise)
-
-    def sources_of(self, cells: Ints, listed: tuple[Ints, Ints]) -> tuple[Ints, Ints, Ints]:
-        """The listed pairs whose victims are in these cells: the place in `cells`, the pair and the source's cell."""
-        (first, pairs), users = listed, cells % self.users
-        whose, items = items_of(first, users)
-        pairs = pairs[items]
-        return whose, pairs, (cells - users)[whose] + self.sources[pairs]
-
-    def _by_victim(self, pairs: Ints) -> tuple[Ints, Ints]:
-        """Where each victim's pairs begin among these rising ones, and the pairs."""
-        return self.victims[pairs].searchsorted(np.arange(self.users + 1)), pairs
-
-    @cached_property
-    def other_pairs(self) -> tuple[Ints, Ints]:
-        """Those of two different users, listed by victim."""
-        return self._by_victim(np.flatnonzero(self.victims != self.sources))
-
-    @cached_property
-    def _tiers_of_near_pairs(self) -> list[tuple[Ints, Ints]]:
-        pairs, worst = self._near_pairs
-        first, victims = self._by_victim(pairs)[0], self.victims[pairs]
-        is_likely = np.zeros(len(pairs), np.bool_)
-        is_likely[np.lexsort((-worst, victims))] = np.arange(len(pairs)) - first[victims] < LIKELIEST_SOURCES
-        return [self._by_victim(pairs[tier]) for tier in (is_likely, ~is_likely) if tier.any()]
-
-    @cached_property
-    def _near_pairs(self) -> tuple[Ints, Floats]:
-        """Those in which the source could disturb the victim, and the worst burden of each."""
-        pairs = self.other_pairs[1]
-        loudest, worst = self.loudest[self.sources[pairs]], np.zeros(len(pairs))
-        one_of_each_width = np.unique(self.megahertz, return_index=True)[1]
-        for band in one_of_each_width if self.network.off_plan is None else np.arange(self.bands):
-            for power in self.powers.T:
-                worst = np.maximum(worst, self.burden(pairs, band, power[self.victims[pairs]], band, loudest))
-        return pairs[worst >= self.disturbing], worst[worst >= self.disturbing]
-
-    @cached_property
-    def _neighbour_gains(self) -> list[Floats]:
-        return [self.gains.between(*self.graph.links[:2], at_transmitter) for at_transmitter in (False, True)]
-
-    def _beacons(self, gains: Floats, actions: Actions) -> Floats:
-        """A silent neighbour sends no data, but it can still be heard. A blocked one sends nothing at all."""
-        power = from_db(actions.controls["power_dbm"]) * actions.without_blocked().on_air
-        return _in_db(gains * power[self.graph.links[1]])
-
-
-def _in_db(values: Floats) -> Floats:
-    return np.round(10 * np.log10(np.maximum(values, 10 ** (NO_SIGNAL_DBM / 10))), 2)
+    def _alone_with(self, availability: Floats, further: Mapping[str, Floats]) -> Floats:
+        """[user, band]. Each band is tried in a round of its own."""
+        bands = np.arange(self.bands).repeat(self.users).reshape(self.bands, self.users)
+        controls = {name: np.tile(values, (self.bands, 1)) for name, values in {**self.full_power, **further}.items()}
+        spectra = np.tile(availability, (self.bands, 1, 1))
+        return self.isolated().at_once(spectra, Actions(bands, None, controls), None).T

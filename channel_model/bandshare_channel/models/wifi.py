@@ -6,23 +6,26 @@ Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp
 That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, partial
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of
+from bandshare_channel.controls import Move, stacked
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
 from bandshare_channel.world.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import POWER
 
 RATES = np.array([6, 9, 12, 18, 24, 36, 48, 54])
 CHOSEN_FROM = from_db([1.46, 3.81, 4.47, 6.98, 10.37, 13.46, 17.86, 19.12])
@@ -32,7 +35,8 @@ FRAME_TIMES = np.array([2158, 1478, 1126, 786, 610, 442, 354, 326])
 TIGHTEST = 0.3
 """The least interference that a rate tolerates, over the noise."""
 FRAME_BITS = 12_000
-SLOT, BACK_OFF = 9, 67.5
+SLOT = 9
+BACK_OFF = 67.5
 LOSSES = np.linspace(0, 1, 101)
 _TRIES = LOSSES[:, None] ** np.arange(7)
 BACK_OFFS = (_TRIES * SLOT * (16 * 2 ** np.arange(7) - 1) / 2).sum(axis=1) / _TRIES.sum(axis=1)
@@ -67,6 +71,8 @@ class Scene(NamedTuple):
     user: Ints
     band: Ints
     power: Floats
+    controls: Mapping[str, Floats]
+    """Each transmitter's value of the run's further controls."""
     victim: Ints
     source: Ints
     pair: Ints
@@ -76,7 +82,7 @@ class Scene(NamedTuple):
 class Wifi(RadioModel):
     """Ideal CSMA among 802.11a links, with hidden terminals.
 
-    A burden is the time that another link costs a link, as a multiple of the link's own.
+    A disturbance is the airtime that a link loses to another, as a multiple of the link's own.
     """
 
     class Parameters(RadioModel.Parameters):
@@ -89,12 +95,14 @@ class Wifi(RadioModel):
 
     def start(self) -> None:
         super().start()
-        gains, size = self.gains, self.users
-        self.carrier_sense, self.sensitivity = from_db(
-            [self.parameters.carrier_sense_dbm, self.parameters.sensitivity_dbm]
-        )
+        gains = self.gains
+        size = self.users
+        self.carrier_sense = float(from_db(self.parameters.carrier_sense_dbm))
+        self.sensitivity = float(from_db(self.parameters.sensitivity_dbm))
         self.frame_times = FRAME_TIMES + FRAME_BITS / RATES * (20 / self.megahertz[:, None] - 1)
         """[band, rate]."""
+        if POWER in self.network.range_levels:
+            self.powers = np.column_stack((self.powers, self._least_tolerant_powers()))
         faintest = FAINTEST * min(TIGHTEST * self.least_noise, self.sensitivity, self.carrier_sense)
 
         def matters(users: Ints, others: Ints) -> Bools:
@@ -120,17 +128,30 @@ class Wifi(RadioModel):
                 "or less power."
             )
 
-    def alone(self, availability: Floats) -> Floats:
-        users, bands = self.everyone[:, None], np.arange(self.bands)
-        return rounded(self.burdened(availability, users, bands, self.loudest[:, None], 0))
+    def _least_tolerant_powers(self) -> Floats:
+        """Between two levels of a range, a link may barely reach a rate. It then tolerates as little as at no power."""
+        least = self.powers.min(axis=1)
+        has_range = ~np.isnan(self.network.range_levels[POWER][:, 0])
+        rate_varies = self._rate(self.gains.own * least, self.noise.max()) < len(RATES) - 1
+        return np.where(has_range & rate_varies, 0, least)
 
-    def max_throughput(self) -> Floats:
+    def isolated(self) -> Self:
+        model = copy(self)
+        model.victims = model.sources = np.zeros(0, np.int64)
+        return model
+
+    def alone_at_full_power(self, availability: Floats) -> Floats:
+        bands = np.arange(self.bands)
+        return rounded(self.rough_throughput(availability, self.everyone[:, None], bands, self.loudest[:, None], 0))
+
+    def most_at_full_power(self) -> Floats:
         rate = self._rate((self.gains.own * self.loudest)[:, None], self.noise)
         on_each_band = FRAME_BITS / (self.frame_times[np.arange(self.bands), rate] + BACK_OFF)
         return rounded(np.minimum(on_each_band.max(axis=1), self.demand))
 
-    def burden(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        leaked, signal = their_power * self.leak(pairs, band, their_band), self.gains.own[self.victims[pairs]] * power
+    def disturbance(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
+        leaked = their_power * self.leak(pairs, band, their_band)
+        signal = self.gains.own[self.victims[pairs]] * power
         strain = _noticeable(self.arriving[pairs] * leaked / self._tolerated(signal, self.noise[band]))
         breaks = self._breaks(strain)
         heard = self.sensed[pairs] * leaked >= self.carrier_sense
@@ -138,25 +159,28 @@ class Wifi(RadioModel):
         hidden = np.maximum(8 * breaks, 0.6 * distracts + 3 * _soft_step(np.minimum(strain * (not self.fades), 1), 4))
         return np.where(heard, 0.8 + 0.2 * breaks, hidden)
 
-    def burdened(self, availability: Floats, users: Any, band: Any, power: Any, burdens: Any) -> Floats:
+    def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
         signal = self.gains.own[users] * power
         rate = self._rate(signal, self.noise[band])
         lone = FRAME_BITS / (self.frame_times[band, rate] + BACK_OFF) * self._arrives(signal, self.noise[band], rate)
-        return np.asarray(np.minimum(self.usable(availability, users, band) * lone / (1 + burdens), self.demand[users]))
+        shared = self.usable(availability, users, band) * lone / (1 + disturbance)
+        return np.asarray(np.minimum(shared, self.demand[users]))
 
-    def changes(
-        self, availability: Floats, actions: Actions, user: int, bands: Ints, powers: Floats
-    ) -> tuple[Ints, Floats]:
+    def changes(self, availability: Floats, actions: Actions, user: int, moves: Sequence[Move]) -> tuple[Ints, Floats]:
         if self.is_sampled(availability, actions):
-            return super().changes(availability, actions, user, bands, powers)
+            return super().changes(availability, actions, user, moves)
         around = self.surroundings(user)
-        scene = self._scene(actions, around)
-        copies, mine = len(bands) + 1, np.flatnonzero(scene.user == user)
-        band, power = np.tile(scene.band, (copies, 1)), np.tile(scene.power, (copies, 1))
-        power[1:, mine] = 0
-        band[1:, mine[0]], power[1:, mine[0]] = bands, powers
-        goodputs = self._in_copies(scene, band, power, self.usable(availability, scene.user, band))
-        payoffs = rounded(np.minimum(goodputs.reshape(copies, -1, len(around)).sum(axis=1), self.demand[around]))
+        copies = _copies_of(self._scene(actions, around), 1 + len(moves))  # the first stays as it is
+        own = np.flatnonzero(copies.user == user)
+        tried = stacked(moves)
+        copies.power[1:, own] = 0  # a move gives up any second band
+        copies.power[1:, own[0]] = self.power_of(tried)
+        copies.band[1:, own[0]] = tried.band
+        for name, values in copies.controls.items():
+            values[1:, own[0]] = tried.controls[name]
+        goodputs = self._in_copies(copies, self.usable(availability, copies.user, copies.band))
+        by_user = goodputs.reshape(len(goodputs), -1, len(around)).sum(axis=1)
+        payoffs = rounded(np.minimum(by_user, self.demand[around]))
         return around, payoffs[1:] - payoffs[0]
 
     def cost_of_changes(self, user: int) -> int:
@@ -168,9 +192,11 @@ class Wifi(RadioModel):
 
     def surroundings(self, user: int) -> Ints:
         if user not in self._known_surroundings:
-            around, steps, before = np.array([user]), 0, 0
+            around = np.array([user])
+            steps = before = 0
             while before < len(around) and (steps < 2 or len(around) < SURROUNDINGS):
-                before, steps = len(around), steps + 1
+                before = len(around)
+                steps += 1
                 around = np.unique(self.sources[items_of(self.first_pair, around)[1]])
             self._known_surroundings[user] = around
         return self._known_surroundings[user]
@@ -191,7 +217,8 @@ class Wifi(RadioModel):
             order = np.lexsort((source, victim))
             victim, source, pair, users = victim[order], source[order], np.tile(pair, 4)[order], np.tile(users, 2)
             band, power = np.append(band, second[0][0], -1), np.append(power, second[0][1], -1)
-        return Scene(users, band, power, victim, source, pair)
+        controls = {name: actions.controls[name][..., users] for name in self.further_controls}
+        return Scene(users, band, power, controls, victim, source, pair)
 
     def at_once(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         scene = self._scene(actions, self.everyone)
@@ -203,9 +230,9 @@ class Wifi(RadioModel):
             return of_pairs, draw_for(rng, "random_sample", np.concatenate(self.drawn_for(actions)))
 
         if actions.band.ndim > 1:
-            goodputs = self._in_copies(scene, scene.band, scene.power, usable)
+            goodputs = self._in_copies(scene, usable)
         else:
-            goodputs = self._goodputs(scene, usable, luck if rng else None)
+            goodputs = self.goodputs(scene, usable, luck if rng else None)
         return rounded(np.minimum(goodputs.reshape(*actions.band.shape[:-1], -1, self.users).sum(axis=-2), self.demand))
 
     def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats:
@@ -223,36 +250,34 @@ class Wifi(RadioModel):
         places: Ints | slice = slice(None)
         if rounds == 1 or not fades:  # slots with the same senders are then alike
             usable, places = distinct_rows(usable)
-        bands = np.broadcast_to(scene.band, usable.shape)
-        goodputs = self._in_copies(scene, bands, scene.power * (usable > 0), usable, luck)[places][:, listed]
+        in_slots = _copies_of(scene, len(usable))._replace(power=scene.power * (usable > 0))
+        goodputs = self._in_copies(in_slots, usable, luck)[places][:, listed]
         weights = slots.weights / np.maximum(shares, 1e-300)
         means = (goodputs.reshape(rounds, count, -1).swapaxes(1, 2) * weights).sum(axis=2)
         return np.minimum(sent.by_user(means, self.users), self.demand)
 
-    def _in_copies(
-        self, scene: Scene, band: Ints, power: Floats, usable: Floats, luck: tuple[Floats, Floats] | None = None
-    ) -> Floats:
-        """The goodputs of copies of a scene. Every array has a row for each copy."""
+    def _in_copies(self, copies: Scene, usable: Floats, luck: tuple[Floats, Floats] | None = None) -> Floats:
+        """The goodputs of copies of a scene. Its bands, powers and controls have a row for each, as the others do."""
 
-        def luck_of(some: Ints, met: Ints) -> tuple[Floats, Floats]:
+        def luck_of(rows: Ints, met: Ints) -> tuple[Floats, Floats]:
             assert luck
-            return luck[0][some].take(met), luck[1][some].ravel()
+            return luck[0][rows].take(met), luck[1][rows].ravel()
 
-        size, copies, rows = len(scene.user), len(band), []
-        for some in np.array_split(np.arange(copies), min(copies, copies * len(scene.pair) // PAIRS_AT_ONCE + 1)):
-            shift, count = size * np.arange(len(some))[:, None], len(some)
-            links = (scene.victim + shift).ravel(), (scene.source + shift).ravel(), np.tile(scene.pair, count)
-            joined = Scene(np.tile(scene.user, count), band[some].ravel(), power[some].ravel(), *links)
-            rows.append(self._goodputs(joined, usable[some].ravel(), partial(luck_of, some) if luck else None))
-        return np.concatenate(rows).reshape(copies, size)
+        count = len(copies.band)
+        parts = min(count, count * len(copies.pair) // PAIRS_AT_ONCE + 1)
+        goodputs = [
+            self.goodputs(_joined(copies, rows), usable[rows].ravel(), partial(luck_of, rows) if luck else None)
+            for rows in np.array_split(np.arange(count), parts)
+        ]
+        return np.concatenate(goodputs).reshape(count, len(copies.user))
 
     def deferring(self, actions: Actions, listeners: Ints, senders: Ints) -> Floats:
         from scipy.sparse import csr_array  # slow to import
 
-        band, others = actions.band, self.victims != self.sources
-        leaked = from_db(actions.controls["power_dbm"])[self.sources] * self.leak(
-            slice(None), band[self.victims], band[self.sources]
-        )
+        band = actions.band
+        others = self.victims != self.sources
+        shares = self.leak(slice(None), band[self.victims], band[self.sources])
+        leaked = self.chosen_power(actions)[self.sources] * shares
         waits = np.flatnonzero(others & (self.sensed * leaked >= self.carrier_sense))
         waiter, sender = self.victims[waits], self.sources[waits]
         withheld = csr_array((self.emitted(actions)[waiter, band[sender]], (waiter, sender)), (self.users, self.users))
@@ -277,17 +302,24 @@ class Wifi(RadioModel):
         """The chance that interference of this multiple of the tolerated one breaks a frame that it meets."""
         return strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
 
-    def _goodputs(self, scene: Scene, usable: Floats, luck: Luck | None) -> Floats:
-        """Airtime, losses and back-off depend on each other, so they are brought to agree in steps."""
-        user, band, power, victim, source, pair = scene
+    def goodputs(self, scene: Scene, usable: Floats, luck: Luck | None) -> Floats:
+        """Of each transmitter. Every throughput comes from here, so this is where a further control is read.
+
+        Airtime, losses and back-off depend on each other, so they are brought to agree in steps.
+        """
+        user, band, power, _, victim, source, pair = scene
         leaked = power[source] * self.leak(pair, band[victim], band[source])
         met = np.flatnonzero((leaked * power[victim] > 0) & (victim != source))
         victim, source, pair, leaked = victim[met], source[met], pair[met], leaked[met]
-        size, signal, demand = len(user), self.gains.own[user] * power, self.demand[user]
+        size = len(user)
+        signal = self.gains.own[user] * power
+        demand = self.demand[user]
         noise = self.noise[band]
         rate = self._rate(signal, noise)
-        frame, arrives = self.frame_times[band, rate], self._arrives(signal, noise, rate)
-        arriving, sensed = self.arriving[pair] * leaked, self.sensed[pair] * leaked / self.carrier_sense
+        frame = self.frame_times[band, rate]
+        arrives = self._arrives(signal, noise, rate)
+        arriving = self.arriving[pair] * leaked
+        sensed = self.sensed[pair] * leaked / self.carrier_sense
         mutual = (sensed >= 1) & (sensed >= 1)[np.argsort(source * size + victim)]
         strain = _noticeable(arriving / self._tolerated(signal, noise)[victim])
         breaks = self._breaks(strain)
@@ -308,17 +340,21 @@ class Wifi(RadioModel):
             collisions = np.bincount(contention.users, np.log1p(np.expm1(-same_slot) * breaks_heard), size)
             return np.asarray(np.exp(collisions + np.bincount(hit, np.log1p(-harm * exposed), size)))
 
-        breaks_heard, harm = breaks[mutual], least_harm + (BROKEN - least_harm) * breaks[hidden]
+        breaks_heard = breaks[mutual]
+        harm = least_harm + (BROKEN - least_harm) * breaks[hidden]
         slot_share = SLOT / frame[contention.heard]
         top_speed = FRAME_BITS / frame * usable
-        air, lost, most_eager = np.full(size, 0.8), np.zeros(size), np.full(size, np.inf)
+        air = np.full(size, 0.8)
+        lost = np.zeros(size)
+        most_eager = np.full(size, np.inf)
         for _ in range(STEPS):
             weak_air = air[weak_source]
             waits = 1 + LONGEST_WAIT * _soft_step(np.bincount(weak_victim, loudness * weak_air, size) / WAITS_AT, 6)
             saturated = frame / waits / np.interp(lost, LOSSES, BACK_OFFS)
             eager = np.minimum(saturated, most_eager)
             free = contention.step(eager)
-            air, lone_air = eager * free / (1 + eager * free), eager / (1 + eager)
+            air = eager * free / (1 + eager * free)
+            lone_air = eager / (1 + eager)
             same_slot = np.minimum(contention.odds * slot_share, 1)
             together = air[hitter] / np.maximum(1 - np.bincount(between[0], air[between[1]], len(hit)), 1e-9)
             exposed = np.minimum(
@@ -343,6 +379,27 @@ class Wifi(RadioModel):
         drawn *= of_links < arrives
         room = np.minimum((demand - mean) / np.maximum(unbroken - mean, 1e-9), 1)  # its queue evens out the rest
         return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0))
+
+
+def _copies_of(scene: Scene, count: int) -> Scene:
+    """Its bands, powers and controls get a row for each copy."""
+    rows = count, 1
+    controls = {name: np.tile(values, rows) for name, values in scene.controls.items()}
+    return scene._replace(band=np.tile(scene.band, rows), power=np.tile(scene.power, rows), controls=controls)
+
+
+def _joined(copies: Scene, rows: Ints) -> Scene:
+    """These copies as one scene, in which none affects another."""
+    shift = len(copies.user) * np.arange(len(rows))[:, None]
+    return Scene(
+        user=np.tile(copies.user, len(rows)),
+        band=copies.band[rows].ravel(),
+        power=copies.power[rows].ravel(),
+        controls={name: values[rows].ravel() for name, values in copies.controls.items()},
+        victim=(copies.victim + shift).ravel(),
+        source=(copies.source + shift).ravel(),
+        pair=np.tile(copies.pair, len(rows)),
+    )
 
 
 def _noticeable(shares: Floats) -> Floats:

@@ -12,7 +12,8 @@ from bandshare_protocol.wire.recorded_values import Values
 
 class OpenRound:
     def __init__(self, number: int, users: int, on_air: set[int], radio: bool, opened: float) -> None:
-        self.number, self.opened = number, opened
+        self.number = number
+        self.opened = opened
         self.missing = on_air.copy()
         self.choices: Choices = [OFF_AIR] * users
         self.announced: dict[int, tuple[int, int]] = {}
@@ -31,13 +32,14 @@ class OpenRound:
 
     def accept_unusual(self, user: int, transmission: Transmission, network: Network, talks: bool) -> bool:
         """Take in anything more than a single band. False, with nothing taken, if it makes no sense here."""
-        chosen, controls = transmission["bands"], transmission.get("controls")
+        chosen = transmission["bands"]
+        controls = transmission.get("controls", {})
         if max(chosen) >= network.world.bands or (len(chosen) == 2 and chosen[0] == chosen[1]):
             return False
         if ("announced" in transmission and not talks) or ("throughput" in transmission) != (self.measured is not None):
             return False
-        for name, value in controls.items() if controls else ():
-            if name not in network.controls or value not in network.options(name, user):
+        for name, value in controls.items():
+            if not network.allows(name, user, value):
                 return False
         bands = chosen[0] if len(chosen) == 1 else (chosen[0], chosen[1])
         self.choices[user] = Action(bands, **controls) if controls else bands

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
+from bandshare_channel.controls import Setting
 from bandshare_channel.draws import Rng, Streams, stream
 from bandshare_channel.world.graph import Graph, JoinedGraph
 from bandshare_channel.world.local_primaries import LocalPrimaries
@@ -23,6 +24,8 @@ from bandshare_protocol.world.mac import WITHOUT_DRAWS
 from bandshare_protocol.world.settings import World
 
 _BY_USER = ("demand", "fixed", "periods", "off_plan")
+_LEVELS = "range_levels."
+"""Before a control's name, among the `link_arrays`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,10 @@ class Site:
     replay: Floats | None = None
     """The free share of each band in each round of a replayed recording."""
     controls: Mapping[str, Floats] = field(default_factory=dict)
-    """For each control of the model, the values that each user may give it: [user, value], the usual one first."""
+    """For each control of the model, the values that each user may give it: [user, value], the usual one first.
+
+    Of a range it has the usual value and the levels.
+    """
     demand: Floats | None = None
     """The most that each user has to send, in Mbit/s, or inf. None if nobody has a limit."""
     fixed: Ints | None = None
@@ -51,6 +57,11 @@ class Site:
     """The Wi-Fi channel of each fixed user that is on none of the bands, and NaN for the others."""
     before_moving: "Site | None" = None
     """The run's site, if this is a round's."""
+    range_levels: Mapping[str, Floats] = field(default_factory=dict)
+    """For each control that some user may set anywhere in a range: [user, level], rising from its low end to its high.
+
+    The rows of the other users are NaN.
+    """
 
     @classmethod
     def side_by_side(cls, runs: Sequence[Self]) -> Self | None:
@@ -60,6 +71,7 @@ class Site:
         if any(run._form() != form for run in runs[1:]):
             return None
         controls = {name: np.concatenate([run.controls[name] for run in runs]) for name in first.controls}
+        levels = {name: np.concatenate([run.range_levels[name] for run in runs]) for name in first.range_levels}
         by_user: dict[str, Any] = {
             name: np.concatenate([getattr(run, name) for run in runs])
             for name in _BY_USER
@@ -67,12 +79,12 @@ class Site:
         }
         local = first.local and LocalPrimaries.side_by_side([run.local for run in runs if run.local])
         graph = JoinedGraph([run.graph for run in runs])
-        return replace(first, graph=graph, controls=controls, local=local, joined=runs, **by_user)
+        return replace(first, graph=graph, controls=controls, range_levels=levels, local=local, joined=runs, **by_user)
 
     def _form(self) -> tuple[Any, ...]:
         """What runs have in common if they can be played side by side."""
         graph = self.graph
-        shapes = {name: values.shape for name, values in self.controls.items()}
+        shapes = [{name: table[name].shape for name in table} for table in (self.controls, self.range_levels)]
         lacking = [each is None for each in (graph.weights, self.local, *(getattr(self, name) for name in _BY_USER))]
         replay = None if self.replay is None else self.replay.tobytes()
         one_winner = graph.has_every_edge and self.world.payoff.mac not in WITHOUT_DRAWS
@@ -148,9 +160,9 @@ class Site:
     def overlap(self) -> Floats:
         """[band, other]: the share of the other band that lies inside the band. Bands without edges lie apart."""
         edges = self.world.spectrum.edges
-        return (
-            np.array([[overlap(one, other) for other in edges] for one in edges]) if edges else np.eye(self.world.bands)
-        )
+        if not edges:
+            return np.eye(self.world.bands)
+        return np.array([[overlap(one, other) for other in edges] for one in edges])
 
     def with_blocked(self, actions: Actions, ever_free: Bools | None = None) -> Actions:
         """Marks those whose band is never free for them, and drops such second bands.
@@ -180,15 +192,24 @@ class Site:
         return Tuning(self.world.spectrum.edges or (), self.off_plan).bands_meet()
 
     def link_arrays(self) -> dict[str, Numbers]:
-        """What a world has beside its edges: its radio links, its users' periods, and its local primaries."""
-        arrays = self.graph.link_arrays() | {"demand": self.demand} if self.world.propagation or self.moves else {}
-        further = {"periods": self.periods, "off_plan": self.off_plan} | (self.local.arrays() if self.local else {})
-        return {name: values for name, values in (arrays | further).items() if values is not None}
+        """What a world has beside its edges: its radio links, its users' periods and ranges, and local primaries."""
+        arrays: dict[str, Numbers | None] = {}
+        if self.world.propagation or self.moves:
+            arrays |= self.graph.link_arrays()
+            arrays["demand"] = self.demand
+        arrays["periods"] = self.periods
+        arrays["off_plan"] = self.off_plan
+        if self.local:
+            arrays |= self.local.arrays()
+        arrays |= {_LEVELS + name: levels for name, levels in self.range_levels.items()}
+        return {name: values for name, values in arrays.items() if values is not None}
 
     def having(self, arrays: Mapping[str, Numbers]) -> Self:
         """A copy with these `link_arrays`."""
         by_user: dict[str, Any] = {name: arrays.get(name) for name in ("demand", "periods", "off_plan")}
-        return replace(self, graph=self.graph.having(arrays), local=LocalPrimaries.of_arrays(arrays), **by_user)
+        levels = {key.removeprefix(_LEVELS): values for key, values in arrays.items() if key.startswith(_LEVELS)}
+        local = LocalPrimaries.of_arrays(arrays)
+        return replace(self, graph=self.graph.having(arrays), local=local, range_levels=levels, **by_user)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -197,10 +218,22 @@ class Site:
     def options(self, control: str, user: int) -> tuple[float, ...]:
         return tuple(dict.fromkeys(self.controls[control][user].tolist()))
 
-    def settings_of(self, user: int) -> Iterator[Mapping[str, float]]:
-        """Every way in which this user may set the model's controls."""
+    def settings_of(self, user: int) -> Iterator[Setting]:
+        """Every way in which this user may set the model's controls, with a range at its levels."""
         for values in product(*(self.options(name, user) for name in self.controls)):
             yield dict(zip(self.controls, values, strict=True))
+
+    def allows(self, control: str, user: int, value: float) -> bool:
+        if control not in self.controls:
+            return False
+        levels = self.range_levels.get(control)
+        if levels is not None and levels[user, 0] <= value <= levels[user, -1]:
+            return True
+        return value in self.options(control, user)
+
+    def ranges_among(self, users: Bools) -> set[str]:
+        """The controls that one of these users may set between the levels that a search tries."""
+        return {name for name, levels in self.range_levels.items() if not np.isnan(levels[users, 0]).all()}
 
     def usual_controls(self) -> dict[str, Floats]:
         return {name: values[:, 0].copy() for name, values in self.controls.items()}

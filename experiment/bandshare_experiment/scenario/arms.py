@@ -1,9 +1,10 @@
 """Which of a group's controls become arms, for a rule that plays arms."""
 
-from bandshare_agents.arms import SILENT, Controls, count_arms
+from bandshare_agents.arms import Controls, count_arms
 from bandshare_agents.rule import Rule
 from bandshare_channel.models.model import Model
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import SILENT
 
 MAX_ARMS = 100_000
 

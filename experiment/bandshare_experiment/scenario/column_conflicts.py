@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandshare_agents.arms import SILENT
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.models.radio_model import RadioModel
@@ -17,6 +16,7 @@ from bandshare_experiment.scenario.fixed_users import band_of_group
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Group, Scenario
 from bandshare_experiment.store.migrations import FORMER_RULES
+from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.world.settings import World
 
 
@@ -63,7 +63,11 @@ def _check_cells_are_heeded(file: GraphFile, name: str, cells: Floats, index: in
     elif name == SILENT:  # a user that chooses is not held silent
         playable = (0,)
         cure = f"To play without the column, {_turn_off(file, name)}."
-    for row in np.flatnonzero(~np.isnan(cells) & ~np.isin(cells, playable))[:1].tolist():
+    is_playable = np.isin(cells, playable)
+    if name in rule.offered_ends:
+        low, high = rule.offered_ends[name]
+        is_playable = (low <= cells) & (cells <= high)
+    for row in np.flatnonzero(~np.isnan(cells) & ~is_playable)[:1].tolist():
         value = "silence" if name == SILENT else f"{cells[row]:.12g} dBm"
         raise fault(
             file.path,

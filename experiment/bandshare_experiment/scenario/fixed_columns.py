@@ -15,6 +15,7 @@ from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.links import read_powers
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
 from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_protocol.wire.controls import POWER, SILENT
 from bandshare_protocol.world.bands import WIFI_CHANNELS, WIFI_WIDTH
 from bandshare_protocol.world.settings import World
 
@@ -136,10 +137,10 @@ def check_widths(file: GraphFile, world: World, bands: Floats, in_play: Bools) -
 
 
 def read_controls(file: GraphFile) -> dict[str, Floats]:
-    power = RadioModel.controls["power_dbm"]
+    power = RadioModel.controls[POWER]
     powers = read_powers(file, power.low, power.high)
-    silent = file.further_numbers("silent", 0, 1)
-    columns = {"power_dbm": powers, "silent": None if silent is None else np.ceil(silent)}
+    silent = file.further_numbers(SILENT, 0, 1)
+    columns = {POWER: powers, SILENT: None if silent is None else np.ceil(silent)}
     return {name: values for name, values in columns.items() if values is not None}
 
 

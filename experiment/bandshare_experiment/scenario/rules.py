@@ -1,22 +1,27 @@
 """A scenario's rules and its model, found and checked against each other. This runs the user's code."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bandshare_agents.arms import SILENT
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
+from bandshare_experiment.scenario.controls import (
+    ControlRange,
+    allowed_controls,
+    built_in_controls,
+    controls_in_use,
+    refuse_unknown_controls,
+)
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.model_methods import check_methods
 from bandshare_experiment.scenario.offers import Offer
@@ -28,11 +33,11 @@ from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.declared import find_bundle
 from bandshare_protocol.user_code.loading import Code, FileCode, code_context, load
 from bandshare_protocol.validation import suggestion, validate
+from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.wire.messages import Outcome
 from bandshare_protocol.wire.seating import OverPeriod
 from bandshare_protocol.world.settings import Announcing, Payoff
 
-MAX_CONTROL_VALUES = 64
 RESERVED_FIELDS = {*COLUMNS, *Outcome.__annotations__, *PUBLIC_FACTS, "user", "name"}
 
 
@@ -65,11 +70,20 @@ class GroupRule:
     """Whether the group has `silent = true`, which makes silence an arm."""
     untried: tuple[str, ...] = ()
     """The controls that have several values, and that a rule which plays arms leaves at the usual one."""
+    ranges: dict[str, ControlRange] = field(default_factory=dict)
+    """The controls that it may set to any number between two ends. `controls` has their levels."""
 
     @property
     def offered_controls(self) -> dict[str, tuple[float, ...]]:
         """What its stations are given to choose from."""
         return {name: values for name, values in self.controls.items() if name not in self.untried}
+
+    @property
+    def offered_ends(self) -> dict[str, tuple[float, float]]:
+        """Of the ranges among those. A fixed user chooses nothing."""
+        if self.name == FIXED:
+            return {}
+        return {name: (each.low, each.high) for name, each in self.ranges.items() if name not in self.untried}
 
     @property
     def knows_neighbours(self) -> bool:
@@ -113,27 +127,6 @@ def _found_again(fields: dict[str, Any]) -> GroupRule:
         return GroupRule(rule, rule.Parameters.model_validate(fields["table"]), **fields)
 
 
-def allowed_controls(model: type[Model], given: Mapping[str, Any], where: str) -> dict[str, tuple[float, ...]]:
-    """The values of each control, in the scenario's order."""
-    for name in given.keys() - model.controls:
-        raise InputError(f"{where}.controls.{name}: the model has no such control. {suggestion(name, model.controls)}")
-    allowed = {}
-    for name, control in model.controls.items():
-        values = given.get(name, list(control.choices) or control.default)
-        values = values if isinstance(values, list) else [values]
-        fits = all(isinstance(value, int | float) and control.low <= value <= control.high for value in values)
-        if control.choices and not (fits and values and set(values) <= set(control.choices)):
-            choices = " or ".join(f"{choice:g}" for choice in control.choices)
-            raise InputError(f"{where}.{name}: {given[name]!r:.60} is not allowed. Give {choices}, or leave it out.")
-        if not (fits and 0 < len(values) <= MAX_CONTROL_VALUES):
-            raise InputError(
-                f"{where}.{name}: {given[name]!r:.60} is not allowed. Give a number from {control.low:g} to "
-                f"{control.high:g}, or a list of up to {MAX_CONTROL_VALUES} from which the rule chooses."
-            )
-        allowed[name] = tuple(dict.fromkeys(map(float, values)))
-    return allowed
-
-
 def find_rules(file: ScenarioFile, scenario: Scenario) -> list[GroupRule]:
     payoff, code = find_payoff(file, scenario)
     model = find_model(payoff.model, code)
@@ -162,12 +155,16 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
 
 
 def is_parameter(rule: str, parameters: Collection[str], key: str, value: Any) -> bool:
-    """Whether a group's key is the rule's, if the model has a control of that name. No built-in rule takes a list."""
-    return key in parameters and not (rule in BUILT_IN and isinstance(value, list))
+    """Whether a group's key is the rule's, if the model has a control of that name.
+
+    No built-in rule takes a list or a table.
+    """
+    return key in parameters and not (rule in BUILT_IN and isinstance(value, list | dict))
 
 
 def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenario: Scenario) -> GroupRule:
-    found, taken = None, {}
+    found = None
+    taken = {}
     if group.rule != EXTERNAL:
         try:
             found = open_rule(group.rule, file.folder, group.parameters)
@@ -185,7 +182,8 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
     tries_silence = stated.get(SILENT) is True and group.rule != FIXED and not is_former
     if tries_silence:
         stated[SILENT] = [0, 1]
-    controls = allowed_controls(model, stated, where)
+    refuse_unknown_controls(model.controls, stated, where)
+    controls, ranges = allowed_controls(controls_in_use(model.controls, scenario.groups), stated, file.source, key)
     needs: tuple[str, ...] = ()
     if group.sensing:
         offer.check_sensing(where)
@@ -195,9 +193,8 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         demand = validate(Demand, {DEMAND: given.pop(DEMAND)}, file.source, key).demand_mbps
     clock = take_clock(given, taken, group, scenario.rounds, file.source, key)
     if found is None:
-        return GroupRule(
-            None, Rule.Parameters(), given, group.announce, (*PUBLIC_FACTS, *needs), controls, demand=demand
-        )
+        needs = (*PUBLIC_FACTS, *needs)
+        return GroupRule(None, Rule.Parameters(), given, group.announce, needs, controls, demand=demand, ranges=ranges)
     needs += offer.needs_of(found.rule_class, group.rule, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
@@ -209,6 +206,7 @@ def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenar
         tries_silence=tries_silence,
         needs=tuple(dict.fromkeys(needs)),
         controls=controls,
+        ranges=ranges,
         demand=demand,
         measures_neighbours=any(outcome.per_neighbour for outcome in outcomes.values()),
         clock=clock,
@@ -225,12 +223,13 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
     rule = found.rule_class
     known = [*rule.Parameters.model_fields, *Group.model_fields, *Clock.model_fields]
     for name in found.parameters:
-        if name not in known and name in RadioModel.controls:
-            raise InputError(
-                f'{file.source}: {key}.{name}: this key needs a radio model. Set payoff.model = "sinr" or "wifi".'
-            )
-        if name not in known:
-            raise InputError(f"{file.source}: {key}.{name}: unknown key for {group.rule}. {suggestion(name, known)}")
+        if name in known:
+            continue
+        if models := built_in_controls().get(name):
+            kind = "a radio model" if len(models) > 1 else "another model"
+            cure = "Set payoff.model = " + " or ".join(f'"{model}"' for model in models)
+            raise InputError(f"{file.source}: {key}.{name}: this key needs {kind}. {cure}.")
+        raise InputError(f"{file.source}: {key}.{name}: unknown key for {group.rule}. {suggestion(name, known)}")
     for name in rule.Parameters.model_fields.keys() & Group.model_fields.keys():
         raise InputError(f"{file.source}: {key}.rule: '{name}' is a key of every group. Rename that parameter.")
     if group.announce and not rule.talks:

@@ -90,7 +90,7 @@ class Group(Settings):
     )
     announce: Announcing | None = Field(None, description="When these users announce. By default the rule decides.")
     sensing: bool = Field(False, description="Whether these users see the bands that their neighbours really use.")
-    controls: dict[str, bool | float | list[float]] | None = Field(
+    controls: dict[str, bool | float | list[float] | dict[str, Any]] | None = Field(
         None,
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )

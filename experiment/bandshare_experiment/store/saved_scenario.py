@@ -7,7 +7,6 @@ from typing import Any
 
 import tomli_w
 
-from bandshare_agents.arms import SILENT
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.placement import DEFAULT_RADIUS, DEFAULT_SIDE
 from bandshare_experiment.store.files import replacing
@@ -15,6 +14,7 @@ from bandshare_protocol.errors import DiskError, InputError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.declared import find_bundle
+from bandshare_protocol.wire.controls import SILENT
 
 SCENARIO = "scenario.toml"
 INPUTS = "inputs"
@@ -22,7 +22,8 @@ INPUTS = "inputs"
 
 def save_scenario(experiment: Experiment, folder: Path) -> Path:
     """A recording is kept as its table of busy and free, since the original may be gigabytes."""
-    scenario, copies = experiment.scenario, dict[Path, str]()
+    scenario = experiment.scenario
+    copies: dict[Path, str] = {}
 
     def copy(name: str) -> str:
         original = (experiment.folder / name).resolve()
@@ -51,9 +52,11 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     for group, rule in zip(table["groups"], experiment.rules, strict=True):
         for name in rule.controls:
             group.pop(name, None)
-        group.update(rule.table | ({"controls": rule.controls} if rule.controls else {}))
+        group.update(rule.table)
+        if rule.controls:
+            group["controls"] = rule.controls | {name: each.model_dump() for name, each in rule.ranges.items()}
         if rule.tries_silence:
-            group["controls"] = rule.controls | {SILENT: True}
+            group["controls"][SILENT] = True
         if rule.announce:
             group["announce"] = rule.announce.model_dump(exclude_none=True)
     bundles = [(group, rule.bundle) for group, rule in zip(table["groups"], experiment.rules, strict=True)]

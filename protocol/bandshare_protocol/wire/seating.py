@@ -46,3 +46,5 @@ class Place:
     """Its period and its phase, in rounds. None if it decides in every round."""
     over_period: dict[str, OverPeriod] | None = None
     """With a clock, for those of its `needs` for which the model declares it."""
+    control_ranges: dict[str, tuple[float, float]] | None = None
+    """The low and the high end of each control that it may set to any number between. `controls` has its levels."""

@@ -6,6 +6,7 @@ import bandshare
 from bandshare.display.tables import Table
 from bandshare.report import layout, link_map, page_of
 from bandshare.report.page import Page, Section
+from tests.bandshare.results.moving import drifting_apart
 
 PLAN = """
 from bandshare import Action, Rule
@@ -17,6 +18,7 @@ class Plan(Rule):
     def choose(self, seen):
         return self.start()
 """
+SPREAD = "Action(0, power_dbm=self.user + 0.5)"
 
 
 @pytest.fixture(scope="module", params=["wifi", "sinr"])
@@ -90,3 +92,18 @@ def test_a_map_with_many_pairs_has_few_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(link_map, "PAIRS_IN_A_FILM", 2 * len(model.victims) + 2)
     frames = page_of(run).figure("graph").frames
     assert [frame.round for frame in frames] == [0, 1, 8, 15]
+
+
+def test_moving_links_get_no_arrows_from_where_they_began(tmp_path):
+    run = bandshare.run("office", settings=drifting_apart(tmp_path), on="memory", out=tmp_path / "run")
+    picture = page_of(run).figure("graph")
+    assert not any(np.size(frame.hurts) or frame.victims for frame in picture.frames)
+    assert "The links move" in picture.note and picture.title == "Links"
+
+
+def test_a_range_is_shown_by_its_levels(tmp_path):
+    (tmp_path / "spread.py").write_text(PLAN.replace("[0, 0, 2, 0, Action(0, silent=True)][self.user]", SPREAD))
+    group = {"rule": f"{tmp_path / 'spread.py'}:Plan", "count": 12, "power_dbm": {"low": 0, "high": 12, "levels": 2}}
+    settings = {"rounds": 2, "payoff.model": "sinr", "groups.0": group}
+    run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
+    assert page_of(run).figure("graph").frames[-1].settings == ["nearest to 0 dBm", "nearest to 12 dBm"]

@@ -157,7 +157,7 @@ def test_the_best_found_beats_the_central_scheduler():
 
 @MODELS
 @pytest.mark.parametrize("at_once", [1, 7])
-def test_plans_keep_their_sums_of_burdens_when_users_move_together(model, at_once):
+def test_plans_keep_their_sums_of_disturbances_when_users_move_together(model, at_once):
     model, rng = links_at(scattered(14, 90), payoff=model, bands="wifi-2.4").game.model, np.random.RandomState(0)
     options = {user: (np.arange(3 + user % 9), rng.choice([0, 10, 100], 3 + user % 9)) for user in range(14)}
     plans = LinkPlans(model, np.ones(11), options, 2)
@@ -166,5 +166,5 @@ def test_plans_keep_their_sums_of_burdens_when_users_move_together(model, at_onc
         plans.move(cells, lambda welfare: (welfare + 1000 * rng.gumbel(size=welfare.shape)).argmax(axis=0))
     assert all(move < len(options[cell % 14][0]) for cell, move in enumerate(plans.chosen))
     hurt, pairs, sources = model.sources_of(np.arange(28), model.other_pairs)
-    burdens = model.burden(pairs, plans.band[hurt], plans.power[hurt], plans.band[sources], plans.power[sources])
-    assert burdens.any() and plans.burdens == pytest.approx(np.bincount(hurt, burdens, 28), abs=1e-6)
+    by_pair = model.disturbance(pairs, plans.band[hurt], plans.power[hurt], plans.band[sources], plans.power[sources])
+    assert by_pair.any() and plans.disturbance == pytest.approx(np.bincount(hurt, by_pair, 28), abs=1e-6)

@@ -1,6 +1,6 @@
 """The radio models slot by slot, and the mean of rounds that a demand cuts short."""
 
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -10,27 +10,42 @@ from bandshare_channel.caches import Remembered
 from bandshare_channel.models.slots.sampling import EvenDraws, corrected_mean, power_of_two
 from bandshare_channel.models.slots.senders import PLAYED_SLOTS, DrawnSlots, Draws, Senders, Slots, Transmissions
 from bandshare_channel.world.propagation import rounded
+from bandshare_channel.world.site import Site
 
-if TYPE_CHECKING:
-    from bandshare_channel.models.radio_model import RadioModel
-
-SAMPLED_SENDS, FEWEST_SLOTS, MOST_SLOTS = 4096, 64, 8192
+SAMPLED_SENDS = 4096
 """A mean round is taken over enough slots for so many transmissions to be sent in them."""
-SENDS_IN_ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 1 << 14, 64, 16_384
+FEWEST_SLOTS, MOST_SLOTS = 64, 8192
+SENDS_IN_ROUNDS = 1 << 14
 """The same for all the slots of a sample of rounds."""
+FEWEST_ROUNDS, MOST_ROUNDS = 64, 16_384
 SLOTS_OF_A_SAMPLED_MEAN = 16
 TOLERATED_SPREAD = 0.02
 """If the usable shares of a round vary by this much, a demand takes at most 0.8% more from their mean."""
 
 
+class SlotModel(Protocol):
+    """What this needs of a radio model."""
+
+    evens_out_fading: ClassVar[bool]
+    network: Site
+    users: int
+    bands: int
+    slots: int
+    demand: Floats
+    fades: bool
+    by_slots: bool
+
+    def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats: ...
+
+
 class RadioSlots:
-    def __init__(self, model: "RadioModel") -> None:
+    def __init__(self, model: SlotModel) -> None:
         self.model = model
         self.senders = Senders(model.network)
         self.slots = model.slots
-        self._slots_of_a_sampled_round = (
-            self.slots if self.slots <= PLAYED_SLOTS else PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
-        )
+        self._slots_of_a_sampled_round = self.slots
+        if self.slots > PLAYED_SLOTS:
+            self._slots_of_a_sampled_round = PLAYED_SLOTS + SLOTS_OF_A_SAMPLED_MEAN
         self.expected = Remembered(self._expected, _key_of, model.users).call
         self._draws_bands = model.network.replay is None and not model.network.world.has_bursts
         """Whether an availability is a chance. If not, it is the very share of the round that is free."""
@@ -57,10 +72,10 @@ class RadioSlots:
         """Whether good rounds lose enough to a demand that the mean throughput is not that of the mean round."""
         if self.model.network.demand is None:
             return False
-        if self.model.fades and (
-            _has_second_band(actions) or (self.model.by_slots and not self.model.evens_out_fading)
-        ):
-            return True  # the models' own formulas hold one band against the demand, and sinr's needs steady senders
+        if self.model.fades and _has_second_band(actions):
+            return True  # the models' own formulas hold one band against the demand
+        if self.model.fades and self.model.by_slots and not self.model.evens_out_fading:
+            return True  # sinr's formula needs steady senders
         sent = Transmissions.of(actions.among(actions.transmitting))
         shares = availability[sent.band]
         chances = self.senders.idle(sent) * self.senders.alert
@@ -73,7 +88,8 @@ class RadioSlots:
 
     def cost(self) -> int:
         """About as many rounds of the model as `expected` works out."""
-        everyone = Transmissions(self.model.everyone, self.model.everyone % self.model.bands)
+        users = np.arange(self.model.users)
+        everyone = Transmissions(users, users % self.model.bands)
         actions = Actions(everyone.band, None, self.model.network.usual_controls())
         availability = self.model.network.schedule.spectra[0]
         if self.demand_cuts_rounds(availability, actions):
