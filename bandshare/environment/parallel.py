@@ -93,8 +93,10 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
             for name, value in chosen.items():
                 controls[name][row] = value
         rewards = episode.step(np.array(bands), controls).tolist()
-        acted, self.agents = self.agents, self._on_air(episode)
-        told, on_air = list(dict.fromkeys([*acted, *self.agents])), set(self.agents)
+        acted = self.agents
+        self.agents = self._on_air(episode)
+        told = list(dict.fromkeys([*acted, *self.agents]))
+        on_air = set(self.agents)
         return (
             self._observations(episode, told),
             {agent: rewards[self._rows[agent]] for agent in told},
@@ -132,7 +134,8 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
         return list(compress(self.possible_agents, episode.on_air.tolist()))
 
     def _observations(self, episode: Episodes, agents: list[str]) -> Observations:
-        seen, rows = episode.observations(self._flat), self._rows
+        seen = episode.observations(self._flat)
+        rows = self._rows
         if isinstance(seen, dict):
             return {agent: {name: values[rows[agent]] for name, values in seen.items()} for agent in agents}
         return {agent: seen[rows[agent]] for agent in agents}

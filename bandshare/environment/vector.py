@@ -28,7 +28,8 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"copies is {copies!r:.60}. Give a whole number from 1 up.")
         self.metadata = {"name": "bandshare_v0", "render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}
         self._experiment = experiment = WithLearners.for_an_environment(file)
-        self.copies, self.learners = int(copies), len(experiment.learners)
+        self.copies = int(copies)
+        self.learners = len(experiment.learners)
         self.num_envs = self.copies * self.learners
         groups = np.unique(experiment.group_of[experiment.learners]).tolist()
         self._controls = {group: experiment.controls_of(group) for group in groups}
@@ -39,8 +40,10 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
                     f"{file.source}: groups.{group}: its learners' actions are {space}, and other learners' "
                     f"are {first}. Give all of them equally many values of each control, or use parallel_env."
                 )
-        self._flat, self._fields = flat, observation_space(experiment)
-        self.single_action_space, self.action_space = first, batch_space(first, self.num_envs)
+        self._flat = flat
+        self._fields = observation_space(experiment)
+        self.single_action_space = first
+        self.action_space = batch_space(first, self.num_envs)
         self.single_observation_space = spaces.flatten_space(self._fields) if flat else self._fields
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._limits = first.nvec if isinstance(first, spaces.MultiDiscrete) else np.array(experiment.world.bands)
@@ -75,12 +78,14 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError("No episode is under way. Call reset() first.")
         chosen = self._checked(actions)
         under_way: dict[range, Episodes] = {}
-        rewards, (terminated, truncated) = np.zeros(self.num_envs), np.zeros((2, self.num_envs), np.bool_)
+        rewards = np.zeros(self.num_envs)
+        (terminated, truncated) = np.zeros((2, self.num_envs), np.bool_)
         for copies, episodes in self._under_way.items():
             if episodes.over:
                 under_way |= self._begin(copies)
                 continue
-            under_way[copies], rows = episodes, self._rows(copies)
+            under_way[copies] = episodes
+            rows = self._rows(copies)
             rewards[rows] = episodes.step(*self._band_and_controls(chosen[rows], episodes.groups))
             if episodes.over:
                 (truncated if episodes.out_of_rounds else terminated)[rows] = True

@@ -45,7 +45,8 @@ class Waterfall:
     """A recording's levels over frequency and time, shrunk to the size of a picture as they are read."""
 
     def __init__(self) -> None:
-        self.sweeps, self.sweeps_per_row = 0, 1
+        self.sweeps = 0
+        self.sweeps_per_row = 1
         self.span = 0.0, 0.0
         self._sums: Floats = np.empty(0)
         """[row, (power, count), column]"""
@@ -59,7 +60,8 @@ class Waterfall:
         rows, starts = np.unique((self.sweeps + np.arange(len(power))) // self.sweeps_per_row, return_index=True)
         counts = np.add.reduceat(power > 0, starts, 0, np.int32)
         means = np.add.reduceat(power, starts) / np.maximum(1, counts)
-        levels, weights = mean_level(means, self._bins), np.diff(starts, append=len(power))[:, None]
+        levels = mean_level(means, self._bins)
+        weights = np.diff(starts, append=len(power))[:, None]
         seen = np.isfinite(levels) & (self._bins[:, 0] < self._bins[:, 1])
         self._sums[rows] += np.stack((np.where(seen, 10 ** (levels / 10), 0), seen), axis=1) * weights[:, None]
         self.sweeps += len(power)
@@ -108,7 +110,8 @@ class TopologyFindings:
     def summary(self) -> dict[str, Any]:
         from scipy.sparse.csgraph import connected_components
 
-        graph, degrees = self.graph, self.graph.degrees
+        graph = self.graph
+        degrees = self.graph.degrees
         parts = np.bincount(connected_components(self.adjacency, directed=False)[1])
         weights = graph.weights
         return {
@@ -219,7 +222,8 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
 
 def _as_played(experiment: Experiment) -> Network:
     """A fixed user keeps to its usual power, whatever else its group lists."""
-    network, is_fixed = experiment.network, np.array([rule.name == FIXED for rule in experiment.rules])
+    network = experiment.network
+    is_fixed = np.array([rule.name == FIXED for rule in experiment.rules])
     keeps = is_fixed[experiment.group_of, None]
     return replace(network, controls={name: np.where(keeps, of[:, :1], of) for name, of in network.controls.items()})
 
@@ -230,7 +234,8 @@ def _topology(settings: FileTopology, folder: Path, usual_radius: float | None =
 
 
 def _recording(settings: Recording, folder: Path, advance: Advance) -> RecordingFindings:
-    path, waterfall = folder / settings.path, Waterfall()
+    path = folder / settings.path
+    waterfall = Waterfall()
 
     def watch(sweeps: Sweeps, edges: Floats, power: Floats) -> None:
         waterfall.add(sweeps, edges, power)

@@ -38,7 +38,9 @@ class LinkFindings:
     @cached_property
     def hearing(self) -> tuple[Ints, Ints]:
         """The users, and the others whose transmitters theirs hear. Each user's loudest come first."""
-        gains, loudest, least = self.model.gains, self.model.loudest, from_db(self.heard_from_dbm)
+        gains = self.model.gains
+        loudest = self.model.loudest
+        least = from_db(self.heard_from_dbm)
 
         def level(users: Ints, others: Ints) -> Any:
             return gains.between(users, others, at_transmitter=True) * loudest[others] * (users != others)
@@ -50,7 +52,9 @@ class LinkFindings:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        model, graph, world = self.model, self.model.graph, self.model.network.world
+        model = self.model
+        graph = self.model.graph
+        world = self.model.network.world
         together = Actions(np.zeros(model.users, np.int64), None, model.network.usual_controls() | model.full_power)
         victims, sources, disturbances = model.disturbed_pairs(together)
         order = np.lexsort((-disturbances, victims))

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
-from bandshare_channel.controls import Move
+from bandshare_channel.controls import Move, stacked
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.graph_game import GraphGame
 
@@ -46,7 +46,8 @@ class Plans:
 
     def tried(self, user: int) -> Floats:
         """[plan, move, user around]."""
-        plans, moves = len(self.payoffs), len(self.moves[user])
+        plans = len(self.payoffs)
+        moves = len(self.moves[user])
         copies = self.actions[np.arange(plans).repeat(moves)]
         self._put(copies, user, np.tile(np.arange(moves), plans))
         return self._expected(copies).reshape(plans, moves, -1)
@@ -94,7 +95,8 @@ class ManyLinks(Plans):
 
     def tried(self, user: int) -> Floats:
         assert self.game.radio_model
-        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, self.moves[user])
+        moves = stacked(self.moves[user])
+        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, moves)
         return np.asarray(np.maximum(self.payoffs[0, around] + changes, 0)[None])
 
 
@@ -122,9 +124,11 @@ class OnAGraph(Plans):
         return WORK_OF_A_VISIT + self.count * cells / 30
 
     def tried(self, user: int) -> Floats:
-        model, band = self.model, self.actions.band
+        model = self.model
+        band = self.actions.band
         neighbours, weights = self._neighbours(user)
-        theirs, bands = band[:, neighbours], np.arange(model.bands)
+        theirs = band[:, neighbours]
+        bands = np.arange(model.bands)
         without = self._rivals[self._rows, neighbours, theirs] - weights * (theirs == band[:, [user]])
         rivals = without[:, None] + weights * (theirs[:, None] == bands[:, None])
         # Whoever is off the air is not judged, so its payoff need only be some number.

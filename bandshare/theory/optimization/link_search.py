@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -61,8 +61,10 @@ class LinkSearch:
 
     def _differing_in_band_or_power(self, moves: Sequence[Move]) -> Sequence[Move]:
         """Those that leave the further controls as the first move has them."""
-        usual = moves[0].setting
         further = self.model.further_controls
+        if not further:
+            return moves
+        usual = moves[0].setting
         return [move for move in moves if all(move.setting[name] == usual[name] for name in further)]
 
     def annealed(self, attempts: int, utility: Utility = np.asarray) -> list[Actions]:
@@ -109,6 +111,10 @@ class LinkSearch:
             actions = max(tried, key=partial(self._welfare, utility=utility))
         return actions
 
+    @cached_property
+    def _stacked(self) -> dict[int, Actions]:
+        return {user: stacked(listed) for user, listed in self.moves.items()}
+
     def _polished(self, annealed: Actions, budget: int) -> Actions:
         """The budget counts only the rough moves, so that further controls do not leave fewer users their turn."""
         actions = annealed
@@ -121,7 +127,7 @@ class LinkSearch:
             budget -= len(self.rough_moves[user]) * self.model.cost_of_changes(user)
             if budget < 0:
                 break
-            around, changes = self.model.changes(self.availability, actions, user, self.moves[user])
+            around, changes = self.model.changes(self.availability, actions, user, self._stacked[user])
             gains = np.round((changes * self.counted[around]).sum(axis=1) / self.scale, 6)
             if gains.max() > 0:
                 actions = actions.moved(user, *self.moves[user][gains.argmax()])

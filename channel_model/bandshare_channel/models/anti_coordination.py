@@ -19,7 +19,8 @@ class AntiCoordination(GraphGame):
     """Each link to a neighbour on another band pays its weight times the quality y of the user's own band."""
 
     def start(self) -> None:
-        graph, network = self.graph, self.network
+        graph = self.graph
+        network = self.network
         self.weights = graph.weights
         # A replayed round pays by its own availability, over the sum of the whole recording's.
         of_recording = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
@@ -59,15 +60,18 @@ class AntiCoordination(GraphGame):
     def max_throughput(self) -> Floats:
         """With all its links clear. A measured round may be free throughout, however low the availability."""
         links = self.graph.degrees if self.weights is None else self.graph.sum_over_edges(np.maximum(self.weights, 0))
-        totals, measured = self.network.schedule.spectra.sum(axis=1), self.network.world.spectrum.feedback == "measured"
+        totals = self.network.schedule.spectra.sum(axis=1)
+        measured = self.network.world.spectrum.feedback == "measured"
         least = self.usual_total or totals[totals > 0].min(initial=1.0)
         return np.where(links > 0, links, 1) / (min(1.0, float(least)) if measured else 1.0)
 
     def clear_links(self, actions: Actions) -> Numbers:
         """For each user, the weight of its links to neighbours who are on the air and share none of its bands."""
-        band, second = actions.band, actions.second_band
+        band = actions.band
+        second = actions.second_band
         if second is None and self.weights is None:
-            on_air, graph = actions.on_air, self.graph
+            on_air = actions.on_air
+            graph = self.graph
             if graph.complete:
                 sending = graph.sum_over_neighbours(on_air) + on_air if graph.runs > 1 else np.count_nonzero(on_air)
                 return np.subtract(sending, self.crowds(band))

@@ -71,7 +71,9 @@ class Congestion(GraphGame):
             sent = Transmissions.of(actions)
             won = availability[sent.band] * self._contest.chances(sent, sent)
             return self.rounded(sent.by_user(won[None], self.users)[0])
-        levels, band, second = self.levels_for_users(availability), actions.band, actions.second_band
+        levels = self.levels_for_users(availability)
+        band = actions.band
+        second = actions.second_band
         if second is None:
             return self.by_crowd(self._expected_among, levels, band)
         payoffs = on_own_band(levels, band) * self.shares.take(self.crowds(band, second), mode="clip")
@@ -87,7 +89,8 @@ class Congestion(GraphGame):
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         if self.by_slots:
             return self.play_slots(free_slots, actions, None, rng)[0]
-        band, second = actions.band, actions.second_band
+        band = actions.band
+        second = actions.second_band
         if second is None and self.mac in WITHOUT_DRAWS:
             if free_slots.ndim > 1:
                 return self.by_crowd(self._split_among, free_slots, band)
@@ -141,7 +144,9 @@ class Congestion(GraphGame):
         return draw_binomial(rng, free, self.shares.take(crowds, mode="clip"), users) / self.slots
 
     def _wins_in_one_cell(self, free_slots: Ints, band: Ints, users: Ints, rng: Rng) -> Floats:
-        on_air, wins, runs = band != OFF_AIR, np.zeros(len(band)), self.graph.runs
+        on_air = band != OFF_AIR
+        wins = np.zeros(len(band))
+        runs = self.graph.runs
         cells = band + users // (self.users // runs) * self.bands if runs > 1 else band
         wins[on_air] = draw_wins_in_one_cell(rng, free_slots, cells[on_air], self.shares)
         return wins / self.slots
@@ -152,10 +157,13 @@ def draw_wins_in_one_cell(rng: Rng, free_slots: Ints, bands: Ints, shares: Float
 
     For runs side by side, `bands` are flat indices into the [run, band] of `free_slots`.
     """
-    streams, width, crowds = each_stream(rng), free_slots.shape[-1], np.bincount(bands).tolist()
+    streams = each_stream(rng)
+    width = free_slots.shape[-1]
+    crowds = np.bincount(bands).tolist()
     # The last entry takes the rest of the probability: the slots that nobody wins.
     chances = {crowd: _evenly(crowd + 1, shares.item(crowd) * (1 - 1e-13)) for crowd in set(crowds) if shares[crowd]}
-    won, first = np.zeros(len(bands), np.int64), 0
+    won = np.zeros(len(bands), np.int64)
+    first = 0
     for band, (crowd, free) in enumerate(zip(crowds, free_slots.ravel().tolist(), strict=False)):
         # With nothing to win, a multinomial takes from the stream in some versions of NumPy and not in others.
         if free and crowd in chances:

@@ -107,9 +107,11 @@ class GraphGame(Model):
 
     def _cells(self, band: Ints) -> tuple[Ints, Ints]:
         """On a complete graph: each user's cell, and the users in each cell, as `in_cells` has them."""
-        counted, key = self._counted, band.tobytes()
+        counted = self._counted
+        key = band.tobytes()
         if counted is None or counted[0] != key:
-            runs, cells = self.graph.runs, cells_of(band, self.graph.runs, self.bands)
+            runs = self.graph.runs
+            cells = cells_of(band, self.graph.runs, self.bands)
             crowds = np.bincount(cells, None, runs * (self.bands + 1))
             counted = self._counted = key, cells, crowds.reshape(runs, -1) if runs > 1 else crowds
         return counted[1:]
@@ -120,7 +122,8 @@ class GraphGame(Model):
             by_run = band.reshape(-1, band.shape[1] // self.graph.runs)
             others = Actions(by_run).occupancy(self.bands)[:, None, :] - (by_run[:, :, None] == np.arange(self.bands))
             return np.reshape(others, (*band.shape, self.bands))
-        (rounds, size), width = band.shape, self.bands + 1
+        (rounds, size) = band.shape
+        width = self.bands + 1
         users, neighbours, weights = self.graph.links
         # The bands are outermost in memory, which makes sums over them quick.
         cells = (band[:, neighbours] + np.intp(1)) * band.size + users + np.arange(0, band.size, size)[:, None]

@@ -1,6 +1,6 @@
 """What `sinr` and `wifi` share: the throughput of radio links, and what a user's move would change of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -10,7 +10,6 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.caches import Remembered
-from bandshare_channel.controls import Move
 from bandshare_channel.draws import Rng
 from bandshare_channel.models.radio_outcomes import RadioOutcomes
 from bandshare_channel.models.slots.radio import FEWEST_SLOTS, RadioSlots
@@ -121,9 +120,10 @@ class RadioModel(RadioOutcomes):
 
     def _best_on_each_band(self, availability: Floats, actions: Actions, user: int, payoff: float) -> Floats:
         names = [POWER, *self.further_controls]
-        combinations = product(*(self.network.options(name, user) for name in names))
-        settings = [dict(zip(names, values, strict=True)) | {SILENT: 0.0} for values in combinations]
-        moves = [Move(band, setting) for band in range(self.bands) for setting in settings]
+        options = [self.network.options(name, user) for name in names]
+        bands, *values = np.array(list(product(range(self.bands), *options))).T
+        controls = dict(zip(names, values, strict=True)) | {SILENT: np.zeros(len(bands))}
+        moves = Actions(bands.astype(np.int64), None, controls)
         around, changes = self.changes(availability, actions, user, moves)
         return np.asarray(payoff + changes[:, around == user].reshape(self.bands, -1).max(axis=1)).clip(min=0)
 
@@ -131,11 +131,13 @@ class RadioModel(RadioOutcomes):
         """The users among whom a move of this one is tried, in rising order."""
         return self.everyone
 
-    def changes(self, availability: Floats, actions: Actions, user: int, moves: Sequence[Move]) -> tuple[Ints, Floats]:
-        """The users whom this one's move affects, and [move, those]: what they gain if it makes each of the moves."""
+    def changes(self, availability: Floats, actions: Actions, user: int, moves: Actions) -> tuple[Ints, Floats]:
+        """The users whom this one's move affects, and [move, those]: what they gain if it makes each `stacked` move."""
         around = self.surroundings(user)
         actions = actions.among(np.isin(self.everyone, around))
-        payoffs = np.array([self.expected(availability, actions.moved(user, *move)) for move in moves])
+        each_move = (moves[index] for index in range(len(moves.band)))
+        tried = (actions.moved(user, move.band, move.controls) for move in each_move)
+        payoffs = np.array([self.expected(availability, moved) for moved in tried])
         return around, (payoffs - self.expected(availability, actions))[:, around]
 
     def cost_of_changes(self, user: int) -> int:

@@ -6,7 +6,7 @@ Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp
 That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cached_property, partial
 from itertools import product
@@ -18,7 +18,6 @@ from pydantic import Field
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of
-from bandshare_channel.controls import Move, stacked
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
@@ -166,18 +165,17 @@ class Wifi(RadioModel):
         shared = self.usable(availability, users, band) * lone / (1 + disturbance)
         return np.asarray(np.minimum(shared, self.demand[users]))
 
-    def changes(self, availability: Floats, actions: Actions, user: int, moves: Sequence[Move]) -> tuple[Ints, Floats]:
+    def changes(self, availability: Floats, actions: Actions, user: int, moves: Actions) -> tuple[Ints, Floats]:
         if self.is_sampled(availability, actions):
             return super().changes(availability, actions, user, moves)
         around = self.surroundings(user)
-        copies = _copies_of(self._scene(actions, around), 1 + len(moves))  # the first stays as it is
+        copies = _copies_of(self._scene(actions, around), 1 + len(moves.band))  # the first stays as it is
         own = np.flatnonzero(copies.user == user)
-        tried = stacked(moves)
         copies.power[1:, own] = 0  # a move gives up any second band
-        copies.power[1:, own[0]] = self.power_of(tried)
-        copies.band[1:, own[0]] = tried.band
+        copies.power[1:, own[0]] = self.power_of(moves)
+        copies.band[1:, own[0]] = moves.band
         for name, values in copies.controls.items():
-            values[1:, own[0]] = tried.controls[name]
+            values[1:, own[0]] = moves.controls[name]
         goodputs = self._in_copies(copies, self.usable(availability, copies.user, copies.band))
         by_user = goodputs.reshape(len(goodputs), -1, len(around)).sum(axis=1)
         payoffs = rounded(np.minimum(by_user, self.demand[around]))
@@ -204,7 +202,9 @@ class Wifi(RadioModel):
     def _scene(self, actions: Actions, users: Ints) -> Scene:
         """Of these users, in rising order. Their second bands follow their first."""
         pair: Ints
-        victim, source, pair = self.victims, self.sources, np.arange(len(self.victims))
+        victim = self.victims
+        source = self.sources
+        pair = np.arange(len(self.victims))
         if len(users) < self.users:
             victim, pair = items_of(self.first_pair, users)
             source = np.searchsorted(users, self.sources[pair])
@@ -215,8 +215,12 @@ class Wifi(RadioModel):
             victim = np.concatenate([victim + shift * len(users) for shift in (0, 0, 1, 1)])
             source = np.concatenate([source + shift * len(users) for shift in (0, 1, 0, 1)])
             order = np.lexsort((source, victim))
-            victim, source, pair, users = victim[order], source[order], np.tile(pair, 4)[order], np.tile(users, 2)
-            band, power = np.append(band, second[0][0], -1), np.append(power, second[0][1], -1)
+            victim = victim[order]
+            source = source[order]
+            pair = np.tile(pair, 4)[order]
+            users = np.tile(users, 2)
+            band = np.append(band, second[0][0], -1)
+            power = np.append(power, second[0][1], -1)
         controls = {name: actions.controls[name][..., users] for name in self.further_controls}
         return Scene(users, band, power, controls, victim, source, pair)
 
@@ -383,9 +387,10 @@ class Wifi(RadioModel):
 
 def _copies_of(scene: Scene, count: int) -> Scene:
     """Its bands, powers and controls get a row for each copy."""
-    rows = count, 1
-    controls = {name: np.tile(values, rows) for name, values in scene.controls.items()}
-    return scene._replace(band=np.tile(scene.band, rows), power=np.tile(scene.power, rows), controls=controls)
+    band = scene.band[None].repeat(count, axis=0)
+    power = scene.power[None].repeat(count, axis=0)
+    controls = {name: values[None].repeat(count, axis=0) for name, values in scene.controls.items()}
+    return scene._replace(band=band, power=power, controls=controls)
 
 
 def _joined(copies: Scene, rows: Ints) -> Scene:

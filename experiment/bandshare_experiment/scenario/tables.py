@@ -77,6 +77,10 @@ def _not_a_class(rule: Any) -> Any:
 
 
 RuleName = Annotated[str, BeforeValidator(_not_a_class)]
+ControlValues = Annotated[
+    bool | float | list[float] | dict[str, Any],
+    explained("Give a number, a list of numbers, or a range such as { low = 0, high = 20 }."),
+]
 
 
 class Group(Settings):
@@ -90,7 +94,7 @@ class Group(Settings):
     )
     announce: Announcing | None = Field(None, description="When these users announce. By default the rule decides.")
     sensing: bool = Field(False, description="Whether these users see the bands that their neighbours really use.")
-    controls: dict[str, bool | float | list[float] | dict[str, Any]] | None = Field(
+    controls: dict[str, ControlValues] | None = Field(
         None,
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )

@@ -214,6 +214,7 @@ def test_wifi_between_the_levels_is_wifi_with_those_powers_listed():
         ({"power_dbm": RANGE | {"levels": 1}}, "power_dbm.levels: 1 is not allowed."),
         ({"silent": {"low": 0, "high": 1}}, "silent: it cannot be a range. Give 0 or 1, or leave it out."),
         ({"controls": {"silent": {"low": 0, "high": 1}}}, "silent: it cannot be a range."),
+        ({"controls": {"power_dbm": "loud"}}, "controls.power_dbm: 'loud' is not allowed. Give a number, a list"),
     ],
 )
 def test_a_bad_range_is_refused(keys, error):

@@ -13,7 +13,8 @@ from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.site import Site
 from bandshare_protocol.world.mac import CSMA_WINDOW
 
-SAMPLED_USER_SLOTS, FEWEST_SAMPLED, MOST_SAMPLED = 8192, 64, 1024
+SAMPLED_USER_SLOTS = 8192
+FEWEST_SAMPLED, MOST_SAMPLED = 64, 1024
 NEXT_TO_NOTHING = 1e-100
 """In place of a factor of 0, so that it can be divided out again."""
 
@@ -32,17 +33,20 @@ class Crowds:
             run_size = graph.size // graph.runs
             cells = sent.user // run_size * bands + sent.band
             self._members = np.argsort(cells, kind="stable")
-            self._owners, self._count = cells[self._members], (size // run_size + 1) * bands
+            self._owners = cells[self._members]
+            self._count = (size // run_size + 1) * bands
             self._crowd_of = asked.user // run_size * bands + asked.band
             return
-        users, everyone = asked.user % graph.size, np.arange(len(asked.user))
+        users = asked.user % graph.size
+        everyone = np.arange(len(asked.user))
         whose, links = items_of(graph.first_links, users)
         neighbours = graph.links[1][links] + (asked.user - users)[whose]
         members = np.append(_place_among(sent, bands, Transmissions(neighbours, asked.band[whose])), self.own)
         owners = np.append(whose, everyone)[members >= 0]
         order = np.argsort(owners, kind="stable")
         self._members, self._owners = members[members >= 0][order], owners[order]
-        self._count, self._crowd_of = len(everyone), everyone
+        self._count = len(everyone)
+        self._crowd_of = everyone
 
     def fold(self, operation: np.ufunc, values: Numbers, empty: float) -> Numbers:
         """From [transmission, ...] to [asked, ...]. A user's own transmission is part of its crowd."""
@@ -59,7 +63,8 @@ class Crowds:
 
 
 def _place_among(sent: Transmissions, bands: int, wanted: Transmissions) -> Ints:
-    keys, wanted_keys = sent.user * bands + sent.band, wanted.user * bands + wanted.band
+    keys = sent.user * bands + sent.band
+    wanted_keys = wanted.user * bands + wanted.band
     order = np.append(np.argsort(keys, kind="stable"), -1)
     places = order[np.searchsorted(keys[order[:-1]], wanted_keys)]
     return np.where(np.append(keys, -1)[places] == wanted_keys, places, -1)
@@ -68,8 +73,12 @@ def _place_among(sent: Transmissions, bands: int, wanted: Transmissions) -> Ints
 class Contest:
     def __init__(self, network: Site, mac: str, shares: Floats) -> None:
         """`shares` is S(n), the chance to win a free slot among n users who have no local primaries."""
-        self.graph, self.bands, self.local = network.graph, network.world.bands, network.local
-        self.mac, self.shares, self.senders = mac, shares, Senders(network)
+        self.graph = network.graph
+        self.bands = network.world.bands
+        self.local = network.local
+        self.mac = mac
+        self.shares = shares
+        self.senders = Senders(network)
 
     def chances(self, sent: Transmissions, asked: Transmissions, crowds: Crowds | None = None) -> Floats:
         """For each of `asked`: the chance to win a slot that the band's common primary leaves free."""

@@ -35,7 +35,8 @@ class EvenDraws:
     """Hands out the columns of `even_draws` in turn, in place of a run's random numbers. A row is a round."""
 
     def __init__(self, rounds: int) -> None:
-        self.rounds, self.used = rounds, 0
+        self.rounds = rounds
+        self.used = 0
 
     def __call__(self, users: Ints, count: int) -> Floats:
         draws = even_draws(self.rounds, len(users) * count, self.used)

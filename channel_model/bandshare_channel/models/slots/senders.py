@@ -69,8 +69,10 @@ class DrawnSlots(NamedTuple):
 class Senders:
     def __init__(self, network: Site) -> None:
         world = network.world
-        self.local, self.bands_meet = network.local, network.bands_meet
-        self.slots, self.bands = world.spectrum.slots, world.bands
+        self.local = network.local
+        self.bands_meet = network.bands_meet
+        self.slots = world.spectrum.slots
+        self.bands = world.bands
         self.alert = 1 - world.spectrum.false_alarm
         self.run_size = network.graph.size // network.graph.runs
 
@@ -100,7 +102,8 @@ class Senders:
         if self.local and len(shared := self.local.shared_activity):
             busy = draws(np.zeros(len(shared), np.int64), count) < shared[:, None]
             clear &= ~self.local.blocks(*sent, busy)
-        own_luck, idle = draws(sent.user, count), self.privately_idle(sent)[:, None]
+        own_luck = draws(sent.user, count)
+        idle = self.privately_idle(sent)[:, None]
         sends = clear & (own_luck < idle * self.alert)
         clear &= own_luck < idle
 
