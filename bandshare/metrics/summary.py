@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.metrics.choices import POWER, SILENT, Choices, Shares
+from bandshare.metrics.choices import Choices, Shares
 from bandshare.metrics.metric import Condition, JudgedBlock, ruled_out_in
 from bandshare.metrics.metric import Metric as Metric  # users import it from here
 from bandshare.metrics.series import CourseLog, KeptSeries
@@ -23,6 +23,7 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 from bandshare_experiment.store.digest import Digest
+from bandshare_protocol.wire.controls import POWER, SILENT
 
 SYSTEM_REGRETS = ("system_regret", "system_regret_bound", "system_regret_exact")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bandshare.theory.optimization.link_search import Move, bands_and_powers
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.controls import Move, stacked
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.graph_game import GraphGame
 
@@ -46,7 +46,8 @@ class Plans:
 
     def tried(self, user: int) -> Floats:
         """[plan, move, user around]."""
-        plans, moves = len(self.payoffs), len(self.moves[user])
+        plans = len(self.payoffs)
+        moves = len(self.moves[user])
         copies = self.actions[np.arange(plans).repeat(moves)]
         self._put(copies, user, np.tile(np.arange(moves), plans))
         return self._expected(copies).reshape(plans, moves, -1)
@@ -58,9 +59,9 @@ class Plans:
 
     def _put(self, actions: Actions, user: int, chosen: Ints) -> None:
         moves = [self.moves[user][index] for index in chosen.tolist()]
-        actions.band[:, user] = [band for band, _ in moves]
+        actions.band[:, user] = [move.band for move in moves]
         for name, values in actions.controls.items():
-            values[:, user] = [controls[name] for _, controls in moves]
+            values[:, user] = [move.setting[name] for move in moves]
 
     def _expected(self, actions: Actions) -> Floats:
         return self.game.expected_in_rounds(np.tile(self.availability, (len(actions.band), 1)), actions)
@@ -94,8 +95,8 @@ class ManyLinks(Plans):
 
     def tried(self, user: int) -> Floats:
         assert self.game.radio_model
-        moves = bands_and_powers(self.moves[user])
-        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, *moves)
+        moves = stacked(self.moves[user])
+        around, changes = self.game.radio_model.changes(self.availability, self.actions[0], user, moves)
         return np.asarray(np.maximum(self.payoffs[0, around] + changes, 0)[None])
 
 
@@ -123,9 +124,11 @@ class OnAGraph(Plans):
         return WORK_OF_A_VISIT + self.count * cells / 30
 
     def tried(self, user: int) -> Floats:
-        model, band = self.model, self.actions.band
+        model = self.model
+        band = self.actions.band
         neighbours, weights = self._neighbours(user)
-        theirs, bands = band[:, neighbours], np.arange(model.bands)
+        theirs = band[:, neighbours]
+        bands = np.arange(model.bands)
         without = self._rivals[self._rows, neighbours, theirs] - weights * (theirs == band[:, [user]])
         rivals = without[:, None] + weights * (theirs[:, None] == bands[:, None])
         # Whoever is off the air is not judged, so its payoff need only be some number.
