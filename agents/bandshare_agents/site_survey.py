@@ -37,7 +37,9 @@ class LinkReport(NamedTuple):
 
 class SiteSurvey:
     def __init__(self, rule: Rule) -> None:
-        self.user, self.neighbours, self.edges = rule.user, rule.neighbours, rule.band_edges or []
+        self.user = rule.user
+        self.neighbours = rule.neighbours
+        self.edges = rule.band_edges or []
         self.overlap = overlaps(rule.band_edges, rule.bands)
         self.carrier_sense_dbm: float | None = rule.payoff.parameters.get("carrier_sense_dbm")
         self.carrier_sense = self.noise = float("inf")
@@ -59,7 +61,8 @@ class SiteSurvey:
         for user, rx, tx in strongest:
             decibels += [user + MARK, round(rx - self.noise, 1), round(tx - self.noise, 1)]
         if is_new := tuple(decibels) != self.decibels:
-            self.decibels, self.reports[self.user] = tuple(decibels), LinkReport.read(decibels)
+            self.decibels = tuple(decibels)
+            self.reports[self.user] = LinkReport.read(decibels)
         return is_new
 
     def worths(self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]) -> list[float]:
@@ -71,7 +74,8 @@ class SiteSurvey:
         ]
         for user, report in self.reports.items():
             if self.user in report.others and (theirs := band_of.get(user)) is not None:
-                rivals, (rx, tx) = self._rivals(report, theirs, band_of), report.others[self.user]
+                rivals = self._rivals(report, theirs, band_of)
+                rx, tx = report.others[self.user]
                 by_share = {
                     share: self._throughput(report, theirs, [*rivals, (share * rx, share * tx)])
                     for share in dict.fromkeys(self.overlap[theirs])
@@ -90,7 +94,8 @@ class SiteSurvey:
         for user, rx_dbm, tx_dbm in zip(self.neighbours, seen.neighbour_rx_dbm, seen.neighbour_dbm, strict=True):
             rx = 10 ** ((rx_dbm - self.noise) / 10)
             if (theirs := band_of.get(user)) is None:
-                at_receiver, at_transmitter = at_receiver + rx, at_transmitter + 10 ** ((tx_dbm - self.noise) / 10)
+                at_receiver = at_receiver + rx
+                at_transmitter = at_transmitter + 10 ** ((tx_dbm - self.noise) / 10)
             else:
                 for band, shares in enumerate(self.overlap):
                     unexplained[band] -= LEVEL_ERROR * shares[theirs] * rx

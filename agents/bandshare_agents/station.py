@@ -83,7 +83,8 @@ class Station:
         rule.band_edges = public.band_edges
         if public.users:
             rule.users = public.users
-        rule.neighbours, rule.weights = place.neighbours, place.weights
+        rule.neighbours = place.neighbours
+        rule.weights = place.weights
         self.own_rule = rule
         self.clock: OnOwnClock | None = None
         if place.clock and place.clock[0] > 1:

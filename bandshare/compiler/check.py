@@ -6,7 +6,7 @@ from time import process_time
 
 import numpy as np
 
-from bandshare.compiler.engine import engines_for
+from bandshare.compiler.driver.engine import engines_for
 from bandshare.compiler.native.jit import load
 from bandshare.compiler.program import NO_QUICKER, CannotCompileError, Program, Verdict
 from bandshare.compiler.translations import program_for

@@ -11,11 +11,11 @@ from typing import Any
 import bandshare_agents
 import bandshare_protocol
 from bandshare import compiler
+from bandshare.compiler.driver.groups import given_to, outcomes_of
+from bandshare.compiler.driver.stations import choose_everyone, seat_everyone
 from bandshare.compiler.given import split
-from bandshare.compiler.groups import given_to, outcomes_of
 from bandshare.compiler.native.cache import cached
 from bandshare.compiler.program import CannotCompileError, Program
-from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_experiment.experiment import Experiment
 
 _programs: dict[Any, Program] = {}

@@ -79,7 +79,7 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
         chosen = self._checked(actions)
         under_way: dict[range, Episodes] = {}
         rewards = np.zeros(self.num_envs)
-        (terminated, truncated) = np.zeros((2, self.num_envs), np.bool_)
+        terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
         for copies, episodes in self._under_way.items():
             if episodes.over:
                 under_way |= self._begin(copies)

@@ -1,5 +1,6 @@
 """Reads a file as a run would, and keeps what there is to say about it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -68,7 +69,7 @@ class Waterfall:
 
     def levels(self, rows: int = MOST_ROWS, columns: int = MOST_COLUMNS) -> Floats:
         """[row, column] in dB, or nan where nothing was measured."""
-        used = self._sums[: -(-self.sweeps // self.sweeps_per_row)]
+        used = self._sums[: math.ceil(self.sweeps / self.sweeps_per_row)]
         power, count = (resized(part, min(rows, len(used)), columns) for part in used.transpose(1, 0, 2))
         with np.errstate(all="ignore"):
             return np.asarray(10 * np.log10(power / count))

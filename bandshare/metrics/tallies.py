@@ -8,6 +8,7 @@ from bandshare.theory.objectives import Objective
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import SIGNALLING, Block
 from bandshare_channel.network import Network
+from bandshare_protocol.wire.controls import SILENT
 
 
 class PrimaryHarm:
@@ -38,7 +39,7 @@ class PrimaryHarm:
 
     def _local_hits(self, block: Block) -> Floats:
         local = self.network.local
-        actions = block.actions({"silent"} & block.columns.keys())
+        actions = block.actions({SILENT} & block.columns.keys())
         assert local
         counted = actions.transmitting & self.network.counted
         size = len(local.activity)

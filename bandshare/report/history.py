@@ -8,7 +8,7 @@ from bandshare.display.bins import Bins
 from bandshare.display.style import COLOURS
 from bandshare.report.link_map import LinkMap
 from bandshare.report.moving_users import MovingUsers
-from bandshare.report.network import Film
+from bandshare.report.network import FrameLog
 from bandshare.results.runs.run import Run
 from bandshare.results.runs.run_summary import Reading
 from bandshare.theory.games.counts import equilibrium_counts
@@ -22,10 +22,10 @@ MOST_GAMES_SOLVED = 24
 MOST_EQUILIBRIA = 1000
 
 
-def _film_for(run: Run) -> type[Film]:
+def _film_for(run: Run) -> type[FrameLog]:
     if run.network.moves:
         return MovingUsers
-    return LinkMap if run.world.propagation else Film
+    return LinkMap if run.world.propagation else FrameLog
 
 
 class History:
@@ -39,7 +39,7 @@ class History:
         self.has_equilibria = self.observer.one_cell and self.observer.schedule.known
         self.equilibria = Bins(2 * run.world.bands)
         """The fewest users that an equilibrium has on each band, and then the most."""
-        self.film = _film_for(run)(run, graph_round)
+        self.frame_log = _film_for(run)(run, graph_round)
         self._solved: dict[tuple[int, int], Floats] = {}
 
     def read(self, until: int) -> None:
@@ -50,7 +50,7 @@ class History:
             if block.end > self.reading.rounds:
                 self.reading.read(block)
             self.rounds = block.end
-            self.film.add(block)
+            self.frame_log.add(block)
             if self.has_equilibria and self.run.world.bands <= MOST_BANDS_AS_LINES:
                 self.equilibria.add(self._equilibria(block, (block.band != OFF_AIR).sum(axis=1)))
 

@@ -10,7 +10,7 @@ from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
 from bandshare.display.words import counted
 from bandshare.report import layout
-from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, Film
+from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, FrameLog
 from bandshare.results.control_words import named_value
 from bandshare.results.runs.run import Run
 from bandshare_channel.actions import Actions
@@ -27,7 +27,7 @@ PAIRS_IN_A_FILM = 20_000_000
 """Every frame weighs each pair of links in range, so a dense world gets fewer frames."""
 
 
-class LinkMap(Film):
+class LinkMap(FrameLog):
     """Its edges, which only say who hears whose announcements, are not drawn."""
 
     def __init__(self, run: Run, only: int | None = None) -> None:
@@ -50,7 +50,8 @@ class LinkMap(Film):
         self._node[self.users] = np.arange(len(self.users))
 
     def network(self, by_last_band: bool) -> GraphPicture:
-        ground, picture = self._ground, super().network(by_last_band=False)
+        ground = self._ground
+        picture = super().network(by_last_band=False)
         arrows = max(np.size(frame.hurts) // 2 for frame in self._frames)
         return replace(
             picture,

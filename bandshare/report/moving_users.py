@@ -7,12 +7,12 @@ import numpy as np
 from bandshare.display import style
 from bandshare.display.charts import STROKE, Frame, GraphPicture
 from bandshare.display.words import counted
-from bandshare.report.network import Film
+from bandshare.report.network import FrameLog
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.block import Block
 
 
-class MovingUsers(Film):
+class MovingUsers(FrameLog):
     def network(self, by_last_band: bool) -> GraphPicture:
         return replace(super().network(by_last_band=False), title="Users at their first positions")
 

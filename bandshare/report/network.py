@@ -28,7 +28,7 @@ FIRST_FRAMES = 20
 """Most happens at the start, so these rounds are not thinned."""
 
 
-class Film:
+class FrameLog:
     """Keeps frames of a run as its blocks pass. With `only`, it keeps that round alone."""
 
     def __init__(self, run: Run, only: int | None = None) -> None:

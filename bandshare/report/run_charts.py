@@ -73,7 +73,8 @@ def last_round_chart(history: History) -> Chart:
         low, high = spans
         series.append(Series("Equilibrium", bands, (low + high) / 2, low=low, high=high, mark="points", colour=INK))
     note = "There are too many equilibria to list." if history.has_equilibria and spans is None else ""
-    across, up = _band_axis(history, 0.6), Axis("Users", 0, whole=True)
+    across = _band_axis(history, 0.6)
+    up = Axis("Users", 0, whole=True)
     return Chart("last-round", "Users on each band in the last round", across, up, series, note=note)
 
 

@@ -79,7 +79,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
     )
     page.facts = _facts(history, figures, "at the end" if summary else "now")
     bands = run_charts.bands_chart(history)
-    network = history.film.network(by_last_band=bool(summary))
+    network = history.frame_log.network(by_last_band=bool(summary))
     unit = axis_unit(run.network, figures.get("unit", ""))
     many_bands = run.world.bands > MOST_BANDS_AS_LINES
     items: list[Picture | Table] = [bands, network, *([run_charts.last_round_chart(history)] if many_bands else [])]

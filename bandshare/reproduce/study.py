@@ -104,7 +104,8 @@ class Claim:
 
     @property
     def verdict(self) -> Verdict:
-        core, wider = _all_met(self.core), _all_met(self.wider)
+        core = _all_met(self.core)
+        wider = _all_met(self.wider)
         if not _all_met(self.controls) or core is None:
             return Verdict.UNDECIDED
         if not core:

@@ -35,7 +35,6 @@ INTERPRETED = "large sweeps interpret it, which is slower."
 SHAPES = "shapes and finite values"
 FRESH = "the same result in a fresh process"
 UNTOUCHED = "no change to its arguments"
-RADIO_KEYS = ("power_dbm", "silent", "demand_mbps")
 _TOGETHER = "worlds:play_together"
 _ALONE = "traces:play_alone"
 
@@ -63,11 +62,13 @@ def check_rule(
 
     `bands` keeps to one number of bands, for a rule or parameters that need it. `model` keeps to one channel model.
     """
+    from bandshare.rule_check.worlds import radio_keys  # the fresh process of a rule alone must load no NumPy
+
     parameters = dict(parameters or {})
     _check_request("rule", rule, bands)
     found = open_rule(rule, Path.cwd(), parameters)
     fields = found.rule_class.Parameters.model_fields
-    of_the_group = {"sensing", *RADIO_KEYS, *(found.parameters if model else ())} - fields.keys()
+    of_the_group = {"sensing", *radio_keys(), *(found.parameters if model else ())} - fields.keys()
     with code_context.inside(found.code):
         own = {key: value for key, value in found.parameters.items() if key not in of_the_group}
         validate(found.rule_class.Parameters, own, rule)

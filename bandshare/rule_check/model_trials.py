@@ -18,6 +18,7 @@ from bandshare_channel.models.model import Model
 from bandshare_channel.network import Network
 from bandshare_channel.own_model_trials import try_for_state
 from bandshare_protocol.errors import CodeError
+from bandshare_protocol.wire.controls import SILENT
 
 TRIALS = 12
 DRAWS = 400
@@ -60,8 +61,8 @@ class ModelTrials:
                 name: values[np.arange(self.users), rng.randint(values.shape[1], size=self.users)]
                 for name, values in self.network.controls.items()
             }
-            if "silent" in controls and index < 3:
-                controls["silent"] = self.network.usual_controls()["silent"]
+            if SILENT in controls and index < 3:
+                controls[SILENT] = self.network.usual_controls()[SILENT]
             trials.append((availability, Actions(band, None, controls)))
         return trials
 

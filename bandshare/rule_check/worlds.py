@@ -11,18 +11,18 @@ from types import FunctionType
 from typing import Any, ClassVar
 
 from bandshare.compiler.check import verdict_on
-from bandshare.rule_check import RADIO_KEYS
 from bandshare.rule_check.traces import Evidence, Trace, TracedStation
 from bandshare_agents.registry import open_rule
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_agents.station import Station
-from bandshare_channel.models import GRAPH_GAMES, find_model
+from bandshare_channel.models import BUILT_IN, GRAPH_GAMES, find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_payoff
+from bandshare_experiment.scenario.tables import DEMAND
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
 from bandshare_protocol.user_code.loading import Code
@@ -155,6 +155,11 @@ def trial_worlds(group: dict[str, Any], bands: int | None = None) -> dict[str, d
     return worlds
 
 
+def radio_keys() -> set[str]:
+    """Those of a group that only the built-in radio models take."""
+    return {DEMAND}.union(*(find_model(name).controls for name in BUILT_IN))
+
+
 def model_class(payoff: dict[str, Any]) -> type[Model]:
     table = {"spectrum": {"availability": [1.0]}, "payoff": payoff, "groups": [{"rule": "random", "count": 1}]}
     file = ScenarioFile(table, payoff["model"], Path.cwd())
@@ -191,9 +196,9 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     needs = {rule_class.needs} if isinstance(rule_class.needs, str) else set(rule_class.needs)
     if "control_ranges" in _attributes_named(rule_class) and model in (None, *RADIO_MODELS):
         parameters = {POWER: RADIO_RANGE} | parameters
-    radio_keys = parameters.keys() & set(RADIO_KEYS) - rule_class.Parameters.model_fields.keys()
+    given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
     told = {*PUBLIC_FACTS, "sensed"}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
-    models = (model,) if model else RADIO_MODELS if radio_keys or needs - told else ()
+    models = (model,) if model else RADIO_MODELS if given_radio_keys or needs - told else ()
     if not model and (unknown := sorted(needs - told - RadioModel.outcomes().keys())):
         raise InputError(
             f"{rule} needs to know '{unknown[0]}', which no built-in model tells. Name your own model with --model, "
@@ -221,20 +226,22 @@ def _attributes_named(rule_class: type[Rule]) -> set[str]:
 
 def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
     """The models take turns. With none, the worlds keep their graph games."""
-    worlds, changed = trial_worlds(group, bands), {}
+    worlds = trial_worlds(group, bands)
+    changed = {}
     for table, name in zip(worlds.values(), cycle(models)):
         model = model_class({"model": name})
         controls = {POWER: RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
         groups = [{"controls": controls} | each for each in table["groups"]]
         words = f"a network of {sum(each['count'] for each in groups)} under {name}"
-        changed[words + ", with changes and losses" * ("changes" in table)] = with_model(
+        changed[f"{words}, with changes and losses" if "changes" in table else words] = with_model(
             table | {"groups": groups}, {"model": name}
         )
     return changed or worlds
 
 
 def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequence[str]) -> Evidence:
-    evidence, folder = Evidence(), Path.cwd()
+    evidence = Evidence()
+    folder = Path.cwd()
     found = open_rule(rule, folder, parameters)
     watch = _Watch(found.code)
     for world, table in _worlds_under(models, parameters | {"rule": rule}, bands).items():

@@ -91,7 +91,8 @@ def _own_keys(entrant: Entrant, setting: Setting, varied: Collection[str]) -> di
 
 def _is_at_its_default(setting: Setting, key: str) -> bool:
     """Whether this key of the first group is a parameter of its rule, and could be left out."""
-    rule, group = setting.experiment.rules[0], setting.file.table["groups"][0]
+    rule = setting.experiment.rules[0]
+    group = setting.file.table["groups"][0]
     if not is_parameter(rule.name, type(rule.parameters).model_fields, key, group[key]):
         return False
     without = setting.file.with_settings({"groups.0": {name: group[name] for name in group if name != key}})
@@ -114,7 +115,8 @@ def _budget(tune: bool | int) -> int:
 def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | None) -> list[Entrant]:
     """The scenario's [[contenders]], or else `rules`: each the label of one of those, or the name of a rule."""
     file.scenario()
-    group, tables = file.table["groups"][0], file.table.get("contenders", [])
+    group = file.table["groups"][0]
+    tables = file.table.get("contenders", [])
     users = {key: group[key] for key in (*_SEATS, *_EQUIPMENT) if key in group}
     declared = []
     for index, (label, table) in enumerate(zip(_labels(tables), tables, strict=True)):

@@ -153,7 +153,9 @@ def _axis(key: str, given: Iterable[Any], fixed: Mapping[str, Any]) -> list[Any]
 
 def fingerprint_of(experiment: Experiment) -> str:
     """Covers all that a run depends on but the versions. An input file counts by what was read from it."""
-    scenario, topology, graph = experiment.scenario, experiment.scenario.topology, experiment.graph
+    scenario = experiment.scenario
+    topology = experiment.scenario.topology
+    graph = experiment.graph
     arrays = [experiment.group_of, experiment.replay, *(() if graph.complete else (graph.edges, graph.weights))]
     described: list[Any] = [
         experiment.world.model_dump(mode="json"),

@@ -263,7 +263,7 @@ def _play(
 def _compiled(
     experiment: Experiment, seeds: Sequence[int], fold_of: FoldOf, program: Program, together: int
 ) -> Iterator[Any]:
-    from bandshare.compiler.engine import engines_for
+    from bandshare.compiler.driver.engine import engines_for
 
     parts = max(1, round(len(seeds) / together))
     step = math.ceil(len(seeds) / parts)

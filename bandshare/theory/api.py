@@ -66,7 +66,8 @@ def payoffs(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) ->
 def is_nash(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> bool:
     """Whether no user gains by moving alone, on any graph."""
     read = Question.read(network, values)
-    game, actions = read.experiment.network.game, read.actions(bands)
+    game = read.experiment.network.game
+    actions = read.actions(bands)
     nobody_gains = no_move_gains(game, read.availability, actions, game.expected(read.availability, actions))
     return nobody_gains and bool((actions.on_air & read.experiment.network.counted).any())
 
@@ -92,7 +93,8 @@ def potential(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) 
 def energy(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) -> float:
     """The spin-glass (antiferromagnetic Potts) energy: the weight of the edges whose two users share a band."""
     read = Question.read(network, values)
-    band, graph = read.bands(bands), read.experiment.graph
+    band = read.bands(bands)
+    graph = read.experiment.graph
     if graph.complete:
         crowds = np.bincount(band[band != OFF_AIR])
         return float(crowds @ (crowds - 1) / 2)
@@ -154,7 +156,7 @@ def volatility(played: ScenarioLike | ArrayLike, **values: Unpack[Values]) -> fl
         switching = Switching(band.shape[1])
         switching.count_switches(band)
         return switching.volatility()
-    experiment = Question.read(played, values).experiment
+    experiment = Question.read(played, values, about_payoffs=False).experiment
     counted = experiment.network.counted
     switching = Switching(int(counted.sum()))
     for block in MemoryEngine(experiment).blocks():

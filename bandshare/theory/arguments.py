@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike, open_scenario
-from bandshare.theory.judging.yardsticks import graph_game_of
+from bandshare.theory.judging.yardsticks import graph_game_of, why_no_optimum
 from bandshare.theory.objectives import OBJECTIVES, Objective
 from bandshare.theory.optimization.welfare import among
 from bandshare_channel.actions import Actions
@@ -68,14 +68,15 @@ class Question:
     nodes: list[Hashable] | None
 
     @classmethod
-    def read(cls, network: NetworkLike, values: Values) -> "Question":
+    def read(cls, network: NetworkLike, values: Values, about_payoffs: bool = True) -> "Question":
         for key in values.keys() - Values.__annotations__.keys():
             raise InputError(f"There is no argument '{key}'. {suggestion(key, Values.__annotations__)}")
         settings = {_KEYS[key]: np.asarray(value).tolist() for key, value in values.items() if key in _KEYS}
         if "availability" in values:
             settings["changes"] = []
         settings |= values.get("settings", {})
-        has_rules, nodes = isinstance(network, str | PathLike | Mapping), None
+        has_rules = isinstance(network, str | PathLike | Mapping)
+        nodes = None
         if isinstance(network, str | PathLike | Mapping):
             experiment = Experiment.build(open_scenario(network, settings))
             if "users" in values and len(experiment.scenario.groups) > 1:
@@ -83,7 +84,10 @@ class Question:
         else:
             experiment, nodes = _of_plain_values(network, values, settings)
 
-        world, roster = experiment.world, experiment.roster
+        if about_payoffs and (reason := why_no_optimum(experiment.network)):
+            raise InputError(f"{experiment.source}: theory needs one game. {reason} Play it, and read its metrics.")
+        world = experiment.world
+        roster = experiment.roster
         round_ = values.get("round", world.rounds - 1)
         if round_ not in range(world.rounds):
             raise InputError(f"round: {round_!r} is not a round of this run. Use 0 to {world.rounds - 1}.")
@@ -172,7 +176,8 @@ def _of_plain_values(
     if not is_graph:
         return experiment, None
     number = {node: user for user, node in enumerate(network.nodes)}
-    edges, weights = [], []
+    edges = []
+    weights = []
     for one, other, weight in network.edges(data="weight", default=1):
         if not isinstance(weight, Real) or not math.isfinite(weight):
             raise InputError(f"The edge from {one!r} to {other!r} has the weight {weight!r}. Use a finite number.")

@@ -22,7 +22,7 @@ def _enough_bands(experiment: Experiment) -> bool:
 
 def _colourable(experiment: Experiment) -> bool:
     """It is denied only on proof: more users than bands who all interfere with each other."""
-    if _enough_bands(experiment):
+    if _enough_bands(experiment) or experiment.network.moves:  # those who meet may never do so at once
         return True
     if _one_domain(experiment):
         return False
@@ -59,6 +59,8 @@ def _one_domain(experiment: Experiment) -> bool:
     network = experiment.network
     interferers = network.graph.degrees
     if not network.own_model and isinstance(model := network.game.model, RadioModel):
+        if network.moves:  # only the first positions' gains are known
+            return True
         on_one_band = Actions(np.zeros(experiment.users, np.int64), None, network.usual_controls())
         interferers = model.load(np.ones(network.world.bands), on_one_band)[:, 0]
     return bool((interferers == experiment.users - 1).all())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
+from bandshare_protocol.wire.controls import SILENT
 
 _OFF_AIR = np.array(OFF_AIR, np.int8)
 """An array is a quicker operand than a plain number."""
@@ -36,7 +37,7 @@ class Actions:
     @property
     def transmitting(self) -> Bools:
         """On the air, and not silent."""
-        return self.on_air & (self.controls["silent"] == 0) if "silent" in self.controls else self.on_air
+        return self.on_air & (self.controls[SILENT] == 0) if SILENT in self.controls else self.on_air
 
     @property
     def unblocked_band(self) -> Ints:

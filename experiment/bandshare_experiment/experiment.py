@@ -194,7 +194,8 @@ class Experiment:
 
     @cached_property
     def roster(self) -> Roster:
-        groups, rounds = self.scenario.groups, self.world.rounds
+        groups = self.scenario.groups
+        rounds = self.world.rounds
 
         def needing(name: str) -> Bools:
             return np.array([name in rule.needs for rule in self.rules])[self.group_of]
@@ -222,7 +223,8 @@ class Experiment:
     @property
     def changing(self) -> bool:
         """Whether the spectrum, the positions or the users on the air change during the run."""
-        rounds, roster = self.world.rounds, self.roster
+        rounds = self.world.rounds
+        roster = self.roster
         users_change = roster.join.any() or (roster.leave < rounds).any()
         return bool(users_change or self.world.mobility or self.network.schedule.last_change(rounds))
 

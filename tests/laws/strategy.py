@@ -28,6 +28,7 @@ OVERLAPPING = [[2402e6, 2422e6], [2412e6, 2432e6], [2402e6, 2442e6]]
 NESTED = [[5170e6, 5250e6], [5170e6, 5190e6], [5250e6, 5260e6]]
 SPOTS = list(product([1, 9, 33, 74], [2, 13]))
 """In metres, from links that drown each other to links that hardly meet."""
+RANGE = {"low": 2, "high": 23}
 MACS = ["equal", "contention", "aloha", "csma", "collision"]
 PATH_LOSSES = ["log-distance", "free-space", "enterprise", "p1411", "umi-los", "umi-nlos"]
 
@@ -256,7 +257,7 @@ class _Drawing:
                 group |= self.one_of({}, {"power_dbm": 10}, {"power_dbm": 23}, {"silent": 1})
             return group
         if rule in ("lastra", "random") and self.is_radio:
-            group |= self.one_of({}, {"silent": True}, {"power_dbm": [5, 20]})
+            group |= self.one_of({}, {"silent": True}, {"power_dbm": [5, 20]}, {"power_dbm": RANGE | {"levels": 3}})
         if rule in (SCRIPTED, TALKER):
             group |= self.script() | _given(sensing=self.sometimes(True))
         if rule in (TALKER, "exponential"):
@@ -274,7 +275,9 @@ class _Drawing:
             script["second_bands"] = [self.one_of((band + 1) % self.bands, -1) for band in bands]
         if self.model not in GRAPH_GAMES and self.one_of(False, True):
             script["powers"] = self.one_of([20], [5], [5, 20], [23, 12])
-            script |= self.one_of({"power_dbm": script["powers"]}, {"controls": {"power_dbm": script["powers"]}})
+            script |= self.one_of(
+                {"power_dbm": script["powers"]}, {"controls": {"power_dbm": script["powers"]}}, {"power_dbm": RANGE}
+            )
             if self.is_radio:
                 script |= self.one_of({}, {"silences": [0, 1]}, {"silences": [1, 0]}, {"silent": False})
         return script

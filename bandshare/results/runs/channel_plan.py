@@ -30,7 +30,8 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
 
     if which not in ALLOCATIONS:
         raise InputError(f"There is no plan {which!r:.40}. Use {' or '.join(ALLOCATIONS)}.")
-    network, graph = run.network, run.topology
+    network = run.network
+    graph = run.topology
     actions, expected = _last(run) if which == "last" else _best(run)
     columns: dict[str, Any] = {"name": [graph.name(user) for user in range(graph.size)]}
     unit = "_m" if run.world.propagation else ""

@@ -14,7 +14,8 @@ from bandshare_channel.draws import stream
 
 HOTTEST, COLDEST = 0.25, 0.03
 """In units of utility. A tenth more for one user is worth about 0.1."""
-FLOOR_HOTTEST, FLOOR_COLDEST = 0.2, 0.08
+FLOOR_HOTTEST = 0.2
+FLOOR_COLDEST = 0.08
 FLOOR_STAGES = 2
 """A floor has fewer good plans than a mean, and takes longer to raise."""
 SWEEPS = 20
@@ -74,7 +75,8 @@ class Annealing:
 
     def _cooled(self, objective: Objective, heats: Floats) -> list[Actions]:
         """The best that each plan came to, and where it ended, which tells more if it never served everybody."""
-        plans, judged = self.plans, self.judged
+        plans = self.plans
+        judged = self.judged
         scale = float(np.abs(plans.payoffs[0, judged]).mean()) or 1.0
         reached = objective.value(plans.payoffs, judged)
         best = {}
@@ -92,7 +94,8 @@ class Annealing:
 
     def _next_user(self, objective: Objective) -> int:
         """A floor is held down by a few users, so half of the visits go to those around one of them."""
-        plans, rng = self.plans, self.rng
+        plans = self.plans
+        rng = self.rng
         if objective.raises_floor and rng.random_sample() < 0.5:
             payoffs = np.where(self.judged, plans.payoffs[rng.randint(plans.count)], np.inf)
             worst = np.flatnonzero(payoffs == payoffs.min())
@@ -107,13 +110,15 @@ class Annealing:
         plans = self.plans
         plans.start([plan])
         due = deque(sorted(self.movers, key=lambda user: plans.payoffs[0, user]))
-        waiting, movers = set(due), set(due)
+        waiting = set(due)
+        movers = set(due)
         for _ in range(self.visits):
             if not due:
                 break
             user = due.popleft()
             waiting.remove(user)
-            around, tried = plans.around(user), plans.tried(user)
+            around = plans.around(user)
+            tried = plans.tried(user)
             judged = self.judged[around]
             ranks = [objective.rank(payoffs[judged]) for payoffs in tried[0]]
             if max(ranks) > objective.rank(plans.payoffs[0, around][judged]):

@@ -78,7 +78,8 @@ class _Search:
         return moves
 
     def _solved(self, model: GraphGame) -> Actions | None:
-        on_air, game = self.on_air, among(model, self.on_air)
+        on_air = self.on_air
+        game = among(model, self.on_air)
         band = None
         if game.graph.complete and game.local is None and self.network.fixed is None:
             band = in_one_cell(self.objective, game, self.availability)

@@ -13,12 +13,14 @@ from bandshare_channel.block import Block
 
 def values_in_rounds(objective: Objective, observer: Observer, block: Block) -> Floats:
     """Of the block that the observer judged last."""
-    network, spectra = observer.as_played.network, observer.spectra
+    network = observer.as_played.network
+    spectra = observer.spectra
     controls = block.actions(network.controls).controls.values()
     live = recorded_payoffs(block) if network.judged_live else None
     alike = Repeats.in_a_row(spectra.phases, block.band, *controls, block.second_band, block.airtime_bits, live)
 
-    phases, on_air = spectra.phases[alike.firsts], block.band[alike.firsts] != OFF_AIR
+    phases = spectra.phases[alike.firsts]
+    on_air = block.band[alike.firsts] != OFF_AIR
     worlds = Repeats.anywhere(phases, on_air)
     judged = np.array([judged_users(network, spectra.distinct[phases[at]], on_air[at]) for at in worlds.firsts])
 

@@ -46,7 +46,8 @@ def occupancies(users: int, bands: int) -> list[Counts]:
 
 
 def check_size(game: GraphGame) -> None:
-    users, cells = game.graph.size, game.bands**2
+    users = game.graph.size
+    cells = game.bands**2
     if users > MAX_STATES or game.bands > MAX_BANDS or math.comb(users + cells - 1, users) > MAX_STATES:
         raise InputError(
             f"LASTra's chain for {users:,} users on {game.bands} bands is too large. The limit is {MAX_STATES:,} "
@@ -58,8 +59,11 @@ class Dynamics:
     """LASTra on a complete graph, with expected feedback."""
 
     def __init__(self, game: GraphGame, availability: Floats) -> None:
-        self.game, self.availability, self.bands = game, availability, game.bands
-        self.payoffs, self.following = cache(self._payoffs), cache(self._following)
+        self.game = game
+        self.availability = availability
+        self.bands = game.bands
+        self.payoffs = cache(self._payoffs)
+        self.following = cache(self._following)
 
     def frozen(self, counts: Counts) -> State:
         return tuple(np.diag(counts).ravel().tolist())
@@ -93,7 +97,8 @@ class Dynamics:
         rows = (dict(self._freezing_costs([counts], MAX_STATES)) for counts in frozen)
         cost = np.array([[row[counts] for counts in frozen] for row in rows], np.float64)
         own_radius = (cost + np.diag(np.full(len(frozen), np.inf))).min(axis=1)
-        beyond, left = np.maximum(cost - own_radius[:, None], 0), np.where(inside, 0, np.inf)
+        beyond = np.maximum(cost - own_radius[:, None], 0)
+        left = np.where(inside, 0, np.inf)
         for _ in frozen:
             left = (beyond + left).min(axis=1)
         return Stability(
@@ -109,7 +114,8 @@ class Dynamics:
 
     def _following(self, state: State) -> State:
         """The next state if nobody explores."""
-        before, now = self.payoffs(self.previous(state)), self.payoffs(self.current(state))
+        before = self.payoffs(self.previous(state))
+        now = self.payoffs(self.current(state))
         following = [0] * len(state)
         for cell, users in enumerate(state):
             if users:
@@ -153,7 +159,8 @@ class Chain:
     def __init__(self, dynamics: Dynamics, epsilon: float) -> None:
         check_size(dynamics.game)
         self.epsilon = epsilon
-        users, bands = dynamics.game.graph.size, dynamics.bands
+        users = dynamics.game.graph.size
+        bands = dynamics.bands
         spreads = cache(lambda crowd: occupancies(crowd, bands))
         kernel = cache(lambda crowd: _exploration(spreads(crowd), epsilon))
 
@@ -184,7 +191,8 @@ class Chain:
     @cached_property
     def stationary(self) -> Floats:
         """The long-run share of rounds in each state: its visits between two visits to an equilibrium, scaled."""
-        away, home = np.arange(len(self.states)) != self._home, self._home
+        away = np.arange(len(self.states)) != self._home
+        home = self._home
         visits = np.ones(len(away))
         visits[away] = self.transitions[home, away] @ self._visits_within(away)
         return visits / float(visits.sum())
@@ -204,7 +212,8 @@ class Chain:
     @cached_property
     def expected_wait(self) -> float:
         """The mean of the first round at an equilibrium. Rounds 0 and 1 are uniform draws."""
-        away, rounds = ~self._at_equilibrium, np.ones(len(self.states))
+        away = ~self._at_equilibrium
+        rounds = np.ones(len(self.states))
         if away.any():
             rounds[away] += self._visits_within(away).sum(axis=1)
         ways = np.array([1 / math.prod(map(math.factorial, state.ravel().tolist())) for state in self.states])
@@ -216,7 +225,8 @@ class Chain:
 
 def _exploration(spreads: list[Counts], epsilon: float) -> Floats:
     """[intended, played]: the chance that one band's users end up so spread, when each explores with chance ε."""
-    bands, rows = len(spreads[0]), []
+    bands = len(spreads[0])
+    rows = []
     for intended in spreads:
         chances = {(0,) * bands: 1.0}
         for wanted in np.repeat(np.arange(bands), intended).tolist():
@@ -237,9 +247,11 @@ def _visits(moves: Floats, exits: Floats) -> Floats:
     if len(moves) == 1:
         return 1 / exits[:, None]
     half = len(moves) // 2
-    across, back = moves[:half, half:], moves[half:, :half]
+    across = moves[:half, half:]
+    back = moves[half:, :half]
     first = _visits(moves[:half, :half], exits[:half] + across.sum(axis=1))
-    onward, returned = first @ across, back @ first
+    onward = first @ across
+    returned = back @ first
     second = _visits(moves[half:, half:] + back @ onward, exits[half:] + returned @ exits[:half])
     through = onward @ second
     return np.block([[first + through @ returned, through], [second @ returned, second]])

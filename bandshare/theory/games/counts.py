@@ -20,7 +20,8 @@ Worth = Callable[[Ints], Floats]
 
 def equilibrium_counts(game: GraphGame, availability: Floats) -> Iterator[tuple[int, ...]]:
     """Every pure equilibrium. Nobody gains by moving exactly when the users fill the places that pay the most."""
-    users, levels = game.graph.size, game.levels(availability)
+    users = game.graph.size
+    levels = game.levels(availability)
     seated = np.zeros(game.bands, np.int64)
     if isinstance(game, Congestion) and game.mac == "csma" and levels.any():
         # In a crowd each further user scales S by one factor, until it underflows. So equal crowds can be set aside.
@@ -37,7 +38,8 @@ def best_counts(game: GraphGame, availability: Floats, users: int) -> Ints:
         return _best_with_false_alarms(game, levels, users)
     if isinstance(game, Congestion):
         # A band's total n·S(n) is convex and never rises from n = 1, so the worst band takes the whole surplus.
-        ranked, counts = np.argsort(-levels, kind="stable"), np.zeros(game.bands, np.int64)
+        ranked = np.argsort(-levels, kind="stable")
+        counts = np.zeros(game.bands, np.int64)
         counts[ranked[:users]] = 1
         counts[ranked[-1]] += max(0, users - game.bands)
         return counts
@@ -53,15 +55,20 @@ def _best_with_false_alarms(game: Congestion, levels: Floats, users: int) -> Int
     """A further user may now fill slots that the others miss, so each band but the worst tries every small crowd."""
     if game.bands == 1:
         return np.array([users])
-    ranked, crowd = np.argsort(-levels, kind="stable"), min(users, math.ceil(FULL_CROWD / (1 - game.false_alarm)))
-    totals, best, taken = np.arange(users + 1) * game.shares[: users + 1], np.zeros(1), []
+    ranked = np.argsort(-levels, kind="stable")
+    crowd = min(users, math.ceil(FULL_CROWD / (1 - game.false_alarm)))
+    totals = np.arange(users + 1) * game.shares[: users + 1]
+    best = np.zeros(1)
+    taken = []
     for level in levels[ranked[:-1]]:
-        before, best = best, np.full(min(len(best) + crowd, users + 1), -np.inf)
+        before = best
+        best = np.full(min(len(best) + crowd, users + 1), -np.inf)
         taken.append(np.zeros(len(best), np.int16))
         for count in range(crowd + 1):
             tried = before[: len(best) - count] + level * totals[count]
             better = count + np.flatnonzero(tried > best[count : count + len(tried)])
-            best[better], taken[-1][better] = tried[better - count], count
+            best[better] = tried[better - count]
+            taken[-1][better] = count
     placed = int(np.argmax(best + levels[ranked[-1]] * totals[users - np.arange(len(best))]))
     counts = np.zeros(game.bands, np.int64)
     counts[ranked[-1]] = users - placed
@@ -79,7 +86,8 @@ def _best_places(worth: Worth, users: int, bands: int) -> tuple[Ints, Ints]:
     """How many of the `users` best places each band has: without those tied for the last place, and with them."""
 
     def places_above(bits: int) -> Ints:
-        threshold, counts = np.int64(bits).view(np.float64), np.zeros(bands, np.int64)
+        threshold = np.int64(bits).view(np.float64)
+        counts = np.zeros(bands, np.int64)
         for power in reversed(range(users.bit_length())):
             more = np.minimum(counts + (1 << power), users)
             counts = np.where(worth(more) > threshold, more, counts)
@@ -93,7 +101,9 @@ def _best_places(worth: Worth, users: int, bands: int) -> tuple[Ints, Ints]:
 
 def _counts_between(fewest: Ints, most: Ints, users: int) -> Iterator[tuple[int, ...]]:
     """Every occupancy within the limits, in lexicographic order."""
-    counts, spare, first_open = fewest.copy(), users - int(fewest.sum()), 0
+    counts = fewest.copy()
+    spare = users - int(fewest.sum())
+    first_open = 0
     while True:
         room = (most - fewest)[first_open:][::-1]
         counts[first_open:] = fewest[first_open:] + np.clip(spare - (room.cumsum() - room), 0, room)[::-1]
@@ -105,4 +115,5 @@ def _counts_between(fewest: Ints, most: Ints, users: int) -> Iterator[tuple[int,
             return
         band = int(can_grow[-1])
         counts[band] += 1
-        spare, first_open = int(later[band]) - 1, band + 1
+        spare = int(later[band]) - 1
+        first_open = band + 1

@@ -34,7 +34,7 @@ def _likeliest_move_gains(
 ) -> Bools:
     """Of the moves of these users, [round, some]."""
     rounds = np.arange(len(spectra))
-    may_move = actions.on_air & model.network.counted
+    may_move = actions.on_air & model.may_send & model.network.counted
     cells = users + model.users * rounds[:, None]
     bands, hopes = (each.reshape(cells.shape) for each in model.best_moves(spectra[:, None], actions, cells.ravel()))
     best = rounds, np.where(may_move.take(cells), hopes, -np.inf).argmax(axis=1)

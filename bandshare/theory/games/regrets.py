@@ -58,7 +58,8 @@ class RegretTally:
         graph = self.game.graph
         weight = graph.degrees if graph.weights is None else graph.sum_over_edges(np.abs(graph.weights))
         periods = self.game.network.periods  # fewer decisions, with more at stake in each
-        root, luck = np.sqrt(self.rounds * (1 if periods is None else periods) / 2), np.sqrt(np.log(1 / delta))
+        root = np.sqrt(self.rounds * (1 if periods is None else periods) / 2)
+        luck = np.sqrt(np.log(1 / delta))
         bound = self.best_level * weight * root * (np.sqrt(np.log(self.game.bands)) + luck)
         printed = root * (np.sqrt(np.log(np.maximum(graph.degrees, 1))) + luck)
         counted = self.game.network.counted

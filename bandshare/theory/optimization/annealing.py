@@ -36,7 +36,9 @@ def _cool(game: GraphGame, availability: Floats, work: float) -> Ints:
     """Users move in random batches, so that numpy does the work. Neighbours seldom share a batch, and each user
     sits out some of its turns, so that two who do cannot swap for ever.
     """
-    graph, rng, levels = game.graph, np.random.default_rng(0), game.levels(availability)
+    graph = game.graph
+    rng = np.random.default_rng(0)
+    levels = game.levels(availability)
     links = 2 * graph.edge_count
     count = min(MOST_BATCHES, graph.size, 4 + 2 * links // graph.size)
     batch_of = rng.permutation(graph.size) % count
@@ -72,7 +74,9 @@ class _Batch:
     """Some users and their links. `crowds` is GraphGame.crowds, which only congestion needs and keeps up to date."""
 
     def __init__(self, game: GraphGame, users: Ints, neighbours: Ints, weights: Floats | None) -> None:
-        self.game, self.users, self.neighbours = game, users, neighbours
+        self.game = game
+        self.users = users
+        self.neighbours = neighbours
         self.weights = None if game.weights is None else weights
         self.rows = np.repeat(np.arange(len(users)), game.graph.degrees[users])
         self.first_cells = self.rows * game.bands
@@ -80,12 +84,15 @@ class _Batch:
 
     def welfare_added(self, levels: Floats, band: Ints, crowds: Ints) -> Floats:
         """[user, band]: what the user would get there, less what it would cost its neighbours."""
-        game, theirs = self.game, band[self.neighbours]
-        cells, shape = self.first_cells + theirs, (len(self.users), game.bands)
+        game = self.game
+        theirs = band[self.neighbours]
+        cells = self.first_cells + theirs
+        shape = (len(self.users), game.bands)
         rivals = np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
         own = game.reach(rivals, self.degrees)
         if game.local is not None:
-            own, exposed = own * game.local[self.users], game.local[self.neighbours, theirs]
+            own = own * game.local[self.users]
+            exposed = game.local[self.neighbours, theirs]
         if not isinstance(game, Congestion):
             if game.local is not None:
                 rivals = np.bincount(cells, exposed * (1 if self.weights is None else self.weights), rivals.size)

@@ -12,7 +12,8 @@ def assign(game: GraphGame, availability: Floats) -> tuple[Ints, float]:
     """Good bands, and a bound on welfare. They meet it where sharing a band cannot pay, as under collisions."""
     from scipy.optimize import linear_sum_assignment  # slow to import
 
-    users, levels = game.graph.size, game.own_levels(availability)
+    users = game.graph.size
+    levels = game.own_levels(availability)
     counts = best_counts(game, availability, users)
     bound = welfare_of_counts(game, availability, counts)
     if not isinstance(game, Congestion) or (game.shares[2:] * np.arange(2, len(game.shares)) > game.shares[1]).any():

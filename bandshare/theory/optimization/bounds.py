@@ -52,7 +52,8 @@ def welfare_bound(game: GraphGame, availability: Floats, work: float) -> float:
 def _cliques(graph: Graph, work: float, share_users: bool) -> Iterator[list[int]]:
     """Greedy cliques with no edge in common, and unless `share_users` no user."""
     users = int(np.searchsorted(graph.degrees.cumsum(), work, side="right"))
-    starts, neighbours = graph.first_link, graph.links[1]
+    starts = graph.first_link
+    neighbours = graph.links[1]
     near = [set(neighbours[starts[user] : starts[user + 1]].tolist()) for user in range(users)]
     free = set(range(users))
     # Edges are best packed from the densest places out, and users from the sparsest in.

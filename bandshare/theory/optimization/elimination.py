@@ -44,7 +44,8 @@ def min_fill_order(
         return width * (width - 1) - sum([len(others & near[other]) for other in others]), width, variable
 
     scores: list[tuple[float, int, int] | None] = [score(variable) for variable in range(len(near))]
-    queue, cells = sorted(entry for entry in scores if entry), 0.0
+    queue = sorted(entry for entry in scores if entry)
+    cells = 0.0
     order: list[int] = []
     while queue:
         fill, _, variable = entry = heapq.heappop(queue)
@@ -55,7 +56,8 @@ def min_fill_order(
         cells += table if table <= largest_table else math.inf
         if cells == math.inf and not persist:
             break
-        scores[variable], touched = None, set(others)
+        scores[variable] = None
+        touched = set(others)
         order.append(variable)
         for other in others:
             near[other].remove(variable)
@@ -74,7 +76,8 @@ def maximize(
     tables: Iterable[Factor], choices: Sequence[int], order: Sequence[int], join: np.ufunc = np.add
 ) -> list[int]:
     """The value of each variable at which the sum of the tables is greatest. With np.minimum, the least of them."""
-    sizes, buckets = [choices[variable] for variable in order], _buckets(tables, order)
+    sizes = [choices[variable] for variable in order]
+    buckets = _buckets(tables, order)
     for bucket in buckets:
         if later := sorted({step for scope, _ in bucket for step in scope[1:]}):
             buckets[later[0]].append((later, _best_of_first(bucket, sizes, later, join)))
@@ -92,7 +95,9 @@ def upper_bound(tables: Iterable[Factor], choices: Sequence[int], order: Sequenc
     Tables that are too large together are maximized in groups, as if each group had its own copy of the variable.
     The groups first even out their preferences for it, which leaves their sum alone and tightens the bound.
     """
-    sizes, buckets, bound = [choices[variable] for variable in order], _buckets(tables, order), 0.0
+    sizes = [choices[variable] for variable in order]
+    buckets = _buckets(tables, order)
+    bound = 0.0
     for bucket in buckets:
         groups: list[tuple[set[int], list[Factor]]] = []
         for scope, table in sorted(bucket, key=lambda table: -len(table[0])):
@@ -150,7 +155,10 @@ class Component:
         self, game: GraphGame, levels: Floats, users: Ints, edges: list[list[int]], weights: list[float]
     ) -> None:
         """`levels` is [user, band], of these users."""
-        self.game, self.users, self.edges, self.weights = game, users, edges, weights
+        self.game = game
+        self.users = users
+        self.edges = edges
+        self.weights = weights
         self.ranked = np.argsort(-levels, kind="stable")
         self.levels = np.take_along_axis(levels, self.ranked, axis=1)
         # One of the d + 1 best bands is free of d neighbours, and moving up to it harms nobody.
@@ -171,7 +179,9 @@ class Component:
 
     def _edge_tables(self) -> Iterator[Factor]:
         """What an edge pays its two users together."""
-        choices, levels, ranked = self.choices, self.levels[:, : max(self.choices)], self.ranked[:, : max(self.choices)]
+        choices = self.choices
+        levels = self.levels[:, : max(self.choices)]
+        ranked = self.ranked[:, : max(self.choices)]
         low, high = np.transpose(self.edges[:1] if self.game.local is None else self.edges)
         apart = self.game.reach(ranked[low, :, None] == ranked[high, None], 1)
         tables = cycle((levels[low, :, None] + levels[high, None]) * apart)

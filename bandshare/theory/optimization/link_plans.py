@@ -47,9 +47,11 @@ class LinkPlans:
     def move(self, cells: Ints, choose: Callable[[Floats], Ints]) -> None:
         """`choose` takes [move, cell]: the welfare of a user and its victims, if that user alone made the move."""
         model = self.model
-        band, power = self.band, self.power
+        band = self.band
+        power = self.power
         users = cells % model.users
-        bands, powers = self.bands[:, users], self.powers[:, users]
+        bands = self.bands[:, users]
+        powers = self.powers[:, users]
 
         hurt, suffered, sources = model.sources_of(cells, model.other_pairs)
         taken = model.disturbance(suffered, bands.take(hurt, 1), powers.take(hurt, 1), band[sources], power[sources])
@@ -68,7 +70,8 @@ class LinkPlans:
         welfare += _sums(hurting, left * model.network.counted[victims], len(cells))
 
         self.chosen[cells] = moves = choose(np.where(self.allowed[:, users], welfare, -np.inf))
-        band[cells], power[cells] = self.bands[moves, users], self.powers[moves, users]
+        band[cells] = self.bands[moves, users]
+        power[cells] = self.powers[moves, users]
         np.add.at(self.disturbance, theirs, added[moves[hurting], entries])
         if len(cells) * model.users > len(band):  # some of their sources may have moved with them
             now = model.disturbance(suffered, band[cells][hurt], power[cells][hurt], band[sources], power[sources])

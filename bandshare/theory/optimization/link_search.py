@@ -15,8 +15,10 @@ from bandshare_channel.draws import stream
 from bandshare_channel.models.radio_model import RadioModel
 
 # Effort is bounded by work and not by the clock, so that every machine gives the same answer.
-SWEEPS, FEWEST_SWEEPS = 60, 12
-FEWEST_VISITS, MOST_VISITS = 4000, 40_000
+SWEEPS = 60
+FEWEST_SWEEPS = 12
+FEWEST_VISITS = 4000
+MOST_VISITS = 40_000
 MOST_TERMS = 400_000_000
 """Disturbances that annealing works out."""
 POLISHED_PAIRS = 10_000_000

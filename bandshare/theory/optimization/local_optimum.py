@@ -17,7 +17,8 @@ def local_optimum(game: Game, model: GraphGame, availability: Floats, on_air: Bo
     guess = best_welfare(plain, availability, effort)
     band = np.full(model.users, OFF_AIR)
     band[on_air] = guess.bands
-    actions, bound = Actions(band), _bound(plain, availability, guess)
+    actions = Actions(band)
+    bound = _bound(plain, availability, guess)
     if _reaches(welfare := float(model.expected(availability, actions).sum()), bound):
         return Optimum(welfare, True, welfare, band)
     if can_try_all(game, on_air, effort):

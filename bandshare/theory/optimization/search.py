@@ -83,7 +83,8 @@ def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> 
         if move.band != actions.band[user]:
             tried = actions.moved(user, *move)
             if (welfare := _welfare(game, availability, tried)) > most * (1 + 1e-12):
-                actions, most = tried, welfare
+                actions = tried
+                most = welfare
                 in_vain = 0
         in_vain += 1
         if in_vain > len(moves):
@@ -129,14 +130,17 @@ def _anneal(
         actions = actions.moved(user, *rng.choice(moves[user]))
     users = [user for user in users if game.model.network.counted[user]]
     now = _welfare(game, availability, actions)
-    best, most = actions, now
+    best = actions
+    most = now
     scale = abs(now) / len(users) or 1.0
     for heat in np.geomspace(HOTTEST, COLDEST, tries).tolist():
         user = rng.choice(users)
         tried = actions.moved(user, *rng.choice(moves[user]))
         welfare = _welfare(game, availability, tried)
         if welfare >= now - scale * heat * rng.expovariate(1):
-            actions, now = tried, welfare
+            actions = tried
+            now = welfare
             if now > most:
-                best, most = actions, now
+                best = actions
+                most = now
     return best

@@ -104,7 +104,8 @@ def best_welfare(game: GraphGame, availability: Floats, effort: float = 1.0) -> 
         if (found := _search(game, availability, each)).exact:
             return found
         searches.append(found)
-    best, bound = max(searches, key=lambda found: found.welfare), min(found.bound or 0.0 for found in searches)
+    best = max(searches, key=lambda found: found.welfare)
+    bound = min(found.bound or 0.0 for found in searches)
     exact = bound - best.welfare <= 1e-10 * best.welfare
     return Optimum(best.welfare, exact, best.welfare if exact else bound, best.bands)
 
@@ -127,7 +128,8 @@ def _search(game: GraphGame, availability: Floats, effort: float) -> Optimum:
     else:
         parts.band[game.graph.degrees == 0] = parts.levels[game.graph.degrees == 0].argmax(axis=1)
     parts.eliminate(effort)
-    band, slack = parts.band, 0.0
+    band = parts.band
+    slack = 0.0
     if (unsolved := band == OFF_AIR).any():
         rest = among(game, unsolved)
         annealed = anneal(rest, availability, LINKS_TO_ANNEAL * effort)
@@ -158,7 +160,9 @@ class _Parts:
     """A graph's connected parts. `band` is OFF_AIR in those that are not yet solved."""
 
     def __init__(self, game: GraphGame, availability: Floats) -> None:
-        self.game, self.availability, self.graph = game, availability, game.graph
+        self.game = game
+        self.availability = availability
+        self.graph = game.graph
         self.ranked = np.argsort(-availability, kind="stable")
         self.levels = game.own_levels(availability)
         self.band: Ints = np.full(self.graph.size, OFF_AIR)
@@ -191,13 +195,16 @@ class _Parts:
     def or_two_sided(self, game: GraphGame, users: Bools, band: Ints) -> Ints:
         """`band`, but with the two best bands in turn where that pays more. Annealing leaves seams in a lattice."""
         one, other = self.copies[:, users]
-        in_turn, part = np.where(one != other, self.ranked[(one > other).astype(np.int64)], band), self.part[users]
+        in_turn = np.where(one != other, self.ranked[(one > other).astype(np.int64)], band)
+        part = self.part[users]
         gain = game.expected(self.availability, Actions(in_turn)) - game.expected(self.availability, Actions(band))
         return np.where(np.bincount(part, gain)[part] > 0, in_turn, band)
 
     def eliminate(self, effort: float) -> None:
         """Solves the parts that fit, and then bounds those that are small but too tangled. The cheapest go first."""
-        cells_left, largest_table, tangled = CELLS_TO_FILL * effort, LARGEST_TABLE * effort, []
+        cells_left = CELLS_TO_FILL * effort
+        largest_table = LARGEST_TABLE * effort
+        tangled = []
         overheads = self.sizes * CELLS_FOR_A_USER + 2 * self.edge_counts * CELLS_FOR_A_LINK
         unsolved = np.flatnonzero(self.band[self.users[self.starts]] == OFF_AIR)
         for index in unsolved[np.argsort(overheads[unsolved], kind="stable")].tolist():
@@ -234,7 +241,8 @@ class _Parts:
 
 def _double_cover_labels(graph: Graph) -> Ints:
     """[copy, user]: the first member of each part of the graph whose edges join opposite copies of two users."""
-    (users, neighbours, _), labels = graph.links, np.arange(2 * graph.size)
+    users, neighbours, _ = graph.links
+    labels = np.arange(2 * graph.size)
     one, other = users, neighbours + graph.size
     while len(one):  # SciPy's search takes longer to import than this takes for hundreds of graphs
         np.minimum.at(labels, np.maximum(one, other), np.minimum(one, other))
@@ -247,7 +255,8 @@ def _double_cover_labels(graph: Graph) -> Ints:
 
 def among(game: GraphGame, kept: Bools) -> GraphGame:
     """The game of the `kept` users alone, at least one, numbered in order. A graph with every edge is marked so."""
-    graph, size = game.graph, int(np.count_nonzero(kept))
+    graph = game.graph
+    size = int(np.count_nonzero(kept))
     if size < graph.size and graph.complete:
         graph = Graph(size)
     elif size < graph.size:

@@ -78,10 +78,12 @@ class AntiCoordination(GraphGame):
             if np.count_nonzero(on_air) == len(band):
                 return graph.degrees - self.on_the_same_band(band)
         users, neighbours, weights = self.graph.links
-        mine, theirs = band[users], band[neighbours]
+        mine = band[users]
+        theirs = band[neighbours]
         clear = (mine != theirs) & (theirs != OFF_AIR)
         if second is not None:
-            my_second, their_second = second[users], second[neighbours]
+            my_second = second[users]
+            their_second = second[neighbours]
             clear &= (mine != their_second) & (my_second != theirs)
             clear &= (my_second != their_second) | (my_second == OFF_AIR)
         return np.bincount(users, clear if weights is None else clear * weights, len(band))

@@ -122,7 +122,7 @@ class GraphGame(Model):
             by_run = band.reshape(-1, band.shape[1] // self.graph.runs)
             others = Actions(by_run).occupancy(self.bands)[:, None, :] - (by_run[:, :, None] == np.arange(self.bands))
             return np.reshape(others, (*band.shape, self.bands))
-        (rounds, size) = band.shape
+        rounds, size = band.shape
         width = self.bands + 1
         users, neighbours, weights = self.graph.links
         # The bands are outermost in memory, which makes sums over them quick.

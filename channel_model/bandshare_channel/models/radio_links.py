@@ -57,6 +57,8 @@ class RadioLinks(Model):
         self.powers = from_db(network.controls[POWER])
         """[user, choice]. A link is disturbed most easily at one of these."""
         self.loudest = self.powers.max(axis=1)
+        self.may_send = (network.controls[SILENT] == 0).any(axis=1) if SILENT in network.controls else self.loudest > 0
+        """False for a user whose group keeps it silent."""
         self.further_controls = [name for name in network.controls if name not in (POWER, SILENT)]
         """Those of this run that formulas in band and power alone do not cover."""
 

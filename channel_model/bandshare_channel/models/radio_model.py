@@ -95,7 +95,7 @@ class RadioModel(RadioOutcomes):
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
         payoffs = self.expected(availability, actions)
         best = np.zeros((self.users, self.bands))
-        for user in np.flatnonzero(actions.on_air).tolist():
+        for user in np.flatnonzero(actions.on_air & self.may_send).tolist():
             best[user] = self._best_on_each_band(availability, actions, user, payoffs[user])
         return best
 
@@ -103,7 +103,7 @@ class RadioModel(RadioOutcomes):
         """The likeliest are tried first, and one is enough."""
         enough = payoffs * (1 + self.error)
         could_get_more = self.alone(availability).max(axis=1) > enough
-        hopeful = np.flatnonzero(actions.on_air & self.network.counted & could_get_more)
+        hopeful = np.flatnonzero(actions.on_air & self.may_send & self.network.counted & could_get_more)
         _, rough_gains = self.best_moves(availability, actions, hopeful)
         likeliest = hopeful[np.argsort(-rough_gains, kind="stable")].tolist()
         return any(

@@ -76,7 +76,7 @@ class Sinr(RadioModel):
         """A link's own power never hurts it, so it would use its greatest."""
         if self._must_try_moves(availability, actions):
             return super().alternatives(availability, actions)
-        return self._on_every_band(availability, self.emitted(actions))
+        return np.asarray(self._on_every_band(availability, self.emitted(actions)) * self.may_send[:, None])
 
     def anybody_gains(self, availability: Floats, actions: Actions, payoffs: Floats) -> bool | None:
         if self._must_try_moves(availability, actions):
@@ -96,7 +96,8 @@ class Sinr(RadioModel):
         bands = np.arange(self.bands)
         inr = self.coupling @ emitted[:, : self.bands] / self.noise
         if not self.varies:
-            users, loudest = self.everyone[:, None], self.loudest[:, None]
+            users = self.everyone[:, None]
+            loudest = self.loudest[:, None]
             return rounded(self.rough_throughput(availability, users, bands, loudest, inr))
         everyone_on = (np.full(self.users, band) for band in bands)
         means = [self._varying(availability, on, self.loudest, inr[:, on[0]], emitted, None) for on in everyone_on]
@@ -143,7 +144,8 @@ class Sinr(RadioModel):
         victims = self.victims[pairs]
         span = self.tuning.span(self.everyone, band)
         fading = self.coupling.data[pairs] / self.noise[band[victims]] * emitted[self.sources[pairs], span[victims]]
-        victims, fading = victims[fading >= STEADY], fading[fading >= STEADY]
+        victims = victims[fading >= STEADY]
+        fading = fading[fading >= STEADY]
         steady = np.maximum(inr - np.bincount(victims, fading, self.users), 0) * (1 - self.false_alarm)
         if draws:
             rng, users = draws

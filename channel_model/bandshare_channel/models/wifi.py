@@ -209,7 +209,9 @@ class Wifi(RadioModel):
             victim, pair = items_of(self.first_pair, users)
             source = np.searchsorted(users, self.sources[pair])
             inside = users.take(source, mode="clip") == self.sources[pair]
-            victim, source, pair = victim[inside], source[inside], pair[inside]
+            victim = victim[inside]
+            source = source[inside]
+            pair = pair[inside]
         (band, power), *second = ((band[..., users], power[..., users]) for band, power in self.emissions(actions))
         if second:
             victim = np.concatenate([victim + shift * len(users) for shift in (0, 0, 1, 1)])
@@ -283,7 +285,8 @@ class Wifi(RadioModel):
         shares = self.leak(slice(None), band[self.victims], band[self.sources])
         leaked = self.chosen_power(actions)[self.sources] * shares
         waits = np.flatnonzero(others & (self.sensed * leaked >= self.carrier_sense))
-        waiter, sender = self.victims[waits], self.sources[waits]
+        waiter = self.victims[waits]
+        sender = self.sources[waits]
         withheld = csr_array((self.emitted(actions)[waiter, band[sender]], (waiter, sender)), (self.users, self.users))
         return np.asarray((self.coupling_of_transmitters @ withheld)[listeners, senders])
 
@@ -314,7 +317,10 @@ class Wifi(RadioModel):
         user, band, power, _, victim, source, pair = scene
         leaked = power[source] * self.leak(pair, band[victim], band[source])
         met = np.flatnonzero((leaked * power[victim] > 0) & (victim != source))
-        victim, source, pair, leaked = victim[met], source[met], pair[met], leaked[met]
+        victim = victim[met]
+        source = source[met]
+        pair = pair[met]
+        leaked = leaked[met]
         size = len(user)
         signal = self.gains.own[user] * power
         demand = self.demand[user]
@@ -332,12 +338,17 @@ class Wifi(RadioModel):
         # One who hears another and is not heard back loses its time to it, as to a hidden one that breaks its frames.
         least_harm = np.where(sensed >= 1, BROKEN, DISTRACTED * (arriving >= self.sensitivity))
         hidden = np.flatnonzero(~mutual & (breaks + least_harm > 0))
-        hit, hitter, least_harm = victim[hidden], source[hidden], least_harm[hidden]
+        hit = victim[hidden]
+        hitter = source[hidden]
+        least_harm = least_harm[hidden]
         between = contention.heard_by_both(hit, hitter)
         loudness = _noticeable(sensed * (sensed < 1))
         strain = strain * ~mutual * (breaks == 0) * (not self.fades)
         weak = np.flatnonzero(loudness + strain)
-        weak_victim, weak_source, loudness, strain = victim[weak], source[weak], loudness[weak], strain[weak]
+        weak_victim = victim[weak]
+        weak_source = source[weak]
+        loudness = loudness[weak]
+        strain = strain[weak]
 
         def surviving(breaks_heard: Floats, harm: Floats) -> Floats:
             """The share of each link's frames that no single other link breaks."""

@@ -41,7 +41,7 @@ class Clock(Settings):
         if "period" not in self.model_fields_set and self.phase:
             raise problem("phase", "these users decide in every round. Add a period, such as 10, or remove the key.")
         if self.phase != "random" and self.phase >= least:
-            period = f"the {'least ' * (least < greatest)}period, {least}"
+            period = f"the least period, {least}" if least < greatest else f"the period, {least}"
             raise problem("phase", f'{self.phase} is not under {period}. Use at most {least - 1}, or "random".')
         return self
 
@@ -64,7 +64,8 @@ def take_clock(
             "Rename that parameter, or remove the key."
         )
     clock = validate(Clock, keys, source, key)
-    greatest, on_air = clock.span[1], group.leaves_in(rounds) - group.join
+    greatest = clock.span[1]
+    on_air = group.leaves_in(rounds) - group.join
     if greatest == 1:
         return None
     if group.rule == FIXED:

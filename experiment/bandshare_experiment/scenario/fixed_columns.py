@@ -51,7 +51,8 @@ def band_keys(file: GraphFile, world: World) -> list[str]:
 
 
 def _channels_and_bands(file: GraphFile, world: World) -> dict[str, Floats]:
-    settings, channels = file.settings, world.spectrum.channels
+    settings = file.settings
+    channels = world.spectrum.channels
     keys = band_keys(file, world)
     read = {key: values for key in keys if (values := file.further_numbers(key, 0, 1e6)) is not None}
     if not read:

@@ -30,7 +30,8 @@ def fix_users(
     is_fixed = np.array([group.rule == FIXED for group in scenario.groups])
     if not is_fixed.any():
         return {}
-    band, from_file = np.full(len(group_of), OFF_AIR), np.zeros(len(group_of), np.bool_)
+    band = np.full(len(group_of), OFF_AIR)
+    from_file = np.zeros(len(group_of), np.bool_)
     drawn = stream(world.seed, "fixed").randint(world.bands, size=len(band))
     for index in np.flatnonzero(is_fixed).tolist():
         users = group_of == index
@@ -93,4 +94,5 @@ def choices_of(key: str, world: World) -> str:
     channels = ", ".join(map(str, world.spectrum.channels))
     if key == "channel":
         return f"one of {channels}" if channels else "band, or name a plan in spectrum.bands"
-    return f"0 to {world.bands - 1}" + f" (for the channel numbers {channels}, write channel)" * bool(channels)
+    hint = f" (for the channel numbers {channels}, write channel)" if channels else ""
+    return f"0 to {world.bands - 1}{hint}"

@@ -24,7 +24,8 @@ def assign_groups(groups: list[Group], graph: Graph, file_bands: Floats | None =
         if left <= 0:
             raise InputError(f"groups.{index}: no row with a channel or a band is left for it. Fill some in.")
     counted = sum(size or 0 for size in sizes)
-    rest, open_ended = graph.size - counted, None in sizes
+    rest = graph.size - counted
+    open_ended = None in sizes
     if open_ended and not rest and has_band.all():
         raise InputError(
             "groups: every row has a channel or a band, so all users are fixed. Empty that cell in the rows of your "
@@ -38,7 +39,8 @@ def assign_groups(groups: list[Group], graph: Graph, file_bands: Floats | None =
     group_of = np.full(graph.size, _UNASSIGNED)
     turns = sorted(range(len(groups)), key=lambda i: (not groups[i].at, not by_file[i], groups[i].at_degree is None))
     for index in turns:
-        group, free = groups[index], np.flatnonzero(group_of == _UNASSIGNED)
+        group = groups[index]
+        free = np.flatnonzero(group_of == _UNASSIGNED)
         if by_file[index] and not group.at:
             free = free[np.argsort(~has_band[free], kind="stable")]
         if group.at:

@@ -74,7 +74,8 @@ def check_bands(world: World) -> None:
 
 
 def _links(scenario: Scenario, world: World, radius: float, users: int, read: Graph | None) -> Graph:
-    topology, side = scenario.topology, None
+    topology = scenario.topology
+    side = None
     check_size(users)
     distances = np.ravel(LINK_METRES if topology.link_distance is None else topology.link_distance).tolist()
     if read:

@@ -77,15 +77,18 @@ def local_primaries(
         return None
     if graph.size * world.bands > MAX_CELLS:
         raise InputError(f"primaries: the users times the bands are over the limit of {MAX_CELLS:,}. Use fewer.")
-    activity, covers = [np.array([each.activity for each in placed])], [np.empty((3, 0), np.int64)]
+    activity = [np.array([each.activity for each in placed])]
+    covers = [np.empty((3, 0), np.int64)]
     count = 0
     for index, primary in enumerate(placed):
-        users, bands = _reached(primary, graph, f"primaries.{index}"), _blocked(primary, world, f"primaries.{index}")
+        users = _reached(primary, graph, f"primaries.{index}")
+        bands = _blocked(primary, world, f"primaries.{index}")
         if (count := count + len(users) * len(bands)) > MAX_CELLS:
             raise InputError(f"primaries: they cover over {MAX_CELLS:,} users' bands, which is the limit. Use fewer.")
         covers.append(np.reshape(np.meshgrid([index], users, bands), (3, -1)))
     if by_user:
-        table, common = by_user.among(graph), np.array(by_user.common)
+        table = by_user.among(graph)
+        common = np.array(by_user.common)
         users, bands = np.nonzero(table < common)
         activity.append(1 - table[users, bands] / common[bands])
         covers.append(np.array([len(placed) + np.arange(len(users)), users, bands]))
@@ -115,7 +118,8 @@ def primary_place(primary: Primary, graph: Graph) -> Floats:
 
 
 def _blocked(primary: Primary, world: World, key: str) -> Ints:
-    band, edges = primary_band(primary, world.spectrum, key), world.spectrum.edges
+    band = primary_band(primary, world.spectrum, key)
+    edges = world.spectrum.edges
     if band >= world.bands:
         raise InputError(f"{key}.band: there is no band {band}. Use 0 to {world.bands - 1}.")
     return np.flatnonzero([overlap(other, edges[band]) for other in edges]) if edges else np.array([band])

@@ -135,11 +135,13 @@ def find_rules(file: ScenarioFile, scenario: Scenario) -> list[GroupRule]:
 
 def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCode | None]:
     """The scenario's [payoff], checked, and the code of a user's own model."""
-    payoff, code = scenario.payoff, None
+    payoff = scenario.payoff
+    code = None
     try:
         if split_file_name(payoff.model):
             bundle, parameters = find_bundle(payoff.model, payoff.parameters, file.folder)
-            payoff, code = payoff.model_copy(update=parameters), load(bundle)
+            payoff = payoff.model_copy(update=parameters)
+            code = load(bundle)
         model = find_model(payoff.model, code)
     except InputError as error:
         raise InputError(f"{file.source}: payoff.model: {error}") from error

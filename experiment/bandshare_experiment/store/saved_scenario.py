@@ -93,7 +93,8 @@ def _save_bundles(bundles: list[tuple[dict[str, Any], Bundle]], folder: Path) ->
 
 def _unused(folder: Path, name: str) -> str:
     (folder / INPUTS).mkdir(exist_ok=True)
-    path, number = f"{INPUTS}/{name}", 1
+    path = f"{INPUTS}/{name}"
+    number = 1
     while (folder / path).exists():
         number += 1
         path = f"{INPUTS}/{number}-{name}"

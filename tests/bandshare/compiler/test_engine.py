@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bandshare.compiler.check import cells_of
-from bandshare.compiler.engine import engines_for
+from bandshare.compiler.driver.engine import engines_for
 from bandshare.compiler.program import CannotCompileError
 from bandshare.compiler.translations import program_for
 from bandshare_agents.registry import BUILT_IN

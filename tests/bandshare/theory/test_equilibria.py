@@ -79,3 +79,10 @@ def test_with_equal_bands_the_potential_is_the_potts_energy_up_to_sign_scale_and
         energy = sum(weight for one, other, weight in graph.edges(data="weight") if bands[one] == bands[other])
         assert theory.energy(graph, bands, **values) == pytest.approx(energy)
         assert theory.potential(graph, bands, **values) == pytest.approx((2 * graph.size("weight") - energy) / 3)
+
+
+@pytest.mark.parametrize("model", ["sinr", "wifi"])
+def test_a_user_who_must_stay_silent_cannot_gain_by_sending(model, play):
+    groups = [{"rule": "lastra", "count": 1}, {"rule": "lastra", "count": 1, "silent": 1}]
+    world = {"rounds": 5, "spectrum.bands": [[2402e6, 2422e6]], "payoff.model": model, "groups": groups}
+    assert play("office", world).metrics["nash"].all()

@@ -246,3 +246,9 @@ def test_neighbours_that_do_not_follow_from_positions_cannot_move(tmp_path):
     for name, settings in (("network1", {}), ("lattice", {}), ("network1", edge_list)):
         with pytest.raises(bandshare.InputError, match="positions"):
             experiment_of(name, moving | settings)
+
+
+def test_theory_does_not_answer_from_the_first_positions():
+    with pytest.raises(bandshare.InputError, match=r"theory needs one game\. The users move"):
+        bandshare.theory.payoffs(WORLD, [0] * 4)
+    assert bandshare.theory.volatility(WORLD) == 0

@@ -14,7 +14,8 @@ from bandshare_channel.world.site import Site
 from bandshare_protocol.world.mac import CSMA_WINDOW
 
 SAMPLED_USER_SLOTS = 8192
-FEWEST_SAMPLED, MOST_SAMPLED = 64, 1024
+FEWEST_SAMPLED = 64
+MOST_SAMPLED = 1024
 NEXT_TO_NOTHING = 1e-100
 """In place of a factor of 0, so that it can be divided out again."""
 
@@ -44,7 +45,8 @@ class Crowds:
         members = np.append(_place_among(sent, bands, Transmissions(neighbours, asked.band[whose])), self.own)
         owners = np.append(whose, everyone)[members >= 0]
         order = np.argsort(owners, kind="stable")
-        self._members, self._owners = members[members >= 0][order], owners[order]
+        self._members = members[members >= 0][order]
+        self._owners = owners[order]
         self._count = len(everyone)
         self._crowd_of = everyone
 

@@ -14,10 +14,12 @@ from bandshare_channel.world.site import Site
 
 SAMPLED_SENDS = 4096
 """A mean round is taken over enough slots for so many transmissions to be sent in them."""
-FEWEST_SLOTS, MOST_SLOTS = 64, 8192
+FEWEST_SLOTS = 64
+MOST_SLOTS = 8192
 SENDS_IN_ROUNDS = 1 << 14
 """The same for all the slots of a sample of rounds."""
-FEWEST_ROUNDS, MOST_ROUNDS = 64, 16_384
+FEWEST_ROUNDS = 64
+MOST_ROUNDS = 16_384
 SLOTS_OF_A_SAMPLED_MEAN = 16
 TOLERATED_SPREAD = 0.02
 """If the usable shares of a round vary by this much, a demand takes at most 0.8% more from their mean."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bandshare.compiler.driver.stations import Group
 from bandshare.compiler.program import Outcomes
-from bandshare.compiler.stations import Group
 from bandshare_agents.registry import FIXED
 from bandshare_agents.rule import PUBLIC_FACTS
 from bandshare_channel.actions import Actions, Announcements
@@ -18,7 +18,9 @@ Given = tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]
 
 def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
     """A fixed group stands once for each band."""
-    world, groups, forms = experiment.world, [], {form[0]: form for form in outcomes}
+    world = experiment.world
+    groups = []
+    forms = {form[0]: form for form in outcomes}
     for index, (group, rule) in enumerate(zip(experiment.scenario.groups, experiment.rules, strict=True)):
         assert rule.rule_class
         bands = range(world.bands) if rule.name == FIXED else ()

@@ -128,7 +128,9 @@ def seat_everyone(table: int) -> None:
 def choose_everyone(table: int) -> None:
     if int_at(table, QUALITIES):
         _tell_quality(table)
-    coming, due, next_due = int_at(table, COMING), int_at(table, DUE), NEVER
+    coming = int_at(table, COMING)
+    due = int_at(table, DUE)
+    next_due = NEVER
     set_int_at(table, HAS_CHANGED, 0)
     set_int_at(table, SIZES_MAY_DIFFER, 0)
     for user in range(int_at(table, USERS)):
@@ -170,12 +172,15 @@ def _tell_quality(table: int) -> None:
 
 @out_of_line
 def _choose(table: int, user: int) -> None:
-    coming, station = int_at(table, COMING), root(State).stations[user]
+    coming = int_at(table, COMING)
+    station = root(State).stations[user]
     place = station.place
     if coming >= place.leave:
-        choice, due = OFF_AIR, NEVER if place.announce is None or coming > place.leave + int_at(table, DELAY) else 0
+        choice = OFF_AIR
+        due = NEVER if place.announce is None or coming > place.leave + int_at(table, DELAY) else 0
     elif coming == place.join:
-        choice, due = station.start(station.rule.quality), 0
+        choice = station.start(station.rule.quality)
+        due = 0
     else:
         group = root(State).groups[_int(table, GROUP, user)]
         heard = () if place.announce is None else _heard(table, user, place.user)
@@ -213,7 +218,8 @@ def _said_at(table: int, round_: int) -> Any:
 
 
 def _note_said(table: int, user: int, said: Announcement | None) -> None:
-    at, before = _said_at(table, int_at(table, COMING)) + user, _said_at(table, int_at(table, COMING) - 1) + user
+    at = _said_at(table, int_at(table, COMING)) + user
+    before = _said_at(table, int_at(table, COMING) - 1) + user
     size, count = (0, 0) if said is None else (_int(table, BARE_SIZES, said.band), len(said.values))
     differs = (size != _int(table, SAID_SIZE, user)) | count | _int(table, SAID_COUNT, before)
     set_int_at(table, SIZES_MAY_DIFFER, int_at(table, SIZES_MAY_DIFFER) | differs)
@@ -225,11 +231,14 @@ def _note_said(table: int, user: int, said: Announcement | None) -> None:
 
 
 def _heard(table: int, user: int, in_its_run: int) -> Any:
-    said_in, first = int_at(table, COMING) - 1 - int_at(table, DELAY), _int(table, FIRST_HEARD, user)
-    heard, start = new_cells(Tuple, _int(table, FIRST_HEARD, user + 1) - first), _said_at(table, said_in)
+    said_in = int_at(table, COMING) - 1 - int_at(table, DELAY)
+    first = _int(table, FIRST_HEARD, user)
+    heard = new_cells(Tuple, _int(table, FIRST_HEARD, user + 1) - first)
+    start = _said_at(table, said_in)
     for index in range(size_of(heard)):
         sender = _int(table, SENDER, first + index)
-        at, values = start + sender, ()
+        at = start + sender
+        values = ()
         if count := _int(table, SAID_COUNT, at):
             values = new_cells(Tuple, count)
             for place in range(count):
@@ -242,7 +251,9 @@ class Told:
     """Passes for the dict of an outcome's further fields."""
 
     def __init__(self, table: int, user: int, group: Group) -> None:
-        self.table, self.user, self.group = table, user, group
+        self.table = table
+        self.user = user
+        self.group = group
 
     def get(self, name: str) -> Any:
         """Only "sensed" is asked for."""
@@ -259,7 +270,9 @@ class Told:
         return sensed
 
     def items(self) -> Iterator[tuple[str, Any]]:
-        table, user, bands = self.table, self.user, self.group.public.bands
+        table = self.table
+        user = self.user
+        bands = self.group.public.bands
         for name, type_, each in self.group.outcomes:
             address = _int(table, OUTCOMES, root(State).outcome_names.index(name))
             if each == "user":

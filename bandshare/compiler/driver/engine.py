@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.compiler import stations as entry
+from bandshare.compiler.driver import stations as entry
+from bandshare.compiler.driver.groups import Given, given_to, groups_of, type_of
+from bandshare.compiler.driver.round_buffer import RoundBuffer
+from bandshare.compiler.driver.stations import choose_everyone, seat_everyone
 from bandshare.compiler.given import split
-from bandshare.compiler.groups import Given, given_to, groups_of, type_of
 from bandshare.compiler.native.machine import Machine
 from bandshare.compiler.program import CannotCompileError, Obstacle, Program
-from bandshare.compiler.round_buffer import RoundBuffer
-from bandshare.compiler.stations import choose_everyone, seat_everyone
 from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import OFF_AIR, Ints
 from bandshare_channel.block import Block, rounds_in_a_block

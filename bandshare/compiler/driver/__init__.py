@@ -1,0 +1,1 @@
+"""Takes translated stations through the rounds of a medium."""
