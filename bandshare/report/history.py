@@ -22,7 +22,7 @@ MOST_GAMES_SOLVED = 24
 MOST_EQUILIBRIA = 1000
 
 
-def _film_for(run: Run) -> type[FrameLog]:
+def _frame_log_for(run: Run) -> type[FrameLog]:
     if run.network.moves:
         return MovingUsers
     return LinkMap if run.world.propagation else FrameLog
@@ -39,7 +39,7 @@ class History:
         self.has_equilibria = self.observer.one_cell and self.observer.schedule.known
         self.equilibria = Bins(2 * run.world.bands)
         """The fewest users that an equilibrium has on each band, and then the most."""
-        self.frame_log = _film_for(run)(run, graph_round)
+        self.frame_log = _frame_log_for(run)(run, graph_round)
         self._solved: dict[tuple[int, int], Floats] = {}
 
     def read(self, until: int) -> None:

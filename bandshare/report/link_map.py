@@ -33,8 +33,8 @@ class LinkMap(FrameLog):
     def __init__(self, run: Run, only: int | None = None) -> None:
         super().__init__(run, only)
         self._model: RadioModel | None = None
-        """What tells who disturbs whom. A page runs no user's code, and knows only where moving users began."""
-        if not (run.network.own_model or run.network.moves or run.old_model):
+        """What tells who disturbs whom. A page runs no user's code."""
+        if not (run.network.own_model or run.old_model):
             self._model = run.network.game.radio_model
         pairs = len(self._model.victims) if self._model else 0
         frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
@@ -145,8 +145,6 @@ class LinkMap(FrameLog):
                 notes.append("Users at one place are fanned out inside a grey circle.")
         else:
             notes = ["The links have no positions, so their places mean no distance."]
-        if self.run.network.moves:
-            notes.append("The links move. They are drawn where they began, so who disturbs whom is not shown.")
         if self._model:
             notes.append("An arrow goes from a transmitter to a link that it disturbs, which gets a dark rim.")
             notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")

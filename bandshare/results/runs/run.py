@@ -14,7 +14,6 @@ from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare.results.runs.saved_controls import with_saved_controls
-from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare_channel.block import Block
 from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.network import Network
@@ -25,7 +24,13 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import with_fixed
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.store import parts
-from bandshare_experiment.store.migrations import PHYSICS, changed_collisions, changed_payoffs, changed_physics
+from bandshare_experiment.store.migrations import (
+    PHYSICS,
+    changed_collisions,
+    changed_payoffs,
+    changed_physics,
+    settings_as_played,
+)
 from bandshare_experiment.store.record import Record
 from bandshare_experiment.store.recorder import FIXED_USERS, LINKS, TOPOLOGY, USERS
 from bandshare_experiment.store.saved_scenario import SCENARIO
@@ -216,8 +221,6 @@ class Run:
 
     def plan(self, which: str = "last") -> "pd.DataFrame":
         """The "last" allocation, or the "best" found for the last round: a row for each user on the air."""
-        if reason := why_no_optimum(self.network):
-            raise InputError(f"{self.folder} has no channel plan. {reason} run.rounds has each user's bands.")
         return channel_plan(self, which)
 
     def save_plan(self, path: str | PathLike[str], which: str = "last") -> Path:
@@ -268,7 +271,8 @@ class Run:
 
     @cached_property
     def _resolved(self) -> tuple[World, Any, Any]:
-        return resolve_world(self.scenario, self._file)
+        file = self._file.with_settings(settings_as_played(self.scenario))
+        return resolve_world(file.scenario(), file)
 
     @cached_property
     def _file(self) -> ScenarioFile:

@@ -18,7 +18,6 @@ from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.network import Network
-from bandshare_protocol.errors import InputError
 
 MOST_EQUILIBRIA = 20
 _OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
@@ -84,8 +83,6 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools, objective:
 def optimum_of(
     network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
 ) -> Optimum:
-    if reason := why_no_optimum(network):
-        raise InputError(f"{reason} No optimum can be searched for. Compare rules by their welfare instead.")
     if objective is not SUM:
         return fair_optimum(objective, network, availability, on_air, effort)
     if not (game := graph_game_of(network)) or network.fixed is not None:

@@ -159,9 +159,10 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
 def is_parameter(rule: str, parameters: Collection[str], key: str, value: Any) -> bool:
     """Whether a group's key is the rule's, if the model has a control of that name.
 
-    No built-in rule takes a list or a table.
+    No built-in rule takes a list or a range.
     """
-    return key in parameters and not (rule in BUILT_IN and isinstance(value, list | dict))
+    is_range = isinstance(value, dict) and bool(value.keys() & {"low", "high", "levels"})
+    return key in parameters and not (rule in BUILT_IN and (is_range or isinstance(value, list)))
 
 
 def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenario: Scenario) -> GroupRule:

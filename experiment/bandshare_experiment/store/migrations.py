@@ -38,10 +38,14 @@ def migrated_scenario(table: dict[str, Any], file_name: str) -> dict[str, Any]:
     recording = table.get("recording")
     if isinstance(recording, dict) and recording.get("use") == "fit":  # 0.1.0 saved this key there, and ignored it
         table["recording"] = {key: value for key, value in recording.items() if key != "sweeps_per_round"}
-    spectrum = table["spectrum"]
-    if isinstance(spectrum, dict) and isinstance(spectrum.get("by_user"), str):  # 0.2.0 took any table for free shares
-        table["spectrum"] = {"by_user_shares": "free"} | spectrum
     return table
+
+
+def settings_as_played(scenario: Scenario) -> dict[str, Any]:
+    """For opening a folder. 0.2.0 took any table of shares for free shares, where today's reader may ask."""
+    spectrum = scenario.spectrum
+    is_unexplained = isinstance(spectrum.by_user, str) and not spectrum.by_user_shares
+    return {"spectrum.by_user_shares": "free"} if is_unexplained else {}
 
 
 def migrated_record(record: dict[str, Any]) -> dict[str, Any]:

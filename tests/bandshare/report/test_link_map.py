@@ -98,7 +98,7 @@ def test_moving_links_get_no_arrows_from_where_they_began(tmp_path):
     run = bandshare.run("office", settings=drifting_apart(tmp_path), on="memory", out=tmp_path / "run")
     picture = page_of(run).figure("graph")
     assert not any(np.size(frame.hurts) or frame.victims for frame in picture.frames)
-    assert "The links move" in picture.note and picture.title == "Links"
+    assert "The users move" in picture.note
 
 
 def test_a_range_is_shown_by_its_levels(tmp_path):

@@ -79,16 +79,9 @@ def test_where_users_move_each_round_is_judged_and_the_run_is_not(play, tmp_path
     assert [series.label for series in page.figure("welfare").series] == ["Welfare"]
 
 
-@pytest.mark.parametrize("which", ["last", "best"])
-def test_there_is_no_channel_plan(play, tmp_path, which):
-    for world in (moving(tmp_path), under("Battery", tmp_path)):
-        with pytest.raises(bandshare.InputError, match="has no channel plan"):
-            play(world).plan(which)
-
-
 def test_theory_searches_for_no_optimum(tmp_path):
     for world in (moving(tmp_path), under("Battery", tmp_path)):
-        with pytest.raises(bandshare.InputError, match="No optimum can be searched for"):
+        with pytest.raises(bandshare.InputError, match="theory needs one game"):
             bandshare.theory.optimum(world)
 
 
