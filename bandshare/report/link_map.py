@@ -23,7 +23,7 @@ from bandshare_protocol.wire.controls import SILENT
 WORST = 2
 MOST_ARROWS = 150
 """Past so many arrows in a round, each link keeps those from its WORST sources."""
-PAIRS_IN_A_FILM = 20_000_000
+PAIRS_IN_ALL_FRAMES = 20_000_000
 """Every frame weighs each pair of links in range, so a dense world gets fewer frames."""
 
 
@@ -44,8 +44,8 @@ class LinkMap(FrameLog):
         self._chosen = [name for name in controls if name != SILENT and np.ptp(controls[name], axis=1).any()]
         if self._chosen:
             frame_bytes += 2 * len(self.users)
-        self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_A_FILM // (pairs + 1)))
-        self._first_frames = min(FIRST_FRAMES, PAIRS_IN_A_FILM // (pairs + 1))
+        self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_ALL_FRAMES // (pairs + 1)))
+        self._first_frames = min(FIRST_FRAMES, PAIRS_IN_ALL_FRAMES // (pairs + 1))
         self._node = np.full(self.graph.size, -1, np.int16)
         self._node[self.users] = np.arange(len(self.users))
 

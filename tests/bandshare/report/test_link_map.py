@@ -89,7 +89,7 @@ def test_a_map_with_many_pairs_has_few_frames(tmp_path, monkeypatch):
     settings = {"rounds": 16, "groups.0.count": 30, "metrics.optimum": False}
     run = bandshare.run("d2d", on="memory", settings=settings, out=tmp_path / "run", progress=False)
     model = run.network.game.model
-    monkeypatch.setattr(link_map, "PAIRS_IN_A_FILM", 2 * len(model.victims) + 2)
+    monkeypatch.setattr(link_map, "PAIRS_IN_ALL_FRAMES", 2 * len(model.victims) + 2)
     frames = page_of(run).figure("graph").frames
     assert [frame.round for frame in frames] == [0, 1, 8, 15]
 
