@@ -76,13 +76,16 @@ class LinkFindings:
         dead = sum(
             not each or level <= NO_SIGNAL_DBM for each, level in zip(columns["alone_mbps"], signal, strict=True)
         )
+        notes = [f"Links too weak to get anything even alone: {dead:,}."] if dead else []
+        if world.mobility:
+            notes.append("The users move. These figures are for where the topology puts them, before the first round.")
         return {
             "format": f"links under {world.payoff.model}",
             "seed": world.seed,
             "noise_dbm": self.noise_dbm,
             "heard_from_dbm": self.heard_from_dbm,
             "links": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-            "notes": [f"Links too weak to get anything even alone: {dead:,}."] if dead else [],
+            "notes": notes,
         }
 
     def _lists(self, name: str, users: Ints, others: Ints) -> dict[str, list[Any]]:

@@ -47,6 +47,11 @@ def _fifth_percentile(run: Summarizer) -> float | None:
     return percentile(run.user_throughputs[~np.isnan(run.user_throughputs)], 0.05)
 
 
+def _jain_of_means(run: Summarizer) -> float | None:
+    means = run.user_throughputs[~np.isnan(run.user_throughputs)]
+    return float(means.sum() ** 2 / (len(means) * (means @ means))) if means.any() else None
+
+
 def _starved_share(run: Summarizer) -> float | None:
     """A user whom nobody can affect is not starved by the others, and under anti-coordination it never earns."""
     present = ~np.isnan(run.user_throughputs)
@@ -144,7 +149,7 @@ BUILT_IN = (
     _wait("first_nash_round", "First round at equilibrium", "The first round at equilibrium.",
           needs=Condition.EXPECTED, over_rounds=_first_nash_round),
     _state("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
-           high=1, column=True, figure="fairness", topic="Fairness"),
+           high=1, column=True, figure="fairness", topic="Fairness", of_user_means=_jain_of_means),
     _state("fair", "Fair", "Whether Jain's index is at least 0.99, no band is empty, and somebody earns something.",
            high=1, over_runs="share", kept=True),
     _share("fair_share", "Fair share", "The share of the second half's rounds that are fair.",

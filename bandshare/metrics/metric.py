@@ -115,10 +115,18 @@ class Metric:
     of_the_model: bool = False
     """It is a channel model's outcome. `over_rounds` folds each user's values, and no direction is the better one."""
 
+    of_user_means: "Callable[[Summarizer], Any] | None" = None
+    """Takes the place of `over_rounds` under a model that has only `step`, where a single round says too little."""
+
     def without_expected(self, everywhere: bool = True) -> "Metric":
         """As it is defined under a model that has only `step`. In a sweep, that may be so in only some settings."""
         words = "what the users really got" if everywhere else r"\g<0> (without expected(), what they really got)"
-        return replace(self, definition=re.sub("the (users' )?expected payoffs", words, self.definition))
+        definition = re.sub("the (users' )?expected payoffs", words, self.definition)
+        if self.of_user_means is None:
+            return replace(self, definition=definition)
+        where = "A run's figure" if everywhere else "Without expected(), a run's figure"
+        definition += f" {where} goes by each user's mean over all its rounds."
+        return replace(self, definition=definition, over_rounds=self.of_user_means)
 
     def worded_for(self, objective: Objective) -> "Metric":
         if objective is SUM or not self.by_objective:

@@ -330,6 +330,8 @@ class Summarizer:
         return {condition for condition, is_met in holds.items() if is_met}
 
     def _folded(self, metric: Metric) -> Any:
+        if metric.of_user_means and not self.network.traits.has_expected:
+            return metric.of_user_means(self)
         if metric.of_the_model:
             return self.outcome(metric)
         if callable(metric.over_rounds):

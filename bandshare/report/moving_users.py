@@ -1,4 +1,4 @@
-"""The picture of users who move. A folder has only their first positions, so it cannot show who was in range when."""
+"""The picture of users who move. A folder has only the topology's positions, and not who was in range when."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from bandshare_channel.block import Block
 
 class MovingUsers(FrameLog):
     def network(self, by_last_band: bool) -> GraphPicture:
-        return replace(super().network(by_last_band=False), title="Users at their first positions")
+        return replace(super().network(by_last_band=False), title="Users before they move")
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
         return [("In range at some time", style.CLEAR_EDGE, STROKE)] if len(self.edges) else []
@@ -23,7 +23,7 @@ class MovingUsers(FrameLog):
         round_ = block.first + row
         band = block.band[row]
         second = None if block.second_band is None else block.second_band[row]
-        caption = f"Bands in round {round_:,}, at the first positions"
+        caption = f"Bands in round {round_:,}, drawn before the users move"
         if off_air := np.count_nonzero(band == OFF_AIR):
             caption += f", {off_air:,} off the air"
         no_conflicts = np.packbits(np.zeros(len(self.edges), np.bool_))
@@ -34,7 +34,7 @@ class MovingUsers(FrameLog):
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         return [
-            "The users move, and are drawn at their first positions. A line joins every pair that is ever in range.",
+            "The users move, and are drawn where the topology puts them. A line joins each pair that is ever in range.",
             "No conflict is marked, since a pair on one band may have been out of range in that round.",
             *self._notes_on_edges(),
         ]

@@ -109,6 +109,13 @@ def _where(history: History) -> str:
     return f" and a graph of {words.counted(run.topology.edge_count, 'edge')}"
 
 
+def _of_what(summary: Summary, when: str) -> str:
+    """What Jain's index is of."""
+    if lacks_expected(summary):
+        return "of the users' mean throughputs"
+    return f"{when}: fair" if summary["fair"] else when
+
+
 def _so_far(history: History) -> Summary:
     """The fields of a summary that cost nothing to keep up."""
     reading = history.reading
@@ -186,8 +193,8 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
             facts.append(Fact("At equilibrium", words.share(summary["nash_share"]), "of the run's second half"))
         elif summary["nash"] is not None:
             facts.append(Fact("At equilibrium", "Yes" if summary["nash"] else "No", when))
-        fair = ": fair" if summary["fair"] else ""
-        facts.append(Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {when}{fair}"))
+        if summary["jain"] is not None:
+            facts.append(Fact("Fairness", f"{summary['jain']:.4f}", f"Jain index {_of_what(summary, when)}"))
         for name in dict.fromkeys(("welfare", value_name(summary))):
             remark = best if name == value_name(summary) and best != when else ""
             if lacks_expected(summary):

@@ -13,7 +13,7 @@ from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
 from bandshare.results.control_words import controls_in_words
-from bandshare.results.null_reasons import null_note, reason_for, regret_note
+from bandshare.results.null_reasons import lacks_expected, null_note, reason_for, regret_note
 from bandshare.theory.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.world.settings import World
@@ -132,10 +132,9 @@ def _outcome(summary: dict[str, Any]) -> list[tuple[str, str]]:
     one_round_says_little = summary.get("usual_welfare") is not None or null_note(summary)
     if one_round_says_little and summary.get("second_half_welfare") is not None:
         levels["welfare"] += f"; {amount('second_half_welfare')} over the second half"
-    fairness = f"Jain index {summary['jain']:.4f}{', fair' if summary['fair'] else ''}"
     return [
         *_equilibrium(summary),
-        ("Fairness", fairness if summary["welfare"] else "nobody earned anything at the end"),
+        ("Fairness", _fairness(summary)),
         *((metric_of(summary, name).label, level) for name, level in levels.items()),
         *facts,
     ]
@@ -151,6 +150,17 @@ def _equilibrium(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if summary["complete"] and summary["rounds"] < summary["planned_rounds"]:
         settled = f"ended by the stop rule, and {settled}"
     return [("Equilibrium", f"{text}; {settled}")]
+
+
+def _fairness(summary: dict[str, Any]) -> str:
+    if summary["jain"] is None:
+        return "nobody earned anything"
+    index = f"Jain index {summary['jain']:.4f}"
+    if lacks_expected(summary):
+        return f"{index}, of the users' mean throughputs"
+    if not summary["welfare"]:
+        return "nobody earned anything at the end"
+    return f"{index}, fair" if summary["fair"] else index
 
 
 def _of_the_model(summary: dict[str, Any]) -> list[tuple[str, str]]:

@@ -59,7 +59,7 @@ def _one_domain(experiment: Experiment) -> bool:
     network = experiment.network
     interferers = network.graph.degrees
     if not network.own_model and isinstance(model := network.game.model, RadioModel):
-        if network.moves:  # only the first positions' gains are known
+        if network.moves:  # only the gains before anybody moves are known
             return True
         on_one_band = Actions(np.zeros(experiment.users, np.int64), None, network.usual_controls())
         interferers = model.load(np.ones(network.world.bands), on_one_band)[:, 0]
@@ -76,6 +76,10 @@ def _steady_spectrum(experiment: Experiment) -> bool:
     world = experiment.world
     changes = (change for change in world.changes if 0 < change.round < world.rounds or change.every)
     return all(change.availability == world.spectrum.availability for change in changes)
+
+
+def _steady_neighbours(experiment: Experiment) -> bool:
+    return not experiment.network.moves
 
 
 def _in_step(experiment: Experiment) -> bool:
@@ -96,6 +100,7 @@ HOLDS: dict[str, Callable[[Experiment], bool]] = {
     "one-domain": _one_domain,
     "same-availability": _same_availability,
     "steady-spectrum": _steady_spectrum,
+    "steady-neighbours": _steady_neighbours,
     "in-step": _in_step,
     "same-rule": _same_rule,
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from bandshare_agents.registry import BUILT_IN
 from bandshare_channel.own_model_trials import try_own_model
+from bandshare_channel.world.movement import check_repeatable
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario
@@ -36,6 +37,8 @@ def refuse_unheeded(experiments: Sequence[Experiment], learners: bool = False) -
     for experiment in experiments:
         if experiment.model_code:
             try_own_model(experiment.network)
+        if experiment.mobility_code:
+            check_repeatable(experiment.network, experiment.mobility_code)
     _check_users_as_played(experiments[0])
     first, *others = (dict(_of_world(each)) | ({} if learners else dict(_of_rules(each))) for each in experiments)
     for key, cure in first.items():

@@ -66,6 +66,7 @@ class Anneal(Rule):
     optional_needs = ("signal_dbm", "interference_dbm", "neighbour_dbm", "neighbour_rx_dbm")
     payoff_models = ("congestion", "anti-coordination")
     quality_is_optional = True
+    assumes = ("steady-neighbours",)
     talks = True
     announcing = Announcing.model_construct(on="change")
 

@@ -30,6 +30,7 @@ class BestResponse(Rule):
     needs = ("quality",)
     payoff_models = ("congestion", "anti-coordination")
     quality_is_optional = True
+    assumes = ("steady-neighbours",)
     talks = True
     announcing = Announcing.model_construct(on="change")
 

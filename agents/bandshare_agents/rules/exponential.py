@@ -95,7 +95,7 @@ class Exponential(Rule):
 
     parameters: Parameters
     needs = ("quality",)
-    assumes = ("anti-coordination",)
+    assumes = ("anti-coordination", "steady-neighbours")
     quality_is_optional = True
     talks = True
 

@@ -47,7 +47,7 @@ class Pool(Rule):
 
     parameters: Parameters
     needs = ("users", "free", "collided")
-    assumes = ("colourable", "collisions", "same-availability", "steady-spectrum", "same-rule")
+    assumes = ("colourable", "collisions", "same-availability", "steady-spectrum", "steady-neighbours", "same-rule")
     talks = True
     announcing = Announcing.model_construct(on="change")
 

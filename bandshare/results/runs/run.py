@@ -187,7 +187,7 @@ class Run:
     def graph(self) -> "nx.Graph":
         """The interference graph, with users' numbers as its nodes.
 
-        Where users move, it joins all who are ever in range, and has their first positions.
+        Where users move, it joins all who are ever in range, and has the topology's positions.
         """
         import networkx as nx
 

@@ -231,7 +231,8 @@ def _note(settings: list[Summary], names: list[str]) -> str:
             note += f" From {period}: {listed(own)}."
     outcomes = [metric for metric in shown if metric.of_the_model]
     for metric in outcomes:
-        note += f" {metric.label} is {fold_in_words(metric)}. {metric.definition}".rstrip()
+        meaning = f" ({metric.definition.removesuffix('.')})" if metric.definition else ""
+        note += f" {metric.label}{meaning} is {fold_in_words(metric)}."
     played = zip(settings, means(settings, "rounds"), strict=True)
     if any(each.cumulative for each in shown) and any(mean not in (None, each["rounds"]) for each, mean in played):
         totals = listed(["regret", "collisions", *(lowered(each.label) for each in outcomes if each.cumulative)])

@@ -289,7 +289,7 @@ class Observer(Switching):
 
 
 def _connected_users(network: Network) -> Bools:
-    """Where users move, the graph joins all who ever meet, but the gains are only those of the first positions."""
+    """Where users move, the graph joins all who ever meet, but the gains are only those before they move."""
     if network.own_model or (network.moves and not isinstance(network.game.model, GraphGame)):
         return np.ones(network.graph.size, np.bool_)
     return network.game.model.connected()

@@ -40,7 +40,7 @@ class Mobility:
 
     def move(self, round: int) -> Floats:
         """[user, 2]: the positions in this round. It is called once for every round, in order."""
-        raise NotImplementedError(f"{type(self).__name__} needs a method move(self, round) that returns the positions")
+        raise NotImplementedError
 
     def move_receivers(self, round: int, positions: Floats) -> Floats:
         """[user, 2]. By default each receiver moves with its transmitter."""

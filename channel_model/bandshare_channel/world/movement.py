@@ -17,10 +17,14 @@ from bandshare_protocol.world.settings import MobilitySettings
 DECIMALS = 6
 """Of a position. The last digits of a sine differ between processors."""
 FARTHEST = 1e9
+ROUNDS_WALKED_TWICE = 32
 
 
 def find_mobility(settings: MobilitySettings, code: FileCode) -> type[Mobility]:
-    return code.subclass(settings.model.rpartition(":")[2], Mobility)
+    model = code.subclass(settings.model.rpartition(":")[2], Mobility)
+    if model.move is Mobility.move:
+        raise InputError(f"{settings.model} moves nobody. Add move(self, round), which returns the positions.")
+    return model
 
 
 def mobility_parameters(mobility: type[Mobility], settings: MobilitySettings, source: str) -> Mobility.Parameters:
@@ -57,9 +61,8 @@ class Walk:
         if self.site.graph.receivers is not None:
             receivers = self._places("move_receivers", self.round, positions.copy())
         self.round += 1
-        last = self._graph
-        if last and np.array_equal(last.positions, positions) and np.array_equal(last.receivers, receivers):  # type: ignore[arg-type]
-            return last
+        if self._graph and _stand_at(self._graph, positions, receivers):
+            return self._graph
         first = self.site.graph
         assert first.radius is not None
         self._graph = Graph(first.size, edges_within(positions, first.radius.item()), None, first.names, positions)
@@ -72,7 +75,8 @@ class Walk:
         if places.shape != shape or places.dtype.kind not in "iuf" or not (np.abs(places) <= FARTHEST).all():
             raise CodeError(
                 f"The mobility model {self._name}: {method}() returned {places.tolist()!r:.60} in round "
-                f"{self.round:,}. Return a finite x and y for each user, in the shape {shape}."
+                f"{self.round:,}, of the shape {places.shape}. Return a finite x and y for each user, "
+                f"in the shape {shape}."
             )
         return places.astype(np.float64).round(DECIMALS)
 
@@ -91,6 +95,12 @@ def _walked(site: Site, code: FileCode, rounds: int) -> Walk:
     return walk
 
 
+def _stand_at(graph: Graph, positions: Any, receivers: Any) -> bool:
+    """The receivers are None in a world without path loss."""
+    ends: Any = graph.positions, graph.receivers
+    return np.array_equal(ends[0], positions) and np.array_equal(ends[1], receivers)
+
+
 class Movement:
     """Gives each round its layout."""
 
@@ -104,12 +114,25 @@ class Movement:
         if graph is not self._layout.site.graph:
             links = self._site.graph.places_of_links(graph)
             if (links < 0).any():
-                raise CodeError(
-                    f"The mobility model gave other positions in round {self._walk.round - 1:,} than it did before the "
-                    "run. Let move() go by the round, its own state and self.rng alone."
-                )
+                raise _unrepeatable(self._site, self._walk.round - 1)
             self._layout = Layout(self._site.moved(graph), links)
         return self._layout
+
+
+def _unrepeatable(site: Site, round_: int) -> CodeError:
+    assert site.world.mobility
+    return CodeError(
+        f"The mobility model {site.world.mobility.model} gives other positions for round {round_:,} each time, so one "
+        "seed would not give one result. Draw only from self.rng, and read no clock."
+    )
+
+
+def check_repeatable(site: Site, code: FileCode) -> None:
+    one, other = Walk(site, code), Walk(site, code)
+    for round_ in range(min(site.world.rounds, ROUNDS_WALKED_TWICE)):
+        graph = other.advance()
+        if not _stand_at(one.advance(), graph.positions, graph.receivers):
+            raise _unrepeatable(site, round_)
 
 
 class Extent(NamedTuple):

@@ -233,7 +233,7 @@ class Site:
 
     def ranges_among(self, users: Bools) -> set[str]:
         """The controls that one of these users may set between the levels that a search tries."""
-        return {name for name, levels in self.range_levels.items() if not np.isnan(levels[users, 0]).all()}
+        return {name for name, levels in self.range_levels.items() if (levels[users, 0] < levels[users, -1]).any()}
 
     def usual_controls(self) -> dict[str, Floats]:
         return {name: values[:, 0].copy() for name, values in self.controls.items()}

@@ -73,8 +73,7 @@ def allowed_controls(
         if isinstance(stated, dict):
             checked = _checked_range(control, stated, source, f"{key}.{name}")
             allowed[name] = checked.values
-            if checked.low < checked.high:
-                ranges[name] = checked
+            ranges[name] = checked
         else:
             allowed[name] = _checked_list(control, stated, f"{source}: {key}.{name}")
     return allowed, ranges

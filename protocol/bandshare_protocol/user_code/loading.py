@@ -40,6 +40,8 @@ Result = TypeVar("Result")
 class UnrepeatableError(RunError):
     """The code did something that would give different results on different engines."""
 
+    kind = "code"
+
 
 class Code:
     """An installed rule's. It has no files to bring, and is only kept from sharing state and the global generators."""

@@ -34,10 +34,10 @@ def test_a_live_page_has_the_models_metrics_so_far(play, tmp_path):
 def test_the_picture_of_moving_users_marks_no_conflict(play, tmp_path, more):
     run = play(moving(tmp_path, **more))
     picture = page_of(run).figure("graph")
-    assert "first positions" in picture.note and "ever in range" in picture.note
+    assert "where the topology puts them" in picture.note and "ever in range" in picture.note
     assert len(picture.edges) == run.graph.number_of_edges() > 0
     assert not any(frame.conflicts.any() or len(frame.hurts) or frame.victims for frame in picture.frames)
-    assert "first positions" in run.plot("graph").caption
+    assert "before they move" in run.plot("graph").caption
 
 
 def test_a_sweeps_page_says_nothing_of_settling_and_draws_a_models_metric_in_every_way(visit, tmp_path):

@@ -57,6 +57,8 @@ def test_without_expected_figures_go_by_what_users_got(play, tmp_path, more):
     earning = by_round.sum()[by_round.sum() > 0].index
     jain = by_round.sum() ** 2 / (by_round.size() * by_round.apply(lambda values: (values**2).sum()))
     assert np.allclose(run.metrics["jain"][earning], jain[earning])
+    means = counted_rows(run).groupby("user")["throughput"].mean()
+    assert run.summary["jain"] == pytest.approx(means.sum() ** 2 / (len(means) * (means**2).sum()))
     if run.scenario.objective == "worst":
         assert np.allclose(run.metrics["objective_value"], by_round.min())
     assert "equilibrium" not in page.figures

@@ -42,6 +42,13 @@ class Sinking(Ferry):
     def move(self, round):
         return super().move(round) / (round < 3)
 
+class Unseeded(Ferry):
+    def move(self, round):
+        return super().move(round) + np.random.default_rng().normal(0, 1e-3)
+
+class Idle(Mobility):
+    pass
+
 class Listener(Rule):
     talks = True
     needs = ("sensed", "neighbour_dbm")
@@ -227,7 +234,9 @@ def test_a_path_keeps_its_shadowing():
         ({"mobility.model": "world.py:Listener"}, "subclass of bandshare.Mobility"),
         ({"mobility.sped": 3}, "mobility.sped: unknown key.*speed"),
         ({"mobility.model": "world.py:Flat"}, r"move\(\) returned .* in round 0.*\(4, 2\)"),
-        ({"mobility.model": "world.py:Sinking"}, r"in round 3\. Return a finite x and y"),
+        ({"mobility.model": "world.py:Sinking"}, "in round 3, .* Return a finite x and y"),
+        ({"mobility.model": "world.py:Unseeded"}, "other positions for round 0 each time"),
+        ({"mobility.model": "world.py:Idle"}, "Idle moves nobody"),
         ({"stop.beta": 0}, "stop: a world in which users move never stands still"),
         ({"primaries": [{"x": 0, "y": 0, "band": 0, "reach": 9, "activity": 1}]}, "primaries: their reach"),
     ],
@@ -246,6 +255,11 @@ def test_neighbours_that_do_not_follow_from_positions_cannot_move(tmp_path):
     for name, settings in (("network1", {}), ("lattice", {}), ("network1", edge_list)):
         with pytest.raises(bandshare.InputError, match="positions"):
             experiment_of(name, moving | settings)
+
+
+def test_a_rule_that_remembers_its_neighbours_is_marked_in_a_comparison():
+    comparison = bandshare.compare(WORLD, "anneal,random", 2, out="out")
+    assert "neighbours who stay in range" in comparison.headline
 
 
 def test_theory_does_not_answer_from_the_first_positions():

@@ -83,7 +83,7 @@ def test_rules_arms_and_environments_get_the_levels(table, levels):
 
 def test_a_range_with_equal_ends_is_one_value():
     place = experiment_of(office(power_dbm={"low": 7, "high": 7})).place(0)
-    assert place.controls["power_dbm"] == (7,) and place.control_ranges is None
+    assert place.controls["power_dbm"] == (7,) and place.control_ranges == {"power_dbm": (7, 7)}
 
 
 @pytest.mark.parametrize(("high", "usual"), [(38, 20), (17, 17)])
