@@ -22,7 +22,7 @@ from bandshare_experiment.experiment import Experiment
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 10_000
-RUNS = 20
+RUNS = 10
 REPEATS = 3
 MODEL = """
 import numpy as np
@@ -46,11 +46,20 @@ class Restless(Rule):
     def choose(self, seen):
         return seen.band if seen.throughput else self.rng.randrange(self.bands)
 """
+FILES = {
+    "model.py": MODEL,
+    "rule.py": RULE,
+    "both.py": MODEL + RULE,
+    "large.py": "import helper" + RULE + "    files = ('table.txt',)",
+    "helper.py": "",
+    "table.txt": "",
+}
 FOUR_NETWORKS = f"{ROOT / 'tests/agents/four_networks.py'}:FourNetworks"
 CASES = {
     "step, built-in rule": ("model.py:Queues", {"rule": "random"}),
     "step, rule in the model's file": ("both.py:Queues", {"rule": "both.py:Restless"}),
     "step, rule in another file": ("model.py:Queues", {"rule": "rule.py:Restless"}),
+    "step, rule with a helper module and data": ("model.py:Queues", {"rule": "large.py:Restless"}),
     "expected, 12 random arms": (FOUR_NETWORKS, {"rule": "random", "power": [-15, 0, 15, 30]}),
     "expected, 12 arms learnt": (FOUR_NETWORKS, {"rule": "thompson", "power": [-15, 0, 15, 30]}),
 }
@@ -70,9 +79,10 @@ def plain_loop_seconds(scenario):
     """Of the rules' and the model's own calls in one run."""
     experiment = Experiment.build(open_scenario(scenario))
     model = experiment.network.new_game().model
-    rules = [experiment.station(user).rule for user in range(experiment.users)]
+    stations = [experiment.station(user) for user in range(experiment.users)]
+    rules = [station.rule for station in stations]
     availability = np.ones(model.bands)
-    choices = [rule.start() for rule in rules]
+    choices = [station.start((1 / model.bands,) * model.bands) for station in stations]
     seen = SimpleNamespace()
     began = process_time()
     for seen.round in range(ROUNDS):
@@ -97,7 +107,7 @@ def microseconds(scenario):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in {"model.py": MODEL, "rule.py": RULE, "both.py": MODEL + RULE}.items():
+        for name, text in FILES.items():
             Path(folder, name).write_text(text)
         for name, (model, group) in CASES.items():
             table = {"rounds": ROUNDS, "spectrum": {"availability": [1, 1, 1]}, "payoff": {"model": model}}

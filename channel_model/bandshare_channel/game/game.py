@@ -112,16 +112,17 @@ class Game:
         if method == "alternatives" or (declared and declared.per_band):
             shape = len(kept), self.model.bands
             kept = kept[:, None]
-        values = self.ask(_as_array, getattr(self.model, method), arguments)
+        values: Numbers = self.ask(_as_array, getattr(self.model, method), arguments)
         if values.shape != shape or values.dtype.kind not in "biuf":
             each = "user and band" if len(shape) == 2 else "user"
             raise CodeError(
                 f"The model {self.name}: {method}() returned {values.tolist()!r:.60}, of the shape {values.shape}. "
                 f"Return a number for each {each}, in the shape {shape}."
             )
-        values = np.where(kept, values, values.dtype.type(0))
         if values.dtype.kind != "f" and method not in _THROUGHPUTS:
-            return values  # type: ignore[no-any-return]
+            return np.where(kept, values, values.dtype.type(0))
+        if np.count_nonzero(kept) != len(kept):
+            values = np.where(kept, values, 0)
         finite = np.isfinite(values)
         if np.count_nonzero(finite) != finite.size:
             entry = int(np.argwhere(~finite)[0, 0])

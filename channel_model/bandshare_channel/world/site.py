@@ -104,6 +104,11 @@ class Site:
         """The users that the metrics are about."""
         return np.ones(self.graph.size, np.bool_) if self.fixed is None else np.equal(self.fixed, OFF_AIR)
 
+    @cached_property
+    def slots(self) -> Floats:
+        """Of a round. An array is a quicker operand than a plain number."""
+        return np.array(float(self.world.spectrum.slots))
+
     @property
     def longest_period(self) -> int:
         """In so many rounds, every user has decided at least once."""

@@ -29,7 +29,7 @@ class Conditions:
         """Of each band in this very round."""
         if self.free_slots is None:
             return self.availability
-        return self.free_slots / self.layout.site.world.spectrum.slots
+        return self.free_slots / self.layout.site.slots
 
     def with_blocked(self, actions: Actions) -> Actions:
         """The actions as others feel them: a user whose band is never free for it sends nothing."""

@@ -56,6 +56,8 @@ class Code:
         """The modules that are in sys.modules only while the process is inside this code."""
         self.original: Code | None = None
         """The code of which this is one user's own import, if it is."""
+        self.is_one_file = False
+        """Whether it is a loaded file with no helpers and no data, which all its users share."""
         self._helper_names: Sequence[str] = ()
         self._count_outside = 0
         self._state: SharedState | None = None
@@ -93,6 +95,7 @@ class Code:
     def imported_anew(self) -> Self:
         own = self._twin()
         own.original = self
+        own.is_one_file = False
         own.helpers = {}
         own._import()
         return own
@@ -106,6 +109,10 @@ class Code:
                 f"{self.name} changed the {' and the '.join(map(str, changed))}, which users and seeds would share "
                 "here, but not as separate processes. Keep it on self, and set it up in start()."
             )
+
+    def can_run_inside(self, other: "Code") -> bool:
+        """Whether it would find nothing amiss in the other's folder and among its modules, which saves a switch."""
+        return self.helpers is other.helpers or (self.is_one_file and other.is_one_file)
 
     def enter(self) -> None:
         """The caller's own modules of the same names are hidden meanwhile."""
@@ -155,7 +162,11 @@ class FileCode(Code):
         self.bundle = bundle
         self.place = place
         self._with_numpy = any(map(_IMPORTS_NUMPY.search, self._sources().values()))
+        self._stays_loaded = False
         self._import()
+        self._stays_loaded = not bundle.layout.helpers and len(self._sources()) == 1
+        """A lone module has a name of its own, and so need not be hidden from other code."""
+        self.is_one_file = len(bundle.contents) == 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _loaded_as, (self.bundle.fingerprint, self.kind)
@@ -187,10 +198,14 @@ class FileCode(Code):
         return fitting[name]
 
     def enter(self) -> None:
+        if self._stays_loaded and not self.original:
+            return
         sys.modules.pop(self.module.__name__, None)
         super().enter()
 
     def leave(self) -> None:
+        if self._stays_loaded and not self.original:
+            return
         super().leave()
         shared = self.original if isinstance(self.original, FileCode) else self
         sys.modules[self.module.__name__] = shared.module  # where pydantic and inspect look for it
@@ -249,7 +264,7 @@ class _CodeContext:
         self._numpy_state: bytes | None = None
         self._refusal: str | None = None
         self._imported: Code | None = None
-        """The code whose modules are in sys.modules: the current one, or one that shares its import."""
+        """The code whose folder and modules the process has: the current one, or one that it can run inside."""
         self._outside: Outside
         self._visited: dict[Workplace, None] = {}
         """Since the process was last outside. The files that code wrote there are handed over when it next is."""
@@ -297,7 +312,10 @@ class _CodeContext:
             if last and not self._may_draw and generators.numpy_drew(before, self._numpy_state):
                 self._refusal = _drew_from("numpy.random", last)
         imported = self._imported
-        if not (imported and code and imported.helpers is code.helpers):  # a rule and a model may share an import
+        if imported and code and code.can_run_inside(imported):
+            if code.place:
+                self._visited[code.place] = None
+        else:
             self._imported = None
             if imported:
                 imported.leave()

@@ -259,7 +259,7 @@ def test_neighbours_that_do_not_follow_from_positions_cannot_move(tmp_path):
 
 def test_a_rule_that_remembers_its_neighbours_is_marked_in_a_comparison():
     comparison = bandshare.compare(WORLD, "anneal,random", 2, out="out")
-    assert "neighbours who stay in range" in comparison.headline
+    assert "anneal is outside its rule's assumptions" in comparison.headline
 
 
 def test_theory_does_not_answer_from_the_first_positions():
