@@ -1,6 +1,6 @@
 """What a sweep's round costs beyond a user's own code. Run: python -m benchmarks.own_models
 
-The sweep's time is the CPU time of the whole command, less that of the same command with a tenth of the runs. The plain
+The sweep's time is the CPU time of the whole command, less that of the same command with a fifth of the runs. The plain
 loop calls the same rules and the same model, and keeps nothing.
 """
 
@@ -23,7 +23,6 @@ from bandshare_experiment.experiment import Experiment
 ROOT = Path(__file__).parents[1]
 ROUNDS = 10_000
 RUNS = 10
-REPEATS = 3
 MODEL = """
 import numpy as np
 from bandshare import Model
@@ -65,10 +64,10 @@ CASES = {
 }
 
 
-def sweep_seconds(scenario, runs):
+def sweep_seconds(scenario, way, runs):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with tempfile.TemporaryDirectory() as out:
-        options = ["--runs", str(runs), "--workers", "1", "--interpreted", "--out", out]
+        options = ["--runs", str(runs), "--workers", "1", way, "--out", out]
         subprocess.run(
             [sys.executable, "-m", "bandshare", "sweep", scenario, *options], check=True, capture_output=True
         )
@@ -98,11 +97,11 @@ def plain_loop_seconds(scenario):
     return process_time() - began
 
 
-def microseconds(scenario):
-    """Of a round: in a sweep, and in a plain loop."""
-    few = RUNS // 10
-    sweep = (sweep_seconds(scenario, RUNS) - sweep_seconds(scenario, few)) / (RUNS - few)
-    return 1e6 * sweep / ROUNDS, 1e6 * plain_loop_seconds(scenario) / ROUNDS
+def microseconds(scenario, way):
+    """Of a round in a sweep."""
+    few = RUNS // 5
+    sweep_seconds(scenario, way, 1)  # fills the caches
+    return 1e6 * (sweep_seconds(scenario, way, RUNS) - sweep_seconds(scenario, way, few)) / (RUNS - few) / ROUNDS
 
 
 if __name__ == "__main__":
@@ -113,7 +112,6 @@ if __name__ == "__main__":
             table = {"rounds": ROUNDS, "spectrum": {"availability": [1, 1, 1]}, "payoff": {"model": model}}
             scenario = Path(folder, "case.toml")
             scenario.write_text(tomli_w.dumps(table | {"groups": [group | {"count": 4}]}))
-            sweep, plain = map(statistics.median, zip(*(microseconds(scenario) for _ in range(REPEATS)), strict=True))
-            print(
-                f"{name}: {sweep:.0f} µs in a sweep, {plain:.0f} in a plain loop, {sweep - plain:.0f} more", flush=True
-            )
+            plain = 1e6 * statistics.median(plain_loop_seconds(scenario) for _ in range(3)) / ROUNDS
+            compiled, interpreted = (microseconds(scenario, way) for way in ("--compiled", "--interpreted"))
+            print(f"{name}: {plain:.0f} µs in a plain loop, {compiled:.0f} compiled, {interpreted:.0f} interpreted")

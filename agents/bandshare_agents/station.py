@@ -141,6 +141,10 @@ class Station:
             if type(choice) is int and 0 <= choice < self.bands:
                 self.band = self.choice = choice
                 return choice
+            if self.arms is not None and isinstance(choice, Action) and choice.controls:  # every arm is allowed
+                self.band = choice.band  # type: ignore[assignment]
+                self.choice = choice
+                return choice
             return self._checked(choice, "choose")
         except (Exception, SystemExit) as error:
             raise self._failure(round_, error) from error

@@ -29,7 +29,7 @@ class Network(Site):
 
     @cached_property
     def game(self) -> Game:
-        """For questions about the model. It is never stepped."""
+        """For questions about the model."""
         return self.new_game()
 
     def new_game(self) -> Game:
@@ -40,7 +40,10 @@ class Network(Site):
         def build() -> Model:
             return model(self, model_parameters(model, payoff, "scenario"))
 
-        return OwnGame(build, payoff.model, code) if code else Game(build, payoff.model)
+        game = OwnGame(build, payoff.model, code) if code else Game(build, payoff.model)
+        if not self.traits.has_expected:  # no question then depends on its state, and `start` may be slow
+            vars(self).setdefault("game", game)
+        return game
 
 
 def model_parameters(model: type[Model], payoff: Payoff, source: str) -> Model.Parameters:

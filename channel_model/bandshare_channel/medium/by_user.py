@@ -12,7 +12,7 @@ from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.medium.outcomes import SENSED
 from bandshare_channel.medium.round import Medium, Played
-from bandshare_protocol.wire.actions import Action, Choice, bands_of
+from bandshare_protocol.wire.actions import Action, Choice
 
 Choices = list[Choice]
 """For each user. One who is off the air has OFF_AIR."""
@@ -116,13 +116,16 @@ class ByUser:
 
 
 def _with_controls(choices: Choices, usual_controls: Mapping[str, Floats]) -> Actions:
-    chosen = [bands_of(choice) for choice in choices]
-    second = None
-    if max(map(len, chosen)) > 1:
-        second = np.array([bands[1] if len(bands) > 1 else OFF_AIR for bands in chosen])
     controls = {name: values.copy() for name, values in usual_controls.items()}
+    band: list[Any] = choices.copy()
+    second = None
     for user, choice in enumerate(choices):
         if isinstance(choice, Action):
+            band[user] = choice.band
             for name, value in choice.controls.items():
                 controls[name][user] = value
-    return Actions(np.array([bands[0] for bands in chosen]), second, controls)
+        if isinstance(band[user], tuple):
+            if second is None:
+                second = np.full(len(choices), OFF_AIR)
+            band[user], second[user] = band[user]
+    return Actions(np.array(band), second, controls)
