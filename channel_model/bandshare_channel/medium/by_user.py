@@ -49,6 +49,7 @@ class ByUser:
         self._silence = Announcements.none(self._graph.size)
         self.actions = medium.caches.while_equal(self._actions_of)
         self.announcements = medium.caches.while_equal(self._announcements_of)
+        self._sensed = medium.caches.last(self._sensed_by_link)
         self._senders = medium.caches.last(self._senders_along)
 
     def play(self, choices: Choices, announced: Announced, measured: Sequence[float] | None = None) -> UserOutcomes:
@@ -95,24 +96,24 @@ class ByUser:
 
     def _values(self, name: str, array: Numbers, users: list[tuple[int, int]]) -> list[Any]:
         if name == SENSED:
-            return self._sensed(array, [user for _, user in users])
+            neighbours, used, first = self._sensed(array)
+            entries = [slice(first[user], first[user + 1]) for _, user in users]
+            return [dict(zip(neighbours[each], used[each], strict=True)) for each in entries]
         values = array.tolist()
         if self.medium.game.outcomes[name].per_neighbour:
             first = self._graph.first_link
             return [values[first[user] : first[user + 1]] for _, user in users]
         return [values[user] for _, user in users]
 
-    def _sensed(self, bands: Ints, users: list[int]) -> list[dict[int, tuple[int, ...]]]:
-        """For each user, the bands of each neighbour who sent, by that neighbour's number in their run."""
+    def _sensed_by_link(self, bands: Ints) -> tuple[list[int], list[tuple[int, ...]], list[int]]:
+        """Of the links along which a neighbour sent: its number in their run, its bands, and each user's first link."""
         graph = self._graph
         sent = np.flatnonzero(bands[:, 0] != OFF_AIR)
-        neighbours = (graph.links[1].take(sent) % (graph.size // graph.runs)).tolist()
+        neighbours = graph.links[1].take(sent) % (graph.size // graph.runs)
         used: list[tuple[int, ...]] = list(zip(bands[sent, 0].tolist(), strict=True))
         for entry in np.flatnonzero(bands[sent, 1] != OFF_AIR).tolist():
             used[entry] += (int(bands[sent[entry], 1]),)
-        bounds = sent.searchsorted(graph.first_links).tolist()
-        entries = [slice(bounds[user], bounds[user + 1]) for user in users]
-        return [dict(zip(neighbours[each], used[each], strict=True)) for each in entries]
+        return neighbours.tolist(), used, sent.searchsorted(graph.first_links).tolist()
 
 
 def _with_controls(choices: Choices, usual_controls: Mapping[str, Floats]) -> Actions:

@@ -67,8 +67,10 @@ class Outcomes:
 
     def _sensed_along_links(self, actions: Actions, in_range: Ints | None) -> Ints:
         sent = actions.as_sensed()
-        second = np.full_like(sent.band, OFF_AIR) if sent.second_band is None else sent.second_band
-        bands = np.column_stack((sent.band, second)).take(self._network.graph.links[1], axis=0)
+        by_user = np.empty((len(sent.band), 2), np.int64)
+        by_user[:, 0] = sent.band
+        by_user[:, 1] = OFF_AIR if sent.second_band is None else sent.second_band
+        bands = by_user.take(self._network.graph.links[1], axis=0)
         return bands if in_range is None else self._for_all_links(bands[in_range], in_range, OFF_AIR)
 
     def _for_all_links(self, values: Numbers, in_range: Ints, out_of_range: float) -> Numbers:
