@@ -44,10 +44,12 @@ class PrimaryHarm:
         counted = actions.transmitting & self.network.counted
         size = len(local.activity)
         hits = []
-        radios = [np.where(counted, bands, OFF_AIR) for bands in (block.band, block.second_band) if bands is not None]
+        both_bands = [
+            np.where(counted, bands, OFF_AIR) for bands in (block.band, block.second_band) if bands is not None
+        ]
         step = max(1, CELLS_AT_ONCE // len(local.user))
         for first in range(0, block.rounds, step):
-            on_it = np.any([bands[first : first + step, local.user] == local.band for bands in radios], axis=0)
+            on_it = np.any([bands[first : first + step, local.user] == local.band for bands in both_bands], axis=0)
             rounds, covers = np.nonzero(on_it)
             users = np.bincount(rounds * size + local.primary[covers], minlength=len(on_it) * size)
             hits.append((1 - self._detection ** users.reshape(-1, size)) @ local.activity)

@@ -110,14 +110,14 @@ class Sinr(RadioModel):
 
     def _rates(self, availability: Floats, actions: Actions, rng: Rng | None) -> Floats:
         emitted = self.emitted(actions)
-        radios = self.emissions(actions)
+        emissions = self.emissions(actions)
         total = np.zeros(actions.band.shape)
         by_user = emitted.swapaxes(0, -2)
         heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
-        for index, (band, power) in enumerate(radios):
+        for index, (band, power) in enumerate(emissions):
             span = self.tuning.span(self.everyone, band)
             inr = heard[(*np.indices(band.shape, sparse=True), span)] / self.noise[band]
-            for second, its_power in radios[:index] + radios[index + 1 :]:  # a user's two bands may overlap
+            for second, its_power in emissions[:index] + emissions[index + 1 :]:  # a user's two bands may overlap
                 inr = inr + self.gains.own / self.noise[band] * its_power * self.overlap[band, second]
             if self.varies:
                 draws = (rng, self.drawn_for(actions)[index]) if rng else None

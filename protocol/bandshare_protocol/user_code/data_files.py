@@ -82,7 +82,7 @@ def _holds_a_private_key(path: Path) -> bool:
         return bool(_PRIVATE_KEY.search(file.read(_BYTES_SEARCHED_FOR_A_KEY)))
 
 
-class Cargo:
+class DeclaredFiles:
     """The files that are to travel, by their paths from the code's folder. None is read until all are known to fit."""
 
     def __init__(self, entry: Path) -> None:

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, Layout, digest
-from bandshare_protocol.user_code.data_files import Cargo, files_matching
+from bandshare_protocol.user_code.data_files import DeclaredFiles, files_matching
 from bandshare_protocol.user_code.file_probes import refuse_probes
 from bandshare_protocol.user_code.imports import LocalModules
 from bandshare_protocol.user_code.loading import FileCode, is_installed, load
@@ -49,20 +49,20 @@ def _from_original(
 ) -> tuple[Bundle, dict[str, Any]]:
     original = _imported_in_place(entry, starts)
     declarer = vars(original.code.module).get(class_name)
-    cargo = Cargo(entry)
+    declared = DeclaredFiles(entry)
     for path in _listed_files(declarer, entry, original.code):
-        cargo.add(_name_from(entry.parent, path), path)
-    table = _PathParameters(cargo, entry.parent, starts).fetch(declarer, parameters)
+        declared.add(_name_from(entry.parent, path), path)
+    table = _PathParameters(declared, entry.parent, starts).fetch(declarer, parameters)
     modules = _local_modules(entry, original.folders, original.modules)
-    if isinstance(declarer, type) and not cargo.paths and not _states_its_files(declarer):
+    if isinstance(declarer, type) and not declared.paths and not _states_its_files(declarer):
         refuse_probes(sorted(path for path in modules.files if path.suffix == ".py"), class_name)
-    for path in [path for path in cargo.paths.values() if path.suffix == ".py"]:
+    for path in [path for path in declared.paths.values() if path.suffix == ".py"]:
         modules.add_file(path)
         if entry.parent in path.parents and path != entry:
             modules.add_module(".".join(path.relative_to(entry.parent).with_suffix("").parts))
     for path in sorted(modules.files):
-        cargo.add(_name_from(entry.parent, path), path)
-    return _bundle(entry, cargo, modules), table
+        declared.add(_name_from(entry.parent, path), path)
+    return _bundle(entry, declared, modules), table
 
 
 def _states_its_files(declarer: type) -> bool:
@@ -75,16 +75,16 @@ def _from_saved(
 ) -> tuple[Bundle, dict[str, Any]]:
     """A run's own copy is complete, whatever its class declares. Only a parameter that is set anew can add to it."""
     working = saved.layout.working_folder
-    cargo = Cargo(saved.origin)
-    paths = _PathParameters(cargo, _normal(folder / working), starts, saved=folder)
+    declared = DeclaredFiles(saved.origin)
+    paths = _PathParameters(declared, _normal(folder / working), starts, saved=folder)
     table = paths.fetch(vars(load(saved).module).get(class_name), parameters)
-    added = {_joined(working, name): path.read_bytes() for name, path in cargo.paths.items()}
+    added = {_joined(working, name): path.read_bytes() for name, path in declared.paths.items()}
     return replace(saved, contents=saved.contents | added), table
 
 
-def _bundle(entry: Path, cargo: Cargo, modules: LocalModules) -> Bundle:
+def _bundle(entry: Path, declared: DeclaredFiles, modules: LocalModules) -> Bundle:
     homes = [_name_from(entry.parent, folder) for folder in (entry.parent, *modules.homes.values())]
-    depth = max(name.split("/").count("..") for name in (*cargo.paths, *homes))
+    depth = max(name.split("/").count("..") for name in (*declared.paths, *homes))
     inner = "/".join(["inner"] * depth)  # so that a path with .. stays in the bundle
     layout = Layout(
         entry=_joined(inner, entry.name),
@@ -92,7 +92,7 @@ def _bundle(entry: Path, cargo: Cargo, modules: LocalModules) -> Bundle:
         import_folders=[_joined(inner, home) for home in dict.fromkeys(homes)],
         helpers=sorted(modules.homes),
     )
-    return Bundle(layout, {_joined(inner, name): path.read_bytes() for name, path in cargo.paths.items()}, entry)
+    return Bundle(layout, {_joined(inner, name): path.read_bytes() for name, path in declared.paths.items()}, entry)
 
 
 def _listed_files(declarer: object, entry: Path, code: FileCode) -> Iterable[Path]:
@@ -123,7 +123,7 @@ def _listed_files(declarer: object, entry: Path, code: FileCode) -> Iterable[Pat
 
 @dataclass
 class _PathParameters:
-    cargo: Cargo
+    declared: DeclaredFiles
     home: Path
     """The folder from which the code will open them."""
     starts: list[Path]
@@ -158,7 +158,7 @@ class _PathParameters:
         if name.split("/")[0] == "..":
             name = f"{_ELSEWHERE}/{digest(os.fsencode(name))[:8]}/{path.name}"
         for file in files_matching(path.parent, path.name):
-            self.cargo.add(_joined(name, _name_from(path, file)), file)
+            self.declared.add(_joined(name, _name_from(path, file)), file)
         return name
 
 
