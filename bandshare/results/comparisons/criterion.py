@@ -31,6 +31,11 @@ def criterion_of(experiments: "list[Experiment]") -> str:
 def _asked_by(experiment: "Experiment") -> str:
     world = experiment.world
     by_the_sum = experiment.scenario.objective == SUM.name
+    if not experiment.network.traits.has_expected:
+        if not by_the_sum:
+            return OBJECTIVE_OF_MEANS  # what users got in a single round is mostly luck
+        # A rule that drains a payload or a battery early earns less in the second half, and is not worse for it.
+        return "net_throughput" if world.prices.charged else "throughput"
     if world.prices.charged or world.peer_links.physical:
         return AFTER_COSTS if by_the_sum else OBJECTIVE_OF_MEANS
     if world.bands == 1 and not by_the_sum:

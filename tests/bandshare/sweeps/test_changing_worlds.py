@@ -99,7 +99,12 @@ def test_a_tuned_comparison_with_break_evens_claims_nothing_about_null_figures(k
     more = {"spectrum": STILL["spectrum"] | {"known": False}, "metrics": {"objective": objective}}
     world = under("Battery", ".", **more) if kind == "step" else moving(".", **more)
     comparison = bandshare.compare(world, "q-learning,exponential", 3, vary=COUNTS, tune=2, workers=1)
-    wanted = "second_half_welfare" if objective == "sum" else "second_half_objective_value"
+    wanted = {
+        ("step", "sum"): "throughput",
+        ("step", "proportional"): "second_half_objective_of_means",
+        ("moving", "sum"): "second_half_welfare",
+        ("moving", "proportional"): "second_half_objective_value",
+    }[kind, objective]
     assert comparison.summary["tuning"]["judged_by"] == comparison.verdict.criterion == wanted
     assert len(comparison.break_even) == 2 and len(comparison.break_even_of()) >= 1
     nulls = ["optimum", "system_regret", "settled", "settling_round_share", "on_target_from", "potential"]
@@ -124,3 +129,27 @@ def test_a_comparison_has_the_differences_and_the_docstring_stays_text():
     assert with_it and all(line.startswith("%") for line in with_it)
     html = (comparison.folder / "report.html").read_text()
     assert "in &lt;b&gt;%&lt;/b&gt;" in html and "<b>%</b>" not in html
+
+
+PAYLOAD = """
+import numpy as np
+from bandshare import Model
+
+class Payload(Model):
+    def start(self):
+        self.left = np.full(self.users, 12.0)
+
+    def step(self, round, availability, actions):
+        sent = np.minimum(self.left, actions.band == 0)
+        self.left -= sent
+        return sent
+"""
+
+
+def test_a_rule_that_finishes_its_payload_early_is_not_called_worse():
+    Path("payload.py").write_text(PAYLOAD)
+    world = {"rounds": 24, "spectrum": {"availability": [1, 1, 1]}, "payoff": {"model": "payload.py:Payload"}}
+    comparison = bandshare.compare(world | {"groups": [{"rule": "random", "count": 2}]}, "thompson,random", 20)
+    learner, hopper = comparison.table["second_half_welfare"]
+    assert learner < hopper
+    assert comparison.headline.startswith("thompson has higher throughput over rounds 0 to 23")
