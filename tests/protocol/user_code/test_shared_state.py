@@ -248,4 +248,4 @@ def test_a_models_hidden_change_is_refused():
 def test_a_models_draw_from_a_global_generator_names_the_model(draw, rule):
     with pytest.raises(RunError, match=r"The model own.py drew from the global generator") as caught:
         whole_run(experiment_of(WORLD, with_model("", f"n = {draw}") | {"groups.0.rule": rule}))
-    assert "rule" not in str(caught.value).replace("tests/rules", "")
+    assert "rule" not in str(caught.value)
