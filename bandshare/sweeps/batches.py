@@ -123,8 +123,8 @@ class RunFold:
 
     def _peer_counts(self, block: Block) -> Counts:
         """The announcements' traffic in each round."""
-        sizes = Repeats.in_a_row(block.announced_bytes, block.in_range)
-        in_range = None if block.in_range is None else block.in_range[sizes.firsts]
+        sizes = Repeats.in_a_row(block.announced_bytes, block.listeners_in_range)
+        in_range = None if block.listeners_in_range is None else block.listeners_in_range[sizes.firsts]
         sent = self._traffic.announcements(block.announced_bytes[sizes.firsts], in_range)
         counts = {name: sizes.spread(values.sum(axis=1, dtype=np.int64)) for name, values in sent.items()}
         return counts | {

@@ -126,7 +126,7 @@ class PeerLinks:
         if self._counts_charged_bits:
             row["charged_bits"] = self._charged(now.layout.site.graph, bits)
         if now.layout.links is not None:
-            row["in_range"] = now.layout.site.graph.sum_over_neighbours(self._talks)
+            row["listeners_in_range"] = now.layout.site.graph.sum_over_neighbours(self._talks)
         return arriving, left_for_data(self._world, row["airtime_bits"]) if self.take_airtime else None
 
     def _bits_of(self, sizes: Ints, counts: Ints) -> Ints:

@@ -206,7 +206,8 @@ class Model:
     @classmethod
     def defines(cls, method: str) -> bool:
         """Whether it has its own version of this optional method."""
-        return getattr(cls, method) is not getattr(Model, method)
+        own = getattr(cls, method)
+        return callable(own) and own is not getattr(Model, method)
 
     @classmethod
     def traits(cls) -> ModelTraits:

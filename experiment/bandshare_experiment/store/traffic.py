@@ -41,7 +41,7 @@ class Traffic:
         """None if no rule talks."""
         if block.announced_bytes is None or block.heard is None or block.air_bits is None:
             return None
-        counts = self.announcements(block.announced_bytes, block.in_range)
+        counts = self.announcements(block.announced_bytes, block.listeners_in_range)
         return counts | {"heard": block.heard, "air_bits": block.air_bits}
 
     def announcements(self, payload: Ints, in_range: Ints | None = None) -> Counts:
@@ -77,9 +77,9 @@ class Traffic:
             publishes += sent
             wire += sent * (publish_bytes(size, 0, self.user_mqtt5) + publish_bytes(size, 0, self.channel_mqtt5))
         deliveries = publishes
-        if block.in_range is not None:  # the broker also copies announcements to those who are out of range
+        if block.listeners_in_range is not None:  # the broker also copies announcements to those who are out of range
             everyones = self.announcements(block.announced_bytes)
-            the_rules = self.announcements(block.announced_bytes, block.in_range)
+            the_rules = self.announcements(block.announced_bytes, block.listeners_in_range)
             deliveries = publishes + everyones["deliveries"] - the_rules["deliveries"]
             wire += everyones["wire_bytes"] - the_rules["wire_bytes"]
         return {

@@ -34,6 +34,8 @@ class WornByFriends(Model):
         return self.expected(availability, actions)
 
 class Cached(Model):
+    step = 0.5  # a number, which is no method
+
     def start(self):
         self.known = {}
 

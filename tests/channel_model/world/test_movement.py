@@ -160,7 +160,7 @@ def test_one_digest_on_every_engine(tmp_path):
 
 def test_two_rules_on_one_seed_meet_the_same_movement():
     neighbours_in_range = [
-        whole_run(experiment_of(WORLD, TALKERS | {"groups": [{"rule": rule}]})).in_range.tolist()
+        whole_run(experiment_of(WORLD, TALKERS | {"groups": [{"rule": rule}]})).listeners_in_range.tolist()
         for rule in ("exponential", "world.py:Listener")
     ]
     assert neighbours_in_range[0] == neighbours_in_range[1]
