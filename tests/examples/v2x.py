@@ -15,7 +15,7 @@ REFERENCES = {
     "full power, payload 1": (FULL_POWER | {"payoff.payload": 1}, 0.980, 34.8),
     "full power, payload 2": (FULL_POWER, 0.932, 31.9),
     "full power, payload 6": (FULL_POWER | {"payoff.payload": 6}, 0.719, 26.2),
-    "random, payload 2, no quirks": ({"payoff.quirks": False}, 0.601, 40.4),
+    "random, payload 2, no quirks": ({"payoff.quirks": False}, 0.603, 40.2),  # on 100,000 drops
 }
 """The settings, the share delivered, and the uplinks' Mbit/s."""
 REFERENCE_ERRORS = np.array([0.002, 0.06])
