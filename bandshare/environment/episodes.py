@@ -38,7 +38,7 @@ class Episodes:
         self._silence = Announcements.none(self._size)
         bands = medium.network.world.bands
         self._one_hot = np.eye(bands + 1, dtype=np.int8)[:, :-1]  # OFF_AIR takes the last row, of zeros
-        self._last: tuple[list[bytes], Actions] | None = None
+        self._last: tuple[tuple[bytes, ...], Actions] | None = None
         self.out_of_rounds = False
         """Whether the last step played the scenario's last round."""
         self._seen = {name: np.zeros((len(users), *space.shape), space.dtype) for name, space in fields.items()}  # type: ignore[misc]
@@ -132,9 +132,10 @@ class Episodes:
             if theirs.second_band is not None:
                 second = np.full(size, OFF_AIR)
                 second[others.users] = theirs.second_band
-        key = [values.tobytes() for values in (*everyone.values(), second) if values is not None]
+        actions = Actions(everyone.pop("band"), second, everyone)  # type: ignore[arg-type]
+        key = actions.key()
         if self._last is None or self._last[0] != key:
-            self._last = key, Actions(everyone.pop("band"), second, everyone)  # type: ignore[arg-type]
+            self._last = key, actions
         return self._last[1]
 
     def _read_quality(self) -> None:

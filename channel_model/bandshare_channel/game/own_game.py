@@ -25,7 +25,6 @@ class OwnGame(Game):
         super().__init__(build, name)
         site = self.model.network
         false_alarm = site.world.spectrum.false_alarm
-        self._is_alike_for_all = not (site.local or false_alarm or self.model.availability_by_user)
         self._usable: Floats | float | None = None
         """What local primaries and false alarms leave of the availability."""
         if site.local or false_alarm:
@@ -69,7 +68,7 @@ class OwnGame(Game):
 
     def _answer(self, method: str, spectra: list[Numbers], actions: Actions, *further: Any) -> Numbers:
         """To the model, a user whom local primaries always block is off the air. That user still listens."""
-        if self._is_alike_for_all and spectra[-1].ndim == 1:
+        if self._usable is None and spectra[-1].ndim == 1 and not self.model.availability_by_user:
             return self._checked(method, actions.on_air, *spectra, actions, *further)
         marked = self.model.network.with_blocked(actions)
         if marked is actions:

@@ -95,10 +95,9 @@ def _walked(site: Site, code: FileCode, rounds: int) -> Walk:
     return walk
 
 
-def _stand_at(graph: Graph, positions: Any, receivers: Any) -> bool:
+def _stand_at(graph: Any, positions: Any, receivers: Any) -> bool:
     """The receivers are None in a world without path loss."""
-    ends: Any = graph.positions, graph.receivers
-    return np.array_equal(ends[0], positions) and np.array_equal(ends[1], receivers)
+    return np.array_equal(graph.positions, positions) and np.array_equal(graph.receivers, receivers)
 
 
 class Movement:

@@ -18,7 +18,7 @@ class RestingStations(Stations):
 
     def choose(self, outcomes: UserOutcomes) -> None:
         coming = self._medium.round
-        if self.talkers or outcomes.told or not self._last_join < coming < self.first_leave:
+        if self.talkers or outcomes.told or not self.everyone_plays(coming):
             self._calendar.clear()
             super().choose(outcomes)
             return
