@@ -187,7 +187,7 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     silent = [each for each in series[1:] if not np.any(each.x)]
     for index, each in enumerate(silent):
         each.shift = (index - (len(silent) - 1) / 2) * min(5, 30 / len(silent))
-    metric = METRICS[figure]
+    metric = metric_in(settings, figure)
     label = name_of(settings, figure)
     which = ""
     if varied:

@@ -18,6 +18,7 @@ from bandshare.results.sweeps.setting_metrics import (
     heading,
     in_a_sentence,
     means,
+    metric_in,
     metrics_in,
     shown_figures,
     unit_in,
@@ -221,10 +222,11 @@ def _note(settings: list[Summary], names: list[str]) -> str:
     """Which rounds each column is about, and what else its reader must know."""
     known = metrics_in(settings)
     shown = [known[name] for name in dict.fromkeys(_metric_of_column(each, known) for each in names) if name in known]
-    metrics = [metric for metric in shown if not metric.of_the_model]
+    metrics = [metric_in(settings, metric.name) for metric in shown if not metric.of_the_model]
     periods = {"gap": _PERIODS["last"], "nash_share": "the second half of a run"}
     periods |= {each.name: _PERIODS[each.over_rounds] for each in metrics if each.over_rounds in ("last", "mean")}
     periods |= {each.name: periods["nash_share"] for each in metrics if each.name.startswith(SECOND_HALF)}
+    periods |= {each.name: "each user's mean" for each in metrics if each.of_user_means and callable(each.over_rounds)}
     note = ""
     for period in dict.fromkeys(periods.values()):
         if own := [in_a_sentence(settings, each.name) for each in metrics if periods.get(each.name) == period]:

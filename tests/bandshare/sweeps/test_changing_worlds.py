@@ -153,3 +153,5 @@ def test_a_rule_that_finishes_its_payload_early_is_not_called_worse():
     learner, hopper = comparison.table["second_half_welfare"]
     assert learner < hopper
     assert comparison.headline.startswith("thompson has higher throughput over rounds 0 to 23")
+    footnotes = (comparison.folder / "report.html").read_text()
+    assert "From the last round: welfare." in footnotes and "mean: Jain index." in footnotes
