@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from bandshare_agents.rule import Observation, Rule
 from bandshare_protocol.wire.actions import Announcement, Choice
 from bandshare_protocol.wire.seating import OverPeriod
-from bandshare_protocol.world.settings import MAX_ROUNDS
+from bandshare_protocol.world.fields import MAX_ROUNDS
 
 
 class OwnTime(NamedTuple):

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from bandshare.display.words import lowered
 from bandshare.theory.judging.observer import RoundMetrics
 from bandshare.theory.judging.yardsticks import why_no_optimum
-from bandshare.theory.objectives import SUM, Objective
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
+from bandshare_channel.planning.objectives import SUM, Objective
 
 if TYPE_CHECKING:
     from bandshare.metrics.summary import Summarizer

@@ -13,15 +13,15 @@ from bandshare.metrics.metric import Condition, JudgedBlock, ruled_out_in
 from bandshare.metrics.metric import Metric as Metric  # users import it from here
 from bandshare.metrics.series import CourseLog, KeptSeries
 from bandshare.metrics.tallies import OutcomeSums, PrimaryHarm, SecondHalfMeans, Signalling
-from bandshare.theory.fairness.rounds import values_in_rounds
+from bandshare.theory.judging.objective_values import values_in_rounds
 from bandshare.theory.judging.observer import BY_THE_MODEL, Observer, RoundMetrics
 from bandshare.theory.judging.optima import Optima, SearchedWorld
 from bandshare.theory.judging.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
-from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
-from bandshare.theory.optimization.welfare import gap_to
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
+from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
+from bandshare_channel.planning.welfare import gap_to
 from bandshare_experiment.store.digest import Digest
 from bandshare_protocol.wire.controls import POWER, SILENT
 

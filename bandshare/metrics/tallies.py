@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bandshare.theory.fairness.judged_users import judged_users
 from bandshare.theory.judging.observer import CELLS_AT_ONCE
-from bandshare.theory.objectives import Objective
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
 from bandshare_channel.block import SIGNALLING, Block
 from bandshare_channel.network import Network
+from bandshare_channel.planning.fairness.judged_users import judged_users
+from bandshare_channel.planning.objectives import Objective
 from bandshare_protocol.wire.controls import SILENT
 
 

@@ -11,9 +11,9 @@ from bandshare.report.moving_users import MovingUsers
 from bandshare.report.network import FrameLog
 from bandshare.results.runs.run import Run
 from bandshare.results.runs.run_summary import Reading
-from bandshare.theory.games.counts import equilibrium_counts
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_channel.planning.counts import equilibrium_counts
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.store import parts
 

@@ -18,8 +18,8 @@ from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, His
 from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
 from bandshare.results.sweeps.setting_metrics import scale_of
 from bandshare.theory.judging.optima import SearchedWorld
-from bandshare.theory.objectives import SUM
 from bandshare_channel.arrays import Floats
+from bandshare_channel.planning.objectives import SUM
 
 MOST_STEPS = 200
 _HUES = {"nash": 2, "switches": 5}

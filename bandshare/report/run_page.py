@@ -26,7 +26,7 @@ from bandshare.results.terminal_summary import (
     signalling_in_words,
     value_name,
 )
-from bandshare.theory.objectives import SUM
+from bandshare_channel.planning.objectives import SUM
 
 Summary = dict[str, Any]
 

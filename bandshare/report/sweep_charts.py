@@ -31,7 +31,7 @@ from bandshare.results.sweeps.setting_metrics import (
 )
 from bandshare.results.sweeps.summary_file import Summary
 from bandshare.results.sweeps.sweep_columns import column_names, read_columns
-from bandshare.theory.objectives import SUM
+from bandshare_channel.planning.objectives import SUM
 
 MOST_SERIES = 16
 MOST_SETTINGS = 10

@@ -14,7 +14,7 @@ from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import lacks_expected, null_note, reason_for, regret_note
-from bandshare.theory.objectives import OBJECTIVES
+from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import unheard_in_words
 from bandshare_protocol.world.settings import World
 

@@ -23,7 +23,7 @@ from bandshare_protocol.errors import BandshareError, InputError, RunError
 from bandshare_protocol.user_code.debuggers import forbid_debugging
 from bandshare_protocol.user_code.loading import code_context
 from bandshare_protocol.validation import validate
-from bandshare_protocol.world.settings import MAX_BANDS
+from bandshare_protocol.world.fields import MAX_BANDS
 
 SECONDS_ALLOWED = 300
 VALID = "valid bands"

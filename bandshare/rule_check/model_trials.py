@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.theory.optimization.search import search_optimum
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.draws import stream
@@ -17,6 +16,7 @@ from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.models.model import Model
 from bandshare_channel.network import Network
 from bandshare_channel.own_model_trials import try_for_state
+from bandshare_channel.planning.search import search_optimum
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.wire.controls import SILENT
 

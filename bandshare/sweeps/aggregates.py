@@ -35,8 +35,8 @@ from bandshare.sweeps.contest import handicaps_of
 from bandshare.sweeps.journal import Journal
 from bandshare.sweeps.plan import Plan, Setting
 from bandshare.theory.judging.settling import WINDOW, Course, settling_round
-from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM
 from bandshare_experiment.store.files import replacing, write_json
 from bandshare_experiment.store.parts import column
 from bandshare_protocol.errors import InputError

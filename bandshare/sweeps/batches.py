@@ -16,9 +16,9 @@ from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.summary import Summarizer
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.theory.judging.repeats import Repeats
-from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
 from bandshare_channel.block import Block
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.traffic import Counts, Traffic
 

@@ -20,8 +20,8 @@ from bandshare.sweeps.parameter_search import FINAL_SEEDS, Search, Step, Values
 from bandshare.sweeps.plan import MAX_RUNS, SEEDS_END, Plan, Setting
 from bandshare.sweeps.play import Player, Seeds
 from bandshare.sweeps.pool import WorkerPool
-from bandshare.theory.objectives import OBJECTIVES
 from bandshare_channel.block import Block
+from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.rules import is_parameter
 from bandshare_experiment.unheeded_keys import unheeded_by_rules

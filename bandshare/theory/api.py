@@ -16,20 +16,21 @@ from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike
 from bandshare.theory.arguments import BandsLike, NetworkLike, Question, Values, band_array
-from bandshare.theory.fairness.judged_users import judged_users
 from bandshare.theory.games.chain import Chain, Dynamics, Stability
-from bandshare.theory.games.counts import equilibrium_counts
 from bandshare.theory.games.regrets import DELTA, Regret
 from bandshare.theory.judging.observer import MOST_REGRET_CELLS, Observer, Switching
 from bandshare.theory.judging.settling import settling_round as settling_round
-from bandshare.theory.judging.yardsticks import optimum_of, potential_of
-from bandshare.theory.objectives import SUM
-from bandshare.theory.optimization.welfare import Optimum
+from bandshare.theory.judging.yardsticks import potential_of
 from bandshare_agents.rules.lastra import Lastra
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.block import Block
 from bandshare_channel.game.equilibrium import no_move_gains
+from bandshare_channel.planning.counts import equilibrium_counts
+from bandshare_channel.planning.fairness.judged_users import judged_users
+from bandshare_channel.planning.objectives import SUM
+from bandshare_channel.planning.optimum import optimum_of
+from bandshare_channel.planning.welfare import Optimum
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import InputError
 

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandshare.scenarios import ScenarioLike, open_scenario
-from bandshare.theory.judging.yardsticks import graph_game_of, why_no_optimum
-from bandshare.theory.objectives import OBJECTIVES, Objective
-from bandshare.theory.optimization.welfare import among
+from bandshare.theory.judging.yardsticks import why_no_optimum
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.objectives import OBJECTIVES, Objective
+from bandshare_channel.planning.optimum import graph_game_of
+from bandshare_channel.planning.welfare import among
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import InputError

@@ -35,7 +35,8 @@ from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import validate
 from bandshare_protocol.wire.seating import Place, Public
 from bandshare_protocol.world.bands import megahertz, overlapping_pair
-from bandshare_protocol.world.settings import Propagation, World
+from bandshare_protocol.world.propagation import Propagation
+from bandshare_protocol.world.settings import World
 
 if TYPE_CHECKING:
     from bandshare_experiment.inputs.spectra.recording import RecordedPrimaries

@@ -15,7 +15,7 @@ import bandshare
 from bandshare_channel.draws import draw_binomial, stream
 from bandshare_channel.models.congestion import draw_wins_in_one_cell, slot_shares
 from bandshare_protocol.arithmetic import whole_power
-from bandshare_protocol.world.settings import quality_of
+from bandshare_protocol.world.spectrum import quality_of
 from tests.golden.edge_cases import EDGE_CASES
 from tests.golden.scenarios import HERE
 

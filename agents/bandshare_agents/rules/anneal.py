@@ -15,8 +15,9 @@ from bandshare_agents.site_survey import SiteSurvey
 from bandshare_agents.tuning import Tuned
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.wire.actions import Announcement
+from bandshare_protocol.world.fields import Probability
 from bandshare_protocol.world.mac import slot_share
-from bandshare_protocol.world.settings import Announcing, Probability
+from bandshare_protocol.world.settings import Announcing
 
 COLD_ROUNDS = 10
 """The last rounds of a run are free of noise, however short it is."""

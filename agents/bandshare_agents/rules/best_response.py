@@ -10,7 +10,8 @@ from pydantic import Field
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_protocol.world.settings import Announcing, Probability
+from bandshare_protocol.world.fields import Probability
+from bandshare_protocol.world.settings import Announcing
 
 ROUNDING = 1e-12
 """Payoffs this near, relative to the best, are equal on paper."""

@@ -20,7 +20,7 @@ from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.validation import problem
 from bandshare_protocol.wire.actions import Announcement, Choice
-from bandshare_protocol.world.settings import explained
+from bandshare_protocol.world.fields import explained
 
 LearningRate = Annotated[
     Annotated[float, Field(ge=0)] | Literal["proposition-1"], explained('Use a number from 0 up, or "proposition-1".')

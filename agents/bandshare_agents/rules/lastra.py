@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
 from bandshare_protocol.validation import Settings
-from bandshare_protocol.world.settings import Probability
+from bandshare_protocol.world.fields import Probability
 
 MOST_TOSSES = 512
 SCHEDULES = (

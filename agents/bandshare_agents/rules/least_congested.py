@@ -10,7 +10,7 @@ from pydantic import Field
 from bandshare_agents.indices import draw_best
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_protocol.world.settings import Probability
+from bandshare_protocol.world.fields import Probability
 
 
 class LeastCongested(Rule):

@@ -16,7 +16,8 @@ from bandshare_agents.indices import draw_best, kl_bound
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.wire.actions import MAX_VALUES
-from bandshare_protocol.world.settings import MAX_ROUNDS, Announcing
+from bandshare_protocol.world.fields import MAX_ROUNDS
+from bandshare_protocol.world.settings import Announcing
 
 NOBODY = -1
 REPORT, GIFT = 4, 5

@@ -15,7 +15,7 @@ from bandshare_agents.indices import draw_best
 from bandshare_agents.rewards import Scale, reward_range
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_protocol.world.settings import Probability
+from bandshare_protocol.world.fields import Probability
 
 
 class QLearning(Rule):

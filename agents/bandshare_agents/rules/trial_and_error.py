@@ -14,7 +14,7 @@ from pydantic import Field
 from bandshare_agents.rewards import GameScale, payoff_scale, seen_range
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED, Tuned
-from bandshare_protocol.world.settings import Probability
+from bandshare_protocol.world.fields import Probability
 
 Mood = Literal["content", "hopeful", "watchful", "discontent"]
 

@@ -26,7 +26,8 @@ from bandshare_agents.station import Station
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_protocol.wire.actions import MAX_VALUES, Action, Announcement
 from bandshare_protocol.wire.seating import Place, Public
-from bandshare_protocol.world.settings import MAX_ROUNDS, Announcing
+from bandshare_protocol.world.fields import MAX_ROUNDS
+from bandshare_protocol.world.settings import Announcing
 
 (
     COMING,  # the round that is being chosen for

@@ -7,7 +7,7 @@ from bandshare.metrics.definitions import METRICS, SECOND_HALF
 from bandshare.results.sweeps.setting_metrics import in_a_sentence, means, metric_in, objective_in
 from bandshare.results.sweeps.summary_file import Summary
 from bandshare.theory.judging.yardsticks import why_no_optimum
-from bandshare.theory.objectives import SUM
+from bandshare_channel.planning.objectives import SUM
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment

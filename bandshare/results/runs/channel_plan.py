@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandshare.theory.judging.yardsticks import yardsticks
-from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.game.equilibrium import TIE
+from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 

@@ -14,9 +14,9 @@ from bandshare.metrics.metric import Condition
 from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_of_model
 from bandshare.metrics.summary import Summarizer, unit_of
 from bandshare.results.null_reasons import NULL_REASONS
-from bandshare.theory.objectives import OBJECTIVES, SUM
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.judged import JUDGED, JudgedReader, JudgedWriter
 from bandshare_experiment.store.record import FORMAT

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bandshare_channel.network import Network
-from bandshare_protocol.world.settings import Spectrum
+from bandshare_protocol.world.spectrum import Spectrum
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment

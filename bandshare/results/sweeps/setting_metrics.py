@@ -10,7 +10,7 @@ from bandshare.metrics.model_metrics import MODEL_METRICS, metrics_from
 from bandshare.results.null_reasons import lacks_expected
 from bandshare.results.sweeps.labels import CONTENDER
 from bandshare.results.sweeps.summary_file import Summary
-from bandshare.theory.objectives import OBJECTIVES, SUM, Objective
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM, Objective
 
 ENDS = ("", "_low", "_high")
 CROWDED = 0.9

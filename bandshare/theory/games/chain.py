@@ -14,9 +14,9 @@ from itertools import combinations_with_replacement, islice, product
 
 import numpy as np
 
-from bandshare.theory.games.counts import equilibrium_counts
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.counts import equilibrium_counts
 from bandshare_protocol.errors import InputError
 
 MAX_STATES = 4000

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare.theory.judging.repeats import Repeats
-from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare_channel.arrays import Floats, Ints, distinct_rows
 from bandshare_channel.block import Block
 from bandshare_channel.medium.peer_links import left_for_data
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.network import Network
+from bandshare_channel.planning.optimum import graph_game_of
 from bandshare_channel.world.primaries import primaries_of
 
 

@@ -11,7 +11,6 @@ from bandshare.theory.games.regrets import RegretTally
 from bandshare.theory.judging.as_played import AsPlayed, Spectra
 from bandshare.theory.judging.collisions import count_collisions
 from bandshare.theory.judging.repeats import Repeats
-from bandshare.theory.judging.yardsticks import graph_game_of
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.block import Block
@@ -20,6 +19,7 @@ from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.network import Network
+from bandshare_channel.planning.optimum import graph_game_of
 
 FAIR_JAIN = 0.99
 CELLS_AT_ONCE = 1 << 20

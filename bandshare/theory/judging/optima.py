@@ -10,12 +10,13 @@ import numpy as np
 
 from bandshare.theory.judging.as_played import Spectra
 from bandshare.theory.judging.repeats import Repeats
-from bandshare.theory.judging.yardsticks import free_graph_game, optimum_of, world_name, yardsticks
-from bandshare.theory.objectives import SUM, Objective
+from bandshare.theory.judging.yardsticks import free_graph_game, world_name, yardsticks
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.game.equilibrium import TIE
 from bandshare_channel.network import Network
+from bandshare_channel.planning.objectives import SUM, Objective
+from bandshare_channel.planning.optimum import optimum_of
 
 MOST_SEARCHED = 32
 MOST_BY_FORMULA = 50_000

@@ -6,18 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from bandshare.theory.fairness.optimum import fair_optimum
-from bandshare.theory.games.counts import equilibrium_counts
-from bandshare.theory.objectives import SUM, Objective
-from bandshare.theory.optimization.local_optimum import local_optimum
-from bandshare.theory.optimization.search import search_optimum
-from bandshare.theory.optimization.welfare import Optimum, among, best_welfare
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.network import Network
+from bandshare_channel.planning.counts import equilibrium_counts
+from bandshare_channel.planning.objectives import SUM, Objective
+from bandshare_channel.planning.optimum import graph_game_of, optimum_of
+from bandshare_channel.planning.welfare import Optimum, among
 
 MOST_EQUILIBRIA = 20
 _OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
@@ -37,12 +35,6 @@ class Yardsticks:
 
 
 _answers: dict[str, Yardsticks] = {}
-
-
-def graph_game_of(network: Network) -> GraphGame | None:
-    """The model, if it is one of the two for which there is exact theory."""
-    model = None if network.judged_live else network.game.model
-    return model if isinstance(model, GraphGame) else None
 
 
 def free_graph_game(network: Network) -> GraphGame | None:
@@ -78,21 +70,6 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools, objective:
             )
         _answers[name] = answer
     return _answers[name]
-
-
-def optimum_of(
-    network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
-) -> Optimum:
-    if objective is not SUM:
-        return fair_optimum(objective, network, availability, on_air, effort)
-    if not (game := graph_game_of(network)) or network.fixed is not None:
-        return search_optimum(network.game, availability, on_air, effort)
-    if not game.keeps_form:
-        return local_optimum(network.game, game, availability, on_air, effort)
-    best = best_welfare(among(game, on_air), availability, effort)
-    band = np.full(len(on_air), OFF_AIR)
-    band[on_air] = best.bands
-    return replace(best, bands=band)
 
 
 def potential_of(network: Network, availability: Floats, actions: Actions) -> float | None:

@@ -11,7 +11,7 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.timeline import Conditions, Timeline
-from bandshare_protocol.world.settings import quality_of
+from bandshare_protocol.world.spectrum import quality_of
 
 SENSED = "sensed"
 """The one field that is not the model's: [link, 2], the bands on which each neighbour really sent, or OFF_AIR."""

@@ -11,7 +11,8 @@ from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, run_by_run
 from bandshare_channel.draws import stream
 from bandshare_channel.world.graph import Graph
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.world.settings import Propagation, World
+from bandshare_protocol.world.propagation import Propagation
+from bandshare_protocol.world.settings import World
 
 LIGHT = 299_792_458.0
 MAX_LINKS = 20_000

@@ -7,7 +7,7 @@ from math import ceil
 from bandshare_agents.station import Station
 from bandshare_channel.medium.by_user import ByUser, UserOutcomes
 from bandshare_experiment.in_memory.stations import Stations
-from bandshare_protocol.world.settings import MAX_ROUNDS
+from bandshare_protocol.world.fields import MAX_ROUNDS
 
 
 class RestingStations(Stations):

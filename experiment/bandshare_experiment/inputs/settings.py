@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from bandshare_protocol.validation import Settings, problem
-from bandshare_protocol.world.settings import MAX_BANDS, Edges, explained
+from bandshare_protocol.world.fields import MAX_BANDS, Edges, explained
 
 COLUMN_PAIRS = (("x", "y"), ("latitude", "longitude"), ("source", "target"))
 RECEIVER_KEYS = ("rx_x", "rx_y", "rx_latitude", "rx_longitude")

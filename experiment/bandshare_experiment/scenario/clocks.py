@@ -12,7 +12,7 @@ from bandshare_channel.draws import stream
 from bandshare_experiment.scenario.tables import Group
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import Settings, problem, validate
-from bandshare_protocol.world.settings import MAX_ROUNDS, Round, explained
+from bandshare_protocol.world.fields import MAX_ROUNDS, Round, explained
 
 Period = Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
 

@@ -13,7 +13,9 @@ from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import Settings, problem
 from bandshare_protocol.world.bands import overlap
-from bandshare_protocol.world.settings import MAX_BANDS, Probability, Spectrum, World
+from bandshare_protocol.world.fields import MAX_BANDS, Probability
+from bandshare_protocol.world.settings import World
+from bandshare_protocol.world.spectrum import Spectrum
 
 MAX_CELLS = 20_000_000
 """Of users times bands, and of covers."""

@@ -8,7 +8,8 @@ from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
 from bandshare_protocol.validation import Settings, problem
-from bandshare_protocol.world.settings import MAX_USERS, Announcing, Round, World, explained
+from bandshare_protocol.world.fields import MAX_USERS, Round, explained
+from bandshare_protocol.world.settings import Announcing, World
 
 _OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual")
 _KEYS_OF_KIND = {

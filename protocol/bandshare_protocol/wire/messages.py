@@ -20,7 +20,8 @@ from typing_extensions import TypedDict
 from bandshare_protocol.wire.actions import MAX_VALUES
 from bandshare_protocol.wire.recorded_values import MAX_LABEL_BYTES, MAX_LABELS, MAX_NUMBERS, Entry
 from bandshare_protocol.wire.seating import Place, Public
-from bandshare_protocol.world.settings import MAX_BANDS, MAX_USERS, RadioSettings, Round, World
+from bandshare_protocol.world.fields import MAX_BANDS, MAX_USERS, Round
+from bandshare_protocol.world.settings import RadioSettings, World
 
 PROTOCOL_VERSION = 1
 MAX_ROUND_MESSAGE_BYTES = 4096

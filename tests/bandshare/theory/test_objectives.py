@@ -11,9 +11,9 @@ import pytest
 
 import bandshare
 from bandshare import theory
-from bandshare.theory.fairness import optimum as fair_search
 from bandshare.theory.judging import yardsticks
 from bandshare_channel.actions import Actions
+from bandshare_channel.planning.fairness import optimum as fair_search
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 
 from bandshare import InputError, theory
-from bandshare.theory.optimization.annealing import anneal
-from bandshare.theory.optimization.bounds import welfare_bound
-from bandshare.theory.optimization.elimination import Component, upper_bound
 from bandshare_channel.actions import Actions
 from bandshare_channel.models.congestion import slot_shares
+from bandshare_channel.planning.annealing import anneal
+from bandshare_channel.planning.bounds import welfare_bound
+from bandshare_channel.planning.elimination import Component, upper_bound
 from tests.channel_model.formulas import MACS, MODELS, cases, examples, game_on
 from tests.playing import experiment_of
 

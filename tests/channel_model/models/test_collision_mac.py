@@ -8,10 +8,10 @@ import pytest
 
 from bandshare import theory
 from bandshare.theory.judging.observer import Observer
-from bandshare.theory.optimization.annealing import anneal
-from bandshare.theory.optimization.bounds import welfare_bound
 from bandshare_channel.actions import Actions
 from bandshare_channel.block import Block
+from bandshare_channel.planning.annealing import anneal
+from bandshare_channel.planning.bounds import welfare_bound
 from tests.channel_model.formulas import Case, complete_case
 from tests.playing import experiment_of, metrics_of, whole_run
 

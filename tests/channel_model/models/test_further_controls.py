@@ -8,13 +8,13 @@ import pytest
 
 import bandshare
 from bandshare.theory.games.nash import nash_rounds
-from bandshare.theory.judging.yardsticks import optimum_of
-from bandshare.theory.objectives import OBJECTIVES, SUM
-from bandshare.theory.optimization import link_search
-from bandshare.theory.optimization.search import can_try_all
 from bandshare_channel import models
 from bandshare_channel.actions import Actions
 from bandshare_channel.game.equilibrium import is_nash
+from bandshare_channel.planning import link_search
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM
+from bandshare_channel.planning.optimum import optimum_of
+from bandshare_channel.planning.search import can_try_all
 from tests.channel_model.models import further_controls
 from tests.playing import digest_of, experiment_of, whole_run
 

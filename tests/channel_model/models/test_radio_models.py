@@ -4,12 +4,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from bandshare.theory.judging.yardsticks import optimum_of
-from bandshare.theory.optimization.link_plans import LinkPlans
 from bandshare_channel.actions import Actions
 from bandshare_channel.game.equilibrium import is_nash
+from bandshare_channel.planning.link_plans import LinkPlans
+from bandshare_channel.planning.optimum import optimum_of
 from bandshare_channel.world.propagation import LIGHT, chance_of_sight, path_loss
-from bandshare_protocol.world.settings import Propagation
+from bandshare_protocol.world.propagation import Propagation
 from tests.channel_model.models.links import AS_IN_NS3, d2d_sums, errors_against_ns3, links_at, on, payoffs
 from tests.playing import experiment_of
 

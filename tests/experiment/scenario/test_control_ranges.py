@@ -16,9 +16,9 @@ from bandshare.scenarios.schema import scenario_schema
 from bandshare.sweeps.contenders import comparison_plan
 from bandshare.sweeps.plan import fingerprint_of
 from bandshare.theory.judging.yardsticks import yardsticks
-from bandshare.theory.objectives import OBJECTIVES
 from bandshare_channel.actions import Actions
 from bandshare_channel.network import Network
+from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_channel.role.open_round import OpenRound
 from bandshare_protocol.errors import CodeError
 from tests.playing import digest_of, experiment_of, whole_run

@@ -20,7 +20,7 @@ from bandshare_experiment.inputs.files.table import (
 )
 from bandshare_experiment.inputs.files.text import fault, faults, shown
 from bandshare_experiment.inputs.spectra.occupancy import one_means
-from bandshare_protocol.world.settings import MAX_BANDS
+from bandshare_protocol.world.fields import MAX_BANDS
 
 MAX_CELLS = 5_000_000
 LOWEST_MEGAHERTZ = 1000

@@ -9,7 +9,7 @@ import numpy as np
 from bandshare_channel.arrays import Bools
 from bandshare_experiment.inputs.files.table import TableRow, TextTable, plain
 from bandshare_experiment.inputs.files.text import MOST_FAULTS_NAMED, fault, faults, shown
-from bandshare_protocol.world.settings import MAX_BANDS
+from bandshare_protocol.world.fields import MAX_BANDS
 
 MAX_CELLS = 50_000_000
 _FREE_WORDS = {"free": True, "idle": True, "vacant": True, "busy": False, "occupied": False}

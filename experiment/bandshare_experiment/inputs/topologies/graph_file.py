@@ -16,7 +16,7 @@ from bandshare_experiment.inputs.files.text import Location, fault, faults, show
 from bandshare_experiment.inputs.settings import COLUMN_PAIRS, FURTHER_KEYS, FileTopology
 from bandshare_experiment.inputs.topologies.headings import Headings
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, sample_of, unread
-from bandshare_protocol.world.settings import MAX_USERS
+from bandshare_protocol.world.fields import MAX_USERS
 
 MAX_LISTED_EDGES = 2 * MAX_EDGES  # many files list each edge in both directions
 MAX_NAME_CHARACTERS = 200

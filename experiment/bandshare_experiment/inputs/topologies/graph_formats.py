@@ -15,7 +15,7 @@ from bandshare_experiment.inputs.settings import FileTopology
 from bandshare_experiment.inputs.topologies.graph_file import Attributes, GraphFile, use_attributes, use_names
 from bandshare_experiment.inputs.topologies.headings import Headings
 from bandshare_experiment.inputs.topologies.unread_columns import sample_of
-from bandshare_protocol.world.settings import MAX_USERS
+from bandshare_protocol.world.fields import MAX_USERS
 
 _BANNER = re.compile(
     r"%+ ?matrixmarket\s+matrix\s+(coordinate|array)"

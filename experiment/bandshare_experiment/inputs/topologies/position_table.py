@@ -11,7 +11,7 @@ from bandshare_experiment.inputs.settings import FURTHER_KEYS, FileTopology
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.headings import Headings, as_toml, unit_of
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, sample_of
-from bandshare_protocol.world.settings import MAX_USERS
+from bandshare_protocol.world.fields import MAX_USERS
 
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _POINT = re.compile(rf"(?:srid=\d+;)?point ?z? ?\( ?({_NUMBER}) +({_NUMBER})(?: +({_NUMBER}))? ?\)", re.IGNORECASE)

@@ -22,7 +22,7 @@ from bandshare_experiment.inputs.topologies.headings import USUAL_HEADINGS, Head
 from bandshare_experiment.inputs.topologies.links import convert_to_metres
 from bandshare_experiment.inputs.topologies.position_table import find_pair_column, read_positions
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, ask_about, differing, heights, sampled
-from bandshare_protocol.world.settings import MAX_USERS
+from bandshare_protocol.world.fields import MAX_USERS
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0+)?")
 _NUMERIC = re.compile(r"[-+.]*\d[-+\d\seE]*([.,]\d[-+\d\seE]*)?")

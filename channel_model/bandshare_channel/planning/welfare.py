@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bandshare.theory.games.counts import best_counts, welfare_of_counts
-from bandshare.theory.objectives import NOTHING_FOR_SOMEBODY, Objective
-from bandshare.theory.optimization.annealing import anneal
-from bandshare.theory.optimization.assignment import assign
-from bandshare.theory.optimization.bounds import welfare_bound
-from bandshare.theory.optimization.elimination import Component, maximize, upper_bound
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.annealing import anneal
+from bandshare_channel.planning.assignment import assign
+from bandshare_channel.planning.bounds import welfare_bound
+from bandshare_channel.planning.counts import best_counts, welfare_of_counts
+from bandshare_channel.planning.elimination import Component, maximize, upper_bound
+from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, Objective
 from bandshare_channel.world.graph import Graph
 from bandshare_protocol.errors import InputError
 

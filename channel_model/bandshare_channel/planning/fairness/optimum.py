@@ -5,20 +5,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bandshare.theory.fairness.annealing import Annealing
-from bandshare.theory.fairness.exact import by_elimination, in_one_cell
-from bandshare.theory.fairness.judged_users import greatest_payoffs, judged_users
-from bandshare.theory.fairness.plans import FewLinks, ManyLinks, OnAGraph, Plans
-from bandshare.theory.objectives import PROPORTIONAL, Objective
-from bandshare.theory.optimization.link_search import LinkSearch
-from bandshare.theory.optimization.search import all_actions, few_enough, moves_of
-from bandshare.theory.optimization.welfare import FairOptimum, Optimum, among, best_welfare
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.controls import Move
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
+from bandshare_channel.planning.fairness.annealing import Annealing
+from bandshare_channel.planning.fairness.exact import by_elimination, in_one_cell
+from bandshare_channel.planning.fairness.judged_users import greatest_payoffs, judged_users
+from bandshare_channel.planning.fairness.plans import FewLinks, ManyLinks, OnAGraph, Plans
+from bandshare_channel.planning.link_search import LinkSearch
+from bandshare_channel.planning.objectives import PROPORTIONAL, Objective
+from bandshare_channel.planning.search import all_actions, few_enough, moves_of
+from bandshare_channel.planning.welfare import FairOptimum, Optimum, among, best_welfare
 
 WORK = 1_000_000
 """Of one stage of annealing, as `plans` counts it. Each further step of effort starts afresh."""

@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from bandshare.theory.games.counts import best_counts, welfare_of_counts
 from bandshare_channel.arrays import Floats
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.counts import best_counts, welfare_of_counts
 from bandshare_channel.world.graph import Graph
 
 

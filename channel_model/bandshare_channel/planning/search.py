@@ -8,13 +8,13 @@ from random import Random
 
 import numpy as np
 
-from bandshare.theory.optimization.link_search import LinkSearch
-from bandshare.theory.optimization.welfare import Optimum
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.controls import Move
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.planning.link_search import LinkSearch
+from bandshare_channel.planning.welfare import Optimum
 
 TRIES = 6000
 """Actions whose welfare is worked out, at an effort of 1. Each further step of effort starts afresh."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bandshare.theory.games.counts import best_counts, welfare_of_counts
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.counts import best_counts, welfare_of_counts
 
 
 def assign(game: GraphGame, availability: Floats) -> tuple[Ints, float]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bandshare.theory.fairness.judged_users import judged_users
 from bandshare.theory.judging.as_played import Spectra, recorded_payoffs
 from bandshare.theory.judging.observer import Observer
 from bandshare.theory.judging.repeats import Repeats
-from bandshare.theory.objectives import Objective
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
+from bandshare_channel.planning.fairness.judged_users import judged_users
+from bandshare_channel.planning.objectives import Objective
 
 
 def values_in_rounds(objective: Objective, observer: Observer, block: Block) -> Floats:

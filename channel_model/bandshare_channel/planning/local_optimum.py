@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bandshare.theory.optimization.search import can_try_all, climb, search_optimum
-from bandshare.theory.optimization.welfare import Optimum, among, best_welfare, undisturbed_welfare
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.search import can_try_all, climb, search_optimum
+from bandshare_channel.planning.welfare import Optimum, among, best_welfare, undisturbed_welfare
 
 
 def local_optimum(game: Game, model: GraphGame, availability: Floats, on_air: Bools, effort: float) -> Optimum:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bandshare.theory.objectives import Objective
-from bandshare.theory.optimization.elimination import Factor, maximize, min_fill_order
-from bandshare.theory.optimization.welfare import CELLS_FOR_A_LINK, CELLS_FOR_A_USER, CELLS_TO_FILL, LARGEST_TABLE
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.planning.elimination import Factor, maximize, min_fill_order
+from bandshare_channel.planning.objectives import Objective
+from bandshare_channel.planning.welfare import CELLS_FOR_A_LINK, CELLS_FOR_A_USER, CELLS_TO_FILL, LARGEST_TABLE
 
 FORBIDDEN = -1e6
 """Stands for the logarithm of a payoff that is too low. No sum of true ones makes up for it."""

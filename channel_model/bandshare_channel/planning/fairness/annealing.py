@@ -6,11 +6,11 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from bandshare.theory.fairness.plans import Plans
-from bandshare.theory.objectives import PROPORTIONAL, Objective
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.draws import stream
+from bandshare_channel.planning.fairness.plans import Plans
+from bandshare_channel.planning.objectives import PROPORTIONAL, Objective
 
 HOTTEST, COLDEST = 0.25, 0.03
 """In units of utility. A tenth more for one user is worth about 0.1."""

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bandshare.theory.optimization.link_plans import LinkPlans, Utility
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.controls import Move, stacked
 from bandshare_channel.draws import stream
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.planning.link_plans import LinkPlans, Utility
 
 # Effort is bounded by work and not by the clock, so that every machine gives the same answer.
 SWEEPS = 60

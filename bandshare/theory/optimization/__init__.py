@@ -1,1 +1,0 @@
-"""The greatest welfare: exact methods, bounds and searches."""
