@@ -256,7 +256,7 @@ def _rule_files(file: ScenarioFile) -> set[str]:
 def _file_names(file: ScenarioFile) -> set[str]:
     scenario = file.scenario()
     names = [scenario.payoff.model, *(group.rule for group in scenario.groups)]
-    if scenario.mobility:
+    if scenario.mobility and scenario.mobility.model:
         names.append(scenario.mobility.model)
     rules = {parts[0] for name in names if (parts := split_file_name(name))}
     return scenario.files | rules

@@ -171,7 +171,7 @@ def fingerprint_of(experiment: Experiment) -> str:
         described += [experiment.model_code.bundle.fingerprint, scenario.payoff.model.rpartition(":")[2]]
         described.append(None if graph.positions is None else digest(graph.positions.tobytes()))
     if experiment.mobility_code and scenario.mobility:
-        described[0]["mobility"]["model"] = scenario.mobility.model.rpartition(":")[2]
+        described[0]["mobility"]["model"] = str(scenario.mobility.model).rpartition(":")[2]
         described.append(experiment.mobility_code.bundle.fingerprint)
     described += [rule.controls for rule in experiment.rules if rule.controls]
     described += [[group, rule.untried] for group, rule in enumerate(experiment.rules) if rule.untried]

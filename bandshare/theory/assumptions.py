@@ -59,7 +59,7 @@ def _one_domain(experiment: Experiment) -> bool:
     network = experiment.network
     interferers = network.graph.degrees
     if not network.own_model and isinstance(model := network.game.model, RadioModel):
-        if network.moves:  # only the gains before anybody moves are known
+        if network.changes:  # only the gains before the first round are known
             return True
         on_one_band = Actions(np.zeros(experiment.users, np.int64), None, network.usual_controls())
         interferers = model.load(np.ones(network.world.bands), on_one_band)[:, 0]
@@ -79,7 +79,7 @@ def _steady_spectrum(experiment: Experiment) -> bool:
 
 
 def _steady_neighbours(experiment: Experiment) -> bool:
-    return not experiment.network.moves
+    return not experiment.network.neighbours_change
 
 
 def _in_step(experiment: Experiment) -> bool:

@@ -27,6 +27,11 @@ def on_own_band(values: Numbers, band: Ints) -> Numbers:
     return in_cells(values).take(cells_of(band, *values.shape))
 
 
+def on_band(table: Floats, entries: Any, band: Any) -> Floats:
+    """From [band, entry], which has one row for all bands if those are alike. `entries` and `band` broadcast."""
+    return np.asarray(table[0][entries] if len(table) == 1 else table[band, entries])
+
+
 def in_cells(values: Numbers) -> Numbers:
     """Puts a 0 before the bands of each row, for those who are off the air."""
     if values.ndim == 1:

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.random import PCG64, RandomState
 
-from bandshare_channel.arrays import Floats, Ints, run_by_run
+from bandshare_channel.arrays import Floats, Ints, Numbers, run_by_run
 from bandshare_protocol.seeds import derive_seed
 
 NOBODY = -1
 """Stands for the user of a draw that its run would not make if played alone. That draw is 0, and uses no stream."""
+KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
+"""From one key of `hashed_uniform` to the next of a sequence."""
 
 
 def stream(seed: int, purpose: str) -> RandomState:
@@ -37,6 +39,24 @@ class Streams:
 
 
 Rng = RandomState | Streams
+
+
+class Normals:
+    """So many standard normal numbers at a time for each run, from that run's stream."""
+
+    def __init__(self, seeds: Sequence[int], purpose: str, counts: Sequence[int]) -> None:
+        self._runs = [(stream(seed, purpose), count) for seed, count in zip(seeds, counts, strict=True)]
+
+    def draw(self) -> Floats:
+        parts = [rng.standard_normal(count) for rng, count in self._runs]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def hashed_uniform(keys: Numbers) -> Floats:
+    """A draw from 0 to 1 for each 64-bit key, which needs no stream. This is SplitMix64's mixing."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> shift)) * np.uint64(factor)
+    return np.asarray(((keys ^ (keys >> 31)) >> 11) / 2.0**53)
 
 
 def each_stream(rng: Rng) -> list[RandomState]:

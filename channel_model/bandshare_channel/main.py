@@ -26,8 +26,8 @@ def main(process: RoleProcess) -> None:
     code = mobility_code = None
     if orders.model_file:
         code = load_given(folder, orders.model_file, world.payoff.model)
-    if world.mobility:
-        mobility_code = load_given(folder, orders.mobility_file, world.mobility.model)
+    if world.mobility and orders.mobility_file:
+        mobility_code = load_given(folder, orders.mobility_file, str(world.mobility.model))
     if orders.first_round:
         medium = read_state(folder, orders.resumed_from, code)
     else:

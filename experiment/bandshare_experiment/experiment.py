@@ -16,15 +16,17 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.network import Network
+from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_channel.world.roster import Roster
+from bandshare_channel.world.site import Site
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
 from bandshare_experiment.scenario.groups import assign_groups
-from bandshare_experiment.scenario.mobility import follow_users, load_mobility
-from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius
+from bandshare_experiment.scenario.mobility import check_changing_world, follow_users, load_mobility
+from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius, square_of
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.tables import Scenario
@@ -62,8 +64,6 @@ class Experiment:
     by_user: UserAvailability | None = None
     local: LocalPrimaries | None = None
     mobility_code: FileCode | None = None
-    graph_at_best: Graph | None = None
-    """Where users move: with each link where its own gain is greatest."""
 
     @classmethod
     def build(cls, file: ScenarioFile) -> Self:
@@ -182,8 +182,7 @@ class Experiment:
     def max_throughputs(self) -> list[float]:
         if self.world.radio:
             return [1.0] * self.users  # a radio measures from 0 to 1, whatever the model would pay
-        network = self.network.moved(self.graph_at_best) if self.graph_at_best else self.network
-        game = network.game
+        game = site_at_best(self.network).game
         return np.full(self.users, game.ask(game.model.max_throughput), np.float64).tolist()
 
     @cached_property
@@ -201,9 +200,13 @@ class Experiment:
         def needing(name: str) -> Bools:
             return np.array([name in rule.needs for rule in self.rules])[self.group_of]
 
+        comes, goes = Site(self.world, self.graph).presence
+        join = np.maximum(comes, np.array([group.join for group in groups])[self.group_of])
+        leave = np.minimum(goes, np.array([group.leaves_in(rounds) for group in groups])[self.group_of])
+        never = leave <= join
         return Roster(
-            join=np.array([group.join for group in groups])[self.group_of],
-            leave=np.array([group.leaves_in(rounds) for group in groups])[self.group_of],
+            join=np.where(never, rounds, join),
+            leave=np.where(never, rounds, leave),
             talks=np.array([rule.announce is not None for rule in self.rules])[self.group_of],
             knows_quality=needing("quality") & self.world.spectrum.known,
             needs={name: needing(name) for rule in self.rules for name in rule.needs if name not in PUBLIC_FACTS},
@@ -223,11 +226,11 @@ class Experiment:
 
     @property
     def changing(self) -> bool:
-        """Whether the spectrum, the positions or the users on the air change during the run."""
+        """Whether the spectrum, the positions, the gains or the users on the air change during the run."""
         rounds = self.world.rounds
         roster = self.roster
         users_change = roster.join.any() or (roster.leave < rounds).any()
-        return bool(users_change or self.world.mobility or self.network.schedule.last_change(rounds))
+        return bool(users_change or self.network.changes or self.network.schedule.last_change(rounds))
 
     def check_self_contained(self) -> None:
         if self.world.radio or not all(rule.rule_class for rule in self.rules):
@@ -257,8 +260,8 @@ class Experiment:
             announce=rule.announce,
             neighbours=self.graph.neighbours(user) if rule.knows_neighbours else (),
             weights=self.graph.neighbour_weights(user) if rule.knows_neighbours else (),
-            join=group.join,
-            leave=group.leaves_in(self.world.rounds),
+            join=int(self.roster.join[user]),
+            leave=int(self.roster.leave[user]),
             max_throughput=self.max_throughputs[user],
             needs=self._outcome_fields[index],
             controls=self._controls_of(user) or None,
@@ -330,17 +333,14 @@ def _place_users(
 ) -> dict[str, Any]:
     """The fields of an `Experiment` that may go by the seed."""
     graph = build_graph(scenario, world, rules, file_graph)
+    check_changing_world(scenario, Site(world, graph))
     group_of = assign_groups(scenario.groups, graph, columns.get("band"))
-    placed = {
-        "graph": graph,
-        "group_of": group_of,
-        "fixed": fix_users(scenario, world, rules, group_of, columns),
-        "local": local_primaries(scenario.primaries, by_user, world, graph),
-    }
-    if mobility_code:
+    local = local_primaries(scenario.primaries, by_user, world, graph)
+    if world.mobility:
         radius = neighbour_radius(scenario, world, rules)
-        placed["graph"], placed["graph_at_best"] = follow_users(world, graph, radius, mobility_code)
-    return placed
+        graph = follow_users(world, graph, radius, square_of(scenario, world), mobility_code)
+    fixed = fix_users(scenario, world, rules, group_of, columns)
+    return {"graph": graph, "group_of": group_of, "fixed": fixed, "local": local}
 
 
 def _read_graph(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bandshare_agents.registry import BUILT_IN
 from bandshare_channel.own_model_trials import try_own_model
-from bandshare_channel.world.movement import check_repeatable
+from bandshare_channel.world.itinerary import check_repeatable
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import DEMAND, Scenario
@@ -89,6 +89,9 @@ def _of_links(experiment: Experiment) -> Iterator[tuple[str, str]]:
     topology = experiment.scenario.topology
     propagation = experiment.scenario.propagation
     read = experiment.file_graph
+    has_distance = propagation and "shadowing_distance" in propagation.model_dump()
+    if propagation and has_distance and not (propagation.shadowing_db and experiment.world.mobility):
+        yield "propagation.shadowing_distance", "it needs shadowing_db and [mobility]. Add both, or remove the key."
     if propagation is None:
         cure = 'only a model with path loss uses it. Remove it, or set payoff.model = "sinr" or "wifi".'
         keys = ["link_distance", "spacing"]

@@ -21,7 +21,7 @@ def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
     world = experiment.world
     groups = []
     forms = {form[0]: form for form in outcomes}
-    for index, (group, rule) in enumerate(zip(experiment.scenario.groups, experiment.rules, strict=True)):
+    for index, rule in enumerate(experiment.rules):
         assert rule.rule_class
         bands = range(world.bands) if rule.name == FIXED else ()
         for parameters in [rule.parameters.model_validate({"band": band}) for band in bands] or [rule.parameters]:
@@ -33,8 +33,6 @@ def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
                     rule.announce,
                     None if rule.name == FIXED else rule.offered_controls or None,  # a fixed user's rule reads none
                     rule.offered_ends or None,
-                    group.join,
-                    group.leaves_in(world.rounds),
                     tuple(forms[name] for name in rule.needs if name in forms),
                     "sensed" if "sensed" in rule.needs else "known" if rule.knows_neighbours else "unknown",
                 )

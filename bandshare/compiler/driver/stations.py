@@ -41,6 +41,8 @@ from bandshare_protocol.world.settings import Announcing
     QUALITIES,  # how many different ones there are, if they are new, and otherwise 0
     # The rest are addresses. These arrays have an entry for each user.
     GROUP,
+    JOIN,
+    LEAVE,
     SEED,
     MAX_THROUGHPUT,
     QUALITY_ROW,
@@ -64,7 +66,7 @@ from bandshare_protocol.world.settings import Announcing
     SENDER,  # by announcement that arrives
     SENSED,  # [link, 2]
     OUTCOMES,  # the address of each outcome's array
-) = range(33)
+) = range(35)
 NEVER = MAX_ROUNDS + 2
 
 
@@ -78,8 +80,6 @@ class Group:
     announce: Announcing | None
     controls: dict[str, tuple[float, ...]] | None
     control_ranges: dict[str, tuple[float, float]] | None
-    join: int
-    leave: int
     outcomes: tuple[tuple[str, type, str], ...]
     """Each further field that it is told: its name, the type of its numbers, and "user", "band" or "link"."""
     neighbours: str
@@ -115,8 +115,8 @@ def seat_everyone(table: int) -> None:
             parameters=None,  # type: ignore[arg-type]
             neighbours=neighbours,
             weights=weights,
-            join=group.join,
-            leave=group.leave,
+            join=_int(table, JOIN, user),
+            leave=_int(table, LEAVE, user),
             announce=group.announce,
             max_throughput=_float(table, MAX_THROUGHPUT, user),
             controls=group.controls,

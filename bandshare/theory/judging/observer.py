@@ -289,8 +289,8 @@ class Observer(Switching):
 
 
 def _connected_users(network: Network) -> Bools:
-    """Where users move, the graph joins all who ever meet, but the gains are only those before they move."""
-    if network.own_model or (network.moves and not isinstance(network.game.model, GraphGame)):
+    """Where users move, the graph joins all who ever meet. Gains that change are known only before the first round."""
+    if network.own_model or (network.changes and network.world.propagation):
         return np.ones(network.graph.size, np.bool_)
     return network.game.model.connected()
 

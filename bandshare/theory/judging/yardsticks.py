@@ -48,6 +48,8 @@ def why_no_optimum(network: Network) -> str | None:
         return "The model has no expected(), so it cannot say what another choice would have paid."
     if network.moves:
         return "The users move, so each round is another game."
+    if network.changes:
+        return "The gains change, so each round is another game."
     return None
 
 

@@ -35,8 +35,18 @@ def is_nash(game: Game, availability: Floats, actions: Actions, payoffs: Floats)
 
 def no_move_gains(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> bool:
     """As `is_nash`, but from the payoff of every move, without the model's `anybody_gains`."""
+    return bool(_stays(game, availability, actions, payoffs).all())
+
+
+def runs_at_equilibrium(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> Bools:
+    """For each user of runs that are played side by side, `no_move_gains` of its run."""
+    by_run = _stays(game, availability, actions, payoffs).reshape(game.model.graph.runs, -1)
+    return np.asarray(by_run.all(axis=1)).repeat(by_run.shape[1])
+
+
+def _stays(game: Game, availability: Floats, actions: Actions, payoffs: Floats) -> Bools:
     best = game.alternatives(availability, actions).max(axis=1)
-    return bool(is_content(payoffs, best, ties_exactly(game))[actions.on_air & game.model.network.counted].all())
+    return is_content(payoffs, best, ties_exactly(game)) | ~(actions.on_air & game.model.network.counted)
 
 
 class MoveSearch:

@@ -41,7 +41,7 @@ class Game:
         """Only the built-in ones are known to take many rounds at once."""
 
     def at(self, site: Site) -> "Game":
-        """The game after the users have moved."""
+        """The game in a round that has another graph or other gains."""
         return Game(lambda: type(self.model)(site, self.model.parameters), self.name)
 
     def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:

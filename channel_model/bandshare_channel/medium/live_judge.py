@@ -1,4 +1,4 @@
-"""Judges rounds as they are played, under a user's own model or where users move.
+"""Judges rounds as they are played, under a user's own model or in a world that changes.
 
 Any other run is judged afterwards, many rounds at once. These could not be: opening a folder runs no user's code.
 """
@@ -11,7 +11,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.block import Row
 from bandshare_channel.caches import NoCaches
-from bandshare_channel.game.equilibrium import MoveSearch, is_nash, no_move_gains
+from bandshare_channel.game.equilibrium import MoveSearch, is_nash, no_move_gains, runs_at_equilibrium
 from bandshare_channel.game.game import Game
 from bandshare_channel.game.purity import PurityCheck
 from bandshare_channel.medium.throughputs import Expectation, key_of_a_question
@@ -52,7 +52,7 @@ class LiveJudge:
         self._expected = expected
         self._search = MoveSearch()
         self._purity = PurityCheck(network.world.rounds) if network.own_model else None
-        if network.moves:
+        if network.changes:
             self._usual_round = caches.last(self._judge_usual_round)
         else:
             self._usual_round = caches.by_value(self._judge_usual_round, key_of_a_question, network.graph.size)
@@ -76,6 +76,8 @@ class LiveJudge:
         payoffs = self._expected(game, availability, actions)
         if "best_alternative" in self._names:
             return {"expected": payoffs, "best_alternative": game.alternatives(availability, actions).max(axis=1)}
+        if game.model.graph.runs > 1:
+            return {"expected": payoffs, "at_equilibrium": runs_at_equilibrium(game, availability, actions, payoffs)}
         if game.code is None:
             verdict = is_nash(game, availability, actions, payoffs)
         elif game.model.defines("alternatives"):

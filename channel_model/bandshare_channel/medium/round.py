@@ -20,7 +20,6 @@ from bandshare_channel.medium.prices import PricesPaid
 from bandshare_channel.medium.stop_rule import StopRule
 from bandshare_channel.medium.throughputs import expectation_for, throughputs_for
 from bandshare_channel.network import Network
-from bandshare_channel.world.movement import Movement
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.timeline import Timeline
 
@@ -51,8 +50,7 @@ class Medium:
         """The round that is to be played next. One that fails does not count."""
         self.finished = False
 
-        movement = Movement(network, network.mobility_code) if network.mobility_code else None
-        self.timeline = Timeline(network, movement)
+        self.timeline = Timeline(network, network.mobility_code)
         self.game = network.new_game()
         expected = expectation_for(network, caches)
         self.peer_links = PeerLinks(self.game, roster.talks, caches) if roster.talks.any() else None

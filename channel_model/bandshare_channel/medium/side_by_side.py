@@ -9,6 +9,8 @@ from bandshare_channel.world.graph import MAX_EDGES
 from bandshare_channel.world.roster import Roster
 from bandshare_protocol.errors import InputError
 
+MOST_CHANGING_LINKS = 200
+
 
 def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     """One medium for all, or None if they have to be played one by one.
@@ -18,7 +20,9 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     """
     networks, rosters = zip(*runs, strict=True)
     world = networks[0].world
-    if networks[0].judged_live or world.stop or world.radio or any(map(_takes_a_sample, networks)):
+    if world.stop or world.radio or networks[0].graph.measurements:
+        return None
+    if not (_changes_simply(networks[0]) if networks[0].judged_live else not any(map(_takes_a_sample, networks))):
         return None
     if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
         return None
@@ -30,6 +34,12 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
         return QuickMedium(network, roster, Judging.FOR_METRICS)
     except InputError:  # too large together. What is wrong with a run shows when it is played alone
         return None
+
+
+def _changes_simply(network: Network) -> bool:
+    """Whether a world that is judged live has a formula for every user's best move, and small tables of gains."""
+    model = None if network.own_model or network.mobility_code else network.game.radio_model
+    return bool(model and model.has_alternatives_by_formula and network.graph.size <= MOST_CHANGING_LINKS)
 
 
 def _takes_a_sample(network: Network) -> bool:

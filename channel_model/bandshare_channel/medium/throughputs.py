@@ -25,13 +25,13 @@ class Throughputs(Protocol):
 
 
 def expectation_for(site: Site, caches: NoCaches) -> Expectation:
-    if site.own_model and not site.moves:
+    if site.own_model and not site.changes:
         return caches.by_value(Game.expected, key_of_a_question, site.graph.size)
     return caches.last(Game.expected)
 
 
 def key_of_a_question(game: Game, availability: Floats, actions: Actions) -> tuple[Any, ...]:
-    """For a world in which nobody moves, where the game stays the same."""
+    """For a world that does not change, where the game stays the same."""
     return availability.tobytes(), actions.key()
 
 

@@ -3,12 +3,15 @@
 All powers are over the noise. `victims` rise, and each comes with the level of one rival at its receiver.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bandshare_channel.arrays import Floats, Ints, fold_by_owner
+from bandshare_channel.world.propagation import HIGHEST_PEAK
 
-DEEPEST_FADE, HIGHEST_PEAK = 1e-6, 16.0
-"""Rayleigh fading leaves these multiples of the mean power about once in a million times."""
+DEEPEST_FADE = 1e-6
+"""Rayleigh fading falls under this multiple of the mean power about once in a million times."""
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(40)
 
 
@@ -23,21 +26,36 @@ def nats_over_alarms(snr: Floats, steady: Floats, victims: Ints, levels: Floats,
     return np.asarray(low * snr + (terms * span * WEIGHTS).sum(axis=1))
 
 
-def nats_over_fades(
-    snr: Floats, steady: Floats, inr: Floats, victims: Ints, levels: Floats, quiet: float, most: Floats | float
-) -> Floats:
-    """`inr` is all the interference, and a round counts for at most `most` nats.
+class FadingLinks(NamedTuple):
+    snr: Floats
+    steady: Floats
+    """The interference that does not fade."""
+    inr: Floats
+    """All the interference."""
+    victims: Ints
+    levels: Floats
+    quiet: float
+    """The chance that a rival does not send."""
 
-    The mean of a rate is the integral of the chance to exceed it, which is e^(−θN/S) Π 1 / (1 + θI/S). It is taken
-    over log θ, on which that chance is equally smooth for every link.
+    def chance_to_exceed(self, needed: Floats) -> Floats:
+        """[link, SINR], for the SINRs θ of each link or of all. It is e^(−θN/S) Π 1 / (1 + θI/S)."""
+        risk = needed / self.snr[:, None]
+        unharmed = 1 / (1 + risk[self.victims] * self.levels[:, None])
+        return np.exp(-risk * (1 + self.steady[:, None])) * _over_rivals(len(risk), self.victims, unharmed, self.quiet)
+
+
+def nats_over_fades(links: FadingLinks, most: Floats | float) -> Floats:
+    """A round counts for at most `most` nats.
+
+    The mean of a rate is the integral of the chance to exceed it. It is taken over log θ, on which that chance is
+    equally smooth for every link.
     """
+    snr, steady, inr, *_ = links
     high = np.minimum(HIGHEST_PEAK * snr / (1 + steady), np.expm1(np.minimum(most, 200)))
     low = np.minimum(DEEPEST_FADE**0.5 * snr / (1 + inr), high)
     span = np.log(high / low)[:, None] / 2
     needed = low[:, None] * np.exp(span * (NODES + 1))
-    risk = needed / snr[:, None]
-    chance = np.exp(-risk * (1 + steady[:, None]))
-    chance *= _over_rivals(len(snr), victims, 1 / (1 + risk[victims] * levels[:, None]), quiet)
+    chance = links.chance_to_exceed(needed)
     # Below `low` the chance falls in a straight line from 1.
     nats = np.log1p(low) - (1 + inr) / snr * (low - np.log1p(low))
     return np.asarray(nats + (chance * needed / (1 + needed) * span * WEIGHTS).sum(axis=1))

@@ -11,8 +11,8 @@ from bandshare_channel.arrays import Bools, Floats, Ints, items_of
 from bandshare_channel.controls import Control
 from bandshare_channel.draws import NOBODY
 from bandshare_channel.models.model import Model
+from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.propagation import from_db
-from bandshare_channel.world.tuning import Tuning
 from bandshare_protocol.wire.controls import POWER, SILENT
 
 PairsByVictim = tuple[Ints, Ints]
@@ -47,12 +47,12 @@ class RadioLinks(Model):
         assert world.propagation and world.spectrum.edges
         self.everyone = np.arange(self.users)
         self.gains = network.gains
-        self.tuning = Tuning(world.spectrum.edges, network.off_plan)
+        self.tuning = network.tuning
         self.overlap = self.tuning.overlap
         self.megahertz = np.diff(world.spectrum.edges).ravel() / 1e6
         self.noise = network.noise
         self.least_noise = float(self.noise.min())
-        self.fades = world.propagation.fading == "rayleigh"
+        self.fades = world.fades_within_rounds
         self.demand = np.full(self.users, np.inf) if network.demand is None else network.demand
         self.powers = from_db(network.controls[POWER])
         """[user, choice]. A link is disturbed most easily at one of these."""
@@ -119,16 +119,22 @@ class RadioLinks(Model):
 
     def emitted(self, actions: Actions) -> Floats:
         """[user, span]: the power that each user puts into each of the tuning's spans, of which the bands are first."""
-        spans = ((self.tuning.span(self.everyone, band), power) for band, power in self.emissions(actions))
-        return np.asarray(sum(self.overlap.T[span] * power[..., None] for span, power in spans))
+        return np.asarray(sum(self.spread(band, power) for band, power in self.emissions(actions)))
+
+    def spread(self, band: Ints, power: Floats) -> Floats:
+        """The same for one of `emissions`."""
+        return np.asarray(self.overlap.T[self.tuning.span(self.everyone, band)] * power[..., None])
+
+    def heard(self, emitted: Floats) -> Floats:
+        """The other links' power at each receiver, in the shape of `emitted`."""
+        return self.coupling.heard(emitted.swapaxes(0, -2), self.tuning.nearest_band).swapaxes(0, -2)
 
     def interference(self, actions: Actions) -> Floats:
-        """[user, span]: the other links' power at each receiver."""
-        return np.asarray(self.coupling @ self.emitted(actions))
+        return self.heard(self.emitted(actions))
 
     @cached_property
-    def coupling(self) -> Any:
-        """The sparse matrix of gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
+    def coupling(self) -> Coupling:
+        """The gains from other links. Those that it lacks add up to under 1/10,000 of the noise."""
         return self.gains.coupling(self.loudest / self.least_noise)
 
     @cached_property

@@ -53,6 +53,11 @@ class RadioModel(RadioOutcomes):
     def _is_chancy(self) -> bool:
         return self.fades or bool((self.network.schedule.spectra < 1).any())
 
+    @property
+    def has_alternatives_by_formula(self) -> bool:
+        """Whether `alternatives` never has to try moves."""
+        return False
+
     def is_sampled(self, availability: Floats, actions: Actions) -> bool:
         return self.by_slots or (self.may_sample and self.slot_by_slot.demand_cuts_rounds(availability, actions))
 

@@ -1,7 +1,6 @@
 """What a radio link measures beside its throughput, and how well it hears its neighbours' announcements."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
 from bandshare_channel.models.model import outcome
 from bandshare_channel.models.radio_links import PairsByVictim, RadioLinks
+from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.propagation import rounded
 
 NO_SIGNAL_DBM = -200.0
@@ -33,6 +33,9 @@ class RadioOutcomes(RadioLinks):
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether another link disturbed the user on its band. One who is silent or blocked collides with nobody."""
+        return self.are_disturbed(actions)
+
+    def are_disturbed(self, actions: Actions) -> Bools:
         emissions = self.emissions(actions)
         own_power = emissions[0][1].ravel()
         collided = np.zeros(actions.band.size, np.bool_)
@@ -50,7 +53,13 @@ class RadioOutcomes(RadioLinks):
     @outcome(over_period="last")
     def signal_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The power that the user's receiver gets from its own transmitter, or would get if it were not silent."""
-        return _in_db(self.gains.own * self.chosen_power(actions))
+        return _in_db(self._signal(actions))
+
+    @outcome(per_band=True, over_period="last")
+    def gain_db(self, availability: Floats, actions: Actions) -> Floats:
+        """The gain from the user's transmitter to its receiver on each band."""
+        gains = self.gains.own_on(self.everyone[:, None], np.arange(self.bands))
+        return _in_db(np.broadcast_to(gains, (self.users, self.bands)))
 
     @outcome(per_band=True, over_period="last")
     def interference_dbm(self, availability: Floats, actions: Actions) -> Floats:
@@ -62,17 +71,17 @@ class RadioOutcomes(RadioLinks):
         """`signal_dbm` less `interference_dbm` on the user's band."""
         span = self.tuning.span(self.everyone, actions.band)
         floor = self.noise[actions.band] + self.interference(actions)[self.everyone, span]
-        return _in_db(self.gains.own * self.chosen_power(actions) / floor)
+        return _in_db(self._signal(actions) / floor)
 
     @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
     def neighbour_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """How strongly the user's transmitter hears each neighbour's, as a scan of all bands would find it."""
-        return self._beacons(self._neighbour_gains_at_transmitter, actions)
+        return self._beacons(actions, at_transmitter=True)
 
     @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
     def neighbour_rx_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The same at the user's receiver."""
-        return self._beacons(self._neighbour_gains_at_receiver, actions)
+        return self._beacons(actions, at_transmitter=False)
 
     def reception(self, actions: Actions, links: Ints) -> tuple[Floats, Floats]:
         """For an announcement along each of these `graph.links`: its power at the listener, and the interference.
@@ -80,11 +89,11 @@ class RadioOutcomes(RadioLinks):
         It is sent on the sender's band, and heard where the listener's transmitter stands.
         """
         listeners, senders = self.graph.links[0][links], self.graph.links[1][links]
-        gains = self._neighbour_gains_at_transmitter[links]
+        gains = self._neighbour_gains(actions, at_transmitter=True)[links]
         signal = gains * self.chosen_power(actions)[senders]
         emitted = self.emitted(actions)
         band = actions.band[senders]
-        total = (self.coupling_of_transmitters @ emitted)[listeners, band]
+        total = self.coupling_of_transmitters.heard(emitted, self.tuning.nearest_band)[listeners, band]
         spared = gains * emitted[senders, band] + self.deferring(actions, listeners, senders)
         return signal, rounded(np.maximum(total - spared, 0))
 
@@ -93,7 +102,7 @@ class RadioOutcomes(RadioLinks):
         return 0.0
 
     @cached_property
-    def coupling_of_transmitters(self) -> Any:
+    def coupling_of_transmitters(self) -> Coupling:
         return self.gains.coupling(self.loudest / self.least_noise, at_transmitter=True)
 
     @cached_property
@@ -113,24 +122,33 @@ class RadioOutcomes(RadioLinks):
         loudest = self.loudest[self.sources[pairs]]
         worst = np.zeros(len(pairs))
         one_of_each_width = np.unique(self.megahertz, return_index=True)[1]
-        for band in one_of_each_width if self.network.off_plan is None else np.arange(self.bands):
+        widths_decide = self.network.off_plan is None and not self.gains.by_band
+        for band in one_of_each_width if widths_decide else np.arange(self.bands):
             for power in self.powers.T:
                 worst = np.maximum(worst, self.disturbance(pairs, band, power[self.victims[pairs]], band, loudest))
         is_near = worst >= self.disturbing
         return pairs[is_near], worst[is_near]
 
-    @cached_property
-    def _neighbour_gains_at_receiver(self) -> Floats:
-        return self.gains.between(*self.graph.links[:2])
+    def _signal(self, actions: Actions) -> Floats:
+        return self.gains.own_on(self.everyone, actions.band) * self.chosen_power(actions)
+
+    def _neighbour_gains(self, actions: Actions, at_transmitter: bool) -> Floats:
+        """Along each of `graph.links`, on the neighbour's band."""
+        users, neighbours, _ = self.graph.links
+        if self.gains.by_band:
+            return self.gains.between(users, neighbours, at_transmitter, actions.band[neighbours])
+        if at_transmitter not in self._known_neighbour_gains:
+            self._known_neighbour_gains[at_transmitter] = self.gains.between(users, neighbours, at_transmitter)
+        return self._known_neighbour_gains[at_transmitter]
 
     @cached_property
-    def _neighbour_gains_at_transmitter(self) -> Floats:
-        return self.gains.between(*self.graph.links[:2], at_transmitter=True)
+    def _known_neighbour_gains(self) -> dict[bool, Floats]:
+        return {}
 
-    def _beacons(self, gains: Floats, actions: Actions) -> Floats:
+    def _beacons(self, actions: Actions, at_transmitter: bool) -> Floats:
         """A silent neighbour sends no data, but it can still be heard. A blocked one sends nothing at all."""
         power = self.chosen_power(actions) * actions.without_blocked().on_air
-        return _in_db(gains * power[self.graph.links[1]])
+        return _in_db(self._neighbour_gains(actions, at_transmitter) * power[self.graph.links[1]])
 
 
 def _in_db(values: Floats) -> Floats:

@@ -5,9 +5,10 @@ Source: C. E. Shannon, "A Mathematical Theory of Communication", Bell System Tec
 That paper was not at hand: the formula is the textbook one.
 """
 
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -15,10 +16,12 @@ from pydantic import Field
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, distinct_rows
 from bandshare_channel.draws import Rng, draw_for
-from bandshare_channel.models.mean_rates import HIGHEST_PEAK, nats_over_alarms, nats_over_fades
+from bandshare_channel.models.mean_rates import FadingLinks, nats_over_alarms
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.rate_curves import O_QPSK, O_QPSK_MEGAHERTZ, OQpsk, Shannon
 from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
-from bandshare_channel.world.propagation import from_db, rounded
+from bandshare_channel.world.coupling import FullCoupling
+from bandshare_channel.world.propagation import HIGHEST_PEAK, from_db, rounded
 
 STEADY = 0.01
 """Interference under this share of the noise is too weak for its fading to matter, and counts by its mean."""
@@ -33,29 +36,70 @@ class Sinr(RadioModel):
 
     class Parameters(RadioModel.Parameters):
         gap_db: float = Field(0.0, ge=0, le=60, description="The SINR gap, since no real code is ideal.")
+        max_sinr_db: float | None = Field(None, ge=-30, le=200, description="A higher SINR pays no more than this one.")
+        rate: Literal["shannon", "802.15.4"] | None = Field(
+            None, description='What an SINR pays. By default "802.15.4" on that channel plan, and else "shannon".'
+        )
 
     parameters: Parameters
     disturbing = 1.0
 
     def start(self) -> None:
         super().start()
-        self.useful = self.gains.own / from_db(self.parameters.gap_db)
-        """Each user's own gain, over the gap."""
+        self.gap = from_db(self.parameters.gap_db).item()
+        self.curve = self._rate_curve()
         self.varies = self.fades or self.false_alarm > 0
         """Whether the SINR is not the same in all slots."""
-        if self.false_alarm and self.local is None and self.network.demand is None and not self.busy_apart:
+        is_simple = self.local is None and self.network.demand is None and self.curve.is_plain
+        if self.false_alarm and is_simple and not self.busy_apart:
             self.by_slots = False  # `_varying` has a formula for false alarms alone
-        self.victims = np.repeat(self.everyone, np.diff(self.coupling.indptr))
-        self.sources = self.coupling.indices
+
+    def _rate_curve(self) -> Shannon | OQpsk:
+        parameters = self.parameters
+        if (parameters.rate or self.network.world.spectrum.bands) == "802.15.4":
+            return O_QPSK
+        return (
+            Shannon() if parameters.max_sinr_db is None else Shannon(from_db(parameters.max_sinr_db).item() / self.gap)
+        )
+
+    def unheeded(self) -> Iterator[tuple[str, str]]:
+        yield from super().unheeded()
+        if isinstance(self.curve, Shannon):
+            return
+        if self.parameters.max_sinr_db is not None:
+            yield "payoff.max_sinr_db", 'an 802.15.4 radio has one rate. Remove it, or set payoff.rate = "shannon".'
+        if not np.allclose(self.megahertz, O_QPSK_MEGAHERTZ):
+            yield "payoff.rate", 'that radio needs bands of 2 MHz. Set spectrum.bands = "802.15.4", or remove the key.'
+
+    @cached_property
+    def victims(self) -> Ints:  # type: ignore[override]
+        return self.coupling.victims
+
+    @cached_property
+    def sources(self) -> Ints:  # type: ignore[override]
+        return self.coupling.sources
+
+    @property
+    def has_alternatives_by_formula(self) -> bool:
+        return not (self.further_controls or self.may_sample or self.varies)
 
     def disturbance(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        return np.asarray(
-            self.coupling.data[pairs] / self.noise[band] * their_power * self.leak(pairs, band, their_band)
-        )
+        gains = self.coupling.of(pairs, band)
+        return np.asarray(gains / self.noise[band] * their_power * self.leak(pairs, band, their_band))
+
+    def are_disturbed(self, actions: Actions) -> Bools:
+        """A table of gains holds for one round, and ranking its pairs would cost more than looking at them all."""
+        if not isinstance(self.coupling, FullCoupling) or actions.band.ndim > 1:
+            return super().are_disturbed(actions)
+        emissions = self.emissions(actions)
+        band, power = emissions[0]
+        span = self.tuning.span(self.everyone, band)
+        loudest = np.max([self.coupling.loudest(self.spread(*each), band, span) for each in emissions], axis=0)
+        return np.asarray((loudest / self.noise[band] >= self.disturbing) & (power > 0))
 
     def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
         """Exact unless the SINR varies."""
-        bits = np.log1p(self._snr(users, band, power) / (1 + disturbance)) / np.log(2)
+        bits = self.curve.nats(self._snr(users, band, power) / (1 + disturbance)) / np.log(2)
         return np.asarray(np.minimum(self._megahertz_used(availability, users, band) * bits, self.demand[users]))
 
     def alone_at_full_power(self, availability: Floats) -> Floats:
@@ -69,7 +113,7 @@ class Sinr(RadioModel):
 
     def isolated(self) -> Self:
         model = copy(self)
-        model.coupling = self.coupling * 0
+        model.coupling = self.coupling.silenced()
         return model
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
@@ -87,14 +131,14 @@ class Sinr(RadioModel):
         return bool(self.further_controls) or self.is_sampled(availability, actions)
 
     def _snr(self, users: Any, band: Any, power: Any) -> Floats:
-        return np.asarray(self.useful[users] / self.noise[band] * power)
+        return np.asarray(self.gains.own_on(users, band) / self.gap / self.noise[band] * power)
 
     def _megahertz_used(self, availability: Floats, users: Any, band: Any) -> Floats:
         return np.asarray(self.usable(availability, users, band) * self.megahertz[band])
 
     def _on_every_band(self, availability: Floats, emitted: Floats) -> Floats:
         bands = np.arange(self.bands)
-        inr = self.coupling @ emitted[:, : self.bands] / self.noise
+        inr = self.coupling.heard(emitted[:, : self.bands], bands) / self.noise
         if not self.varies:
             users = self.everyone[:, None]
             loudest = self.loudest[:, None]
@@ -112,13 +156,15 @@ class Sinr(RadioModel):
         emitted = self.emitted(actions)
         emissions = self.emissions(actions)
         total = np.zeros(actions.band.shape)
-        by_user = emitted.swapaxes(0, -2)
-        heard = (self.coupling @ by_user.reshape(self.users, -1)).reshape(by_user.shape).swapaxes(0, -2)
+        heard = self.heard(emitted)
         for index, (band, power) in enumerate(emissions):
             span = self.tuning.span(self.everyone, band)
             inr = heard[(*np.indices(band.shape, sparse=True), span)] / self.noise[band]
             for second, its_power in emissions[:index] + emissions[index + 1 :]:  # a user's two bands may overlap
-                inr = inr + self.gains.own / self.noise[band] * its_power * self.overlap[band, second]
+                inr = (
+                    inr
+                    + self.gains.own_on(self.everyone, band) / self.noise[band] * its_power * self.overlap[band, second]
+                )
             if self.varies:
                 draws = (rng, self.drawn_for(actions)[index]) if rng else None
                 total += self._varying(availability, band, power, inr, emitted, draws)
@@ -128,7 +174,7 @@ class Sinr(RadioModel):
 
     @cached_property
     def _fading_pairs(self) -> Ints:
-        return np.flatnonzero(self.coupling.data * self.loudest[self.sources] >= STEADY * self.least_noise)
+        return np.flatnonzero(self.coupling.gains.max(axis=0) * self.loudest[self.sources] >= STEADY * self.least_noise)
 
     def _varying(
         self,
@@ -143,7 +189,8 @@ class Sinr(RadioModel):
         pairs = self._fading_pairs
         victims = self.victims[pairs]
         span = self.tuning.span(self.everyone, band)
-        fading = self.coupling.data[pairs] / self.noise[band[victims]] * emitted[self.sources[pairs], span[victims]]
+        gains = self.coupling.of(pairs, band[victims])
+        fading = gains / self.noise[band[victims]] * emitted[self.sources[pairs], span[victims]]
         victims = victims[fading >= STEADY]
         fading = fading[fading >= STEADY]
         steady = np.maximum(inr - np.bincount(victims, fading, self.users), 0) * (1 - self.false_alarm)
@@ -158,7 +205,10 @@ class Sinr(RadioModel):
         scale: Floats = self._megahertz_used(availability, self.everyone, band) / np.log(2) * (power > 0)
         if self.fades and not draws:
             most = self.demand / np.maximum(scale, 1e-30)
-            return scale * nats_over_fades(snr, steady, inr, victims, fading, self.false_alarm, most)
+            links = FadingLinks(snr, steady, inr, victims, fading, self.false_alarm)
+            return scale * self.curve.mean_over_fades(links, most)
+        if not self.curve.is_plain:  # only a lone link is asked about, since the rounds go by slots
+            return self.rough_throughput(availability, self.everyone, band, power, inr)
         return np.minimum(scale * nats_over_alarms(snr, steady, victims, fading, self.false_alarm), self.demand)
 
     def over_slots(self, actions: Actions, sent: Transmissions, slots: Slots, fades: Draws | None) -> Floats:
@@ -180,7 +230,7 @@ class Sinr(RadioModel):
             pairs = (victims + shift).ravel(), (sources + shift).ravel()
             coupling = csr_array((by_round.ravel(), pairs), (rounds * count, rounds * count))
             inr = (coupling @ slots.sends.reshape(rounds * count, -1)).reshape(slots.sends.shape)
-            nats = np.log1p(snr[:, :, None] / (1 + inr))
+            nats = self.curve.nats(snr[:, :, None] / (1 + inr))
         rates = self.megahertz[sent.band] / np.log(2) * (nats * slots.weights).sum(axis=2)
         return np.minimum(sent.by_user(rates, self.users), self.demand)
 
@@ -189,11 +239,17 @@ class Sinr(RadioModel):
         from scipy.sparse import csr_array, diags_array  # slow to import
 
         owners = csr_array((np.ones(len(power)), sent.user, np.arange(len(power) + 1)), (len(power), self.users))
-        gains = (owners @ (self.coupling + diags_array(self.gains.own)) @ owners.T).sorted_indices().tocoo()
-        victims, sources = gains.coords
+        if self.gains.by_band:
+            run = sent.user // (self.users // self.graph.runs)
+            victims, sources = np.nonzero(run[:, None] == run)
+            gains = self.gains.between(sent.user[victims], sent.user[sources], band=sent.band[victims])
+        else:
+            linked = (owners @ (self.coupling.matrix(0) + diags_array(self.gains.own)) @ owners.T).sorted_indices()
+            victims, sources = linked.tocoo().coords
+            gains = linked.data
         band = sent.band[victims]
         span = self.tuning.span(sent.user, sent.band)
-        levels = gains.data / self.noise[band] * power[sources] * self.overlap[span[victims], span[sources]]
+        levels = gains / self.noise[band] * power[sources] * self.overlap[span[victims], span[sources]]
         kept = (levels > 0) & (victims != sources)
         return victims[kept], sources[kept], levels[kept]
 
@@ -211,5 +267,6 @@ class Sinr(RadioModel):
             inr = np.bincount(hit, levels[pair], some.size).astype(np.float64)
             steady = np.bincount(hit, levels[pair] * ~fades, some.size).astype(np.float64)
             signals = np.tile(np.maximum(snr, 1e-30), len(some))
-            means.append(nats_over_fades(signals, steady, inr, hit[fades], levels[pair][fades], 0, np.inf))
+            links = FadingLinks(signals, steady, inr, hit[fades], levels[pair][fades], 0)
+            means.append(self.curve.mean_over_fades(links, np.inf))
         return np.concatenate(means).reshape(-1, count)[places].reshape(rounds, -1, count).swapaxes(1, 2)

@@ -17,7 +17,7 @@ import numpy as np
 from pydantic import Field
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of, on_band
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
@@ -105,21 +105,28 @@ class Wifi(RadioModel):
         faintest = FAINTEST * min(TIGHTEST * self.least_noise, self.sensitivity, self.carrier_sense)
 
         def matters(users: Ints, others: Ints) -> Bools:
+            return np.asarray(np.any([matters_on(band, users, others) for band in gains.distinct_bands], axis=0))
+
+        def matters_on(band: int, users: Ints, others: Ints) -> Bools:
             loudest = self.loudest[others]
-            arriving = gains.between(users, others) * loudest
+            arriving = gains.between(users, others, band=band) * loudest
             harms = np.zeros(arriving.shape, np.bool_)
             for power, noise in product(self.powers.T, np.unique(self.noise)):
-                harms |= arriving >= FAINTEST * self._tolerated(gains.own[users] * power[users], noise)
-            heard = gains.between(users, others, True) * loudest >= FAINTEST * self.carrier_sense
+                harms |= arriving >= FAINTEST * self._tolerated(gains.own_on(users, band) * power[users], noise)
+            heard = gains.between(users, others, True, band) * loudest >= FAINTEST * self.carrier_sense
             return np.asarray(heard | (arriving >= self.sensitivity) | harms | (users == others))
 
         victims, sources = gains.pairs(faintest / self.loudest.max(), matters, MAX_PAIRS)
         # Both ways, and each user with itself, for when it is on two bands.
         self.victims, self.sources = np.divmod(np.union1d(victims * size + sources, sources * size + victims), size)
         self.first_pair = np.searchsorted(self.victims, np.arange(size + 1))
-        self.arriving = gains.between(self.victims, self.sources)
-        self.sensed = np.where(self.victims == self.sources, 1, gains.between(self.victims, self.sources, True))
-        heard = np.bincount(self.victims, self.sensed * self.loudest[self.sources] >= self.carrier_sense)
+        self.arriving = np.array(
+            [gains.between(self.victims, self.sources, band=band) for band in gains.distinct_bands]
+        )
+        """[band, pair], with one row for all bands if those are alike."""
+        sensed = [gains.between(self.victims, self.sources, True, band) for band in bands]
+        self.sensed = np.where(self.victims == self.sources, 1, sensed)
+        heard = np.bincount(self.victims, self.sensed.max(axis=0) * self.loudest[self.sources] >= self.carrier_sense)
         if heard @ heard > MAX_TRIPLES:
             raise InputError(
                 f"topology: each of the {size:,} links hears {heard.mean():,.0f} others on average, and with that many "
@@ -131,7 +138,8 @@ class Wifi(RadioModel):
         """Between two levels of a range, a link may barely reach a rate. It then tolerates as little as at no power."""
         least = self.powers.min(axis=1)
         has_range = ~np.isnan(self.network.range_levels[POWER][:, 0])
-        rate_varies = self._rate(self.gains.own * least, self.noise.max()) < len(RATES) - 1
+        weakest = np.min([self.gains.own_on(self.everyone, band) for band in self.gains.distinct_bands], axis=0)
+        rate_varies = self._rate(weakest * least, self.noise.max()) < len(RATES) - 1
         return np.where(has_range & rate_varies, 0, least)
 
     def isolated(self) -> Self:
@@ -144,22 +152,24 @@ class Wifi(RadioModel):
         return rounded(self.rough_throughput(availability, self.everyone[:, None], bands, self.loudest[:, None], 0))
 
     def most_at_full_power(self) -> Floats:
-        rate = self._rate((self.gains.own * self.loudest)[:, None], self.noise)
+        own = self.gains.own_on(self.everyone[:, None], np.arange(self.bands))
+        rate = self._rate(own * self.loudest[:, None], self.noise)
         on_each_band = FRAME_BITS / (self.frame_times[np.arange(self.bands), rate] + BACK_OFF)
         return rounded(np.minimum(on_each_band.max(axis=1), self.demand))
 
     def disturbance(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
         leaked = their_power * self.leak(pairs, band, their_band)
-        signal = self.gains.own[self.victims[pairs]] * power
-        strain = _noticeable(self.arriving[pairs] * leaked / self._tolerated(signal, self.noise[band]))
+        signal = self.gains.own_on(self.victims[pairs], band) * power
+        arriving = on_band(self.arriving, pairs, band) * leaked
+        strain = _noticeable(arriving / self._tolerated(signal, self.noise[band]))
         breaks = self._breaks(strain)
-        heard = self.sensed[pairs] * leaked >= self.carrier_sense
-        distracts = self.arriving[pairs] * leaked >= self.sensitivity
+        heard = on_band(self.sensed, pairs, band) * leaked >= self.carrier_sense
+        distracts = arriving >= self.sensitivity
         hidden = np.maximum(8 * breaks, 0.6 * distracts + 3 * _soft_step(np.minimum(strain * (not self.fades), 1), 4))
         return np.where(heard, 0.8 + 0.2 * breaks, hidden)
 
     def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
-        signal = self.gains.own[users] * power
+        signal = self.gains.own_on(users, band) * power
         rate = self._rate(signal, self.noise[band])
         lone = FRAME_BITS / (self.frame_times[band, rate] + BACK_OFF) * self._arrives(signal, self.noise[band], rate)
         shared = self.usable(availability, users, band) * lone / (1 + disturbance)
@@ -284,11 +294,14 @@ class Wifi(RadioModel):
         others = self.victims != self.sources
         shares = self.leak(slice(None), band[self.victims], band[self.sources])
         leaked = self.chosen_power(actions)[self.sources] * shares
-        waits = np.flatnonzero(others & (self.sensed * leaked >= self.carrier_sense))
+        sensed = on_band(self.sensed, np.arange(len(others)), band[self.victims])
+        waits = np.flatnonzero(others & (sensed * leaked >= self.carrier_sense))
         waiter = self.victims[waits]
         sender = self.sources[waits]
         withheld = csr_array((self.emitted(actions)[waiter, band[sender]], (waiter, sender)), (self.users, self.users))
-        return np.asarray((self.coupling_of_transmitters @ withheld)[listeners, senders])
+        matrices = map(self.coupling_of_transmitters.matrix, self.gains.distinct_bands)
+        by_band = np.array([(matrix @ withheld)[listeners, senders] for matrix in matrices])
+        return on_band(by_band, np.arange(len(senders)), band[senders])
 
     def _rate(self, signal: Floats, noise: Floats) -> Ints:
         if self.fades:
@@ -322,14 +335,15 @@ class Wifi(RadioModel):
         pair = pair[met]
         leaked = leaked[met]
         size = len(user)
-        signal = self.gains.own[user] * power
+        signal = self.gains.own_on(user, band) * power
         demand = self.demand[user]
         noise = self.noise[band]
         rate = self._rate(signal, noise)
         frame = self.frame_times[band, rate]
         arrives = self._arrives(signal, noise, rate)
-        arriving = self.arriving[pair] * leaked
-        sensed = self.sensed[pair] * leaked / self.carrier_sense
+        victims_band = band[victim]
+        arriving = on_band(self.arriving, pair, victims_band) * leaked
+        sensed = on_band(self.sensed, pair, victims_band) * leaked / self.carrier_sense
         mutual = (sensed >= 1) & (sensed >= 1)[np.argsort(source * size + victim)]
         strain = _noticeable(arriving / self._tolerated(signal, noise)[victim])
         breaks = self._breaks(strain)

@@ -1,21 +1,28 @@
-"""The graph of who are neighbours, and the ways to generate one."""
+"""The graph of who are neighbours."""
 
-import math
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
-from bandshare_channel.draws import stream
+from bandshare_channel.world.measured_gains import Measurements
+from bandshare_channel.world.tracks import Tracks
 from bandshare_protocol.errors import InputError
 
 MAX_EDGES = 20_000_000
 EDGE_COUNT_SAMPLE = 2000
 ALL_PAIRS_UP_TO = 400
 """For so few users, trying every pair costs less than importing a search tree."""
-LINK_ARRAYS = ("positions", "receivers", "gains_db", "sensing_gains_db", "middle", "radius")
+LINK_ARRAYS = (
+    *("positions", "receivers", "gains_db", "sensing_gains_db", "middle"),
+    *("radius", "square", "present", "ways", "shortest"),
+)
+LINK_RECORDS: dict[str, Any] = {"tracks": Tracks, "measurements": Measurements}
+"""Each is a dataclass of arrays."""
 
 
 class Graph:
@@ -37,6 +44,18 @@ class Graph:
     """If positions came in degrees: the point from which their metres count, as seen from the earth's centre."""
     radius: Floats | None = None
     """Where users move: the distance up to which two are neighbours, as an array of one number."""
+    square: Floats | None = None
+    """Where users move: the x and y of the lowest corner of the topology's square, and its side."""
+    tracks: Tracks | None = None
+    """From a trace."""
+    present: Floats | None = None
+    """[user, 2]: the seconds from which and until which a trace has each user. None if it has all throughout."""
+    ways: Ints | None = None
+    """Where links move: for each transmitter and then each receiver, the first end that always shares its place."""
+    shortest: Floats | None = None
+    """Where links move: each one's least length, or NaN if it never stirs."""
+    measurements: Measurements | None = None
+    """Gains by band and by time, of which `gains_db` has the means."""
 
     def __init__(
         self,
@@ -109,26 +128,30 @@ class Graph:
         """The same, for looking up one user at a time."""
         return self.first_links.tolist()  # type: ignore[no-any-return]
 
-    def link_arrays(self) -> dict[str, Floats]:
-        """Those of LINK_ARRAYS that it has."""
-        return {name: values for name in LINK_ARRAYS if (values := getattr(self, name)) is not None}
+    @cached_property
+    def ends_as_points(self) -> Numbers:
+        """The transmitters and then the receivers, as x + iy."""
+        assert self.positions is not None and self.receivers is not None
+        x, y = np.concatenate((self.positions, self.receivers)).T
+        return np.asarray(x + 1j * y)
+
+    def link_arrays(self) -> dict[str, Numbers]:
+        """Those of LINK_ARRAYS and of LINK_RECORDS that it has."""
+        arrays = {name: values for name in LINK_ARRAYS if (values := getattr(self, name)) is not None}
+        for name in LINK_RECORDS:
+            if record := getattr(self, name):
+                arrays |= {f"{name}.{each.name}": getattr(record, each.name) for each in fields(record)}
+        return arrays
 
     def having(self, arrays: Mapping[str, Numbers]) -> "Graph":
-        """A copy with those of LINK_ARRAYS that are in `arrays`."""
+        """A copy with those of `link_arrays` that are in `arrays`."""
         graph = copy(self)
+        vars(graph).pop("ends_as_points", None)
         vars(graph).update({name: arrays[name] for name in LINK_ARRAYS if name in arrays})
+        for name, record in LINK_RECORDS.items():
+            if parts := {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{name}.")}:
+                setattr(graph, name, record(**parts))
         return graph
-
-    def places_of_links(self, subgraph: "Graph") -> Ints:
-        """Where each link of the subgraph stands among `links`. One that is not there gets −1."""
-        wanted = subgraph.links[0] * self.size + subgraph.links[1]
-        places = self._link_keys.searchsorted(wanted)
-        return np.where(self._link_keys[places] == wanted, places, -1)
-
-    @cached_property
-    def _link_keys(self) -> Ints:
-        """They rise, and end with one that no link has."""
-        return np.append(self.links[0] * self.size + self.links[1], self.size * self.size)
 
     def name(self, user: int) -> str:
         return self.names[user] if self.names else str(user)
@@ -198,33 +221,3 @@ def edges_within(positions: Floats, radius: float) -> Ints:
             'Use a smaller radius, or kind = "complete".'
         )
     return np.asarray(tree.query_pairs(radius, output_type="ndarray"))
-
-
-def random_graph(users: int, side: float, radius: float, seed: int) -> Graph:
-    """Users spread uniformly over a square, with an edge within `radius`."""
-    positions = stream(seed, "topology").uniform(0, side, (users, 2))
-    return Graph(users, edges_within(positions, radius), positions=positions)
-
-
-def with_receivers(graph: Graph, distances: Sequence[float], seed: int, side: float | None = None) -> Graph:
-    """Puts each missing receiver between these distances away, in any direction, and inside any square."""
-    assert graph.positions is not None
-    receivers = np.full((graph.size, 2), np.nan) if graph.receivers is None else graph.receivers.copy()
-    rng = stream(seed, "receivers")
-    missing = np.flatnonzero(np.isnan(receivers).any(axis=1))
-    while len(missing):
-        metres, angle = rng.uniform((distances[0], 0), (distances[-1], 2 * np.pi), (len(missing), 2)).T
-        steps = np.column_stack((metres * np.cos(angle), metres * np.sin(angle))).round(6)
-        receivers[missing] = placed = graph.positions[missing] + steps
-        missing = missing[((placed < 0) | (placed > side)).any(axis=1)] if side else missing[:0]
-    return graph.having({"receivers": receivers})
-
-
-def lattice(users: int, columns: int | None = None) -> Graph:
-    """A grid, filled row by row, in which a user meets those above, below, left and right. It does not wrap."""
-    columns = columns or math.isqrt(users - 1) + 1
-    user = np.arange(users)
-    across = user[(user % columns < columns - 1) & (user + 1 < users)]
-    down = user[user + columns < users]
-    edges = np.concatenate((np.column_stack((across, across + 1)), np.column_stack((down, down + columns))))
-    return Graph(users, edges, positions=np.column_stack((user % columns, user // columns)).astype(np.float64))

@@ -29,8 +29,9 @@ class Mobility:
         self.users = graph.size
         self.round_seconds = site.world.round_seconds
         self.rng: np.random.RandomState = stream(site.world.seed, "mobility")
-        self.first_positions = graph.positions.copy()
-        """[user, 2]: where the topology puts the users."""
+        moves_receivers = site.world.mobility and site.world.mobility.moves == "receivers"
+        self.first_positions = np.array(graph.receivers if moves_receivers else graph.positions)
+        """[user, 2]: where the topology puts the users, or their receivers if only those move."""
         self.receiver_offsets = None if graph.receivers is None else graph.receivers - graph.positions
         """From each transmitter to its receiver. None in a world without path loss."""
         self.start()

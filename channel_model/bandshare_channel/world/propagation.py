@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, run_by_run
-from bandshare_channel.draws import stream
+from bandshare_channel.draws import hashed_uniform, stream
+from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.graph import Graph
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.propagation import Propagation
@@ -21,6 +22,8 @@ NEGLIGIBLE = 1e-4
 """Interference of this share of the noise changes no throughput by more than this share."""
 WIDEST_SHADOW = 4.0
 """In standard deviations. Without a limit, no distance would be out of range."""
+HIGHEST_PEAK = 16.0
+"""Rayleigh fading passes this multiple of the mean power about once in ten million times."""
 ROWS_AT_ONCE = 128
 SAMPLED_ROWS = 64
 
@@ -83,7 +86,10 @@ def reach(world: World, loss_db: float, in_sight: bool = True) -> float:
 
 
 class Gains:
-    """The share of a transmitter's power that arrives at a link, on average over fading."""
+    """The share of a transmitter's power that arrives at a link, on average over any fading that has no memory."""
+
+    by_band = False
+    """Whether the bands differ in it. Whoever asks for a gain must then name a band."""
 
     def __init__(self, world: World, graph: Graph) -> None:
         assert world.propagation
@@ -92,21 +98,21 @@ class Gains:
         self.settings = world.propagation
 
     def moved(self, graph: Graph) -> "Gains":
-        """The same links at other positions. Each path keeps its draws of shadowing and of a line of sight."""
+        """The same links at other positions. Each path keeps its draw of a line of sight."""
         gains = Gains(self.world, graph)
         if self.are_drawn:
             gains._keys = self._keys
         return gains
 
-    def between(self, users: Ints, others: Ints, at_transmitter: bool = False) -> Floats:
-        """From the transmitters of `others` to the receivers of `users`, or to their transmitters. Both broadcast."""
+    def between(self, users: Ints, others: Ints, at_transmitter: bool = False, band: Any = None) -> Floats:
+        """From the transmitters of `others` to the receivers of `users`, or to their transmitters. All broadcast."""
         graph = self.graph
         if graph.gains_db is not None:
             sensed = at_transmitter and graph.sensing_gains_db is not None
             return from_db((graph.sensing_gains_db if sensed else graph.gains_db)[users, others])  # type: ignore[index]
         if at_transmitter:
-            return from_db(-self._loss(users, others))
-        return from_db(self.settings.antenna_gain_db * (users == others) - self._loss(users + graph.size, others))
+            return from_db(-self.loss(users, others))
+        return from_db(self.settings.antenna_gain_db * (users == others) - self.loss(users + graph.size, others))
 
     @property
     def are_drawn(self) -> bool:
@@ -119,10 +125,19 @@ class Gains:
         users = np.arange(self.graph.size)
         return self.between(users, users)
 
-    def matrix(self, at_transmitter: bool = False) -> Floats:
+    def own_on(self, users: Any, band: Any) -> Floats:
+        """The same for these users on these bands. The result need not have the shape of `band`."""
+        return np.asarray(self.own[users])
+
+    def matrix(self, at_transmitter: bool = False, band: int | None = None) -> Floats:
         """[user, other]: the gain from the other's transmitter. The diagonal is `own`."""
         users = np.arange(self.graph.size)
-        return self.between(users[:, None], users, at_transmitter)
+        return self.between(users[:, None], users, at_transmitter, band)
+
+    @property
+    def distinct_bands(self) -> range:
+        """One of each that differ in their gains."""
+        return range(self.world.bands if self.by_band else 1)
 
     def pairs(self, weakest: float, matters: Callable[[Ints, Ints], Bools], most: int) -> tuple[Ints, Ints]:
         """The users and the others, sorted, of the pairs that matter. A gain under `weakest` must never matter.
@@ -143,7 +158,7 @@ class Gains:
             found.append(users[rows] * size + others[columns])
         return np.divmod(np.sort(np.concatenate(found)), size)
 
-    def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Any:
+    def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Coupling:
         """`matrix` as a sparse one, without its diagonal and its weakest gains.
 
         `loudest` is each user's greatest power over the least noise. A receiver is spared at most NEGLIGIBLE in all.
@@ -162,14 +177,17 @@ class Gains:
         users, others = self.pairs(0.1 * NEGLIGIBLE / size / loudest.max(), matters, MAX_COUPLED_PAIRS)
         parts = np.array_split(np.arange(len(users)), len(users) // (1 << 16) + 1)
         gains = np.concatenate([self.between(users[part], others[part], at_transmitter) for part in parts])
-        return csr_array((gains, others, np.searchsorted(users, np.arange(size + 1))), (size, size))
+        return Coupling(csr_array((gains, others, np.searchsorted(users, np.arange(size + 1))), (size, size)))
+
+    def _rows_with_everyone(self) -> Iterator[tuple[Ints, Ints]]:
+        everyone = np.arange(self.graph.size)
+        return ((users, everyone) for users in np.array_split(everyone, self.graph.size // ROWS_AT_ONCE + 1))
 
     def _neighbourhoods(self, weakest: float) -> Iterator[tuple[Ints, Ints]]:
         """Users who lie together, with all whose transmitters could reach them."""
         graph = self.graph
-        everyone = np.arange(self.graph.size)
         if graph.gains_db is not None or graph.size <= ROWS_AT_ONCE:
-            yield from ((users, everyone) for users in np.array_split(everyone, graph.size // ROWS_AT_ONCE + 1))
+            yield from self._rows_with_everyone()
             return
         from scipy.spatial import KDTree  # slow to import
 
@@ -181,17 +199,10 @@ class Gains:
             if isinstance(node := nodes.pop(), KDTree.innernode):
                 nodes += node.less, node.greater
                 continue
-            ends = self._places[np.append(node.idx, node.idx + graph.size)]
+            ends = graph.ends_as_points[np.append(node.idx, node.idx + graph.size)]
             middle = ends.mean()
             others = tree.query_ball_point((middle.real, middle.imag), metres + np.abs(ends - middle).max())
             yield np.asarray(node.idx, np.int64), np.union1d(np.array(others, np.int64), node.idx)
-
-    @cached_property
-    def _places(self) -> Numbers:
-        """The transmitters and then the receivers, as x + iy."""
-        assert self.graph.positions is not None and self.graph.receivers is not None
-        x, y = np.concatenate((self.graph.positions, self.graph.receivers)).T
-        return np.asarray(x + 1j * y)
 
     @cached_property
     def shadowing_db(self) -> tuple[float, float]:
@@ -199,10 +210,17 @@ class Gains:
         given = self.settings.shadowing_db
         return (4.0, 7.82) if given == "standard" else (given, given)
 
-    def _loss(self, here: Ints, there: Ints) -> Floats:
+    def shadows(self, here: Ints, there: Ints) -> Floats:
+        """The shadowing between these ends while they stand still, in standard deviations."""
+        from scipy.special import ndtri  # slow to import
+
+        return np.asarray(ndtri(self._uniform(1, here, there)).clip(-WIDEST_SHADOW, WIDEST_SHADOW))
+
+    def loss(self, here: Ints, there: Ints, shadows: Floats | None = None) -> Floats:
+        """In dB. The ends are numbered as the transmitters and then the receivers."""
         settings = self.settings
-        one = self._places[here]
-        other = self._places[there]
+        one = self.graph.ends_as_points.take(here)
+        other = self.graph.ends_as_points.take(there)
         metres = np.abs(one - other)
         in_sight: Any = settings.model != "umi-nlos"
         if settings.model == "umi":
@@ -212,24 +230,19 @@ class Gains:
             walls = np.abs(one.real // room - other.real // room) + np.abs(one.imag // room - other.imag // room)
             loss = loss + settings.wall_db * walls
         if settings.shadowing_db:
-            from scipy.special import ndtri
-
-            normal = ndtri(self._uniform(1, here, there)).clip(-WIDEST_SHADOW, WIDEST_SHADOW)
+            normal = self.shadows(here, there) if shadows is None else shadows.clip(-WIDEST_SHADOW, WIDEST_SHADOW)
             loss = loss + np.where(in_sight, *self.shadowing_db) * normal * (metres > 0)
         return loss
 
     @cached_property
     def _keys(self) -> Numbers:
         """[purpose, end]: a random number for each place, which all who stand there share."""
-        places, place_of = np.unique(self._places, return_inverse=True)
+        places, place_of = np.unique(self.graph.ends_as_points, return_inverse=True)
         return stream(self.world.seed, "shadowing").randint(2**64, size=(2, len(places)), dtype=np.uint64)[:, place_of]
 
     def _uniform(self, purpose: int, here: Ints, there: Ints) -> Floats:
-        """One draw for each pair of places, the same both ways, with no table of all pairs. This is SplitMix64."""
-        mixed = self._keys[purpose][here] + self._keys[purpose][there]
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            mixed = (mixed ^ (mixed >> shift)) * np.uint64(factor)
-        return np.asarray(((mixed ^ (mixed >> 31)) >> 11) / 2.0**53)
+        """One draw for each pair of places, the same both ways, with no table of all pairs."""
+        return hashed_uniform(self._keys[purpose][here] + self._keys[purpose][there])
 
 
 class JoinedGains(Gains):
@@ -240,7 +253,15 @@ class JoinedGains(Gains):
         self.parts = parts
         self.part_size = parts[0].graph.size
 
-    def between(self, users: Ints, others: Ints, at_transmitter: bool = False) -> Floats:
+    @property
+    def are_drawn(self) -> bool:
+        return self.parts[0].are_drawn
+
+    @cached_property
+    def _keys(self) -> Numbers:
+        return np.concatenate([part._keys.reshape(2, 2, -1) for part in self.parts], axis=2).reshape(2, -1)
+
+    def between(self, users: Ints, others: Ints, at_transmitter: bool = False, band: Any = None) -> Floats:
         def of_a_run(run: int, users: Ints, others: Ints) -> Floats:
             return self.parts[run].between(users % self.part_size, others % self.part_size, at_transmitter)
 
@@ -257,8 +278,8 @@ class JoinedGains(Gains):
         users, others = np.hstack([of_a_run(part, run * self.part_size) for run, part in enumerate(self.parts)])
         return users, others
 
-    def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Any:
+    def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Coupling:
         from scipy.sparse import block_diag  # slow to import
 
         by_run = zip(self.parts, loudest.reshape(len(self.parts), -1), strict=True)
-        return block_diag([part.coupling(its_own, at_transmitter) for part, its_own in by_run], "csr")
+        return Coupling(block_diag([part.coupling(own, at_transmitter).pattern for part, own in by_run], "csr"))

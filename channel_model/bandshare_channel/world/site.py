@@ -12,6 +12,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.controls import Setting
 from bandshare_channel.draws import Rng, Streams, stream
+from bandshare_channel.world.gain_tables import GainTables, MeasuredGains
 from bandshare_channel.world.graph import Graph, JoinedGraph
 from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_channel.world.primaries import Schedule
@@ -24,13 +25,15 @@ from bandshare_protocol.world.mac import WITHOUT_DRAWS
 from bandshare_protocol.world.settings import World
 
 _BY_USER = ("demand", "fixed", "periods", "off_plan")
+_IN_ALL_ROUNDS = ("changes", "schedule", "counted", "slots", "overlap", "bands_meet")
+"""Cached properties that a round's site takes from the run's."""
 _LEVELS = "range_levels."
 """Before a control's name, among the `link_arrays`."""
 
 
 @dataclass(frozen=True)
 class Site:
-    """It never changes. Where users move, each round has a site of its own, made by `moved`."""
+    """It never changes. Where the world `changes`, each round has a site of its own, made by `in_a_round`."""
 
     world: World
     graph: Graph
@@ -55,8 +58,6 @@ class Site:
     """The sites of the runs that this one holds side by side, if it does."""
     off_plan: Floats | None = None
     """The Wi-Fi channel of each fixed user that is on none of the bands, and NaN for the others."""
-    before_moving: "Site | None" = None
-    """The run's site, if this is a round's."""
     range_levels: Mapping[str, Floats] = field(default_factory=dict)
     """For each control that some user may set anywhere in a range: [user, level], rising from its low end to its high.
 
@@ -123,12 +124,38 @@ class Site:
         return self.world.mobility is not None
 
     @property
+    def neighbours_change(self) -> bool:
+        return self.world.mobility is not None and self.world.mobility.moves == "links"
+
+    @cached_property
+    def changes(self) -> bool:
+        """Whether the graph or the gains differ from round to round."""
+        measurements = self.graph.measurements
+        is_remeasured = measurements and measurements.vary(self.graph.size, self.world.bands)
+        return bool(self.moves or self.world.fading_has_memory or is_remeasured)
+
+    @property
     def judged_live(self) -> bool:
         """Whether rounds are judged as they are played. Later that would need a user's code, or each round's site."""
-        return self.own_model or self.moves
+        return self.own_model or self.changes
 
-    def moved(self, graph: Graph) -> Self:
-        return replace(self, graph=graph, before_moving=self)
+    def in_a_round(self, graph: Graph, gains: Gains | None) -> Self:
+        site = replace(self, graph=graph)
+        vars(site).update({name: getattr(self, name) for name in _IN_ALL_ROUNDS})
+        if gains:
+            vars(site).update(gains=gains, noise=self.noise, tuning=self.tuning)
+        return site
+
+    @cached_property
+    def presence(self) -> tuple[Ints, Ints]:
+        """The first round in which a trace has each user, and the first in which it has it no more."""
+        rounds = self.world.rounds
+        if self.graph.present is None:
+            return np.zeros(self.graph.size, np.int64), np.full(self.graph.size, rounds)
+        assert self.world.round_seconds
+        first, last = (self.graph.present / self.world.round_seconds).round(6).T
+        join, leave = np.clip((np.ceil(first), np.floor(last) + 1), 0, rounds).astype(np.int64)
+        return join, leave
 
     @property
     def one_cell(self) -> bool:
@@ -143,15 +170,15 @@ class Site:
         spectrum = world.spectrum
         if world.radio or world.peer_links.physical or spectrum.has_errors or self.local or self.own_model:
             return False
-        steady = world.propagation and world.propagation.fading != "rayleigh"
+        steady = world.propagation and not world.fades_within_rounds
         return spectrum.feedback == "expected" or bool(steady and (self.schedule.spectra == 1).all())
 
     @cached_property
     def gains(self) -> Gains:
         if self.world.propagation is None:
             raise InputError("The model asks for gains. Set propagates = True in its class, or add [propagation].")
-        if self.before_moving:
-            return self.before_moving.gains.moved(self.graph)
+        if self.graph.measurements:
+            return MeasuredGains(self.world, self.graph, self.graph.measurements).at(0)
         if self.joined:
             return JoinedGains(self.world, self.graph, [run.gains for run in self.joined])
         return Gains(self.world, self.graph)
@@ -194,7 +221,11 @@ class Site:
         """[band, other]: whether users whose actions have these bands can interfere."""
         if self.off_plan is None:
             return self.overlap > 0
-        return Tuning(self.world.spectrum.edges or (), self.off_plan).bands_meet()
+        return self.tuning.bands_meet()
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return Tuning(self.world.spectrum.edges or (), self.off_plan)
 
     def link_arrays(self) -> dict[str, Numbers]:
         """What a world has beside its edges: its radio links, its users' periods and ranges, and local primaries."""
@@ -218,7 +249,7 @@ class Site:
 
     @cached_property
     def schedule(self) -> Schedule:
-        return self.before_moving.schedule if self.before_moving else Schedule(self.world, self.replay)
+        return Schedule(self.world, self.replay)
 
     def options(self, control: str, user: int) -> tuple[float, ...]:
         return tuple(dict.fromkeys(self.controls[control][user].tolist()))
@@ -244,4 +275,7 @@ class Site:
         return {name: values[:, 0].copy() for name, values in self.controls.items()}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        if isinstance(gains := vars(self).get("gains"), GainTables):  # a round's cannot be worked out again
+            state["gains"] = gains
+        return state

@@ -1,12 +1,27 @@
 """The world through time. Each of its parts has its own seeded stream, and none is told what users do."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.world.activity import PrimaryActivity
-from bandshare_channel.world.movement import Layout, Movement
+from bandshare_channel.world.changing_gains import ChangingGains
+from bandshare_channel.world.movement import GraphInRange, Movement
 from bandshare_channel.world.site import Site
+from bandshare_protocol.user_code.loading import FileCode
+
+
+class Layout(NamedTuple):
+    """Where everybody stands in one round, and the gains between them."""
+
+    site: Site
+
+    @property
+    def links(self) -> Ints | None:
+        """The rising indices of those links of the run's graph that are in range. None if all always are."""
+        graph = self.site.graph
+        return graph.kept_links if isinstance(graph, GraphInRange) else None
 
 
 @dataclass(slots=True)
@@ -37,16 +52,18 @@ class Conditions:
 
 
 class Timeline:
-    def __init__(self, site: Site, movement: Movement | None) -> None:
+    def __init__(self, site: Site, mobility_code: FileCode | None) -> None:
         self.round = 0
         """The coming round."""
         self.primaries = PrimaryActivity(site)
-        self._movement = movement
-        self._still_layout = Layout(site, None)
+        self._site = site
+        self._movement = Movement(site, mobility_code) if site.moves else None
+        self._gains = ChangingGains(site) if site.changes and site.world.propagation else None
+        self._layout = Layout(site)
 
     def advance(self) -> Conditions:
         primaries = self.primaries
-        layout = self._movement.advance() if self._movement else self._still_layout
+        layout = self._next_layout() if self._site.changes else self._layout
         free_slots = primaries.free_slots(self.round) if primaries.is_drawn else None
         now = Conditions(self.round, layout, primaries.availability, primaries.ever_free, free_slots)
         self.round += 1
@@ -54,9 +71,17 @@ class Timeline:
             now.quality_changes = primaries.enter(self.round)
         return now
 
+    def _next_layout(self) -> Layout:
+        last = self._layout.site
+        graph = self._movement.advance() if self._movement else last.graph
+        gains = self._gains.advance(self.round, graph) if self._gains else None
+        if graph is not last.graph or (gains and gains is not last.gains):
+            self._layout = Layout(self._site.in_a_round(graph, gains))
+        return self._layout
+
     @property
     def changes_in_every_round(self) -> bool:
-        return self._movement is not None or self.primaries.is_drawn
+        return self._site.changes or self.primaries.is_drawn
 
     @property
     def next_change(self) -> int:

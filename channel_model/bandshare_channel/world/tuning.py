@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_protocol.world.bands import WIFI_CHANNELS, overlap
 
 
@@ -23,6 +23,9 @@ class Tuning:
             spans += [WIFI_CHANNELS[int(channel)] for channel in channels]
         self.overlap: Floats = np.array([[overlap(one, other) for other in spans] for one in spans])
         """[span, other]: the share of the other that lies inside the span."""
+        self.nearest_band: Ints = np.arange(len(spans))
+        """For each span, the band whose gains it has."""
+        self.nearest_band[len(edges) :] = self.overlap[: len(edges), len(edges) :].argmax(axis=0)
         self._bands = len(edges)
 
     def bands_meet(self) -> Bools:

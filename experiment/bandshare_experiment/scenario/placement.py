@@ -1,14 +1,17 @@
 """Where a scenario's users stand, and who hears whom."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from bandshare_channel.arrays import Floats
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.world.graph import Graph, edges_within, lattice, random_graph, with_receivers
+from bandshare_channel.world.graph import Graph, edges_within
+from bandshare_channel.world.layouts import cell_sites, hexagonal_cells, lattice, random_graph, with_receivers
 from bandshare_channel.world.propagation import MAX_LINKS, reach
 from bandshare_experiment.scenario.rules import GroupRule
-from bandshare_experiment.scenario.tables import Scenario
+from bandshare_experiment.scenario.tables import Scenario, Topology
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.bands import megahertz
 from bandshare_protocol.world.settings import World
@@ -18,6 +21,9 @@ DEFAULT_RADIUS = 1.2
 SIDE_METRES = 100.0
 SPACING_METRES = 20.0
 LINK_METRES = 5.0
+USUAL_CELLS = 7
+CELL_METRES = 800.0
+LEAST_CELL_METRES = 35.0
 WIDEST_SPAN = 1.4
 """Of the highest edge over the lowest. One frequency then gives every band its path loss to within 1.6 dB."""
 
@@ -28,6 +34,8 @@ def build_graph(scenario: Scenario, world: World, rules: Sequence[GroupRule], re
     radius = neighbour_radius(scenario, world, rules)
     if radius and world.propagation:
         return _links(scenario, world, radius, users, read)
+    if topology.kind == "cells":
+        raise InputError('topology.kind: cells need a model with path loss. Set payoff.model = "sinr" or "wifi".')
     if radius and topology.kind == "random":
         return random_graph(users, topology.side or DEFAULT_SIDE, radius, world.seed)
     return read or (lattice(users, topology.columns) if topology.kind == "lattice" else Graph(users))
@@ -73,10 +81,35 @@ def check_bands(world: World) -> None:
         )
 
 
+def square_of(scenario: Scenario, world: World) -> Floats | None:
+    """The lowest corner and the side of the square in which the topology draws its users, if it draws them."""
+    topology = scenario.topology
+    if topology.kind == "random":
+        return np.array([0, 0, topology.side or (SIDE_METRES if world.propagation else DEFAULT_SIDE)])
+    if topology.kind != "cells":
+        return None
+    spacing = topology.spacing or CELL_METRES
+    sites = cell_sites(topology.cells or USUAL_CELLS) * spacing
+    side = np.ptp(sites, axis=0).max() + 2 * spacing / math.sqrt(3)
+    return np.append((sites.min(axis=0) + sites.max(axis=0) - side) / 2, side).round(3)
+
+
+def _in_cells(topology: Topology, world: World, radius: float, users: int) -> Graph:
+    spacing = topology.spacing or CELL_METRES
+    least = LEAST_CELL_METRES if topology.least_distance is None else topology.least_distance
+    if least >= spacing / 2:
+        cure = "Give a smaller one, or a greater spacing."
+        raise InputError(f"topology.least_distance: {least:g} m leaves no room in a cell {spacing:g} m wide. {cure}")
+    sites, receivers = hexagonal_cells(users, topology.cells or USUAL_CELLS, spacing, least, world.seed)
+    return Graph(users, edges_within(sites, radius), positions=sites).having({"receivers": receivers})
+
+
 def _links(scenario: Scenario, world: World, radius: float, users: int, read: Graph | None) -> Graph:
     topology = scenario.topology
     side = None
     check_size(users)
+    if topology.kind == "cells":
+        return _in_cells(topology, world, radius, users)
     distances = np.ravel(LINK_METRES if topology.link_distance is None else topology.link_distance).tolist()
     if read:
         graph = read

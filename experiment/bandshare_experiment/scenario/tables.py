@@ -16,6 +16,7 @@ _KEYS_OF_KIND = {
     "complete": set(),
     "random": {"side", "radius", "link_distance"},
     "lattice": {"columns", "spacing", "radius", "link_distance"},
+    "cells": {"cells", "spacing", "least_distance", "radius"},
     "file": {*FileTopology.model_fields, "link_distance", "gains", "losses", *_OF_GAINS},
 }
 
@@ -23,7 +24,7 @@ Metres = Annotated[float, Field(ge=0, le=1e7)]
 
 
 class Topology(GainSettings):
-    kind: Literal["complete", "random", "lattice", "file"] = Field(
+    kind: Literal["complete", "random", "lattice", "cells", "file"] = Field(
         "complete", description="How the users are placed, and who interferes with whom."
     )
     side: float | None = Field(
@@ -33,7 +34,11 @@ class Topology(GainSettings):
         None, ge=1, le=MAX_USERS, description="lattice: users in a row. By default the lattice is square."
     )
     spacing: float | None = Field(
-        None, gt=0, le=1e7, description="lattice: metres between transmitters. By default 20."
+        None, gt=0, le=1e7, description="lattice and cells: metres between transmitters. By default 20 and 800."
+    )
+    cells: int | None = Field(None, ge=1, le=10_000, description="cells: how many hexagons there are. By default 7.")
+    least_distance: Metres | None = Field(
+        None, description="cells: no receiver starts nearer to its site than these metres. By default 35."
     )
     link_distance: Annotated[
         Metres | Annotated[list[Metres], Field(min_length=2, max_length=2)] | None,

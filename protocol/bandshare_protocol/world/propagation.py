@@ -10,6 +10,7 @@ from bandshare_protocol.world.fields import LOWEST_FREQUENCY, explained
 THERMAL_NOISE_DBM = -173.975
 """In one hertz, at 290 K."""
 USUAL_NOISE_FIGURE_DB = 7.0
+USUAL_SHADOWING_METRES = 10.0
 _KEYS_OF_PATH_LOSS = {
     "log-distance": {"exponent", "reference_db", "frequency"},
     "free-space": {"frequency"},
@@ -40,7 +41,21 @@ class Propagation(Settings):
         Annotated[float, Field(ge=0, le=20)] | Literal["standard"],
         explained('Give a standard deviation from 0 to 20 dB, or "standard" under umi.'),
     ] = Field(0.0, description='The deviation of shadowing. umi: "standard" is 4 with line of sight, and 7.82 without.')
-    fading: Literal["none", "rayleigh"] = Field("none", description="Fading, drawn for each path in each round.")
+    fading: Literal["none", "rayleigh"] = Field("none", description="The fading of each path to a receiver.")
+    doppler_hz: float | None = Field(
+        None,
+        ge=0,
+        le=1e9,
+        exclude_if=lambda doppler: doppler is None,
+        description="It gives fading memory. By default it follows from the speeds of users who move.",
+    )
+    shadowing_distance: float = Field(
+        USUAL_SHADOWING_METRES,
+        gt=0,
+        le=1e12,
+        exclude_if=lambda metres: metres == USUAL_SHADOWING_METRES,
+        description="The metres of movement over which the correlation of shadowing falls to 1/e.",
+    )
     antenna_gain_db: float = Field(0.0, ge=-60, le=60, description="A gain on each user's own link.")
     noise_dbm: float | None = Field(
         None, ge=-190, le=0, description="The noise on every band. By default it is thermal, over each band's width."
@@ -59,6 +74,12 @@ class Propagation(Settings):
             raise problem("noise_figure_db", "noise_dbm already gives the whole noise. Remove one of the two.")
         if self.model == "log-distance" and self.reference_db is not None and self.frequency:
             raise problem("frequency", "reference_db already gives the loss at 1 m. Remove one of the two.")
+        return self
+
+    @model_validator(mode="after")
+    def _memory_has_a_subject(self) -> Self:
+        if self.doppler_hz is not None and self.fading == "none":
+            raise problem("doppler_hz", 'there is no fading. Add fading = "rayleigh", or remove the key.')
         return self
 
     @model_validator(mode="after")

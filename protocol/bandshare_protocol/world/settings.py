@@ -41,7 +41,19 @@ class MobilitySettings(Settings):
 
     model_config = ConfigDict(extra="allow")
 
-    model: str = Field(description='A mobility model of your own, as "file.py:Class".')
+    model: str | None = Field(None, description='"waypoint", "walk", or one of your own, as "file.py:Class".')
+    path: str | None = Field(None, exclude_if=is_unset, description="In place of model: a trace to play.")
+    moves: Literal["links", "receivers"] = Field(
+        "links", description="Whether both ends of a link move together, or only its receiver."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.model is None and self.path is None:
+            raise problem("model", 'this key is required. Give "waypoint" or "walk", or name a trace as path.')
+        if self.model is not None and self.path is not None:
+            raise problem("path", "model already says how users move. Remove one of the two.")
+        return self
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -189,6 +201,19 @@ class World(Settings):
         return bool(self.spectrum.burst) and self.spectrum.feedback == "measured" and self.radio is None
 
     @property
+    def fading_has_memory(self) -> bool:
+        """Whether each round's fading is a part of the world, and follows from the last round's."""
+        propagation = self.propagation
+        if propagation is None or propagation.fading == "none":
+            return False
+        return self.mobility is not None or propagation.doppler_hz is not None
+
+    @property
+    def fades_within_rounds(self) -> bool:
+        """Whether the model draws fading anew in each round."""
+        return self.propagation is not None and self.propagation.fading != "none" and not self.fading_has_memory
+
+    @property
     def round_seconds(self) -> float | None:
         milliseconds = self.round_ms or (self.pacing.round_ms if self.pacing else None)
         return milliseconds and milliseconds / 1000
@@ -215,6 +240,8 @@ class World(Settings):
             raise problem("round_ms", "peer_links.physical needs the length of a round. Add it, such as 100.")
         if self.mobility and not self.round_seconds:
             raise problem("round_ms", "[mobility] needs the length of a round. Add it, such as 100.")
+        if self.fading_has_memory and not self.round_seconds:
+            raise problem("round_ms", "propagation.doppler_hz needs the length of a round. Add it, such as 20.")
         return self
 
     @model_validator(mode="after")

@@ -12,7 +12,8 @@ from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.caches import NoCaches
 from bandshare_channel.medium.peer_links import PeerLinks
 from bandshare_channel.network import Network
-from bandshare_channel.world.graph import Graph, lattice, random_graph
+from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.layouts import lattice, random_graph
 from bandshare_channel.world.timeline import Timeline
 from bandshare_protocol.errors import InputError
 from tests.channel_model.formulas import world_of

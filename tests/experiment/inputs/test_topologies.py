@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bandshare import InputError
-from bandshare_channel.world.graph import lattice, random_graph
+from bandshare_channel.world.layouts import lattice, random_graph
 from bandshare_experiment.inputs.settings import FileTopology
 from bandshare_experiment.inputs.topologies.graphml import write_graphml
 from bandshare_experiment.inputs.topologies.topology import read_topology

@@ -18,7 +18,7 @@ def judged_users(network: Network, availability: Floats, on_air: Bools) -> Bools
 
 def greatest_payoffs(network: Network, availability: Floats, on_air: Bools) -> Floats | None:
     """What each user could expect if nobody disturbed it. None if the model or the positions are unknown."""
-    if network.own_model or (network.moves and network.world.propagation):
+    if network.own_model or (network.changes and network.world.propagation):
         return None
     model = network.game.model
     if isinstance(model, RadioModel):

@@ -1,0 +1,38 @@
+"""What a link's own gain can reach in a world that changes. A rule is told the throughput that follows from it."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.world.propagation import HIGHEST_PEAK, WIDEST_SHADOW, Gains, from_db, path_loss
+from bandshare_channel.world.site import Site
+
+AnySite = TypeVar("AnySite", bound=Site)
+
+
+class BestGains(Gains):
+    """The gains before the first round, with each link's own at its greatest."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site.world, site.graph)
+        graph = site.graph
+        everyone = np.arange(graph.size)
+        self._best = super().between(everyone, everyone)
+        if graph.measurements:
+            self._best = from_db(graph.measurements.best_own_db(graph.size))
+        if graph.shortest is not None:
+            stirs = ~np.isnan(graph.shortest)
+            least_loss = path_loss(self.settings, site.world.frequency, graph.shortest[stirs])
+            luck = WIDEST_SHADOW * max(self.shadowing_db)
+            self._best[stirs] = from_db(self.settings.antenna_gain_db + luck - least_loss)
+        if site.world.fading_has_memory:
+            self._best *= HIGHEST_PEAK
+
+    def between(self, users: Ints, others: Ints, at_transmitter: bool = False, band: Any = None) -> Floats:
+        gains = super().between(users, others, at_transmitter)
+        return gains if at_transmitter else np.where(users == others, self._best[users], gains)
+
+
+def site_at_best(site: AnySite) -> AnySite:
+    return site.in_a_round(site.graph, BestGains(site)) if site.changes and site.world.propagation else site
