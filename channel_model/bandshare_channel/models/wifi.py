@@ -124,7 +124,7 @@ class Wifi(RadioModel):
             [gains.between(self.victims, self.sources, band=band) for band in gains.distinct_bands]
         )
         """[band, pair], with one row for all bands if those are alike."""
-        sensed = [gains.between(self.victims, self.sources, True, band) for band in bands]
+        sensed = [gains.between(self.victims, self.sources, True, band) for band in gains.distinct_bands]
         self.sensed = np.where(self.victims == self.sources, 1, sensed)
         heard = np.bincount(self.victims, self.sensed.max(axis=0) * self.loudest[self.sources] >= self.carrier_sense)
         if heard @ heard > MAX_TRIPLES:
