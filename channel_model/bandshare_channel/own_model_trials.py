@@ -1,5 +1,7 @@
 """Tries a user's own model before the first round, and refuses one whose figures would be wrong."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bandshare_channel.actions import Actions
@@ -9,6 +11,7 @@ from bandshare_channel.game.game import Game
 from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.game.purity import PurityCheck
 from bandshare_channel.network import Network
+from bandshare_channel.world.movement import GraphInRange
 from bandshare_protocol.errors import CodeError
 
 MOST_TRIAL_ROUNDS = 4096
@@ -20,8 +23,10 @@ STANDARD_ERRORS = 4
 
 
 def try_own_model(network: Network) -> None:
-    """On a spare copy of the model. One with `step` is not tried, since that is called only for real rounds."""
+    """On a spare copy of the model. Its `step` is not tried, since that is called only for real rounds."""
     if network.traits.keeps_state:
+        if network.changes:
+            _try_the_start(network)
         return
     game = network.new_game()
     try_for_state(game)
@@ -29,6 +34,23 @@ def try_own_model(network: Network) -> None:
     draws_slots = world.spectrum.feedback == "measured" and network.replay is None and not world.radio
     if draws_slots and not world.has_bursts and not game.model.defines("measured"):
         _try_the_mean(game)
+
+
+def _try_the_start(network: Network) -> None:
+    """A model with state is started once, so what it reads there of a changing world would go stale unnoticed."""
+    graph = network.graph
+    if network.neighbours_change:
+        graph = GraphInRange(network, np.array(graph.ends_placed))
+    fresh = replace(network, graph=graph)
+    game = fresh.new_game()
+    stale = "self.network.gains" if "gains" in vars(fresh) else None
+    if graph is not network.graph and vars(graph).keys() & {"edges", "links"}:
+        stale = "who are neighbours"
+    if stale:
+        raise CodeError(
+            f"The model {game.name}: start() reads {stale}, and in this world that changes from round to round. "
+            "A model with step() is started only once, so read it in step()."
+        )
 
 
 def _try_the_mean(game: Game) -> None:

@@ -11,6 +11,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.caches import Remembered
 from bandshare_channel.draws import Rng
+from bandshare_channel.models.model import outcome
 from bandshare_channel.models.radio_outcomes import RadioOutcomes
 from bandshare_channel.models.slots.radio import FEWEST_SLOTS, RadioSlots
 from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Slots, Transmissions, draws_from
@@ -164,6 +165,16 @@ class RadioModel(RadioOutcomes):
             share = availability[band]
         share = share * (1 - self.false_alarm)
         return np.asarray(share if self.local is None else share * self.local[users, band])
+
+    @outcome(per_band=True)
+    def busy(self, availability: Floats, actions: Actions) -> Floats:
+        """The share of the round in which a primary, or another link that the user senses, held each band."""
+        free = self.usable(availability, self.everyone[:, None], np.arange(self.bands))
+        return np.broadcast_to(1 - free * (1 - self.held_by_others(availability, actions)), (self.users, self.bands))
+
+    def held_by_others(self, availability: Floats, actions: Actions) -> Floats:
+        """[user, band]: their share of the time that primaries leave. By default a link sends in all of it."""
+        return np.asarray(self.load(availability, actions) > 0, np.float64)
 
     def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
         """About what these users earn under a sum of disturbances. All but the availability broadcast."""

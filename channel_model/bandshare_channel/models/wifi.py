@@ -287,6 +287,18 @@ class Wifi(RadioModel):
         ]
         return np.concatenate(goodputs).reshape(count, len(copies.user))
 
+    def held_by_others(self, availability: Floats, actions: Actions) -> Floats:
+        """The airtime of those above the user's carrier-sense threshold, as if no two of them sent at once."""
+        scene = self._scene(actions, self.everyone)
+        _, air = self._share_the_air(scene, self.usable(availability, scene.user, scene.band), None)
+        users = scene.user[scene.victim]
+        counts = (scene.victim < self.users) & (users != scene.user[scene.source])  # once for a user on two bands
+        users, source, pair = users[counts], scene.source[counts], scene.pair[counts]
+        bands = np.arange(self.bands)[:, None]
+        levels = on_band(self.sensed, pair, bands) * scene.power[source] * self.leak(pair, bands, scene.band[source])
+        held = [np.bincount(users, heard * air[source], self.users) for heard in levels >= self.carrier_sense]
+        return np.asarray(np.minimum(held, 1).T)
+
     def deferring(self, actions: Actions, listeners: Ints, senders: Ints) -> Floats:
         from scipy.sparse import csr_array  # slow to import
 
@@ -323,7 +335,11 @@ class Wifi(RadioModel):
         return strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
 
     def goodputs(self, scene: Scene, usable: Floats, luck: Luck | None) -> Floats:
-        """Of each transmitter. Every throughput comes from here, so this is where a further control is read.
+        """Of each transmitter. Every throughput comes from here, so this is where a further control is read."""
+        return self._share_the_air(scene, usable, luck)[0]
+
+    def _share_the_air(self, scene: Scene, usable: Floats, luck: Luck | None) -> tuple[Floats, Floats]:
+        """Each transmitter's goodput, and its share of the airtime.
 
         Airtime, losses and back-off depend on each other, so they are brought to agree in steps.
         """
@@ -400,14 +416,14 @@ class Wifi(RadioModel):
         unbroken = speed * saturated * free / (1 + saturated * free)
         mean = np.minimum(unbroken * through, demand)
         if luck is None:
-            return np.asarray(mean)
+            return np.asarray(mean), air
         # Under Rayleigh fading, noise and each interferer break a link's frames independently of each other.
         of_pairs, of_links = luck(met)
         broken = of_pairs < breaks
         drawn = surviving(1.0 * broken[mutual], np.where(broken[hidden], BROKEN, least_harm))
         drawn *= of_links < arrives
         room = np.minimum((demand - mean) / np.maximum(unbroken - mean, 1e-9), 1)  # its queue evens out the rest
-        return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0))
+        return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0)), air
 
 
 def _copies_of(scene: Scene, count: int) -> Scene:

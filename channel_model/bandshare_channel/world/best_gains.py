@@ -1,4 +1,4 @@
-"""What a link's own gain can reach in a world that changes. A rule is told the throughput that follows from it."""
+"""What a link's own gain can reach on any band and in any round. A rule is told what that would pay."""
 
 from typing import Any, TypeVar
 
@@ -35,4 +35,5 @@ class BestGains(Gains):
 
 
 def site_at_best(site: AnySite) -> AnySite:
-    return site.in_a_round(site.graph, BestGains(site)) if site.changes and site.world.propagation else site
+    gains_vary = site.graph.measurements or (site.changes and site.world.propagation)
+    return site.in_a_round(site.graph, BestGains(site)) if gains_vary else site

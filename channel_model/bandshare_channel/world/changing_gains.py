@@ -11,6 +11,9 @@ from bandshare_channel.world.paths import Fading, Paths, Shadowing
 from bandshare_channel.world.propagation import Gains, from_db, rounded
 from bandshare_channel.world.site import Site
 
+PATHS_AT_ONCE = 1 << 13
+"""Their arrays then stay in the processor's cache."""
+
 
 class MeanGains:
     """Path loss and shadowing along one kind of path, as users move."""
@@ -32,7 +35,12 @@ class MeanGains:
 
 
 def _path_gains(placed: Gains, paths: Paths, shadows: Floats | None) -> Floats:
-    return from_db(-placed.loss(paths.here, paths.there, shadows))
+    gains = np.empty(len(paths.here))
+    for first in range(0, len(gains), PATHS_AT_ONCE):
+        some = slice(first, first + PATHS_AT_ONCE)
+        their_shadows = None if shadows is None else shadows[some]
+        gains[some] = from_db(-placed.loss(paths.here[some], paths.there[some], their_shadows))
+    return gains
 
 
 def _table(paths: Paths, path_gains: "partial[Floats]") -> Floats:

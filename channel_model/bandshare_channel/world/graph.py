@@ -128,11 +128,15 @@ class Graph:
         """The same, for looking up one user at a time."""
         return self.first_links.tolist()  # type: ignore[no-any-return]
 
+    @property
+    def ends_placed(self) -> list[Floats]:
+        """The positions and the receivers, as far as it has them."""
+        return [ends for ends in (self.positions, self.receivers) if ends is not None]
+
     @cached_property
     def ends_as_points(self) -> Numbers:
         """The transmitters and then the receivers, as x + iy."""
-        assert self.positions is not None and self.receivers is not None
-        x, y = np.concatenate((self.positions, self.receivers)).T
+        x, y = np.concatenate(self.ends_placed).T
         return np.asarray(x + 1j * y)
 
     def link_arrays(self) -> dict[str, Numbers]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -80,9 +80,14 @@ def chance_of_sight(metres: Floats) -> Floats:
 def reach(world: World, loss_db: float, in_sight: bool = True) -> float:
     """The metres beyond which the path loss is greater, to within 2%."""
     assert world.propagation
-    metres = np.array([float(f"{each:.3g}") for each in np.geomspace(1, 1e8, 1601)])
+    metres = _tried_distances()
     lost = path_loss(world.propagation, world.frequency, metres, in_sight) > loss_db
     return float(metres[lost.argmax() if lost.any() else -1])
+
+
+@cache
+def _tried_distances() -> Floats:
+    return np.array([float(f"{each:.3g}") for each in np.geomspace(1, 1e8, 1601)])
 
 
 class Gains:
@@ -252,10 +257,6 @@ class JoinedGains(Gains):
         super().__init__(world, graph)
         self.parts = parts
         self.part_size = parts[0].graph.size
-
-    @property
-    def are_drawn(self) -> bool:
-        return self.parts[0].are_drawn
 
     @cached_property
     def _keys(self) -> Numbers:

@@ -59,7 +59,7 @@ def follow_users(
 
 
 def _square_around(graph: Graph) -> Floats:
-    ends = np.concatenate([each for each in (graph.positions, graph.receivers) if each is not None])
+    ends = np.concatenate(graph.ends_placed)
     return np.append(ends.min(axis=0), np.ptp(ends, axis=0).max())
 
 

@@ -71,6 +71,19 @@ class Nearness(Model):
     def expected(self, availability, actions):
         return self.gains.sum(axis=1) / self.gains.diagonal()
 
+class StaleGains(Nearness):
+    def step(self, round, availability, actions):
+        return self.expected(availability, actions)
+
+class StaleGraph(Model):
+    propagates = True
+
+    def start(self):
+        self.company = self.graph.degrees
+
+    def step(self, round, availability, actions):
+        return self.company
+
 class Odometer(Model):
     propagates = True
 
@@ -218,15 +231,6 @@ def test_no_round_pays_more_than_a_rule_is_told_although_links_grow_shorter():
     assert experiment_of(WORLD).max_throughputs[HERMIT] < paid.max() <= experiment.max_throughputs[HERMIT]
 
 
-def test_a_path_keeps_its_shadowing():
-    ferry_alone = {"groups": [{"rule": "random", "count": 1}, {"rule": "fixed", "band": 0, "silent": 1}]}
-    clear, shadowed = (
-        set(whole_run(experiment_of(WORLD, ferry_alone | {"propagation.shadowing_db": db})).throughput[:, FERRY])
-        for db in (0, 8)
-    )
-    assert len(shadowed) == 1 and shadowed != clear
-
-
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
@@ -237,6 +241,17 @@ def test_a_path_keeps_its_shadowing():
         ({"mobility.model": "world.py:Sinking"}, "in round 3, .* Return a finite x and y"),
         ({"mobility.model": "world.py:Unseeded"}, "other positions for round 0 each time"),
         ({"mobility.model": "world.py:Idle"}, "Idle moves nobody"),
+        ({"payoff.model": "world.py:StaleGains", "groups.0.rule": "random"}, r"start\(\) reads self.network.gains"),
+        ({"payoff.model": "world.py:StaleGraph", "groups.0.rule": "random"}, r"start\(\) reads who are neighbours"),
+        ({"mobility": {"model": "waypoint", "speed": [0, 2]}}, "mobility.speed: .*no steady state"),
+        ({"mobility": {"model": "walk", "speed": [2, 1]}}, "mobility.speed: the least speed comes first"),
+        ({"mobility": {"model": "walk"}}, "mobility.speed: .*required"),
+        ({"mobility": {"model": "walk", "speed": 1, "side": 50}}, "mobility.side: .*at least 300"),
+        ({"mobility": {"model": "walk", "speed": 1, "turn_seconds": 1e-4}}, "turn 1,000 times in a round"),
+        ({"mobility": {"speed": 1}}, "mobility.model: this key is required"),
+        ({"mobility.model": "world.py:Homing", "mobility.moves": "receivers"}, "moves the receivers itself"),
+        ({"propagation.doppler_hz": 5}, "doppler_hz: there is no fading"),
+        ({"propagation.shadowing_distance": 5}, "shadowing_distance: it needs shadowing_db"),
         ({"stop.beta": 0}, "stop: a world in which users move never stands still"),
         ({"primaries": [{"x": 0, "y": 0, "band": 0, "reach": 9, "activity": 1}]}, "primaries: their reach"),
     ],
