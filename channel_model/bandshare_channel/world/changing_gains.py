@@ -1,5 +1,6 @@
-"""The gains of one round after another, where users move, fading has memory, or measurements go on."""
+"""The gains of one round after another: the means, which may follow movement or measurements, times any fading."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,100 +16,96 @@ PATHS_AT_ONCE = 1 << 13
 """Their arrays then stay in the processor's cache."""
 
 
-class MeanGains:
-    """Path loss and shadowing along one kind of path, as users move."""
+class ChangingGains:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        measurements = site.graph.measurements
+        self._measured = measurements and MeasuredGains(site.world, site.graph, measurements)
+        paths = Paths.of(site, at_transmitter=False)
+        self._moving = _MovingLinks(site, paths) if site.moves else None
+        self._fading = Fading(site, paths) if site.world.fading_has_memory else None
+        self._means: GainTables | None = None
 
-    def __init__(self, site: Site, at_transmitter: bool) -> None:
-        self.paths = paths = Paths.of(site, at_transmitter)
-        self._shadowing = None
-        if site.gains.settings.shadowing_db:
-            purpose = "shadowing between transmitters" if at_transmitter else "shadowing in motion"
-            self._shadowing = Shadowing(site, paths, site.gains.shadows(paths.here, paths.there), purpose)
+    def advance(self, round_: int, graph: Graph) -> GainTables:
+        """`graph` is the round's. The gains are the last round's object if nothing has changed."""
+        world = self._site.world
+        assert world.round_seconds
+        last = self._means
+        metres = None if last is None else _metres_between(last.graph, graph)
+        if self._measured:
+            means = self._measured.at(round_ * world.round_seconds)
+        elif last and graph is last.graph:
+            means = last
+        elif self._moving:
+            means = self._moving.at(graph, metres)
+        else:
+            means = GainTables(world, graph, _Standing(self._site, False)(), _Standing(self._site, True))
+        self._means = means
+        if not self._fading:
+            return means
+        if metres is not None:
+            self._fading.advance(metres)
+        return GainTables(world, graph, rounded(means.table * self._fading.powers()), means.table_at_transmitters)
 
-    def advance(self, metres: Floats) -> None:
-        if self._shadowing:
+
+class _MovingLinks:
+    """Path loss and shadowing at each round's positions."""
+
+    def __init__(self, site: Site, to_receivers: Paths) -> None:
+        self._site = site
+        self._to_receivers = _MovingPaths(site, to_receivers, "shadowing in motion")
+        self._still_transmitters = _Standing(site, at_transmitter=True)
+        self._to_transmitters = None
+        if site.neighbours_change:
+            paths = Paths.of(site, at_transmitter=True)
+            self._to_transmitters = _MovingPaths(site, paths, "shadowing between transmitters")
+
+    def at(self, graph: Graph, metres: Floats | None) -> GainTables:
+        """Each end has moved these `metres` since the last call, if there was one."""
+        placed = self._site.gains.moved(graph)
+        table = self._to_receivers.advance(placed, metres)()
+        if antenna_gain_db := placed.settings.antenna_gain_db:
+            users = table.shape[2]
+            own = table.reshape(-1, users * users)[:, :: users + 1]
+            own[:] = rounded(own * from_db(antenna_gain_db))
+        if self._to_transmitters:
+            return GainTables(placed.world, graph, table, self._to_transmitters.advance(placed, metres))
+        return GainTables(placed.world, graph, table, self._still_transmitters)
+
+
+class _MovingPaths:
+    def __init__(self, site: Site, paths: Paths, purpose: str) -> None:
+        self._paths = paths
+        self._shadowing = Shadowing(site, paths, purpose) if site.gains.settings.shadowing_db else None
+
+    def advance(self, placed: Gains, metres: Floats | None) -> Callable[[], Floats]:
+        """Returns a function for the round's table, which many rounds never need."""
+        if self._shadowing and metres is not None:
             self._shadowing.advance(metres)
-
-    def at(self, placed: Gains) -> "partial[Floats]":
-        """A function for each path's gain in this round. It may be called after later rounds."""
-        return partial(_path_gains, placed, self.paths, self._shadowing.normal if self._shadowing else None)
+        return partial(_table, placed, self._paths, self._shadowing.normal if self._shadowing else None)
 
 
-def _path_gains(placed: Gains, paths: Paths, shadows: Floats | None) -> Floats:
+def _table(placed: Gains, paths: Paths, shadows: Floats | None) -> Floats:
     gains = np.empty(len(paths.here))
     for first in range(0, len(gains), PATHS_AT_ONCE):
         some = slice(first, first + PATHS_AT_ONCE)
         their_shadows = None if shadows is None else shadows[some]
         gains[some] = from_db(-placed.loss(paths.here[some], paths.there[some], their_shadows))
-    return gains
+    return gains.take(paths.of_pairs)[None]
 
 
-def _table(paths: Paths, path_gains: "partial[Floats]") -> Floats:
-    return path_gains().take(paths.of_pairs)[None]
+class _Standing:
+    """A function for the table of ends that never move, which it works out once."""
 
+    def __init__(self, site: Site, at_transmitter: bool) -> None:
+        self._runs = site.runs
+        self._at_transmitter = at_transmitter
+        self._table: Floats | None = None
 
-class ChangingGains:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._world = world = site.world
-        measurements = site.runs[0].graph.measurements
-        self._measured = measurements and MeasuredGains(world, site.graph, measurements)
-        self._to_receivers = MeanGains(site, at_transmitter=False) if site.moves else None
-        self._to_transmitters = MeanGains(site, at_transmitter=True) if site.neighbours_change else None
-        self._paths = self._to_receivers.paths if self._to_receivers else Paths.of(site, at_transmitter=False)
-        self._fading = Fading(site, self._paths) if world.fading_has_memory else None
-        self._standing = None if site.moves or self._measured else _all_pairs(site, at_transmitter=False)[None]
-        self._standing_transmitters: Floats | None = None
-        self._last: tuple[Graph, GainTables] | None = None
-
-    def advance(self, round_: int, graph: Graph) -> GainTables:
-        """`graph` is the round's. The gains are the last round's object if nothing has changed."""
-        if self._last:
-            last_graph, last_gains = self._last
-            metres = _metres_between(last_graph, graph)
-            if self._fading:
-                self._fading.advance(metres)
-            elif graph is last_graph and not self._measured:
-                return last_gains
-            for mean in (self._to_receivers, self._to_transmitters):
-                if mean:
-                    mean.advance(metres)
-        self._last = graph, self._gains(round_, graph)
-        return self._last[1]
-
-    def _gains(self, round_: int, graph: Graph) -> GainTables:
-        world = self._world
-        assert world.round_seconds
-        if self._measured:
-            measured = self._measured.at(round_ * world.round_seconds)
-            if not self._fading:
-                return measured
-            return GainTables(world, graph, self._faded(measured.table), measured.table_at_transmitters)
-        if not self._to_receivers:
-            assert self._standing is not None
-            return GainTables(world, graph, self._faded(self._standing), self._between_standing_transmitters)
-        placed = self._site.gains.moved(graph)
-        table = _table(self._paths, self._to_receivers.at(placed))
-        if antenna_gain_db := placed.settings.antenna_gain_db:
-            users = table.shape[2]
-            own = table.reshape(-1, users * users)[:, :: users + 1]
-            own[:] = rounded(own * from_db(antenna_gain_db))
-        if not self._to_transmitters:
-            return GainTables(world, graph, self._faded(table), self._between_standing_transmitters)
-        at_transmitters = partial(_table, self._to_transmitters.paths, self._to_transmitters.at(placed))
-        return GainTables(world, graph, self._faded(table), at_transmitters)
-
-    def _faded(self, table: Floats) -> Floats:
-        return rounded(table * self._fading.powers().take(self._paths.of_pairs, axis=1)) if self._fading else table
-
-    def _between_standing_transmitters(self) -> Floats:
-        if self._standing_transmitters is None:
-            self._standing_transmitters = _all_pairs(self._site, at_transmitter=True)[None]
-        return self._standing_transmitters
-
-
-def _all_pairs(site: Site, at_transmitter: bool) -> Floats:
-    return np.concatenate([run.gains.matrix(at_transmitter) for run in site.runs])
+    def __call__(self) -> Floats:
+        if self._table is None:
+            self._table = np.concatenate([run.gains.matrix(self._at_transmitter) for run in self._runs])[None]
+        return self._table
 
 
 def _metres_between(before: Graph, now: Graph) -> Floats:

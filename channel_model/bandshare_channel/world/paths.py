@@ -79,12 +79,12 @@ def _drift(state: Floats, kept: Floats | float, normals: Normals) -> Floats:
 class Shadowing:
     """It is the same on all bands, and starts as that of a world that stands still."""
 
-    def __init__(self, site: Site, paths: Paths, first: Floats, purpose: str) -> None:
+    def __init__(self, site: Site, paths: Paths, purpose: str) -> None:
         assert site.world.propagation
         self._paths = paths
         self._distance = site.world.propagation.shadowing_distance
         self._normals = Normals([run.world.seed for run in site.runs], purpose, paths.of_runs)
-        self.normal = first
+        self.normal = site.gains.shadows(paths.here, paths.there)
         """For each path, in standard deviations."""
 
     def advance(self, metres: Floats) -> None:
@@ -116,5 +116,6 @@ class Fading:
         self._parts = _drift(self._parts.view(np.float64), kept, self._normals).view(np.complex128)
 
     def powers(self) -> Floats:
-        """[band, path], with a mean of 1."""
-        return np.asarray((self._parts.real**2 + self._parts.imag**2).T / 2)
+        """[band, user, other of its run], with a mean of 1."""
+        by_path = (self._parts.real**2 + self._parts.imag**2) / 2
+        return np.asarray(by_path.T.take(self._paths.of_pairs, axis=1))

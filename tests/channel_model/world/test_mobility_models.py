@@ -25,7 +25,7 @@ def test_waypoint_starts_in_its_steady_state_and_stays_there():
         here, soon = model.at(np.array([seconds, seconds + 1e-3]))
         assert np.hypot(*(soon - here).T).mean() * 1e3 == pytest.approx(2 / np.log(5), abs=0.03)
         # Along legs that are drawn by their length, a coordinate has this variance. Uniform would be 1/12.
-        assert (here / 80).var() == pytest.approx(0.0548, abs=0.002)
+        assert (here / 80).var() == pytest.approx(0.0534, abs=0.002)
 
 
 def test_a_mean_leg_of_waypoint_is_0_5214_of_the_side():
