@@ -84,6 +84,8 @@ def potential(network: NetworkLike, bands: BandsLike, **values: Unpack[Values]) 
     if read.experiment.local:
         raise InputError("The potential is worked out only where all users meet the same primaries. Remove the others.")
     value = potential_of(read.experiment.network, read.availability, actions)
+    if value is None and read.experiment.world.payoff.model == "anti-coordination":
+        raise InputError("Anti-coordination has no exact potential where users may stay silent. Remove `silent`.")
     if value is None:
         raise InputError(
             'Congestion has an exact potential only on a complete graph. Use one, or model="anti-coordination".'
@@ -141,7 +143,8 @@ def regret(
         )
     if bands is not None:
         band = read.checked(bands, axes=2)
-        observer.judge(Block(0, band, np.zeros(band.shape)))
+        usual = {name: np.tile(each, (len(band), 1)) for name, each in observer.network.usual_controls().items()}
+        observer.judge(Block(0, band, np.zeros(band.shape), **usual))
     elif read.has_rules:
         for block in MemoryEngine(read.experiment).blocks():
             observer.judge(block)

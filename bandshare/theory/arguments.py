@@ -119,6 +119,8 @@ class Question:
             raise InputError(f"{question} assumes that all users may move. Remove the fixed ones, or use is_nash.")
         if self.experiment.local:
             raise InputError(f"{question} assumes that all users meet the same primaries. Use is_nash instead.")
+        if self.graph_game(question).may_fall_silent.any():
+            raise InputError(f"{question} assumes that all users send. Remove `silent`, or use is_nash.")
         if not (game := among(self.graph_game(question), self.on_air)).graph.complete:
             raise InputError(
                 f"{question} needs a complete graph, on which only the counts of users matter. "

@@ -7,6 +7,7 @@ import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
+from bandshare_channel.models.graph_game import without_silent
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
@@ -18,10 +19,9 @@ def count_collisions(network: Network, phases: Ints, actions: Actions) -> Ints:
     if model := network.game.radio_model:
         collided = _among_links(model, network.schedule.spectra[phases, None], actions)
     elif network.graph.complete:
-        crowded = np.pad(actions.occupancy(network.world.bands) > 1, ((0, 0), (0, 1)))  # OFF_AIR indexes the last
-        collided = np.any([np.take_along_axis(crowded, each, 1) for each in _bands(actions)], axis=0)
+        collided = _in_one_cell(network.world.bands, without_silent(actions))
     else:
-        collided = _along_edges(network.graph, actions)
+        collided = _along_edges(network.graph, without_silent(actions))
     return np.asarray(np.logical_and(collided, network.counted).sum(axis=1))
 
 
@@ -34,6 +34,11 @@ def _among_links(model: RadioModel, availability: Floats, actions: Actions) -> B
     if actions.second_band is None:
         return collided
     return collided | model.collided(availability, actions.swapped())
+
+
+def _in_one_cell(bands: int, actions: Actions) -> Bools:
+    crowded = np.pad(actions.occupancy(bands) > 1, ((0, 0), (0, 1)))  # OFF_AIR indexes the last
+    return np.asarray(np.any([np.take_along_axis(crowded, each, 1) for each in _bands(actions)], axis=0))
 
 
 def _along_edges(graph: Graph, actions: Actions) -> Bools:

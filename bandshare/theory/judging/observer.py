@@ -143,7 +143,8 @@ class Observer(Switching):
         on_air = actions.on_air[:, counted]
         users = _count(on_air, axis=1)
         if known is None:
-            if self.graph_game and self.one_cell and actions.second_band is None and self.regrets is None:
+            only_bands = actions.second_band is None and not actions.controls
+            if self.graph_game and self.one_cell and only_bands and self.regrets is None:
                 sums = self._by_band(self.graph_game, phases, occupancy)
             else:
                 sums = self._by_user(phases, actions, repeats, [each[new] for each in recorded])
@@ -200,8 +201,8 @@ class Observer(Switching):
             payoffs = self.as_played.payoffs(block, self.spectra, rounds)
             if self.regrets:
                 spectra = self.spectra.of_rounds(rounds)
-                actions = block.actions()[rounds]
-                options = self.regrets.game.alternatives(spectra, actions).transpose(2, 0, 1)
+                actions = block.actions(self.network.controls)[rounds]
+                options = self.regrets.game.if_sending(spectra, actions).transpose(2, 0, 1)
                 each_once = np.arange(len(spectra)), np.ones(len(spectra), np.int64)
                 self.regrets.add(spectra, options, payoffs, actions.on_air, *each_once)
             parts.append([payoffs @ self.network.counted, payoffs @ self.connected])
@@ -276,16 +277,17 @@ class Observer(Switching):
         self, model: GraphGame, spectra: Floats, actions: Actions, order: Ints, repeats: Ints
     ) -> list[Numbers]:
         """The rounds were played in this `order`, each time `repeats` times over."""
-        by_band = np.ascontiguousarray(model.alternatives(spectra, actions).transpose(2, 0, 1))
+        by_band = np.ascontiguousarray(model.if_sending(spectra, actions).transpose(2, 0, 1))
         on_air = actions.on_air
         if actions.second_band is None:
             payoffs = by_band.take(actions.band * np.intp(on_air.size) + np.arange(on_air.size).reshape(on_air.shape))
-            payoffs *= on_air
+            payoffs *= actions.transmitting
         else:
             payoffs = self.network.game.expected_in_rounds(spectra, actions)
         if self.regrets is not None and not self.as_played.differs:
             self.regrets.add(spectra, by_band, payoffs, on_air, order, repeats)
-        return self._sums(payoffs, is_content(payoffs, by_band.max(axis=0), self._ties_exactly), on_air)
+        best = model.or_silent(by_band.max(axis=0)[..., None])[..., 0]
+        return self._sums(payoffs, is_content(payoffs, best, self._ties_exactly), on_air)
 
 
 def _connected_users(network: Network) -> Bools:

@@ -54,7 +54,7 @@ class Optima:
         """The last round's, if it took a search."""
         self.missing: str | None = None
         """Why some round has no optimum."""
-        self._has_formula = network.graph.complete and free_graph_game(network) is not None
+        self._has_formula = _has_formula(network)
         self._most = MOST_BY_FORMULA if self._has_formula else MOST_SEARCHED
         self._worlds_met: dict[bytes, set[bytes]] = {}
         if network.replay is not None:  # known beforehand, which spares the searches up to the limit
@@ -148,6 +148,15 @@ class Optima:
                 return None
             self.searched[key] = SearchedWorld(name, found, bool(exact), bound, len(self.searched) + 1, found)
         return self.searched[key]
+
+
+def _has_formula(network: Network) -> bool:
+    """Where only some users may stay silent, the optimum may take a search."""
+    game = free_graph_game(network)
+    if game is None or not network.graph.complete:
+        return False
+    may_choose = game.may_fall_silent[game.may_send]
+    return bool(may_choose.all() or not may_choose.any())
 
 
 def _distinct(phases: Ints) -> tuple[Ints, Ints]:

@@ -10,7 +10,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats
 from bandshare_channel.models.anti_coordination import AntiCoordination
 from bandshare_channel.models.congestion import Congestion
-from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.graph_game import GraphGame, without_silent
 from bandshare_channel.network import Network
 from bandshare_channel.planning.counts import equilibrium_counts
 from bandshare_channel.planning.objectives import SUM, Objective
@@ -64,12 +64,10 @@ def yardsticks(network: Network, availability: Floats, on_air: Bools, objective:
         answer = Yardsticks(name, optimum_of(network, availability, on_air, objective=objective))
         if whole := free_graph_game(network):
             game = among(whole, on_air)
-            listed = (
-                islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA + 1) if game.graph.complete else None
-            )
-            answer = replace(
-                answer, equilibria=None if listed is None else list(listed), links=2 * game.graph.edge_count
-            )
+            answer = replace(answer, links=2 * game.graph.edge_count)
+            if game.graph.complete and not whole.may_fall_silent.any():
+                listed = islice(equilibrium_counts(game, availability), MOST_EQUILIBRIA + 1)
+                answer = replace(answer, equilibria=list(listed))
         _answers[name] = answer
     return _answers[name]
 
@@ -78,6 +76,11 @@ def potential_of(network: Network, availability: Floats, actions: Actions) -> fl
     """When one user moves, the exact potential changes by what that user gains. None where there is none."""
     if not (whole := free_graph_game(network)) or not actions.on_air.any():
         return None
+    if isinstance(whole, AntiCoordination) and (whole.may_fall_silent & whole.may_send).any():
+        return None  # both ends of a link lose it by either's silence, but each at its own band's quality
+    actions = without_silent(actions)
+    if not actions.on_air.any():
+        return 0.0 if network.graph.complete else None
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
         return None
     game = among(whole, actions.on_air)
@@ -101,6 +104,7 @@ def world_name(network: Network, availability: Floats, on_air: Bools, objective:
     if game:
         described: object = (world.payoff.model, vars(game.parameters), game.false_alarm)
         arrays += [game.levels(availability), *(network.local.arrays().values() if network.local else ())]
+        arrays += network.controls.values()
     else:
         seed_matters = network.own_model or network.gains.are_drawn  # a user's own model may use anything
         unused = _OF_NO_PAYOFF if seed_matters else _OF_NO_PAYOFF | {"seed"}

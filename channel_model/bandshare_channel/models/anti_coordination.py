@@ -11,7 +11,7 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.draws import Rng
-from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.graph_game import GraphGame, without_silent
 from bandshare_channel.world.graph import Graph
 
 
@@ -38,11 +38,11 @@ class AntiCoordination(GraphGame):
         return neighbours - rivals
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
-        actions = self._unblocked(actions)
+        actions = self._unblocked(without_silent(actions))
         return self.rounded(_over_bands(self.levels_for_users(availability), actions) * self.clear_links(actions))
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
-        actions = self._unblocked(actions)
+        actions = self._unblocked(without_silent(actions))
         all_slots = self.slots * (self.usual_total or float(availability.sum()))
         return _over_bands(free_slots, actions) * self.clear_links(actions) / (all_slots or np.inf)  # type: ignore[no-any-return]
 
@@ -50,8 +50,8 @@ class AntiCoordination(GraphGame):
         """A round's quality is its free share over the sum of the means, and not over the sum of the shares."""
         return 1.0 if self.usual_total else float(free_shares.sum() / (availability.sum() or 1))
 
-    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
-        return super().alternatives(availability, self._unblocked(actions))
+    def _on_each_band(self, availability: Floats, actions: Actions) -> Floats:
+        return super()._on_each_band(availability, self._unblocked(actions))
 
     def _unblocked(self, actions: Actions) -> Actions:
         """A neighbour whom its own primaries never let send counts as absent."""

@@ -13,7 +13,7 @@ from pydantic import Field
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers, on_own_band
 from bandshare_channel.draws import Rng, draw_binomial, each_stream
-from bandshare_channel.models.graph_game import GraphGame
+from bandshare_channel.models.graph_game import GraphGame, without_silent
 from bandshare_channel.models.slots.contest import Contest
 from bandshare_channel.models.slots.senders import DrawnSlots, Transmissions, draws_from
 from bandshare_protocol.world.mac import WITHOUT_DRAWS, slot_share
@@ -67,6 +67,7 @@ class Congestion(GraphGame):
         return np.where(payoffs < SMALLEST_ROUNDED, payoffs, rounded) if self.mac == "csma" else rounded
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
+        actions = without_silent(actions)
         if not self.keeps_form:
             sent = Transmissions.of(actions)
             won = availability[sent.band] * self._contest.chances(sent, sent)
@@ -79,9 +80,9 @@ class Congestion(GraphGame):
         payoffs = on_own_band(levels, band) * self.shares.take(self.crowds(band, second), mode="clip")
         return self.rounded(payoffs + on_own_band(levels, second) * self.shares[self.crowds(second, band)])
 
-    def alternatives(self, availability: Floats, actions: Actions) -> Floats:
+    def _on_each_band(self, availability: Floats, actions: Actions) -> Floats:
         if self.keeps_form:
-            return super().alternatives(availability, actions)
+            return super()._on_each_band(availability, actions)
         moves = Transmissions(*np.divmod(np.arange(actions.band.size * self.bands), self.bands))
         chances = self._contest.chances(Transmissions.of(actions), moves).reshape(*actions.band.shape, self.bands)
         return self.rounded(availability[..., None, :] * chances)
@@ -89,6 +90,7 @@ class Congestion(GraphGame):
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
         if self.by_slots:
             return self.play_slots(free_slots, actions, None, rng)[0]
+        actions = without_silent(actions)
         band = actions.band
         second = actions.second_band
         if second is None and self.mac in WITHOUT_DRAWS:

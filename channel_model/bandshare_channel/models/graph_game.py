@@ -2,18 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers, cells_of, in_cells, on_own_band
+from bandshare_channel.controls import Control
 from bandshare_channel.models.model import Model, outcome
 from bandshare_channel.world.graph import Graph
+from bandshare_protocol.wire.controls import SILENT
+
+
+def without_silent(actions: Actions) -> Actions:
+    """The silent users are off the air."""
+    if SILENT not in actions.controls:
+        return actions
+    sent = actions.among(actions.transmitting)
+    return Actions(sent.band, sent.second_band, blocked=actions.blocked)
 
 
 class GraphGame(Model):
-    """A payoff is a band's level times a user's reach. Exact theory rests on that form."""
+    """A payoff is a band's level times a user's reach. Exact theory rests on that form.
+
+    A silent user still listens. To everybody else it is off the air.
+    """
+
+    controls: ClassVar[dict[str, Control]] = {SILENT: Control(0, 0, 1, choices=(0, 1), optional=True)}
 
     keeps_form = True
     """False where local primaries make some neighbours count for less than others."""
@@ -22,6 +38,18 @@ class GraphGame(Model):
     grid: float | Floats
     """Payoffs are rounded to multiples of its inverse. Runs side by side may differ in it, and it is then [user]."""
     _counted: tuple[bytes, Ints, Ints] | None = None
+
+    @cached_property
+    def may_send(self) -> Bools:
+        return (self._values_of_silent == 0).any(axis=1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def may_fall_silent(self) -> Bools:
+        return (self._values_of_silent == 1).any(axis=1)  # type: ignore[no-any-return]
+
+    @property
+    def _values_of_silent(self) -> Floats:
+        return self.network.controls.get(SILENT, np.zeros((self.users, 1)))
 
     def levels(self, availability: Floats) -> Floats:
         """The level of each band. The bands are the last axis."""
@@ -44,8 +72,9 @@ class GraphGame(Model):
         """The game on another graph. `users` picks those that its users stand for, and brings their own primaries.
 
         Those lower a user's own level, but all its neighbours count in full, so that the game keeps its form.
+        Nobody in it is silent.
         """
-        game = type(self)(replace(self.network, graph=graph, local=None), self.parameters)
+        game = type(self)(replace(self.network, graph=graph, local=None, controls={}), self.parameters)
         game.local = None if self.local is None or users is None else self.local[users]
         return game
 
@@ -58,8 +87,23 @@ class GraphGame(Model):
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
         """For one round, or for many at once, with the rounds as a first axis."""
+        return self.or_silent(self.if_sending(availability, actions))
+
+    def if_sending(self, availability: Floats, actions: Actions) -> Floats:
+        """What each user would expect if it alone moved, and sent on each band. It is 0 for one who may not send."""
         if availability.ndim == 1:
-            return self.alternatives(availability[None], actions[None])[0]  # type: ignore[no-any-return]
+            return self.if_sending(availability[None], actions[None])[0]  # type: ignore[no-any-return]
+        payoffs = self._on_each_band(availability, without_silent(actions))
+        return payoffs * self.may_send[:, None] if SILENT in actions.controls else payoffs
+
+    def or_silent(self, payoffs: Floats) -> Floats:
+        """The better of these payoffs, [..., user, band], and of silence for those who may choose it."""
+        if self.weights is None or SILENT not in self.network.controls:  # only a weight makes a payoff negative
+            return payoffs
+        return np.where(self.may_fall_silent[:, None], np.maximum(payoffs, 0), payoffs)
+
+    def _on_each_band(self, availability: Floats, actions: Actions) -> Floats:
+        """[round, user, band], where nobody is silent."""
         rivals = self.rivals(actions.band, self.weights is not None)
         neighbours = rivals.sum(axis=-1, keepdims=True)
         if actions.second_band is not None:
@@ -70,13 +114,17 @@ class GraphGame(Model):
     @outcome(per_band=True, over_period="last")
     def load(self, availability: Floats, actions: Actions) -> Numbers:
         """The neighbours on each band."""
+        actions = without_silent(actions)
         both = (bands for bands in (actions.unblocked_band, actions.second_band) if bands is not None)
         return np.asarray(sum(self.rivals(bands[None])[0] for bands in both))
 
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether a neighbour was on the user's band, busy or not."""
-        crowded = self.crowds(actions.unblocked_band, actions.second_band) > 1
+        sent = without_silent(actions)
+        crowded = self.crowds(sent.unblocked_band, sent.second_band) > 1
+        if sent is not actions:
+            crowded &= sent.on_air
         return crowded if actions.blocked is None else crowded & ~actions.blocked
 
     def crowds(self, band: Ints, second: Ints | None = None) -> Ints:

@@ -8,6 +8,7 @@ from bandshare_channel.game.game import Game
 from bandshare_channel.models.congestion import Congestion
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.planning.search import can_try_all, climb, search_optimum
+from bandshare_channel.planning.silence import has_negative_weights
 from bandshare_channel.planning.welfare import Optimum, among, best_welfare, undisturbed_welfare
 
 
@@ -17,16 +18,16 @@ def local_optimum(game: Game, model: GraphGame, availability: Floats, on_air: Bo
     guess = best_welfare(plain, availability, effort)
     band = np.full(model.users, OFF_AIR)
     band[on_air] = guess.bands
-    actions = Actions(band)
+    actions = Actions(band, None, model.network.usual_controls())
     bound = _bound(plain, availability, guess)
     if _reaches(welfare := float(model.expected(availability, actions).sum()), bound):
-        return Optimum(welfare, True, welfare, band)
+        return Optimum(welfare, True, welfare, band, actions.controls)
     if can_try_all(game, on_air, effort):
         return search_optimum(game, availability, on_air, effort)
     actions = climb(game, availability, actions, effort)
     welfare = float(model.expected(availability, actions).sum())
     exact = _reaches(welfare, bound)
-    return Optimum(welfare, exact, welfare if exact else bound, actions.band)
+    return Optimum(welfare, exact, welfare if exact else bound, actions.band, actions.controls)
 
 
 def _reaches(welfare: float, bound: float) -> bool:
@@ -36,8 +37,7 @@ def _reaches(welfare: float, bound: float) -> bool:
 def _bound(plain: GraphGame, availability: Floats, guess: Optimum) -> float:
     bound = undisturbed_welfare(plain, availability)
     if not isinstance(plain, Congestion):  # a blocked neighbour only takes a link away
-        has_negative_weights = plain.weights is not None and plain.weights.min() < 0
-        return bound if has_negative_weights or guess.bound is None else min(bound, guess.bound)
+        return bound if has_negative_weights(plain) or guess.bound is None else min(bound, guess.bound)
     if not plain.graph.complete:
         return bound
     from scipy.optimize import linear_sum_assignment  # slow to import

@@ -11,6 +11,7 @@ from bandshare_channel.planning.fairness.optimum import fair_optimum
 from bandshare_channel.planning.local_optimum import local_optimum
 from bandshare_channel.planning.objectives import SUM, Objective
 from bandshare_channel.planning.search import search_optimum
+from bandshare_channel.planning.silence import optimum_with_silence
 from bandshare_channel.planning.welfare import Optimum, among, best_welfare
 
 
@@ -29,6 +30,8 @@ def optimum_of(
         return search_optimum(network.game, availability, on_air, effort)
     if not game.keeps_form:
         return local_optimum(network.game, game, availability, on_air, effort)
+    if network.controls:
+        return optimum_with_silence(network.game, game, availability, on_air, effort)
     best = best_welfare(among(game, on_air), availability, effort)
     band = np.full(len(on_air), OFF_AIR)
     band[on_air] = best.bands

@@ -80,7 +80,7 @@ def climb(game: Game, availability: Floats, actions: Actions, effort: float) -> 
     most = _welfare(game, availability, actions)
     in_vain = 0
     for user, move in islice(cycle(moves), math.ceil(_tries_among(len(users)) * effort)):
-        if move.band != actions.band[user]:
+        if move.band != actions.band[user] or move.setting:
             tried = actions.moved(user, *move)
             if (welfare := _welfare(game, availability, tried)) > most * (1 + 1e-12):
                 actions = tried
@@ -106,7 +106,7 @@ def moves_of(game: Game, user: int) -> list[Move]:
     if site.fixed is not None and site.fixed[user] != OFF_AIR:
         return [Move(int(site.fixed[user]), next(site.settings_of(user)))]
     moves = [Move(band, setting) for band, setting in product(range(game.model.bands), site.settings_of(user))]
-    if not isinstance(game.model, RadioModel):
+    if not (game.exact or isinstance(game.model, RadioModel)):
         return moves
     sending = [move for move in moves if not move.is_silent]
     silent = [move for move in moves if move.is_silent]

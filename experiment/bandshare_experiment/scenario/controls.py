@@ -11,6 +11,7 @@ from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_experiment.scenario.tables import Group
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import Settings, problem, suggestion, validate
+from bandshare_protocol.wire.controls import SILENT
 
 MAX_CONTROL_VALUES = 64
 USUAL_LEVELS = 5
@@ -51,9 +52,13 @@ def built_in_controls() -> dict[str, list[str]]:
     return models
 
 
-def controls_in_use(declared: Mapping[str, Control], groups: Sequence[Group]) -> dict[str, Control]:
-    """The model's controls, less the optional ones that no group names."""
+def controls_in_use(
+    declared: Mapping[str, Control], groups: Sequence[Group], needs_silence: bool
+) -> dict[str, Control]:
+    """The model's controls, less the optional ones that no group names and no rule needs."""
     named = {name for group in groups for name in (*group.parameters, *(group.controls or {}))}
+    if needs_silence:
+        named.add(SILENT)
     return {name: control for name, control in declared.items() if name in named or not control.optional}
 
 
@@ -69,7 +74,8 @@ def allowed_controls(
     allowed = {}
     ranges = {}
     for name, control in controls.items():
-        stated = given.get(name, list(control.choices) or control.default)
+        on_request = name == SILENT and control.optional  # one group's silence leaves the others' choices alone
+        stated = given.get(name, list(control.choices) if control.choices and not on_request else control.default)
         if isinstance(stated, dict):
             checked = _checked_range(control, stated, source, f"{key}.{name}")
             allowed[name] = checked.values

@@ -1,6 +1,6 @@
 """A scenario's rules and its model, found and checked against each other. This runs the user's code."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
+from bandshare_channel.controls import Control
 from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.network import model_parameters
@@ -130,7 +131,10 @@ def _found_again(fields: dict[str, Any]) -> GroupRule:
 def find_rules(file: ScenarioFile, scenario: Scenario) -> list[GroupRule]:
     payoff, code = find_payoff(file, scenario)
     model = find_model(payoff.model, code)
-    return [_rule(file, group, f"groups.{index}", model, scenario) for index, group in enumerate(scenario.groups)]
+    groups = {f"groups.{index}": group for index, group in enumerate(scenario.groups)}
+    found = {key: _opened(file, group, key) for key, group in groups.items()}
+    controls = controls_in_use(model.controls, scenario.groups, any(map(_needs_silence, found.values())))
+    return [_rule(file, group, found[key], key, model, controls, scenario) for key, group in groups.items()]
 
 
 def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCode | None]:
@@ -165,28 +169,55 @@ def is_parameter(rule: str, parameters: Collection[str], key: str, value: Any) -
     return key in parameters and not (rule in BUILT_IN and (is_range or isinstance(value, list)))
 
 
-def _rule(file: ScenarioFile, group: Group, key: str, model: type[Model], scenario: Scenario) -> GroupRule:
-    found = None
-    taken = {}
-    if group.rule != EXTERNAL:
-        try:
-            found = open_rule(group.rule, file.folder, group.parameters)
-        except InputError as error:
-            raise InputError(f"{file.source}: {key}.rule: {error}") from error
-        taken = found.rule_class.Parameters.model_fields
+def _opened(file: ScenarioFile, group: Group, key: str) -> FoundRule | None:
+    """None for foreign agents."""
+    if group.rule == EXTERNAL:
+        return None
+    try:
+        return open_rule(group.rule, file.folder, group.parameters)
+    except InputError as error:
+        raise InputError(f"{file.source}: {key}.rule: {error}") from error
+
+
+def _needs_silence(found: FoundRule | None) -> bool:
+    return found is not None and getattr(found.rule_class, "needs_silence", False)
+
+
+def _allow_silence(stated: dict[str, Any], offer: Offer, rule: str, where: str) -> None:
+    """For a rule that cannot work without it."""
+    if SILENT not in offer.sets:
+        raise InputError(
+            f"{where}.rule: {rule} must be able to stay silent, which {offer.source} does not allow. Use another rule."
+        )
+    if stated.setdefault(SILENT, [0, 1]) not in (True, [0, 1], [1, 0]):
+        raise InputError(f"{where}.{SILENT}: {rule} chooses for itself when to stay silent. Remove the key.")
+
+
+def _rule(
+    file: ScenarioFile,
+    group: Group,
+    found: FoundRule | None,
+    key: str,
+    model: type[Model],
+    in_use: Mapping[str, Control],
+    scenario: Scenario,
+) -> GroupRule:
+    taken = {} if found is None else found.rule_class.Parameters.model_fields
     given = group.parameters if found is None else found.parameters
     named = [name for name in model.controls if name in given]
     shorthand = {name: given.pop(name) for name in named if not is_parameter(group.rule, taken, name, given[name])}
     offer = Offer.of(scenario, model)
     where = f"{file.source}: {key}"
     stated = offer.settable(model, (group.controls or {}) | shorthand, where)
+    if _needs_silence(found):
+        _allow_silence(stated, offer, group.rule, where)
     is_former = scenario.rule_defaults == FORMER_RULES
     # A fixed user chooses nothing, so there `true` says that it is silent.
     tries_silence = stated.get(SILENT) is True and group.rule != FIXED and not is_former
     if tries_silence:
         stated[SILENT] = [0, 1]
     refuse_unknown_controls(model.controls, stated, where)
-    controls, ranges = allowed_controls(controls_in_use(model.controls, scenario.groups), stated, file.source, key)
+    controls, ranges = allowed_controls(in_use, stated, file.source, key)
     needs: tuple[str, ...] = ()
     if group.sensing:
         offer.check_sensing(where)
@@ -229,7 +260,7 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
         if name in known:
             continue
         if models := built_in_controls().get(name):
-            kind = "a radio model" if len(models) > 1 else "another model"
+            kind = "a radio model" if len(models) > 1 and name != SILENT else "another model"
             cure = "Set payoff.model = " + " or ".join(f'"{model}"' for model in models)
             raise InputError(f"{file.source}: {key}.{name}: this key needs {kind}. {cure}.")
         raise InputError(f"{file.source}: {key}.{name}: unknown key for {group.rule}. {suggestion(name, known)}")

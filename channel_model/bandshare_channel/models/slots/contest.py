@@ -11,6 +11,7 @@ from bandshare_channel.models.slots.sampling import outcomes_of, power_of_two
 from bandshare_channel.models.slots.senders import DrawnSlots, Draws, Senders, Transmissions
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.site import Site
+from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.world.mac import CSMA_WINDOW
 
 SAMPLED_USER_SLOTS = 8192
@@ -103,13 +104,19 @@ class Contest:
     def play(self, free_slots: Ints, actions: Actions, draws: Draws) -> tuple[Floats, DrawnSlots]:
         """Each user's throughput in one round."""
         sent = Transmissions.of(actions)
-        crowds = Crowds(self.graph, self.bands, sent, sent)
         drawn = self.senders.drawn(sent, free_slots.reshape(1, -1), draws)
-        won = self._won(sent, crowds, drawn.slots.sends[0], draws)
-        got = (won * drawn.slots.weights).sum(axis=2)
-        if drawn.rest.any():
+        sends, weights = drawn.slots
+        rest = drawn.rest
+        if SILENT in actions.controls:  # silent users listen to their slots, and contend for none
+            contends = actions.transmitting[sent.user]
+            sent = Transmissions(sent.user[contends], sent.band[contends])
+            sends, weights, rest = (values[:, contends] for values in (sends, weights, rest))
+        crowds = Crowds(self.graph, self.bands, sent, sent)
+        won = self._won(sent, crowds, sends[0], draws)
+        got = (won * weights).sum(axis=2)
+        if rest.any():
             free = free_slots.take(self.senders.cells(sent)) / self.senders.slots
-            got += drawn.rest * free * self.chances(sent, sent, crowds)
+            got += rest * free * self.chances(sent, sent, crowds)
         return sent.by_user(got, self.graph.size)[0], drawn
 
     def _won(self, sent: Transmissions, crowds: Crowds, sends: Bools, draws: Draws) -> Numbers:

@@ -26,9 +26,9 @@ def greatest_payoffs(network: Network, availability: Floats, on_air: Bools) -> F
     assert isinstance(model, GraphGame)
     links: Floats = np.zeros(model.users)
     if isinstance(model, AntiCoordination):
-        links = _paying_links(model, on_air & _has_a_free_band(network, np.ones(model.bands)))
+        links = _paying_links(model, on_air & model.may_send & _has_a_free_band(network, np.ones(model.bands)))
     undisturbed = model.reach(np.zeros(model.users, np.int64), links)
-    return np.asarray(model.own_levels(availability).max(axis=1) * undisturbed)
+    return np.asarray(model.own_levels(availability).max(axis=1) * undisturbed * model.may_send)
 
 
 def _has_a_free_band(network: Network, availability: Floats) -> Bools:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from bandshare_channel.planning.fairness.plans import FewLinks, ManyLinks, OnAGr
 from bandshare_channel.planning.link_search import LinkSearch
 from bandshare_channel.planning.objectives import PROPORTIONAL, Objective
 from bandshare_channel.planning.search import all_actions, few_enough, moves_of
+from bandshare_channel.planning.silence import as_a_plan, has_negative_weights
 from bandshare_channel.planning.welfare import FairOptimum, Optimum, among, best_welfare
 
 WORK = 1_000_000
@@ -29,7 +31,15 @@ EFFORT_ON_THE_SUM = 0.1
 
 
 def fair_optimum(objective: Objective, network: Network, availability: Floats, on_air: Bools, effort: float) -> Optimum:
-    return _Search(objective, network, availability, on_air, effort).optimum()
+    model = network.game.model
+    if not (network.controls and network.game.exact and isinstance(model, GraphGame)):
+        return _Search(objective, network, availability, on_air, effort).optimum()
+    # A silent user gets nothing, which no plan can make up for. So all send who may.
+    senders = on_air & model.may_send
+    found = _Search(objective, replace(network, controls={}), availability, senders, effort).optimum()
+    if found.value < 0 and has_negative_weights(model) and model.may_fall_silent[senders].any():
+        found = replace(found, exact=False, bound=None)
+    return as_a_plan(replace(found, bands=found.bands[senders]), model, on_air)
 
 
 class _Search:
