@@ -200,8 +200,8 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
     has_radios = scenario.payoff.model in BUILT_IN.keys() - GRAPH_GAMES
     unlike = scenario.primaries or scenario.spectrum.by_user or any(group.rule == FIXED for group in scenario.groups)
     if has_radios or (unlike and scenario.payoff.model in BUILT_IN):
-        choosing = (index for index, group in enumerate(scenario.groups) if group.rule != FIXED)
-        no_rules = {f"groups.{index}.rule": EXTERNAL for index in choosing}  # so that no code of the user's is run
+        groups = enumerate(file.table["groups"])
+        no_rules = {f"groups.{index}": _without_its_rule(group) for index, group in groups if group["rule"] != FIXED}
         played = Experiment.build(file.with_settings(no_rules))
         radio = played if has_radios else None
     if scenario.topology.kind == "file" and not (radio and radio.graph.gains_db is not None):
@@ -219,6 +219,11 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
             "Give a scenario with one of these, with fixed users or with local primaries, or give such a file."
         )
     return findings
+
+
+def _without_its_rule(group: dict[str, Any]) -> dict[str, Any]:
+    """So that no code of the user's is run. A key that is also in the table `controls` is a parameter of the rule."""
+    return {key: value for key, value in group.items() if key not in group.get("controls", ())} | {"rule": EXTERNAL}
 
 
 def _as_played(experiment: Experiment) -> Network:

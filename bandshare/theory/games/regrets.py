@@ -12,7 +12,7 @@ DELTA = 0.05
 
 @dataclass(frozen=True)
 class Regret:
-    """Each array has an entry for each user that is not fixed. A bound is claimed with probability 1 − `delta`."""
+    """Each array has an entry for each user that is counted. A bound is claimed with probability 1 − `delta`."""
 
     regret: Floats
     """What the best single band would have paid over the run, less what the user's own choices paid."""

@@ -21,6 +21,7 @@ from bandshare_channel.planning.optimum import optimum_of
 MOST_SEARCHED = 32
 MOST_BY_FORMULA = 50_000
 """Worlds in a run. A formula gives the optimum where all users interfere with each other in a graph game."""
+ROUNDS_LOOKED_AHEAD = 10_000
 
 _by_formula: dict[str, dict[bytes, float]] = {}
 """For a game among some users, the optimum of each availability. A sweep asks the same run after run."""
@@ -59,6 +60,9 @@ class Optima:
         self._worlds_met: dict[bytes, set[bytes]] = {}
         if network.replay is not None:  # known beforehand, which spares the searches up to the limit
             self._count(len(np.unique(self.schedule.phases(0, min(network.world.rounds, len(network.replay))))))
+        elif network.world.spectrum.chain:
+            first_states = np.unique(self.schedule.phases(0, min(network.world.rounds, ROUNDS_LOOKED_AHEAD)))
+            self._count(len(np.unique(self.schedule.spectra[first_states], axis=0)))
 
     def follow(self, block: Block, spectra: Spectra, values: Floats) -> tuple[Floats, Ints]:
         """Each round's optimum as it was found, or NaN, and the number of its searched world, or 0.

@@ -16,6 +16,7 @@ from bandshare_channel.planning.counts import equilibrium_counts
 from bandshare_channel.planning.objectives import SUM, Objective
 from bandshare_channel.planning.optimum import graph_game_of, optimum_of
 from bandshare_channel.planning.welfare import Optimum, among
+from bandshare_channel.world.incumbents import acting_incumbents
 
 MOST_EQUILIBRIA = 20
 _OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
@@ -50,7 +51,14 @@ def why_no_optimum(network: Network) -> str | None:
         return "The users move, so each round is another game."
     if network.changes:
         return "The gains change, so each round is another game."
+    if acting_incumbents(network).any():
+        return "Users who are not counted follow a rule, and might have answered other choices differently."
     return None
+
+
+def why_never_still(network: Network) -> str | None:
+    """Why a run cannot settle, although each of its rounds has an optimum."""
+    return "The spectrum follows a chain, and never stands still." if network.world.spectrum.chain else None
 
 
 def yardsticks(network: Network, availability: Floats, on_air: Bools, objective: Objective = SUM) -> Yardsticks | None:

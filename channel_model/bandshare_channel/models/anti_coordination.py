@@ -22,9 +22,11 @@ class AntiCoordination(GraphGame):
         graph = self.graph
         network = self.network
         self.weights = graph.weights
-        # A replayed round pays by its own availability, over the sum of the whole recording's.
-        of_recording = None if network.replay is None else float(np.sum(network.world.spectrum.availability or 0))
-        self.usual_total = network.total_availability or of_recording
+        # A round of a recording or a chain pays by its own availability, over the sum of the means.
+        spectrum = network.world.spectrum
+        rounds_differ = network.replay is not None or spectrum.chain
+        of_the_means = float(np.sum(spectrum.availability or 0)) if rounds_differ else None
+        self.usual_total = network.total_availability or of_the_means
         self.keeps_form = not (network.local and network.local.blocks_for_good)
         grids = [_grid(run.graph) for run in network.joined] or [_grid(graph)]
         self.grid = grids[0] if len(set(grids)) == 1 else np.repeat(grids, self.users // len(grids))
@@ -58,12 +60,13 @@ class AntiCoordination(GraphGame):
         return actions if self.keeps_form else self.network.with_blocked(actions).without_blocked()
 
     def max_throughput(self) -> Floats:
-        """With all its links clear. A measured round may be free throughout, however low the availability."""
+        """With all its links clear. A measured round or a chain's may be free throughout, however low the mean."""
         links = self.graph.degrees if self.weights is None else self.graph.sum_over_edges(np.maximum(self.weights, 0))
         totals = self.network.schedule.spectra.sum(axis=1)
-        measured = self.network.world.spectrum.feedback == "measured"
+        spectrum = self.network.world.spectrum
+        beats_the_mean = spectrum.feedback == "measured" or spectrum.chain
         least = self.usual_total or totals[totals > 0].min(initial=1.0)
-        return np.where(links > 0, links, 1) / (min(1.0, float(least)) if measured else 1.0)
+        return np.where(links > 0, links, 1) / (min(1.0, float(least)) if beats_the_mean else 1.0)
 
     def clear_links(self, actions: Actions) -> Numbers:
         """For each user, the weight of its links to neighbours who are on the air and share none of its bands."""

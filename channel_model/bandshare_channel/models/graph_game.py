@@ -118,6 +118,16 @@ class GraphGame(Model):
         both = (bands for bands in (actions.unblocked_band, actions.second_band) if bands is not None)
         return np.asarray(sum(self.rivals(bands[None])[0] for bands in both))
 
+    @outcome(per_band=True)
+    def busy(self, availability: Floats, actions: Actions) -> Floats:
+        """The share of the round in which a primary or a neighbour held each band.
+
+        A neighbour that sends on a band holds all that the primaries leave of it.
+        """
+        rows = np.atleast_2d(availability)  # one for all users, for each run, or for each user
+        free = rows.repeat(self.users // len(rows), axis=0)
+        return np.where(self.load(availability, actions) > 0, 1.0, 1 - free)
+
     @outcome()
     def collided(self, availability: Floats, actions: Actions) -> Bools:
         """Whether a neighbour was on the user's band, busy or not."""

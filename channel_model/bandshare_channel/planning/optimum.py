@@ -13,6 +13,7 @@ from bandshare_channel.planning.objectives import SUM, Objective
 from bandshare_channel.planning.search import search_optimum
 from bandshare_channel.planning.silence import optimum_with_silence
 from bandshare_channel.planning.welfare import Optimum, among, best_welfare
+from bandshare_channel.world.incumbents import acting_incumbents
 
 
 def graph_game_of(network: Network) -> GraphGame | None:
@@ -24,6 +25,8 @@ def graph_game_of(network: Network) -> GraphGame | None:
 def optimum_of(
     network: Network, availability: Floats, on_air: Bools, effort: float = 1.0, objective: Objective = SUM
 ) -> Optimum:
+    """Incumbents that act are left off the air, since no plan can say what they will do."""
+    on_air = on_air & ~acting_incumbents(network)
     if objective is not SUM:
         return fair_optimum(objective, network, availability, on_air, effort)
     if not (game := graph_game_of(network)) or network.fixed is not None:

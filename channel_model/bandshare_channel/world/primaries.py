@@ -6,6 +6,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.draws import draw_binomial, stream
+from bandshare_channel.world.spectrum_chain import ChainPath, chain_of
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.world.settings import World
 
@@ -93,9 +94,10 @@ class Schedule:
     """A world's availability and its changes. Of two changes in one round, the later in the scenario wins.
 
     With `replay`, the free share of [round, band] in a recording, each round has the availability that is replayed.
+    Under a chain it has that of the chain's state. The `public` schedule, which users are told, has only the means.
     """
 
-    def __init__(self, world: World, replay: Floats | None = None) -> None:
+    def __init__(self, world: World, replay: Floats | None = None, public: bool = False) -> None:
         self.known = world.spectrum.availability is not None
         """False for radios in a spectrum that nobody has measured. All bands then count as equally good."""
         first = world.spectrum.availability or [1.0] * world.bands
@@ -108,13 +110,19 @@ class Schedule:
             slots = world.spectrum.slots
             self.spectra, phases = np.unique(np.rint(replay * slots) / slots, axis=0, return_inverse=True)
             self._replayed = phases.ravel()
+        self._path: ChainPath | None = None
+        if world.spectrum.chain and not public:
+            self._path = ChainPath(chain_of(world.spectrum.chain), world.seed)
+            self.spectra = self._path.chain.spectra
         self.ever_free: Bools = np.broadcast_to(np.greater(first, 0), self.spectra.shape)
-        """[phase, band]. A band that a recording has busy in one round is not blocked, but only busy."""
-        if replay is None:
+        """[phase, band]. A band that a recording or a chain has busy in one round is not blocked, but only busy."""
+        if replay is None and self._path is None:
             self.ever_free = self.spectra > 0
 
     def last_change(self, rounds: int, repeats: bool = True) -> int:
         """The last of so many rounds that brings a new availability, or 0. Without `repeats`, one-off changes only."""
+        if self._path:  # any round may bring one
+            return max(rounds - 1, 0) if repeats else 0
         if self._replayed is not None:
             looked_at = min(rounds, len(self._replayed) + 1)
             changed = np.flatnonzero(np.diff(self.phases(rounds - looked_at, looked_at)))
@@ -124,6 +132,8 @@ class Schedule:
 
     def phases(self, first: int, count: int) -> Ints:
         """For each of `count` rounds, the row of `spectra` that holds in it."""
+        if self._path:
+            return self._path.states(first, count)
         if self._replayed is not None:
             return self._replayed[np.arange(first, first + count) % len(self._replayed)]
         phases = np.zeros(count, np.int64)

@@ -1,4 +1,4 @@
-"""The users of the rule `fixed`: the band that each keeps, and whether the metrics leave it out."""
+"""The users whom the metrics leave out, and the band that each user of the rule `fixed` keeps."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,10 +9,13 @@ import numpy as np
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.draws import stream
+from bandshare_channel.models import GRAPH_GAMES
 from bandshare_channel.network import Network
+from bandshare_channel.world.incumbents import ANY_BAND, acting_incumbents
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.world.settings import World
 
 FixedUsers = Mapping[str, Any]
@@ -26,9 +29,10 @@ UNHEARD = "unheard_channels"
 def fix_users(
     scenario: Scenario, world: World, rules: Sequence[GroupRule], group_of: Ints, columns: Mapping[str, Floats]
 ) -> FixedUsers:
-    """Empty if no group is fixed. With neither a file nor a band to go by, each user's band is drawn from the seed."""
+    """Empty if all are counted and none is fixed. With no file or band to go by, a fixed user's band is drawn."""
     is_fixed = np.array([group.rule == FIXED for group in scenario.groups])
-    if not is_fixed.any():
+    left_out = np.logical_not(scenario.counted_groups)
+    if not (is_fixed.any() or left_out.any()):
         return {}
     band = np.full(len(group_of), OFF_AIR)
     from_file = np.zeros(len(group_of), np.bool_)
@@ -40,12 +44,11 @@ def fix_users(
         else:
             band[users] = (columns["band"] if columns else drawn)[users]
             from_file |= users
-    is_fixed[0] &= not is_fixed.all()  # somebody must be measured, as when a saved plan is played
-    fixed = {"band": band, "left_out": is_fixed[group_of]}
+    fixed = {"band": band, "left_out": left_out[group_of]}
     for name in (name for name in columns if name != "band"):
         fixed[name] = columns[name] if name == UNHEARD else np.where(from_file, columns[name], np.nan)
     if OFF_PLAN in fixed:
-        _check_on_the_plan(fixed[OFF_PLAN][~fixed["left_out"]])
+        _check_on_the_plan(np.where(fixed["left_out"], np.nan, fixed[OFF_PLAN]), scenario, group_of)
     return fixed
 
 
@@ -61,11 +64,13 @@ def band_of_group(index: int, rule: GroupRule, world: World) -> int | None:
     return None
 
 
-def _check_on_the_plan(off_plan: Floats) -> None:
+def _check_on_the_plan(off_plan: Floats, scenario: Scenario, group_of: Ints) -> None:
     """Of the measured users. The optimum and the equilibrium compare a user's band with the plan's others."""
     if channels := ", ".join(f"{channel:g}" for channel in np.unique(off_plan[~np.isnan(off_plan)])):
+        index = int(group_of[~np.isnan(off_plan)][0])
+        why = "it says counted = true" if scenario.groups[index].counted else "all groups are fixed"
         raise InputError(
-            f"groups.0: all groups are fixed, so this one is measured, but it has users on channels that are not of "
+            f"groups.{index}: {why}, so this one is measured, but it has users on channels that are not of "
             f'the plan: {channels}. To measure them, set spectrum.bands to a plan that has these, such as "wifi-2.4". '
             'To keep them as neighbours, name your own users in the `at` of this group, and add { rule = "fixed" }.'
         )
@@ -79,14 +84,25 @@ def unheard_in_words(fixed: FixedUsers) -> list[str]:
     return [f"Rows left out, since their channels ({channels}) overlap no band: {len(fixed[UNHEARD]):,}."]
 
 
+def left_out_in_words(network: Network) -> list[str]:
+    """A sentence, if the metrics leave somebody out."""
+    acting = np.count_nonzero(acting_incumbents(network))
+    counts = {"fixed user{}": np.count_nonzero(~network.counted) - acting, "user{} with counted = false": acting}
+    kinds = [f"{count:,} {kind.format('' if count == 1 else 's')}" for kind, count in counts.items() if count]
+    return [f"The figures leave out {' and '.join(kinds)}."] if kinds else []
+
+
 def with_fixed(network: Network, fixed: FixedUsers) -> Network:
     if not fixed:
         return network
     controls = dict(network.controls)
+    if SILENT in fixed and network.world.payoff.model in GRAPH_GAMES:  # the file's column asks for the control
+        controls.setdefault(SILENT, np.zeros((network.graph.size, 1)))
     for name in controls.keys() & fixed.keys() - {"band", "left_out"}:
         usual = np.where(np.isnan(fixed[name]), controls[name][:, 0], fixed[name])
         controls[name] = np.column_stack((usual, controls[name]))
-    held = np.where(fixed["left_out"], fixed["band"], OFF_AIR) if fixed["left_out"].any() else None
+    kept = np.where(fixed["band"] == OFF_AIR, ANY_BAND, fixed["band"])
+    held = np.where(fixed["left_out"], kept, OFF_AIR) if fixed["left_out"].any() else None
     return replace(network, controls=controls, fixed=held, off_plan=fixed.get(OFF_PLAN))
 
 

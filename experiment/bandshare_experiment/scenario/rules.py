@@ -208,6 +208,9 @@ def _rule(
     shorthand = {name: given.pop(name) for name in named if not is_parameter(group.rule, taken, name, given[name])}
     offer = Offer.of(scenario, model)
     where = f"{file.source}: {key}"
+    if not scenario.was_saved:  # that lists every control, and --set must be able to replace one
+        for name in sorted(shorthand.keys() & (group.controls or {}).keys()):
+            raise InputError(f"{where}.{name}: controls.{name} is set too. Remove one of the two.")
     stated = offer.settable(model, (group.controls or {}) | shorthand, where)
     if _needs_silence(found):
         _allow_silence(stated, offer, group.rule, where)

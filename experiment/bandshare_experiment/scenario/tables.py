@@ -104,6 +104,9 @@ class Group(Settings):
         None,
         description="The values that these users may give the model's controls. Each can also be a key of the group.",
     )
+    counted: bool | None = Field(
+        None, description="Whether the metrics are about these users. By default they are, unless the rule is fixed."
+    )
     join: Round = Field(0, description="The first round on the air.")
     leave: Round | None = Field(None, description="The round from which they are off the air.")
     at: Annotated[list[str] | None, BeforeValidator(_names_as_text, json_schema_input_type=list[str | int])] = Field(
@@ -189,6 +192,19 @@ class Scenario(World):
         return self.metrics.objective if self.metrics else "sum"
 
     @property
+    def was_saved(self) -> bool:
+        """Whether it comes from a folder of results, which spells out every default."""
+        return "rule_defaults" in self.model_fields_set
+
+    @property
+    def counted_groups(self) -> list[bool]:
+        """Whether the metrics are about each group."""
+        counted = [group.rule != FIXED if group.counted is None else group.counted for group in self.groups]
+        if not any(counted):  # somebody must be measured, as when a saved plan is played
+            counted[[group.counted for group in self.groups].index(None)] = True
+        return counted
+
+    @property
     def repeatable(self) -> bool:
         """Whether the seed fixes the result."""
         return not (self.pacing or self.radio or any(group.rule == EXTERNAL for group in self.groups))
@@ -205,6 +221,9 @@ class Scenario(World):
 
     @model_validator(mode="after")
     def _has_one_spectrum(self) -> Self:
+        if self.spectrum.chain:
+            self._check_chain_is_alone()
+            return self
         if self.spectrum.by_user:
             others = {"spectrum.availability": self.spectrum.availability, "spectrum.burst": self.spectrum.burst}
             for key, given in {**others, "recording": self.recording, "changes": self.changes}.items():
@@ -230,8 +249,21 @@ class Scenario(World):
             raise problem("spectrum.feedback", '"expected" would hide the replayed recording. Use "measured".')
         return self
 
+    def _check_chain_is_alone(self) -> None:
+        spectrum = self.spectrum
+        others = {f"spectrum.{key}": getattr(spectrum, key) for key in ("availability", "burst", "by_user")}
+        for key, given in {**others, "recording": self.recording, "changes": self.changes}.items():
+            if given:
+                raise problem(key, "spectrum.chain already says when bands are free. Remove one of the two.")
+        if self.radio:
+            raise problem("spectrum.chain", "radios measure real primaries, so none are emulated. Remove it.")
+        if self.stop:
+            raise problem("stop", "it waits for the spectrum's last change, and spectrum.chain has none. Remove it.")
+
     @model_validator(mode="after")
     def _users_are_counted(self) -> Self:
+        if all(group.counted is False for group in self.groups):
+            raise problem("groups.0.counted", "no group is counted, so nothing would be measured. Remove it from one.")
         uncounted = [index for index, group in enumerate(self.groups) if group.size is None]
         if uncounted and self.topology.kind != "file":
             raise problem(

@@ -17,6 +17,7 @@ from bandshare_protocol.world.fields import (
     explained,
     is_unset,
 )
+from bandshare_protocol.world.spectrum_chain import SpectrumChain
 
 
 def quality_of(availability: Sequence[float]) -> tuple[float, ...]:
@@ -51,6 +52,9 @@ class Spectrum(Settings):
     by_user_shares: Literal["free", "busy"] | None = Field(
         None, exclude_if=is_unset, description="Whether the file of by_user has shares of free or of busy time."
     )
+    chain: SpectrumChain | None = Field(
+        None, exclude_if=is_unset, description="A Markov chain over all bands, in place of availability."
+    )
     false_alarm: float = Field(
         0.0, ge=0, le=0.99, exclude_if=is_unset, description="The chance that a user takes a free slot for busy."
     )
@@ -83,6 +87,9 @@ class Spectrum(Settings):
         if self.edges and self.availability and len(self.edges) != len(self.availability):
             count = f"{len(self.availability)} values for {len(self.edges)} bands"
             raise problem("availability", f"{count}. Give one for each band, or leave it out for 1 on all.")
+        if self.edges and self.chain and len(self.edges) != self.chain.bands:
+            count = f"it has {self.chain.bands} bands, and spectrum.bands has {len(self.edges)}"
+            raise problem("chain", f"{count}. Give each state one value for each band.")
         return self
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ from bandshare_channel.network import Network
 
 
 def judged_users(network: Network, availability: Floats, on_air: Bools) -> Bools:
-    """Those on the air who are not fixed and could earn something. What anybody chooses does not alter that."""
+    """Those on the air who are counted and could earn something. What anybody chooses does not alter that."""
     most = greatest_payoffs(network, availability, on_air)
     can_earn = _has_a_free_band(network, availability) if most is None else most > 0
     return on_air & network.counted & can_earn
