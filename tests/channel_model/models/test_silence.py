@@ -160,3 +160,18 @@ def test_engines_folders_and_sweeps_agree(sometimes, tmp_path):
     )
     sweep = bandshare.sweep("nine-bands", settings=settings, runs=3, workers=1, compiled=True, out=tmp_path / "sweep")
     assert sweep.runs.digest[0] == run.summary["digest"]
+
+
+def test_a_saved_plan_keeps_its_silent_users(tmp_path):
+    (tmp_path / "plan.csv").write_text("name,x,y,band,silent\na,0,0,0,0\nb,0.1,0,0,1\n")
+    settings = {"topology": {"kind": "file", "path": str(tmp_path / "plan.csv"), "radius": 1}, "rounds": 3}
+    settings |= {"groups": [{"rule": "fixed"}], "spectrum.feedback": "expected"}
+    run = bandshare.run("nine-bands", settings=settings, on="memory", out=tmp_path / "run")
+    assert run.summary["throughput"] == pytest.approx(0.1)
+    assert bandshare.load(tmp_path / "run").plan().expected_throughput.tolist() == [0.1, 0]
+
+
+def test_a_run_gives_the_potential_of_those_who_send(tmp_path):
+    groups = [{"rule": "random", "count": 1}, {"rule": "random", "count": 3, "silent": [1]}]
+    scenario = {"rounds": 3, "spectrum": {"availability": [0.6]}, "groups": groups}
+    assert bandshare.run(scenario, on="memory", out=tmp_path / "run").summary["potential"] == pytest.approx(0.6)

@@ -110,7 +110,9 @@ class Contest:
         if SILENT in actions.controls:  # silent users listen to their slots, and contend for none
             contends = actions.transmitting[sent.user]
             sent = Transmissions(sent.user[contends], sent.band[contends])
-            sends, weights, rest = (values[:, contends] for values in (sends, weights, rest))
+            sends = sends[:, contends]
+            weights = weights[:, contends]
+            rest = rest[:, contends]
         crowds = Crowds(self.graph, self.bands, sent, sent)
         won = self._won(sent, crowds, sends[0], draws)
         got = (won * weights).sum(axis=2)
