@@ -55,6 +55,8 @@ class Rule:
     """All that it is told beside its throughput: "quality", "users", "sensed", and any of the model's outcomes."""
     optional_needs: ClassVar[tuple[str, ...]] = ()
     """Outcomes that it is told if the model has them all, and does without otherwise."""
+    needs_silence: ClassVar[bool] = False
+    """Whether it cannot work unless it may return `Action(band, silent=1)`. Its group then needs no `silent = true`."""
     payoff_models: ClassVar[tuple[str, ...]] = ()
     """If it works out payoffs by a formula, the models for which that is right. It is refused under any other and on
     real radios, unless it has `optional_needs` to go by there."""

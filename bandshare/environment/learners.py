@@ -31,12 +31,13 @@ LEVELS = ("sinr_db", "interference_dbm")
 
 
 def _learning_groups(experiment: Experiment) -> list[bool]:
-    """The external ones, or else those that are not fixed, or else all."""
+    """The external ones, or else the counted ones that are not fixed, or else all that may be counted."""
     external = [rule.rule_class is None for rule in experiment.rules]
-    choosing = [rule.name != FIXED for rule in experiment.rules]
+    groups = experiment.scenario.groups
+    choosing = [group.rule != FIXED and group.counted is not False for group in groups]
     if any(external):
         return external
-    return choosing if any(choosing) else [True] * len(choosing)
+    return choosing if any(choosing) else [group.counted is not False for group in groups]
 
 
 class WithLearners(Experiment):

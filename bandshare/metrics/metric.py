@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from bandshare.display.words import lowered
 from bandshare.theory.judging.observer import RoundMetrics
-from bandshare.theory.judging.yardsticks import why_no_optimum
+from bandshare.theory.judging.yardsticks import why_never_still, why_no_optimum
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
@@ -62,7 +62,7 @@ def ruled_out_in(network: Network) -> dict[Condition, str]:
     """The conditions that cannot be met in this kind of world, each with the reason."""
     reason = why_no_optimum(network)
     if reason is None:
-        return {}
+        return {Condition.STANDING: restless} if (restless := why_never_still(network)) else {}
     conditions = [Condition.STANDING, Condition.OPTIMUM, Condition.REGRET]
     if not network.traits.has_expected:
         conditions += [Condition.EXPECTED, Condition.UNUSUAL]

@@ -97,7 +97,7 @@ class Summarizer:
         if self.network.judged_live and block.in_collision is None:
             self._met.discard(Condition.COLLISIONS)
         self.rounds = block.end
-        self._last_actions = block.actions()[np.array([-1])][0]  # a copy
+        self._last_actions = block.actions({SILENT} & block.columns.keys())[np.array([-1])][0]  # a copy
         self.agent_rounds += int(judged.users.sum() if self.network.fixed is None else block.actions().on_air.sum())
         self._earned += np.einsum("ru->u", block.throughput)
         self._rounds_on_air += (

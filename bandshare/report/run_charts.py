@@ -20,6 +20,7 @@ from bandshare.results.sweeps.setting_metrics import scale_of
 from bandshare.theory.judging.optima import SearchedWorld
 from bandshare_channel.arrays import Floats
 from bandshare_channel.planning.objectives import SUM
+from bandshare_experiment.scenario.fixed_users import left_out_in_words
 
 MOST_STEPS = 200
 _HUES = {"nash": 2, "switches": 5}
@@ -43,7 +44,7 @@ def bands_chart(history: History) -> Picture:
     keys = []
     notes = []
     if history.run.network.fixed is not None:
-        notes.append("Fixed users are not counted.")
+        notes += left_out_in_words(history.run.network)
     if history.has_equilibria:
         x = history.equilibria.middles
         fewest, highest = history.equilibria.mean.T.reshape(2, bands, -1)

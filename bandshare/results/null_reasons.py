@@ -34,15 +34,16 @@ def null_note(*entries: Entry) -> str:
     """Each cause once. Empty if the worlds rule nothing out."""
     causes = defaultdict[str, list[Entry]](list)
     for entry in entries:
-        if reason := reason_for(entry, "optimum"):
+        if reason := reason_for(entry, "optimum") or reason_for(entry, "settled"):
             causes[reason].append(entry)
     sentences = []
     for reason, affected in causes.items():
-        topics = listed([topic for name, topic in _TOPICS.items() if reason_for(affected[0], name)])
+        names = [topic for name, topic in _TOPICS.items() if reason_for(affected[0], name)]
+        topics = f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
         if len(affected) < len(entries):
-            sentences.append(f"In {len(affected):,} of the {len(entries):,} settings, {topics} are not judged.")
+            sentences.append(f"In {len(affected):,} of the {len(entries):,} settings, {topics} not judged.")
         else:
-            sentences.append(f"{topics.capitalize()} are not judged.")
+            sentences.append(f"{topics.capitalize()} not judged.")
         sentences.append(reason)
         if lacks_expected(affected[0]):
             sentences.append("Its welfare and fairness go by what users really got.")

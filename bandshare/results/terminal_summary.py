@@ -8,14 +8,14 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from bandshare.display.words import BROKERS, counted, figure, with_unit
+from bandshare.display.words import BROKERS, figure, with_unit
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import lacks_expected, null_note, reason_for, regret_note
 from bandshare_channel.planning.objectives import OBJECTIVES
-from bandshare_experiment.scenario.fixed_users import unheard_in_words
+from bandshare_experiment.scenario.fixed_users import left_out_in_words, unheard_in_words
 from bandshare_protocol.world.settings import World
 
 if TYPE_CHECKING:
@@ -50,8 +50,7 @@ def _summary(run: "Run") -> RenderableType:
     state = "" if summary["complete"] else f" of {summary['planned_rounds']:,} (incomplete)"
     title = f"{summary['name']}: {summary['users']:,} users of {rules}, {summary['rounds']:,} rounds{state}"
     heading = [Text(f"{title}, seed {summary['seed']}", "bold"), Text(f"Played {how_played(run.record)}.")]
-    if run.network.fixed is not None:
-        heading.append(Text(f"The figures leave out {counted(int((~run.network.counted).sum()), 'fixed user')}."))
+    heading += map(Text, left_out_in_words(run.network))
     heading += map(Text, unheard_in_words(run.fixed_users))
     if not summary["rounds"]:
         return Group(*heading)

@@ -21,7 +21,7 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.scenario.rules import find_payoff
+from bandshare_experiment.scenario.rules import find_payoff, is_parameter
 from bandshare_experiment.scenario.tables import DEMAND
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
@@ -231,12 +231,19 @@ def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | Non
     for table, name in zip(worlds.values(), cycle(models)):
         model = model_class({"model": name})
         controls = {POWER: RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
-        groups = [{"controls": controls} | each for each in table["groups"]]
+        groups = [{"controls": _not_given(controls, each)} | each for each in table["groups"]]
         words = f"a network of {sum(each['count'] for each in groups)} under {name}"
         changed[f"{words}, with changes and losses" if "changes" in table else words] = with_model(
             table | {"groups": groups}, {"model": name}
         )
     return changed or worlds
+
+
+def _not_given(controls: dict[str, Any], group: dict[str, Any]) -> dict[str, Any]:
+    """Those controls to which the group's own keys give no values."""
+    taken = open_rule(group["rule"], Path.cwd(), {}).rule_class.Parameters.model_fields
+    given = {name for name in controls.keys() & group if not is_parameter(group["rule"], taken, name, group[name])}
+    return {name: values for name, values in controls.items() if name not in given}
 
 
 def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequence[str]) -> Evidence:

@@ -20,7 +20,7 @@ from bandshare_protocol.user_code import split_file_name
 
 USUAL_BUDGET = 32
 MAX_BUDGET = 1000
-_SEATS = ("count", "at", "at_degree", "join", "leave")
+_SEATS = ("count", "at", "at_degree", "join", "leave", "counted")
 """The keys of a group that say who its users are. They are the same for every contender."""
 _EQUIPMENT = ("sensing", "demand_mbps")
 """The keys of a group that a contender inherits, unless it gives its own. So it does each of the group's controls."""
@@ -67,7 +67,7 @@ def comparison_plan(
             named = replace(file, source=f"{file.source}, contender '{label}'")
             group = _with_clock(each.group, clock, named)
             if not each.inherits:
-                group = _with_controls(group, controls)
+                group = _with_controls(group, controls, named)
             points.append(Setting.build(named, point | {"contender": label}, shared | {"groups.0": group}))
             if budget:
                 own_keys.append(_own_keys(each, points[-1], varied=changes))
@@ -114,8 +114,16 @@ def _budget(tune: bool | int) -> int:
 
 def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | None) -> list[Entrant]:
     """The scenario's [[contenders]], or else `rules`: each the label of one of those, or the name of a rule."""
-    file.scenario()
+    scenario = file.scenario()
+    if scenario.groups[0].counted is False:
+        raise InputError(
+            f"{file.source}: groups.0.counted: a comparison replaces the first group's rule, and this group is not "
+            "counted. Put the users whose rules you compare first."
+        )
     group = file.table["groups"][0]
+    others_count = any(
+        other.counted or (other.counted is None and other.rule != FIXED) for other in scenario.groups[1:]
+    )
     tables = file.table.get("contenders", [])
     users = {key: group[key] for key in (*_SEATS, *_EQUIPMENT) if key in group}
     declared = []
@@ -137,7 +145,7 @@ def _entrants(file: ScenarioFile, rules: Sequence[str] | Mapping[str, str] | Non
             "Name them, as in --rules lastra,exponential, or add [[contenders]] to the scenario."
         )
     for each in chosen:
-        if each.group["rule"] == FIXED and any(other["rule"] != FIXED for other in file.table["groups"][1:]):
+        if each.group["rule"] == FIXED and others_count and not group.get("counted"):
             raise InputError(
                 f"{file.source}, contender '{each.label}': fixed users are left out of the metrics, so its figures "
                 "would be those of the other groups. Leave it out, or make the other groups fixed too."
@@ -163,12 +171,14 @@ def _shared_controls(file: ScenarioFile) -> dict[str, Any]:
     return (file.table["groups"][0].get("controls") or {}) | _shared_keys(file, names)
 
 
-def _with_controls(group: dict[str, Any], controls: dict[str, Any]) -> dict[str, Any]:
+def _with_controls(group: dict[str, Any], controls: dict[str, Any], file: ScenarioFile) -> dict[str, Any]:
     """They go into the table `controls`, since a key of the group could be taken for a parameter of this rule."""
     own = group.get("controls", {})
     if not controls or not isinstance(own, dict):  # building the setting refuses what is not a table
         return group
-    return group | {"controls": controls | own}
+    taken = _parameters_of(group["rule"], file)
+    replaced = {name for name in controls.keys() & group if not is_parameter(group["rule"], taken, name, group[name])}
+    return group | {"controls": {name: controls[name] for name in controls if name not in replaced} | own}
 
 
 def _with_clock(group: dict[str, Any], clock: dict[str, Any], file: ScenarioFile) -> dict[str, Any]:

@@ -58,6 +58,7 @@ def pack_network(network: Network, roster: Roster) -> str:
         "weights": graph.weights,
         "positions": graph.positions,
         "replay": network.replay,
+        "fixed": network.fixed,
     }
     arrays |= network.link_arrays()
     arrays |= {key: value for key, value in vars(roster).items() if key != "needs"}
@@ -81,6 +82,7 @@ def unpack_network(
         graph,
         arrays.get("replay"),
         table("controls"),
+        fixed=arrays.get("fixed"),
         code=code,
         mobility_code=mobility_code,
         traits=traits,

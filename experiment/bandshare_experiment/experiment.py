@@ -21,6 +21,7 @@ from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
+from bandshare_channel.world.spectrum_chain import chain_of
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
@@ -313,6 +314,8 @@ def resolve_world(
             raise InputError(f"{file.source}: spectrum.by_user: {count}. Give each band one column.")
         if not any(by_user.common):
             raise InputError(f"{file.source}: spectrum.by_user: no band is ever free. Give some value above 0.")
+    elif scenario.spectrum.chain:
+        spectrum = {"availability": chain_of(scenario.spectrum.chain).mean_availability}
     elif edges and not (scenario.spectrum.availability or scenario.radio):
         spectrum = {"availability": [1.0] * len(edges)}
     else:

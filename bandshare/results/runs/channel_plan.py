@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bandshare.theory.judging.yardsticks import yardsticks
+from bandshare.theory.judging.yardsticks import why_no_optimum, yardsticks
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.game.equilibrium import TIE
@@ -51,7 +51,7 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     if expected is not None:
         columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
     if network.fixed is not None:
-        columns["fixed"] = (~network.counted).astype(int)
+        columns["fixed"] = (network.fixed >= 0).astype(int)
     return pd.DataFrame(columns)[actions.on_air]
 
 
@@ -131,6 +131,8 @@ def _check_best_is_known(run: "Run") -> None:
             f"{run.folder} has no best plan: its model has no expected(), so other plans cannot be tried. "
             "Use the last plan, or add that method to the model."
         )
+    if reason := why_no_optimum(run.network):
+        raise InputError(f"{run.folder} has no best plan. {reason} Use the last plan.")
 
 
 def _availability(run: "Run") -> Floats:

@@ -27,16 +27,16 @@ class Sensing:
 
     def _expected(self, availability: Floats) -> Floats:
         """The share of the slots that each user takes for free."""
-        free = self.for_each_user(availability) if self.local is None else availability * self.local.idle
+        free = self.for_each_user(availability) * (1 if self.local is None else self.local.idle)
         return free * (1 - self.spectrum.false_alarm) + (1 - free) * self.spectrum.missed_detection
 
-    def found_free(self, drawn: DrawnSlots, actions: Actions) -> Floats:
-        """The same in a round that the model played slot by slot. Only each user's own band counts."""
+    def found_free(self, drawn: DrawnSlots, actions: Actions, free_shares: Floats) -> Floats:
+        """The same in a round that the model played slot by slot. On a user's other bands it is the mean."""
         slots = self.spectrum.slots
         users = np.flatnonzero(actions.on_air)
         busy = np.rint((1 - drawn.free[0, : len(users)]) * slots).astype(np.int64)
         missed = draw_binomial(self._errors, busy, np.full(len(users), self.spectrum.missed_detection), users)
-        found = np.zeros((self.users, self.bands))
+        found = self._expected(free_shares)
         found[users, actions.band[users]] = np.minimum(drawn.usable[0, : len(users)] + missed / slots, 1)
         return found
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.network import Network
+from bandshare_channel.world.activity import chain_keeps_runs_apart
 from bandshare_channel.world.graph import MAX_EDGES
 from bandshare_channel.world.roster import Roster
 from bandshare_protocol.errors import InputError
@@ -23,6 +24,8 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     if world.stop or world.radio or networks[0].graph.measurements:
         return None
     if not (_changes_simply(networks[0]) if networks[0].judged_live else not any(map(_takes_a_sample, networks))):
+        return None
+    if any(map(chain_keeps_runs_apart, networks)):
         return None
     if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
         return None

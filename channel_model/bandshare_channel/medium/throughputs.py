@@ -132,4 +132,4 @@ class SlotBySlot:
     def step(self, game: Game, now: Conditions, actions: Actions, left: Floats | None) -> Stepped:
         assert now.free_slots is not None
         throughput, drawn = game.model.play_slots(now.free_slots, actions, left, self._rng)
-        return throughput, self._sensing.found_free(drawn, actions) if self._sensing else None
+        return throughput, self._sensing.found_free(drawn, actions, now.free_shares) if self._sensing else None

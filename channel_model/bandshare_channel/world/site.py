@@ -48,7 +48,7 @@ class Site:
     demand: Floats | None = None
     """The most that each user has to send, in Mbit/s, or inf. None if nobody has a limit."""
     fixed: Ints | None = None
-    """The band of each user that the metrics leave out, and −1 for the others. None if there is no such user."""
+    """The band of each user that the metrics leave out, or ANY_BAND, and −1 for the others. None if all count."""
     periods: Ints | None = None
     """The rounds between each user's decisions. None if all decide in every round."""
     local: LocalPrimaries | None = None
@@ -160,7 +160,7 @@ class Site:
     @property
     def one_cell(self) -> bool:
         """Whether only the number of users on each band matters."""
-        alike = self.fixed is None and self.local is None
+        alike = self.fixed is None and self.local is None and not self.controls
         return self.graph.complete and alike and not self.judged_live and self.world.propagation is None
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats
-from bandshare_channel.models import BUILT_IN
+from bandshare_channel.models import BUILT_IN, GRAPH_GAMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.inputs.files.table import NO_VALUE
 from bandshare_experiment.inputs.files.text import fault, faults
@@ -39,6 +39,8 @@ def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[s
     check_widths(file, world, columns["band"], np.isnan(unheard))
     if world.propagation:
         columns |= read_controls(file)
+    elif world.payoff.model in GRAPH_GAMES and (silent := file.further_numbers(SILENT, 0, 1)) is not None:
+        columns[SILENT] = np.ceil(silent)
     return columns, unheard
 
 

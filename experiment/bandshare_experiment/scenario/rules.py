@@ -180,7 +180,7 @@ def _opened(file: ScenarioFile, group: Group, key: str) -> FoundRule | None:
 
 
 def _needs_silence(found: FoundRule | None) -> bool:
-    return found is not None and getattr(found.rule_class, "needs_silence", False)
+    return found is not None and found.rule_class.needs_silence
 
 
 def _allow_silence(stated: dict[str, Any], offer: Offer, rule: str, where: str) -> None:
