@@ -1,6 +1,6 @@
 """The scenario's keys that say how to read a user's file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -22,6 +22,10 @@ def _as_text(value: Any) -> Any:
 
 ColumnName = Annotated[str | None, BeforeValidator(_as_text, json_schema_input_type=str | int | None)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int)]
+NodePair = Annotated[
+    Annotated[list[Text], Field(min_length=2, max_length=2)],
+    explained("Give each link's transmitter and receiver, such as [[0, 18], [7, 42]]."),
+]
 Bands = Annotated[
     Annotated[int, Field(ge=1, le=MAX_BANDS)] | Annotated[list[Edges], Field(min_length=1, max_length=MAX_BANDS)],
     explained(
@@ -30,7 +34,36 @@ Bands = Annotated[
 ]
 
 
-class FileTopology(Settings):
+class ColumnKeys(Settings):
+    """A table of the scenario whose keys name a file's columns."""
+
+    section: ClassVar[str] = "topology"
+    column_pairs: ClassVar[tuple[tuple[str, str], ...]] = COLUMN_PAIRS
+    if TYPE_CHECKING:  # each table describes them in its own words
+        ignore: list[str] | None = None
+        only: dict[str, str] | None = None
+
+    def ignores(self, heading: str) -> bool:
+        return any(heading[:200].strip().casefold() == each[:200].strip().casefold() for each in self.ignore or ())
+
+    @property
+    def named_pair(self) -> tuple[str, ...]:
+        """The two keys that name columns of positions or of edges, if any do."""
+        return next((pair for pair in self.column_pairs if getattr(self, pair[0])), ())
+
+    @model_validator(mode="after")
+    def _names_one_pair_of_columns(self) -> Self:
+        named = [pair for pair in self.column_pairs if any(getattr(self, key) for key in pair)]
+        if len(named) > 1:
+            raise problem(named[1][0], f"{' and '.join(named[0])} are another way to read the file. Keep one pair.")
+        for pair in named:
+            for key, other in (pair, pair[::-1]):
+                if not getattr(self, key):
+                    raise problem(key, f"{other} needs it. Name its column too.")
+        return self
+
+
+class FileTopology(ColumnKeys):
     path: str | None = Field(None, description="file: the file of positions or edges.")
     radius: float | None = Field(
         None,
@@ -63,23 +96,8 @@ class FileTopology(Settings):
         None, description='file: keep only the rows of a table that have these values, such as { type = "AP" }.'
     )
 
-    def ignores(self, heading: str) -> bool:
-        return any(heading[:200].strip().casefold() == each[:200].strip().casefold() for each in self.ignore or ())
-
-    @property
-    def named_pair(self) -> tuple[str, ...]:
-        """The two keys that name columns of positions or of edges, if any do."""
-        return next((pair for pair in COLUMN_PAIRS if getattr(self, pair[0])), ())
-
     @model_validator(mode="after")
-    def _names_one_pair_of_columns(self) -> Self:
-        named = [pair for pair in COLUMN_PAIRS if any(getattr(self, key) for key in pair)]
-        if len(named) > 1:
-            raise problem(named[1][0], f"{' and '.join(named[0])} are another way to read the file. Keep one pair.")
-        for pair in named:
-            for key, other in (pair, pair[::-1]):
-                if not getattr(self, key):
-                    raise problem(key, f"{other} needs it. Name its column too.")
+    def _names_one_column_of_powers(self) -> Self:
         powers = [key for key in POWER_UNITS if getattr(self, key)]
         if len(powers) > 1:
             raise problem(powers[1], f"{powers[0]} already names the powers. Remove one of the two.")
@@ -98,6 +116,41 @@ class GainSettings(FileTopology):
     no_path: float | None = Field(None, description="file: the number in a table of gains that means no signal.")
     mutual: bool | None = Field(
         None, description="file: whether a gain that is given in one direction also holds in the other."
+    )
+    pairs: list[NodePair] | None = Field(
+        None, min_length=1, description="file: for gains between nodes, each link's [transmitter, receiver]."
+    )
+
+
+class TraceSettings(ColumnKeys):
+    """The further keys of [mobility] with a `path`."""
+
+    section: ClassVar[str] = "mobility"
+    column_pairs: ClassVar[tuple[tuple[str, str], ...]] = COLUMN_PAIRS[:2]
+
+    time: ColumnName = Field(None, description="The column of times, by its heading or its number from 1.")
+    id: ColumnName = Field(None, description="The column that says which user a row is about.")
+    x: ColumnName = Field(None, description="The column of x.")
+    y: ColumnName = Field(None, description="The column of y.")
+    latitude: ColumnName = Field(None, description="The column of latitudes, in degrees.")
+    longitude: ColumnName = Field(None, description="The column of longitudes, in degrees.")
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = Field(
+        None, description="The unit of times that are plain numbers. By default the heading's, or seconds."
+    )
+    length_unit: Literal["mm", "cm", "m", "km", "ft", "yd", "mi", "degrees"] | None = Field(
+        None, description="The unit of x and y. By default the heading's, or metres. In degrees, x is the longitude."
+    )
+    max_speed: float = Field(100.0, gt=0, description="A user who is faster, in metres a second, is an error.")
+    max_gap: float | None = Field(
+        None, gt=0, description="The most seconds between two rows of a user. By default ten steps of a regular trace."
+    )
+    skip_seconds: float = Field(0.0, ge=0, description="The run starts this long after the trace does.")
+    stay: bool = Field(False, description="Keep every user on the air for the whole run, standing when not traced.")
+    activity: str | None = Field(None, description="The ns-2 file that says when each node starts and stops.")
+    skip_missing: bool = Field(False, description="Leave out the rows that have no position.")
+    ignore: list[Text] | None = Field(None, description="The columns that have no bearing on the result.")
+    only: dict[str, Text] | None = Field(
+        None, description='Keep only the rows that have these values, such as { type = "bus" }.'
     )
 
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 _EDGE_ROUNDING = 1e-12  # edges that a program computed may touch only up to their last digit
 
 
-def _channels(base_mhz: int, numbers: Iterable[int]) -> dict[int, list[float]]:
-    """Channel n is 20 MHz wide, and centred 5n MHz above the base."""
-    return {n: [(base_mhz + 5 * n + edge) * 1e6 for edge in (-10, 10)] for n in numbers}
+def _channels(base_mhz: int, numbers: Iterable[int], width_mhz: int = 20) -> dict[int, list[float]]:
+    """Channel n is centred 5n MHz above the base."""
+    return {n: [(base_mhz + 5 * n + side * width_mhz / 2) * 1e6 for side in (-1, 1)] for n in numbers}
 
 
 PLANS = {
@@ -19,6 +19,7 @@ PLANS = {
     "wifi-5": _channels(5000, (*range(36, 65, 4), *range(100, 145, 4), *range(149, 166, 4))),
     "wifi-5-no-dfs": _channels(5000, (*range(36, 49, 4), *range(149, 166, 4))),
     "wifi-5-unii-1": _channels(5000, range(36, 49, 4)),
+    "802.15.4": _channels(2350, range(11, 27), width_mhz=2),
 }
 """For each plan, the edges of its bands in order, by their channel numbers."""
 WIFI_WIDTH = 20e6

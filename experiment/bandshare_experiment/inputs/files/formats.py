@@ -12,6 +12,10 @@ Format = Literal["GraphML", "GML", "GeoJSON", "DIMACS", "Matrix Market", "table"
 DIMACS_PROBLEM = re.compile(r"^[^\S\n]*p\s+[a-z]+\s+([0-9]{1,18})\s+([0-9]{1,18})\b", re.MULTILINE | re.IGNORECASE)
 GML_GRAPH = re.compile(r'^(?:[^\S\n]*(?:Creator|Version)[^\S\n]+(?:"[^"\n]*"|[\d.]+))*[^\S\n]*graph\s*\[', re.MULTILINE)
 
+SUMO_FCD = re.compile(r"\A\s*<.*<(fcd-export|timestep)\b", re.DOTALL)
+NS2_COMMAND = re.compile(r"^[ \t]*\$(node_\(\d+\)\s+set\s|ns_?\s+at\s)", re.MULTILINE)
+_K7 = re.compile(r"\A\s*\{.*\}\s*\n.*\bsrc\b.*\bdst\b")
+
 _SUFFIXES: dict[str, Format] = {".geojson": "GeoJSON", ".gml": "GML", ".mtx": "Matrix Market"}
 """For a file whose start is broken, so that its own reader says what is wrong."""
 
@@ -81,6 +85,10 @@ def format_of(path: Path) -> Format:
     _refuse_binary(path)
     start = head(path)
     first = start.lstrip()
+    if SUMO_FCD.match(start) or NS2_COMMAND.search(start):
+        raise fault(path, None, "this is a trace of movement. Name it as mobility.path in a scenario.")
+    if _K7.match(start):
+        raise fault(path, None, "this is a k7 survey. Name it as topology.gains in a scenario, with topology.pairs.")
     if first.startswith("{") and re.search(r'"(features|Feature|FeatureCollection)"', start):
         return "GeoJSON"
     if re.match(r"%+ ?MatrixMarket", first, re.IGNORECASE):
@@ -100,6 +108,18 @@ def format_of(path: Path) -> Format:
         if suffix in _SUFFIXES:
             return _SUFFIXES[suffix]
     return "table"
+
+
+def start_of(path: Path) -> str:
+    """For telling the formats that only one key takes."""
+    if not is_spreadsheet(path):
+        _refuse_binary(path)
+    return head(path)
+
+
+def is_k7(path: Path) -> bool:
+    """A table of measured levels, below one line of JSON."""
+    return bool(_K7.match(start_of(path)))
 
 
 def _refuse_binary(path: Path) -> None:

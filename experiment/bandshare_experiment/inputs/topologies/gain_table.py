@@ -21,40 +21,20 @@ from bandshare_experiment.inputs.files.table import (
 )
 from bandshare_experiment.inputs.files.text import fault, faults, shown
 from bandshare_experiment.inputs.settings import GainSettings
+from bandshare_experiment.inputs.topologies.gain_values import INFINITE, MAX_TABLE_LINKS, OF_VALUES, RECEIVER, SAY_WHAT, TRANSMITTER, GainValues, end_columns
 from bandshare_experiment.inputs.topologies.headings import Headings
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, ask_about, ignore_line, sampled, unread
 
-MAX_TABLE_LINKS = 2000
-LEAST_LOSS_DB = 1
-"""A smaller number is a plain ratio, or a mark for no value."""
-MOST_OWN_LOSS_DB = 250
-"""Of a link's own path. Between links, any greater loss is as good as no path."""
-_TRANSMITTER = ("transmitter", "tx", "txid", "txname", "source", "src", "from")
-_RECEIVER = ("receiver", "rx", "rxid", "rxname", "target", "dst", "to")
-_QUANTITIES = {
-    "levels": {"dbm", "rssi", "rss", "rsrp", "signal", "level", "levels", "power", "received", "strength"},
-    "losses": {"loss", "losses", "pathloss", "lossdb", "pathlossdb", "attenuation"},
-    "gains": {"gain", "gains", "pathgain", "gaindb", "pathgaindb"},
-}
-_OF_VALUES = {"db", "value", "path", "mean", "median", "average", "avg", "in"}.union(*_QUANTITIES.values())
 _OF_CORNER = {
-    *(*_OF_VALUES, *_TRANSMITTER, *_RECEIVER, "transmitters", "receivers", "row", "rows", "column", "columns"),
+    *(*OF_VALUES, *TRANSMITTER, *RECEIVER, "transmitters", "receivers", "row", "rows", "column", "columns"),
     *("link", "links", "name", "id", "user", "node", "ap", "index", "unnamed", "matrix"),
 }
-_OTHER_UNITS = {"dbw", "mw", "watts", "linear", "ratio", "ratios", "snr", "sinr", "distance", "distances"}
 _ROWS_BY_CORNER = {
     "transmitters": (["tx"], ["tx", "rx"], ["transmitter"], ["transmitter", "receiver"]),
     "receivers": (["rx"], ["rx", "tx"], ["receiver"], ["receiver", "transmitter"]),
 }
-_INFINITE = {"inf", "-inf"}
-_SAY_WHAT = (
-    "Head gains gain_db, and losses loss_db. Head received levels rssi_dbm, and set topology.sent_dbm to the power "
-    "at which they were sent. Convert any other unit to one of these."
-)
-_PAIR_THE_NODES = (
-    "Pair the nodes into links, name each node by its link, and keep only the values from a transmitter to a receiver. "
-    "If node 1 sends to 2 as link A, and 3 to 4 as link B, then 1,2 becomes A,A and 1,4 becomes A,B, and 2,1 is "
-    'removed. The manual has an example, under "A survey between nodes" in docs/your-data.md.'
+PAIR_THE_NODES = (
+    "Pair the nodes into links in [topology]: pairs = [[1, 2], [3, 4]] says that node 1 sends to 2, and 3 to 4."
 )
 
 
@@ -69,14 +49,14 @@ class GainTable:
     def __init__(self, path: Path, settings: GainSettings) -> None:
         self.path = path
         self.settings = settings
-        self.key = "gains" if settings.gains else "losses"
+        self.values = GainValues(path, settings)
         kind = format_of(path)
         if kind != "table":
-            raise fault(path, None, f"this is {kind}. Give the {self.key} as a table, such as CSV.")
+            raise fault(path, None, f"this is {kind}. Give the {self.values.key} as a table, such as CSV.")
         self.names: list[str] = []
         """Empty for a bare square."""
         table = TextTable(path)
-        headed = next((row for row in table.head if _ends(row)), None)
+        headed = next((row for row in table.head if end_columns(row)), None)
         gains = self._listed(table, headed) if headed else self._square(table)
         self.gains_db = np.where(np.isnan(gains), -np.inf, gains)
         """[receiver, transmitter]."""
@@ -96,10 +76,10 @@ class GainTable:
         return self.gains_db[np.ix_(order, order)]
 
     def _listed(self, table: TextTable, headed: TableRow) -> Floats:
-        sender, receiver = _ends(headed)
+        sender, receiver = end_columns(headed)
         self._check_is_between_links(table, headed)
-        value = self._value_column(headed)
-        self._check_titles(table, headed.line)
+        value = self.values.column(headed)
+        self.values.check_titles(table, headed.line)
         if self.settings.rows:
             raise fault(self.path, None, "it is not a square, so it has no use for topology.rows. Remove the key.")
         # Beside a file of positions, `only` is about that file.
@@ -123,7 +103,7 @@ class GainTable:
         further = unread(samples, [headed.cells[column] for column in (sender, receiver, value)], settings)
         ask_about(self.path, further, settings, ["One value holds for a pair of links, on every band."])
         senders, receivers = np.reshape(ends, (-1, 2)).T
-        values = self._gains(cells, np.array(lines), senders == receivers)
+        values = self.values.gains(cells, np.array(lines), senders == receivers)
         values[np.isnan(values)] = -np.inf  # the pair has a row, so it was not forgotten
         self.names = list(users)
         gains = np.full((len(users), len(users)), np.nan)
@@ -136,7 +116,7 @@ class GainTable:
 
     def _check_is_between_links(self, table: TextTable, headed: TableRow) -> None:
         """No key can fix a table between nodes, so this comes before every other question."""
-        sender, receiver = _ends(headed)
+        sender, receiver = end_columns(headed)
         rows = table.rows(headed.line, len(headed.cells))
         first = next(rows, None)
         if first and all(row.cells[sender] != row.cells[receiver] for row in chain([first], rows)):
@@ -144,50 +124,7 @@ class GainTable:
                 "this table is between nodes, and the model needs links: no row has one name at both ends, for the "
                 "path from a link's transmitter to its own receiver."
             )
-            raise fault(self.path, None, f"{what} {_PAIR_THE_NODES}")
-
-    def _value_column(self, headed: TableRow) -> int:
-        """Of those with a known heading, the one that holds what the scenario asks for."""
-        known = []
-        for column, heading in enumerate(headed.cells):
-            words = set(words_of(heading)) - {"rx"}
-            names_a_value = words <= _OF_VALUES and not words <= {"path", "in"}
-            if names_a_value and not self.settings.ignores(heading):
-                known.append(column)
-        if not known:
-            raise fault(self.path, headed.line, f"no column plainly holds the {self.key}. {_SAY_WHAT}")
-        column = next((column for column in known if _quantity(headed.cells[column]) == self._wanted), known[0])
-        self._check_quantity(headed.cells[column], headed.line)
-        return column
-
-    @property
-    def _wanted(self) -> str:
-        return self.key if self.settings.sent_dbm is None else "levels"
-
-    def _check_quantity(self, text: str, line: int, or_else: str = "") -> None:
-        quantity = _quantity(text)
-        if quantity in (None, self._wanted):
-            return
-        if quantity == "levels":
-            cure = "Set topology.sent_dbm to the power at which they were sent"
-            cure += "." if self.key == "gains" else ", and name the file as topology.gains."
-        elif self._wanted == "levels":
-            cure = f"Remove topology.sent_dbm, and name the file as topology.{quantity}."
-        else:
-            cure = f"Name the file as topology.{quantity}."
-        raise fault(self.path, line, f"{shown(text)} stands for {quantity}, not {self._wanted}. {cure}{or_else}")
-
-    def _check_titles(self, table: TextTable, first_line: int) -> None:
-        """A title may say anything but that the values are something else."""
-        for line, title in table.lines_above(first_line):
-            words = set(words_of(title))
-            if self.settings.ignores(title) or (_QUANTITIES[self._wanted] & words and "dbm" not in words):
-                continue
-            or_else = f" If the line is about something else, add to [topology]: {ignore_line([title], self.settings)}"
-            if words & _OTHER_UNITS:
-                raise fault(self.path, line, f"{shown(title)} does not stand for dB. Convert the values.{or_else}")
-            if _quantity(title) == "levels":
-                self._check_quantity(title, line, or_else)
+            raise fault(self.path, None, f"{what} {PAIR_THE_NODES}")
 
     def _square(self, table: TextTable) -> Floats:
         if table.width > MAX_TABLE_LINKS + 1:
@@ -201,7 +138,7 @@ class GainTable:
         if not rows:
             raise fault(self.path, None, "it holds only comments. Check that the whole file was saved.")
         corner, above, beside, grid = self._parts(rows)
-        self._check_titles(table, rows[0].line)
+        self.values.check_titles(table, rows[0].line)
         self._check_corner(corner, rows[0].line)
         size = len(grid)
         if beside:
@@ -209,11 +146,11 @@ class GainTable:
             grid = [[row[column] for column in order] for row in grid]
         lines = np.repeat([row.line for row in rows[-size:]], size)
         is_own = np.eye(size, dtype=np.bool_).ravel()
-        gains = self._gains([cell for row in grid for cell in row], lines, is_own).reshape(size, size)
+        gains = self.values.gains([cell for row in grid for cell in row], lines, is_own).reshape(size, size)
         self._check_own_paths(gains)
         gains = self._both_ways(gains)
         gains[np.isnan(gains)] = -np.inf
-        words = [word for word in words_of(corner) if word not in _OF_VALUES]
+        words = [word for word in words_of(corner) if word not in OF_VALUES]
         by_corner = next((kind for kind, forms in _ROWS_BY_CORNER.items() if words in forms), None)
         kind = self.settings.rows or by_corner
         if not kind and not np.array_equal(gains, gains.T):
@@ -229,7 +166,7 @@ class GainTable:
         beside = []
         if not is_number(grid[0][0]):
             above = grid.pop(0)
-            no_names = all(is_number(row[0]) or row[0].lower() in NO_VALUE | _INFINITE for row in grid)
+            no_names = all(is_number(row[0]) or row[0].lower() in NO_VALUE | INFINITE for row in grid)
             if len(grid) < width or not no_names:
                 corner = above.pop(0)
                 beside = [row.pop(0) for row in grid]
@@ -239,7 +176,7 @@ class GainTable:
                 self.path,
                 None,
                 f"it has {len(grid):,} rows and {size:,} columns of values. Give each link one row and one column, "
-                f"or write three columns, headed tx, rx and a third. {_SAY_WHAT}",
+                f"or write three columns, headed tx, rx and a third. {SAY_WHAT}",
             )
         self.names = beside or above
         if "" in above or len(set(above)) < len(above) or set(above) != set(self.names):
@@ -253,46 +190,10 @@ class GainTable:
             return
         if not _OF_CORNER.issuperset(words_of(corner)):
             cure = (
-                f"{_SAY_WHAT} If it says nothing about them, add to [topology]: {ignore_line([corner], self.settings)}"
+                f"{SAY_WHAT} If it says nothing about them, add to [topology]: {ignore_line([corner], self.settings)}"
             )
             raise fault(self.path, line, f"the corner {shown(corner)} leaves open what the values are. {cure}")
-        self._check_quantity(corner, line)
-
-    def _gains(self, cells: list[str], lines: Ints, is_own: Bools) -> Floats:
-        """NaN for an empty cell, and −inf where the table says that there is no path."""
-        values = decimals(self.path, "the value", cells, lambda at: int(lines[at]))
-        not_finite = np.flatnonzero(~np.isfinite(values)).tolist()
-        wrong = [at for at in not_finite if cells[at].lower() not in NO_VALUE | _INFINITE]
-        if wrong:
-            listed = ((int(lines[at]), f"{shown(cells[at])} is not a number") for at in wrong)
-            raise faults(self.path, len(wrong), listed, "Write plain decibels, or nothing where no signal arrives.")
-        gains = values - (self.settings.sent_dbm or 0) if self.key == "gains" else -values
-        gains[np.isinf(values) | (values == self.settings.no_path)] = -np.inf
-        # A level of 0 dBm is a mark too, whatever was sent.
-        too_strong = np.isfinite(gains) & ((gains >= -LEAST_LOSS_DB) | (values == 0))
-        too_weak = np.isfinite(gains) & is_own & (gains < -MOST_OWN_LOSS_DB)
-        wrong_own = (too_strong | too_weak) & is_own
-        impossible = np.flatnonzero(wrong_own if wrong_own.any() else too_strong)  # a link's own path is named first
-        if len(impossible):
-            at = impossible[0]
-            raise fault(self.path, int(lines[at]), self._why_not(cells[at], values[at], gains[at], is_own[at]))
-        return gains
-
-    def _why_not(self, cell: str, value: float, gain: float, is_own: bool) -> str:
-        """The message for a value that no real path has, with what it may mean instead."""
-        if not is_own:
-            cure = f"If it means that no signal arrives, set topology.no_path = {value:g}. If not, mend it."
-        elif value == 0:
-            cure = (
-                "The diagonal needs the value from each link's transmitter to its own receiver. If the first row and "
-                "column number the links, empty the corner."
-            )
-        elif LEAST_LOSS_DB < gain < MOST_OWN_LOSS_DB:
-            other = "losses" if self.key == "gains" else "gains"
-            cure = f"If these are {other}, name the file as topology.{other}. If not, mend the sign."
-        else:
-            cure = "If these are plain ratios, write 10 lg of each."
-        return f"{shown(cell)} would be a loss of {0 - gain:g} dB, which no real path has. {cure}"
+        self.values.check_quantity(corner, line)
 
     def _check_own_paths(self, gains: Floats) -> None:
         lacking = np.flatnonzero(~np.isfinite(gains.diagonal()))
@@ -302,7 +203,7 @@ class GainTable:
                 self.path,
                 None,
                 f"there is no value from the transmitter of {self._name(link)} to its own receiver. Add it: both go by "
-                f"the link's name. Is the table between nodes? {_PAIR_THE_NODES}",
+                f"the link's name. Is the table between nodes? Then give it a row for each value. {PAIR_THE_NODES}",
             )
 
     def _both_ways(self, gains: Floats) -> Floats:
@@ -327,20 +228,3 @@ class GainTable:
     def _too_large(self) -> Exception:
         cure = "Use a part of it, or positions and a formula of path loss."
         return fault(self.path, None, f"it has over {MAX_TABLE_LINKS:,} links, which is the limit. {cure}")
-
-
-def _ends(row: TableRow) -> list[int]:
-    """The columns of the transmitter and the receiver, if these are the headings of a list."""
-    plains = list(map(plain, row.cells))
-    if sum(map(bool, plains)) < 3 or (row.comment and _OF_VALUES.isdisjoint(words_of(" ".join(row.cells)))):
-        return []
-    found = [[plains.index(name) for name in names if name in plains] for names in (_TRANSMITTER, _RECEIVER)]
-    return [columns[0] for columns in found] if all(found) else []
-
-
-def _quantity(text: str) -> str | None:
-    """Whatever is in dBm is a level, even under the name of a gain."""
-    words = set(words_of(text))
-    if "dbm" in words:
-        return "levels"
-    return next((quantity for quantity in ("gains", "losses", "levels") if words & _QUANTITIES[quantity]), None)

@@ -107,7 +107,7 @@ class GraphFile:
         ranges = [_RANGES.get(key, (-LARGEST_NUMBER, LARGEST_NUMBER)) for key in keys]
         least, most = np.transpose(ranges)
         valid = (values >= least) & (values <= most)
-        no_fix = _without_a_fix(values) if "latitude" in cells else np.zeros(len(values), np.bool_)
+        no_fix = without_a_fix(values) if "latitude" in cells else np.zeros(len(values), np.bool_)
         wrong = np.flatnonzero(~valid.all(axis=1) | no_fix).tolist()
         missing = {user for user in wrong if no_fix[user] or any(cells[key][user].lower() in NO_VALUE for key in keys)}
 
@@ -277,7 +277,7 @@ def use_attributes(file: GraphFile, nodes: Attributes, edges: Attributes, node_p
         file.notes.append("It has positions and no edges. Set radius to join the users who are near each other.")
 
 
-def _without_a_fix(degrees: Floats) -> Bools:
+def without_a_fix(degrees: Floats) -> Bools:
     """A receiver logs 0°, 0° until it finds the satellites. It is a place only in a layout built around it."""
     from_origin = np.abs(degrees).max(axis=1)
     is_built_around = ((from_origin > 0) & (from_origin < 1)).any()

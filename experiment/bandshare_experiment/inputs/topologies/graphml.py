@@ -13,7 +13,8 @@ from xml.parsers import expat
 import numpy as np
 
 from bandshare_channel.world.graph import Graph
-from bandshare_experiment.inputs.files.text import fault, opened, shown
+from bandshare_experiment.inputs.files.text import fault, shown
+from bandshare_experiment.inputs.files.xml_stream import parse_xml
 from bandshare_experiment.inputs.settings import FileTopology
 from bandshare_experiment.inputs.topologies.graph_file import Attributes, GraphFile, use_attributes
 
@@ -86,17 +87,7 @@ class _Document:
         parser = self.parser
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
-        parser.EntityDeclHandler = lambda *_: self._refuse("it declares an XML entity. Remove the DOCTYPE.")
-        try:
-            with opened(self.file.path) as text:
-                while chunk := text.read(1 << 20):
-                    parser.Parse(chunk)
-            parser.Parse("", True)
-        except expat.ExpatError as error:
-            message = f"this is not well-formed XML: {expat.ErrorString(error.code)}. Mend it, or export it again."
-            raise fault(self.file.path, error.lineno, message) from None
-        except KeyError as error:
-            self._refuse(f"the element has no {error} attribute. Add it.")
+        parse_xml(self.file.path, parser)
         if not self._graphs:
             cure = "Export a graph as GraphML, or a table as CSV."
             raise fault(self.file.path, None, f"this XML has no GraphML <graph>, and bandshare reads no other. {cure}")

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from bandshare_experiment.inputs.files.table import plain
 from bandshare_experiment.inputs.files.text import fault, shown
-from bandshare_experiment.inputs.settings import COLUMN_PAIRS, FileTopology
+from bandshare_experiment.inputs.settings import ColumnKeys
+
+Keys = TypeVar("Keys", bound=ColumnKeys)
 
 USUAL_HEADINGS = {
     "x": ("x", "xm", "xkm", "posx", "xpos", "xcoord", "xcoordinate", "easting", "txx", "txxm"),
@@ -47,6 +50,8 @@ USUAL_HEADINGS = {
     "power_w": (),
     "silent": ("silent",),
 }
+METRES = {"metres": 1, "kilometres": 1e3, "centimetres": 0.01, "millimetres": 1e-3}
+METRES |= {"inches": 0.0254, "feet": 0.3048, "yards": 0.9144, "miles": 1609.344}
 _UNITS = {
     "metres": "m|met(er|re)s?",
     "kilometres": "km|kilomet(er|re)s?",
@@ -89,10 +94,12 @@ def as_toml(columns: dict[str, str]) -> str:
     return " and ".join(f"{key} = {json.dumps(heading[:200], ensure_ascii=False)}" for key, heading in columns.items())
 
 
-class Headings:
+class Headings(Generic[Keys]):
     """The headings of a table, or the attributes of a graph's nodes or edges."""
 
-    def __init__(self, path: Path, line: int | None, headings: Sequence[str], settings: FileTopology) -> None:
+    usual_headings: Mapping[str, Sequence[str]] = USUAL_HEADINGS
+
+    def __init__(self, path: Path, line: int | None, headings: Sequence[str], settings: Keys) -> None:
         self.path = path
         self.line = line
         self.headings = list(headings)
@@ -109,12 +116,13 @@ class Headings:
         """The columns with one of the key's usual headings."""
         # A power counts only with its unit, which `plain` drops if it is in brackets.
         plains = [plain(re.sub(r"(?i)[(\[]dbm[)\]]", "dbm", heading)) for heading in self.headings]
-        return [index for usual in USUAL_HEADINGS[key] for index, heading in enumerate(plains) if heading == usual]
+        return [index for usual in self.usual_headings[key] for index, heading in enumerate(plains) if heading == usual]
 
     def named(self, key: str, wanted: str) -> int:
         """The column that a key names by its heading or its number."""
         if not (found := self._called(wanted)):
-            raise fault(self.path, self.line, f"topology.{key}: there is no column {shown(wanted)}. {self.listed()}")
+            message = f"{self.settings.section}.{key}: there is no column {shown(wanted)}. {self.listed()}"
+            raise fault(self.path, self.line, message)
         return found[0]
 
     def _called(self, wanted: str) -> list[int]:
@@ -132,21 +140,22 @@ class Headings:
             return self.named(key, wanted)
         if len(found) > 1 and (wanted or key != "name"):
             choices = " or ".join(f"{index + 1} for {shown(self.headings[index])}" for index in found[:5])
-            raise fault(self.path, self.line, f"several columns could be {key}. Set topology.{key} to {choices}.")
+            cure = f"Set {self.settings.section}.{key} to {choices}."
+            raise fault(self.path, self.line, f"several columns could be {key}. {cure}")
         return found[0] if found else None
 
     def pairs(self) -> list[tuple[str, ...]]:
         """Each way to read the table: the one that the scenario names, or else those with usual headings."""
         named = self.settings.named_pair
-        return [named] if named else [pair for pair in COLUMN_PAIRS if all(map(self.matches, pair))]
+        return [named] if named else [pair for pair in self.settings.column_pairs if all(map(self.matches, pair))]
 
     def pair(self) -> dict[str, int]:
         """The columns of the one way to read it, or nothing if there is none."""
         pairs = self.pairs()
         if len(pairs) > 1:
             ways = (as_toml({key: self.headings[self.matches(key)[0]] for key in pair}) for pair in pairs)
-            message = f"its columns can be read in {len(pairs)} ways. In [topology], set {', or '.join(ways)}."
-            raise fault(self.path, self.line, message)
+            cure = f"In [{self.settings.section}], set {', or '.join(ways)}."
+            raise fault(self.path, self.line, f"its columns can be read in {len(pairs)} ways. {cure}")
         found = {key: index for pair in pairs for key in pair if (index := self.find(key)) is not None}
         if len(set(found.values())) < len(found):
             raise fault(self.path, self.line, f"{' and '.join(found)} are one column. Name two different ones.")

@@ -9,13 +9,11 @@ from bandshare_experiment.inputs.files.table import LARGEST_NUMBER, words_of
 from bandshare_experiment.inputs.files.text import fault, faults, shown
 from bandshare_experiment.inputs.settings import POWER_UNITS
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile, in_space, on_a_map
-from bandshare_experiment.inputs.topologies.headings import as_toml, unit_of
+from bandshare_experiment.inputs.topologies.headings import METRES, as_toml, unit_of
 from bandshare_experiment.inputs.topologies.unread_columns import ask_about, heights, ignore_line, power_cures
 
 LONGEST_LINK = 100_000.0
 """Metres. A receiver further away has its position in other terms than its transmitter."""
-_METRES = {"metres": 1, "kilometres": 1e3, "centimetres": 0.01, "millimetres": 1e-3}
-_METRES |= {"inches": 0.0254, "feet": 0.3048, "yards": 0.9144, "miles": 1609.344}
 _OF_A_SCALE = {"unit", "units", "scale", "px", "pixel", "pixels"}
 _IN_PLANE = {"rx_x": (-LARGEST_NUMBER, LARGEST_NUMBER), "rx_y": (-LARGEST_NUMBER, LARGEST_NUMBER)}
 _ON_GLOBE = {"rx_latitude": (-90.0, 90.0), "rx_longitude": (-180.0, 360.0)}
@@ -46,7 +44,7 @@ def _check_titles(file: GraphFile) -> None:
     unit = unit_of(file.columns.get("x", "")) or unit_of(file.columns.get("y", "")) or "metres"
     for line, title in file.titles:
         words = words_of(title)
-        named = {unit_of(word) for word in words} & {*_METRES, "degrees"}
+        named = {unit_of(word) for word in words} & {*METRES, "degrees"}
         may_differ = named != {unit} if named else not _OF_A_SCALE.isdisjoint(words)
         if may_differ and not file.settings.ignores(title):
             raise fault(
@@ -148,7 +146,7 @@ def _scale(file: GraphFile, *keys: str) -> float:
     """Metres in the unit of the first two columns, or else in that of the others."""
     units = [unit_of(file.columns.get(key, "")) for key in keys]
     unit = next(filter(None, units), "metres")
-    if unit not in _METRES or (units[1] or unit) != unit:
+    if unit not in METRES or (units[1] or unit) != unit:
         cure = "Write both in one unit of length, or name columns of degrees as latitude and longitude."
         raise fault(file.path, None, f"{keys[0]} and {keys[1]} must be lengths, and one is in {unit}. {cure}")
-    return _METRES[unit]
+    return METRES[unit]

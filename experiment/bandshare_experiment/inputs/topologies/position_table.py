@@ -25,7 +25,7 @@ _BESIDE_A_PLAN = {*_OF_A_PLAN, "band", "lowhz", "highhz", "fixed"}
 _NOT_WIFI = {"BT", "BLE", "GSM", "CDMA", "WCDMA", "UMTS", "LTE", "NR"}
 
 
-def read_positions(columns: Headings, found: dict[str, int], rows: Iterable[TableRow], samples: Samples) -> GraphFile:
+def read_positions(columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow], samples: Samples) -> GraphFile:
     """`found` has the column of each coordinate, which may be the same one. `rows` fill `samples`."""
     settings = columns.settings
     file = GraphFile(columns.path, settings, "positions")
@@ -99,7 +99,7 @@ def _is_pair(cell: str) -> bool:
     return bool(_POINT.fullmatch(cell) or (_PAIR.fullmatch(cell) and re.search(r"[(\[;]|, |\..*\.|\.\d{4}", cell)))
 
 
-def find_pair_column(table: TextTable, settings: FileTopology) -> tuple[Headings, dict[str, int]] | None:
+def find_pair_column(table: TextTable, settings: FileTopology) -> tuple[Headings[FileTopology], dict[str, int]] | None:
     """The table's headings, and the column of each coordinate, if one column holds both."""
     rows = table.first_rows
     start = next((index for index, row in enumerate(rows) if any(map(_is_pair, row.cells))), None)

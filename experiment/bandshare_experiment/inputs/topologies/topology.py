@@ -93,7 +93,7 @@ def _read_table(path: Path, settings: FileTopology) -> GraphFile:
     return file
 
 
-def _check_one_kind_of_row(file: GraphFile, columns: Headings) -> None:
+def _check_one_kind_of_row(file: GraphFile, columns: Headings[FileTopology]) -> None:
     """Without headings, any further column that varies may tell kinds of row apart."""
     further = differing(file.unread())
     for key in FURTHER_KEYS:
@@ -164,7 +164,7 @@ def _check_not_counted(table: TextTable) -> None:
         )
 
 
-def _find_headings(table: TextTable, settings: FileTopology) -> Headings | None:
+def _find_headings(table: TextTable, settings: FileTopology) -> Headings[FileTopology] | None:
     """The first row that has a pair of usual headings, or the pair that the scenario names."""
     named = {getattr(settings, key).casefold() for key in settings.named_pair}
     for line, cells, _ in table.head:
@@ -182,7 +182,7 @@ def _could_be_headings(cells: list[str], table: TextTable) -> bool:
     return sum(bool(letters.intersection(row.cells[:2])) for row in table.head) <= 1
 
 
-def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings:
+def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings[FileTopology]:
     """For a table with no known headings, which is an edge list only if it can be nothing else."""
     wide = [row for row in table.first_rows if sum(map(bool, row.cells)) > 1]
     if not wide:
@@ -226,7 +226,7 @@ def _without_totals(path: Path, rows: Iterable[TableRow]) -> Iterator[TableRow]:
         raise fault(path, row.line, f"{shown(label)} looks like a sum and not a user. Remove the line, or rename it.")
 
 
-def _read_edge_list(file: GraphFile, columns: Headings, found: dict[str, int], rows: Iterable[TableRow]) -> None:
+def _read_edge_list(file: GraphFile, columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow]) -> None:
     """A row with one end is a user who may have no edge."""
     settings = file.settings
     weight = columns.find("weight")

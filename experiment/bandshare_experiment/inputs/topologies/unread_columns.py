@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bandshare_experiment.inputs.files.table import NO_VALUE, TableRow, loose_number, plain, words_of
 from bandshare_experiment.inputs.files.text import fault, shown
-from bandshare_experiment.inputs.settings import POWER_UNITS, FileTopology
-from bandshare_experiment.inputs.topologies.headings import USUAL_HEADINGS, Headings, as_toml, unit_of
+from bandshare_experiment.inputs.settings import POWER_UNITS, ColumnKeys
+from bandshare_experiment.inputs.topologies.headings import USUAL_HEADINGS, Headings, Keys, as_toml, unit_of
 
 Samples = dict[str, list[str]]
 """The first different values under each heading."""
@@ -49,7 +49,7 @@ def _same(cell: str, other: str) -> bool:
     return cell.casefold() == other.casefold() or loose_number(cell) == loose_number(other)
 
 
-def sampled(columns: Headings, rows: Iterable[TableRow], samples: Samples) -> Iterator[TableRow]:
+def sampled(columns: Headings[Keys], rows: Iterable[TableRow], samples: Samples) -> Iterator[TableRow]:
     """The rows that topology.only keeps. As they pass, `samples` is filled."""
     wanted = [(columns.named("only", heading), value) for heading, value in (columns.settings.only or {}).items()]
     unfilled: dict[int, list[str]] = {}
@@ -69,10 +69,11 @@ def sampled(columns: Headings, rows: Iterable[TableRow], samples: Samples) -> It
                 del unfilled[index]
         yield row
     if wanted and not any_kept:
-        raise fault(columns.path, None, "topology.only leaves no row. Spell its values as the file does.")
+        cure = "Spell its values as the file does."
+        raise fault(columns.path, None, f"{columns.settings.section}.only leaves no row. {cure}")
 
 
-def unread(samples: Samples, read: Iterable[str], settings: FileTopology) -> Samples:
+def unread(samples: Samples, read: Iterable[str], settings: ColumnKeys) -> Samples:
     """The columns with values that are not read, not ignored, and not plainly harmless."""
     accounted_for = set(read)
     return {
@@ -97,7 +98,7 @@ def heights(columns: Samples) -> Samples:
     return {heading: values for heading, values in differing(columns).items() if _HEIGHTS & set(words_of(heading))}
 
 
-def ask_about(path: Path, columns: Samples, settings: FileTopology, cures: Sequence[str]) -> None:
+def ask_about(path: Path, columns: Samples, settings: ColumnKeys, cures: Sequence[str]) -> None:
     """Raise an error if there are any such columns. `cures` tell the user how to have a column read."""
     if not columns:
         return
@@ -108,11 +109,11 @@ def ask_about(path: Path, columns: Samples, settings: FileTopology, cures: Seque
     advice = list(cures)
     if differing(columns):
         advice.append('To keep one kind of row, set only = { "COLUMN" = "VALUE" }.')
-    advice.append(f"If they do not matter, add to [topology]: {ignore_line(columns, settings)}")
+    advice.append(f"If they do not matter, add to [{settings.section}]: {ignore_line(columns, settings)}")
     raise fault(path, None, f"these columns may bear on the result, and are not read: {listed}. {' '.join(advice)}")
 
 
-def ignore_line(headings: Iterable[str], settings: FileTopology) -> str:
+def ignore_line(headings: Iterable[str], settings: ColumnKeys) -> str:
     return f"ignore = [{', '.join(map(_quoted, [*(settings.ignore or ()), *headings]))}]"
 
 
