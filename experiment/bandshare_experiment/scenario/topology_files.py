@@ -12,12 +12,14 @@ from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS
 from bandshare_experiment.inputs.topologies.gain_table import GainTable
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.links import check_all_is_read, read_receivers
+from bandshare_experiment.inputs.topologies.survey import Survey, is_survey, read_survey
 from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.column_conflicts import refuse_conflicts
 from bandshare_experiment.scenario.fixed_columns import check_widths, read_columns, refuse_idle_columns
 from bandshare_experiment.scenario.fixed_users import UNHEARD
 from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm
 from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_experiment.scenario.surveys import with_survey
 from bandshare_experiment.scenario.tables import Group, Scenario, Topology
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.settings import World
@@ -74,6 +76,9 @@ def _without_unheard(
     if np.isnan(columns["band"]).all():
         cure = "Change spectrum.bands, or remove those rows and the group of fixed users."
         raise fault(file.path, None, f"none of its channels overlaps a band, so no fixed user is left. {cure}")
+    if graph.measurements:
+        cure = "Remove its row, and its link from the gains."
+        raise fault(file.path, file.place(int(is_heard.argmin())), f"its channel overlaps no band. {cure}")
     columns = {name: values[is_heard] for name, values in columns.items()}
     return _part_of(graph, is_heard), columns | {UNHEARD: unheard[~is_heard]}
 
@@ -103,9 +108,12 @@ def _check_keys_are_used(file: GraphFile) -> None:
 
 def _with_gains(topology: Topology, world: World, folder: Path, graph: Graph | None) -> Graph:
     key = "gains" if topology.gains else "losses"
-    table = GainTable(folder / topology.files[key], topology)
+    path = folder / topology.files[key]
+    table = read_survey(path, topology) if is_survey(path, topology) else GainTable(path, topology)
     if not world.propagation:
         raise InputError(f'topology.{key}: this model has no path loss. Set payoff.model = "sinr" or "wifi".')
+    if isinstance(table, Survey):
+        return with_survey(table, topology, world, graph)
     if graph:
         names = [graph.name(user) for user in range(graph.size)]
         return graph.having({"gains_db": table.among(names, str(topology.path))})
@@ -127,6 +135,6 @@ def _part_of(graph: Graph, kept: Bools) -> Graph:
     arrays = graph.link_arrays()
     for name in arrays.keys() & {"positions", "receivers"}:
         arrays[name] = arrays[name][users]
-    if graph.gains_db is not None:
-        arrays["gains_db"] = graph.gains_db[np.ix_(users, users)]
+    for name in arrays.keys() & {"gains_db", "sensing_gains_db"}:
+        arrays[name] = arrays[name][np.ix_(users, users)]
     return Graph(len(users), edges, weights, [graph.name(user) for user in users.tolist()]).having(arrays)

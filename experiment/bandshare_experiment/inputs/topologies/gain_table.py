@@ -7,21 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.arrays import Floats
 from bandshare_experiment.inputs.files.formats import format_of
 from bandshare_experiment.inputs.files.table import (
     HEAD_ROWS,
     NO_VALUE,
     TableRow,
     TextTable,
-    decimals,
     is_number,
-    plain,
     words_of,
 )
-from bandshare_experiment.inputs.files.text import fault, faults, shown
+from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import GainSettings
-from bandshare_experiment.inputs.topologies.gain_values import INFINITE, MAX_TABLE_LINKS, OF_VALUES, RECEIVER, SAY_WHAT, TRANSMITTER, GainValues, end_columns
+from bandshare_experiment.inputs.topologies.gain_values import (
+    INFINITE,
+    MAX_TABLE_LINKS,
+    OF_VALUES,
+    RECEIVER,
+    SAY_WHAT,
+    TRANSMITTER,
+    GainValues,
+    end_columns,
+)
 from bandshare_experiment.inputs.topologies.headings import Headings
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, ask_about, ignore_line, sampled, unread
 

@@ -25,7 +25,9 @@ _BESIDE_A_PLAN = {*_OF_A_PLAN, "band", "lowhz", "highhz", "fixed"}
 _NOT_WIFI = {"BT", "BLE", "GSM", "CDMA", "WCDMA", "UMTS", "LTE", "NR"}
 
 
-def read_positions(columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow], samples: Samples) -> GraphFile:
+def read_positions(
+    columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow], samples: Samples
+) -> GraphFile:
     """`found` has the column of each coordinate, which may be the same one. `rows` fill `samples`."""
     settings = columns.settings
     file = GraphFile(columns.path, settings, "positions")

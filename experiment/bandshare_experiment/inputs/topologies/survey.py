@@ -2,12 +2,13 @@
 
 import sys
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_experiment.inputs.files.formats import format_of, is_k7
 from bandshare_experiment.inputs.files.table import NO_VALUE, TableRow, TextTable, numbers, plain, whole_name
 from bandshare_experiment.inputs.files.text import fault
@@ -24,6 +25,7 @@ _HEADINGS = {
     "band": USUAL_HEADINGS["band"],
     "pdr": ("pdr", "prr"),
 }
+_OF_ROWS = ("sender", "receiver", "channel", "seconds", "gain_db", "lines")
 _OF_THE_PROBES = {"txcount", "transactionid"}
 
 
@@ -44,6 +46,21 @@ class Survey:
     """Whether `channel` came from a column "channel", or from a column "band" that counts from 0."""
     tried_both_ways: bool
     """A delivery ratio shows that packets were sent and counted, so a direction without rows was not heard."""
+
+    @property
+    def paths(self) -> Ints:
+        """A number for each row's sender and receiver."""
+        return self.path_between(self.sender, self.receiver)
+
+    def path_between(self, sender: Ints, receiver: Ints) -> Ints:
+        return sender * len(self.nodes) + receiver
+
+    def rows(self, chosen: Ints | Bools) -> "Survey":
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _OF_ROWS})
+
+    def followed_by(self, other: "Survey") -> "Survey":
+        joined: dict[str, Any] = {name: np.append(getattr(self, name), getattr(other, name)) for name in _OF_ROWS}
+        return replace(self, **joined)
 
 
 def is_survey(path: Path, settings: GainSettings) -> bool:
@@ -77,19 +94,19 @@ def read_survey(path: Path, settings: GainSettings) -> Survey:
     channel_key = next((key for key in ("channel", "band") if key in cells), None)
     channel = _channels(path, cells[channel_key], lines) if channel_key else np.full(len(lines), EVERY_CHANNEL)
     seconds = _seconds(path, cells, lines, headed.cells[columns["time"]]) if "time" in cells else np.zeros(len(lines))
-    told = ~np.isnan(gains)
-    return Survey(
+    survey = Survey(
         path=path,
         nodes=list(index),
-        sender=sender[told],
-        receiver=receiver[told],
-        channel=channel[told],
-        seconds=seconds[told],
-        gain_db=gains[told],
-        lines=np.asarray(lines)[told],
+        sender=sender,
+        receiver=receiver,
+        channel=channel,
+        seconds=seconds,
+        gain_db=gains,
+        lines=np.asarray(lines),
         channel_key=channel_key,
         tried_both_ways="pdr" in cells,
     )
+    return survey.rows(~np.isnan(gains))
 
 
 def _heading_row(table: TextTable) -> TableRow | None:

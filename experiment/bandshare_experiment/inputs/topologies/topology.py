@@ -226,7 +226,9 @@ def _without_totals(path: Path, rows: Iterable[TableRow]) -> Iterator[TableRow]:
         raise fault(path, row.line, f"{shown(label)} looks like a sum and not a user. Remove the line, or rename it.")
 
 
-def _read_edge_list(file: GraphFile, columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow]) -> None:
+def _read_edge_list(
+    file: GraphFile, columns: Headings[FileTopology], found: dict[str, int], rows: Iterable[TableRow]
+) -> None:
     """A row with one end is a user who may have no edge."""
     settings = file.settings
     weight = columns.find("weight")

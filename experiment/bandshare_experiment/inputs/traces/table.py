@@ -33,7 +33,9 @@ from bandshare_experiment.inputs.topologies.unread_columns import (
 from bandshare_experiment.inputs.traces.fixes import MAX_FIXES, Fixes, refuse_keys, too_many_fixes
 
 _WHO = ("user", "node", "vehicle", "veh", "car", "taxi", "person", "agent", "device", "track", "ue", "link", "station")
-_SKIP_THEM = "Write a plain number there. To leave out the rows that have no position, set mobility.skip_missing = true."
+_SKIP_THEM = (
+    "Write a plain number there. To leave out the rows that have no position, set mobility.skip_missing = true."
+)
 
 
 class _Columns(Headings[TraceSettings]):
@@ -120,7 +122,9 @@ def _find_columns(table: TextTable, settings: TraceSettings) -> _Columns:
         return _Columns(table.path, None, [str(column + 1) for column in range(table.width)], settings)
     first = next((row for row in table.first_rows if sum(map(bool, row.cells)) > 2), None)
     if first is None:
-        raise fault(table.path, None, "this is no trace. Give a table of time, id, x and y, SUMO's FCD or ns-2's setdest.")
+        raise fault(
+            table.path, None, "this is no trace. Give a table of time, id, x and y, SUMO's FCD or ns-2's setdest."
+        )
     raise fault(
         table.path,
         first.line,
