@@ -38,7 +38,7 @@ def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float |
     if world.propagation:
         check_size(len(names))
     tracks = _tracks(trace, user_of, placed, settings.skip_seconds, last_round_start(world))
-    positions = _first_places(tracks)
+    positions = tracks.at(np.zeros(1))[0]
     edges = edges_within(positions, radius)
     graph = GraphFile(trace.fixes.path, FileTopology(), "trace", names, edges, positions=positions).graph()
     graph.middle = trace.middle
@@ -47,7 +47,7 @@ def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float |
         graph.receivers = placed.receivers - np.asarray(placed.positions) + positions
     by_user = np.tile((0, np.inf), (graph.size, 1))
     by_user[user_of[plays]] = present[plays].clip(0)
-    if by_user[:, 0].any() or (by_user[:, 1] <= last_round_start(world)).any():
+    if by_user[:, 0].any() or (by_user[:, 1] < last_round_start(world)).any():
         graph.present = by_user
     return graph
 
@@ -67,8 +67,8 @@ def _check_length(trace: Trace, settings: TraceSettings, world: World) -> None:
 
 def _in_some_round(present: Floats, world: World) -> Bools:
     """Whether each user is there at the start of a round."""
-    join, leave = np.ceil((present / (world.round_seconds or 1)).round(6)).clip(0, world.rounds).T
-    return np.asarray(join < leave)
+    first, last = (present / (world.round_seconds or 1)).round(6).T
+    return np.asarray(np.ceil(first).clip(0) <= np.minimum(last, world.rounds - 1))
 
 
 def _users_of_trace(trace: Trace, plays: Bools, scenario: Scenario) -> Ints:
@@ -131,7 +131,3 @@ def _tracks(trace: Trace, user_of: Ints, placed: Graph | None, skipped: float, l
         places = np.concatenate((places, np.asarray(placed.positions)[standing]))
     order = np.argsort(user, kind="stable")
     return Tracks(user[order], seconds[order], places[order])
-
-
-def _first_places(tracks: Tracks) -> Floats:
-    return tracks.at(0.0)

@@ -10,7 +10,20 @@ from hypothesis import strategies as st
 
 from bandshare import InputError
 from bandshare_protocol.world.settings import World
-from tests.experiment.inputs.samples import column_text, fftw_text, graph_of, names_of, power_lines, primaries_of
+from tests.experiment.inputs.samples import (
+    FCD,
+    K7,
+    SETDEST,
+    WALK,
+    column_text,
+    fftw_text,
+    graph_of,
+    names_of,
+    power_lines,
+    primaries_of,
+    surveyed,
+    traced,
+)
 
 FUZZ = settings(derandomize=True, deadline=None, max_examples=100)
 GRAPHML = (
@@ -43,6 +56,12 @@ RECORDINGS = {
     "analyser": ("freq (MHz),a,b,c,d,e,f\n" + column_text(1e6)[:168], {"bands": 2}),
     "words": ("time,a,b\n10:00,busy,free\n10:01,free,free\n", {"use": "fit"}),
     "digits": ("0 1 1\n1 1 0\n", {"ones": "busy"}),
+}
+TRACES = {
+    "table": WALK,
+    "dates and degrees": "t;id;lat;lon\n2024-05-31 10:00:00;a;47,0001;8\n2024-05-31 10:00:05;a;47,0002;8\n",
+    "fcd": FCD,
+    "setdest": SETDEST,
 }
 PIECES = [
     *(piece.encode() for piece in "\n\r\0\t ,;|\"'#%<>&{}-.e019²٣é\ufeff\u2028"),
@@ -96,6 +115,32 @@ def test_a_damaged_recording_is_sound_or_refused(tmp_path_factory, kind, data):
         assert found.replay is None or found.replay.shape[1] == world.bands
 
 
+@pytest.mark.parametrize("kind", TRACES)
+@FUZZ
+@given(data=st.data())
+def test_a_damaged_trace_is_sound_or_refused(tmp_path_factory, kind, data):
+    content = data.draw(damaged(TRACES[kind].encode()))
+    if experiment := result_of(traced, tmp_path_factory.getbasetemp(), content, "fuzz.txt", {}):
+        tracks = experiment.graph.tracks
+        assert np.unique(tracks.user).tolist() == list(range(experiment.users))
+        assert np.isfinite(tracks.places).all()
+        assert ((np.diff(tracks.seconds) > 0) | (np.diff(tracks.user) > 0)).all()
+        assert (experiment.roster.join < experiment.roster.leave).all()
+
+
+@FUZZ
+@given(data=st.data())
+def test_a_damaged_survey_is_sound_or_refused(tmp_path_factory, data):
+    if experiment := result_of(
+        surveyed, tmp_path_factory.getbasetemp(), data.draw(damaged(K7.encode())), "fuzz.k7", {}
+    ):
+        assert np.isfinite(experiment.graph.gains_db.diagonal()).all()
+        if measured := experiment.graph.measurements:
+            assert (np.diff(measured.seconds) >= 0).all() and (measured.gain_db <= 0).all()
+
+
 def test_the_files_that_are_fuzzed_are_sound_to_begin_with(tmp_path):
     assert all(graph_of(tmp_path, text, **keys).edge_count for text, keys in TOPOLOGIES.values())
     assert all(primaries_of(tmp_path, text, **keys).free.any() for text, keys in RECORDINGS.values())
+    assert all(traced(tmp_path, text).users for text in TRACES.values())
+    assert surveyed(tmp_path, K7).graph.measurements

@@ -208,8 +208,8 @@ def test_a_doubtful_table_of_gains_is_right_once_it_is_explained(tmp_path, keys,
         ({"losses": "tx,rx,loss (linear)\np,p,90\n"}, "no column plainly holds the losses"),
         ({"losses": "Gain (dB),p\np,55\n"}, "topology.gains"),
         ({"gains": "tx,rx,gain_db\np,p,-55\n", "sent_dbm": 10}, "Remove topology.sent_dbm"),
-        ({"gains": "src,dst,rssi\nn1,n2,-55\nn2,n1,-56\n", "sent_dbm": 0}, "name each node by its link"),
-        ({"gains": "src,dst,ch,rssi\nn1,n2,1,-55\nn1,n2,6,-56\n"}, "between nodes, .* 1,2 becomes A,A"),
+        ({"gains": "src,dst,rssi\nn1,n2,-55\nn2,n1,-56\n", "sent_dbm": 0}, "Pair the nodes into links"),
+        ({"gains": "src,dst,ch,rssi\nn1,n2,1,-55\nn1,n2,6,-56\n", "sent_dbm": 0}, "between nodes, .* pairs = "),
     ],
 )
 def test_a_table_that_holds_no_gains_between_links_is_refused(tmp_path, keys, message):

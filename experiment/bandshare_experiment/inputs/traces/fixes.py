@@ -10,6 +10,8 @@ from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import TraceSettings
 
 MAX_FIXES = 5_000_000
+OF_TABLES = ("time", "id", "x", "y", "latitude", "longitude", "time_unit", "skip_missing")
+"""The keys that only a table uses."""
 
 
 @dataclass
@@ -28,8 +30,8 @@ class Fixes:
     length_unit: str | None
     """None if the file does not say."""
     time_is_guessed: bool = False
-    step: float = 0.0
-    """The seconds for which a user is still there after its last fix."""
+    timesteps: Floats | None = None
+    """For a format that lists everyone who is there at each of these times."""
     present: Floats | None = None
     """[user, 2], for a format whose fixes are turning points, and do not say when a user is there."""
     notes: list[str] = field(default_factory=list)
@@ -60,7 +62,3 @@ def refuse_keys(path: Path, settings: TraceSettings, kind: str, *keys: str) -> N
     for key in keys:
         if getattr(settings, key):
             raise fault(path, None, f"read as {kind}, it has no use for mobility.{key}. Remove the key.")
-
-
-OF_TABLES = ("time", "id", "x", "y", "latitude", "longitude", "time_unit", "skip_missing")
-"""The keys that only a table uses."""

@@ -37,7 +37,7 @@ def read_fcd(path: Path, settings: TraceSettings) -> Fixes:
         places=np.reshape(document.places, (-1, 2)),
         lines=np.asarray(document.lines),
         length_unit=unit_of(settings.length_unit or "") or ("degrees" if _IN_DEGREES.search(head(path)) else None),
-        step=float(np.median(np.diff(times))) if len(times) > 1 else 0.0,
+        timesteps=times,
     )
 
 

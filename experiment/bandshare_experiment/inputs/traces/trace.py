@@ -21,8 +21,6 @@ LEAST_TOP_SPEED = 0.1
 GAP_STEPS = 10
 REGULAR_SHARE = 0.8
 """A trace is regular if this share of its steps is within half of the median."""
-INSTANT = 1e-4
-"""Seconds. A user is still there in a round that starts at its last fix."""
 _SAME_PLACE = 1e-3
 
 
@@ -33,7 +31,7 @@ class Trace:
     present: Floats
     """[user, 2]: the seconds from which and until which each user is there."""
     end: float
-    """The last time of which it tells."""
+    """The seconds of which it tells."""
     middle: Floats | None
     """As a `Graph` has it."""
 
@@ -50,9 +48,7 @@ def read_trace(path: Path, settings: TraceSettings, folder: Path, middle: Floats
     if fixes.is_sampled:
         _check_gaps(fixes, settings)
         _check_units(fixes)
-    present = _presence(fixes)
-    end = max(fixes.seconds.max() + fixes.step, present[np.isfinite(present)].max())
-    return Trace(fixes, present, float(end), middle)
+    return Trace(fixes, _presence(fixes), _end(fixes), middle)
 
 
 def _read_fixes(path: Path, settings: TraceSettings, folder: Path) -> Fixes:
@@ -157,10 +153,18 @@ def _presence(fixes: Fixes) -> Floats:
     users = np.arange(len(fixes.names))
     first = fixes.seconds[fixes.user.searchsorted(users)]
     last = fixes.seconds[fixes.user.searchsorted(users, side="right") - 1]
-    until = last + (fixes.step or INSTANT)
-    is_only_placed = (first == last) & (not fixes.step)
-    until[is_only_placed | (last == last.max())] = np.inf
-    return np.column_stack((first, until))
+    if fixes.timesteps is None:
+        stays = (last == last.max()) | (last == first)  # a single row places a user that stands still
+    else:
+        stays = last == fixes.timesteps.max()
+    return np.column_stack((first, np.where(stays, np.inf, last)))
+
+
+def _end(fixes: Fixes) -> float:
+    if fixes.timesteps is not None and len(fixes.timesteps) > 1:
+        return float(fixes.timesteps.max() + np.median(np.diff(fixes.timesteps)))
+    times = fixes.seconds if fixes.present is None else np.append(fixes.seconds, fixes.present)
+    return float(times[np.isfinite(times)].max())
 
 
 def _first_in_file(fixes: Fixes, later: Ints, is_wrong: Bools) -> int:
