@@ -16,7 +16,7 @@ from bandshare_experiment.inputs.topologies.node_pairs import (
     both_ways,
     check_own_paths,
     pair_nodes,
-    sensing_nodes,
+    listening_nodes,
 )
 from bandshare_experiment.inputs.topologies.survey import EVERY_CHANNEL, Survey
 from bandshare_experiment.scenario.run_length import last_round_start, longer_than_file
@@ -37,15 +37,15 @@ def with_survey(survey: Survey, settings: GainSettings, world: World, graph: Gra
     _check_length(survey, world)
     survey = both_ways(survey, links, settings.mutual)
     check_own_paths(survey, links)
-    listeners = np.stack((links.receiver, sensing_nodes(survey, links)))
+    listeners = listening_nodes(survey, links)
     survey = _as_played(survey, links, world)
-    paths = survey.path_between(links.transmitter, listeners[:, :, None])  # [at transmitter, user, other]
-    gains_db, sensing_gains_db = _mean_gains(survey, paths, world)
-    for link in np.flatnonzero(np.isinf(gains_db.diagonal()))[:1].tolist():
+    paths = survey.path_between(links.transmitter, listeners[:, :, None])  # [end, user, other]
+    means = _mean_gains(survey, paths, world)
+    for link in np.flatnonzero(np.isinf(means[0].diagonal()))[:1].tolist():
         cure = "Use another pair, or a longer run."
         raise fault(survey.path, None, f"nothing arrives on {shown(links.names[link])} during the run. {cure}")
     graph = graph or GraphFile(survey.path, settings, "survey", links.names).graph()
-    graph = graph.having({"gains_db": gains_db, "sensing_gains_db": sensing_gains_db})
+    graph = graph.having(dict(zip(("gains_db", "sensing_gains_db"), means, strict=False)))
     if survey.channel_key or survey.seconds.any():
         graph.measurements = _measurements(survey, paths)
     return graph

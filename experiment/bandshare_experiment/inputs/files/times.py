@@ -103,9 +103,8 @@ def _moments(path: Path, cells: list[str], lines: list[int], unit: str | None, h
     for cell, line in zip(cells, lines, strict=True):
         moment = _MOMENT.fullmatch(cell)
         if not moment:
-            raise fault(
-                path, line, f"{shown(cell)} is not a time. {_AS_ISO}" if cell else "the time is missing. Add it."
-            )
+            what = f"{shown(cell)} is not a time" if cell else "the time is missing"
+            raise fault(path, line, f"{what}. {_AS_ISO}")
         clock = _clock_seconds(moment)
         if not (moment["seconds"] or moment["date"] or moment["half"]):
             if unit not in ("min", "s"):

@@ -44,9 +44,12 @@ def pair_nodes(survey: Survey, settings: GainSettings) -> Links:
     return Links(["-".join(pair) for pair in pairs], transmitter, receiver)
 
 
-def sensing_nodes(survey: Survey, links: Links) -> Ints:
-    """Where each link senses the carrier. If no transmitter ever listened, it hears what its receiver does."""
-    return links.transmitter if np.isin(survey.receiver, links.transmitter).any() else links.receiver
+def listening_nodes(survey: Survey, links: Links) -> Ints:
+    """[end, link]: the receivers, and then the transmitters if the survey tells what those hear."""
+    are_nodes = (links.transmitter != links.receiver).all()
+    if are_nodes and np.isin(survey.receiver, links.transmitter).any():
+        return np.stack((links.receiver, links.transmitter))
+    return links.receiver[None]
 
 
 def both_ways(survey: Survey, links: Links, mutual: bool | None) -> Survey:

@@ -10,6 +10,7 @@ from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import TraceSettings
 
 MAX_FIXES = 5_000_000
+NO_TRACE = "this is no trace. Give a table of time, id, x and y, the file of SUMO's --fcd-output, or ns-2's setdest."
 OF_TABLES = ("time", "id", "x", "y", "latitude", "longitude", "time_unit", "skip_missing")
 """The keys that only a table uses."""
 

@@ -30,11 +30,11 @@ from bandshare_experiment.inputs.topologies.unread_columns import (
     sampled,
     unread,
 )
-from bandshare_experiment.inputs.traces.fixes import MAX_FIXES, Fixes, refuse_keys, too_many_fixes
+from bandshare_experiment.inputs.traces.fixes import MAX_FIXES, NO_TRACE, Fixes, refuse_keys, too_many_fixes
 
 _WHO = ("user", "node", "vehicle", "veh", "car", "taxi", "person", "agent", "device", "track", "ue", "link", "station")
 _SKIP_THEM = (
-    "Write a plain number there. To leave out the rows that have no position, set mobility.skip_missing = true."
+    "Write a plain number there. To leave out rows without a position, set mobility.skip_missing = true."
 )
 
 
@@ -122,13 +122,12 @@ def _find_columns(table: TextTable, settings: TraceSettings) -> _Columns:
         return _Columns(table.path, None, [str(column + 1) for column in range(table.width)], settings)
     first = next((row for row in table.first_rows if sum(map(bool, row.cells)) > 2), None)
     if first is None:
-        raise fault(
-            table.path, None, "this is no trace. Give a table of time, id, x and y, SUMO's FCD or ns-2's setdest."
-        )
+        raise fault(table.path, None, NO_TRACE)
+    cells = ", ".join(map(shown, first.cells[:12]))
     raise fault(
         table.path,
         first.line,
-        f"it is not clear what the columns are: {', '.join(map(shown, first.cells[:12]))}. In [mobility], set time, id, "
+        f"it is not clear what the columns are: {cells}. In [mobility], set time, id, "
         "and x and y or latitude and longitude, each to a heading or to a column's number from 1.",
     )
 

@@ -11,7 +11,7 @@ from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import TraceSettings
 from bandshare_experiment.inputs.topologies.graph_file import in_space, on_a_map
 from bandshare_experiment.inputs.topologies.headings import METRES
-from bandshare_experiment.inputs.traces.fixes import Fixes
+from bandshare_experiment.inputs.traces.fixes import NO_TRACE, Fixes
 from bandshare_experiment.inputs.traces.ns2 import read_ns2
 from bandshare_experiment.inputs.traces.sumo import read_fcd
 from bandshare_experiment.inputs.traces.table import read_table
@@ -58,8 +58,7 @@ def _read_fixes(path: Path, settings: TraceSettings, folder: Path) -> Fixes:
     if NS2_COMMAND.search(start):
         return read_ns2(path, settings, folder)
     if start.lstrip().startswith("<") or format_of(path) != "table":
-        cure = "Give a table of time, id, x and y, the file of SUMO's --fcd-output, or ns-2's setdest."
-        raise fault(path, None, f"this is no trace that bandshare reads. {cure}")
+        raise fault(path, None, NO_TRACE)
     return read_table(path, settings)
 
 
@@ -154,7 +153,8 @@ def _presence(fixes: Fixes) -> Floats:
     first = fixes.seconds[fixes.user.searchsorted(users)]
     last = fixes.seconds[fixes.user.searchsorted(users, side="right") - 1]
     if fixes.timesteps is None:
-        stays = (last == last.max()) | (last == first)  # a single row places a user that stands still
+        is_only_placed = last == first  # a single row is for a user that stands still
+        stays = is_only_placed | (last == last.max())
     else:
         stays = last == fixes.timesteps.max()
     return np.column_stack((first, np.where(stays, np.inf, last)))
