@@ -16,13 +16,13 @@ from bandshare_experiment.scenario.run_length import last_round_start, longer_th
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import suggestion, validate
-from bandshare_protocol.world.settings import World
+from bandshare_protocol.world.settings import MobilitySettings, World
 
 
 def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float | None, placed: Graph | None) -> Graph:
     """The users at the start, with their tracks. `placed` has those of a topology file, if there is one."""
     assert scenario.mobility
-    settings = validate(TraceSettings, scenario.mobility.parameters, "[mobility]", "mobility")
+    settings = validate(TraceSettings, scenario.mobility.parameters, str(scenario.mobility.path), "mobility")
     if radius is None:
         raise InputError("topology.radius: add the metres within which users of the trace are neighbours.")
     trace = read_trace(folder / str(scenario.mobility.path), settings, folder, placed.middle if placed else None)
@@ -37,14 +37,19 @@ def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float |
         names = [trace.fixes.names[each] for each in np.argsort(user_of)[np.count_nonzero(~plays) :]]
     if world.propagation:
         check_size(len(names))
-    tracks = _tracks(trace, user_of, placed, settings.skip_seconds, last_round_start(world))
+    standing = _traced_ends(scenario.mobility, placed, user_of)
+    tracks = _tracks(trace, user_of, standing, settings.skip_seconds, last_round_start(world))
     positions = tracks.at(np.zeros(1))[0]
+    receivers = None
+    if placed and scenario.mobility.moves == "receivers":
+        positions, receivers = np.asarray(placed.positions), positions
+    elif placed and placed.receivers is not None:
+        receivers = placed.receivers - np.asarray(placed.positions) + positions
     edges = edges_within(positions, radius)
     graph = GraphFile(trace.fixes.path, FileTopology(), "trace", names, edges, positions=positions).graph()
     graph.middle = trace.middle
     graph.tracks = tracks
-    if placed and placed.receivers is not None:
-        graph.receivers = placed.receivers - np.asarray(placed.positions) + positions
+    graph.receivers = receivers if world.propagation else None
     by_user = np.tile((0, np.inf), (graph.size, 1))
     by_user[user_of[plays]] = present[plays].clip(0)
     if by_user[:, 0].any() or (by_user[:, 1] < last_round_start(world)).any():
@@ -113,8 +118,20 @@ def _users_of_file(trace: Trace, plays: Bools, placed: Graph, source: str) -> In
     return np.array([index[name] for name in trace.fixes.names])
 
 
-def _tracks(trace: Trace, user_of: Ints, placed: Graph | None, skipped: float, last: float) -> Tracks:
-    """Only the knots that the run needs. A user whom the trace lacks stands where the topology file has it."""
+def _traced_ends(mobility: MobilitySettings, placed: Graph | None, user_of: Ints) -> Floats | None:
+    """Where the topology file has the end of each link that the trace is about."""
+    if mobility.moves == "links":
+        return placed.positions if placed else None
+    if not placed:
+        raise InputError("mobility.moves: the trace gives the receivers. Give the transmitters in a topology file.")
+    receivers = np.full((placed.size, 2), np.nan) if placed.receivers is None else placed.receivers
+    for user in np.setdiff1d(np.flatnonzero(np.isnan(receivers[:, 0])), user_of)[:1].tolist():
+        raise InputError(f"mobility.moves: no file places the receiver of {shown(placed.name(user))}. Add it to one.")
+    return receivers
+
+
+def _tracks(trace: Trace, user_of: Ints, placed: Floats | None, skipped: float, last: float) -> Tracks:
+    """Only the knots that the run needs. A user whom the trace lacks stands where it is `placed`."""
     fixes = trace.fixes
     seconds = fixes.seconds - skipped
     goes_on = fixes.user[1:] == fixes.user[:-1]
@@ -124,10 +141,10 @@ def _tracks(trace: Trace, user_of: Ints, placed: Graph | None, skipped: float, l
     user = user_of[fixes.user[kept]]
     seconds = seconds[kept]
     places = fixes.places[kept]
-    if placed:
-        standing = np.setdiff1d(np.arange(placed.size), user_of)
+    if placed is not None:
+        standing = np.setdiff1d(np.arange(len(placed)), user_of)
         user = np.append(user, standing)
         seconds = np.append(seconds, np.zeros(len(standing)))
-        places = np.concatenate((places, np.asarray(placed.positions)[standing]))
+        places = np.concatenate((places, placed[standing]))
     order = np.argsort(user, kind="stable")
     return Tracks(user[order], seconds[order], places[order])

@@ -158,6 +158,9 @@ def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
     experiment = traced(tmp_path, WALK, scenario=scenario)
     assert places(experiment, 2).tolist() == [[[9, 9], [60, 4], [2, 0]]]
     assert experiment.graph.receivers.tolist() == [[9, 12], [62, 0], [0, -1]]
+    masts = traced(tmp_path, WALK, scenario=scenario, moves="receivers").graph
+    assert masts.positions.tolist() == [[9, 9], [1, 1], [5, 5]]
+    assert masts.receivers.tolist() == [[9, 12], [60, 0], [0, 0]]
     with pytest.raises(InputError, match=r"line 5: the id 'bobb' is no user of .* Did you mean 'bob'"):
         traced(tmp_path, WALK.replace("10,bob", "10,bobb"), scenario=scenario)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.world.itinerary import FARTHEST
 from bandshare_experiment.inputs.files.formats import NS2_COMMAND, SUMO_FCD, format_of, start_of
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import TraceSettings
@@ -65,6 +66,9 @@ def _read_fixes(path: Path, settings: TraceSettings, folder: Path) -> Fixes:
 def _convert_to_metres(fixes: Fixes, middle: Floats | None) -> Floats | None:
     if fixes.length_unit != "degrees":
         fixes.places = fixes.places * METRES[fixes.length_unit or "metres"]
+        for fix in np.flatnonzero((np.abs(fixes.places) > FARTHEST).any(axis=1))[:1]:
+            cure = "Mend it, or set mobility.length_unit."
+            raise fault(fixes.path, int(fixes.lines[fix]), f"the position is over {FARTHEST:g} m away. {cure}")
         return None
     longitude, latitude = fixes.places.T.copy()
     is_off_the_globe = (np.abs(latitude) > 90) | (np.abs(longitude) > 360)
