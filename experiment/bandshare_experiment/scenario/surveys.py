@@ -1,13 +1,14 @@
 """A survey as a scenario plays it: its channels as bands, its nodes as links, and its times as the run's."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from bandshare_channel.world.measured_gains import Measurements
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.world.graph import Graph
+from bandshare_channel.world.measured_gains import Measurements
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import GainSettings
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
@@ -15,8 +16,8 @@ from bandshare_experiment.inputs.topologies.node_pairs import (
     Links,
     both_ways,
     check_own_paths,
-    pair_nodes,
     listening_nodes,
+    pair_nodes,
 )
 from bandshare_experiment.inputs.topologies.survey import EVERY_CHANNEL, Survey
 from bandshare_experiment.scenario.run_length import last_round_start, longer_than_file
@@ -99,12 +100,13 @@ def _channels(survey: Survey, world: World) -> list[int]:
 
 def _unmeasured(survey: Survey, lacking: list[int], measured: set[int]) -> Exception:
     key = survey.channel_key
-    what = f"it has no row for {key} {', '.join(map(str, lacking[:20]))}, which spectrum.bands has."
+    what = f"{shown(survey.channel_heading)} is never {', '.join(map(str, lacking[:20]))}, which spectrum.bands has."
     cure = "Give the edges of only the measured bands there."
     plans = [name for name, plan in PLANS.items() if plan.keys() <= measured]
     if plans and key == "channel":
         cure = f'Set spectrum.bands = "{max(plans, key=lambda name: len(PLANS[name]))}".'
-    one_for_all = f"To let one {key} stand for all bands, set topology.only = {{ {key} = {min(measured)} }}."
+    only = f"{json.dumps(survey.channel_heading)} = {min(measured)}"
+    one_for_all = f"To let one {key} stand for all bands, set topology.only = {{ {only} }}."
     return fault(survey.path, None, f"{what} {cure} {one_for_all}")
 
 

@@ -1,4 +1,4 @@
-"""What the files of a scenario's topology add up to, which is the same for every seed."""
+"""What the files of a scenario's topology and its trace add up to, which is the same for every seed."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,10 +17,11 @@ from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.column_conflicts import refuse_conflicts
 from bandshare_experiment.scenario.fixed_columns import check_widths, read_columns, refuse_idle_columns
 from bandshare_experiment.scenario.fixed_users import UNHEARD
-from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm
+from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm, neighbour_radius
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.surveys import with_survey
 from bandshare_experiment.scenario.tables import Group, Scenario, Topology
+from bandshare_experiment.scenario.traces import follow_trace
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.settings import World
 
@@ -32,6 +33,17 @@ def read_graph(
     scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path, assign_groups: AssignGroups
 ) -> tuple[Graph, dict[str, Floats]]:
     """The graph, and the fixed users' columns."""
+    graph, columns = _read_topology(scenario, world, rules, folder, assign_groups)
+    if scenario.trace_files:
+        graph = follow_trace(scenario, world, folder, neighbour_radius(scenario, world, rules), graph)
+    assert graph
+    return graph, columns
+
+
+def _read_topology(
+    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path, assign_groups: AssignGroups
+) -> tuple[Graph | None, dict[str, Floats]]:
+    """There is no graph where only a trace has the users."""
     topology = scenario.topology
     wants_columns = any(group.wants_column for group in scenario.groups)
     if not topology.path:
@@ -39,6 +51,8 @@ def read_graph(
             raise InputError(
                 "topology.path: fixed users need a file with their channels. Add it, or give the group one."
             )
+        if not topology.files:
+            return None, {}
         return _joined_by_gains(_with_gains(topology, world, folder, None), world, rules), {}
     file = read_graph_file(topology, folder, hearing_radius(world, rules) if world.propagation else None)
     if world.mobility and not file.format.endswith("positions"):

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from bandshare_channel.world.tracks import Tracks
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.world.graph import Graph, edges_within
+from bandshare_channel.world.tracks import Tracks
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import FileTopology, TraceSettings
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile

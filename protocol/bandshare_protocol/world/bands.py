@@ -27,6 +27,11 @@ WIFI_CHANNELS = _channels(2407, range(1, 14)) | _channels(2414, [14]) | _channel
 """The edges of every channel at 2.4 and 5 GHz, be it of a plan or not."""
 
 
+def radio_channels(plan: object) -> dict[int, list[float]]:
+    """Every channel of the radio whose plan has this name."""
+    return PLANS["802.15.4"] if plan == "802.15.4" else WIFI_CHANNELS
+
+
 def overlap(band: Sequence[float], other: Sequence[float]) -> float:
     """The share of `other` that lies inside `band`."""
     shared = min(band[1], other[1]) - max(band[0], other[0])

@@ -69,6 +69,14 @@ def test_links_may_differ_by_band_and_follow_a_file_of_positions(tmp_path):
     assert found == {(0, 0, 0): [(0, -60)], (0, 0, 1): [(0, -60)], (1, 1, 0): [(0, -50)], (1, 1, 1): [(0, -55)]}
 
 
+def test_a_fixed_user_keeps_its_channel_of_802_15_4(tmp_path):
+    positions = str(tmp_path / write(tmp_path, "x,y,channel\n0,0,26\n9,0,12\n"))
+    scenario = {"spectrum": {"bands": "802.15.4"}, "groups": [{"rule": "fixed"}]}
+    experiment = surveyed(tmp_path, NODES, scenario=scenario, path=positions)
+    assert experiment.world.spectrum.edges[15] == [2479e6, 2481e6]
+    assert experiment.fixed["band"].tolist() == [15, 1]
+
+
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
@@ -83,7 +91,7 @@ def test_links_may_differ_by_band_and_follow_a_file_of_positions(tmp_path):
         (
             K7.replace("3,4,,", "3,4,12,"),
             {"scenario": {"spectrum": {"bands": "802.15.4"}}},
-            "no row for channel 13, 14",
+            "'channel' is never 13, 14",
         ),
         (K7, {"scenario": {"spectrum": {"bands": [[900e6, 901e6]]}}}, "Name a plan"),
         (NODES + "1,2,-61\n", {}, "line 5: line 2 gives this pair another value"),

@@ -80,6 +80,8 @@ GAP = "time,id,x,y\n" + "".join(f"{t},a,{t},0\n" for t in (*range(10), 50))
         (WALK.replace("20,ann", "10,ann"), "line 6: the time stands still"),
         (WALK.replace("ann,30", "ann,3000"), r"line 6: the user jumps 2,990.0 m in 10 s .*mobility.max_speed"),
         (WALK.replace("ann,30", "ann,"), "line 6: 'x' is missing.*skip_missing"),
+        (WALK.replace("10,bob", "10,bbo"), "line 5: the id 'bbo' is unknown.* Did you mean 'bob'"),
+        (WALK.replace("20,bob", "20,Bob"), "line 7: the id 'Bob' is new, and nearly 'bob' of line 3"),
         (WALK.replace("20,bob", "20,"), "line 7: the id is missing"),
         (walk(time=lambda t: f"10:{t:02}"), "line 2: '10:00' may be hours and minutes"),
         (walk(time=lambda t: f"{1 + t // 10}/2/2024 10:00:00"), "line 4: .* the day or the month may be first"),
@@ -133,6 +135,11 @@ def test_sumo_says_in_its_comment_that_x_and_y_are_degrees(tmp_path):
     assert (second - first)[0] == pytest.approx([0, 11.06], abs=0.05)
 
 
+def test_a_user_of_a_table_is_there_between_its_rows_or_stands_from_the_start(tmp_path):
+    experiment = traced(tmp_path, WALK + "0,mast,9,9\n2.5,cy,0,70\n7,cy,9,70\n", scenario=WHOLE_WALK)
+    assert stays(experiment) == [(0, 21), (0, 21), (0, 21), (3, 8)]
+
+
 def test_users_who_miss_the_run_are_left_out(tmp_path):
     assert names_of(traced(tmp_path, FCD, scenario={"rounds": 2}).graph) == ["0", "person 0"]
     assert names_of(traced(tmp_path, FCD, scenario={"rounds": 2}, skip_seconds=2).graph) == ["person 0", "late"]
@@ -147,8 +154,8 @@ def test_a_run_outlasts_its_trace_only_if_users_stay(tmp_path):
 def test_counts_must_add_up_to_the_ids(tmp_path):
     groups = {"groups": [{"rule": "random", "count": 2}]}
     assert traced(tmp_path, WALK, scenario=groups).users == 2
-    with pytest.raises(InputError, match=r"line 5: the groups count 2 users, and the trace has 3.*'bbo' may be unk"):
-        traced(tmp_path, WALK.replace("10,bob", "10,bbo"), scenario=groups | WHOLE_WALK)
+    with pytest.raises(InputError, match=r"line 7: the groups count 2 users, and the trace has 3.*'bbo' may be unk"):
+        traced(tmp_path, WALK.replace("20,bob", "20,bbo"), scenario=groups | WHOLE_WALK)
 
 
 def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
@@ -161,8 +168,8 @@ def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
     masts = traced(tmp_path, WALK, scenario=scenario, moves="receivers").graph
     assert masts.positions.tolist() == [[9, 9], [1, 1], [5, 5]]
     assert masts.receivers.tolist() == [[9, 12], [60, 0], [0, 0]]
-    with pytest.raises(InputError, match=r"line 5: the id 'bobb' is no user of .* Did you mean 'bob'"):
-        traced(tmp_path, WALK.replace("10,bob", "10,bobb"), scenario=scenario)
+    with pytest.raises(InputError, match=r"line 7: the id 'bobb' is no user of .* Did you mean 'bob'"):
+        traced(tmp_path, WALK.replace("20,bob", "20,bobb"), scenario=scenario)
 
 
 def test_a_run_keeps_its_trace_and_plays_again_without_the_original(tmp_path):
@@ -173,6 +180,8 @@ def test_a_run_keeps_its_trace_and_plays_again_without_the_original(tmp_path):
         'mobility = { path = "moves.tcl", activity = "on.tcl" }\ngroups = [{ rule = "random" }]'
     )
     first = bandshare.run(tmp_path / "walk.toml", on="memory", out=tmp_path / "first", progress=False)
+    (found,) = bandshare.inspect(tmp_path / "walk.toml", progress=False)
+    assert (found.summary["top_speed"], found.summary["metres"], found.summary["mean_on_air"]) == (1, [0, 22], 1.95)
     trace.unlink()
     activity.unlink()
     again = bandshare.run(tmp_path / "first/scenario.toml", on="memory", out=tmp_path / "again", progress=False)

@@ -180,8 +180,3 @@ def number_or_nan(text: str) -> float:
         return float(text)
     except ValueError:
         return np.nan
-
-
-def whole_name(name: str) -> str:
-    """7 for the 7.0 that pandas writes in a column with gaps."""
-    return name.removesuffix(".0") if name.removesuffix(".0").isdecimal() else name

@@ -113,7 +113,7 @@ def _moments(path: Path, cells: list[str], lines: list[int], unit: str | None, h
             clock *= SECONDS[unit] / 60
         clocks.append(clock)
         dates.append(moment["date"] or "")
-    return np.array(clocks) + SECONDS["d"] * _days(path, dates, lines)
+    return np.asarray(clocks + SECONDS["d"] * _days(path, dates, lines))
 
 
 def _clock_seconds(moment: re.Match[str]) -> float:

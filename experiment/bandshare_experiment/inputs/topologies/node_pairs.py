@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare_channel.arrays import Ints
-from bandshare_experiment.inputs.files.table import whole_name
+from bandshare_experiment.inputs.files.names import whole_name
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import GainSettings
 from bandshare_experiment.inputs.topologies.gain_table import PAIR_THE_NODES

@@ -10,7 +10,8 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_experiment.inputs.files.formats import format_of, is_k7
-from bandshare_experiment.inputs.files.table import NO_VALUE, TableRow, TextTable, numbers, plain, whole_name
+from bandshare_experiment.inputs.files.names import refuse_look_alikes, whole_name
+from bandshare_experiment.inputs.files.table import NO_VALUE, TableRow, TextTable, numbers, plain
 from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.files.times import date_columns, read_times, time_columns, time_unit_of, with_dates
 from bandshare_experiment.inputs.settings import GainSettings
@@ -44,6 +45,7 @@ class Survey:
     lines: Ints
     channel_key: str | None
     """Whether `channel` came from a column "channel", or from a column "band" that counts from 0."""
+    channel_heading: str
     tried_both_ways: bool
     """A delivery ratio shows that packets were sent and counted, so a direction without rows was not heard."""
 
@@ -91,6 +93,7 @@ def read_survey(path: Path, settings: GainSettings) -> Survey:
     ends = [list(map(whole_name, cells[end])) for end in ("sender", "receiver")]
     index = {name: node for node, name in enumerate(dict.fromkeys(ends[0] + ends[1]))}
     sender, receiver = (np.array([index[name] for name in names]) for names in ends)
+    refuse_look_alikes(path, list(index), lambda node: lines[((sender == node) | (receiver == node)).argmax()])
     channel_key = next((key for key in ("channel", "band") if key in cells), None)
     channel = _channels(path, cells[channel_key], lines) if channel_key else np.full(len(lines), EVERY_CHANNEL)
     seconds = _seconds(path, cells, lines, headed.cells[columns["time"]]) if "time" in cells else np.zeros(len(lines))
@@ -104,6 +107,7 @@ def read_survey(path: Path, settings: GainSettings) -> Survey:
         gain_db=gains,
         lines=np.asarray(lines),
         channel_key=channel_key,
+        channel_heading=headed.cells[columns[channel_key]] if channel_key else "",
         tried_both_ways="pdr" in cells,
     )
     return survey.rows(~np.isnan(gains))

@@ -1,6 +1,6 @@
 """What every format of trace has in common: who was where at what time."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +35,6 @@ class Fixes:
     """For a format that lists everyone who is there at each of these times."""
     present: Floats | None = None
     """[user, 2], for a format whose fixes are turning points, and do not say when a user is there."""
-    notes: list[str] = field(default_factory=list)
 
     @property
     def is_sampled(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bandshare_channel.arrays import Floats
+from bandshare_experiment.inputs.files.names import refuse_look_alikes, whole_name
 from bandshare_experiment.inputs.files.table import (
     LARGEST_NUMBER,
     NO_VALUE,
@@ -14,7 +15,6 @@ from bandshare_experiment.inputs.files.table import (
     is_number,
     numbers,
     plain,
-    whole_name,
     words_of,
 )
 from bandshare_experiment.inputs.files.text import fault, shown
@@ -33,9 +33,7 @@ from bandshare_experiment.inputs.topologies.unread_columns import (
 from bandshare_experiment.inputs.traces.fixes import MAX_FIXES, NO_TRACE, Fixes, refuse_keys, too_many_fixes
 
 _WHO = ("user", "node", "vehicle", "veh", "car", "taxi", "person", "agent", "device", "track", "ue", "link", "station")
-_SKIP_THEM = (
-    "Write a plain number there. To leave out rows without a position, set mobility.skip_missing = true."
-)
+_SKIP_THEM = "Write a plain number there. To leave out rows without a position, set mobility.skip_missing = true."
 
 
 class _Columns(Headings[TraceSettings]):
@@ -79,7 +77,7 @@ def read_table(path: Path, settings: TraceSettings) -> Fixes:
         if settings.skip_missing and (cells[across].lower() in NO_VALUE or cells[up].lower() in NO_VALUE):
             continue
         if not cells[who]:
-            raise fault(path, line, "the id is missing. Name the user, or remove the line.")
+            raise fault(path, line, "the id is missing. Name the user, or remove the line. Units go in the headings.")
         user.append(users.setdefault(cells[who], len(users)))
         lines.append(line)
         times.append(sys.intern(cells[when]))
@@ -99,9 +97,8 @@ def read_table(path: Path, settings: TraceSettings) -> Fixes:
     places = np.column_stack([_coordinates(columns, across, xs, lines), _coordinates(columns, up, ys, lines)])
     unit = _length_unit(columns, across, up, is_on_globe)
     _check_titles(table, columns, lines[0], length_is_guessed=not unit)
-    names = list(users)
-    if len(set(map(whole_name, names))) == len(names):
-        names = list(map(whole_name, names))
+    refuse_look_alikes(path, list(users), lambda each: lines[user.index(each)])
+    names = list(map(whole_name, users))
     fixes = Fixes(path, "table", names, np.asarray(user), seconds, places, np.asarray(lines), unit, is_guessed)
     if unit == "degrees":
         _drop_rows_without_a_fix(fixes, settings)
@@ -123,11 +120,11 @@ def _find_columns(table: TextTable, settings: TraceSettings) -> _Columns:
     first = next((row for row in table.first_rows if sum(map(bool, row.cells)) > 2), None)
     if first is None:
         raise fault(table.path, None, NO_TRACE)
-    cells = ", ".join(map(shown, first.cells[:12]))
+    listed = ", ".join(map(shown, first.cells[:12]))
     raise fault(
         table.path,
         first.line,
-        f"it is not clear what the columns are: {cells}. In [mobility], set time, id, "
+        f"it is not clear what the columns are: {listed}. In [mobility], set time, id, "
         "and x and y or latitude and longitude, each to a heading or to a column's number from 1.",
     )
 

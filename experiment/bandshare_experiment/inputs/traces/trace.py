@@ -20,6 +20,9 @@ from bandshare_experiment.inputs.traces.table import read_table
 LEAST_TOP_SPEED = 0.1
 """Metres a second. Milliseconds taken for seconds, or kilometres for metres, put 100 m/s below it."""
 GAP_STEPS = 10
+HOLE_STEPS = 1.5
+MOST_LONE_FIXES = 100
+"""Each is held against the whole trace."""
 REGULAR_SHARE = 0.8
 """A trace is regular if this share of its steps is within half of the median."""
 _SAME_PLACE = 1e-3
@@ -46,6 +49,8 @@ def read_trace(path: Path, settings: TraceSettings, folder: Path, middle: Floats
     middle = _convert_to_metres(fixes, middle)
     _sort(fixes)
     _check_speeds(fixes, settings)
+    if fixes.format == "table":
+        _check_lone_fixes(fixes)
     if fixes.is_sampled:
         _check_gaps(fixes, settings)
         _check_units(fixes)
@@ -119,6 +124,23 @@ def _check_speeds(fixes: Fixes, settings: TraceSettings) -> None:
     raise _step_fault(fixes, later[step], what, f"{cure} {limit}")
 
 
+def _check_lone_fixes(fixes: Fixes) -> None:
+    """An id with a single fix, just when and where another user lacks one, was mistyped."""
+    later, seconds, metres = fixes.steps()
+    if not len(later):
+        return
+    is_hole = seconds >= HOLE_STEPS * np.percentile(seconds, 25, method="lower")
+    after = later[is_hole]
+    middles = (fixes.places[after - 1] + fixes.places[after]) / 2
+    for fix in np.flatnonzero(np.bincount(fixes.user)[fixes.user] == 1)[:MOST_LONE_FIXES]:
+        is_meanwhile = (fixes.seconds[after - 1] < fixes.seconds[fix]) & (fixes.seconds[fix] < fixes.seconds[after])
+        is_on_the_way = np.hypot(*(middles - fixes.places[fix]).T) <= metres[is_hole] / 2
+        for other in fixes.user[after[is_meanwhile & is_on_the_way]][:1]:
+            what = f"the id {shown(fixes.names[fixes.user[fix]])} is unknown: no other line has it."
+            cure = f"Did you mean {shown(fixes.names[other])}, who has no position then? Mend it, or remove the line."
+            raise fault(fixes.path, int(fixes.lines[fix]), f"{what} {cure}")
+
+
 def _check_gaps(fixes: Fixes, settings: TraceSettings) -> None:
     later, seconds, _ = fixes.steps()
     if not len(later):
@@ -157,7 +179,7 @@ def _presence(fixes: Fixes) -> Floats:
     first = fixes.seconds[fixes.user.searchsorted(users)]
     last = fixes.seconds[fixes.user.searchsorted(users, side="right") - 1]
     if fixes.timesteps is None:
-        is_only_placed = last == first  # a single row is for a user that stands still
+        is_only_placed = last == 0  # a single row at the start is for a user that stands still
         stays = is_only_placed | (last == last.max())
     else:
         stays = last == fixes.timesteps.max()
