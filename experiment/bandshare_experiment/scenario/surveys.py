@@ -21,7 +21,7 @@ from bandshare_experiment.inputs.topologies.node_pairs import (
 )
 from bandshare_experiment.inputs.topologies.survey import EVERY_CHANNEL, Survey
 from bandshare_experiment.scenario.run_length import last_round_start, longer_than_file
-from bandshare_protocol.world.bands import PLANS, WIFI_CHANNELS
+from bandshare_protocol.world.bands import PLANS, radio_channels
 from bandshare_protocol.world.settings import World
 
 MAX_ENTRIES = 20_000_000
@@ -90,7 +90,7 @@ def _channels(survey: Survey, world: World) -> list[int]:
     if world.spectrum.channels:
         return world.spectrum.channels
     edges = world.spectrum.edges or []
-    for plan in (PLANS["802.15.4"], WIFI_CHANNELS):
+    for plan in map(radio_channels, PLANS):
         numbers = [channel for band in edges for channel, its_edges in plan.items() if its_edges == band]
         if len(numbers) == len(edges):
             return numbers

@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
+import bandshare
 from bandshare import InputError
 from tests.experiment.inputs.samples import K7, names_of, surveyed, write
 
@@ -40,6 +41,19 @@ def test_each_band_has_its_gains_from_their_times_on(tmp_path, content, file):
     assert entries(experiment, at_transmitter=True) == {(1, 0, 0): [(0, -85)]}
     means = np.array([[(1e-6 + 1e-5) / 4 + 1e-7 / 2, 0], [1e-8 / 4, 10**-6.5]])
     assert 10 ** (experiment.graph.gains_db / 10) == pytest.approx(means, rel=1e-5, abs=0)
+
+
+def test_a_run_and_an_inspection_meet_the_measured_levels(tmp_path):
+    write(tmp_path, "time,src,dst,channel,rssi\n0,1,2,11,-60\n0,1,2,,-60\n120,1,2,11,-130\n", "fade.csv")
+    (tmp_path / "fade.toml").write_text(
+        'rounds = 4\nround_ms = 60000\nspectrum.bands = "802.15.4"\npayoff.model = "sinr"\n'
+        'topology = { kind = "file", gains = "fade.csv", sent_dbm = 0, pairs = [[1, 2]] }\n'
+        'groups = [{ rule = "fixed", channel = 11, power_dbm = 0 }]'
+    )
+    run = bandshare.run(tmp_path / "fade.toml", on="memory", out=tmp_path / "run", progress=False)
+    assert run.rounds.throughput.tolist() == pytest.approx([0.25, 0.25, 0, 0], abs=1e-6)
+    (link,) = bandshare.inspect(tmp_path / "fade.toml", progress=False)[-1].summary["links"]
+    assert link["signal_dbm"] == -60
 
 
 def test_a_plain_survey_has_one_gain_for_all_bands(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import bandshare
 from bandshare import InputError
 from tests.experiment.inputs.samples import FCD, SETDEST, WALK, names_of, traced, workbook, write
+from tests.playing import experiment_of, interrupted
 
 ROWS = [line.split(",") for line in WALK.splitlines()[1:]]
 WHOLE_WALK = {"rounds": 21}
@@ -172,7 +173,7 @@ def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
         traced(tmp_path, WALK.replace("20,bob", "20,bobb"), scenario=scenario)
 
 
-def test_a_run_keeps_its_trace_and_plays_again_without_the_original(tmp_path):
+def test_a_run_keeps_its_trace_and_resumes_without_the_original(tmp_path):
     trace = tmp_path / write(tmp_path, SETDEST + "$node_(1) set X_ 0\n$node_(1) set Y_ 12\n", "moves.tcl")
     activity = tmp_path / write(tmp_path, '$ns_ at 1 "$g(1) start"', "on.tcl")
     (tmp_path / "walk.toml").write_text(
@@ -182,9 +183,11 @@ def test_a_run_keeps_its_trace_and_plays_again_without_the_original(tmp_path):
     first = bandshare.run(tmp_path / "walk.toml", on="memory", out=tmp_path / "first", progress=False)
     (found,) = bandshare.inspect(tmp_path / "walk.toml", progress=False)
     assert (found.summary["top_speed"], found.summary["metres"], found.summary["mean_on_air"]) == (1, [0, 22], 1.95)
+    stopped = interrupted(experiment_of(tmp_path / "walk.toml"), tmp_path / "stopped")
     trace.unlink()
     activity.unlink()
     again = bandshare.run(tmp_path / "first/scenario.toml", on="memory", out=tmp_path / "again", progress=False)
     assert again.rounds.equals(first.rounds)
+    assert bandshare.resume(stopped, progress=False).rounds.equals(first.rounds)
     alone = first.rounds.query("user == 0").throughput == 1
     assert alone.tolist() == [not 3 <= second <= 9 for second in range(20)]

@@ -187,7 +187,7 @@ BOTH_WAYS = [[-55, -80], [-80, -65]]
         ),
         (
             {"gains": "from,to,ch,avg RSSI\np,p,1,-50\np,p,6,-58\n", "sent_dbm": 5},
-            "'ch' .* only = ",
+            "'ch' is never 11.*only = ",
             {"only": {"ch": 6}},
             [[-63]],
         ),
