@@ -94,7 +94,7 @@ def _users_of_trace(trace: Trace, plays: Bools, scenario: Scenario) -> Ints:
             raise fault(fixes.path, None, f"{what} {cure}")
         rows = np.bincount(fixes.user)
         odd = min(reversed(ids), key=rows.__getitem__)  # a mistyped id has few rows
-        cure = f"The id {shown(fixes.names[odd])} may be unknown: mend it if so. If not: {cure}"
+        cure = f"{cure} Or mend any unknown id: {shown(fixes.names[odd])} has the fewest rows."
         raise fault(fixes.path, trace.first_line(odd), f"{what} {cure}")
     user_of = np.full(len(plays), -1)
     user_of[ids] = np.arange(len(ids))

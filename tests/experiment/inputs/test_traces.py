@@ -155,7 +155,7 @@ def test_a_run_outlasts_its_trace_only_if_users_stay(tmp_path):
 def test_counts_must_add_up_to_the_ids(tmp_path):
     groups = {"groups": [{"rule": "random", "count": 2}]}
     assert traced(tmp_path, WALK, scenario=groups).users == 2
-    with pytest.raises(InputError, match=r"line 7: the groups count 2 users, and the trace has 3.*'bbo' may be unk"):
+    with pytest.raises(InputError, match=r"line 7: the groups count 2 users, and the trace has 3.*'bbo' has the few"):
         traced(tmp_path, WALK.replace("20,bob", "20,bbo"), scenario=groups | WHOLE_WALK)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare_channel.arrays import Ints
-from bandshare_experiment.inputs.files.names import whole_name
+from bandshare_experiment.inputs.files.names import tidy_name
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import GainSettings
 from bandshare_experiment.inputs.topologies.gain_table import PAIR_THE_NODES
@@ -32,7 +32,7 @@ def pair_nodes(survey: Survey, settings: GainSettings) -> Links:
         everyone = np.arange(len(survey.nodes))
         return Links(survey.nodes, everyone, everyone)
     index = {name: node for node, name in enumerate(survey.nodes)}
-    pairs = [tuple(map(whole_name, pair)) for pair in settings.pairs]
+    pairs = [tuple(map(tidy_name, pair)) for pair in settings.pairs]
     for link, pair in enumerate(pairs):
         for name in pair:
             if name not in index:

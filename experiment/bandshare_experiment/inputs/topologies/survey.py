@@ -10,7 +10,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_experiment.inputs.files.formats import format_of, is_k7
-from bandshare_experiment.inputs.files.names import refuse_look_alikes, whole_name
+from bandshare_experiment.inputs.files.names import refuse_look_alikes, tidy_name
 from bandshare_experiment.inputs.files.table import NO_VALUE, TableRow, TextTable, numbers, plain
 from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.files.times import date_columns, read_times, time_columns, time_unit_of, with_dates
@@ -90,7 +90,7 @@ def read_survey(path: Path, settings: GainSettings) -> Survey:
         values.check_titles(table, headed.line)
     cells, lines = _cells(table, headed, columns, settings, has_json_line)
     gains = _gains(values, cells, lines)
-    ends = [list(map(whole_name, cells[end])) for end in ("sender", "receiver")]
+    ends = [list(map(tidy_name, cells[end])) for end in ("sender", "receiver")]
     index = {name: node for node, name in enumerate(dict.fromkeys(ends[0] + ends[1]))}
     sender, receiver = (np.array([index[name] for name in names]) for names in ends)
     refuse_look_alikes(path, list(index), lambda node: lines[((sender == node) | (receiver == node)).argmax()])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bandshare_channel.arrays import Floats
-from bandshare_experiment.inputs.files.names import refuse_look_alikes, whole_name
+from bandshare_experiment.inputs.files.names import refuse_look_alikes, tidy_name
 from bandshare_experiment.inputs.files.table import (
     LARGEST_NUMBER,
     NO_VALUE,
@@ -78,7 +78,7 @@ def read_table(path: Path, settings: TraceSettings) -> Fixes:
             continue
         if not cells[who]:
             raise fault(path, line, "the id is missing. Name the user, or remove the line. Units go in the headings.")
-        user.append(users.setdefault(cells[who], len(users)))
+        user.append(users.setdefault(tidy_name(cells[who]), len(users)))
         lines.append(line)
         times.append(sys.intern(cells[when]))
         if day is not None:
@@ -97,8 +97,8 @@ def read_table(path: Path, settings: TraceSettings) -> Fixes:
     places = np.column_stack([_coordinates(columns, across, xs, lines), _coordinates(columns, up, ys, lines)])
     unit = _length_unit(columns, across, up, is_on_globe)
     _check_titles(table, columns, lines[0], length_is_guessed=not unit)
-    refuse_look_alikes(path, list(users), lambda each: lines[user.index(each)])
-    names = list(map(whole_name, users))
+    names = list(users)
+    refuse_look_alikes(path, names, lambda each: lines[user.index(each)])
     fixes = Fixes(path, "table", names, np.asarray(user), seconds, places, np.asarray(lines), unit, is_guessed)
     if unit == "degrees":
         _drop_rows_without_a_fix(fixes, settings)
