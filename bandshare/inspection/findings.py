@@ -11,6 +11,7 @@ import numpy as np
 
 from bandshare.display.progress import Advance
 from bandshare.inspection.links import LinkFindings
+from bandshare.inspection.traces import TraceFindings
 from bandshare.inspection.users import UserFindings
 from bandshare.scenarios import built_in, open_scenario
 from bandshare_agents.registry import EXTERNAL, FIXED
@@ -159,7 +160,7 @@ class RecordingFindings:
         }
 
 
-Findings = TopologyFindings | RecordingFindings | UserFindings | LinkFindings
+Findings = TopologyFindings | RecordingFindings | TraceFindings | UserFindings | LinkFindings
 
 
 def _keys(settings: FileTopology | Recording, model: type[FileTopology | Recording]) -> dict[str, Any]:
@@ -199,7 +200,7 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
     radio = played = None
     has_radios = scenario.payoff.model in BUILT_IN.keys() - GRAPH_GAMES
     unlike = scenario.primaries or scenario.spectrum.by_user or any(group.rule == FIXED for group in scenario.groups)
-    if has_radios or (unlike and scenario.payoff.model in BUILT_IN):
+    if has_radios or ((unlike or scenario.trace_files) and scenario.payoff.model in BUILT_IN):
         groups = enumerate(file.table["groups"])
         no_rules = {f"groups.{index}": _without_its_rule(group) for index, group in groups if group["rule"] != FIXED}
         played = Experiment.build(file.with_settings(no_rules))
@@ -209,6 +210,8 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
         findings.append(_topology(scenario.topology, file.folder, radius))
     if scenario.recording:
         findings.append(_recording(scenario.recording, file.folder, advance))
+    if played and scenario.trace_files:
+        findings.append(TraceFindings(file.folder / scenario.trace_files["path"], played))
     if played and unlike:
         findings.append(UserFindings(path, played))
     if radio and isinstance(model := _as_played(radio).game.model, RadioModel):

@@ -43,7 +43,7 @@ class LinkFindings:
         least = from_db(self.heard_from_dbm)
 
         def level(users: Ints, others: Ints) -> Any:
-            return gains.between(users, others, at_transmitter=True) * loudest[others] * (users != others)
+            return gains.between(users, others, at_transmitter=True, band=0) * loudest[others] * (users != others)
 
         everyone = self.model.users**2
         users, others = gains.pairs(float(least / loudest.max()), lambda *pair: level(*pair) >= least, everyone)
@@ -79,6 +79,8 @@ class LinkFindings:
         notes = [f"Links too weak to get anything even alone: {dead:,}."] if dead else []
         if world.mobility:
             notes.append("The users move. These figures are for where the topology puts them, before the first round.")
+        if graph.measurements:
+            notes.append("The gains were measured. These levels are those of the first band in the first round.")
         return {
             "format": f"links under {world.payoff.model}",
             "seed": world.seed,

@@ -15,6 +15,7 @@ from bandshare.display.style import COLOURS, CONFLICT
 from bandshare.display.words import counted
 from bandshare.inspection.findings import MOST_ROWS, Findings, RecordingFindings, TopologyFindings, resized
 from bandshare.inspection.links import LinkFindings
+from bandshare.inspection.traces import TraceFindings
 from bandshare.inspection.users import UserFindings
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.world.graph import Graph
@@ -37,6 +38,8 @@ def save_picture(findings: list[Findings], path: Path) -> None:
             title = _draw_topology(found, panel)
         elif isinstance(found, UserFindings):
             title = _draw_users(found, panel)
+        elif isinstance(found, TraceFindings):
+            title = _draw_trace(found, panel)
         elif isinstance(found, LinkFindings):
             title = _draw_links(found, panel)
         else:
@@ -82,6 +85,14 @@ def _draw_links(findings: LinkFindings, panel: SubFigure) -> str:
     snrs.set(xlabel="SNR (dB)", ylabel="Links")
     _whole_ticks(snrs.yaxis)
     return title
+
+
+def _draw_trace(findings: TraceFindings, panel: SubFigure) -> str:
+    axes = panel.subplots()
+    axes.add_collection(LineCollection(findings.ways, colors=COLOURS, linewidths=1))
+    axes.plot(*np.transpose([way[0] for way in findings.ways]), ".", color=_BLUE)
+    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    return f"the tracks of {counted(findings.experiment.users, 'user')}"
 
 
 def _draw_users(findings: UserFindings, panel: SubFigure) -> str:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from bandshare.inspection.findings import Findings, RecordingFindings, TopologyFindings, resized
 from bandshare.inspection.links import LinkFindings
+from bandshare.inspection.traces import TraceFindings
 from bandshare.inspection.users import UserFindings
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_experiment.inputs.spectra.energy import Detection
@@ -33,6 +34,8 @@ def show(findings: Findings, console: Console) -> None:
         _show_topology(findings, console)
     elif isinstance(findings, LinkFindings):
         _show_links(findings, console)
+    elif isinstance(findings, TraceFindings):
+        _print_facts(findings.facts, console)
     elif isinstance(findings, UserFindings):
         _show_users(findings, console)
     else:

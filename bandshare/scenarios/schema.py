@@ -9,6 +9,8 @@ from pydantic_core import core_schema
 
 from bandshare_agents.registry import EXTERNAL, find_rule, rule_names
 from bandshare_channel.models import BUILT_IN, find_model
+from bandshare_channel.world.mobility_models import BUILT_IN as MOBILITY_MODELS
+from bandshare_experiment.inputs.settings import TraceSettings
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.controls import ControlRange, built_in_controls
 from bandshare_experiment.scenario.tables import Demand, Scenario
@@ -36,6 +38,12 @@ def scenario_schema() -> dict[str, Any]:
     tables = schema["$defs"]
     tables["Payoff"]["properties"]["model"]["anyOf"] = [{"enum": [*BUILT_IN]}, {"pattern": r"\.py:\w+$"}]
     tables["Payoff"]["allOf"] = [_only_its_keys("model", name, tables["Payoff"], keys) for name, keys in _model_keys()]
+    mobility = tables["MobilitySettings"]
+    mobility["properties"]["model"]["anyOf"] = [{"enum": [*MOBILITY_MODELS]}, {"pattern": r"\.py:\w+$"}]
+    ways = {name: _keys_of(model.Parameters) for name, model in MOBILITY_MODELS.items()}
+    mobility["allOf"] = [_only_its_keys("model", name, mobility, keys) for name, keys in ways.items()]
+    of_a_trace = _only_its_keys("model", "", mobility, _keys_of(TraceSettings))
+    mobility["allOf"].append(of_a_trace | {"if": {"required": ["path"]}})
     policy = tables["Announcing"]
     tables["Announcing"] = {"anyOf": [{"enum": policy["properties"]["on"]["enum"]}, policy]}
     keys_of = {
@@ -49,7 +57,7 @@ def scenario_schema() -> dict[str, Any]:
     tables["Group"]["properties"]["controls"]["additionalProperties"] = values
     controls = dict.fromkeys(built_in_controls(), values)
     for further in (Demand, Clock):
-        controls |= further.model_json_schema(schema_generator=_ForToml)["properties"]
+        controls |= _keys_of(further)
     for table in (tables["Group"], tables["Contender"]):
         table["properties"]["rule"]["anyOf"] = [{"enum": [*parameters, EXTERNAL]}, {"pattern": r"\.py:\w+$"}]
         table["allOf"] = [_only_its_keys("rule", name, table, controls | keys) for name, keys in keys_of.items()]
@@ -57,8 +65,11 @@ def scenario_schema() -> dict[str, Any]:
 
 
 def _model_keys() -> list[tuple[str, dict[str, Any]]]:
-    schemas = {name: find_model(name).Parameters.model_json_schema(schema_generator=_ForToml) for name in BUILT_IN}
-    return [(name, schema["properties"]) for name, schema in schemas.items()]
+    return [(name, _keys_of(find_model(name).Parameters)) for name in BUILT_IN]
+
+
+def _keys_of(table: type[BaseModel]) -> dict[str, Any]:
+    return dict(table.model_json_schema(schema_generator=_ForToml)["properties"])
 
 
 def _only_its_keys(key: str, name: str, table: dict[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:

@@ -349,7 +349,7 @@ def _place_users(
 def _read_graph(
     scenario: Scenario, world: World, rules: list[GroupRule], folder: Path
 ) -> tuple[Graph | None, dict[str, Floats]]:
-    if scenario.topology.kind != "file":
+    if scenario.topology.kind not in ("trace", "file"):
         return None, {}
     from bandshare_experiment.scenario.topology_files import read_graph  # only such a scenario loads the readers
 

@@ -16,7 +16,7 @@ from bandshare_experiment.inputs.topologies.links import read_powers
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_protocol.wire.controls import POWER, SILENT
-from bandshare_protocol.world.bands import WIFI_CHANNELS, WIFI_WIDTH
+from bandshare_protocol.world.bands import WIFI_WIDTH, radio_channels
 from bandshare_protocol.world.settings import World
 
 
@@ -71,19 +71,20 @@ def _channels_and_bands(file: GraphFile, world: World) -> dict[str, Floats]:
     return read
 
 
-def _centres(channels: Sequence[float] | Floats) -> Floats:
-    """In hertz. NaN for a number that is no Wi-Fi channel."""
-    return np.array([np.mean(WIFI_CHANNELS.get(channel, np.nan)) for channel in channels])  # type: ignore[arg-type]
+def _centres(channels: Sequence[float] | Floats, world: World) -> Floats:
+    """In hertz. NaN for a number that is no channel of the plan's radio."""
+    known = radio_channels(world.spectrum.bands)
+    return np.array([np.mean(known.get(channel, np.nan)) for channel in channels])  # type: ignore[arg-type]
 
 
 def _distances(centres: Floats, world: World) -> Floats:
     """[row, band]: hertz between the centres."""
-    return np.asarray(np.abs(centres[:, None] - _centres(world.spectrum.channels)))
+    return np.asarray(np.abs(centres[:, None] - _centres(world.spectrum.channels, world)))
 
 
 def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
     """The rows whose channels overlap no band. A column of frequencies tells 6 GHz channels from their namesakes."""
-    by_number = _centres(channels)
+    by_number = _centres(channels, world)
     centres = by_number
     if (stated := read_centres(file)) is not None:
         centres = np.where(np.isnan(stated) | np.isnan(channels), by_number, stated)
@@ -91,7 +92,7 @@ def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
     reach = WIFI_WIDTH if widths is None else np.fmax(widths, WIFI_WIDTH)  # a wide channel may lie on either side
     is_unheard = _distances(centres, world).min(axis=1) >= reach
     in_play = ~np.isnan(channels) & ~is_unheard
-    cure = f"Use {choices_of('channel', world)}, or another Wi-Fi channel, or remove the row."
+    cure = f"Use {choices_of('channel', world)}, or another of its radio, or remove the row."
     _refuse(file, in_play & np.isnan(by_number), "there is no channel {:g}", channels, cure)
     cure = 'Mend the row, or set topology.frequency_mhz = "" to go by the channel alone.'
     _refuse(file, in_play & (centres != by_number), "its channel is not centred at {:g} MHz", centres / 1e6, cure)
@@ -102,7 +103,7 @@ def _on_channels(file: GraphFile, world: World, channels: Floats) -> dict[str, F
     """A row whose channel is not of the plan keeps that channel, and is listed under the nearest band."""
     given = ~np.isnan(channels)
     bands = np.full(len(channels), np.nan)
-    bands[given] = _distances(_centres(channels[given]), world).argmin(axis=1)
+    bands[given] = _distances(_centres(channels[given], world), world).argmin(axis=1)
     off_plan = given & ~np.isin(channels, world.spectrum.channels)
     if not off_plan.any():
         return {"band": bands}

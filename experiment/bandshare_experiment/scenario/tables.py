@@ -11,12 +11,13 @@ from bandshare_protocol.validation import Settings, problem
 from bandshare_protocol.world.fields import MAX_USERS, Round, explained
 from bandshare_protocol.world.settings import Announcing, World
 
-_OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual")
+_OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual", "pairs")
 _KEYS_OF_KIND = {
     "complete": set(),
     "random": {"side", "radius", "link_distance"},
     "lattice": {"columns", "spacing", "radius", "link_distance"},
     "cells": {"cells", "spacing", "least_distance", "radius"},
+    "trace": {"radius", "link_distance"},
     "file": {*FileTopology.model_fields, "link_distance", "gains", "losses", *_OF_GAINS},
 }
 
@@ -24,8 +25,9 @@ Metres = Annotated[float, Field(ge=0, le=1e7)]
 
 
 class Topology(GainSettings):
-    kind: Literal["complete", "random", "lattice", "cells", "file"] = Field(
-        "complete", description="How the users are placed, and who interferes with whom."
+    kind: Literal["complete", "random", "lattice", "cells", "trace", "file"] = Field(
+        "complete",
+        description="How the users are placed, and who interferes with whom. With mobility.path, by default trace.",
     )
     side: float | None = Field(
         None, gt=0, le=1e12, description="random: the side of the square. By default 10, or 100 m under a radio model."
@@ -212,12 +214,36 @@ class Scenario(World):
     @property
     def files(self) -> set[str]:
         """The paths of its data."""
-        others = (self.recording and self.recording.path, self.spectrum.by_user)
+        others = (self.recording and self.recording.path, self.spectrum.by_user, *self.trace_files.values())
         return {*self.topology.files.values(), *(path for path in others if isinstance(path, str))}
+
+    @property
+    def trace_files(self) -> dict[str, str]:
+        """The paths that [mobility] names for a trace, by key."""
+        if not (self.mobility and self.mobility.path):
+            return {}
+        paths = {"path": self.mobility.path, "activity": self.mobility.parameters.get("activity")}
+        return {key: path for key, path in paths.items() if path}
 
     def world(self) -> World:
         """The part that the channel model needs."""
         return World.model_construct(**{key: getattr(self, key) for key in World.model_fields})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_trace_gives_the_users(cls, table: Any) -> Any:
+        match table:
+            case {"mobility": {"path": str()}} if isinstance(topology := table.get("topology", {}), dict):
+                return table | {"topology": {"kind": "trace"} | topology}
+        return table
+
+    @model_validator(mode="after")
+    def _topology_suits_the_trace(self) -> Self:
+        if self.topology.kind == "trace" and not self.trace_files:
+            raise problem("topology.kind", '"trace" needs mobility.path. Add it, or use another kind.')
+        if self.trace_files and self.topology.kind not in ("trace", "file"):
+            raise problem("topology.kind", "the trace gives the users and their places. Remove the key.")
+        return self
 
     @model_validator(mode="after")
     def _has_one_spectrum(self) -> Self:
@@ -265,7 +291,7 @@ class Scenario(World):
         if all(group.counted is False for group in self.groups):
             raise problem("groups.0.counted", "no group is counted, so nothing would be measured. Remove it from one.")
         uncounted = [index for index, group in enumerate(self.groups) if group.size is None]
-        if uncounted and self.topology.kind != "file":
+        if uncounted and self.topology.kind not in ("trace", "file"):
             raise problem(
                 f"groups.{uncounted[0]}.count", "this key is required without a topology file. Add the number of users."
             )

@@ -42,6 +42,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     if experiment.world.spectrum.bands:  # a recording's are not in its saved table
         table["spectrum"]["bands"] = experiment.world.spectrum.bands
     table["topology"] |= {key: copy(path) for key, path in scenario.topology.files.items()}
+    for key, path in scenario.trace_files.items():
+        table["mobility"][key] = copy(path)
     if isinstance(scenario.spectrum.by_user, str):
         table["spectrum"]["by_user"] = copy(scenario.spectrum.by_user)
     if scenario.recording and experiment.primaries:
