@@ -97,6 +97,7 @@ def rules_command(
 def _describe(name: str) -> dict[str, Any]:
     from pydantic_core import to_jsonable_python
 
+    from bandshare_agents.central_rule import CENTRAL_RULES
     from bandshare_agents.registry import find_rule
 
     rule = find_rule(name, Path.cwd())
@@ -111,6 +112,7 @@ def _describe(name: str) -> dict[str, Any]:
     return {
         "name": name,
         "description": (rule.__doc__ or "").strip().partition("\n")[0],
+        "central": name in CENTRAL_RULES,
         "talks": rule.talks,
         "needs": [rule.needs] if isinstance(rule.needs, str) else list(rule.needs),
         "announce": {key: value for key, value in rule.announcing if value} if rule.talks else None,
@@ -127,7 +129,7 @@ def _description_or_error(name: str) -> dict[str, Any]:
 
 
 def _show(rules: list[dict[str, Any]]) -> None:
-    from bandshare.results.comparisons.knowledge import knowledge_in_words, senses
+    from bandshare.results.comparisons.knowledge import WHOLE_NETWORK, knowledge_in_words, senses
 
     for rule in rules:
         typer.secho(rule["name"], bold=True, nl=False)
@@ -135,13 +137,16 @@ def _show(rules: list[dict[str, Any]]) -> None:
             print(f"\n{_wrapped(rule['error'], 2)}\n")
             continue
         traits = []
+        if rule["central"]:
+            traits.append("central: its signalling is not counted")
         if rule["talks"]:
             traits.append(f"talks: announce = {as_toml(rule['announce'])}")
         if senses(rule["needs"]):
             traits.append("senses other users")
         print(f"  ({'; '.join(traits) or 'silent'})")
         print(_wrapped(rule["description"], 2))
-        print(_wrapped(f"Is told: {knowledge_in_words(rule['needs'])}.", 2))
+        told = [WHOLE_NETWORK] if rule["central"] else rule["needs"]
+        print(_wrapped(f"Is told: {knowledge_in_words(told)}.", 2))
         for key, parameter in rule["parameters"].items():
             unset = "(required)" if parameter["required"] else "(optional)"
             default = unset if parameter["default"] is None else f"= {as_toml(parameter['default'])}"

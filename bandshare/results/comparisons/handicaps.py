@@ -1,9 +1,10 @@
-"""Rules that were played outside their assumptions, and how tables and figures mark them."""
+"""Rules that were played outside their assumptions, and how tables and figures mark those and the central ones."""
 
 from collections import defaultdict
 from typing import Any
 
 from bandshare.display.words import described, listed
+from bandshare.results.comparisons.central import CENTRAL, CENTRAL_KEYS, central_labels, central_title
 
 OUTSIDE = "broken_assumptions"
 """The key of a setting in summary.json that lists them, in words. Only a contest between rules has it."""
@@ -42,8 +43,9 @@ def marked(summary: Entry) -> Entry:
     A rule has one name in all settings, which suits a line through them. For a single setting, see `own_labels`.
     """
     shown = _marked_names(summary["settings"])
-    if not shown:
+    if not (shown or any(CENTRAL in each for each in summary["settings"])):
         return summary
+    summary = summary | {"scenario": central_title(summary)}
 
     def contender(name: str) -> str:
         return shown.get((_CONTENDER, name), name)
@@ -51,7 +53,7 @@ def marked(summary: Entry) -> Entry:
     settings = []
     for each in summary["settings"]:
         labels = {key: shown.get((key, value), value) for key, value in each["labels"].items()}
-        own = each["labels"] | {key: value + MARK for key, value in _names_outside(each)}
+        own = central_labels(each) | {key: value + MARK for key, value in _names_outside(each)}
         settings.append(each | {"labels": labels, _OWN_LABELS: own})
     if "contenders" not in summary:
         return summary | {"settings": settings}
@@ -84,8 +86,14 @@ def _is_always(settings: list[Entry], name: Name, outside: list[Entry]) -> bool:
 
 
 def _marked_names(settings: list[Entry]) -> dict[Name, str]:
-    return {
-        name: name[1] + (MARK if _is_always(settings, name, outside) else MARK_OF_SOME)
+    central = {
+        (key, each["labels"][key]): label
+        for each in settings
+        for key, label in central_labels(each).items()
+        if key in each.get(CENTRAL_KEYS, ())
+    }
+    return central | {
+        name: central.get(name, name[1]) + (MARK if _is_always(settings, name, outside) else MARK_OF_SOME)
         for name, outside in _outsiders(settings).items()
     }
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from bandshare_agents.assumptions import ASSUMPTIONS
+from bandshare_agents.central_rule import CENTRAL_RULES
 from bandshare_agents.registry import BUILT_IN, FIXED
 from bandshare_protocol.wire.controls import SILENT
 
@@ -11,7 +12,9 @@ if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment
 
 ANNOUNCEMENTS = "announcements"
+WHOLE_NETWORK = "whole_network"
 _WORDS = {
+    WHOLE_NETWORK: "the whole network (central)",
     "quality": "qualities",
     "users": "user count",
     "collided": "collisions",
@@ -29,8 +32,10 @@ _NO_SENSING = ("quality", "users", "collided", "free", "signal_dbm", "sinr_db", 
 
 
 def knowledge_of(experiment: "Experiment") -> list[str]:
-    """The first group's `needs` as they were met, and ANNOUNCEMENTS if it talks."""
+    """The first group's `needs` as they were met, and ANNOUNCEMENTS if it talks. A central rule knows all."""
     rule = experiment.rules[0]
+    if rule.name in CENTRAL_RULES:
+        return [WHOLE_NETWORK]
     told = [name for name in rule.needs if name != "quality" or experiment.world.spectrum.known]
     if rule.announce is not None:
         told.append(ANNOUNCEMENTS)
@@ -64,7 +69,7 @@ def choices_of(experiment: "Experiment") -> list[str]:
     band = ["band"] if experiment.world.bands > 1 else []
     varied = [name for name, values in rule.offered_controls.items() if len(values) > 1]
     controls = ["silence" if name == SILENT else name for name in varied]
-    if rule.rule_class and rule.rule_class.plays_arms:
+    if rule.name in CENTRAL_RULES or (rule.rule_class and rule.rule_class.plays_arms):
         return band + controls
     if rule.name in BUILT_IN:
         return band

@@ -7,6 +7,7 @@ from functools import cached_property
 from bandshare.display.words import listed
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.significance import sure_sign
+from bandshare.results.comparisons.central import central_labels, central_note
 from bandshare.results.comparisons.claims import chance_against_one, few_runs_note, metrics_to_try, too_few_runs
 from bandshare.results.comparisons.criterion import criterion_in, rounds_of, with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
@@ -35,6 +36,7 @@ class Verdict:
         self._signs: dict[str, Signs] = {}
         self._withheld: dict[str, Counter[str]] = {}
         """By metric and rival, the number of settings in which a win was left unclaimed."""
+        self._shown = {each["labels"][CONTENDER]: central_labels(each)[CONTENDER] for each in self._settings}
         self.criterion = criterion_in(summary)
 
     @cached_property
@@ -65,7 +67,9 @@ class Verdict:
     def text(self) -> str:
         chance = chance_against_one(self._summary, self.criterion)
         findings = too_few_runs(self._summary, chance, "contenders") or self._findings()
-        return " ".join(filter(None, (findings, outsiders_note(self._settings), untuned_note(self._settings))))
+        settings = self._settings
+        notes = outsiders_note(settings), central_note(*settings), untuned_note(settings)
+        return " ".join(filter(None, (findings, *notes)))
 
     def signs(self, metric: str) -> Signs:
         if metric not in self._signs:
@@ -122,8 +126,8 @@ class Verdict:
 
     def _ranking(self, metric: str, subject: str) -> str:
         """Empty if all that could be said is a win over a contender outside its assumptions."""
-        first = self._summary["contenders"][0]
-        signs = self.signs(metric)
+        first = self._shown[self._summary["contenders"][0]]
+        signs = {self._shown[name]: own for name, own in self.signs(metric).items()}
         better = -1 if METRICS[metric].cost else 1
         clauses = []
         for side, sign in zip(_SIDES.get(metric, _HIGHER), (1, -1), strict=True):
@@ -138,7 +142,8 @@ class Verdict:
     def _where_unclear(self, metric: str, name: str) -> str:
         settings = len(self.signs(metric)[name])
         withheld = self._withheld[metric][name]
-        return f"{name} (in {settings - withheld} of {settings} settings)" if withheld else name
+        shown = self._shown[name]
+        return f"{shown} (in {settings - withheld} of {settings} settings)" if withheld else shown
 
 
 def _rivals_in_words(signs: Signs, sign: int, is_win: bool) -> list[str]:
