@@ -66,7 +66,7 @@ class _Controller:
         self._latest: tuple[Situation, Actions] | None = None
         self._was_on_air = np.zeros_like(group.users)
         self._orders = self._usual
-        """What each user is to do once all plans so far have taken effect. It is off the air if there is none for it."""
+        """What each user is to do once all plans so far have taken effect. One without orders is off the air."""
         self._on_the_way = deque([self._usual] * self.age)
 
     def observe(self, game: Game, now: Conditions, on_air: Bools, seen: Actions) -> None:
