@@ -32,8 +32,8 @@ class Planner(Protocol):
 class CentralControl:
     def __init__(self, site: Site, groups: Sequence[CentralGroup]) -> None:
         self._controllers = [_Controller(site, group) for group in groups]
-        self._last = _nobody(site)
-        """The actions of the last round."""
+        self._last = _nobody(site) if site.fixed is None else Actions(site.fixed, None, site.usual_controls())
+        """The actions of the last round. Before the first, only those of fixed users are known."""
 
     def actions(self, game: Game, now: Conditions, chosen: Actions) -> Actions:
         """What is played in place of the `chosen` actions."""

@@ -1,7 +1,7 @@
 """The best plan found, renewed as the world changes.
 
 The full search of `optimum` is too slow for every round. It is kept for each new availability and set of users, and
-between those a tabu search goes on from the last plan.
+between those a local search goes on from the last plan.
 """
 
 import math
@@ -11,21 +11,21 @@ from functools import partial
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Bools
+from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.controls import Move
 from bandshare_channel.network import Network
 from bandshare_channel.planning.fairness.judged_users import judged_users
+from bandshare_channel.planning.local_search import Judge, LocalSearch
 from bandshare_channel.planning.objectives import SUM, Objective
 from bandshare_channel.planning.optimum import graph_game_of, optimum_of
 from bandshare_channel.planning.search import moves_of
 from bandshare_channel.planning.situation import Situation, merged
-from bandshare_channel.planning.tabu import Rank, TabuSearch
 
 MOST_FULL_SEARCHES = 32
-MOST_TABU_CELLS = 100_000
+MOST_LOCAL_CELLS = 100_000
 """Moves times users, all of which one step works out. A larger network gets the full search each time."""
-PATIENCE = 12
-"""The tabu search's steps without a record, at an effort of 1."""
+FAVOURED = 8
+"""The users who have their way in one local search, at an effort of 1."""
 
 
 class RenewingPlanner:
@@ -36,21 +36,28 @@ class RenewingPlanner:
         """The full search's plan, by availability and users on the air."""
         self._moves: dict[int, list[Move]] = {}
         self._last: Actions | None = None
+        self._turn = 0
 
     def plan(self, situation: Situation) -> Actions:
         moves = self._moves_in(situation)
-        ranks_of = partial(self._ranks, situation, self._judged(situation))
-        is_small = sum(map(len, moves.values())) * len(situation.ours) <= MOST_TABU_CELLS
-        starts = [] if self._last is None else [self._carried_over(self._last, situation)]
-        if _has_a_formula(situation) or not is_small:
-            starts.append(self._full_search(situation))
-        elif (searched := self._searched_once(situation)) is not None:
-            starts.append(searched)
-        best = max(map(situation.with_plan, starts), key=lambda plan: ranks_of(plan[None]))  # a tie moves nobody
-        if is_small and not _has_a_formula(situation):
-            best = TabuSearch(moves).best(best, ranks_of, math.ceil(PATIENCE * self._effort))
+        judge = Judge(partial(_payoffs, situation), self._objective, self._judged(situation))
+        is_small = sum(map(len, moves.values())) * len(situation.ours) <= MOST_LOCAL_CELLS
+        searches_locally = is_small and not _has_a_formula(situation)
+        last = None if self._last is None else self._carried_over(self._last, situation)
+        searched = self._searched_once(situation) if searches_locally else self._full_search(situation)
+        starts = [situation.with_plan(plan) for plan in (last, searched) if plan is not None]
+        best = max(starts, key=lambda plan: judge.best(plan[None]).rank)  # a tie moves nobody
+        if searches_locally:
+            best = LocalSearch(judge, moves).best(best, self._next_favoured(list(moves)))
         self._last = best.among(situation.ours)
         return best
+
+    def _next_favoured(self, users: list[int]) -> list[int]:
+        """Users take turns, from one plan to the next."""
+        count = min(len(users), math.ceil(FAVOURED * self._effort))
+        turns = range(self._turn, self._turn + count)
+        self._turn += count
+        return [users[turn % len(users)] for turn in turns]
 
     def _moves_in(self, situation: Situation) -> dict[int, list[Move]]:
         ours = np.flatnonzero(situation.ours).tolist()
@@ -64,11 +71,6 @@ class RenewingPlanner:
         if self._objective is SUM:
             return situation.on_air & network.counted
         return judged_users(network, situation.availability, situation.on_air)
-
-    def _ranks(self, situation: Situation, judged: Bools, plans: Actions) -> list[Rank]:
-        spectra = np.tile(situation.availability, (len(plans.band), 1))
-        payoffs = situation.game.expected_in_rounds(spectra, plans)
-        return [self._objective.rank(row) for row in payoffs[:, judged]]
 
     def _carried_over(self, plan: Actions, situation: Situation) -> Actions:
         """Users who have joined since begin on the freest band."""
@@ -94,6 +96,10 @@ def _network_of(situation: Situation) -> Network:
     return network
 
 
+def _payoffs(situation: Situation, plans: Actions) -> Floats:
+    return situation.game.expected_in_rounds(np.tile(situation.availability, (len(plans.band), 1)), plans)
+
+
 def _has_a_formula(situation: Situation) -> bool:
     """Whether the full search is quick and exact."""
     network = _network_of(situation)
@@ -101,11 +107,12 @@ def _has_a_formula(situation: Situation) -> bool:
 
 
 def _with_others_fixed(situation: Situation) -> Network:
-    """The full search then goes by our users' payoffs alone. The tabu search also counts the others'."""
+    """The full search then goes by our users' payoffs alone. The local search also counts the others'."""
     network = _network_of(situation)
     others = situation.others
     if not others.on_air.any():
         return network
     held = others.on_air[:, None]
     controls = {name: np.where(held, others.controls[name][:, None], table) for name, table in network.controls.items()}
-    return replace(network, fixed=others.band, controls=controls)
+    gains = network.gains if network.world.propagation else None
+    return replace(network, fixed=others.band, controls=controls).in_a_round(network.graph, gains)

@@ -13,7 +13,6 @@ from bandshare_channel.models.sinr import Sinr
 from bandshare_channel.planning.situation import Situation
 from bandshare_channel.world.propagation import from_db, rounded
 from bandshare_channel.world.site import Site
-from bandshare_channel.world.tuning import Tuning
 from bandshare_protocol.wire.controls import POWER, SILENT
 
 MOST_ITERATIONS = 100
@@ -87,12 +86,11 @@ class WmmsePlanner:
         users = np.arange(site.graph.size).reshape(self._runs, -1)
         gains = np.array([site.gains.between(of_a_run[:, None], of_a_run) for of_a_run in users]) / site.noise[0]
         if site.off_plan is not None:
-            tuning = Tuning(site.world.spectrum.edges or (), site.off_plan)
-            spans = tuning.span(users, 0)
-            gains *= tuning.overlap[spans[:, :, None], spans[:, None]]
-        if isinstance(model, Sinr) and model.parameters.gap_db:
+            spans = site.tuning.span(users, 0)
+            gains *= site.tuning.overlap[spans[:, :, None], spans[:, None]]
+        if isinstance(model, Sinr):
             links = np.arange(users.shape[1])
-            gains[:, links, links] /= from_db(model.parameters.gap_db)
+            gains[:, links, links] /= model.gap
         return np.asarray(gains)
 
 
