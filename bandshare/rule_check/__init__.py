@@ -18,6 +18,7 @@ from typing import Any
 
 from bandshare.rule_check.traces import Evidence, first_difference
 from bandshare.scenarios import ScenarioLike, open_scenario
+from bandshare_agents.central_rule import CENTRAL_RULES
 from bandshare_agents.registry import open_rule
 from bandshare_protocol.errors import BandshareError, InputError, RunError
 from bandshare_protocol.user_code.debuggers import forbid_debugging
@@ -32,6 +33,7 @@ PRIVATE = "no state shared between users"
 HEARS = "it hears what it listens for"
 COMPILED = "large sweeps compile it"
 INTERPRETED = "large sweeps interpret it, which is slower."
+CENTRAL = "it is central: the channel model plans for its users, and that signalling is not counted"
 SHAPES = "shapes and finite values"
 FRESH = "the same result in a fresh process"
 UNTOUCHED = "no change to its arguments"
@@ -72,7 +74,13 @@ def check_rule(
     with code_context.inside(found.code):
         own = {key: value for key, value in found.parameters.items() if key not in of_the_group}
         validate(found.rule_class.Parameters, own, rule)
-    return _all_passed(rule, _examine(rule, parameters, bands, model))
+    if rule == "wmmse":  # it is refused in any other trial world
+        bands = bands or 1
+        model = model or "sinr"
+    findings = _all_passed(rule, _examine(rule, parameters, bands, model))
+    if rule in CENTRAL_RULES:
+        findings.insert(0, Finding(CENTRAL, [], is_note=True))
+    return findings
 
 
 def check_model(

@@ -1,25 +1,40 @@
 """The worlds in which a channel model is tried, and the jobs that try it there in a fresh process."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from bandshare.rule_check.model_trials import ModelTrials, Results
 from bandshare.rule_check.step_trials import StepTrials
 from bandshare.rule_check.worlds import model_class, trial_controls, with_model
 from bandshare_agents.registry import EXTERNAL
+from bandshare_channel.network import Network
+from bandshare_channel.world.timeline import Timeline
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import CodeError
 
+ROUNDS_OF_CHANGE = 10
 
-def _trials_in(world: str, file: ScenarioFile) -> ModelTrials:
-    network = Experiment.build(file).network
+
+def _trials_in(world: str, network: Network) -> ModelTrials:
     return StepTrials(world, network) if network.traits.keeps_state else ModelTrials(world, network)
+
+
+def _worlds_of(scenario: ScenarioFile) -> list[ModelTrials]:
+    """A world that changes is also tried as a later round has it, with that round's graph and gains."""
+    network = Experiment.build(scenario).network
+    worlds = [_trials_in(scenario.source, network)]
+    if network.changes:
+        timeline = Timeline(network, network.mobility_code)
+        for _ in range(min(ROUNDS_OF_CHANGE, network.world.rounds)):
+            now = timeline.advance()
+        worlds.append(_trials_in(f"round {now.round} of {scenario.source}", cast(Network, now.layout.site)))
+    return worlds
 
 
 def _worlds(payoff: dict[str, Any], bands: int | None, scenario: ScenarioFile | None) -> list[ModelTrials]:
     if scenario:
-        return [_trials_in(scenario.source, scenario)]
+        return _worlds_of(scenario)
     model = model_class(payoff)
     worlds = []
     for words, users, usual_bands, topology in (
@@ -30,7 +45,7 @@ def _worlds(payoff: dict[str, Any], bands: int | None, scenario: ScenarioFile | 
         group = {"rule": EXTERNAL, "count": users} | (trial_controls(model) if users < 5 else {})
         table = {"spectrum": {"availability": [0.5] * (bands or usual_bands)}, "groups": [group], **topology}
         file = ScenarioFile(with_model(table, payoff), payoff["model"], Path.cwd())
-        worlds.append(_trials_in(f"the world of {words}", file))
+        worlds.append(_trials_in(f"the world of {words}", Experiment.build(file).network))
     return worlds
 
 
