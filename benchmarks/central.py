@@ -1,6 +1,6 @@
 """Holds the central baselines against their references, and times `central` beside the full search.
 
-    python -m benchmarks.central
+python -m benchmarks.central
 """
 
 from time import process_time

@@ -15,7 +15,6 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools
 from bandshare_channel.game.game import Game
-from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_channel.planning.renewal import RenewingPlanner
 from bandshare_channel.planning.situation import Situation, merged
 from bandshare_channel.planning.wmmse import WmmsePlanner
@@ -62,7 +61,7 @@ class _Controller:
         if planning.rule == WMMSE:
             self._planner = WmmsePlanner(site)
         else:
-            self._planner = RenewingPlanner(OBJECTIVES[planning.objective], planning.effort)
+            self._planner = RenewingPlanner(planning.objective, planning.effort)
         self._latest: tuple[Situation, Actions] | None = None
         self._was_on_air = np.zeros_like(group.users)
         self._orders = self._usual

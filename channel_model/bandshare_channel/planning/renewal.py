@@ -16,7 +16,7 @@ from bandshare_channel.controls import Move
 from bandshare_channel.network import Network
 from bandshare_channel.planning.fairness.judged_users import judged_users
 from bandshare_channel.planning.local_search import Judge, LocalSearch
-from bandshare_channel.planning.objectives import SUM, Objective
+from bandshare_channel.planning.objectives import OBJECTIVES, SUM, Objective
 from bandshare_channel.planning.optimum import graph_game_of, optimum_of
 from bandshare_channel.planning.search import moves_of
 from bandshare_channel.planning.situation import Situation, merged
@@ -29,14 +29,19 @@ FAVOURED = 8
 
 
 class RenewingPlanner:
-    def __init__(self, objective: Objective, effort: float) -> None:
-        self._objective = objective
+    def __init__(self, objective: str, effort: float) -> None:
+        self._objective_name = objective
         self._effort = effort
         self._searched: dict[bytes, Actions] = {}
         """The full search's plan, by availability and users on the air."""
         self._moves: dict[int, list[Move]] = {}
         self._last: Actions | None = None
         self._turn = 0
+
+    @property
+    def _objective(self) -> Objective:
+        """Searches tell objectives apart by identity, which the copy in a resumed run would lose."""
+        return OBJECTIVES[self._objective_name]
 
     def plan(self, situation: Situation) -> Actions:
         moves = self._moves_in(situation)

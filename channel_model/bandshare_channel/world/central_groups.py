@@ -44,7 +44,7 @@ def groups_side_by_side(runs: Sequence[Sequence[CentralGroup]]) -> tuple[Central
     joined = []
     for alike in zip(*runs, strict=True):
         arrays = {name: np.concatenate([getattr(group, name) for group in alike]) for name in _BY_USER}
-        joined.append(replace(alike[0], **arrays))  # type: ignore[arg-type]
+        joined.append(replace(alike[0], **arrays))
     return tuple(joined)
 
 

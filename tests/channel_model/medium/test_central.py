@@ -149,12 +149,22 @@ def test_every_engine_plays_the_same_rounds(rule):
 
 
 def test_processes_play_them_as_memory_does_also_after_a_resume():
-    settings = in_cells({"rule": "wmmse", "count": 2, "age": 2}, {"rule": "central", "count": 2, "period": 2})
+    central = {"rule": "wmmse", "count": 2, "age": 2}, {"rule": "central", "count": 2, "period": 2}
+    settings = in_cells(*central, {"rule": "fixed", "count": 3, "power_dbm": 38})
     experiment = experiment_of("cells", settings)
     assert bandshare.run("cells", settings=settings, on="processes", out="whole").summary["digest"] == digest_of(
         experiment
     )
     assert bandshare.resume(interrupted(experiment), on="processes").summary["digest"] == digest_of(experiment)
+
+
+def test_a_search_after_pickling_has_the_same_objective():
+    groups = {"rule": "central", "count": 2}, {"rule": "lastra", "count": 1}
+    experiment = experiment_of(in_one_cell([0.2, 0], *groups, changes=[{"round": 6, "availability": [0, 0.2]}]))
+    engine = MemoryEngine(experiment)
+    list(engine.blocks(until=4))
+    (rest,) = pickle.loads(pickle.dumps(engine)).blocks()
+    assert np.array_equal(rest.band, whole_run(experiment).band[4:])
 
 
 def test_each_seed_has_its_own_clocks():
