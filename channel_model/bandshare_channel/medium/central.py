@@ -19,6 +19,7 @@ from bandshare_channel.planning.renewal import RenewingPlanner
 from bandshare_channel.planning.situation import Situation, merged
 from bandshare_channel.planning.wmmse import WmmsePlanner
 from bandshare_channel.world.central_groups import WMMSE, CentralGroup
+from bandshare_channel.world.incumbents import acting_incumbents
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions
 
@@ -31,7 +32,7 @@ class Planner(Protocol):
 class CentralControl:
     def __init__(self, site: Site, groups: Sequence[CentralGroup]) -> None:
         self._controllers = [_Controller(site, group) for group in groups]
-        self._last = _nobody(site) if site.fixed is None else Actions(site.fixed, None, site.usual_controls())
+        self._last = _fixed_users(site)
         """The actions of the last round. Before the first, only those of fixed users are known."""
 
     def actions(self, game: Game, now: Conditions, chosen: Actions) -> Actions:
@@ -89,6 +90,12 @@ class _Controller:
         if self._latest is None or not situation.is_like(self._latest[0]):
             self._latest = situation, self._planner.plan(situation)
         return self._latest[1]
+
+
+def _fixed_users(site: Site) -> Actions:
+    if site.fixed is None:
+        return _nobody(site)
+    return Actions(site.fixed, None, site.usual_controls()).among(~acting_incumbents(site))
 
 
 def _nobody(site: Site) -> Actions:

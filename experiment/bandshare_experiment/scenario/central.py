@@ -10,6 +10,7 @@ from bandshare_channel.models.model import Model
 from bandshare_channel.planning.wmmse import MAX_LINKS
 from bandshare_channel.world.central_groups import WMMSE, CentralGroup, Planning
 from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER
 from bandshare_protocol.world.settings import World
@@ -27,12 +28,14 @@ def central_groups(
     return tuple(CentralGroup(planning, np.isin(group_of, own), periods, phases) for planning, own in members.items())
 
 
-def check_central(rules: Sequence[GroupRule], world: World, model: type[Model], users: int) -> None:
+def check_central(scenario: Scenario, rules: Sequence[GroupRule], world: World, model: type[Model], users: int) -> None:
     for index, rule in enumerate(rules):
         if not (rule.rule_class and issubclass(rule.rule_class, CentralRule)):
             continue
         if fault := _fault_of(rule, world, model, users):
             raise InputError(f"groups.{index}.rule: {fault}")
+        if not scenario.counted_groups[index]:
+            raise InputError(f"groups.{index}.counted: {rule.name} plans for users who are counted. Remove the key.")
         age = rule.table["age"]
         if age >= world.rounds:
             raise InputError(f"groups.{index}.age: no plan would arrive in {world.rounds:,} rounds. Lower it.")

@@ -96,12 +96,24 @@ def test_groups_of_one_rule_share_a_plan_as_they_come_and_go():
     assert band[8].tolist() == [-1, 1]
 
 
-def test_it_knows_only_the_last_choice_of_another_rule_and_never_moves_it():
+@pytest.mark.parametrize("counted", [True, False])
+def test_it_knows_only_the_last_choice_of_another_rule_and_never_moves_it(counted):
     hopper = {"rule": "random", "count": 1}
-    band = whole_run(experiment_of(in_one_cell([0.5, 0.5], {"rule": "central", "count": 1}, hopper))).band
+    band = whole_run(
+        experiment_of(in_one_cell([0.5, 0.5], {"rule": "central", "count": 1}, hopper | {"counted": counted}))
+    ).band
     beside_its_like = whole_run(experiment_of(in_one_cell([0.5, 0.5], hopper, hopper))).band
     assert np.array_equal(band[:, 1], beside_its_like[:, 1])
     assert np.array_equal(band[1:, 0], 1 - band[:-1, 1])
+
+
+def test_under_a_chain_it_is_the_genie():
+    assert (whole_run(experiment_of("hopping", {"rounds": 99, "groups.0.rule": "central"})).throughput == 1).all()
+
+
+def test_in_a_graph_game_it_silences_those_who_would_only_collide():
+    table = in_one_cell([1, 1], {"rule": "central", "count": 5, "silent": True}, payoff={"mac": "collision"})
+    assert (whole_run(experiment_of(table)).throughput.sum(axis=1) == 2).all()
 
 
 def test_it_avoids_a_fixed_user_from_the_first_round():
@@ -187,6 +199,7 @@ def test_nobody_plans_for_a_learner_who_replaces_a_central_rule():
         ("network1", {"groups.0": {"rule": "wmmse", "count": 2}}, 'needs a model with gains.*rule = "central"'),
         ("office", {"groups": [{"rule": "wmmse", "count": 2}]}, 'on one band.*rule = "central"'),
         ("cells", {"groups.0.rule": "central", "groups.0.age": 400}, "groups.0.age: no plan would arrive"),
+        ("cells", in_cells({"rule": "random"}, {"rule": "wmmse", "counted": False}), "groups.1.counted"),
         ("d2d", {"groups.0.rule": "wmmse", "groups.0.count": 61}, "up to 60 links"),
         (in_one_cell([1], {"rule": "central", "count": 2}), {"radio.frequencies": [2.4e9]}, "real radios"),
         ("d2d", {"groups.0.rule": "central", "groups.0.age": 1, "stop": {"beta": 0}}, "the stop rule"),
