@@ -39,6 +39,8 @@ BUILT_IN = {
     "cfl": "cfl.Cfl",
     "least-congested": "least_congested.LeastCongested",
     "pool": "pool.Pool",
+    "wmmse": "wmmse.Wmmse",
+    "central": "central.Central",
     FIXED: "fixed.Fixed",
 }
 

@@ -20,6 +20,7 @@ from bandshare_channel.models.radio_outcomes import NO_SIGNAL_DBM
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.propagation import WIDEST_SHADOW, path_loss
+from bandshare_channel.world.roster import Roster
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.unheeded_keys import refuse_unheeded
@@ -67,6 +68,12 @@ class WithLearners(Experiment):
         """Groups may differ in their controls, and a seed may move them, so then learners go by group."""
         users = np.flatnonzero(np.array(_learning_groups(self))[self.group_of])
         return users[np.argsort(self.group_of[users], kind="stable")] if self.network.controls else users
+
+    @cached_property
+    def roster(self) -> Roster:
+        """Nobody plans for learners who take the place of a central rule."""
+        roster = super().roster
+        return replace(roster, central=[group for group in roster.central if not group.users[self.learners].any()])
 
     def controls_of(self, group: int) -> dict[str, list[float]]:
         """For each control of the model, the values to which an action's indices point."""

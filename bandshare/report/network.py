@@ -11,6 +11,7 @@ from bandshare.display.words import counted, share
 from bandshare.report import layout
 from bandshare.results.runs.run import Run
 from bandshare.results.sweeps.axis_words import band_names
+from bandshare_agents.central_rule import shown_rule
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
@@ -176,7 +177,7 @@ class FrameLog:
     @cached_property
     def _rules(self) -> list[str]:
         group_of = parts.values_of(parts.read_part(self.run.folder / USERS), "group")
-        return [self.run.scenario.groups[group].rule for group in group_of[self.users].tolist()]
+        return [shown_rule(self.run.scenario.groups[group].rule) for group in group_of[self.users].tolist()]
 
     @cached_property
     def _names(self) -> list[str]:

@@ -15,6 +15,7 @@ from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
+from bandshare.results.comparisons.central import NOT_COUNTED, central_rules
 from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
 from bandshare.results.sweeps.setting_metrics import scale_of
 from bandshare.theory.judging.optima import SearchedWorld
@@ -217,6 +218,9 @@ def messages_chart(history: History) -> Chart:
     up = Axis("Messages per round", 0, whole=True)
     note = f"{note} {_thinned(bins)}"
     remark = "" if any(np.any(each.y) for each in series) else "No messages are sent"
+    if central_rules(history.run.scenario):
+        note = f"{NOT_COUNTED} {note}"
+        remark = remark and "Not counted"
     return Chart("messages", "Messages", _rounds(history), up, series, note=note, remark=remark, smoothable=True)
 
 

@@ -14,6 +14,7 @@ from bandshare.report import run_charts
 from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
+from bandshare.results.comparisons.central import CENTRAL, NOT_COUNTED, central_rules, rules_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import NULL_REASONS, lacks_expected, null_note, reason_for
 from bandshare.results.sweeps.axis_words import axis_unit
@@ -48,7 +49,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
     """Without a summary, the page is of a run that is still going."""
     run = history.run
     record = history.run.record
-    rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
+    rules = rules_in_words(run.scenario)
     where = _where(history)
     rounds = history.rounds if summary else record.planned_rounds
     page = Page(
@@ -59,6 +60,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
         progress=None if summary else history.rounds / record.planned_rounds,
         details=_details(history, summary or {}),
     )
+    if central_rules(run.scenario):
+        page.about += f" {NOT_COUNTED}"
     if summary and not summary["complete"]:
         page.alert = f"Incomplete: {history.rounds:,} of {record.planned_rounds:,} rounds. {summary['reason']}"
     if not history.reading.can_judge or run.old_collisions:
@@ -151,6 +154,8 @@ def _lowest(summary: Summary) -> str:
 def _headline(summary: Summary, complete_graph: bool) -> str:
     publishes = summary["messages"]["peer"]["publishes"]
     cost = words.counted(publishes, "announcement") if publishes else "no signalling"
+    if CENTRAL in summary:
+        cost = f"{cost} and central control" if publishes else "central control"
     if summary["nash"] is None:
         return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
     if reason_for(summary, "settled"):

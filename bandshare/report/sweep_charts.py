@@ -124,7 +124,7 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
     if means(settings, "net_throughput") == means(settings, "throughput"):
         del charts["net_throughput"]
     if not any(means(settings, "peer_publishes")):
-        del charts["peer_publishes"]
+        charts.pop("peer_publishes", None)  # there is none if every rule is central
     return list(charts.values())
 
 

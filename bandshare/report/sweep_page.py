@@ -18,6 +18,7 @@ from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
 from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, drawn_settings, look_of, spread_charts, users_cdf
+from bandshare.results.comparisons.central import NOT_COUNTED, is_central
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
@@ -175,16 +176,26 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
     names = summary["contenders"]
     varied = bool(varied_keys(summary))
     level = 0.0 if varied else settings[0]["figures"][figure]["mean"]
-    cost = "sent_bps" if all(rate is not None for rate in means(settings, "sent_bps")) else "peer_publishes"
-    by_name = not (varied or any(means(settings, cost)))  # nobody talks, so there is nothing to trade
-    reach = [-0.5, len(names) - 0.5] if by_name else [0, max(*means(settings, cost), 1)]
+    counted = [each for each in settings if each["figures"]["peer_publishes"]["mean"] is not None]
+    cost = "sent_bps" if None not in means(counted, "sent_bps") else "peer_publishes"
+    by_name = not (varied and counted) and not any(means(settings, cost))  # nobody talks, so there is nothing to trade
+    reach = [-0.5, len(names) - 0.5] if by_name else [0, max(*means(counted, cost), 1)]
     series = [Series("", reach, [level, level], colour=MUTED, reference=True)]
     for index, name in enumerate(names[:MOST_SERIES]):
         own = [each for each in settings if each["labels"][CONTENDER] == name]
         leads = [each["differences"][figure] if index else {"mean": 0, "low": None, "high": None} for each in own]
         placed = [{end: None if value is None else value + level for end, value in lead.items()} for lead in leads]
-        series.append(points(name, look_of(index), [index] if by_name else means(own, cost), placed, own, joined=False))
-    silent = [each for each in series[1:] if not np.any(each.x)]
+        if by_name or None not in means(own, cost):
+            costs = [index] * len(own) if by_name else means(own, cost)
+            series.append(points(name, look_of(index), costs, placed, own, joined=False))
+        else:
+            ends = [end for lead in placed for end in (lead["mean"], lead["mean"], np.nan)]
+            series.append(
+                Series(
+                    name, [*reach, np.nan] * len(own), np.array(ends, float), colour=look_of(index)["colour"], dash=1
+                )
+            )
+    silent = [each for each in series[1:] if each.mark == "points" and not np.any(each.x)]
     for index, each in enumerate(silent):
         each.shift = (index - (len(silent) - 1) / 2) * min(5, 30 / len(silent))
     metric = metric_in(settings, figure)
@@ -201,6 +212,8 @@ def _tradeoff(summary: Summary, figure: str, called: str) -> Chart:
         f"from {names[0]}, paired by seed. Only the headline allows for the number of comparisons. "
         f"{'Down' if metric.cost else 'Up'}{'' if by_name else ' and to the left'} is better."
     )
+    if len(counted) < len(settings) and not by_name:
+        note += f" {NOT_COUNTED} It is drawn as a level line."
     if len(silent) > 1:
         note += " The contenders that send nothing are drawn side by side at 0."
     if len(names) > MOST_SERIES:
@@ -246,6 +259,8 @@ def _contenders(summary: Summary, verdict: Verdict) -> list[Fact]:
             else cost
         )
         cost = cost if each["figures"]["peer_publishes"]["mean"] else "no signalling"
+        if is_central(each) or reason_for(each, "peer_publishes"):
+            cost = "central control, whose signalling is not counted"
         detail = f"{with_its_rounds(summary['settings'], figure)}{among}, with {cost}"
         if harm := each["figures"].get(HARM, {}).get("mean"):
             detail += f"; it hits {words.share(harm, 1)} of the primaries' busy slots"
@@ -291,9 +306,8 @@ def _levels(settings: list[Summary], figures: list[str]) -> list[Fact]:
             mean, _, half = estimate(figure, settings[0]["figures"][figure]).partition(" ± ")
             facts.append(Fact(heading(settings, figure), mean, f"± {half}" if half else ""))
         else:
-            ends = dict.fromkeys(
-                words.figure(pick(means(settings, figure)) * scale_of(figure), 3) for pick in (min, max)
-            )
+            known = [mean for mean in means(settings, figure) if mean is not None]
+            ends = dict.fromkeys(words.figure(pick(known) * scale_of(figure), 3) for pick in (min, max))
             facts.append(Fact(heading(settings, figure), " – ".join(ends), "over the settings"))
     return facts
 

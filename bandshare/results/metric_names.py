@@ -18,7 +18,7 @@ _OF_A_SUMMARY = {
 _OF_A_FRAME = {
     "round", "first_round", "user", "setting", "contender", "runs", "on_target", "nash_from", "fair_from",
     "on_target_from", "knew", "chose", "pooled_throughput_p5", "two_modes", "broken_assumptions", "tuned",
-    "notes", "airtime", "medium_publishes", "first",
+    "notes", "airtime", "medium_publishes", "first", "central_rules",
 }
 _OF_A_FIGURE = {"graph", "overhead", "signalling", "tradeoff"}
 # fmt: on

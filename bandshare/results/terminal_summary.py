@@ -12,6 +12,7 @@ from bandshare.display.words import BROKERS, figure, with_unit
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
+from bandshare.results.comparisons.central import CENTRAL, central_note, rules_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import lacks_expected, null_note, reason_for, regret_note
 from bandshare_channel.planning.objectives import OBJECTIVES
@@ -46,12 +47,14 @@ def how_played(record: Any) -> str:
 
 def _summary(run: "Run") -> RenderableType:
     summary = run.summary
-    rules = " and ".join(dict.fromkeys(group.rule for group in run.scenario.groups))
+    rules = rules_in_words(run.scenario)
     state = "" if summary["complete"] else f" of {summary['planned_rounds']:,} (incomplete)"
     title = f"{summary['name']}: {summary['users']:,} users of {rules}, {summary['rounds']:,} rounds{state}"
     heading = [Text(f"{title}, seed {summary['seed']}", "bold"), Text(f"Played {how_played(run.record)}.")]
     heading += map(Text, left_out_in_words(run.network))
     heading += map(Text, unheard_in_words(run.fixed_users))
+    if CENTRAL in summary:
+        heading.append(Text(central_note(summary)))
     if not summary["rounds"]:
         return Group(*heading)
     facts = Table.grid(padding=(0, 2))
@@ -229,7 +232,7 @@ def _airtime(share: float) -> str:
 
 def _on_the_air(run: "Run") -> list[tuple[str, str]]:
     if not (peer := run.summary["messages"]["peer"])["publishes"]:
-        return [("Signalling", "none on the air")]
+        return [("Signalling", "not counted" if CENTRAL in run.summary else "none on the air")]
     sent = f"{peer['air_bits']:,} bits on the air: {peer['publishes']:,} announcements in {frame_in_words(run.world)}"
     rates = signalling_in_words(run.summary)
     return [

@@ -18,6 +18,7 @@ from bandshare.metrics.metric import Metric, ruled_out_in
 from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.significance import sure_sign
 from bandshare.metrics.summary import SYSTEM_REGRETS, against_optimum, tidy, tidy_sum, unit_of
+from bandshare.results.comparisons.central import NOT_COUNTED, entry_of_a_setting, is_central, uncounted_metrics
 from bandshare.results.comparisons.claims import chance_of_a_price
 from bandshare.results.comparisons.criterion import JUDGED_BY, criterion_in
 from bandshare.results.comparisons.handicaps import OUTSIDE
@@ -57,7 +58,7 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         entry |= {"changing": experiment.changing, "unit": unit_of(experiment.network)}
         entry |= {"known": experiment.world.spectrum.known, "knew": knowledge_of(experiment)}
         entry["chose"] = choices_of(experiment)
-        entry |= handicaps[index]
+        entry |= handicaps[index] | entry_of_a_setting(experiment, setting.labels)
         entry["words"] = axis_words(experiment, setting.labels)
         names = [metric.name for metric in metrics]
         moments = Moments()
@@ -108,6 +109,7 @@ def _null_reasons(setting: Setting, metrics: list[Metric], no_system_regret: str
     network = setting.experiment.network
     ruled_out = ruled_out_in(network)
     reasons = dict.fromkeys(SYSTEM_REGRETS, no_system_regret) if no_system_regret else {}
+    reasons |= dict.fromkeys(uncounted_metrics(setting.experiment), NOT_COUNTED)
     for metric in metrics:
         if metric.needs in ruled_out:
             reasons[metric.name] = ruled_out[metric.needs]
@@ -289,7 +291,8 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
                 name: as_json(moments[at].of_mean(), moments[at], plan.runs) for at, name in enumerate(names)
             }
         talkers = [index for index in rivals if plan.settings[index].experiment.rules[0].announce]
-        pairs_of_sides = list(product(talkers, [index for index in rivals if index not in talkers]))
+        decentralized = [index for index in rivals if not is_central(summary["settings"][index])]
+        pairs_of_sides = list(product(talkers, [index for index in decentralized if index not in talkers]))
         for talker, silent in pairs_of_sides:
             labels = dict(plan.settings[talker].labels)
             sides = {"talker": labels.pop(CONTENDER), "silent": plan.settings[silent].labels[CONTENDER]}

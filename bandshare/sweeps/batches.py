@@ -14,6 +14,7 @@ from bandshare.metrics.intervals import Moments
 from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import metrics_of_model
 from bandshare.metrics.summary import Summarizer
+from bandshare.results.comparisons.central import uncounted_metrics
 from bandshare.sweeps.break_even import AirtimeLedger
 from bandshare.theory.judging.repeats import Repeats
 from bandshare_channel.arrays import Floats, Ints, Numbers, pack_arrays
@@ -100,6 +101,7 @@ class RunFold:
         objective = OBJECTIVES[experiment.scenario.objective]
         self._run = Summarizer(experiment.network, metrics, experiment.scenario.finds_optimum, objective=objective)
         self._traffic = Traffic(experiment.graph, experiment.roster.talks)
+        self._uncounted = uncounted_metrics(experiment)
         self._ledger = AirtimeLedger(experiment) if priced else None
         self._wanted = curves_of(general, experiment.world.bands) | of_the_model
         self._rows = CurveRows(experiment.world.rounds)
@@ -140,6 +142,7 @@ class RunFold:
         curve = self._curve
         held = rows.since(run.rounds)
         figures = run.figures()
+        figures.update(dict.fromkeys(self._uncounted))
         if run.rounds_held:  # after the stop rule, users stay where they are and say nothing
             last = run.last | _by_band(run.last["occupancy"])
             for name in last.keys() & curve.keys():
@@ -152,7 +155,8 @@ class RunFold:
         if rows.width > 1:
             curves[[not metric.cumulative for metric in wanted.values()]] /= rows.since(0)
         for name, metric in wanted.items():
-            if not run.has(metric) or (name in RAISED_CURVES and figures["system_regret"] is None):
+            lacks_regret = name in RAISED_CURVES and figures["system_regret"] is None
+            if not run.has(metric) or lacks_regret or name in self._uncounted:
                 curve[name][:] = np.nan
 
         row = {"seed": run.network.world.seed, "digest": figures["digest"]}

@@ -228,7 +228,7 @@ def _save_scenarios(plan: Plan, folder: Path, summary: Summary) -> None:
         shutil.rmtree(folder / unfinished, ignore_errors=True)  # left by an attempt that was interrupted
     saved = ScenarioFile.read(save_scenario(plan.settings[0].experiment, folder))
     for index, (setting, entry) in enumerate(zip(plan.settings, summary["settings"], strict=True)):
-        news = {key: value for key, value in setting.changes.items() if value != plan.settings[0].changes[key]}
+        news = {key: value for key, value in setting.changes.items() if value != plan.settings[0].changes.get(key)}
         if setting.changes and _is_reached(saved, setting.changes, setting):
             entry |= {"scenario": SCENARIO, "set": setting.changes}
         elif index == 0 or (news and _is_reached(saved, news, setting)):

@@ -9,6 +9,7 @@ from bandshare_channel.game.game import Game
 from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model, ModelTraits
+from bandshare_channel.world.central_groups import arrays_of_groups, groups_of_arrays
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
@@ -61,7 +62,7 @@ def pack_network(network: Network, roster: Roster) -> str:
         "fixed": network.fixed,
     }
     arrays |= network.link_arrays()
-    arrays |= {key: value for key, value in vars(roster).items() if key != "needs"}
+    arrays |= roster.arrays | arrays_of_groups(roster.central)
     arrays |= {f"needs.{name}": users for name, users in roster.needs.items()}
     arrays |= {f"controls.{name}": values for name, values in network.controls.items()}
     return pack_arrays(arrays, compress=True)
@@ -88,4 +89,5 @@ def unpack_network(
         traits=traits,
     )
     roster = Roster(arrays["join"], arrays["leave"], arrays["talks"], arrays["knows_quality"], table("needs"))
+    roster.central = groups_of_arrays(arrays)
     return network.having(arrays), roster

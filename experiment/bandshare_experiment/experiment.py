@@ -22,6 +22,7 @@ from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.spectrum_chain import chain_of
+from bandshare_experiment.scenario.central import central_groups, check_central
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
@@ -86,6 +87,7 @@ class Experiment:
             check_bands(world)
             file_graph, columns = _read_graph(scenario, world, rules, file.folder)
             placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
+            check_central(scenario, rules, world, find_model(payoff.model, code), len(placed["group_of"]))
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None
         experiment = cls(
@@ -115,7 +117,8 @@ class Experiment:
         scenario = self.scenario.model_copy(update={"seed": seed})
         other = replace(self, scenario=scenario, world=self.world.model_copy(update={"seed": seed}))
         if scenario.topology.kind != "random" and not (scenario.propagation or scenario.mobility or self.fixed):
-            vars(other)["roster"] = self.roster  # as its cached_property would find it
+            if not self.roster.central:  # those hold their clocks, which go by the seed
+                vars(other)["roster"] = self.roster  # as its cached_property would find it
             return other
         placed = _place_users(
             scenario, other.world, self.rules, self.file_graph, self.file_columns, self.by_user, self.mobility_code
@@ -211,6 +214,7 @@ class Experiment:
             talks=np.array([rule.announce is not None for rule in self.rules])[self.group_of],
             knows_quality=needing("quality") & self.world.spectrum.known,
             needs={name: needing(name) for rule in self.rules for name in rule.needs if name not in PUBLIC_FACTS},
+            central=central_groups(self.rules, self.group_of, self.clocks, self.scenario.objective),
         )
 
     @property

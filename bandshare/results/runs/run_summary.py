@@ -13,6 +13,7 @@ from bandshare.metrics.definitions import METRICS, added_metrics
 from bandshare.metrics.metric import Condition
 from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_of_model
 from bandshare.metrics.summary import Summarizer, unit_of
+from bandshare.results.comparisons.central import with_central_run
 from bandshare.results.null_reasons import NULL_REASONS
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
@@ -161,7 +162,7 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
     for fault, _, count in record.dropped:
         dropped[fault] += count
     rate = reading.agent_rounds / record.seconds if record.seconds else None
-    return {
+    summary = {
         "format": FORMAT,
         "physics": record.physics,
         "kind": "run",
@@ -188,3 +189,4 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         "dropped": dict(dropped),
         "unreported": record.unreported,
     }
+    return with_central_run(summary, run.scenario)

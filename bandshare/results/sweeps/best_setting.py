@@ -10,6 +10,7 @@ from bandshare.display.tables import with_interval
 from bandshare.display.words import listed, with_unit
 from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Metric
 from bandshare.metrics.significance import sure_sign
+from bandshare.results.comparisons.central import central_labels, central_note
 from bandshare.results.comparisons.claims import chance_among_all, few_runs_note, metrics_to_try, too_few_runs
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
@@ -104,14 +105,14 @@ def _best_in(summary: Summary, by: Metric, values: Floats) -> BestSetting:
     if is_clear:
         text = _in_words(summary, by, best, tied)
     elif behind:
-        gets = f"{label_of(settings[best]['labels'])} has {level_in_words(settings, best, metric)}."
+        gets = f"{label_of(central_labels(settings[best]))} has {level_in_words(settings, best, metric)}."
         text = f"No setting is named the best. {gets} {_ties_in_words(settings, tied)}".strip()
     else:
         unclear = f"the {summary['runs']:,} runs cannot tell them apart in {with_its_rounds(settings, metric)}."
         text = f"No setting is clearly the best. {too_few}" if too_few else f"No setting is clearly the best: {unclear}"
     if tied and not too_few:
         text += f" {few_runs_note(summary, chance)}"
-    text = f"{text.strip()} {outsiders_note(settings)}".strip()
+    text = " ".join(filter(None, (text.strip(), outsiders_note(settings), central_note(*settings))))
     return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text)
 
 
@@ -127,7 +128,7 @@ def level_in_words(settings: list[Summary], row: int, metric: str) -> str:
 def _ties_in_words(settings: list[Summary], tied: list[int]) -> str:
     if len(tied) > MOST_NAMED:
         return f"It cannot be told apart from {len(tied):,} of the {len(settings) - 1:,} others."
-    names = [label_of(settings[at]["labels"]) for at in tied]
+    names = [label_of(central_labels(settings[at])) for at in tied]
     names = [f"({name})" for name in names] if len(settings[0]["labels"]) > 1 else names
     return f"It cannot be told apart from {listed(names, 'or')}." if tied else ""
 
@@ -138,7 +139,7 @@ def _in_words(summary: Summary, metric: Metric, best: int, tied: list[int]) -> s
     called = with_its_rounds(settings, metric.name)
     highest = "most" if metric.name == "nash_share" else "highest"
     extreme = "lowest" if metric.cost else highest
-    finding = f"{label_of(own['labels'])} has the {extreme} {called} ({_mean_in_words(own, metric)})"
+    finding = f"{label_of(central_labels(own))} has the {extreme} {called} ({_mean_in_words(own, metric)})"
     if tied:
         return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"
     ranges = {key: numbers_of(summary, key) for key in varied_keys(summary)}

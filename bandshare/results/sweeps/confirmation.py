@@ -1,6 +1,7 @@
 """A sweep's best setting, judged on fresh seeds. The first seeds only chose it, and make no claim of their own."""
 
 from bandshare.metrics.definitions import METRICS
+from bandshare.results.comparisons.central import central_labels
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.sweeps.best_setting import BestSetting, level_in_words
 from bandshare.results.sweeps.labels import label_of
@@ -20,8 +21,9 @@ def confirmed_best(summary: Summary, fresh: Comparison) -> BestSetting:
     tied = [row for row, name in zip(rivals, signs, strict=True) if name in unclear]
     leads = [better * sign for name, (sign,) in signs.items() if sign or name in unclear]  # no win that is withheld
     is_confirmed = 1 in leads and -1 not in leads
+    chosen = label_of(central_labels(summary["settings"][best]))
     text = (
-        f"Seeds {_seeds(summary)} chose {label_of(labels)}. On the fresh seeds {_seeds(fresh.summary)} it gets "
+        f"Seeds {_seeds(summary)} chose {chosen}. On the fresh seeds {_seeds(fresh.summary)} it gets "
         f"{level_in_words(fresh.summary['settings'], 0, metric)}, and {_finding(leads, len(rivals))}. {fresh.headline}"
     )
     return BestSetting(metric, best, labels, tied, is_confirmed, text)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare.metrics.crossings import Lead, Tie, is_geometric
 from bandshare.metrics.significance import enough_runs, leads_of, sure_sign
+from bandshare.results.comparisons.central import is_central
 from bandshare.results.comparisons.claims import chance_against_one
 from bandshare.results.comparisons.criterion import earnings_in
 from bandshare.results.null_reasons import reason_for
@@ -107,6 +108,8 @@ def key_leads(
             lines[*(labels[other] for other in others), labels[CONTENDER]][labels[along]] = index
         prices = _prices(summary, others) if (along, metric) == (AIR_BIT, NET) else {}
         for *held, name in (line for line in lines if line[-1] != rival):
+            if along == AIR_BIT and any(is_central(settings[lines[*held, side][grid[0]]]) for side in (name, rival)):
+                continue  # it pays for no signalling
             own, base = (figures[[lines[*held, side][value] for value in grid]] for side in (name, rival))
             sure = [sure_sign(*pair, chance) for pair in zip(own, base, strict=True)]
             lead = Lead.interpolated(np.array(grid, np.float64), leads_of(own, base), sure, logarithmic)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bandshare.display.latex import BETWEEN_TABULARS
 from bandshare.display.tables import Table, as_csv, terminal
 from bandshare.display.words import assignments
+from bandshare.results.comparisons.central import CENTRAL
 from bandshare.results.comparisons.handicaps import OUTSIDE, marked
 from bandshare.results.comparisons.knowledge import choices_in_words, knowledge_in_words
 from bandshare.results.null_reasons import null_note, reason_for
@@ -164,7 +165,7 @@ class Sweep:
         header = [*dict.fromkeys(name for row in rows for name in row)]
         if columns is not None:
             picked = (column_of(name, self.keys) for name in self.tables(columns)[0].names)
-            marks = [OUTSIDE] if any(row.get(OUTSIDE) for row in rows) else []
+            marks = [mark for mark in (OUTSIDE, CENTRAL) if any(row.get(mark) for row in rows)]
             header = [*self.keys, *(name + end for name in picked for end in ENDS if name + end in header), *marks]
         return as_csv([header, *(map(row.get, header) for row in rows)])
 
@@ -235,6 +236,8 @@ class Sweep:
             row["chose"] = choices_in_words(setting["chose"])
         if OUTSIDE in setting:
             row[OUTSIDE] = "; ".join(setting[OUTSIDE]) or None
+        if CENTRAL in setting:
+            row[CENTRAL] = " ".join(setting[CENTRAL])
         if TUNED in setting:
             row[TUNED] = assignments(setting[TUNED]["values"])
         for part, suffix in (("figures", ""), ("differences", "_diff")):

@@ -13,6 +13,7 @@ from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import Floats, Ints, Numbers
 from bandshare_channel.block import Row
 from bandshare_channel.caches import NoCaches
+from bandshare_channel.medium.central import CentralControl
 from bandshare_channel.medium.live_judge import Judging, live_judge_for
 from bandshare_channel.medium.outcomes import Outcomes
 from bandshare_channel.medium.peer_links import PeerLinks
@@ -53,6 +54,7 @@ class Medium:
         self.timeline = Timeline(network, network.mobility_code)
         self.game = network.new_game()
         expected = expectation_for(network, caches)
+        self.central = CentralControl(network, roster.central) if roster.central else None
         self.peer_links = PeerLinks(self.game, roster.talks, caches) if roster.talks.any() else None
         self.throughputs = throughputs_for(self.game, self.timeline, self.peer_links, expected, caches)
         self.prices = PricesPaid(network) if world.prices.charged else None
@@ -68,6 +70,8 @@ class Medium:
         if now.layout.site is not self.game.model.network:
             self.game = self.game.at(now.layout.site)
         game = self.game
+        if self.central:  # the one exception to decentralization
+            actions = self.central.actions(game, now, actions)
 
         # 2. The model is stepped. Announcements go first, since they may take airtime from the data.
         row = _row_of(actions)

@@ -18,7 +18,7 @@ class QuickMedium(Medium):
 
     def __init__(self, network: Network, roster: Roster, judging: Judging = Judging.FOR_A_FOLDER) -> None:
         super().__init__(network, roster, judging, Caches())
-        keeps_state = network.traits.keeps_state or self.peer_links or self.prices or self.stop_rule
+        keeps_state = network.traits.keeps_state or self.peer_links or self.prices or self.stop_rule or self.central
         self.may_repeat = not (keeps_state or network.world.radio or self.timeline.changes_in_every_round)
         self._code = self.game.code
         self._last: tuple[Actions, Played] | None = None

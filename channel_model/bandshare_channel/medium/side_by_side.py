@@ -29,6 +29,8 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
         return None
     if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
         return None
+    if not all(group.plays_side_by_side for group in rosters[0].central):
+        return None
     network = Network.side_by_side(networks)
     roster = Roster.side_by_side(rosters)
     if network is None or (roster.knows_neighbours.any() and network.graph.edge_count > MAX_EDGES):

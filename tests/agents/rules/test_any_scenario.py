@@ -10,6 +10,7 @@ from bandshare_agents.registry import BUILT_IN, find_rule
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of, whole_run
 
+IN_GRAPH_GAMES = [rule for rule in BUILT_IN if rule != "wmmse"]
 ROUNDS = 40
 
 
@@ -25,7 +26,7 @@ def scenarios(draw, rule):
             "join": draw(st.sampled_from([0, 7, 25])),
             "leave": draw(st.sampled_from([26, ROUNDS])),
         }
-        for name in [rule, *draw(st.lists(st.sampled_from(list(BUILT_IN)), max_size=3))]
+        for name in [rule, *draw(st.lists(st.sampled_from(IN_GRAPH_GAMES), max_size=3))]
     ]
     return {
         "rounds": ROUNDS,
@@ -45,7 +46,7 @@ def scenarios(draw, rule):
     }
 
 
-@pytest.mark.parametrize("rule", BUILT_IN)
+@pytest.mark.parametrize("rule", IN_GRAPH_GAMES)
 @given(data=st.data())
 @settings(derandomize=True, deadline=None, max_examples=15)
 def test_a_rule_runs_in_any_scenario_and_goes_on_alike_after_pickling(rule, data):

@@ -19,7 +19,7 @@ def final_welfare(rule, model, seed):
 
 
 @pytest.mark.parametrize("scenario", ["office", "d2d"])
-@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN if rule != "best-response"])
+@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN if rule not in ("best-response", "wmmse")])
 def test_every_rule_runs_with_its_defaults(rule, scenario):
     settings = {"rounds": 30, "groups.0": {"count": 6, "rule": rule}}
     throughput = whole_run(experiment_of(scenario, settings)).throughput

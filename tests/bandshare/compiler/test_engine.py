@@ -31,7 +31,7 @@ def assert_as_interpreted(scenario, changes=None, seeds=(3, 4, 5)):
     assert compiled == {run.world.seed: list(map(cells_of, MemoryEngine(run).blocks())) for run in runs}
 
 
-@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed"}))
+@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed", "wmmse"}))
 def test_a_built_in_rule(rule):
     world = {"rounds": 700, "spectrum.availability": [0.3, 0.9, 0.5, 0.7], "spectrum.slots": 5}
     # With the MAC of check-rule's first world, its tests and these share their machine code.

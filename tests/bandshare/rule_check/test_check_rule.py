@@ -30,7 +30,7 @@ def command(*arguments):
 @pytest.mark.parametrize("rule", [*BUILT_IN, f"{EXAMPLES}/my_rule.py:MyRule"], ids=lambda rule: Path(rule).name)
 def test_our_rules_pass(rule):
     *checks, note = bandshare.check_rule(rule)
-    assert [finding.faults for finding in checks] == [[], [], []]
+    assert [finding.faults for finding in checks if not finding.is_note] == [[], [], []]
     assert (note.check == "large sweeps compile it") == (rule not in ("anneal", "pool", "best-response"))
 
 

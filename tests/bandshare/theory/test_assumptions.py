@@ -23,7 +23,7 @@ def test_every_assumption_is_checked():
     assert HOLDS.keys() == ASSUMPTIONS.keys()
 
 
-@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal"}))
+@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal", "wmmse"}))
 def test_nine_bands_suits_every_bandit(rule):
     assert broken(rule) == []
 
