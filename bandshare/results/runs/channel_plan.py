@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bandshare.results.runs.positions import COORDINATES, positions_in
 from bandshare.theory.judging.yardsticks import why_no_optimum, yardsticks
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
+from bandshare_channel.block import Block
 from bandshare_channel.game.equilibrium import TIE
 from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare_experiment.store.files import replacing
@@ -32,12 +34,15 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
         raise InputError(f"There is no plan {which!r:.40}. Use {' or '.join(ALLOCATIONS)}.")
     network = run.network
     graph = run.topology
-    actions, expected = _last(run) if which == "last" else _best(run)
+    if which == "best":
+        _check_best_is_known(run)
+    final = _final_round(run)
+    actions, expected = _last(run, final) if which == "last" else _best(run, final)
     columns: dict[str, Any] = {"name": [graph.name(user) for user in range(graph.size)]}
     unit = "_m" if run.world.propagation else ""
-    for prefix, places in (("", graph.positions), ("rx_", graph.receivers)):
-        if places is not None and not network.moves:  # the graph has only the places where users began
-            columns |= {f"{prefix}x{unit}": places[:, 0], f"{prefix}y{unit}": places[:, 1]}
+    if graph.positions is not None:
+        (positions,) = positions_in(run, final)
+        columns |= {name + unit: values for name, values in zip(COORDINATES, positions.T, strict=False)}
     columns["band"] = actions.band
     if channels := run.world.spectrum.channels:
         columns["channel"] = np.take(channels, actions.band)
@@ -65,8 +70,7 @@ def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
     return path
 
 
-def _last(run: "Run") -> tuple[Actions, Floats | None]:
-    """The last round's actions, and what users expect of them if the model can tell."""
+def _final_round(run: "Run") -> Block:
     network = run.network
     last = None
     if not network.schedule.known:
@@ -77,21 +81,26 @@ def _last(run: "Run") -> tuple[Actions, Floats | None]:
         raise InputError(
             f"{run.folder} has no plan, since none of your users was on the air at its end. Use another run."
         )
-    actions = last.actions([*network.controls])[-1]
+    return last.since(last.end - 1)
+
+
+def _last(run: "Run", final: Block) -> tuple[Actions, Floats | None]:
+    """The last round's actions, and what users expect of them if the model can tell."""
+    network = run.network
+    actions = final.actions([*network.controls])[-1]
     if not network.traits.has_expected:
         return actions, None
     if network.judged_live:
-        return actions, last.expected[-1]
+        return actions, final.expected[-1]
     if run.old_model:
         return actions, np.full(network.graph.size, np.nan)
     return actions, network.game.expected(_availability(run), actions)
 
 
-def _best(run: "Run") -> tuple[Actions, Floats]:
+def _best(run: "Run", final: Block) -> tuple[Actions, Floats]:
     """The search's answer for the last round's mean availability, or a round of the run that beat it there."""
-    _check_best_is_known(run)
     network = run.network
-    last, _ = _last(run)
+    last, _ = _last(run, final)
     availability = _availability(run)
     objective = OBJECTIVES[run.scenario.objective]
     if not (found := yardsticks(network, availability, last.on_air, objective)):

@@ -12,6 +12,7 @@ import numpy as np
 
 from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.runs.channel_plan import channel_plan, save_plan
+from bandshare.results.runs.positions import positions_table
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare.results.runs.saved_controls import with_saved_controls
 from bandshare_channel.block import Block
@@ -138,6 +139,11 @@ class Run:
         return frame
 
     @cached_property
+    def positions(self) -> "pd.DataFrame":
+        """A row for each round and user: x, y, and the receiver's rx_x and rx_y. NaN while it is off the air."""
+        return positions_table(self)
+
+    @cached_property
     def metrics(self) -> "pd.DataFrame":
         """A row for each round: every metric that has a value in each, and the users on each band."""
         import pandas as pd
@@ -187,7 +193,7 @@ class Run:
     def graph(self) -> "nx.Graph":
         """The interference graph, with users' numbers as its nodes.
 
-        Where users move, it joins all who are ever in range, and has the topology's positions.
+        Where users move, it joins all who are ever in range, and has the topology's positions. See `positions`.
         """
         import networkx as nx
 
@@ -200,11 +206,18 @@ class Run:
             nx.set_node_attributes(graph, dict(enumerate(map(tuple, topology.positions.tolist()))), "pos")
         return graph
 
-    def plot(self, name: str | None = None, *, width: "Width | None" = None, smooth: int | None = None) -> "Plot":
+    def plot(
+        self,
+        name: str | None = None,
+        *,
+        round: int | None = None,
+        width: "Width | None" = None,
+        smooth: int | None = None,
+    ) -> "Plot":
         """One of the report's figures, for matplotlib. See `bandshare.report.plot`."""
         from bandshare.report import plot
 
-        return plot(self, name, width=width, smooth=smooth)
+        return plot(self, name, round=round, width=width, smooth=smooth)
 
     def plot_values(
         self,

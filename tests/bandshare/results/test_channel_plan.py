@@ -15,11 +15,12 @@ class Queue(Model):
 """
 
 
-def test_moving_users_have_a_last_plan_without_places_and_no_best(tmp_path, play):
+def test_moving_users_have_a_last_plan_at_their_last_places_and_no_best(tmp_path, play):
     run = bandshare.load(play("office", drifting_apart(tmp_path)).folder)
     plan = run.plan("last")
     assert plan["expected_mbps"].sum() == pytest.approx(run.metrics["welfare"].iloc[-1])
-    assert "x_m" not in plan
+    assert plan[["x_m", "y_m"]].to_numpy() == pytest.approx(5 * run.topology.positions)
+    assert plan["rx_x_m"].tolist() == run.positions["rx_x"].tail(len(plan)).tolist()
     with pytest.raises(InputError, match="no best plan: its users move"):
         run.plan("best")
 
