@@ -12,6 +12,7 @@ from bandshare.display.words import with_minus
 from bandshare_channel.arrays import Floats
 
 Bytes = NDArray[np.uint8]
+MOTION_STEPS = 65_535
 
 
 @dataclass
@@ -188,6 +189,29 @@ class Ground:
 
 
 @dataclass
+class Motion:
+    """Moves the nodes of a GraphPicture, whose own places, edges and conflicts are then those of its last frame.
+
+    For the other frames a page works out the edges from the places, which take far less room. A node that is off the
+    air has no place, and is not drawn.
+    """
+
+    ends: NDArray[np.uint16]
+    """[frame, node, end, 2], with MOTION_STEPS for one unit of the places. On a map, the second end is the receiver."""
+    reach: float
+    """The longest edge, in the unit of the places."""
+    one_edge_in: int
+    """An edge is drawn if this divides the sum of its nodes. With 0, none is."""
+    trails: list[list[int]]
+    """For each frame, the earlier ones that its trails pass through."""
+    speed: float
+    """The mean distance in a round, in the unit of the places."""
+    steps: int = MOTION_STEPS
+    longest_stride: float = 0.3
+    """A trail breaks at a longer one, which is a leap, as from one edge of a world to the other."""
+
+
+@dataclass
 class PlacedPrimary:
     place: tuple[float, float]
     reach: float
@@ -220,6 +244,7 @@ class GraphPicture(Titled):
     """The nodes that keep their band."""
     primaries: list[PlacedPrimary]
     ground: Ground | None = None
+    motion: Motion | None = None
 
 
 RING, STROKE, ARROW, DOT, BOX, STAR = -1, -2, -3, -4, -5, -6

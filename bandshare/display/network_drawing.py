@@ -1,5 +1,7 @@
 """Draws a network or a map of links with matplotlib, in its last frame."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -7,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from bandshare.display import style
-from bandshare.display.charts import ARROW, BOX, DOT, RING, STAR, STROKE, GraphPicture
+from bandshare.display.charts import ARROW, BOX, DOT, RING, STAR, STROKE, GraphPicture, Motion
 from bandshare.display.fitting import Entries
 from bandshare_channel.arrays import OFF_AIR, Floats
 
@@ -24,8 +26,13 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
     receivers = origin + ground.receivers * unit if ground else places
     conflicts = np.unpackbits(frame.conflicts, count=len(network.edges)).astype(bool)
     for chosen, colour, width in ((~conflicts, style.CLEAR_EDGE, 0.5), (conflicts, style.CONFLICT, 1.2)):
-        lines = list(places[network.edges[chosen]])
+        lines = list(centres[network.edges[chosen]])
         axes.add_collection(LineCollection(lines, colors=colour, lw=width * weight**0.5, alpha=weight**0.5, zorder=1))
+
+    if network.motion:
+        strides, inks = _trails(network, network.motion)
+        trails = LineCollection(list(origin + strides * unit), colors=inks, lw=80 * network.radius, zorder=0.5)
+        axes.add_collection(trails).set(alpha=style.TRAIL_OPACITY, gid="trails")
 
     def outline(node: int, shape: int, scale: float = 1, about: Floats = places) -> Floats:
         turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
@@ -44,7 +51,9 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
     axes.add_collection(LineCollection(arrows, colors=style.CONFLICT, lw=0.7 * weight, alpha=weight**0.5, zorder=1.5))
 
     rings = [(outline(node, network.looks[band][1], 2), network.looks[band][0]) for node, band in frame.second_bands]
-    rings += [(outline(node, 0, 0.7), style.OFF_AIR_RING) for node in np.flatnonzero(frame.band == OFF_AIR).tolist()]
+    if not network.motion:
+        off_air = np.flatnonzero(frame.band == OFF_AIR).tolist()
+        rings += [(outline(node, 0, 0.7), style.OFF_AIR_RING) for node in off_air]
     for node in frame.silent:
         colour, shape = network.looks[frame.band[node]]
         rings.append((outline(node, shape), colour))
@@ -72,10 +81,26 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
         axes.add_collection(PolyCollection(star, facecolors=ink, edgecolors=style.INK, lw=0.5, zorder=3))
     axes.ignore_existing_data_limits = True
     drawn = np.vstack((places, receivers, origin, origin + network.corner * unit))
-    axes.update_datalim([drawn.min(axis=0) - 2.6 * radius, drawn.max(axis=0) + 2.6 * radius])
+    axes.update_datalim([np.nanmin(drawn, axis=0) - 2.6 * radius, np.nanmax(drawn, axis=0) + 2.6 * radius])
     axes.margins(0)
     axes.set_aspect("equal", adjustable="datalim")
     return [(_key(colour, shape), label) for label, colour, shape in network.legend]
+
+
+def _trails(network: GraphPicture, motion: Motion) -> tuple[Floats, list[str]]:
+    """The strides of the last frame's trails, as [stride, from or to, 2], and their colours."""
+    band = network.frames[-1].band
+    strides = [np.empty((0, 2, 2))]
+    inks = []
+    for earlier, later in pairwise([*motion.trails[-1], -1]):
+        on_air = (band != OFF_AIR) & (network.frames[earlier].band != OFF_AIR) & (network.frames[later].band != OFF_AIR)
+        start = motion.ends[earlier] / motion.steps
+        end = motion.ends[later] / motion.steps
+        length = np.linalg.norm(end - start, axis=-1)
+        drawn = on_air[:, None] & (length > 0) & (length <= motion.longest_stride)
+        strides.append(np.stack((start[drawn], end[drawn]), axis=1))
+        inks += [network.looks[band[node]][0] for node in np.nonzero(drawn)[0]]
+    return np.concatenate(strides), inks
 
 
 def _arrows(tails: Floats, tips: Floats, radius: float, short_by: float) -> list[Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from bandshare.display.bins import Bins
 from bandshare.display.style import COLOURS
 from bandshare.report.link_map import LinkMap
-from bandshare.report.moving_users import MovingUsers
+from bandshare.report.moving_users import MovingLinks, MovingUsers
 from bandshare.report.network import FrameLog
 from bandshare.results.runs.run import Run
 from bandshare.results.runs.run_summary import Reading
@@ -24,7 +24,7 @@ MOST_EQUILIBRIA = 1000
 
 def _frame_log_for(run: Run) -> type[FrameLog]:
     if run.network.moves:
-        return MovingUsers
+        return MovingLinks if run.world.propagation else MovingUsers
     return LinkMap if run.world.propagation else FrameLog
 
 

@@ -1,7 +1,7 @@
 """A radio run's links on a map in metres, with their bands and who hurts whom."""
 
+import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
 from bandshare.display.words import counted
 from bandshare.report import layout
-from bandshare.report.network import FIRST_FRAMES, FRAME_BYTES, MOST_FRAMES, FrameLog
+from bandshare.report.network import FIRST_FRAMES, FrameLog
 from bandshare.results.control_words import named_value
 from bandshare.results.runs.run import Run
 from bandshare_channel.actions import Actions
@@ -32,22 +32,12 @@ class LinkMap(FrameLog):
 
     def __init__(self, run: Run, only: int | None = None) -> None:
         super().__init__(run, only)
-        self._model: RadioModel | None = None
-        """What tells who disturbs whom. A page runs no user's code."""
-        if not (run.network.own_model or run.old_model):
-            self._model = run.network.game.radio_model
-        pairs = len(self._model.victims) if self._model else 0
-        frame_bytes = 2 * len(self.users) + 4 * min(pairs, max(MOST_ARROWS, WORST * len(self.users)))
-        if pairs:
-            frame_bytes += 5 * len(self.users)  # the victims, as text
+        self._model = self._radio_model()
+        """What tells who disturbs whom."""
         controls = run.network.controls
         self._chosen = [name for name in controls if name != SILENT and np.ptp(controls[name], axis=1).any()]
-        if self._chosen:
-            frame_bytes += 2 * len(self.users)
-        self._most = max(1, min(MOST_FRAMES, FRAME_BYTES // frame_bytes, PAIRS_IN_ALL_FRAMES // (pairs + 1)))
-        self._first_frames = min(FIRST_FRAMES, PAIRS_IN_ALL_FRAMES // (pairs + 1))
-        self._node = np.full(self.graph.size, -1, np.int16)
-        self._node[self.users] = np.arange(len(self.users))
+        self._frames_weighed = PAIRS_IN_ALL_FRAMES // (self._pairs_to_weigh() + 1)
+        self._first_frames = min(FIRST_FRAMES, self._frames_weighed)
 
     def network(self, by_last_band: bool) -> GraphPicture:
         ground = self._ground
@@ -56,12 +46,40 @@ class LinkMap(FrameLog):
         return replace(
             picture,
             title="Links and their interference" if self._model else "Links",
-            radius=min(0.016, 0.14 / len(self.users) ** 0.5),
             edges=picture.edges[:0],
             conflict_weight=float(np.clip(50 / (arrows + 1), 0.25, 1)),
             rim=1.38,
             ground=ground,
         )
+
+    def _radio_model(self) -> RadioModel | None:
+        """A page runs no user's code."""
+        return None if self.run.network.own_model or self.run.old_model else self.run.network.game.radio_model
+
+    def _model_in(self, row: int) -> RadioModel:
+        """For this row of the block that is being added."""
+        assert self._model
+        return self._model
+
+    def _pairs_to_weigh(self) -> int:
+        return len(self._model.victims) if self._model else 0
+
+    def _most_frames(self) -> int:
+        return max(1, min(super()._most_frames(), self._frames_weighed))
+
+    def _bytes_of_a_frame(self) -> int:
+        users = len(self.users)
+        pairs = self._pairs_to_weigh()
+        size = 2 * users + 4 * min(pairs, max(MOST_ARROWS, WORST * users))
+        if pairs:
+            size += 5 * users  # the victims, as text
+        if self._chosen:
+            size += 2 * users
+        return size
+
+    @property
+    def _radius(self) -> float:
+        return min(0.016, 0.14 / math.sqrt(len(self.users)))
 
     def _band_label(self, band: int) -> str:
         assert self.run.world.spectrum.edges
@@ -93,7 +111,7 @@ class LinkMap(FrameLog):
             schedule = self.run.network.schedule
             ever_free = schedule.ever_free[schedule.phases(block.first + row, 1)[0]]
             as_sent = self.run.network.with_blocked(actions, ever_free)
-            victims, sources, disturbances = self._model.disturbed_pairs(as_sent)
+            victims, sources, disturbances = self._model_in(row).disturbed_pairs(as_sent)
             disturbed = np.bincount(victims, minlength=self.graph.size) > 0
             counts.append(f"{disturbed.sum():,} disturbed")
             hurt = np.flatnonzero(disturbed[self.users]).tolist()
@@ -130,13 +148,18 @@ class LinkMap(FrameLog):
         words = named_value(control, value)
         return f"nearest to {words}" if control in self.run.network.range_levels else words
 
-    @cached_property
+    @property
     def _ground(self) -> Ground | None:
         if self._extent is None or self.graph.positions is None or self.graph.receivers is None:
             return None
         across, up = (Axis(f"{name} (m)", *ends) for name, ends in zip("xy", self._extent.T.tolist(), strict=True))
-        receivers = self._scaled(self.graph.receivers[self.users])
-        return Ground(across, up, self._side, receivers, *layout.fanned(self.graph.positions[self.users]))
+        return Ground(across, up, self._side, self._receivers(), *self._fanned())
+
+    def _receivers(self) -> Floats:
+        return self._scaled(np.asarray(self.graph.receivers)[self.users])
+
+    def _fanned(self) -> tuple[Floats, list[tuple[int, float]]]:
+        return layout.fanned(np.asarray(self.graph.positions)[self.users])
 
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         if self._ground:

@@ -1,5 +1,6 @@
 """The interference graph coloured by band, in as many rounds as a small page can hold."""
 
+import math
 from functools import cached_property
 from itertools import compress
 
@@ -32,32 +33,32 @@ FIRST_FRAMES = 20
 class FrameLog:
     """Keeps frames of a run as its blocks pass. With `only`, it keeps that round alone."""
 
+    frames_bytes = FRAME_BYTES
+
     def __init__(self, run: Run, only: int | None = None) -> None:
         self.run = run
         self.graph = run.topology
         self.only = only
-        self.users, self._which = layout.excerpt(self.graph, MOST_USERS)
-        among = np.empty((0, 2), np.int64)
-        if not self.graph.complete or self.graph.size <= MOST_IN_A_RING:
-            node = np.full(self.graph.size, -1)
-            node[self.users] = np.arange(len(self.users))
-            among = node[self.graph.edges[(node >= 0)[self.graph.edges].all(axis=1)]]
+        self.users, self._which = self._excerpt()
+        self._node = np.full(self.graph.size, -1, np.int16)
+        self._node[self.users] = np.arange(len(self.users))
+        among = self._edges_among_users()
         self._edges_among = len(among)
         if len(among) > MOST_EDGES:
             among = among[np.random.default_rng(0).choice(len(among), MOST_EDGES, replace=False)]
         self.edges = among
-        self._most = min(MOST_FRAMES, FRAME_BYTES // (2 * len(self.users) + len(self.edges) // 8))
         self._first_frames = FIRST_FRAMES
         self._stride = 1
         self._frames: list[Frame] = []
 
     def add(self, block: Block) -> None:
-        while max(block.end, self.run.record.rounds) > self._most * self._stride:
+        most = self._most_frames()
+        while max(block.end, self.run.record.rounds) > most * self._stride:
             self._stride *= 2
         rounds = np.arange(block.first, block.end)
         if self.only is None:
             self._frames = list(compress(self._frames, self._is_kept(np.array([each.round for each in self._frames]))))
-        wanted = self._is_kept(rounds) | (rounds == block.end - 1) if self.only is None else rounds == self.only
+        wanted = self._is_wanted(rounds, block.end - 1)
         self._frames += [self._frame(block, row) for row in np.flatnonzero(wanted).tolist()]
 
     def network(self, by_last_band: bool) -> GraphPicture:
@@ -68,8 +69,7 @@ class FrameLog:
             places = places[np.argsort(np.argsort(self._frames[-1].band, kind="stable"))]
         looks = [(style.colour(band), style.second_look(band)) for band in range(bands)]
         legend = [(self._band_label(band), *look) for band, look in enumerate(looks) if bands <= style.DISTINCT_BANDS]
-        if any((frame.band == OFF_AIR).any() for frame in self._frames):
-            legend.append(("Off the air", style.OFF_AIR_RING, RING))
+        legend += self._off_air_keys()
         if any(frame.second_bands for frame in self._frames):
             legend.append(("Ring: a second band", style.INK, RING))
         fixed = [node for node, rule in enumerate(self._rules) if rule == FIXED]
@@ -81,7 +81,7 @@ class FrameLog:
             "graph",
             "Interference graph",
             places=places,
-            radius=min(0.022, 0.14 / len(places) ** 0.5) * (2 if self.graph.complete and not len(self.edges) else 1),
+            radius=self._radius,
             names=self._names,
             edges=self.edges.astype(np.int16),
             conflict_weight=float(np.clip((150 if self.graph.complete else 2000) / (len(self.edges) + 1), 0.2, 1)),
@@ -96,6 +96,31 @@ class FrameLog:
             note=" ".join(self._notes(by_last_band)),
         )
 
+    def _excerpt(self) -> tuple[Ints, str]:
+        return layout.excerpt(self.graph, MOST_USERS)
+
+    def _edges_among_users(self) -> Ints:
+        if self.graph.complete and self.graph.size > MOST_IN_A_RING:
+            return np.empty((0, 2), np.int64)
+        nodes = self._node[self.graph.edges]
+        return nodes[(nodes >= 0).all(axis=1)].astype(np.int64)
+
+    def _most_frames(self) -> int:
+        return min(MOST_FRAMES, self.frames_bytes // self._bytes_of_a_frame())
+
+    def _bytes_of_a_frame(self) -> int:
+        return 2 * len(self.users) + len(self.edges) // 8
+
+    @property
+    def _radius(self) -> float:
+        radius = min(0.022, 0.14 / math.sqrt(len(self.users)))
+        return 2 * radius if self.graph.complete and not len(self.edges) else radius
+
+    def _off_air_keys(self) -> list[tuple[str, str, int]]:
+        if any((frame.band == OFF_AIR).any() for frame in self._frames):
+            return [("Off the air", style.OFF_AIR_RING, RING)]
+        return []
+
     def _band_label(self, band: int) -> str:
         return self._band_names[band]
 
@@ -103,14 +128,18 @@ class FrameLog:
     def _band_names(self) -> list[str]:
         return band_names(self.run.world.spectrum, self.run.world.bands)
 
-    @cached_property
+    @property
     def _extent(self) -> Floats | None:
-        """The lower left and the upper right corner, if users have places. A far primary stays outside."""
+        """The lower left and the upper right corner, if users have places."""
         if self.graph.positions is None:
             return None
         ends = np.vstack(
             [each[self.users] for each in (self.graph.positions, self.graph.receivers) if each is not None]
         )
+        return self._with_primaries(ends)
+
+    def _with_primaries(self, ends: Floats) -> Floats:
+        """The corners around these points and the primaries. A far primary stays outside."""
         low, high = ends.min(axis=0), ends.max(axis=0)
         places = (primary_place(primary, self.graph) for primary in self.run.scenario.primaries)
         ends = np.vstack([ends, *(at for at in places if (np.abs(at - (low + high) / 2) <= (high - low).max()).all())])
@@ -125,7 +154,7 @@ class FrameLog:
         assert self._extent is not None
         return np.asarray((positions - self._extent[0]) / self._side)
 
-    @cached_property
+    @property
     def _primaries(self) -> list[PlacedPrimary]:
         placed = []
         for index, primary in enumerate(self.run.scenario.primaries):
@@ -147,29 +176,34 @@ class FrameLog:
     def _is_kept(self, rounds: Ints) -> Bools:
         return np.asarray((rounds < self._first_frames) | (rounds % self._stride == 0))
 
+    def _is_wanted(self, rounds: Ints, last: int) -> Bools:
+        return np.asarray(self._is_kept(rounds) | (rounds == last) if self.only is None else rounds == self.only)
+
     def _frame(self, block: Block, row: int) -> Frame:
         band = block.band[row]
         second = None if block.second_band is None else block.second_band[row]
-        on_air = int(np.count_nonzero(band != OFF_AIR))
         if self.graph.complete:
+            on_air = int(np.count_nonzero(band != OFF_AIR))
             conflicts = _pairs_in_conflict(band, second)
             edges = on_air * (on_air - 1) // 2
         else:
-            conflicts = int(np.count_nonzero(_in_conflict(self.graph.edges, band, second)))
+            conflicts = int(np.count_nonzero(in_conflict(self.graph.edges, band, second)))
             edges = int(np.count_nonzero(np.minimum(*band[self.graph.edges.T]) != OFF_AIR))
-        caption = f"Round {block.first + row:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
-        if on_air < len(band):
-            caption += f", {len(band) - on_air:,} off the air"
+        caption = conflicts_in_words(block.first + row, conflicts, edges, band)
         seconds = self._second_bands(second)
         band = band[self.users]
         second = None if second is None else second[self.users]
-        return Frame(block.first + row, caption, band, seconds, np.packbits(_in_conflict(self.edges, band, second)))
+        return Frame(block.first + row, caption, band, seconds, np.packbits(in_conflict(self.edges, band, second)))
+
+    @property
+    def _places(self) -> Floats:
+        if self.graph.positions is None:
+            return self._chosen_places
+        return self._scaled(self.graph.positions[self.users])
 
     @cached_property
-    def _places(self) -> Floats:
+    def _chosen_places(self) -> Floats:
         count = len(self.users)
-        if self.graph.positions is not None:
-            return self._scaled(self.graph.positions[self.users])
         if self.graph.complete:
             return layout.fitted(layout.ring(count) if count <= MOST_IN_A_RING else layout.disc(count))
         return layout.fitted(layout.springs(count, self.edges))
@@ -225,7 +259,13 @@ def user_name(graph: Graph, user: int) -> str:
     return graph.name(user) if graph.name(user) != str(user) else f"User {user}"
 
 
-def _in_conflict(edges: Ints, band: Ints, second: Ints | None) -> Bools:
+def conflicts_in_words(round_: int, conflicts: int, edges: int, band: Ints) -> str:
+    words = f"Round {round_:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
+    off_air = np.count_nonzero(band == OFF_AIR)
+    return f"{words}, {off_air:,} off the air" if off_air else words
+
+
+def in_conflict(edges: Ints, band: Ints, second: Ints | None) -> Bools:
     held = [bands[edges.T] for bands in (band, second) if bands is not None]
     return np.asarray(np.any([(one[0] == other[1]) & (one[0] != OFF_AIR) for one in held for other in held], axis=0))
 

@@ -21,7 +21,7 @@ from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("svg.js", "chart.js", "network.js", "page.js")
+_SCRIPTS = ("svg.js", "chart.js", "motion.js", "network.js", "page.js")
 _EXACT_IN_FOUR_BYTES = 2**24
 _NUMBERS = ("x", "y", "low", "high", "unsmoothed", "tips")
 _TABLE_CHARACTERS = 132

@@ -32,8 +32,18 @@ function drawMetres(svg, ground, centre, scale, { left, top, width, height }) {
   write(svg, ground.y.label, 0, 0, { "text-anchor": "middle", transform: `translate(11 ${top + height / 2}) rotate(-90)` });
 }
 
+// Each as its two nodes, and 1 for a conflict or else 0.
+function* edgesOf(spec, frame) {
+  const nodes = unpacked(spec.edges, Int16Array), conflicts = unpacked(frame.conflicts);
+  for (let edge = 0; 2 * edge < nodes.length; edge++) {
+    yield [nodes[2 * edge], nodes[2 * edge + 1], (conflicts[edge >> 3] >> (7 - (edge & 7))) & 1];
+  }
+}
+
 // `view` is null for the whole graph, or a centre and a zoom. A double click hands a closer one to `look`.
-function drawNetwork(spec, fullWidth, frame, view, look) {
+// Moving users are drawn `onward` of the way to the next frame.
+function drawNetwork(spec, fullWidth, index, onward, view, look) {
+  const frame = spec.frames[index], moving = spec.motion && new MovingFrame(spec, index);
   const svg = newSvg(`${spec.title}. ${frame.caption}`);
   const ground = spec.ground, left = ground ? 70 : 0, width = fullWidth - left, below = ground ? 38 : 0;
   let layer = svg;
@@ -49,7 +59,9 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
   const top = drawLegend(svg, spec.legend.map(([label, colour, shape]) => [label, key(colour, shape)]), fullWidth);
 
   const pairs = (flat) => spec.names.map((_, node) => flat.slice(2 * node, 2 * node + 2));
-  const places = pairs(spec.places), ends = ground ? pairs(ground.receivers) : [];
+  const bands = unpacked(frame.band, Int16Array), hasPlace = (node) => !moving || bands[node] >= 0;
+  const places = moving ? moving.places(TRANSMITTER, onward) : pairs(spec.places);
+  const ends = ground && (moving ? moving.places(RECEIVER, onward) : pairs(ground.receivers));
   const [across, up] = spec.corner;
   const height = Math.min(width, 480), margin = Math.max(4.8 * spec.radius, ground ? 0.06 : 0);
   const whole = Math.min(width / (across + margin), height / (up + margin), height);
@@ -72,11 +84,16 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
     stroked(marker(0, ...stars[index], reach * scale), colour, 1, { class: "reach", fill: colour, "fill-opacity": 0.1, "stroke-dasharray": "5 3" });
   });
 
-  const edges = unpacked(spec.edges, Int16Array), conflicts = unpacked(frame.conflicts), lines = ["", ""];
-  const rimmed = new Set(frame.victims), silent = new Set(frame.silent), bands = unpacked(frame.band, Int16Array);
-  for (let edge = 0; 2 * edge < edges.length; edge++) {
-    const one = edges[2 * edge], other = edges[2 * edge + 1], conflict = (conflicts[edge >> 3] >> (7 - (edge & 7))) & 1;
-    lines[conflict] += `M${at(...spots[one])}L${at(...spots[other])}`;
+  for (const [band, strides] of moving ? moving.trails(ground ? [places, ends] : [places]) : []) {
+    const d = strides.map((stride) => `M${stride.map((place) => at(...onPage(place))).join("L")}`).join("");
+    stroked(d, spec.looks[band][0], radius * 0.55, { class: "trails", fill: "none", opacity: STYLE.TRAIL_OPACITY, "stroke-linecap": "round" });
+  }
+
+  // On a map, an edge joins two places, and not the markers that are fanned out around them.
+  const edgeLine = (one, other) => `M${at(...centres[one])}L${at(...centres[other])}`;
+  const rimmed = new Set(frame.victims), silent = new Set(frame.silent), lines = ["", ""];
+  for (const [one, other, conflict] of moving ? moving.edges() : edgesOf(spec, frame)) {
+    lines[conflict] += edgeLine(one, other);
     if (conflict && spec.rim) rimmed.add(one).add(other);
   }
   const weight = Math.sqrt(Math.min(1, spec.conflict_weight * zoom)), faint = { fill: "none", "stroke-opacity": weight };
@@ -84,7 +101,7 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
   stroked(lines[1], STYLE.CONFLICT, 2.4 * weight ** 2, { class: "conflicts", ...faint });
 
   if (ground) {
-    const circles = ground.crowds.map(([node, size]) => marker(0, ...centres[node], size * radius));
+    const circles = ground.crowds.filter(([node]) => hasPlace(node)).map(([node, size]) => marker(0, ...centres[node], size * radius));
     stroked(circles.join(""), STYLE.CLEAR_EDGE, 1, { class: "crowds", fill: "none" });
     for (const band of new Set(bands.filter((each) => each >= 0))) {
       const link = (node) => `M${at(...spots[node])}L${at(...receivers[node])}${marker(0, ...receivers[node], radius * 0.35)}`;
@@ -103,6 +120,7 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
   const rims = [...rimmed].map((node) => marker(spec.looks[bands[node]][1], ...spots[node], radius * spec.rim));
   add(layer, "path", { d: rims.join(""), fill: STYLE.CONFLICT });
   bands.forEach((band, node) => {
+    if (!hasPlace(node)) return;
     const dot = band < 0 ? marker(0, ...spots[node], radius * 0.7) : marker(spec.looks[band][1], ...spots[node], radius);
     if (silent.has(node)) stroked(dot, spec.looks[band][0], radius / 4, { class: "silent" });
     else dots.set(band, (dots.get(band) ?? "") + dot);
@@ -116,26 +134,30 @@ function drawNetwork(spec, fullWidth, frame, view, look) {
   if (settingOf.length <= MOST_LABELLED * zoom ** 2) {
     spots.forEach(([x, y], node) => setting(node) && write(layer, setting(node), x + 1.6 * radius, y - radius, { class: "setting", fill: STYLE.INK }));
   }
-  stroked(spec.fixed.map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
+  stroked(spec.fixed.filter(hasPlace).map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
   spec.primaries.forEach(({ band }, index) => stroked(marker(STAR, ...stars[index], 9), STYLE.INK, 0.8, { class: "primary", fill: spec.looks[band][0] }));
   write(svg, frame.caption, fullWidth / 2, top + height + below + 13, { class: "caption", "text-anchor": "middle", fill: STYLE.INK, "font-weight": 600 });
   setSize(svg, fullWidth, top + height + below + 18);
 
   const halo = stroked("", STYLE.INK, 1.5, { fill: "none" });
+  const hearing = stroked("", STYLE.MUTED, 0.8, { class: "in-range", fill: "none" });
+  const listed = (label, nodes) => {
+    const names = nodes.map((node) => spec.names[node].split("\n")[0]);
+    return names.length ? [[`${label} ${names.slice(0, 6).join(", ")}${names.length > 6 ? ` and ${names.length - 6} more` : ""}`]] : [];
+  };
   onHover(svg, (x, y) => {
     const star = stars.findIndex(([starX, starY]) => Math.hypot(starX - x, starY - y) < 10);
     if (star >= 0) return spec.primaries[star].tip.split("\n").map((line) => [line]);
-    const [node, distance] = nearest(spots.keys(), (each) => Math.hypot(spots[each][0] - x, spots[each][1] - y));
+    const [node, distance] = nearest([...spots.keys()].filter(hasPlace), (each) => Math.hypot(spots[each][0] - x, spots[each][1] - y));
     if (distance > radius + 14) return null;
     halo.setAttribute("d", marker(0, ...spots[node], radius + 3));
     const held = [bands[node], ...frame.second_bands.filter(([holder]) => holder === node).map(([, band]) => band)];
     const onAir = held.map((band) => (band < 0 ? ["Off the air"] : [spec.band_names[band], spec.looks[band][0]]));
-    const others = (label, mine) => {
-      const names = hurts.filter((pair) => pair[mine] === node).map((pair) => spec.names[pair[1 - mine]].split("\n")[0]);
-      return names.length ? [[`${label} ${names.slice(0, 6).join(", ")}${names.length > 6 ? ` and ${names.length - 6} more` : ""}`]] : [];
-    };
+    const neighbours = moving ? moving.neighbours(node) : [];
+    hearing.setAttribute("d", neighbours.map((other) => edgeLine(node, other)).join(""));
+    const others = (label, mine) => listed(label, hurts.filter((pair) => pair[mine] === node).map((pair) => pair[1 - mine]));
     const harm = [...(silent.has(node) ? [["Silent"]] : []), ...others("Interferes with", 0), ...others("Disturbed by", 1)];
-    return [...spec.names[node].split("\n").map((line) => [line]), ...onAir, ...(setting(node) ? [[setting(node)]] : []), ...harm];
-  }, () => halo.removeAttribute("d"));
+    return [...spec.names[node].split("\n").map((line) => [line]), ...onAir, ...(setting(node) ? [[setting(node)]] : []), ...listed("In range of", neighbours), ...harm];
+  }, () => [halo, hearing].forEach((path) => path.removeAttribute("d")));
   return svg;
 }

@@ -1,18 +1,25 @@
 // Puts the figures into their cards, and keeps a live page fresh.
 
 const REFRESH_MS = 1000, PLAY_MS = 8000, NARROWEST = 240;
+// Moving users are played so slowly that they take this long to cross the picture, unless a frame would last too long.
+const CROSSING_MS = 4000, LONGEST_FRAME_MS = 1200;
 let data = readData(document);
 
 class Card {
   constructor(element) {
     Object.assign(this, { element, plot: element.querySelector(".plot"), slider: element.querySelector("input") });
     this.round = Infinity; // the slider follows the last round until it is moved
+    this.onward = 0; // while playing: the share of the way to the next frame
     element.querySelector(".save").onclick = () => this.save();
     if (this.slider) {
       [this.button, this.zoomOut] = element.querySelectorAll(".player button");
       this.zoomOut.onclick = () => this.look(null);
       this.button.onclick = () => (this.timer ? this.pause() : this.play());
-      this.slider.oninput = () => { this.pause(); this.seek(+this.slider.value); };
+      this.slider.oninput = () => {
+        const index = +this.slider.value;
+        this.pause();
+        this.seek(index);
+      };
     }
     this.draw();
   }
@@ -24,7 +31,7 @@ class Card {
     if (!this.slider) return this.plot.replaceChildren({ Chart: drawChart, Heatmap: drawHeatmap, Grid: drawGrid }[spec.kind](spec, width));
     const index = spec.frames.findLastIndex((frame) => frame.round <= this.round);
     Object.assign(this.slider, { max: spec.frames.length - 1, value: index, ariaValueText: spec.frames[index].caption });
-    this.plot.replaceChildren(drawNetwork(spec, width, spec.frames[index], this.view, (view) => this.look(view)));
+    this.plot.replaceChildren(drawNetwork(spec, width, index, this.onward, this.view, (view) => this.look(view)));
   }
 
   look(view) {
@@ -42,15 +49,32 @@ class Card {
   play() {
     if (this.round === Infinity) this.seek(0);
     this.button.textContent = "Pause";
-    this.timer = setInterval(() => {
-      this.seek(+this.slider.value + 1);
+    let before;
+    const step = (now) => {
+      const index = +this.slider.value, onward = this.onward + (now - (before ?? now)) / this.duration(index);
+      before = now;
+      this.onward = onward % 1;
+      if (onward >= 1) this.seek(index + 1);
+      else if (this.spec.motion) this.draw();
       if (this.round === Infinity) this.pause();
-    }, Math.min(250, Math.max(40, PLAY_MS / this.spec.frames.length)));
+      else this.timer = requestAnimationFrame(step);
+    };
+    this.timer = requestAnimationFrame(step);
+  }
+
+  // Of a frame that is played, in milliseconds.
+  duration(index) {
+    const { frames, motion } = this.spec, usual = Math.min(250, Math.max(40, PLAY_MS / frames.length));
+    const rounds = (frames[index + 1] ?? frames[index]).round - frames[index].round;
+    return motion ? Math.max(usual, Math.min(LONGEST_FRAME_MS, CROSSING_MS * motion.speed * rounds)) : usual;
   }
 
   pause() {
-    this.timer = clearInterval(this.timer);
-    if (this.button) this.button.textContent = "Play";
+    if (!this.timer) return;
+    this.timer = cancelAnimationFrame(this.timer);
+    this.button.textContent = "Play";
+    this.onward = 0;
+    this.draw();
   }
 
   save() {

@@ -1,4 +1,4 @@
-"""The pages and figures of models with metrics, and of users who move."""
+"""The pages and figures of models with metrics."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,7 @@ import bandshare
 from bandshare.report import page_of
 from bandshare.report.history import History
 from bandshare.report.run_page import run_page
-from tests.bandshare.changing_worlds import COMING_AND_GOING, DOCSTRING, moving, outcomes_of, under
-from tests.bandshare.report.worlds import WIFI
+from tests.bandshare.changing_worlds import COMING_AND_GOING, DOCSTRING, outcomes_of, under
 
 
 def test_a_runs_page_draws_the_models_metrics_with_their_docstring_as_text(play, visit, tmp_path):
@@ -28,16 +27,6 @@ def test_a_live_page_has_the_models_metrics_so_far(play, tmp_path):
     facts = {fact.label: fact.value for fact in page.facts}
     assert facts["Energy"] == f"{outcomes_of(run)['energy']:.4g}"
     assert "At equilibrium" not in facts and "no expected()" in page.note
-
-
-@pytest.mark.parametrize("more", [{}, WIFI], ids=["graph", "wifi"])
-def test_the_picture_of_moving_users_marks_no_conflict(play, tmp_path, more):
-    run = play(moving(tmp_path, **more))
-    picture = page_of(run).figure("graph")
-    assert "where the topology puts them" in picture.note and "ever in range" in picture.note
-    assert len(picture.edges) == run.graph.number_of_edges() > 0
-    assert not any(frame.conflicts.any() or len(frame.hurts) or frame.victims for frame in picture.frames)
-    assert "before they move" in run.plot("graph").caption
 
 
 def test_a_sweeps_page_says_nothing_of_settling_and_draws_a_models_metric_in_every_way(visit, tmp_path):

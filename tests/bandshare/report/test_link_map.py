@@ -6,7 +6,6 @@ import bandshare
 from bandshare.display.tables import Table
 from bandshare.report import layout, link_map, page_of
 from bandshare.report.page import Page, Section
-from tests.bandshare.results.moving import drifting_apart
 
 PLAN = """
 from bandshare import Action, Rule
@@ -92,13 +91,6 @@ def test_a_map_with_many_pairs_has_few_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(link_map, "PAIRS_IN_ALL_FRAMES", 2 * len(model.victims) + 2)
     frames = page_of(run).figure("graph").frames
     assert [frame.round for frame in frames] == [0, 1, 8, 15]
-
-
-def test_moving_links_get_no_arrows_from_where_they_began(tmp_path):
-    run = bandshare.run("office", settings=drifting_apart(tmp_path), on="memory", out=tmp_path / "run")
-    picture = page_of(run).figure("graph")
-    assert not any(np.size(frame.hurts) or frame.victims for frame in picture.frames)
-    assert "The users move" in picture.note
 
 
 def test_a_range_is_shown_by_its_levels(tmp_path):
