@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bandshare.display import style
 from bandshare.display.charts import ARROW, DOT, RING, Axis, Frame, GraphPicture, Ground
-from bandshare.display.words import counted
+from bandshare.display.words import counted, listed
 from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FrameLog
 from bandshare.results.control_words import named_value
@@ -89,8 +89,6 @@ class LinkMap(FrameLog):
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
         keys = []
-        if any(frame.silent for frame in self._frames):
-            keys.append(("Silent", style.INK, RING))
         if self._ground:
             keys.append(("Receiver", style.MUTED, DOT))
             if self._ground.crowds:
@@ -173,7 +171,20 @@ class LinkMap(FrameLog):
             notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")
             if any(frame.second_bands for frame in self._frames):
                 notes.append("Arrows ignore a cheater's second band.")
+            if left_out := self._left_out_of_arrows():
+                notes.append(f"Arrows and the count of disturbed links leave out {listed(left_out)}.")
         return notes
+
+    def _left_out_of_arrows(self) -> list[str]:
+        """What a round's gains had, but the folder does not hold."""
+        world = self.run.world
+        measurements = self.graph.measurements
+        left_out = []
+        if world.fading_has_memory:
+            left_out.append("that round's fading")
+        if measurements and measurements.vary(self.graph.size, world.bands):
+            left_out.append("all but the first measurement of each gain")
+        return left_out
 
 
 def _worst(victims: Ints, disturbances: Floats) -> Ints:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from bandshare.display.charts import STROKE, Frame, GraphPicture, Motion
 from bandshare.display.words import counted
 from bandshare.report import layout
 from bandshare.report.link_map import LinkMap
-from bandshare.report.network import MOST_EDGES, MOST_USERS, FrameLog, conflicts_in_words, in_conflict
+from bandshare.report.network import MOST_EDGES, MOST_USERS, FrameLog, in_conflict
 from bandshare.report.tracks import Tracks, in_steps, trails
 from bandshare.results.runs.positions import positions_in
 from bandshare.results.runs.run import Run
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.medium.position_columns import position_columns
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.graph import Graph, edges_within
+from bandshare_channel.world.propagation import Gains
 
 MOVING_FRAME_BYTES = 1_500_000
 TRAIL_RADII = 6
@@ -40,10 +43,12 @@ class MovingPicture(FrameLog):
         assert self.graph.radius is not None
         self._reach = self.graph.radius.item()
         self._tracks = Tracks(len(self.users), self._coordinates)
-        self._positions = np.empty((0, 0, 0))
+        self._positions: Floats = np.empty((0, 0, 0))
         """Of all users, in the block that is being added."""
         self._most_pairs = 0
         """In range in any one frame, among the users who are drawn."""
+        self._all_in_range = True
+        """Whether all who are on the air hear each other, in every frame."""
 
     def add(self, block: Block) -> None:
         if not block.rounds:
@@ -94,6 +99,8 @@ class MovingPicture(FrameLog):
         pairs = _pairs_in_range(self._positions[row], self._reach)
         is_drawn = self._node >= 0
         self._most_pairs = max(self._most_pairs, int(is_drawn[pairs].all(axis=1).sum()))
+        on_air = np.count_nonzero(~np.isnan(self._positions[row, :, 0]))
+        self._all_in_range &= len(pairs) == math.comb(on_air, 2)
         return pairs
 
     @property
@@ -125,7 +132,9 @@ class MovingPicture(FrameLog):
 
     def _notes_on_movement(self) -> list[str]:
         notes = ["Users are drawn where they are in that round, if they are on the air."]
-        if any(trails(self._rounds, self._trail_rounds)):
+        if self._tracks.speed and self._tracks.speed * self.run.world.rounds < self._radius * self._side:
+            notes.append("In the whole run they move by less than a marker's size, on average.")
+        elif any(trails(self._rounds, self._trail_rounds)):
             notes.append(f"A trail goes back by up to {counted(self._trail_rounds, 'round')}.")
         return notes
 
@@ -141,20 +150,18 @@ class MovingUsers(MovingPicture):
     def _one_edge_in(self) -> int:
         return max(1, math.ceil(self._most_pairs / MOST_EDGES))
 
-    def _frame(self, block: Block, row: int) -> Frame:
-        band = block.band[row]
-        second = None if block.second_band is None else block.second_band[row]
+    def _conflicts_and_edges(self, row: int, actions: Actions, sent: Actions) -> tuple[int, int]:
         pairs = self._pairs_in(row)
-        conflicts = int(np.count_nonzero(in_conflict(pairs, band, second)))
-        caption = conflicts_in_words(block.first + row, conflicts, len(pairs), band)
-        return Frame(block.first + row, caption, band[self.users], self._second_bands(second), np.empty(0, np.uint8))
+        return int(in_conflict(pairs, sent.band, sent.second_band).sum()), len(pairs)
 
     def _last_conflicts(self, edges: Ints) -> Bools:
         frame = self._frames[-1]
-        second = np.full_like(frame.band, OFF_AIR)
-        for node, band in frame.second_bands:
-            second[node] = band
-        return in_conflict(edges, frame.band, second)
+        band = frame.band.copy()
+        band[frame.silent] = OFF_AIR
+        second = np.full_like(band, OFF_AIR)
+        for node, held in frame.second_bands:
+            second[node] = held
+        return in_conflict(edges, band, second)
 
     def _line_keys(self) -> list[tuple[str, str, int]]:
         return [("Conflict", style.CONFLICT, STROKE), ("Clear", style.CLEAR_EDGE, STROKE)] if self._most_pairs else []
@@ -172,7 +179,7 @@ class MovingLinks(MovingPicture, LinkMap):
 
     @property
     def _one_edge_in(self) -> int:
-        return int(0 < self._most_pairs <= MOST_LINES_ON_A_MAP)
+        return int(0 < self._most_pairs <= MOST_LINES_ON_A_MAP and not self._all_in_range)
 
     def _frame(self, block: Block, row: int) -> Frame:
         self._pairs_in(row)
@@ -192,9 +199,22 @@ class MovingLinks(MovingPicture, LinkMap):
         graph = Graph(self.graph.size, _pairs_in_range(self._positions[row], self._reach))
         graph = graph.having({"positions": positions[:, :2], "receivers": positions[:, 2:]})
         network = self.run.network
-        model = network.game.at(network.moved(graph)).radio_model
+        model = network.game.at(network.in_a_round(graph, self._unshadowed.moved(graph))).radio_model
         assert model
         return model
+
+    @cached_property
+    def _unshadowed(self) -> Gains:
+        """Shadowing follows every step of both ends, also those off the air, which a folder does not hold."""
+        world = self.run.world
+        assert world.propagation
+        propagation = world.propagation.model_copy(update={"shadowing_db": 0.0})
+        return Gains(world.model_copy(update={"propagation": propagation}), self.graph)
+
+    def _left_out_of_arrows(self) -> list[str]:
+        assert self.run.world.propagation
+        left_out = super()._left_out_of_arrows()
+        return ["shadowing", *left_out] if self.run.world.propagation.shadowing_db else left_out
 
     def _receivers(self) -> Floats:
         return self._scaled(self._last_positions[:, 2:])
@@ -210,7 +230,9 @@ class MovingLinks(MovingPicture, LinkMap):
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         notes = self._notes_on_movement() + super()._reading_notes(by_last_band)
         hearing = f"Transmitters within {self._reach:,g} m hear each other"
-        if self._one_edge_in:
+        if self._all_in_range:
+            notes.append("All transmitters hear each other.")
+        elif self._one_edge_in:
             notes.append(f"{hearing}, and a grey line joins them.")
         elif self._most_pairs:
             notes.append(f"{hearing}. These pairs are too many to draw.")

@@ -14,12 +14,14 @@ from bandshare.results.runs.run import Run
 from bandshare.results.sweeps.axis_words import band_names
 from bandshare_agents.central_rule import shown_rule
 from bandshare_agents.registry import FIXED
+from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.scenario.primaries import primary_band, primary_place
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.recorder import USERS
+from bandshare_protocol.wire.controls import SILENT
 
 MOST_USERS = 2000
 MOST_EDGES = 12_000
@@ -77,6 +79,8 @@ class FrameLog:
             legend.append(("Fixed user", style.INK, BOX))
         if self._primaries:
             legend.append(("Primary, and its reach", style.MUTED, STAR))
+        if any(frame.silent for frame in self._frames):
+            legend.append(("Silent", style.INK, RING))
         return GraphPicture(
             "graph",
             "Interference graph",
@@ -180,20 +184,30 @@ class FrameLog:
         return np.asarray(self._is_kept(rounds) | (rounds == last) if self.only is None else rounds == self.only)
 
     def _frame(self, block: Block, row: int) -> Frame:
-        band = block.band[row]
-        second = None if block.second_band is None else block.second_band[row]
+        actions = block.actions({SILENT} & block.columns.keys())[row]
+        sent = actions.among(actions.transmitting)
+        conflicts, edges = self._conflicts_and_edges(row, actions, sent)
+        caption = f"Round {block.first + row:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
+        silent = actions.on_air & ~actions.transmitting
+        for who, how in ((silent, "silent"), (~actions.on_air, "off the air")):
+            if who.any():
+                caption += f", {who.sum():,} {how}"
+        return Frame(
+            block.first + row,
+            caption,
+            actions.band[self.users].astype(np.int16),
+            self._second_bands(sent.second_band),
+            np.packbits(in_conflict(self.users[self.edges], sent.band, sent.second_band)),
+            silent=np.flatnonzero(silent[self.users]).tolist(),
+        )
+
+    def _conflicts_and_edges(self, row: int, actions: Actions, sent: Actions) -> tuple[int, int]:
+        """How many there are among all users. In `sent`, the silent are off the air."""
         if self.graph.complete:
-            on_air = int(np.count_nonzero(band != OFF_AIR))
-            conflicts = _pairs_in_conflict(band, second)
-            edges = on_air * (on_air - 1) // 2
-        else:
-            conflicts = int(np.count_nonzero(in_conflict(self.graph.edges, band, second)))
-            edges = int(np.count_nonzero(np.minimum(*band[self.graph.edges.T]) != OFF_AIR))
-        caption = conflicts_in_words(block.first + row, conflicts, edges, band)
-        seconds = self._second_bands(second)
-        band = band[self.users]
-        second = None if second is None else second[self.users]
-        return Frame(block.first + row, caption, band, seconds, np.packbits(in_conflict(self.edges, band, second)))
+            return _pairs_in_conflict(sent.band, sent.second_band), math.comb(int(actions.on_air.sum()), 2)
+        edges = self.graph.edges
+        conflicts = in_conflict(edges, sent.band, sent.second_band)
+        return int(conflicts.sum()), int(np.minimum(*actions.on_air[edges.T]).sum())
 
     @property
     def _places(self) -> Floats:
@@ -257,12 +271,6 @@ class FrameLog:
 
 def user_name(graph: Graph, user: int) -> str:
     return graph.name(user) if graph.name(user) != str(user) else f"User {user}"
-
-
-def conflicts_in_words(round_: int, conflicts: int, edges: int, band: Ints) -> str:
-    words = f"Round {round_:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
-    off_air = np.count_nonzero(band == OFF_AIR)
-    return f"{words}, {off_air:,} off the air" if off_air else words
 
 
 def in_conflict(edges: Ints, band: Ints, second: Ints | None) -> Bools:

@@ -66,13 +66,14 @@ class MovingFrame {
     const { frame, onAir, bands } = this, every = this.motion.one_edge_in;
     if (!every) return [];
     if (lastEdges.frame === frame) return lastEdges.edges;
-    const seconds = new Map(frame.second_bands), edges = [];
+    const seconds = new Map(frame.second_bands), silent = new Set(frame.silent), edges = [];
     const holds = (node, band) => band !== undefined && (bands[node] === band || seconds.get(node) === band);
     for (let first = 0; first < onAir.length; first++) {
       for (let second = first + 1; second < onAir.length; second++) {
         const one = onAir[first], other = onAir[second];
         if ((one + other) % every || !this.inRange(one, other)) continue;
-        const conflict = !this.spec.ground && (holds(other, bands[one]) || holds(other, seconds.get(one)));
+        const shareABand = holds(other, bands[one]) || holds(other, seconds.get(one));
+        const conflict = shareABand && !this.spec.ground && !silent.has(one) && !silent.has(other);
         edges.push([one, other, Number(conflict)]);
       }
     }

@@ -63,7 +63,8 @@ function drawNetwork(spec, fullWidth, index, onward, view, look) {
   const places = moving ? moving.places(TRANSMITTER, onward) : pairs(spec.places);
   const ends = ground && (moving ? moving.places(RECEIVER, onward) : pairs(ground.receivers));
   const [across, up] = spec.corner;
-  const height = Math.min(width, 480), margin = Math.max(4.8 * spec.radius, ground ? 0.06 : 0);
+  const widestCrowd = Math.max(0, ...(ground?.crowds ?? []).map(([, size]) => size));
+  const height = Math.min(width, 480), margin = Math.max(4.8 * spec.radius, ground ? 0.06 : 0, 2.2 * widestCrowd * spec.radius);
   const whole = Math.min(width / (across + margin), height / (up + margin), height);
   const { centre, zoom } = view ?? { centre: [across / 2, up / 2], zoom: 1 }, scale = whole * zoom;
   const radius = Math.max(1.7, spec.radius * whole, Math.min(7, spec.radius * whole * zoom ** 0.5));

@@ -9,7 +9,9 @@ from scipy.spatial.distance import pdist, squareform
 import bandshare
 from bandshare.report import moving_users, page_of
 from bandshare.report.history import History
+from bandshare.report.page import Page, Section
 from bandshare.report.run_page import run_page
+from bandshare_channel.block import Block
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.store.recorder import Recorder, begin_run
 from tests.bandshare.changing_worlds import COMING_AND_GOING, moving
@@ -158,3 +160,27 @@ def test_links_at_one_site_are_fanned_out_while_their_receivers_move(tmp_path, p
     x, y, *_ = strokes(page, ".clear")[-1][2:]
     page.hover("#graph .plot > svg", position={"x": x, "y": y})
     assert "In range of User 0, User 1" in page.inner_text("#tip")
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_silent_user_of_a_graph_game_is_in_no_conflict(tmp_path, play, visit, moves):
+    world = moving(
+        tmp_path, rounds=1, groups=[{"rule": "fixed", "count": 2, "band": 0}, {"rule": "random", "count": 1}]
+    )
+    world["topology"] = {"kind": "random", "side": 1, "radius": 9}
+    run = play({key: value for key, value in world.items() if moves or key != "mobility"})
+    (block,) = run.blocks()
+    log = History(run).frame_log
+    log.add(Block(0, **block.columns | {"band": np.zeros((1, 3), np.int16), "silent": np.array([[0.0, 1.0, 0.0]])}))
+    picture = log.network(by_last_band=False)
+    assert picture.frames[0].caption == "Round 0: 1 conflict on 3 edges, 1 silent"
+    assert np.unpackbits(picture.frames[0].conflicts, count=3).tolist() == [0, 1, 0]
+    page = visit(Page("Run", "silent", sections=[Section("", [picture])]).write(tmp_path / "page.html").as_uri())
+    assert (len(strokes(page, ".conflicts")), len(strokes(page, ".silent"))) == (1, 1)
+
+
+def test_the_map_of_cells_says_what_its_arrows_leave_out(play):
+    picture = play("cells", rounds=3).plot("graph").picture
+    assert "leave out shadowing and that round's fading" in picture.note
+    assert "All transmitters hear each other" in picture.note
+    assert len(picture.edges) == 0 < len(picture.frames[-1].hurts)
