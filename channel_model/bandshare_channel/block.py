@@ -41,6 +41,11 @@ COLUMNS = {
     "sent_bits": Column(np.int32),
     "heard_bits": Column(np.int64),
     "airtime_bits": Column(np.int64),
+    # Where users move, in a run that has a folder.
+    "at_x": Column(np.float64),
+    "at_y": Column(np.float64),
+    "rx_at_x": Column(np.float64),
+    "rx_at_y": Column(np.float64),
     "announced_bytes": Column(np.int32, recorded=False),
     "air_bits": Column(np.int32, recorded=False),
     "heard": Column(np.int32, recorded=False),  # the neighbours who heard this user

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.block import Block
-from bandshare_channel.medium.position_columns import OF_ITS_RECEIVER, OF_THE_USER, position_columns
+from bandshare_channel.medium.position_columns import position_columns
 from bandshare_protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,18 +14,16 @@ if TYPE_CHECKING:
 
     from bandshare.results.runs.run import Run
 
-COORDINATES = OF_THE_USER + OF_ITS_RECEIVER
+COORDINATES = ("x", "y", "rx_x", "rx_y")
 
 
 def positions_in(run: "Run", block: Block) -> Floats:
     """[round, user, coordinate]: x and y, and then the receiver's if it has one. NaN for a user who is off the air."""
     graph = run.topology
     if names := position_columns(run.network):
-        if not block.columns.keys() >= set(names):
-            raise InputError(f"{run.folder}: its users move, but its rounds lack their positions. Play it anew.")
         positions = np.stack([block.columns[name] for name in names], axis=-1)
     else:
-        positions = np.hstack([places for places in (graph.positions, graph.receivers) if places is not None])
+        positions = np.hstack(graph.ends_placed)
     return np.where((block.band == OFF_AIR)[..., None], np.nan, positions)
 
 

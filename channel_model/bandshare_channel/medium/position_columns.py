@@ -7,8 +7,9 @@ from bandshare_channel.block import Row
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.site import Site
 
-OF_THE_USER = ("x", "y")
-OF_ITS_RECEIVER = ("rx_x", "rx_y")
+OF_THE_USER = ("at_x", "at_y")
+OF_ITS_RECEIVER = ("rx_at_x", "rx_at_y")
+"""A model may well have a control called x, which is a column too."""
 
 
 def position_columns(site: Site) -> tuple[str, ...]:
@@ -20,7 +21,6 @@ def position_columns(site: Site) -> tuple[str, ...]:
 def position_row(graph: Graph, on_air: Bools) -> Row:
     """From a round's graph. As in other columns, a user who is off the air has 0."""
     row: Row = {}
-    for names, places in ((OF_THE_USER, graph.positions), (OF_ITS_RECEIVER, graph.receivers)):
-        if places is not None:
-            row.update(zip(names, np.where(on_air, places.T, 0.0), strict=True))
+    for names, places in zip((OF_THE_USER, OF_ITS_RECEIVER), graph.ends_placed, strict=False):
+        row.update(zip(names, np.where(on_air, places.T, 0.0), strict=True))
     return row

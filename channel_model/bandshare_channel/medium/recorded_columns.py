@@ -3,6 +3,7 @@
 from bandshare_channel.block import SIGNALLING
 from bandshare_channel.medium.live_judge import Judging, judged_columns
 from bandshare_channel.medium.outcomes import recorded_outcomes
+from bandshare_channel.medium.position_columns import position_columns
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 
@@ -17,4 +18,5 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     names += judged_columns(network, network.game, Judging.FOR_A_FOLDER)
     if world.round_seconds and roster.talks.any():
         names += SIGNALLING
+    names += position_columns(network)
     return [*names, *network.controls, *recorded_outcomes(network, roster, network.game)]

@@ -17,6 +17,7 @@ from bandshare_channel.medium.central import CentralControl
 from bandshare_channel.medium.live_judge import Judging, live_judge_for
 from bandshare_channel.medium.outcomes import Outcomes
 from bandshare_channel.medium.peer_links import PeerLinks
+from bandshare_channel.medium.position_columns import position_row
 from bandshare_channel.medium.prices import PricesPaid
 from bandshare_channel.medium.stop_rule import StopRule
 from bandshare_channel.medium.throughputs import expectation_for, throughputs_for
@@ -61,6 +62,7 @@ class Medium:
         self.outcomes = Outcomes(network, roster, self.timeline, self.game, judging, caches)
         self.judge = live_judge_for(network, self.game, judging, expected, caches)
         self.stop_rule = StopRule(network, roster, caches) if world.stop else None
+        self._records_positions = network.moves and judging is Judging.FOR_A_FOLDER
         self._last_round = world.rounds - 1
 
     def play(self, actions: Actions, announcements: Announcements, measured: Floats | None = None) -> Played:
@@ -90,6 +92,8 @@ class Medium:
 
         if self.judge:
             row |= self.judge.columns(game, now, actions, found_free, left_for_data)
+        if self._records_positions:
+            row |= position_row(now.layout.site.graph, actions.on_air)
         if now.round == self._last_round or (self.stop_rule and self.stop_rule.is_met(game, now, actions)):
             self.finished = True
         self.round += 1

@@ -36,7 +36,7 @@ class Topology(GainSettings):
         None, ge=1, le=MAX_USERS, description="lattice: users in a row. By default the lattice is square."
     )
     spacing: float | None = Field(
-        None, gt=0, le=1e7, description="lattice and cells: metres between transmitters. By default 20 and 800."
+        None, gt=0, le=1e7, description="Metres between transmitters: by default 20 in a lattice, and 800 in cells."
     )
     cells: int | None = Field(None, ge=1, le=10_000, description="cells: how many hexagons there are. By default 7.")
     least_distance: Metres | None = Field(

@@ -62,7 +62,7 @@ def test_a_sweep_keeps_no_positions_and_has_the_digest_of_a_run(tmp_path):
     (block,) = MemoryEngine(experiment_of(world)).blocks()
     digest = Digest()
     digest.add(block)
-    assert block.x is None
+    assert block.at_x is None
     assert digest.hex() == played(world, tmp_path / "run").summary["digest"]
 
 
