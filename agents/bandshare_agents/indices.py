@@ -3,10 +3,13 @@
 from math import exp, inf, log, sqrt
 from random import Random
 
-from bandshare_agents.rule import Rule
+from bandshare_agents.forgetting import Forgetful, discount, retention
+from bandshare_protocol.arithmetic import sum_in_order
 
 TOLERANCE = 1e-4
 """No index is further than this from its true value."""
+FORGOTTEN = 1e-6
+"""A band whose observations together weigh less than this is as good as untried."""
 
 
 def kl_bound(mean: float, divergence: float) -> float:
@@ -65,15 +68,17 @@ def sort_by_score(rng: Random, order: list[int], scores: list[float]) -> None:
             order[place], order[other] = order[other], band
 
 
-class KlUcbRule(Rule):
+class KlUcbRule(Forgetful):
     """A rule that keeps each band's kl-UCB index: the largest q with n · kl(mean, q) ≤ ln t, or infinity if untried.
 
-    The index is that of Garivier and Cappé (2011). Their paper was not at hand.
+    The index is that of Garivier and Cappé (2011). Their paper was not at hand. With a memory, n, the mean and t
+    are discounted.
     """
 
     def start(self) -> int:
         self.observations = 0
-        self.counts = [0] * self.bands
+        self.retained = retention(self.parameters.memory)
+        self.counts = [0.0] * self.bands
         self.sums = [0.0] * self.bands
         self.indices = [inf] * self.bands
         self.fresh_until = [inf] * self.bands
@@ -82,6 +87,9 @@ class KlUcbRule(Rule):
 
     def learn(self, played: int, value: float) -> None:
         self.observations += 1
+        if self.retained < 1:
+            self._learn_and_forget(played, value)
+            return
         self.counts[played] += 1
         self.sums[played] += value
         self.fresh_until[played] = -inf
@@ -93,3 +101,12 @@ class KlUcbRule(Rule):
                 self.indices[band] = q = kl_bound(mean, log_t / count)
                 # The index is concave in ln t, so it rises no faster than it does now.
                 self.fresh_until[band] = log_t + TOLERANCE * count * (q - mean) / (q * (1 - q) + 1e-9) / 2
+
+    def _learn_and_forget(self, played: int, value: float) -> None:
+        discount(self.counts, self.retained)
+        discount(self.sums, self.retained)
+        self.counts[played] += 1
+        self.sums[played] += value
+        log_t = log(sum_in_order(self.counts))
+        for band, count in enumerate(self.counts):
+            self.indices[band] = kl_bound(self.sums[band] / count, log_t / count) if count > FORGOTTEN else inf

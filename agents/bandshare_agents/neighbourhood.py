@@ -34,22 +34,49 @@ class Neighbourhood:
     """The latest band of each neighbour. One that was never heard is on no band.
 
     For each band, `counts` has the neighbours on it, and `clear` the weight of the links to all the others.
-    A neighbour on a band that overlaps it is clear only in part.
+    A neighbour on a band that overlaps it is clear only in part. With a `memory`, a neighbour counts only from when
+    it is heard until so many rounds later.
     """
 
-    def __init__(self, neighbours: Sequence[int], weights: Sequence[float], bands: int, edges: Edges = None) -> None:
+    def __init__(
+        self,
+        neighbours: Sequence[int],
+        weights: Sequence[float],
+        bands: int,
+        edges: Edges = None,
+        memory: int | None = None,
+    ) -> None:
+        self.memory = memory
+        self.heard_in: dict[int, int] = {}
+        """With a memory: the round in which each neighbour that counts was last heard."""
         self.spill = _spill(edges, bands)
         self.weight_of = dict(zip(neighbours, weights, strict=True))
         self.band_of: dict[int, int | None] = dict.fromkeys(neighbours)
         self.counts = [0] * bands
-        self.clear = [sum_in_order(weights)] * bands
+        self.total_weight = sum_in_order(weights) if memory is None else 0.0
+        self.clear = [self.total_weight] * bands
 
     def observe(self, seen: Observation) -> None:
         """Use what was sensed if the user may sense, and otherwise what was heard."""
-        if seen.sensed is None:
+        if seen.sensed is not None:
+            self.sense(seen.sensed)
+        elif self.memory is None:
             self.hear(seen.heard)
         else:
-            self.sense(seen.sensed)
+            self.hear_and_forget(seen, self.memory)
+
+    def hear_and_forget(self, seen: Observation, memory: int) -> bool:
+        """In place of `hear`. It also says whether a neighbour was forgotten."""
+        for announcement in seen.heard:
+            self.heard_in[announcement.sender] = seen.round
+        news = self.hear(seen.heard)
+        for neighbour in [each for each, round_ in self.heard_in.items() if seen.round - round_ >= memory]:
+            del self.heard_in[neighbour]
+            self.band_of[neighbour] = None
+            news = True
+        if news:
+            self._count_afresh()
+        return news
 
     def hear(self, heard: Iterable[Announcement]) -> bool:
         """Take in a round's announcements, and say whether any was news."""
@@ -75,6 +102,7 @@ class Neighbourhood:
                 taken[band] += weight
                 for other, share in self.spill.get(band, ()):
                     taken[other] += share * weight
+        self.total_weight = total
         self.clear = [total - weight for weight in taken]
 
     def payoffs(self, quality: Sequence[float], payoff: Payoff) -> list[float]:
@@ -82,6 +110,9 @@ class Neighbourhood:
         if payoff.model == "congestion":
             return [y * slot_share(payoff.mac, rivals + 1) for y, rivals in zip(quality, self.counts, strict=True)]
         return [y * links for y, links in zip(quality, self.clear, strict=True)]
+
+    def _count_afresh(self) -> None:
+        self.sense({neighbour: [band] for neighbour, band in self.band_of.items() if band is not None})
 
     def _move(self, neighbour: int, band: int) -> None:
         before = self.band_of[neighbour]

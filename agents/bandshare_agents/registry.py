@@ -24,6 +24,7 @@ BUILT_IN = {
     "proportional-imitation": "proportional_imitation.ProportionalImitation",
     "double-imitation": "double_imitation.DoubleImitation",
     "random": "random_hopping.RandomHopping",
+    "aloha": "aloha.Aloha",
     "best-response": "best_response.BestResponse",
     "cheater": "cheater.Cheater",
     "anneal": "anneal.Anneal",
@@ -41,6 +42,7 @@ BUILT_IN = {
     "pool": "pool.Pool",
     "wmmse": "wmmse.Wmmse",
     "central": "central.Central",
+    "interference-prices": "interference_prices.InterferencePrices",
     FIXED: "fixed.Fixed",
 }
 

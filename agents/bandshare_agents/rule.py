@@ -127,6 +127,11 @@ class Rule:
         """Override this if what the rule assumes depends on its parameters."""
         return cls.assumes
 
+    @classmethod
+    def announcing_with(cls, parameters: Any, policy: Announcing) -> Announcing:
+        """Override this if its parameters add to the policy, which is the group's or else `announcing`."""
+        return policy
+
     def start(self) -> Choice:
         """Return the first band."""
         return self.rng.randrange(self.bands)

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.forgetting import ForgetsNeighbours
 from bandshare_agents.neighbourhood import Neighbourhood
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.tuning import Tuned
 from bandshare_protocol.world.fields import Probability
 from bandshare_protocol.world.settings import Announcing
@@ -17,10 +18,10 @@ ROUNDING = 1e-12
 """Payoffs this near, relative to the best, are equal on paper."""
 
 
-class BestResponse(Rule):
+class BestResponse(ForgetsNeighbours):
     """Now and then moves to the band that pays it most against its neighbours' bands, and announces each move."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(ForgetsNeighbours.Parameters):
         move: Annotated[Probability, Tuned(0.02, 1, log=True)] = Field(
             0.5,
             title="Revision probability",
@@ -36,7 +37,8 @@ class BestResponse(Rule):
     announcing = Announcing.model_construct(on="change")
 
     def start(self) -> int:
-        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges)
+        memory = self.parameters.memory
+        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges, memory)
         return self.rng.choices(range(self.bands), self.quality)[0]
 
     def choose(self, seen: Observation) -> int:

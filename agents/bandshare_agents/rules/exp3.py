@@ -11,19 +11,20 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.forgetting import Forgetful, discount, retention
 from bandshare_agents.indices import draw_weighted
 from bandshare_agents.rewards import Scale, reward_range
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.tuning import Tuned
 
 GRADED_RATE = 4.0
 """The source's rate is for the worst case, in which a round pays all or nothing. Graded rewards bear a higher one."""
 
 
-class Exp3(Rule):
+class Exp3(Forgetful):
     """Draws bands with weights that fall exponentially with their estimated losses. Sends nothing."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(Forgetful.Parameters):
         rate: Annotated[float | None, Tuned(0.3, 100, log=True)] = Field(
             None,
             ge=0,
@@ -44,10 +45,14 @@ class Exp3(Rule):
         self.weights_of_bands = [1.0] * self.bands
         self.rate = 1.0 if self.parameters.rate is None else self.parameters.rate
         self.chance = 1 / self.bands
-        self.t = 0
+        self.retained = retention(self.parameters.memory)
+        self.t = 0.0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
+        if self.retained < 1:
+            self.t *= self.retained
+            discount(self.losses, self.retained)
         self.t += 1
         reward = self.rewards.reward(seen.throughput)
         self.losses[seen.band] += (1 - reward) / self.chance

@@ -13,8 +13,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bandshare_agents.forgetting import ForgetsNeighbours, discount, retention
 from bandshare_agents.neighbourhood import Neighbourhood
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.softmax import draw_softmax
 from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.arithmetic import sum_in_order
@@ -69,10 +70,10 @@ class Suspicion:
                     del scores[neighbour]
 
 
-class Exponential(Rule):
+class Exponential(ForgetsNeighbours):
     """Announces its band, scores every band against its neighbours', and draws from the softmax of the scores."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(ForgetsNeighbours.Parameters):
         gamma: Annotated[LearningRate, Tuned(0.01, 30, log=True)] = Field(
             1.0,
             title="Learning rate γ",
@@ -102,22 +103,24 @@ class Exponential(Rule):
     def start(self) -> Choice:
         self.scores = [0.0] * self.bands
         self.played_quality = self.quality
-        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges)
+        memory = self.parameters.memory
+        self.retained = retention(memory)
+        self.neighbourhood = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges, memory)
         self.suspicion = Suspicion(self.parameters.forgiveness)
         self.gamma = self._proposition_1() if isinstance(self.parameters.gamma, str) else self.parameters.gamma
         return self.rng.choices(range(self.bands), self.quality)[0]
 
     def choose(self, seen: Observation) -> Choice:
         jammed_band = None
-        if seen.sensed is None:
-            self.neighbourhood.hear(seen.heard)
-        elif self.parameters.punish:
+        if seen.sensed is not None and self.parameters.punish:
             self.suspicion.update(seen.round, seen.heard, seen.sensed)
             jammed_band = self._punish(seen.sensed)
         else:
-            self.neighbourhood.sense(seen.sensed)
+            self.neighbourhood.observe(seen)
         # Eq. 5 scores the round that was played, and `quality` is already that of the next.
         scores = self.scores
+        if self.retained < 1:
+            discount(scores, self.retained)
         quality = self.played_quality
         self.played_quality = self.quality
         for band, links in enumerate(self.neighbourhood.clear):

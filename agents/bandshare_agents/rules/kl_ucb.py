@@ -9,13 +9,13 @@ Neither paper was at hand, only the abstract of the first.
 
 from bandshare_agents.indices import KlUcbRule, draw_best
 from bandshare_agents.rewards import Scale, reward_range
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 
 
 class KlUcb(KlUcbRule):
     """Plays the band with the highest upper confidence bound on what it earned, as if alone. Sends nothing."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(KlUcbRule.Parameters):
         scale: Scale = "seen"
 
     parameters: Parameters

@@ -12,8 +12,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.forgetting import Forgetful, epoch_end
 from bandshare_agents.indices import draw_best, kl_bound
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.wire.actions import MAX_VALUES
 from bandshare_protocol.world.fields import MAX_ROUNDS
@@ -32,10 +33,10 @@ MARGIN = 0.5
 """Standard errors by which a taker must be worse off, so that two near equals do not pass bands to and fro."""
 
 
-class Pool(Rule):
+class Pool(Forgetful):
     """Plays only the bands that it holds, and gives its spare ones to the user who is worst off. Announces seldom."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(Forgetful.Parameters):
         optimism: Annotated[float, Tuned(0.1, 4, log=True)] = Field(
             1.0, ge=0, le=1000, description="c in the index: n · kl(mean, index) = c · ln(t / n)."
         )
@@ -53,6 +54,12 @@ class Pool(Rule):
     announcing = Announcing.model_construct(on="change")
 
     def start(self) -> int:
+        return self._begin_epoch(self.joined)
+
+    def _begin_epoch(self, round_: int) -> int:
+        self.hears_from = round_ if round_ > self.joined else 0
+        """What was said before this round is about the epoch before."""
+        self.ends = epoch_end(round_, self.parameters.memory, self.rounds)
         bands = self.bands
         self.counts = [0] * bands
         self.means = [0.0] * bands
@@ -74,12 +81,15 @@ class Pool(Rule):
         return band
 
     def choose(self, seen: Observation) -> int:
+        if self.ends <= seen.round + 1 < self.rounds:
+            return self._begin_epoch(seen.round + 1)
         self.t += 1
         band = seen.band
         self.counts[band] += 1
         self.means[band] += (seen.free - self.means[band]) / self.counts[band]
         for announcement in seen.heard:
-            self._hear(announcement.sender, announcement.values)
+            if announcement.round >= self.hears_from:
+                self._hear(announcement.sender, announcement.values)
         if self.t == PATIENCE:
             self.holders = [user if user == self.user or user in self.homes else NOBODY for user in self.holders]
         if not seen.collided:

@@ -11,17 +11,18 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.forgetting import Forgetful, retention
 from bandshare_agents.indices import draw_best
 from bandshare_agents.rewards import Scale, reward_range
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.tuning import Tuned
 from bandshare_protocol.world.fields import Probability
 
 
-class QLearning(Rule):
+class QLearning(Forgetful):
     """Keeps a value Q for each band, and plays the highest unless it explores. Sends nothing."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(Forgetful.Parameters):
         alpha: Annotated[Probability, Tuned(0.01, 1, log=True)] = Field(
             0.1, title="Learning rate α", description="The learning rate."
         )
@@ -40,13 +41,21 @@ class QLearning(Rule):
     def start(self) -> int:
         self.rewards = reward_range(self.parameters.scale, self.max_throughput)
         self.q = [0.0] * self.bands
-        self.t = 0
+        self.retained = retention(self.parameters.memory)
+        self.played_in = [self.joined - 1] * self.bands
+        self.t = 0.0
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
+        alpha = self.parameters.alpha
+        if self.retained < 1:
+            self.t *= self.retained
+            # A value that has lain unused for a while counts for less against the new reward.
+            alpha = 1 - (1 - alpha) * self.retained ** (seen.round - 1 - self.played_in[seen.band])
+            self.played_in[seen.band] = seen.round
         self.t += 1
         target = self.rewards.reward(seen.throughput) + self.parameters.discount * max(self.q)
-        self.q[seen.band] += self.parameters.alpha * (target - self.q[seen.band])
+        self.q[seen.band] += alpha * (target - self.q[seen.band])
         if self.rng.random() < self.parameters.epsilon / sqrt(self.t):
             return self.rng.randrange(self.bands)
         return draw_best(self.rng, self.q)

@@ -12,19 +12,24 @@ Only its abstract was at hand. The steps were checked against Besson's SMPyBandi
 from math import ceil, e, log, log2, sqrt
 
 from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.forgetting import Forgetful, epoch_end
+from bandshare_agents.rule import Observation
 
 SEATING, COUNTING, EXPLORING, SIGNALLING, SETTLED = range(5)
 
 
-class SicMmab(Rule):
+class SicMmab(Forgetful):
     """Explores in step with the others, and tells them its sums by colliding on purpose. Announces nothing."""
 
     needs = ("free", "collided")
     assumes = (*MULTI_PLAYER_BANDIT, "in-step", "same-rule")
 
     def start(self) -> int:
-        self.log_horizon = log(max(2, self.rounds - self.joined))
+        return self._begin_epoch(self.joined)
+
+    def _begin_epoch(self, round_: int) -> int:
+        self.ends = epoch_end(round_, self.parameters.memory, self.rounds)
+        self.log_horizon = log(max(2, self.ends - round_))
         self.seat = -1
         self.players = 1
         self.rank = 0
@@ -39,6 +44,8 @@ class SicMmab(Rule):
         return self._band()
 
     def choose(self, seen: Observation) -> int:
+        if self.ends <= seen.round + 1 < self.rounds:
+            return self._begin_epoch(seen.round + 1)
         self._learn(seen)
         self.step += 1
         while self.step == self.steps:
@@ -109,7 +116,7 @@ class SicMmab(Rule):
                 undecided.append(band)
         if self.rank < len(accepted):
             self.seat = accepted[self.rank]
-            self.rests_until = self.rounds
+            self.rests_until = self.ends - 1
             self._begin(SETTLED, -1)
         else:
             self.undecided = undecided

@@ -9,15 +9,16 @@ Only its abstract was at hand.
 from math import exp, log, sqrt
 from random import Random
 
+from bandshare_agents.forgetting import Forgetful, discount, retention
 from bandshare_agents.indices import draw_best
 from bandshare_agents.rewards import Scale, reward_range
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 
 
-class Thompson(Rule):
+class Thompson(Forgetful):
     """Draws each band's mean from its Beta posterior, and plays the highest draw. Sends nothing."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(Forgetful.Parameters):
         scale: Scale = "seen"
 
     parameters: Parameters
@@ -27,12 +28,16 @@ class Thompson(Rule):
 
     def start(self) -> int:
         self.rewards = reward_range(self.parameters.scale, self.max_throughput)
-        self.successes = [0] * self.bands
-        self.failures = [0] * self.bands
+        self.retained = retention(self.parameters.memory)
+        self.successes = [0.0] * self.bands
+        self.failures = [0.0] * self.bands
         self.draws = [0.0] * self.bands
         return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
+        if self.retained < 1:
+            discount(self.successes, self.retained)
+            discount(self.failures, self.retained)
         if self.rng.random() < self.rewards.reward(seen.throughput):
             self.successes[seen.band] += 1
         else:
@@ -42,7 +47,7 @@ class Thompson(Rule):
         return draw_best(self.rng, self.draws)
 
 
-def draw_beta(rng: Random, a: int, b: int) -> float:
+def draw_beta(rng: Random, a: float, b: float) -> float:
     """By Cheng's rejection from a log-logistic. Python does not promise that `betavariate` keeps its draws."""
     total = a + b
     spread = 1.0 if a == 1 or b == 1 else sqrt((total - 2) / (2 * a * b - total))
