@@ -22,6 +22,7 @@ from bandshare_protocol.wire.controls import POWER
 from bandshare_protocol.world.fields import MAX_ROUNDS, Probability
 from bandshare_protocol.world.settings import Announcing
 
+NO_CAP_DB = 300.0
 FIRST_BACKOFF_DB = 20.0
 """A link starts this far below its greatest power, since it has heard no price yet."""
 STEP_DOWN = 0.5
@@ -39,7 +40,7 @@ class InterferencePrices(Rule):
 
     class Parameters(Rule.Parameters):
         threshold_db: Annotated[float, Tuned(0.5, 10, log=True)] = Field(
-            2.3, ge=0, title="Price threshold (dB)", description="It announces a price that has changed by more."
+            2.2, ge=0, title="Price threshold (dB)", description="It announces a price that has changed by more."
         )
         hold: Annotated[int, Tuned(0, 6)] = Field(
             2, ge=0, title="Hold time (rounds)", description="Rounds to keep quiet after it, for others to answer."
@@ -58,7 +59,7 @@ class InterferencePrices(Rule):
         )
 
     parameters: Parameters
-    needs = ("signal_dbm", "interference_dbm", "neighbour_rx_dbm")
+    needs = ("gain_db", "interference_dbm", "neighbour_rx_dbm")
     talks = True
     announcing = Announcing.model_construct(on="change")
 
@@ -66,11 +67,13 @@ class InterferencePrices(Rule):
         self.prices = HeardPrices(self.user, overlaps(self.band_edges, self.bands))
         self.widths = _relative_widths(self.band_edges, self.bands)
         self.gap = from_db(self.payoff.parameters.get("gap_db", 0.0))
-        self.top_sinr = from_db(self.payoff.parameters.get("max_sinr_db", inf)) / self.gap
+        self.top_sinr = from_db(self.payoff.parameters.get("max_sinr_db", NO_CAP_DB)) / self.gap
         self.has_range = POWER in self.control_ranges
         self.least_dbm = min(self.controls[POWER])
         self.greatest_dbm = max(self.controls[POWER])
         self.power_dbm = self._within_range(self.greatest_dbm - FIRST_BACKOFF_DB) if self.has_range else self.least_dbm
+        # Within a range the least power serves better. Silence raises the others' prices, and so locks a link out.
+        self.may_fall_silent = may_fall_silent(self.controls) and not self.has_range
         self.silent = False
         self.named_in: dict[int, int] = {}
         """The round in which it last told each neighbour its level."""
@@ -82,13 +85,14 @@ class InterferencePrices(Rule):
 
     def choose(self, seen: Observation) -> Action:
         self._listen(seen)
-        gain = from_db(seen.signal_dbm - self.power_dbm) / self.gap
         # I / g on each band: the power that would give an SINR of 1.
-        floors = [from_db(level) / gain for level in seen.interference_dbm]
+        floors = [self.gap * from_db(seen.interference_dbm[band] - gain) for band, gain in enumerate(seen.gain_db)]
         self._set_price(seen, floors[seen.band])
 
         band = seen.band
-        if self.has_range and not self.silent:
+        if seen.round == self.joined:  # the neighbours' first prices are still to come
+            return self._action(band)
+        if self.has_range:
             step = self._best_power(band, floors[band]) - self.power_dbm
             self.power_dbm = self._within_range(self.power_dbm + (step if step > 0 else STEP_DOWN * step))
         if self.rng.random() < self.parameters.move:
@@ -162,9 +166,9 @@ class InterferencePrices(Rule):
         powers = [self._best_power(other, floors[other]) for other in range(self.bands)]
         surpluses = [self._surplus(other, powers[other], floors[other]) for other in range(self.bands)]
         best = surpluses.index(max(surpluses))
-        if surpluses[best] < 0 and may_fall_silent(self.controls):
+        if surpluses[best] < 0 and self.may_fall_silent:
             self.silent = self.silent or present < -LEAST_GAIN
-        elif surpluses[best] > present + LEAST_GAIN and (self.silent or best != band or not self.has_range):
+        elif surpluses[best] > present + LEAST_GAIN and (best != band or not self.has_range):
             self.silent = False
             self.power_dbm = powers[best]
             return best
