@@ -128,6 +128,11 @@ class Rule:
         return cls.assumes
 
     @classmethod
+    def uses_with(cls, parameters: Any) -> tuple[str, ...]:
+        """Override this if its parameters make it use further outcomes. It is told those that the model has."""
+        return ()
+
+    @classmethod
     def announcing_with(cls, parameters: Any, policy: Announcing) -> Announcing:
         """Override this if its parameters add to the policy, which is the group's or else `announcing`."""
         return policy

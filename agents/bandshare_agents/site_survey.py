@@ -1,6 +1,6 @@
 """Who disturbs whom near one radio, from the signal strengths that it measures and that its neighbours announce."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import log2
 from typing import NamedTuple
 
@@ -49,9 +49,27 @@ class SiteSurvey:
 
     def observe(self, seen: Observation) -> bool:
         """Takes in a round, and says whether this user's own report is new."""
+        self.reports.update(self._reports_in(seen))
+        decibels = self._measure(seen)
+        if is_new := decibels != self.decibels:
+            self.decibels = decibels
+            self.reports[self.user] = LinkReport.read(decibels)
+        return is_new
+
+    def worths(self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]) -> list[float]:
+        """For each band that this user might take, what it and those who name it would get together."""
+        return self._add_others(self._own_worths(seen, band_of, quality), band_of, quality)
+
+    def alone(self) -> float:
+        return self._throughput(self.reports[self.user], 0, [])
+
+    def _reports_in(self, seen: Observation) -> Iterator[tuple[int, LinkReport]]:
         for said in seen.heard:
             if len(said.values) % 3 == 1 and len(said.values) > 1 and said.values[1] % 1 == MARK:
-                self.reports[said.sender] = LinkReport.read(said.values)
+                yield said.sender, LinkReport.read(said.values)
+
+    def _measure(self, seen: Observation) -> tuple[float, ...]:
+        """This user's report on the round."""
         if not self.decibels:
             self.noise = min(USUAL_NOISE_DBM, *seen.interference_dbm)  # no band may be quiet enough to show it
             self.carrier_sense = 10 ** (((self.carrier_sense_dbm or 0) - self.noise) / 10)
@@ -60,18 +78,20 @@ class SiteSurvey:
         decibels = [round(seen.signal_dbm - self.noise, 1)]
         for user, rx, tx in strongest:
             decibels += [user + MARK, round(rx - self.noise, 1), round(tx - self.noise, 1)]
-        if is_new := tuple(decibels) != self.decibels:
-            self.decibels = tuple(decibels)
-            self.reports[self.user] = LinkReport.read(decibels)
-        return is_new
+        return tuple(decibels)
 
-    def worths(self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]) -> list[float]:
-        """For each band that this user might take, what it and those who name it would get together."""
+    def _own_worths(
+        self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]
+    ) -> list[float]:
         own = self.reports[self.user]
-        worths = [
+        return [
             quality[band] * self._throughput(own, band, self._rivals(own, band, band_of) + strangers)
             for band, strangers in enumerate(self._strangers(seen, band_of))
         ]
+
+    def _add_others(
+        self, worths: list[float], band_of: Mapping[int, int | None], quality: Sequence[float]
+    ) -> list[float]:
         for user, report in self.reports.items():
             if self.user in report.others and (theirs := band_of.get(user)) is not None:
                 rivals = self._rivals(report, theirs, band_of)
@@ -83,9 +103,6 @@ class SiteSurvey:
                 for band, share in enumerate(self.overlap[theirs]):
                     worths[band] += quality[theirs] * by_share[share]
         return worths
-
-    def alone(self) -> float:
-        return self._throughput(self.reports[self.user], 0, [])
 
     def _strangers(self, seen: Observation, band_of: Mapping[int, int | None]) -> list[list[tuple[float, float]]]:
         """On each band, those who never announce as one rival: the interference that the others do not explain."""

@@ -9,8 +9,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.forgetting import ForgetsNeighbours
+from bandshare_agents.moving_survey import MovingSurvey
 from bandshare_agents.neighbourhood import Neighbourhood
-from bandshare_agents.rule import Observation, Rule
+from bandshare_agents.rule import Observation
 from bandshare_agents.site_survey import SiteSurvey
 from bandshare_agents.tuning import Tuned
 from bandshare_protocol.arithmetic import sum_in_order
@@ -35,14 +37,18 @@ RADIO_NOISE = 0.3
 """Radio models: the noise at the start, as a share of what the link gets alone."""
 RADIO_MOVES = 0.6
 """Radio models: the chance to revise in a round."""
+DRIFTING_MOVES = 0.4
+"""The same while levels drift, when many users see a better band at once."""
+LEAST_GAIN = 0.02
+"""While levels drift, a move must gain this share of what the link gets alone."""
 ROUNDING = 1e-9
 """A gain of less than this many rivals is a tie."""
 
 
-class Anneal(Rule):
+class Anneal(ForgetsNeighbours):
     """Takes the band that adds most to welfare, with noise that cools to nothing. Announces only its moves."""
 
-    class Parameters(Rule.Parameters):
+    class Parameters(ForgetsNeighbours.Parameters):
         temperature: Annotated[float, Tuned(0.1, 3, log=True)] = Field(
             0.7,
             ge=0,
@@ -71,10 +77,14 @@ class Anneal(Rule):
     talks = True
     announcing = Announcing.model_construct(on="change")
 
+    @classmethod
+    def uses_with(cls, parameters: Parameters) -> tuple[str, ...]:
+        return () if parameters.memory is None else ("gain_db",)
+
     def start(self) -> int:
-        self.around = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges)
+        self.memory = self.parameters.memory
+        self.around = Neighbourhood(self.neighbours, self.weights, self.bands, self.band_edges, self.memory)
         self.degree = len(self.neighbours)
-        self.total_weight = sum_in_order(self.weights)
         self.one_cell = self.payoff.model == "congestion" and self.degree == self.users - 1
         horizon = self.rounds - self.joined - COLD_ROUNDS
         # One cell has no local optimum to escape from, so it starts cold.
@@ -92,11 +102,17 @@ class Anneal(Rule):
     def choose(self, seen: Observation) -> int:
         band = seen.band
         if seen.heard:
-            self._listen(seen.round, seen.heard)
+            self._greet_newcomers(seen.round, seen.heard)
+        if self.memory is not None:
+            self._listen_and_forget(seen, self.memory)
+        elif seen.heard and self.around.hear(seen.heard):
+            self.content = False
         if self.band_edges and hasattr(seen, "neighbour_dbm"):
             band = self._revise_by_survey(seen)
         elif not self.content and seen.round >= self.waits_until and any(self.around.counts):
             band = self._revise(band, seen.round + 1)
+        elif self.memory is not None and self._is_left_alone(seen.round, self.memory):
+            band = max((band, *range(self.bands)), key=self.past_quality.__getitem__)
         if self.quality != self.past_quality:
             self._hurry(seen.round + 1)
             band = self._keep_rank(band, seen.round + 1)
@@ -110,18 +126,31 @@ class Anneal(Rule):
         # Adding or dropping a number changes the announcement, so that a newcomer hears the band under any policy.
         return (band, (0.0,)) if self.greeting else band
 
-    def _listen(self, round_: int, heard: Sequence[Announcement]) -> None:
+    def _greet_newcomers(self, round_: int, heard: Sequence[Announcement]) -> None:
         sent_in = heard[0].round
         self.delay = round_ - sent_in
         if sent_in > self.joined and any(self.around.band_of[said.sender] is None for said in heard):
             self.greeting = not self.greeting
-        if self.around.hear(heard):
+
+    def _listen_and_forget(self, seen: Observation, memory: int) -> None:
+        """Its neighbours are then only those that it has heard lately."""
+        if self.around.hear_and_forget(seen, memory):
             self.content = False
+            self.degree = len(self.around.heard_in)
+            self.one_cell = self.payoff.model == "congestion" and self.degree == self.users - 1
+
+    def _is_left_alone(self, round_: int, memory: int) -> bool:
+        return not self.around.heard_in and round_ - self.joined >= memory
 
     def _revise_by_survey(self, seen: Observation) -> int:
         """Under a radio model. A new report is announced until the user next moves."""
-        self.survey = survey = self.survey or SiteSurvey(self)
-        if survey.observe(seen):
+        if self.survey is None:
+            self.survey = SiteSurvey(self) if self.memory is None else MovingSurvey(self, self.memory)
+        survey = self.survey
+        has_new_report = survey.observe(seen)
+        if isinstance(survey, MovingSurvey) and survey.has_drifted:
+            return self._follow_drift(seen, survey, has_new_report)
+        if has_new_report:
             self.reporting = True
             self.content = False
             return seen.band
@@ -138,6 +167,18 @@ class Anneal(Rule):
             self.content = not noise
             return seen.band
         self.reporting = False
+        return band
+
+    def _follow_drift(self, seen: Observation, survey: MovingSurvey, has_new_report: bool) -> int:
+        """The world itself now shakes the user out of local optima, so it adds no noise."""
+        self.reporting |= has_new_report
+        worths = survey.worths(seen, self.around.band_of, self.quality)
+        band = worths.index(max(worths))
+        if worths[band] <= worths[seen.band] + LEAST_GAIN * survey.alone() * max(self.quality):
+            return seen.band
+        if self.rng.random() * (1 + self.delay) >= min(self.parameters.move, DRIFTING_MOVES):
+            return seen.band
+        self.reporting = has_new_report
         return band
 
     def _revise(self, band: int, coming_round: int) -> int:
@@ -176,9 +217,9 @@ class Anneal(Rule):
             with_one_more = [y * self._congested(rivals + 1) for y, rivals in zip(quality, counts, strict=True)]
             return worth, [now - then for now, then in zip(worth, with_one_more, strict=True)]
         # A conflict costs both of its ends, so it counts twice. That makes welfare the exact potential.
-        conflicts = [self.total_weight - clear for clear in self.around.clear]
+        conflicts = [self.around.total_weight - clear for clear in self.around.clear]
         links = sum_in_order(conflicts)
-        mean_weight = self.total_weight / self.degree
+        mean_weight = self.around.total_weight / self.degree
         worth = [y * (links - 2 * weight) for y, weight in zip(quality, conflicts, strict=True)]
         return worth, [2 * y * mean_weight for y in quality]
 
