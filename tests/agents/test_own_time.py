@@ -16,7 +16,7 @@ from bandshare_protocol.world.settings import Announcing, Payoff
 from tests.agents.lastra_references import RUNS, SHARES, trial
 from tests.playing import assert_same_rounds, digest_of, experiment_of, plainly_played, whole_run
 
-DECIDING = [rule for rule in BUILT_IN if rule not in (FIXED, "wmmse")]
+DECIDING = [rule for rule in BUILT_IN if rule not in (FIXED, "wmmse", "interference-prices")]
 SMALL_GRAPH = {"topology.side": 3}
 
 

@@ -10,7 +10,7 @@ from bandshare_agents.registry import BUILT_IN, find_rule
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of, whole_run
 
-IN_GRAPH_GAMES = [rule for rule in BUILT_IN if rule != "wmmse"]
+IN_GRAPH_GAMES = [rule for rule in BUILT_IN if rule not in ("wmmse", "interference-prices")]
 ROUNDS = 40
 
 

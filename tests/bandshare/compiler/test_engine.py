@@ -31,12 +31,23 @@ def assert_as_interpreted(scenario, changes=None, seeds=(3, 4, 5)):
     assert compiled == {run.world.seed: list(map(cells_of, MemoryEngine(run).blocks())) for run in runs}
 
 
-@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed", "wmmse"}))
+@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed", "wmmse", "interference-prices"}))
 def test_a_built_in_rule(rule):
     world = {"rounds": 700, "spectrum.availability": [0.3, 0.9, 0.5, 0.7], "spectrum.slots": 5}
     # With the MAC of check-rule's first world, its tests and these share their machine code.
     world |= {"payoff.model": "anti-coordination"} if rule == "best-response" else {"payoff.mac": "contention"}
     assert_as_interpreted("network2", world | {"groups.0": {"rule": rule, "count": 3}})
+
+
+def test_rules_that_forget():
+    groups = [{"rule": rule, "count": 2, "memory": 40} for rule in ("best-response", "kl-ucb", "musical-chairs")]
+    world = {"rounds": 200, "payoff.model": "anti-coordination", "peer_links.loss": 0.8}
+    assert_as_interpreted("network2", world | {"groups": groups}, seeds=(1,))
+
+
+def test_interference_prices():
+    group = {"rule": "interference-prices", "count": 8, "power_dbm": {"low": -20, "high": 38}}
+    assert_as_interpreted("cells", {"rounds": 40, "groups.0": group}, seeds=(1, 2))
 
 
 @pytest.mark.parametrize("model", ["congestion", "anti-coordination", "sinr", "wifi"])
