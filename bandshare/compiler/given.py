@@ -21,7 +21,8 @@ def is_plain(thing: Any) -> bool:
 
 def fields_of(thing: Any) -> dict[str, Any] | None:
     if isinstance(thing, BaseModel):
-        return dict(thing)
+        # `Payoff.parameters` reads the keys that its class does not declare from this attribute.
+        return dict(thing) | ({"__pydantic_extra__": thing.model_extra} if thing.model_extra else {})
     if dataclasses.is_dataclass(thing):
         names = [field.name for field in dataclasses.fields(thing)] + list(getattr(thing, "__dict__", ()))
         return {name: getattr(thing, name) for name in names if hasattr(thing, name)}

@@ -237,6 +237,7 @@ def _rule(
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
     with code_context.inside(found.code):
         checked = _checked(file, found, group, key)
+    needs += tuple(name for name in found.rule_class.uses_with(checked.parameters) if name in offer.tells)
     outcomes = {name: declared for name, declared in model.outcomes().items() if name in needs}
     rule = replace(
         checked,
@@ -280,7 +281,7 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
             f"{file.source}: {key}.{name}: {getattr(parameters, name)!r:.60} does not survive being saved and read "
             "again, so agents would get another value. Give a plain finite value, and convert it in start()."
         )
-    announce = (group.announce or rule.announcing) if rule.talks else None
+    announce = rule.announcing_with(parameters, group.announce or rule.announcing) if rule.talks else None
     assumes = _assumptions(rule, parameters, f"{file.source}: {key}.rule")
     return GroupRule(rule, parameters, table, announce, name=group.rule, code=found.code, assumes=assumes)
 

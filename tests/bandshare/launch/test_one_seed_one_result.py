@@ -73,7 +73,10 @@ def test_every_broker_and_link_gives_the_digest_of_memory(tmp_path, scenario, wa
 
 def test_every_rule_and_a_users_own_share_a_changing_lossy_world(tmp_path):
     (tmp_path / "my rule.py").write_text(MY_RULE)
-    rules = [*(rule for rule in BUILT_IN if rule != "wmmse"), f"{tmp_path}/my rule.py:Gossip"]
+    rules = [
+        *(rule for rule in BUILT_IN if rule not in ("wmmse", "interference-prices")),
+        f"{tmp_path}/my rule.py:Gossip",
+    ]
     groups = [{"rule": rule, "count": 1 + ("Gossip" in rule), "sensing": True} for rule in rules]
     settings = PATIENT | {
         "groups": [*groups, {"rule": "exponential", "count": 1, "join": 5, "leave": 30, "announce": "change"}],

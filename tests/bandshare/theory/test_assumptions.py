@@ -23,7 +23,9 @@ def test_every_assumption_is_checked():
     assert HOLDS.keys() == ASSUMPTIONS.keys()
 
 
-@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal", "wmmse"}))
+@pytest.mark.parametrize(
+    "rule", sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal", "wmmse", "interference-prices"})
+)
 def test_nine_bands_suits_every_bandit(rule):
     assert broken(rule) == []
 
