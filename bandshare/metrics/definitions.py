@@ -15,6 +15,8 @@ from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, J
 from bandshare.metrics.summary import Summarizer
 from bandshare_channel.arrays import Numbers
 from bandshare_channel.game.equilibrium import TIE
+from bandshare_channel.models.queue_outcomes import BACKLOG
+from bandshare_channel.world.arrivals import offered_mbps
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER, SILENT
 
@@ -47,6 +49,13 @@ def _fifth_percentile(run: Summarizer) -> float | None:
     return percentile(run.user_throughputs[~np.isnan(run.user_throughputs)], 0.05)
 
 
+def _jain(rounds: JudgedBlock) -> Numbers:
+    """Of what users really got, it has no value in a round in which nobody gets anything."""
+    if rounds.network.traits.has_expected:
+        return rounds.judged.jain
+    return np.where(rounds.block.throughput[:, rounds.network.counted].any(axis=1), rounds.judged.jain, np.nan)
+
+
 def _jain_of_means(run: Summarizer) -> float | None:
     means = run.user_throughputs[~np.isnan(run.user_throughputs)]
     return float(means.sum() ** 2 / (len(means) * (means @ means))) if means.any() else None
@@ -58,6 +67,8 @@ def _starved_share(run: Summarizer) -> float | None:
     contending = present & run.observer.connected
     counted = contending if contending.any() else present
     demand = run.network.demand
+    if run.network.traffic is not None:
+        demand = np.minimum(offered_mbps(run.network.traffic), np.inf if demand is None else demand)
     return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
 
 
@@ -100,6 +111,15 @@ def _over_users(name: str, fold: Callable[[Numbers], Any], run: Summarizer) -> A
     return fold(present) if len(present := values[~np.isnan(values)]) else None
 
 
+def _of_packets(name: str, label: str, definition: str, **keys: Any) -> Metric:
+    keys |= {"needs": Condition.TRAFFIC, "over_rounds": lambda run: run.delays.figure(name)}
+    return Metric(name, label, definition, **keys)
+
+
+def _queued_packets(rounds: JudgedBlock) -> Numbers:
+    return np.asarray(rounds.block.columns[BACKLOG] @ rounds.network.counted)
+
+
 def _second_half(name: str) -> Callable[[Summarizer], Any]:
     return lambda run: run.kept[name].sum(run.rounds // 2, run.rounds) / (run.rounds - run.rounds // 2)
 
@@ -135,6 +155,7 @@ def _publishes_until_settling(run: Summarizer) -> Any:
 _state = partial(_judged, needs=Condition.KNOWN, over_rounds="last")
 _objective = partial(Metric, unit=MODEL_UNIT, low=-math.inf, needs=Condition.OBJECTIVE, by_objective=True)
 _share = partial(Metric, needs=Condition.KNOWN, high=1)
+_delay = partial(_of_packets, unit="ms", cost=True)
 _wait = partial(Metric, needs=Condition.STANDING, whole=True, cost=True, over_runs="wait")
 
 # fmt: off
@@ -148,7 +169,8 @@ BUILT_IN = (
            needs=Condition.EXPECTED, over_rounds=_second_half("nash"), column=True, figure="equilibrium"),
     _wait("first_nash_round", "First round at equilibrium", "The first round at equilibrium.",
           needs=Condition.EXPECTED, over_rounds=_first_nash_round),
-    _state("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
+    Metric("jain", "Jain index", "Jain's index of the users' expected payoffs, (Σu)² / (N Σu²): 1 when all are equal.",
+           needs=Condition.KNOWN, each_round=_jain, over_rounds="last",
            high=1, column=True, figure="fairness", topic="Fairness", of_user_means=_jain_of_means),
     _state("fair", "Fair", "Whether Jain's index is at least 0.99, no band is empty, and somebody earns something.",
            high=1, over_runs="share", kept=True),
@@ -220,6 +242,19 @@ BUILT_IN = (
            unit=MODEL_UNIT, over_rounds=_fifth_percentile),
     Metric("starved_share", "Starved users", "The share of users with nothing, or under a tenth of the mean.",
            unit="%", high=1, cost=True, over_rounds=_starved_share, column=True),
+    _delay("delay_ms", "Delay", "The mean delay of all packets, also of those that were dropped or still wait.",
+           column=True),
+    _delay("delay_ms_p50", "Median delay", "The median of those delays."),
+    _delay("delay_ms_p95", "95th percentile of delay", "The delay that 95% of the packets do not exceed.", column=True),
+    _delay("delay_ms_p99", "99th percentile of delay", "The delay that 99% of the packets do not exceed."),
+    _delay("delivered_delay_ms", "Delay of delivered packets",
+           "The mean delay of the delivered packets alone, which dropping others can lower."),
+    _of_packets("delivered_share", "Delivered", "The share of the packets that were delivered.",
+                unit="%", high=1, column=True),
+    _of_packets("dropped_share", "Dropped", "The share of the packets that were dropped. The rest still wait.",
+                unit="%", high=1, cost=True),
+    Metric("queued_packets", "Queued packets", "The packets in all queues at the end of a round.", cost=True,
+           needs=Condition.TRAFFIC, each_round=_queued_packets, over_rounds="mean", figure="queued-packets"),
     Metric("mean_power_dbm", "Mean power", "The mean of the powers chosen in the second half, by users who sent.",
            unit="dBm", low=-math.inf, needs=Condition.POWER, over_rounds=partial(_mean_control, POWER), column=True),
     Metric("silent_share", "Silent", "The share of the second half's user-rounds in which a user chose to be silent.",

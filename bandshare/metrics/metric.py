@@ -56,6 +56,7 @@ class Condition(Enum):
     REGRET = "Anti-coordination"
     SENSING = "Sensing errors"
     TIMED = "`round_ms`"
+    TRAFFIC = "Traffic"
 
 
 def ruled_out_in(network: Network) -> dict[Condition, str]:
@@ -119,7 +120,7 @@ class Metric:
     """Takes the place of `over_rounds` under a model that has only `step`, where a single round says too little."""
 
     def without_expected(self, everywhere: bool = True) -> "Metric":
-        """As it is defined under a model that has only `step`. In a sweep, that may be so in only some settings."""
+        """As it is defined with traffic, or with only `step`. In a sweep, that may be so in only some settings."""
         words = "what the users really got" if everywhere else r"\g<0> (without expected(), what they really got)"
         definition = re.sub("the (users' )?expected payoffs", words, self.definition)
         if self.of_user_means is None:

@@ -9,23 +9,29 @@ from typing import Any
 import numpy as np
 
 from bandshare.metrics.choices import Choices, Shares
+from bandshare.metrics.delays import Delays
 from bandshare.metrics.metric import Condition, JudgedBlock, ruled_out_in
 from bandshare.metrics.metric import Metric as Metric  # users import it from here
-from bandshare.metrics.series import CourseLog, KeptSeries
+from bandshare.metrics.precision import plain, tidy
+from bandshare.metrics.series import KeptSeries
+from bandshare.metrics.settling import Settling
+from bandshare.metrics.shortfalls import SYSTEM_REGRETS, against_yardsticks, system_regrets, user_regrets
 from bandshare.metrics.tallies import OutcomeSums, PrimaryHarm, SecondHalfMeans, Signalling
 from bandshare.theory.judging.objective_values import values_in_rounds
-from bandshare.theory.judging.observer import BY_THE_MODEL, Observer, RoundMetrics
+from bandshare.theory.judging.observer import BY_THE_MODEL, Observer
 from bandshare.theory.judging.optima import Optima, SearchedWorld
-from bandshare.theory.judging.yardsticks import MOST_EQUILIBRIA, Yardsticks, potential_of, yardsticks
-from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
+from bandshare.theory.judging.yardsticks import Yardsticks, potential_of, yardsticks
+from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.network import Network
 from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
-from bandshare_channel.planning.welfare import gap_to
+from bandshare_channel.world.arrivals import MBPS
 from bandshare_experiment.store.digest import Digest
 from bandshare_protocol.wire.controls import POWER, SILENT
 
-SYSTEM_REGRETS = ("system_regret", "system_regret_bound", "system_regret_exact")
+NEGLIGIBLE = 1e-6
+"""Of the mean round's throughput."""
+_OF_THE_LAST_PAYOFFS = ("welfare", "connected_welfare", "objective_value")
 
 
 class Summarizer:
@@ -67,6 +73,7 @@ class Summarizer:
         self._signalling = Signalling(network) if network.world.round_seconds else None
         self.means = None if objective is SUM or not can_judge else SecondHalfMeans(network)
         self._choices = Choices(network)
+        self.delays = None if network.traffic is None else Delays(network)
         self._ruled_out = ruled_out_in(network)
         self._met = self._conditions_met(finds_optimum) - self._ruled_out.keys()
         self.optima: Optima | None = None
@@ -77,8 +84,7 @@ class Summarizer:
         self.kept = defaultdict[str, KeptSeries](KeptSeries)
         """By `kept` metric."""
         self._worlds = KeptSeries()
-        self._course = self._course_from(0)
-        self._users_changed_in = self._users = 0
+        self._settling = Settling(self.observer)
         self._earned, self._rounds_on_air = np.zeros((2, network.graph.size))
 
     def add(
@@ -109,6 +115,8 @@ class Summarizer:
         if self._signalling:
             self._signalling.add(block)
         self._choices.add(block)
+        if self.delays:
+            self.delays.add(block)
         for name, sums in self._outcomes.items():
             sums.add(block.columns[name], block.band)
         if self.means:
@@ -141,7 +149,7 @@ class Summarizer:
                 if metric.kept:
                     self.kept[name].add(values)
         if Condition.STANDING in self._met:
-            self._note_course(block.first, judged)
+            self._settling.add(block.first, judged)
         return series
 
     def figures(self) -> dict[str, Any]:
@@ -153,7 +161,7 @@ class Summarizer:
             self.optima.missing = NOTHING_FOR_SOMEBODY
         for metric in self.metrics if self.rounds else ():
             if metric.over_rounds:
-                figures[metric.name] = _plain(self._folded(metric)) if metric.needs in self._met else None
+                figures[metric.name] = plain(self._folded(metric)) if metric.needs in self._met else None
         return figures
 
     def null_reasons(self) -> dict[str, str]:
@@ -213,7 +221,7 @@ class Summarizer:
         """The round from which the run was steady, and whether it then stayed so."""
         if Condition.STANDING not in self._met:
             return None, False
-        return self._course.settling(stopped=self.complete and self.rounds < self.network.world.rounds)
+        return self._settling.course.settling(stopped=self.complete and self.rounds < self.network.world.rounds)
 
     @cached_property
     def user_throughputs(self) -> Floats:
@@ -248,16 +256,7 @@ class Summarizer:
     def system_regrets(self) -> dict[str, Any]:
         if not self.optima or self.optima.missing:
             return {}
-        regret = self._whole_total("system_regret")
-        unproven = self.optima.unproven
-        bounds = [self.rounds_in(each) * (each.bound - each.found) for each in unproven if each.bound is not None]
-        return {
-            "system_regret": tidy_sum(
-                regret + sum(self.rounds_in(each) * (each.best - each.found) for each in unproven)
-            ),
-            "system_regret_bound": tidy_sum(regret + sum(bounds)) if len(bounds) == len(unproven) else None,
-            "system_regret_exact": not unproven,
-        }
+        return system_regrets(self._whole_total("system_regret"), self.optima, self.rounds_in)
 
     @cached_property
     def yardsticks(self) -> Yardsticks | None:
@@ -276,38 +275,18 @@ class Summarizer:
     def against_theory(self) -> dict[str, Any]:
         if not (found := self.yardsticks):
             return {}
-        optimum = found.optimum
-        equilibria = found.equilibria
-        welfare = float(self.last["welfare"])
-        second = self._last_actions.second_band
-        may_beat_the_search = not optimum.exact and (second is None or (second == OFF_AIR).all())
-        best = max(optimum.value, self.last_value) if may_beat_the_search else optimum.value
-        if self.optima and self.optima.last:
-            best = max(best, self.optima.last.best)
-        return {
-            **against_optimum(tidy(self.last_value), tidy(best), optimum.bound and tidy(optimum.bound), self.objective),
-            "optimum_exact": optimum.exact,
-            "equilibria": equilibria and [list(counts) for counts in equilibria[:MOST_EQUILIBRIA]],
-            "equilibria_all_listed": equilibria and len(equilibria) <= MOST_EQUILIBRIA,
-            "normalized_payoff": welfare / found.links if found.links else None,
-        }
+        assert self.optima
+        return against_yardsticks(
+            found, self.optima, self._last_actions, self.last_value, float(self.last["welfare"]), self.objective
+        )
 
     def potential(self) -> float | None:
         return potential_of(self.network, self._last_availability, self._last_actions)
 
     @cached_property
     def regrets(self) -> dict[str, Any]:
-        """The greatest regret of any user with that user's bounds, and the shares of all users within theirs."""
         assert self.observer.regrets
-        regrets = self.observer.regrets.result()
-        worst = regrets.worst
-        return {
-            "regret": round(regrets.regret[worst], 8) + 0.0,
-            "regret_bound": regrets.bound[worst],
-            "regret_printed_bound": regrets.printed_bound[worst],
-            "regret_within_bound": regrets.share_within_bound,
-            "regret_within_printed_bound": regrets.share_within_printed_bound,
-        }
+        return user_regrets(self.observer.regrets)
 
     def _conditions_met(self, finds_optimum: bool) -> set[Condition | None]:
         known = self.network.schedule.known and self.can_judge
@@ -326,6 +305,7 @@ class Summarizer:
             Condition.REGRET: known and self.observer.regrets,
             Condition.SENSING: self.harm,
             Condition.TIMED: self._signalling,
+            Condition.TRAFFIC: self.delays,
         }
         return {condition for condition, is_met in holds.items() if is_met}
 
@@ -337,10 +317,16 @@ class Summarizer:
         if callable(metric.over_rounds):
             return metric.over_rounds(self)
         if metric.over_rounds == "last":
-            return self.last[metric.name]
+            return 0.0 if self._is_a_trace(metric.name) else self.last[metric.name]
         if metric.over_rounds == "mean":
             return self.total[metric.name] / self.rounds
         return self._whole_total(metric.name) if metric.cumulative else self.total[metric.name]
+
+    def _is_a_trace(self, name: str) -> bool:
+        """Whether all that users really got in the last round is a leftover, as of a link turned down to no power."""
+        if name not in _OF_THE_LAST_PAYOFFS or self.network.traits.has_expected:
+            return False
+        return bool(abs(self.last[name]) < NEGLIGIBLE * abs(self._earned.sum()) / self.rounds)
 
     def _whole_total(self, name: str) -> Any:
         return self.total[name] + self.rounds_held * self.last[name]
@@ -349,67 +335,9 @@ class Summarizer:
     def _last_availability(self) -> Floats:
         return np.asarray(self.network.schedule.availability(self.rounds - 1, 1)[0])
 
-    def _course_from(self, since: int) -> CourseLog:
-        periods = self.network.periods
-        connected = self.observer.connected
-        judged = connected if connected.any() else self.network.counted
-        return CourseLog(since, self.observer.one_cell, None if periods is None else periods[judged])
-
-    def _note_course(self, first: int, judged: RoundMetrics) -> None:
-        if self.observer.connected.any():  # the others are not part of the contest, and may hop for ever
-            welfare = judged.usual_connected_welfare
-            switches = judged.connected_switches
-            users = judged.connected_users
-        else:
-            welfare = judged.usual_welfare
-            switches = judged.switches
-            users = judged.users
-        if len(changed := (judged.users != np.concatenate(([self._users], judged.users[:-1]))).nonzero()[0]):
-            self._users_changed_in = first + int(changed[-1])
-            self._users = int(judged.users[-1])
-        since = max(self._users_changed_in, self.network.schedule.last_change(self.rounds, repeats=False))
-        if since > self._course.since:
-            self._course = self._course_from(since)
-        new = slice(max(0, since - first), None)
-        switching = (switches / np.maximum(users, 1)).astype(np.float32)
-        self._course.add(judged.nash[new], welfare[new], switching[new])
-
-
-def against_optimum(
-    value: float, optimum: float, bound: float | None, objective: Objective = SUM
-) -> dict[str, float | None]:
-    """The true gap lies between `gap` and `gap_bound`."""
-    levels = {"optimum": optimum, "optimum_bound": bound}
-    if objective is not SUM and optimum <= 0:  # a gap of 0 would praise a plan that starves everybody
-        return levels | dict.fromkeys(("gap", "gap_bound", "price_of_anarchy"))
-    gap = gap_to(optimum, value)
-    gap_bound = None if bound is None else gap_to(bound, value)
-    price = None
-    if value > 0:
-        price = tidy(optimum / value)
-    elif value == optimum:
-        price = 1.0
-    return levels | {"gap": gap, "gap_bound": gap_bound, "price_of_anarchy": price}
-
-
-def tidy(value: float) -> float:
-    """Drops the digits that depend on the order of a sum."""
-    return float(f"{value:.10g}")
-
-
-def tidy_sum(value: float) -> float:
-    """For a sum whose terms may cancel."""
-    return tidy(round(value, 8) + 0.0)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return tidy(value)
-    if isinstance(value, (np.ndarray, np.generic)):
-        return _plain(value.tolist())
-    return [_plain(each) for each in value] if isinstance(value, list) else value
-
 
 def unit_of(network: Network) -> str | None:
     """Of a throughput. None if the model is a user's own, and is not loaded."""
+    if network.traffic is not None:
+        return MBPS
     return None if network.own_model and network.code is None else network.game.model.unit

@@ -1,7 +1,7 @@
 """A run's charts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -123,6 +123,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
             metric = metric.without_expected()
         up = replace(axis_of(metric, unit), whole=metric.whole)
         note = curve_definition(metric)
+        if name == "jain" and np.isnan(bins.mean).any():
+            note += " The curve has a gap wherever nobody got anything in a round."
         remark = ""
         line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
         series = [line]
@@ -205,6 +207,17 @@ def users_chart(series: list[Series], unit: str, note: str = "") -> Chart:
     across = Axis(METRICS["throughput"].heading(unit, "Mean throughput of a user"))
     note = f"The share of users whose mean throughput is at most this much. {note}"
     return Chart("users", "Throughput of each user", across, Axis("Share of users (CDF)", 0, 1), series, note=note)
+
+
+def delay_cdf(label: str, saved: Mapping[str, list[float]], **look: Any) -> Series:
+    """From a summary's `delay_cdf`."""
+    return Series(label, saved["ms"], saved["share"], **look)
+
+
+def delay_chart(series: list[Series], note: str = "") -> Chart:
+    note = f"The share of packets with at most this delay. Those that were dropped or still wait count too. {note}"
+    across = Axis("Delay (ms)", scale="log")
+    return Chart("delay-cdf", "Delay of each packet", across, Axis("Share of packets (CDF)", 0, 1), series, note=note)
 
 
 def messages_chart(history: History) -> Chart:

@@ -8,6 +8,8 @@ from bandshare.display import words
 from bandshare.display.charts import Picture
 from bandshare.display.tables import MISSING, Table
 from bandshare.metrics.definitions import METRICS
+from bandshare.metrics.delays import DELAY_CDF
+from bandshare.metrics.metric import Condition
 from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by
 from bandshare.metrics.summary import unit_of
 from bandshare.report import run_charts
@@ -23,6 +25,7 @@ from bandshare.results.terminal_summary import (
     how_played,
     metric_of,
     outcomes_in_words,
+    packets_in_words,
     regret_in_words,
     signalling_in_words,
     value_name,
@@ -86,6 +89,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
     unit = axis_unit(run.network, figures.get("unit", ""))
     many_bands = run.world.bands > MOST_BANDS_AS_LINES
     items: list[Picture | Table] = [bands, network, *([run_charts.last_round_chart(history)] if many_bands else [])]
+    if figures.get(DELAY_CDF):
+        items.append(run_charts.delay_chart([run_charts.delay_cdf("Packets", figures[DELAY_CDF])]))
     items += [*run_charts.metric_charts(history, unit), run_charts.messages_chart(history)]
     if summary:
         throughputs = history.reading.user_throughputs
@@ -126,6 +131,7 @@ def _so_far(history: History) -> Summary:
         dict.fromkeys(METRICS)
         | reading.last
         | {metric.name: reading.outcome(metric) for metric in reading.metrics if metric.of_the_model}
+        | _over_all_rounds(history)
         | {MODEL_METRICS: declared_by(reading.network), NULL_REASONS: reading.null_reasons()}
         | ({} if reading.objective is SUM else {"objective": reading.objective.name})
         | {
@@ -138,6 +144,18 @@ def _so_far(history: History) -> Summary:
             },
         }
     )
+
+
+def _over_all_rounds(history: History) -> Summary:
+    """The figures so far that a single round cannot stand in for."""
+    reading = history.reading
+    figures: Summary = {DELAY_CDF: reading.delays.cdf()} if reading.delays else {}
+    for metric in filter(reading.has, reading.metrics):
+        if metric.of_user_means and not reading.network.traits.has_expected:
+            figures[metric.name] = metric.of_user_means(reading)
+        elif metric.needs is Condition.TRAFFIC and callable(metric.over_rounds):
+            figures[metric.name] = metric.over_rounds(reading)
+    return figures
 
 
 def _amount(summary: Summary, name: str) -> str:
@@ -156,6 +174,9 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
     cost = words.counted(publishes, "announcement") if publishes else "no signalling"
     if CENTRAL in summary:
         cost = f"{cost} and central control" if publishes else "central control"
+    if packets := packets_in_words(summary):
+        (_, delay, _), (_, delivered, _) = packets
+        return f"A mean delay of {delay} and {delivered} of the packets delivered, with {cost}."
     if summary["nash"] is None:
         return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
     if reason_for(summary, "settled"):
@@ -214,6 +235,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     return [
         *facts,
         Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
+        *(Fact(label, value, details) for label, value, details in packets_in_words(summary)),
         Fact("Band switches", words.figure(round(summary["switches_per_user"], 2)), "per user"),
         *([Fact(metric_of(summary, "system_regret").label, regret, remark or "over all rounds")] if regret else []),
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),

@@ -11,9 +11,10 @@ from bandshare.display import style
 from bandshare.display.bins import Bins
 from bandshare.display.charts import Axis, Chart, Series
 from bandshare.display.words import counted, lowered
+from bandshare.metrics.delays import DELAY_CDF
 from bandshare.metrics.distributions import Sample
 from bandshare.metrics.intervals import CONFIDENCE
-from bandshare.report.run_charts import axis_label, axis_of, cdf, curve_definition, users_chart
+from bandshare.report.run_charts import axis_label, axis_of, cdf, curve_definition, delay_cdf, delay_chart, users_chart
 from bandshare.results.comparisons.handicaps import own_labels
 from bandshare.results.null_reasons import reason_for
 from bandshare.results.sweeps.labels import column_of, label_of
@@ -113,11 +114,13 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
             for index, at in enumerate(shown)
             if not reason_for(settings[at], name)
         ]
-        if not series:
+        if all(np.isnan(np.asarray(each.y)).all() for each in series):
             continue
         series += optimum_lines() if name == judged else []
         totals = "The curves are totals so far. " if metric.cumulative else ""
         own = f"{curve_definition(metric)} {totals}{note}"
+        if name == "jain" and any(np.isnan(np.asarray(each.y)).any() for each in series):
+            own += " A curve has a gap wherever nobody got anything in a round of some run."
         level = not metric.cumulative
         chart = Chart(metric.figure, title, rounds, up, series, note=own, smoothable=level, fitted=level, barrable=True)
         charts[name] = _without_idle_intervals(chart, summary["runs"]) if shared else chart
@@ -142,6 +145,19 @@ def _names_in_common(title: str, groups: list[list[Summary]]) -> list[str]:
 def users_cdf(folder: Path, summary: Summary, shown: list[int]) -> Chart:
     (series,), note = _cdfs(folder / "users.parquet", summary, shown, ["throughput"])
     return users_chart(series, axis_unit_in(summary["settings"]), f"It has the users of all runs. {note}")
+
+
+def delay_cdfs(summary: Summary, shown: list[int]) -> list[Chart]:
+    """One chart, or none if no setting has packets."""
+    settings = summary["settings"]
+    rivals = rivals_in(summary)
+    series = []
+    for index, setting in enumerate(settings[at] for at in shown):
+        if DELAY_CDF in setting:
+            label = label_of(own_labels(setting)) or "Packets"
+            series.append(delay_cdf(label, setting[DELAY_CDF], **look_of(index, rivals, len(shown) <= rivals)))
+    note = f"It has the packets of all runs. {_thinned(len(shown), len(settings))}"
+    return [delay_chart(series, note)] if series else []
 
 
 def spread_charts(folder: Path, summary: Summary, shown: list[int], names: list[str]) -> list[Chart]:

@@ -13,7 +13,7 @@ _OF_A_SUMMARY = {
     "engine", "broker", "link", "isolation", "resumed_at", "bands", "seed", "planned_rounds", "unit", "digest",
     "added_metrics", "model_metrics", "null_reasons", "no_system_regret", "not_judged", "optima", "objective",
     "controls", "seconds", "agent_rounds_per_second", "messages", "round_latency_ms", "missed_share", "departures",
-    "lost_connections", "dropped", "unreported",
+    "lost_connections", "dropped", "unreported", "delay_cdf",
 }
 _OF_A_FRAME = {
     "round", "first_round", "user", "setting", "contender", "runs", "on_target", "nash_from", "fair_from",

@@ -60,7 +60,13 @@ def _summary(run: "Run") -> RenderableType:
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="bold")
     facts.add_column(overflow="fold")
-    for label, text in (*_outcome(summary), *_of_the_model(summary), *_on_the_air(run), *_conduct(summary)):
+    for label, text in (
+        *_outcome(summary),
+        *_packets(summary),
+        *_of_the_model(summary),
+        *_on_the_air(run),
+        *_conduct(summary),
+    ):
         facts.add_row(label, Text(text))
     if note := null_note(summary):
         facts.add_row("Note", Text(note))
@@ -163,6 +169,29 @@ def _fairness(summary: dict[str, Any]) -> str:
     if not summary["welfare"]:
         return "nobody earned anything at the end"
     return f"{index}, fair" if summary["fair"] else index
+
+
+def _packets(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(label, f"{value}; {details}") for label, value, details in packets_in_words(summary)]
+
+
+def packets_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """The delay and the share delivered: a label, a value, and what goes with it. Empty without packets."""
+    if summary.get("delay_ms") is None:
+        return []
+
+    def milliseconds(name: str) -> str:
+        return f"{figure(summary[name])} ms"
+
+    details = f"95% within {milliseconds('delay_ms_p95')}, 99% within {milliseconds('delay_ms_p99')}"
+    if summary["dropped_share"] and summary["delivered_share"]:
+        details += f"; dropped packets count as waiting, and without them it is {milliseconds('delivered_delay_ms')}"
+    waiting = max(0, 1 - summary["delivered_share"] - summary["dropped_share"])
+    rest = f"{summary['dropped_share']:.2%} dropped, {waiting:.2%} still waiting"
+    return [
+        ("Mean delay", milliseconds("delay_ms"), details),
+        ("Packets delivered", f"{summary['delivered_share']:.2%}", rest),
+    ]
 
 
 def _of_the_model(summary: dict[str, Any]) -> list[tuple[str, str]]:

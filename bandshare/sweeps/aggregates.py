@@ -12,12 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bandshare.metrics.choices import PooledShares
+from bandshare.metrics.delays import DELAY_CDF, PooledDelays
 from bandshare.metrics.distributions import Sample, percentile, two_modes
 from bandshare.metrics.intervals import Estimate, Moments, as_json, samples
 from bandshare.metrics.metric import Metric, ruled_out_in
 from bandshare.metrics.model_metrics import metrics_of_model
+from bandshare.metrics.precision import tidy, tidy_sum
+from bandshare.metrics.shortfalls import SYSTEM_REGRETS, against_optimum
 from bandshare.metrics.significance import sure_sign
-from bandshare.metrics.summary import SYSTEM_REGRETS, against_optimum, tidy, tidy_sum, unit_of
+from bandshare.metrics.summary import unit_of
 from bandshare.results.comparisons.central import NOT_COUNTED, entry_of_a_setting, is_central, uncounted_metrics
 from bandshare.results.comparisons.claims import chance_of_a_price
 from bandshare.results.comparisons.criterion import JUDGED_BY, criterion_in
@@ -66,9 +69,11 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
         steady_from = Counter[int | None]()
         spread = Sample()
         controls = PooledShares()
+        delays = PooledDelays()
         for rows in journal.rows(index):
             for row in rows:
                 controls.add(row["notes"].get("controls", {}))
+                delays.add(row["notes"].get("delays", []))
             values = samples(rows, names)
             moments += Moments.of(values)
             spread.add(values[:, [metric.column for metric in metrics]])
@@ -79,6 +84,8 @@ def finish(plan: Plan, journal: Journal, folder: Path, summary: Summary) -> None
                 counts.update(row[name] for row in rows)
         if shares := controls.shares():
             entry["controls"] = shares
+        if cdf := delays.cdf():
+            entry[DELAY_CDF] = cdf
         if experiment.scenario.objective != "sum":
             entry["objective"] = experiment.scenario.objective
         entry[NULL_REASONS] = _null_reasons(setting, metrics, entry["no_system_regret"])
@@ -290,6 +297,8 @@ def _add_pairs(plan: Plan, journal: Journal, summary: Summary, names: list[str])
             summary["settings"][index]["differences"] = {
                 name: as_json(moments[at].of_mean(), moments[at], plan.runs) for at, name in enumerate(names)
             }
+        if any(plan.settings[index].experiment.network.traffic is not None for index in rivals):
+            continue  # a price would change the queues, so one run does not answer for every price
         talkers = [index for index in rivals if plan.settings[index].experiment.rules[0].announce]
         decentralized = [index for index in rivals if not is_central(summary["settings"][index])]
         pairs_of_sides = list(product(talkers, [index for index in decentralized if index not in talkers]))

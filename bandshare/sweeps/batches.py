@@ -175,6 +175,8 @@ class RunFold:
             row["notes"]["objective"] = run.objective.name
         if run.controls:
             row["notes"]["controls"] = run.controls
+        if run.delays:
+            row["notes"]["delays"] = run.delays.steps()
         if self._ledger:
             row["airtime"] = self._ledger.terms()
         raisable = None

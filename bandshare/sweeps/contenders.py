@@ -22,7 +22,7 @@ USUAL_BUDGET = 32
 MAX_BUDGET = 1000
 _SEATS = ("count", "at", "at_degree", "join", "leave", "counted")
 """The keys of a group that say who its users are. They are the same for every contender."""
-_EQUIPMENT = ("sensing", "demand_mbps")
+_EQUIPMENT = ("sensing", "demand_mbps", "traffic")
 """The keys of a group that a contender inherits, unless it gives its own. So it does each of the group's controls."""
 _CLOCK = tuple(Clock.model_fields)
 """It inherits these likewise, unless they are parameters of the group's rule."""

@@ -11,6 +11,8 @@ from bandshare_protocol.wire.controls import SILENT
 
 _OFF_AIR = np.array(OFF_AIR, np.int8)
 """An array is a quicker operand than a plain number."""
+_IDLE = "is idle"
+"""Kept among the controls, which every copy of some actions passes on."""
 
 
 @dataclass(slots=True)
@@ -73,6 +75,21 @@ class Actions:
         """With all other users off the air."""
         second = None if self.second_band is None else np.where(kept, self.second_band, OFF_AIR)
         return Actions(np.where(kept, self.band, OFF_AIR), second, self.controls)
+
+    def silenced(self, users: Bools) -> "Actions":
+        """These users stay on their bands, and send no data."""
+        silent = np.maximum(self.controls.get(SILENT, 0.0), users)
+        return Actions(self.band, self.second_band, {**self.controls, SILENT: silent}, self.blocked)
+
+    def without_idle(self, idle: Bools) -> "Actions":
+        """As a model is asked about them while these users have nothing to send: those are off the air."""
+        left = self.among(~idle)
+        return Actions(left.band, left.second_band, {**self.controls, _IDLE: 1.0 * (idle & self.on_air)})
+
+    @property
+    def idle(self) -> Bools | None:
+        """Those who are off the air only since they have nothing to send. None in a world without traffic."""
+        return self.controls[_IDLE] > 0 if _IDLE in self.controls else None
 
     def as_sensed(self) -> "Actions":
         """Only the bands on which users really send."""

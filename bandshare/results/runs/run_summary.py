@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from bandshare.display.bins import MOST_POINTS, Bins
 from bandshare.metrics.definitions import METRICS, added_metrics
+from bandshare.metrics.delays import DELAY_CDF
 from bandshare.metrics.metric import Condition
 from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_of_model
 from bandshare.metrics.summary import Summarizer, unit_of
@@ -158,6 +159,8 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         figures["objective"] = reading.objective.name
     if reading.controls:
         figures["controls"] = reading.controls
+    if reading.delays and (cdf := reading.delays.cdf()):
+        figures[DELAY_CDF] = cdf
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
         dropped[fault] += count
