@@ -30,8 +30,8 @@ from bandshare_experiment.store.digest import Digest
 from bandshare_protocol.wire.controls import POWER, SILENT
 
 NEGLIGIBLE = 1e-6
-"""Of the mean round's throughput."""
-_OF_THE_LAST_PAYOFFS = ("welfare", "connected_welfare", "objective_value")
+"""Of the mean user's throughput."""
+_LATE_SUMS = ("welfare", "connected_welfare", "second_half_welfare", "second_half_connected_welfare")
 
 
 class Summarizer:
@@ -161,7 +161,7 @@ class Summarizer:
             self.optima.missing = NOTHING_FOR_SOMEBODY
         for metric in self.metrics if self.rounds else ():
             if metric.over_rounds:
-                figures[metric.name] = plain(self._folded(metric)) if metric.needs in self._met else None
+                figures[metric.name] = plain(self._figure(metric)) if metric.needs in self._met else None
         return figures
 
     def null_reasons(self) -> dict[str, str]:
@@ -309,6 +309,13 @@ class Summarizer:
         }
         return {condition for condition, is_met in holds.items() if is_met}
 
+    def _figure(self, metric: Metric) -> Any:
+        """What users really got late in a run may be a mere trace, as of links that are turned down to no power."""
+        value = self._folded(metric)
+        if value and metric.name in _LATE_SUMS and not self.network.traits.has_expected:
+            return 0.0 if abs(value) * self.agent_rounds < NEGLIGIBLE * abs(self._earned.sum()) else value
+        return value
+
     def _folded(self, metric: Metric) -> Any:
         if metric.of_user_means and not self.network.traits.has_expected:
             return metric.of_user_means(self)
@@ -317,16 +324,10 @@ class Summarizer:
         if callable(metric.over_rounds):
             return metric.over_rounds(self)
         if metric.over_rounds == "last":
-            return 0.0 if self._is_a_trace(metric.name) else self.last[metric.name]
+            return self.last[metric.name]
         if metric.over_rounds == "mean":
             return self.total[metric.name] / self.rounds
         return self._whole_total(metric.name) if metric.cumulative else self.total[metric.name]
-
-    def _is_a_trace(self, name: str) -> bool:
-        """Whether all that users really got in the last round is a leftover, as of a link turned down to no power."""
-        if name not in _OF_THE_LAST_PAYOFFS or self.network.traits.has_expected:
-            return False
-        return bool(abs(self.last[name]) < NEGLIGIBLE * abs(self._earned.sum()) / self.rounds)
 
     def _whole_total(self, name: str) -> Any:
         return self.total[name] + self.rounds_held * self.last[name]
