@@ -312,7 +312,7 @@ class Summarizer:
     def _figure(self, metric: Metric) -> Any:
         """What users really got late in a run may be a mere trace, as of links that are turned down to no power."""
         value = self._folded(metric)
-        if value and metric.name in _LATE_SUMS and not self.network.traits.has_expected:
+        if metric.name in _LATE_SUMS and value and not self.network.traits.has_expected:
             return 0.0 if abs(value) * self.agent_rounds < NEGLIGIBLE * abs(self._earned.sum()) else value
         return value
 
