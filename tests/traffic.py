@@ -46,17 +46,17 @@ class OwnQueue(Shared):
 
 
 class Impatient(Rule):
-    needs = ("backlog", "deadline", "service_rate")
+    needs = ("backlog", "deadline", "sent_mbps")
 
     def choose(self, seen):
-        if seen.backlog > 2 or seen.deadline < 20 or 0 < seen.service_rate < 0.2:
+        if seen.backlog > 2 or seen.deadline < 20 or seen.throughput < 0.2:
             return self.rng.randrange(self.bands)
         return seen.band
 
 
 class Noting(Impatient):
     def choose(self, seen):
-        self.record_value("seen", [seen.throughput, seen.backlog, seen.deadline, self.max_throughput])
+        self.record_value("seen", [seen.throughput, seen.backlog, seen.deadline, self.max_throughput, seen.sent_mbps])
         return seen.band
 """
 
@@ -107,15 +107,15 @@ def lone_queues(load, round_ms, duration_ms, count=100):
 def queue_references(lab=None):
     """Yields (what, measured, reference, tolerance), for scripts/check-references. The tolerances are ours."""
     for load, reference in M_D_1.items():
-        for round_ms in (0.7, 10, 500):
+        for round_ms in (0.9, 10, 500):
             world = lone_queues(load, round_ms, 10_000, count=200)
             for name, measured, value in zip(DELAYS, figures_in(world), reference, strict=True):
-                yield f"M/D/1 at {load}, rounds of {round_ms} service times: {name}", measured, value, 0.03 * value
+                yield f"M/D/1 at {load}, rounds of {round_ms} service times: {name}", measured, value, 0.01 * value
     for users in (2, 5, 20):
         for load in (0.3, 0.6, 0.9):
             group = senders(users, mbps=load / users)
             fine, *coarse = (
-                figures_in(one_band(group, round_ms=round_ms, duration_ms=10_000))[0] for round_ms in (0.1, 5, 20, 100)
+                figures_in(one_band(group, round_ms=round_ms, duration_ms=4000))[0] for round_ms in (0.25, 5, 20, 100)
             )
-            what = f"{users} users at {load} of a band: delay in rounds of 5, 20 and 100, over that in rounds of 0.1"
-            yield what, np.array(coarse) / fine, [1, 1, 1], 0.5
+            what = f"{users} users at {load} of a band: delay in rounds of 5, 20 and 100, over that in rounds of 0.25"
+            yield what, np.array(coarse) / fine, [1, 1, 1], 0.4

@@ -116,6 +116,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
         bins = history.bins.get(name)
         if not (metric and metric.figure and bins) or name in ("net_throughput", "peer_publishes"):
             continue
+        if name == "welfare" and history.reading.delays:  # it is the throughput
+            continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
             continue
         metric = metric.worded_for(history.reading.objective)

@@ -68,7 +68,7 @@ def test_one_result_in_memory_as_processes_after_a_resume_and_in_sweeps(play):
     assert 0 < first["dropped_share"] < 1
     resumed = bandshare.resume(interrupted(experiment_of(world), rounds=17), on="processes").summary
     sweeps = [bandshare.sweep(world, 1, workers=1, compiled=compiled) for compiled in (False, True)]
-    assert sweeps[1].summary["settings"][0]["played"]["compiled"] == 1
+    assert sweeps[1].summary["played"][0]["compiled"] == 1
     for other in (resumed, *(sweep.runs.iloc[0] for sweep in sweeps)):
         assert [other[name] for name in ("digest", *FIGURES)] == [first[name] for name in ("digest", *FIGURES)]
     assert sweeps[0].summary["settings"][0]["delay_cdf"] == first["delay_cdf"] == resumed["delay_cdf"]
@@ -109,14 +109,31 @@ def test_a_comparison_gives_every_rule_the_traffic_and_prefers_the_lower_delay()
 def test_a_rule_is_told_its_queue_as_the_round_left_it(play):
     groups = senders(1, own("Noting"), mbps=0.6, deadline_ms=30), senders(1, own("Noting"), mbps=0.1)
     run = play(one_band(*groups, payoff={"band_mbps": 0.5}))
-    told = run.values["value"].to_numpy().reshape(-1, 4)
+    told = run.values["value"].to_numpy().reshape(-1, 5)
     rounds = run.rounds[:-2]
-    assert np.array_equal(told[:, :3], rounds[["throughput", "backlog", "deadline"]])
+    assert np.array_equal(told[:, :3], rounds[["service_rate", "backlog", "deadline"]])
+    assert np.array_equal(told[:, 4], rounds["throughput"])
     assert (told[:, 0] <= told[:, 3]).all()
     hurried, patient = (rounds[rounds["user"] == user] for user in (0, 1))
     assert hurried["deadline"].between(0, 30).all()
     assert hurried["deadline"].min() < 10
     assert (patient["deadline"] == 1e12).all()
+
+
+def test_with_nothing_to_send_a_rule_is_told_its_last_rate_on_that_band(play):
+    spectrum = TWO_BANDS | {"feedback": "expected"}
+    rounds = play(one_band(senders(every_ms=70), spectrum=spectrum)).rounds
+    first_use = rounds[rounds["throughput"] > 0].groupby("band")["round"].min()
+    late = rounds[rounds["round"] >= first_use.max()]
+    assert (late["throughput"] == 0).mean() > 0.5
+    assert late["service_rate"].tolist() == pytest.approx(np.array([0.4, 0.9])[late["band"]])
+
+
+def test_a_learner_finds_the_quicker_band_although_both_keep_up():
+    learnt, hopping = (
+        figures_in(one_band(senders(1, rule, mbps=0.1), spectrum=TWO_BANDS))[0] for rule in ("kl-ucb", "random")
+    )
+    assert learnt < 0.85 * hopping
 
 
 def test_on_its_own_clock_a_rule_is_told_the_last_backlog_and_deadline(play):

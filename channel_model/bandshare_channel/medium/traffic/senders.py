@@ -18,12 +18,12 @@ from bandshare_channel.medium.sensing import Sensing
 from bandshare_channel.medium.throughputs import Throughputs
 from bandshare_channel.medium.traffic.partial_load import PartialLoad
 from bandshare_channel.medium.traffic.queues import Queues, Service
-from bandshare_channel.models.queue_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SERVICE_RATE
+from bandshare_channel.models.queue_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions
 
-MARGINS = (0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56)
-"""A link that needs more time than it was given gets so much more than it needs, step by step, to end the search."""
+MARGINS = [0.002] * 50 + [0.004 * 2**step for step in range(11)]
+"""A link that lacks time gets this share more than it needs. That adds delay, so it grows only in a long search."""
 LEAST_SHARE = 1e-6
 """A link with no share would be given no rate."""
 
@@ -44,6 +44,7 @@ class Senders:
         self._sensing = Sensing(site, NoCaches())
         self._partial_load = PartialLoad(site.world.seed)
         self._best_rates: Floats = np.zeros(site.graph.size)
+        self._last_on_band: Floats | None = None
         self._idle: Bools = np.zeros(site.graph.size, np.bool_)
 
     def admit(self, now: Conditions, actions: Actions) -> Actions:
@@ -61,7 +62,7 @@ class Senders:
         actions = self._chosen
         stepped, found_free = self._throughputs.step(game, now, actions.without_idle(self._idle), left)
         found_free, luck = self._as_found(now, found_free)
-        after_prices = np.ones(len(stepped))
+        after_prices: Floats = np.ones(len(stepped))
         if self._prices:
             after_prices = self._prices.net_throughput(row | {"throughput": after_prices})
 
@@ -88,7 +89,8 @@ class Senders:
         if self._prices:
             row["net_throughput"] = row["throughput"] * np.where(queues.has_traffic, 1, after_prices)
         queues.finish(service)
-        row[SERVICE_RATE] = rates
+        row[SENT] = row["throughput"]
+        row[SERVICE_RATE] = self._last_measured(game, rates)
         row[BACKLOG] = queues.lengths * actions.on_air
         row[DEADLINE] = shortened(np.minimum(queues.ms_to_deadline(), NO_DEADLINE_MS) * actions.on_air)
         return found_free
@@ -114,6 +116,20 @@ class Senders:
             shares = np.where(lacking, np.minimum(needed * (1 + margin), 1), shares)
         rates = rates_at(shares)
         return rates, queues.service(rates)
+
+    def _last_measured(self, game: Game, rates: Floats) -> Floats:
+        """A user who had nothing to send has only its last rate on that band.
+
+        On a band where it never sent, that is the most it could get. Told less, a learner might never try it again.
+        """
+        actions = self._chosen
+        if self._last_on_band is None:
+            most = np.full(len(rates), game.ask(game.model.max_throughput)) * self._band_mbps
+            self._last_on_band = most[:, None].repeat(game.model.bands, axis=1)
+        tried = np.flatnonzero(actions.transmitting & ~self._idle)
+        self._last_on_band[tried, actions.band[tried]] = rates[tried]
+        remembered = self._last_on_band[np.arange(len(rates)), actions.band]
+        return np.where(self._idle & actions.transmitting, remembered, rates)
 
     def _as_found(self, now: Conditions, found_free: Floats | None) -> tuple[Floats | None, Floats | float]:
         """Fills in what idle users found free. Also returns each user's free share of its band, over the mean one."""

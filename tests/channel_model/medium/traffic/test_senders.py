@@ -70,7 +70,7 @@ def test_prices_take_their_time_from_the_queue():
     spectrum = {"availability": [1.0, 1.0], "slots": 10}
     block = rounds_of(one_band(senders(mbps=0.3), spectrum=spectrum, prices={"switch": 5}))
     switched = np.append(False, np.diff(block.band[:, 0]) != 0)
-    busy = block.service_rate[:, 0] > 0
+    busy = block.throughput[:, 0] > 0
     assert block.service_rate[busy, 0].tolist() == np.where(switched, 0.5, 1)[busy].tolist()
     assert np.array_equal(block.net_throughput, block.throughput)
 
