@@ -14,7 +14,7 @@ DELAYS = ("delay_ms", "delay_ms_p95", "delay_ms_p99")
 CODE = """
 import numpy as np
 
-from bandshare import Model, Rule, outcome
+from bandshare import Action, Model, Rule, outcome
 
 
 class Shared(Model):
@@ -52,6 +52,11 @@ class Impatient(Rule):
         if seen.backlog > 2 or seen.deadline < 20 or seen.throughput < 0.2:
             return self.rng.randrange(self.bands)
         return seen.band
+
+
+class Shy(Rule):
+    def choose(self, seen):
+        return Action(0, silent=self.rng.random() < 0.5)
 
 
 class Noting(Impatient):

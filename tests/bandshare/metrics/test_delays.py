@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import bandshare
+from bandshare.display.words import figure
 from bandshare.metrics.delays import DelayHistogram
 from bandshare.report import page_of
+from bandshare.report.history import History
+from bandshare.report.run_page import run_page
 from tests.playing import experiment_of, interrupted
 from tests.traffic import DELAYS, figures_in, links, one_band, own, senders
 
@@ -76,7 +79,11 @@ def test_one_result_in_memory_as_processes_after_a_resume_and_in_sweeps(play):
 
 def test_a_killed_runs_folder_gives_the_delays_so_far():
     world = one_band(senders(2, mbps=0.7))
-    summary = bandshare.load(interrupted(experiment_of(world), rounds=30)).summary
+    run = bandshare.load(interrupted(experiment_of(world), rounds=30))
+    summary = run.summary
+    history = History(run)
+    history.read(30)
+    assert f"{figure(summary['delay_ms'])} ms" in [fact.value for fact in run_page(history, None).facts]
     assert [summary[name] for name in DELAYS] == pytest.approx(figures_in(world | {"rounds": 30}))
     assert "traffic" in summary["null_reasons"]["nash"]
 

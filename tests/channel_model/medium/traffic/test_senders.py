@@ -101,3 +101,19 @@ def test_packets_arrive_only_while_their_user_is_on_the_air():
 def test_caches_change_no_round(model):
     experiment = experiment_of(under(model, senders(2, mbps=0.3, deadline_ms=15), duration_ms=200))
     assert_same_rounds(whole_run(experiment), plainly_played(experiment))
+
+
+@pytest.mark.parametrize("model", ["congestion", "sinr"])
+def test_a_user_collides_with_another_only_in_rounds_in_which_both_send(play, model):
+    rounds = play(under(model, ALWAYS, senders(every_ms=50), duration_ms=200)).rounds
+    saturated, periodic = (rounds[rounds["user"] == user] for user in (0, 1))
+    assert saturated["in_collision"].tolist() == (periodic["throughput"] > 0).tolist()
+    assert 0 < saturated["in_collision"].mean() < 0.5
+
+
+def test_a_user_who_stays_silent_sends_nothing_and_keeps_its_packets():
+    block = rounds_of(one_band(senders(2, own("Shy"), every_ms=2) | {"silent": True}, round_ms=1, duration_ms=200))
+    silent = block.silent > 0
+    assert 0.2 < silent.mean() < 0.8
+    assert not block.throughput[silent].any()
+    assert (np.diff(block.backlog, axis=0)[silent[1:]] >= 0).all()
