@@ -116,7 +116,7 @@ def observation_space(experiment: Experiment) -> spaces.Dict:
         most = np.max(game.ask(game.model.max_throughput))
     return spaces.Dict(
         band=spaces.MultiBinary(bands),
-        throughput=spaces.Box(0, float(most), (1,)),
+        throughput=spaces.Box(0, float(most) * (experiment.world.payoff.band_mbps or 1), (1,)),
         quality=spaces.Box(0, 1, (bands,)),
         neighbours=spaces.Box(0, users, (bands,)),
         **levels,

@@ -17,7 +17,15 @@ from bandshare.report.lead_charts import lead_charts
 from bandshare.report.page import Fact, Page, Section
 from bandshare.report.run_charts import axis_label
 from bandshare.report.setting_charts import against_key, has_two_keys, heat_map, metric_axis, points, signalling_chart
-from bandshare.report.sweep_charts import MOST_SERIES, curve_charts, drawn_settings, look_of, spread_charts, users_cdf
+from bandshare.report.sweep_charts import (
+    MOST_SERIES,
+    curve_charts,
+    delay_cdfs,
+    drawn_settings,
+    look_of,
+    spread_charts,
+    users_cdf,
+)
 from bandshare.results.comparisons.central import NOT_COUNTED, is_central
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.comparisons.criterion import with_its_rounds
@@ -139,7 +147,8 @@ def _distributions(result: Sweep, drawn: list[int], first_metric: str | None) ->
         return []
     wanted = dict.fromkeys(filter(None, (first_metric, "system_regret", *with_two_modes(settings))))
     names = [name for name in wanted if summary["runs"] > 1 and any(means(settings, name))]
-    return [users_cdf(result.folder, summary, drawn), *spread_charts(result.folder, summary, drawn, names)]
+    delays = delay_cdfs(summary, drawn)
+    return [*delays, users_cdf(result.folder, summary, drawn), *spread_charts(result.folder, summary, drawn, names)]
 
 
 def _further(result: Sweep, drawn: list[int]) -> dict[str, dict[str, Callable[[], Picture]]]:

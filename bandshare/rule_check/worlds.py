@@ -12,11 +12,13 @@ from typing import Any, ClassVar
 
 from bandshare.compiler.check import verdict_on
 from bandshare.rule_check.traces import Evidence, Trace, TracedStation
+from bandshare.rule_check.trial_traffic import with_traffic
 from bandshare_agents.registry import open_rule
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_agents.station import Station
 from bandshare_channel.models import BUILT_IN, GRAPH_GAMES, find_model
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
@@ -197,7 +199,7 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     if "control_ranges" in _attributes_named(rule_class) and model in (None, *RADIO_MODELS):
         parameters = {POWER: RADIO_RANGE} | parameters
     given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
-    told = {*PUBLIC_FACTS, "sensed"}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
+    told = {*PUBLIC_FACTS, "sensed", *QUEUE_OUTCOMES}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
     models = (model,) if model else RADIO_MODELS if given_radio_keys or needs - told else ()
     if not model and (unknown := sorted(needs - told - RadioModel.outcomes().keys())):
         raise InputError(
@@ -226,7 +228,7 @@ def _attributes_named(rule_class: type[Rule]) -> set[str]:
 
 def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
     """The models take turns. With none, the worlds keep their graph games."""
-    worlds = trial_worlds(group, bands)
+    worlds = with_traffic(trial_worlds(group, bands), group)
     changed = {}
     for table, name in zip(worlds.values(), cycle(models)):
         model = model_class({"model": name})

@@ -1,6 +1,6 @@
 """A site with the code that plays on it, and its form inside the channel model's orders."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +27,10 @@ class Network(Site):
     """A user's own channel model."""
     mobility_code: FileCode | None = None
     traits: ModelTraits = field(default_factory=ModelTraits)
+
+    def __post_init__(self) -> None:
+        if self.traffic is not None:  # with queues between them, the model's `expected` is not what users can expect
+            object.__setattr__(self, "traits", replace(self.traits, has_expected=False))
 
     @cached_property
     def game(self) -> Game:

@@ -32,6 +32,7 @@ from bandshare_experiment.scenario.placement import build_graph, check_bands, ne
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.tables import Scenario
+from bandshare_experiment.scenario.traffic import flows_of
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.bundle import Bundle
@@ -145,6 +146,7 @@ class Experiment:
             demand,
             periods=self.clocks[0] if self.clocks else None,
             local=self.local,
+            traffic=flows_of(self.scenario, self.group_of, self.roster.leave, self.source),
             range_levels=level_tables(allowed, ranges, self.group_of),
             code=self.model_code,
             mobility_code=self.mobility_code,
@@ -187,7 +189,8 @@ class Experiment:
         if self.world.radio:
             return [1.0] * self.users  # a radio measures from 0 to 1, whatever the model would pay
         game = site_at_best(self.network).game
-        return np.full(self.users, game.ask(game.model.max_throughput), np.float64).tolist()
+        most = np.multiply(game.ask(game.model.max_throughput), self.world.payoff.band_mbps or 1)
+        return np.full(self.users, most, np.float64).tolist()
 
     @cached_property
     def clocks(self) -> tuple[Ints, Ints] | None:

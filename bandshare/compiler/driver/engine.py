@@ -163,7 +163,7 @@ class CompiledEngine:
         return Actions(self._band.copy(), None, controls)
 
     def _hand_over(self, played: Played) -> None:
-        self._arrays[entry.THROUGHPUT][:] = played.row["throughput"]
+        self._arrays[entry.THROUGHPUT][:] = played.told_throughputs
         for index, (name, shared) in enumerate(self._outcomes.items()):
             values = played.told[name]
             if type_of(values) is not self._types[name]:

@@ -31,6 +31,9 @@ def criterion_of(experiments: "list[Experiment]") -> str:
 def _asked_by(experiment: "Experiment") -> str:
     world = experiment.world
     by_the_sum = experiment.scenario.objective == SUM.name
+    flows = experiment.network.traffic
+    if by_the_sum and flows is not None and flows["packet_bits"][experiment.network.counted].all():
+        return "delay_ms"  # all rules that keep up with the traffic have the same throughput
     if not experiment.network.traits.has_expected:
         if not by_the_sum:
             return OBJECTIVE_OF_MEANS  # what users got in a single round is mostly luck

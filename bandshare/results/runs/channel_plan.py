@@ -135,6 +135,11 @@ def _check_best_is_known(run: "Run") -> None:
             f"{run.folder} has no best plan: its users move, so each round has a best plan of its own. "
             "Use the last plan, or play the scenario without [mobility]."
         )
+    if run.network.traffic is not None:
+        raise InputError(
+            f"{run.folder} has no best plan: what a plan pays depends on its users' queues. "
+            "Use the last plan, or give demand_mbps in place of traffic."
+        )
     if not run.network.traits.has_expected:
         raise InputError(
             f"{run.folder} has no best plan: its model has no expected(), so other plans cannot be tried. "

@@ -45,6 +45,8 @@ def free_graph_game(network: Network) -> GraphGame | None:
 
 def why_no_optimum(network: Network) -> str | None:
     """None if the world is one game, whose payoffs can be asked for."""
+    if network.traffic is not None:
+        return "The world has traffic, so what a choice pays depends on the queues."
     if not network.traits.has_expected:
         return "The model has no expected(), so it cannot say what another choice would have paid."
     if network.moves:

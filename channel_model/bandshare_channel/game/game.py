@@ -11,6 +11,7 @@ from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Numbers
 from bandshare_channel.draws import Rng
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.queue_outcomes import outcomes_under
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.site import Site
 from bandshare_protocol.errors import CodeError
@@ -34,7 +35,7 @@ class Game:
     def __init__(self, build: Callable[[], Model], name: str) -> None:
         self.name = name
         self.model: Model = self.ask(build)
-        self.outcomes = self.model.outcomes()
+        self.outcomes = outcomes_under(type(self.model), self.model.network.traffic is not None)
         self.exact = isinstance(self.model, GraphGame) and self.code is None
         """Whether the model needs no checks and no rounding, and exact theory holds for it."""
         self.radio_model = self.model if isinstance(self.model, RadioModel) and self.code is None else None

@@ -59,7 +59,7 @@ class ByUser:
         return self.outcomes(self.medium.play(self.actions(choices), announcements, throughputs))
 
     def outcomes(self, played: Played) -> UserOutcomes:
-        throughputs = played.row["throughput"]
+        throughputs = played.told_throughputs
         if self._some is not None:
             throughputs = throughputs.take(self._some)
         heard = None if played.heard is None else self._senders(played.heard)

@@ -8,6 +8,7 @@ from bandshare_channel.block import Row
 from bandshare_channel.caches import NoCaches
 from bandshare_channel.game.game import Game
 from bandshare_channel.medium.live_judge import Judging
+from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.timeline import Conditions, Timeline
@@ -20,7 +21,12 @@ SENSED = "sensed"
 def recorded_outcomes(network: Network, roster: Roster, game: Game) -> list[str]:
     """Those that are columns of a round: each that is a metric, or is needed and has one number for a user."""
     needed = [name for name in roster.needs if name != SENSED and not game.outcomes[name].is_list]
-    return list(dict.fromkeys([*needed, *network.traits.metrics]))
+    return list(dict.fromkeys([*_of_queues(network), *needed, *network.traits.metrics]))
+
+
+def _of_queues(network: Network) -> list[str]:
+    """These are in a round's row already."""
+    return [] if network.traffic is None else list(QUEUE_OUTCOMES)
 
 
 class Outcomes:
@@ -33,6 +39,7 @@ class Outcomes:
         self._senses = SENSED in roster.needs
         self._recorded = [] if judging is Judging.NONE else recorded_outcomes(network, roster, game)
         self._of_the_model = [name for name in dict.fromkeys([*roster.needs, *self._recorded]) if name != SENSED]
+        self._of_queues = _of_queues(network)
         self._equal_quality = quality_of([1.0] * network.world.bands)
         self._quality = caches.last(_quality)
         self._sensed = caches.last(self._sensed_along_links)
@@ -48,7 +55,7 @@ class Outcomes:
         in_range = now.layout.links
         told: dict[str, Numbers] = {}
         for name in self._of_the_model:
-            told[name] = game.outcome(name, availability, actions)
+            told[name] = row[name] if name in self._of_queues else game.outcome(name, availability, actions)
             if in_range is not None and game.outcomes[name].per_neighbour:
                 told[name] = self._for_all_links(told[name], in_range, game.outcomes[name].out_of_range)
         if self._senses:

@@ -21,7 +21,7 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     """
     networks, rosters = zip(*runs, strict=True)
     world = networks[0].world
-    if world.stop or world.radio or networks[0].graph.measurements:
+    if world.stop or world.radio or networks[0].graph.measurements or networks[0].traffic is not None:
         return None
     if not (_changes_simply(networks[0]) if networks[0].judged_live else not any(map(_takes_a_sample, networks))):
         return None

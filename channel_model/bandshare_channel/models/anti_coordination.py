@@ -40,13 +40,17 @@ class AntiCoordination(GraphGame):
         return neighbours - rivals
 
     def expected(self, availability: Floats, actions: Actions) -> Floats:
+        idle_links = self._idle_links(actions)
         actions = self._unblocked(without_silent(actions))
-        return self.rounded(_over_bands(self.levels_for_users(availability), actions) * self.clear_links(actions))
+        links = self.clear_links(actions) + idle_links
+        return self.rounded(_over_bands(self.levels_for_users(availability), actions) * links)
 
     def measured(self, availability: Floats, free_slots: Ints, actions: Actions, rng: Rng) -> Floats:
+        idle_links = self._idle_links(actions)
         actions = self._unblocked(without_silent(actions))
+        links = self.clear_links(actions) + idle_links
         all_slots = self.slots * (self.usual_total or float(availability.sum()))
-        return _over_bands(free_slots, actions) * self.clear_links(actions) / (all_slots or np.inf)  # type: ignore[no-any-return]
+        return _over_bands(free_slots, actions) * links / (all_slots or np.inf)
 
     def scale_of_a_round(self, availability: Floats, free_shares: Floats) -> float:
         """A round's quality is its free share over the sum of the means, and not over the sum of the shares."""
@@ -58,6 +62,11 @@ class AntiCoordination(GraphGame):
     def _unblocked(self, actions: Actions) -> Actions:
         """A neighbour whom its own primaries never let send counts as absent."""
         return actions if self.keeps_form else self.network.with_blocked(actions).without_blocked()
+
+    def _idle_links(self, actions: Actions) -> Numbers | int:
+        """A neighbour with nothing to send is in nobody's way, so the link to it is clear."""
+        idle = actions.idle
+        return 0 if idle is None else self.graph.sum_over_neighbours(1.0 * idle, weighted=True)
 
     def max_throughput(self) -> Floats:
         """With all its links clear. A measured round or a chain's may be free throughout, however low the mean."""

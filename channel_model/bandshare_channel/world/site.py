@@ -24,7 +24,7 @@ from bandshare_protocol.world.bands import overlap
 from bandshare_protocol.world.mac import WITHOUT_DRAWS
 from bandshare_protocol.world.settings import World
 
-_BY_USER = ("demand", "fixed", "periods", "off_plan")
+_BY_USER = ("demand", "fixed", "periods", "off_plan", "traffic")
 _IN_ALL_ROUNDS = ("changes", "schedule", "counted", "slots", "overlap", "bands_meet")
 """Cached properties that a round's site takes from the run's."""
 _LEVELS = "range_levels."
@@ -58,6 +58,8 @@ class Site:
     """The sites of the runs that this one holds side by side, if it does."""
     off_plan: Floats | None = None
     """The Wi-Fi channel of each fixed user that is on none of the bands, and NaN for the others."""
+    traffic: Numbers | None = None
+    """Each user's `arrivals.FLOW`. None if nobody has traffic."""
     range_levels: Mapping[str, Floats] = field(default_factory=dict)
     """For each control that some user may set anywhere in a range: [user, level], rising from its low end to its high.
 
@@ -137,7 +139,7 @@ class Site:
     @property
     def judged_live(self) -> bool:
         """Whether rounds are judged as they are played. Later that would need a user's code, or each round's site."""
-        return self.own_model or self.changes
+        return self.own_model or self.changes or self.traffic is not None
 
     def in_a_round(self, graph: Graph, gains: Gains | None) -> Self:
         site = replace(self, graph=graph)
@@ -235,6 +237,7 @@ class Site:
             arrays["demand"] = self.demand
         arrays["periods"] = self.periods
         arrays["off_plan"] = self.off_plan
+        arrays["traffic"] = self.traffic
         if self.local:
             arrays |= self.local.arrays()
         arrays |= {_LEVELS + name: levels for name, levels in self.range_levels.items()}
@@ -242,7 +245,7 @@ class Site:
 
     def having(self, arrays: Mapping[str, Numbers]) -> Self:
         """A copy with these `link_arrays`."""
-        by_user: dict[str, Any] = {name: arrays.get(name) for name in ("demand", "periods", "off_plan")}
+        by_user: dict[str, Any] = {name: arrays.get(name) for name in ("demand", "periods", "off_plan", "traffic")}
         levels = {key.removeprefix(_LEVELS): values for key, values in arrays.items() if key.startswith(_LEVELS)}
         local = LocalPrimaries.of_arrays(arrays)
         return replace(self, graph=self.graph.having(arrays), local=local, range_levels=levels, **by_user)

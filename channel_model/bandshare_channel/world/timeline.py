@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.world.activity import PrimaryActivity
+from bandshare_channel.world.arrivals import Packets, arrivals_of
 from bandshare_channel.world.changing_gains import ChangingGains
 from bandshare_channel.world.movement import GraphInRange, Movement
 from bandshare_channel.world.site import Site
@@ -38,6 +39,8 @@ class Conditions:
     """Of each band. None where no slots are drawn, as under expected feedback."""
     quality_changes: bool = False
     """Whether the next round has another public availability."""
+    packets: Packets | None = None
+    """Those that arrive during the round, in a world with traffic."""
 
     @property
     def free_shares(self) -> Floats:
@@ -59,6 +62,7 @@ class Timeline:
         self._site = site
         self._movement = Movement(site, mobility_code) if site.moves else None
         self._gains = ChangingGains(site) if site.changes and site.world.propagation else None
+        self._arrivals = None if site.traffic is None else arrivals_of(site)
         self._layout = Layout(site)
 
     def advance(self) -> Conditions:
@@ -66,6 +70,8 @@ class Timeline:
         layout = self._next_layout() if self._site.changes else self._layout
         free_slots = primaries.free_slots(self.round) if primaries.is_drawn else None
         now = Conditions(self.round, layout, primaries.availability, primaries.ever_free, free_slots)
+        if self._arrivals:
+            now.packets = self._arrivals.advance()
         self.round += 1
         if self.round == primaries.next_change:
             now.quality_changes = primaries.enter(self.round)
@@ -81,7 +87,7 @@ class Timeline:
 
     @property
     def changes_in_every_round(self) -> bool:
-        return self._site.changes or self.primaries.is_drawn
+        return self._site.changes or self.primaries.is_drawn or self._arrivals is not None
 
     @property
     def next_change(self) -> int:

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.models.model import Model
-from bandshare_experiment.scenario.tables import Scenario
+from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES, outcomes_under
+from bandshare_experiment.scenario.tables import Group, Scenario
 from bandshare_protocol.errors import InputError
 
 
@@ -24,12 +25,12 @@ class Offer:
     """What would make the bands' quality known. None if it is."""
 
     @classmethod
-    def of(cls, scenario: Scenario, model: type[Model]) -> Self:
+    def of(cls, scenario: Scenario, model: type[Model], group: Group) -> Self:
         spectrum = scenario.spectrum
         cure = None if spectrum.known else "Remove spectrum.known = false"
         if scenario.radio is None:
             name = scenario.payoff.model
-            tells = (*PUBLIC_FACTS, "sensed", *model.outcomes())
+            tells = (*PUBLIC_FACTS, "sensed", *outcomes_under(model, bool(group.traffic)))
             return cls(f"the model {name}", name, tells, tuple(model.controls), cure)
         if not (spectrum.availability or spectrum.by_user or scenario.recording):
             cure = cure or "A radio does not measure it. Give spectrum.availability"
@@ -40,6 +41,8 @@ class Offer:
         """All that this rule is told."""
         needs = (rule.needs,) if isinstance(rule.needs, str) else tuple(rule.needs)
         for need in needs:
+            if need not in self.tells and need in QUEUE_OUTCOMES:
+                raise InputError(f"{where}.traffic: {name} needs to know '{need}', and so a queue. Add traffic.")
             if need not in self.tells:
                 raise InputError(
                     f"{where}.rule: {name} needs to know '{need}', which {self.source} does not tell. "

@@ -13,6 +13,7 @@ from bandshare_channel.block import COLUMNS
 from bandshare_channel.controls import Control
 from bandshare_channel.models import find_model
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.queue_outcomes import outcomes_under
 from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
@@ -27,6 +28,7 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.model_methods import check_methods
 from bandshare_experiment.scenario.offers import Offer
 from bandshare_experiment.scenario.tables import DEMAND, Demand, Group, Scenario
+from bandshare_experiment.scenario.traffic import check_traffic
 from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
@@ -150,6 +152,7 @@ def find_payoff(file: ScenarioFile, scenario: Scenario) -> tuple[Payoff, FileCod
     except InputError as error:
         raise InputError(f"{file.source}: payoff.model: {error}") from error
     check_methods(model, scenario, file.source)
+    check_traffic(scenario, model, file.source)
     for name in {*model.controls, *model.outcomes()} & RESERVED_FIELDS:
         raise InputError(f"{file.source}: payoff.model: bandshare has a field named '{name}'. Rename the model's.")
     for name in payoff.parameters.keys() - model.Parameters.model_fields:
@@ -206,7 +209,7 @@ def _rule(
     given = group.parameters if found is None else found.parameters
     named = [name for name in model.controls if name in given]
     shorthand = {name: given.pop(name) for name in named if not is_parameter(group.rule, taken, name, given[name])}
-    offer = Offer.of(scenario, model)
+    offer = Offer.of(scenario, model, group)
     where = f"{file.source}: {key}"
     if not scenario.was_saved:  # that lists every control, and --set must be able to replace one
         for name in sorted(shorthand.keys() & (group.controls or {}).keys()):
@@ -238,7 +241,7 @@ def _rule(
     with code_context.inside(found.code):
         checked = _checked(file, found, group, key)
     needs += tuple(name for name in found.rule_class.uses_with(checked.parameters) if name in offer.tells)
-    outcomes = {name: declared for name, declared in model.outcomes().items() if name in needs}
+    outcomes = {name: each for name, each in outcomes_under(model, bool(group.traffic)).items() if name in needs}
     rule = replace(
         checked,
         tries_silence=tries_silence,

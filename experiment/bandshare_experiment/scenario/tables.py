@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
+from bandshare_experiment.scenario.traffic_settings import TrafficSettings
 from bandshare_protocol.validation import Settings, problem
 from bandshare_protocol.world.fields import MAX_USERS, Round, explained
 from bandshare_protocol.world.settings import Announcing, World
@@ -109,6 +110,7 @@ class Group(Settings):
     counted: bool | None = Field(
         None, description="Whether the metrics are about these users. By default they are, unless the rule is fixed."
     )
+    traffic: TrafficSettings | None = Field(None, description="Their packets. Without it, they always have some.")
     join: Round = Field(0, description="The first round on the air.")
     leave: Round | None = Field(None, description="The round from which they are off the air.")
     at: Annotated[list[str] | None, BeforeValidator(_names_as_text, json_schema_input_type=list[str | int])] = Field(

@@ -30,6 +30,13 @@ class Payoff(Settings):
 
     model: str = Field("congestion", description='A built-in model, or "file.py:Class".')
     mac: Mac = Field("equal", description="How users on one band share its free slots, under the congestion model.")
+    band_mbps: float | None = Field(
+        None,
+        ge=1e-9,
+        le=1e9,
+        exclude_if=is_unset,
+        description="With traffic: the Mbit/s that a throughput of 1 stands for, as in a graph game. By default 1.",
+    )
 
     @property
     def parameters(self) -> dict[str, Any]:
