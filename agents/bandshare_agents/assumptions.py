@@ -8,7 +8,7 @@ ASSUMPTIONS = {
     "one-domain": "all users interfere with each other",
     "same-availability": "the same availability for all users",
     "steady-spectrum": "an availability that never changes",
-    "steady-neighbours": "neighbours who stay in range",
+    "steady-neighbours": "neighbours who stay in range, at steady levels",
     "in-step": "all users start together, stay, and share one clock",
     "same-rule": "all users follow this rule",
 }

@@ -62,6 +62,8 @@ class Rule:
     real radios, unless it has `optional_needs` to go by there."""
     quality_is_optional: ClassVar[bool] = False
     """Whether a rule that lists "quality" also runs where that is unknown, and all bands read as equal."""
+    moving_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Other defaults for some of its parameters, where users move or fading has memory."""
     assumes: ClassVar[tuple[str, ...]] = ()
     """What its steps rely on, such as "enough-bands". A comparison marks it in a world where that does not hold."""
     plays_arms: ClassVar[bool] = False

@@ -15,7 +15,7 @@ from bandshare.metrics.metric import MODEL_UNIT, MODEL_UNIT_SUMMED, Condition, J
 from bandshare.metrics.summary import Summarizer
 from bandshare_channel.arrays import Numbers
 from bandshare_channel.game.equilibrium import TIE
-from bandshare_channel.models.queue_outcomes import BACKLOG
+from bandshare_channel.models.common_outcomes import BACKLOG
 from bandshare_channel.world.arrivals import offered_mbps
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER, SILENT

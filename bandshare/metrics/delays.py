@@ -15,7 +15,7 @@ from bandshare.metrics.precision import tidy
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.medium.traffic.senders import queues_of
-from bandshare_channel.models.queue_outcomes import SERVICE_RATE
+from bandshare_channel.models.common_outcomes import SERVICE_RATE
 from bandshare_channel.network import Network
 from bandshare_channel.world.arrivals import Packets, arrivals_of
 

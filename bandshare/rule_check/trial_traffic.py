@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bandshare_agents.registry import open_rule
-from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
+from bandshare_channel.models.common_outcomes import QUEUE_OUTCOMES
 
 ROUND_MS = 20
 TRAFFIC = {"mbps": 0.1, "packet_bytes": 250, "deadline_ms": 100}

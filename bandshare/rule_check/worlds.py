@@ -17,8 +17,8 @@ from bandshare_agents.registry import open_rule
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_agents.station import Station
 from bandshare_channel.models import BUILT_IN, GRAPH_GAMES, find_model
+from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
@@ -201,10 +201,11 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
     told = {*PUBLIC_FACTS, "sensed", *QUEUE_OUTCOMES}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
     models = (model,) if model else RADIO_MODELS if given_radio_keys or needs - told else ()
-    if not model and (unknown := sorted(needs - told - RadioModel.outcomes().keys())):
+    told_among_links = {*told, *POSITION, *RadioModel.outcomes()}
+    if not model and (unknown := sorted(needs - told_among_links)):
         raise InputError(
             f"{rule} needs to know '{unknown[0]}', which no built-in model tells. Name your own model with --model, "
-            f"or choose from: {', '.join(sorted(told | RadioModel.outcomes().keys()))}."
+            f"or choose from: {', '.join(sorted(told_among_links))}."
         )
     needs_sensing = False
     while True:

@@ -79,7 +79,7 @@ def _steady_spectrum(experiment: Experiment) -> bool:
 
 
 def _steady_neighbours(experiment: Experiment) -> bool:
-    return not experiment.network.neighbours_change
+    return not experiment.network.changes
 
 
 def _in_step(experiment: Experiment) -> bool:

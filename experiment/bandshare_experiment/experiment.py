@@ -15,6 +15,7 @@ from bandshare_channel.controls import control_tables, level_tables
 from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
+from bandshare_channel.models.common_outcomes import POSITION
 from bandshare_channel.network import Network
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
@@ -106,6 +107,10 @@ class Experiment:
             **placed,
         )
         graph = experiment.graph
+        told_by_the_world = experiment.roster.needs.keys() - find_model(payoff.model, code).outcomes().keys()
+        if graph.positions is None and not told_by_the_world.isdisjoint(POSITION):
+            cure = 'Set kind = "random" or "lattice", or give a file of positions.'
+            raise InputError(f"{file.source}: topology: a rule needs its position, and the users have none. {cure}")
         if graph.edge_count > MAX_EDGES and experiment.roster.knows_neighbours.any():
             raise InputError(
                 f"{file.source}: topology: users who talk or sense need every edge listed, and {graph.edge_count:,} "

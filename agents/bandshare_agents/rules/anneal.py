@@ -5,7 +5,7 @@ Source: this project.
 
 from collections.abc import Sequence
 from math import ceil, log, sqrt
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -74,6 +74,7 @@ class Anneal(ForgetsNeighbours):
     payoff_models = ("congestion", "anti-coordination")
     quality_is_optional = True
     assumes = ("steady-neighbours",)
+    moving_defaults: ClassVar = {"memory": 30}
     talks = True
     announcing = Announcing.model_construct(on="change")
 

@@ -23,12 +23,17 @@ _WORDS = {
     "load": "load on every band",
     "signal_dbm": "own signal",
     "sinr_db": "own SINR",
+    "gain_db": "own gain on every band",
+    "busy": "busy time of every band",
     "interference_dbm": "interference on every band",
     "neighbour_dbm": "neighbours' signals",
     "neighbour_rx_dbm": "neighbours' signals at its receiver",
 }
-_NO_SENSING = ("quality", "users", "collided", "free", "signal_dbm", "sinr_db", ANNOUNCEMENTS)
-"""Public facts, what a user learns on its own band by transmitting, and what is paid for in messages."""
+_NO_SENSING = (
+    *("quality", "users", "collided", "free", "signal_dbm", "sinr_db", ANNOUNCEMENTS),
+    *("position_x", "position_y", "backlog", "deadline", "sent_mbps", "service_rate"),
+)
+"""Public facts, what a user knows of itself or learns by transmitting, and what is paid for in messages."""
 
 
 def knowledge_of(experiment: "Experiment") -> list[str]:

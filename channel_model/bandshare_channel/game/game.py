@@ -9,9 +9,9 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Numbers
 from bandshare_channel.draws import Rng
+from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.queue_outcomes import outcomes_under
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.site import Site
 from bandshare_protocol.errors import CodeError

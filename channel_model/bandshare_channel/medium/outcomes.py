@@ -8,9 +8,10 @@ from bandshare_channel.block import Row
 from bandshare_channel.caches import NoCaches
 from bandshare_channel.game.game import Game
 from bandshare_channel.medium.live_judge import Judging
-from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
+from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
+from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions, Timeline
 from bandshare_protocol.world.spectrum import quality_of
 
@@ -40,6 +41,7 @@ class Outcomes:
         self._recorded = [] if judging is Judging.NONE else recorded_outcomes(network, roster, game)
         self._of_the_model = [name for name in dict.fromkeys([*roster.needs, *self._recorded]) if name != SENSED]
         self._of_queues = _of_queues(network)
+        self._axes = {name: axis for axis, name in enumerate(POSITION) if name not in game.model.outcomes()}
         self._equal_quality = quality_of([1.0] * network.world.bands)
         self._quality = caches.last(_quality)
         self._sensed = caches.last(self._sensed_along_links)
@@ -55,7 +57,12 @@ class Outcomes:
         in_range = now.layout.links
         told: dict[str, Numbers] = {}
         for name in self._of_the_model:
-            told[name] = row[name] if name in self._of_queues else game.outcome(name, availability, actions)
+            if name in self._of_queues:
+                told[name] = row[name]
+            elif name in self._axes:
+                told[name] = _positions(now.layout.site)[:, self._axes[name]] * actions.on_air
+            else:
+                told[name] = game.outcome(name, availability, actions)
             if in_range is not None and game.outcomes[name].per_neighbour:
                 told[name] = self._for_all_links(told[name], in_range, game.outcomes[name].out_of_range)
         if self._senses:
@@ -85,6 +92,13 @@ class Outcomes:
         spread = np.full((2 * self._network.graph.edge_count, *values.shape[1:]), out_of_range, values.dtype)
         spread[in_range] = values
         return spread
+
+
+def _positions(site: Site) -> Floats:
+    """[user, 2], of the end of each link that moves, or else of its transmitter."""
+    if site.moves:
+        return site.graph.ends_placed[0 if site.neighbours_change else 1]
+    return np.concatenate([run.graph.ends_placed[0] for run in site.runs])
 
 
 def _quality(availability: Floats) -> tuple[float, ...]:

@@ -19,10 +19,10 @@ from bandshare_channel.medium.outcomes import Outcomes
 from bandshare_channel.medium.peer_links import PeerLinks
 from bandshare_channel.medium.position_columns import position_row
 from bandshare_channel.medium.prices import PricesPaid
+from bandshare_channel.medium.saturated import SaturatedSenders
 from bandshare_channel.medium.stop_rule import StopRule
 from bandshare_channel.medium.throughputs import expectation_for, throughputs_for
-from bandshare_channel.medium.traffic.senders import Senders
-from bandshare_channel.models.queue_outcomes import SERVICE_RATE
+from bandshare_channel.medium.traffic.senders import QueueingSenders
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.timeline import Timeline
@@ -61,9 +61,11 @@ class Medium:
         expected = expectation_for(network, caches)
         self.central = CentralControl(network, roster.central) if roster.central else None
         self.peer_links = PeerLinks(self.game, roster.talks, caches) if roster.talks.any() else None
-        self.throughputs = throughputs_for(self.game, self.timeline, self.peer_links, expected, caches)
+        throughputs = throughputs_for(self.game, self.timeline, self.peer_links, expected, caches)
         self.prices = PricesPaid(network) if world.prices.charged else None
-        self.senders = None if network.traffic is None else Senders(network, self.throughputs, self.prices)
+        self.senders: SaturatedSenders | QueueingSenders = SaturatedSenders(throughputs, self.prices)
+        if network.traffic is not None:
+            self.senders = QueueingSenders(network, throughputs, self.prices)
         self.outcomes = Outcomes(network, roster, self.timeline, self.game, judging, caches)
         self.judge = live_judge_for(network, self.game, judging, expected, caches)
         self.stop_rule = StopRule(network, roster, caches) if world.stop else None
@@ -82,19 +84,13 @@ class Medium:
 
         # 2. The model is stepped. Announcements go first, since they may take airtime from the data.
         row = _row_of(actions)
-        if self.senders:
-            actions = self.senders.admit(now, actions)
-        heard = left_for_data = found_free = None
+        if measured is not None:
+            row["throughput"] = measured
+        actions = self.senders.admit(now, actions)
+        heard = left_for_data = None
         if self.peer_links:
             heard, left_for_data = self.peer_links.carry(game, now, actions, announcements, row)
-        if self.senders:
-            found_free = self.senders.step(game, now, left_for_data, row)
-        elif measured is None:
-            row["throughput"], found_free = self.throughputs.step(game, now, actions, left_for_data)
-        else:
-            row["throughput"] = measured
-        if self.prices and not self.senders:
-            row["net_throughput"] = self.prices.net_throughput(row)
+        found_free = self.senders.step(game, now, actions, left_for_data, row)
 
         # 3. Users are told.
         told = self.outcomes.tell(game, now, actions, found_free, row)
@@ -106,7 +102,7 @@ class Medium:
         if now.round == self._last_round or (self.stop_rule and self.stop_rule.is_met(game, now, actions)):
             self.finished = True
         self.round += 1
-        return Played(row, heard, told, now.quality_changes, row[SERVICE_RATE if self.senders else "throughput"])
+        return Played(row, heard, told, now.quality_changes, row[self.senders.told_throughput])
 
 
 def _row_of(actions: Actions) -> Row:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
+from bandshare_channel.models.common_outcomes import QUEUE_OUTCOMES, outcomes_under
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES, outcomes_under
 from bandshare_experiment.scenario.tables import Group, Scenario
 from bandshare_protocol.errors import InputError
 

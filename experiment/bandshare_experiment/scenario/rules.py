@@ -12,8 +12,8 @@ from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.controls import Control
 from bandshare_channel.models import find_model
+from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.queue_outcomes import outcomes_under
 from bandshare_channel.network import model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
@@ -238,6 +238,8 @@ def _rule(
     needs += offer.needs_of(found.rule_class, group.rule, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
+    if scenario.mobility or scenario.fading_has_memory:
+        found = found._replace(parameters={**found.rule_class.moving_defaults, **found.parameters})
     with code_context.inside(found.code):
         checked = _checked(file, found, group, key)
     needs += tuple(name for name in found.rule_class.uses_with(checked.parameters) if name in offer.tells)

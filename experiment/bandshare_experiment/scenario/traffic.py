@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bandshare_channel.arrays import Ints, Numbers
+from bandshare_channel.models.common_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.queue_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.world.arrivals import FLOW, MBPS
 from bandshare_experiment.scenario.tables import DEMAND, Group, Scenario
 from bandshare_protocol.errors import InputError

@@ -43,7 +43,7 @@ def pairs_in(run, round_):
     """The pairs in range, and those of them that share a band."""
     rows = run.rounds[run.rounds["round"] == round_]
     users, bands = rows["user"].to_numpy(), rows["band"].to_numpy()
-    pairs = np.argwhere(np.triu(squareform(pdist(rows[["x", "y"]])) <= run.topology.radius, 1))
+    pairs = np.argwhere(np.triu(squareform(pdist(rows[["at_x", "at_y"]])) <= run.topology.radius, 1))
     return users[pairs].tolist(), users[pairs[bands[pairs[:, 0]] == bands[pairs[:, 1]]]].tolist()
 
 

@@ -62,6 +62,15 @@ class Listener(Rule):
         self.record_value("levels", [*seen.neighbour_dbm, 0])
         return 0
 
+class Navigator(Rule):
+    needs = ("position_x", "position_y")
+
+    def start(self):
+        return 0
+
+    def choose(self, seen):
+        return int(seen.position_x > 55) + int(seen.position_y > 100)
+
 class Nearness(Model):
     propagates = True
 
@@ -273,8 +282,23 @@ def test_neighbours_that_do_not_follow_from_positions_cannot_move(tmp_path):
 
 
 def test_a_rule_that_remembers_its_neighbours_is_marked_in_a_comparison():
-    comparison = bandshare.compare(WORLD, "anneal,random", 2, out="out")
-    assert "anneal is outside its rule's assumptions" in comparison.headline
+    contenders = [{"rule": "anneal", "label": "forgets"}, {"rule": "best-response"}]
+    graph_game = {key: WORLD[key] for key in ("rounds", "round_ms", "spectrum", "topology", "mobility")}
+    settings = {"groups": [{"rule": "random"}], "contenders": contenders, "topology.ignore": ["rx_x", "rx_y"]}
+    headline = bandshare.compare(graph_game, runs=2, settings=settings, out="out").headline
+    assert "best-response is outside its rule's assumptions" in headline and "forgets is outside" not in headline
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_rule_is_told_where_it_was_in_the_round_just_played(compiled):
+    settings = {"groups.0.rule": "world.py:Navigator", "spectrum.bands": "wifi-2.4-1-6-11"}
+    assert whole_run(experiment_of(WORLD, settings)).band[:, FERRY].tolist() == [0] * 7 + [1] * (ROUNDS - 7)
+    for world in (WORLD, {key: value for key, value in WORLD.items() if key != "mobility"}):
+        sweep = bandshare.sweep(world, 2, settings=settings, out=f"sweep-{len(world)}", compiled=compiled, workers=1)
+        assert sweep.runs["digest"][0] == digest_of(experiment_of(world, settings))
+        assert sweep.summary["played"][0]["compiled"] == 2 * compiled
+    with pytest.raises(bandshare.InputError, match="needs its position"):
+        experiment_of("network1", {"groups.0": {"rule": "world.py:Navigator", "count": 2}})
 
 
 def test_theory_does_not_answer_from_the_first_positions():

@@ -18,7 +18,7 @@ from bandshare_channel.medium.sensing import Sensing
 from bandshare_channel.medium.throughputs import Throughputs
 from bandshare_channel.medium.traffic.partial_load import PartialLoad
 from bandshare_channel.medium.traffic.queues import Queues, Service
-from bandshare_channel.models.queue_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
+from bandshare_channel.models.common_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions
 
@@ -33,8 +33,10 @@ def queues_of(site: Site) -> Queues:
     return Queues(site.traffic, site.world.round_seconds * 1000)
 
 
-class Senders:
+class QueueingSenders:
     """A round is `admit` and then `step`."""
+
+    told_throughput = SERVICE_RATE
 
     def __init__(self, site: Site, throughputs: Throughputs, prices: PricesPaid | None) -> None:
         self._queues = queues_of(site)
@@ -56,7 +58,7 @@ class Senders:
         self._idle = queues.has_traffic & (queues.lengths == 0)
         return actions.silenced(self._idle)
 
-    def step(self, game: Game, now: Conditions, left: Floats | None, row: Row) -> Floats | None:
+    def step(self, game: Game, now: Conditions, admitted: Actions, left: Floats | None, row: Row) -> Floats | None:
         """Adds the throughputs and the queues to `row`. Returns what users found free, as `Throughputs.step` does."""
         queues = self._queues
         actions = self._chosen

@@ -1,9 +1,13 @@
-"""What a user with traffic can be told of its queue, under any model. Each is also a column of the run's rounds."""
+"""What a user can be told under any model: where it is, and with traffic, how its queue stands."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
 
 from bandshare_channel.models.model import Model, OutcomeField
 
+POSITION = ("position_x", "position_y")
+"""Of its transmitter, or of its receiver where only receivers move."""
 BACKLOG = "backlog"
 """The packets in its queue at the end of the round, with one that is partly sent."""
 DEADLINE = "deadline"
@@ -18,13 +22,14 @@ SENT = "sent_mbps"
 NO_DEADLINE_MS = 1e12
 """JSON has no infinity."""
 
-QUEUE_OUTCOMES = {
-    BACKLOG: OutcomeField(False, False, "last", None, 0),
-    DEADLINE: OutcomeField(False, False, "last", None, 0),
-    SENT: OutcomeField(False, False, "mean", None, 0),
-    SERVICE_RATE: OutcomeField(False, False, "mean", None, 0),
-}
+_LAST = OutcomeField(per_band=False, per_neighbour=False, over_period="last", metric=None, out_of_range=0)
+_MEAN = replace(_LAST, over_period="mean")
+QUEUE_OUTCOMES = {BACKLOG: _LAST, DEADLINE: _LAST, SENT: _MEAN, SERVICE_RATE: _MEAN}
+"""Each is also a column of the run's rounds."""
 
 
+@lru_cache(16)
 def outcomes_under(model: type[Model], has_traffic: bool) -> Mapping[str, OutcomeField]:
-    return {**model.outcomes(), **QUEUE_OUTCOMES} if has_traffic else model.outcomes()
+    """A model that has an outcome named like a position keeps its own."""
+    outcomes = {**dict.fromkeys(POSITION, _LAST), **model.outcomes()}
+    return outcomes | QUEUE_OUTCOMES if has_traffic else outcomes
