@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 from bandshare_channel.models.model import Model, OutcomeField
 
@@ -28,7 +27,6 @@ QUEUE_OUTCOMES = {BACKLOG: _LAST, DEADLINE: _LAST, SENT: _MEAN, SERVICE_RATE: _M
 """Each is also a column of the run's rounds."""
 
 
-@lru_cache(16)
 def outcomes_under(model: type[Model], has_traffic: bool) -> Mapping[str, OutcomeField]:
     """A model that has an outcome named like a position keeps its own."""
     outcomes = {**dict.fromkeys(POSITION, _LAST), **model.outcomes()}
