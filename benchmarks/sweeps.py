@@ -19,7 +19,7 @@ AGAINST_SCRIPTS = {
     "kl-ucb": ("nine-bands", 200, 5000, 100),
 }
 """The scenario, its runs and rounds, and how many runs the script plays at once, so that they fit the cache."""
-USERS = {"network1": 50, "graphical": 100, "nine-bands": 6, "d2d": 50, "office": 12}
+USERS = {"network1": 50, "graphical": 100, "nine-bands": 6, "d2d": 50, "office": 12, "cells": 20}
 ON_NETWORK_1 = (
     "random",
     "trial-and-error",
