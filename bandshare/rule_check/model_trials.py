@@ -204,7 +204,7 @@ class ModelTrials:
             yield "alternatives", [availability, actions]
         if not self.defines("step"):
             yield "measured", [availability, free_slots, actions]
-            yield from ((method, [availability, actions]) for method in self.game.outcomes)
+            yield from ((method, [availability, actions]) for method in self.game.model.outcomes())
         if actions.on_air.any():
             yield from ((method, [availability, actions.on_air]) for method in ("optimum", "welfare_bound"))
 

@@ -33,7 +33,7 @@ class StepTrials(ModelTrials):
         for round_, (availability, actions) in self._rounds_of_a_run():
             where = f"in round {round_}, {self.where(availability, actions)}"
             results[f"step() {where}"] = plain(self._step(game, round_, availability, actions))
-            for name in game.outcomes:
+            for name in game.model.outcomes():
                 given = [availability.copy(), actions.copy()]
                 results[f"{name}() {where}"] = plain(game.outcome(name, *given))  # type: ignore[arg-type]
                 if plain(given) != plain([availability, actions]):
