@@ -21,6 +21,7 @@ _CHANGED = "It was played by bandshare 0.2.0 or earlier, and the physics of {} h
 _REFERENCE_DB_OF_0_2_0 = 46.68
 _ALWAYS_SAVED = {"rounds", "seed", "patience", "on_death", "spectrum", "payoff", "peer_links", "prices", "topology"}
 _KINDS_OF_0_1_0 = {INTERRUPTED.reason: "interrupted", "The rule ": "code"}
+_NEW_KEYS_OF_A_GROUP = ("traffic", "counted")
 _FIXED_SCALE = {"scale": "fixed"}
 _FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "dla": _FIXED_SCALE | {"power": 1.0},
@@ -35,10 +36,17 @@ def migrated_scenario(table: dict[str, Any], file_name: str) -> dict[str, Any]:
     if file_name != "scenario.toml" or "rule_defaults" in table or not table.keys() >= _ALWAYS_SAVED:
         return table
     table = {"rule_defaults": FORMER_RULES} | table
+    if isinstance(groups := table.get("groups"), list):
+        table["groups"] = [_without_new_keys(group) if isinstance(group, dict) else group for group in groups]
     recording = table.get("recording")
     if isinstance(recording, dict) and recording.get("use") == "fit":  # 0.1.0 saved this key there, and ignored it
         table["recording"] = {key: value for key, value in recording.items() if key != "sweeps_per_round"}
     return table
+
+
+def _without_new_keys(group: dict[str, Any]) -> dict[str, Any]:
+    """In a released scenario they can only be parameters of a user's own rule."""
+    return {f"its_{key}" if key in _NEW_KEYS_OF_A_GROUP else key: value for key, value in group.items()}
 
 
 def settings_as_played(scenario: Scenario) -> dict[str, Any]:

@@ -65,3 +65,12 @@ def test_a_rule_still_finds_the_files_that_were_guessed_for_it(on, tmp_path):
     assert write_report(run).stat().st_size
     again = bandshare.run(folder / "scenario.toml", on="memory", out=tmp_path / "again")
     assert again.summary["digest"] == run.summary["digest"]
+
+
+def test_a_run_opens_although_its_rules_parameters_have_since_become_keys_of_every_group(tmp_path):
+    folder = shutil.copytree(FORMATS[-1] / "run", tmp_path / "run")
+    scenario = folder / "scenario.toml"
+    scenario.write_text(scenario.read_text().replace("[[groups]]\n", "[[groups]]\ntraffic = 0.5\ncounted = false\n"))
+    assert "traffic" in scenario.read_text()
+    run = bandshare.load(folder)
+    assert summarize(run)["welfare"] == json.loads((folder / "summary.json").read_text())["welfare"]
