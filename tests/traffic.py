@@ -59,6 +59,14 @@ class Shy(Rule):
         return Action(0, silent=self.rng.random() < 0.5)
 
 
+class Unfair(Rule):
+    def start(self):
+        return Action(0, silent=self.user)
+
+    def choose(self, seen):
+        return self.start()
+
+
 class Noting(Impatient):
     def choose(self, seen):
         self.record_value("seen", [seen.throughput, seen.backlog, seen.deadline, self.max_throughput, seen.sent_mbps])

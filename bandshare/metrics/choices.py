@@ -1,15 +1,17 @@
 """The values that users gave their controls, such as power, over the second half of a run."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bandshare_channel.actions import Actions
+from bandshare_channel.arrays import Floats
 from bandshare_channel.block import Block
 from bandshare_channel.controls import nearest_levels
 from bandshare_channel.network import Network
-from bandshare_protocol.wire.controls import SILENT
+from bandshare_protocol.wire.controls import POWER, SILENT
 
 Shares = dict[str, list[list[float]]]
 """For each control, its values in rising order, each with its share of the user-rounds.
@@ -26,7 +28,7 @@ class _Tally:
     counts: Counter[float] = field(default_factory=Counter)
     """The user-rounds at each value."""
     total: float = 0.0
-    """The sum of the values as they were chosen, if some are from a range."""
+    """The sum of the values as they were chosen, if some are from a range. Powers are summed as milliwatts."""
 
 
 class Choices:
@@ -64,7 +66,7 @@ class Choices:
                 continue
             shares[name] = [[value, count / user_rounds] for value, count in sorted(tally.counts.items()) if count]
             if name in self._levels:
-                shares[_MEAN + name] = [[_rounded(tally.total / user_rounds), 1.0]]
+                shares[_MEAN + name] = [[_rounded(_from_linear(name, tally.total / user_rounds)), 1.0]]
         return shares
 
     def _count(self, tallies: dict[str, _Tally], actions: Actions, times: int) -> None:
@@ -72,7 +74,7 @@ class Choices:
             counted = (actions.on_air if name == SILENT else actions.transmitting) & users
             values = actions.controls[name]
             if name in self._levels:
-                tallies[name].total += times * float(values[counted].sum())
+                tallies[name].total += times * float(_linear(name, values[counted]).sum())
                 values = nearest_levels(self._levels[name], values)
             for value in np.unique(self._allowed[name][users]).tolist():
                 tallies[name].counts[value] += times * int(np.count_nonzero(counted & (values == value)))
@@ -88,7 +90,19 @@ def is_by_levels(shares: Shares, control: str) -> bool:
 
 def mean_of(shares: Shares, control: str) -> float | None:
     pairs = shares.get(_MEAN + control, shares.get(control))
-    return None if pairs is None else sum(value * share for value, share in pairs)
+    if pairs is None:
+        return None
+    values, weights = np.transpose(pairs)
+    return _rounded(_from_linear(control, float(_linear(control, values) @ weights)))
+
+
+def _linear(control: str, values: Floats) -> Floats:
+    """A mean of decibels would take a link that is nearly off for a great saving."""
+    return 10 ** (values / 10) if control == POWER else values
+
+
+def _from_linear(control: str, mean: float) -> float:
+    return 10 * math.log10(mean) if control == POWER else mean
 
 
 class PooledShares:

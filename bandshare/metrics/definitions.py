@@ -256,7 +256,7 @@ BUILT_IN = (
     Metric("queued_packets", "Queued packets", "The packets in all queues at the end of a round.", cost=True,
            needs=Condition.TRAFFIC, each_round=_queued_packets, over_rounds="mean", curve=False,
            figure="queued-packets"),
-    Metric("mean_power_dbm", "Mean power", "The mean of the powers chosen in the second half, by users who sent.",
+    Metric("mean_power_dbm", "Mean power", "The mean of the watts that users who sent chose in the second half.",
            unit="dBm", low=-math.inf, needs=Condition.POWER, over_rounds=partial(_mean_control, POWER), column=True),
     Metric("silent_share", "Silent", "The share of the second half's user-rounds in which a user chose to be silent.",
            unit="%", high=1, needs=Condition.SILENCE, over_rounds=partial(_mean_control, SILENT), column=True),

@@ -117,16 +117,19 @@ class Metric:
     """It is a channel model's outcome. `over_rounds` folds each user's values, and no direction is the better one."""
 
     of_user_means: "Callable[[Summarizer], Any] | None" = None
-    """Takes the place of `over_rounds` under a model that has only `step`, where a single round says too little."""
+    """Takes the place of `over_rounds` in a world that never stands still, where one round says too little."""
 
     def without_expected(self, everywhere: bool = True) -> "Metric":
         """As it is defined with traffic, or with only `step`. In a sweep, that may be so in only some settings."""
         words = "what the users really got" if everywhere else r"\g<0> (without expected(), what they really got)"
-        definition = re.sub("the (users' )?expected payoffs", words, self.definition)
+        return replace(self, definition=re.sub("the (users' )?expected payoffs", words, self.definition))
+
+    def never_still(self, everywhere: bool = True) -> "Metric":
+        """As it is defined in a world that never stands still. In a sweep, that may be so in only some settings."""
         if self.of_user_means is None:
-            return replace(self, definition=definition)
-        where = "A run's figure" if everywhere else "Without expected(), a run's figure"
-        definition += f" {where} goes by each user's mean over all its rounds."
+            return self
+        where = "A run's figure" if everywhere else "Where the world never stands still, a run's figure"
+        definition = f"{self.definition} {where} goes by each user's mean throughput over all its rounds."
         return replace(self, definition=definition, over_rounds=self.of_user_means)
 
     def worded_for(self, objective: Objective) -> "Metric":

@@ -239,6 +239,10 @@ class Summarizer:
     def _counted_rounds(self) -> Floats:
         return np.where(self._rounds_on_air * self.network.counted, self._rounds_on_air, np.nan)
 
+    @property
+    def is_never_still(self) -> bool:
+        return Condition.STANDING in self._ruled_out
+
     def has(self, metric: Metric) -> bool:
         return metric.needs in self._met
 
@@ -317,7 +321,7 @@ class Summarizer:
         return value
 
     def _folded(self, metric: Metric) -> Any:
-        if metric.of_user_means and not self.network.traits.has_expected:
+        if metric.of_user_means and self.is_never_still:
             return metric.of_user_means(self)
         if metric.of_the_model:
             return self.outcome(metric)

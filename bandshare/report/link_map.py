@@ -144,7 +144,7 @@ class LinkMap(FrameLog):
 
     def _in_words(self, control: str, value: float) -> str:
         words = named_value(control, value)
-        return f"nearest to {words}" if control in self.run.network.range_levels else words
+        return f"≈ {words}" if control in self.run.network.range_levels else words
 
     @property
     def _ground(self) -> Ground | None:

@@ -74,9 +74,10 @@ class FrameLog:
         legend += self._off_air_keys()
         if any(frame.second_bands for frame in self._frames):
             legend.append(("Ring: a second band", style.INK, RING))
-        fixed = [node for node, rule in enumerate(self._rules) if rule == FIXED]
-        if fixed:
-            legend.append(("Fixed user", style.INK, BOX))
+        is_fixed = np.array(self._rules) == FIXED
+        acts = ~self.run.network.counted[self.users] & ~is_fixed
+        if fixed := np.flatnonzero(is_fixed | acts).tolist():
+            legend.append(("Not counted" if acts.any() else "Fixed user", style.INK, BOX))
         if self._primaries:
             legend.append(("Primary, and its reach", style.MUTED, STAR))
         if any(frame.silent for frame in self._frames):

@@ -123,6 +123,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
         metric = metric.worded_for(history.reading.objective)
         if not history.run.network.traits.has_expected:
             metric = metric.without_expected()
+        if history.reading.is_never_still:
+            metric = metric.never_still()
         up = replace(axis_of(metric, unit), whole=metric.whole)
         note = curve_definition(metric)
         if name == "jain" and np.isnan(bins.mean).any():

@@ -18,7 +18,7 @@ from bandshare.report.page import Fact, Page, Section
 from bandshare.report.value_charts import value_charts
 from bandshare.results.comparisons.central import CENTRAL, NOT_COUNTED, central_rules, rules_in_words
 from bandshare.results.control_words import controls_in_words
-from bandshare.results.null_reasons import NULL_REASONS, lacks_expected, null_note, reason_for
+from bandshare.results.null_reasons import NULL_REASONS, is_never_still, lacks_expected, null_note
 from bandshare.results.sweeps.axis_words import axis_unit
 from bandshare.results.terminal_summary import (
     frame_in_words,
@@ -119,7 +119,7 @@ def _where(history: History) -> str:
 
 def _of_what(summary: Summary, when: str) -> str:
     """What Jain's index is of."""
-    if lacks_expected(summary):
+    if is_never_still(summary):
         return "of the users' mean throughputs"
     return f"{when}: fair" if summary["fair"] else when
 
@@ -151,7 +151,7 @@ def _over_all_rounds(history: History) -> Summary:
     reading = history.reading
     figures: Summary = {DELAY_CDF: reading.delays.cdf()} if reading.delays else {}
     for metric in filter(reading.has, reading.metrics):
-        if metric.of_user_means and not reading.network.traits.has_expected:
+        if metric.of_user_means and reading.is_never_still:
             figures[metric.name] = metric.of_user_means(reading)
         elif metric.needs is Condition.TRAFFIC and callable(metric.over_rounds):
             figures[metric.name] = metric.over_rounds(reading)
@@ -177,10 +177,8 @@ def _headline(summary: Summary, complete_graph: bool) -> str:
     if packets := packets_in_words(summary):
         (_, delay, _), (_, delivered, _) = packets
         return f"A mean delay of {delay} and {delivered} of the packets delivered, with {cost}."
-    if summary["nash"] is None:
+    if summary["nash"] is None or is_never_still(summary):
         return f"A throughput of {_amount(summary, 'throughput')} per round, with {cost}."
-    if reason_for(summary, "settled"):
-        return f"At equilibrium in {words.share(summary['nash_share'])} of the second half, with {cost}."
     settled = summary["settling_round"]
     course = "Did not settle" if settled is None else f"Settled by round {settled:,}"
     end = "at equilibrium" if summary["nash"] else "off equilibrium"

@@ -25,6 +25,11 @@ def lacks_expected(entry: Entry) -> bool:
     return bool(reason_for(entry, "nash"))
 
 
+def is_never_still(entry: Entry) -> bool:
+    """Whether a run's fairness goes by the users' means, and not by its last round."""
+    return bool(reason_for(entry, "settled"))
+
+
 def regret_note(entry: Entry) -> str:
     """Why system regret is unknown, unless `null_note` says so."""
     return "" if reason_for(entry, "optimum") else entry.get("no_system_regret") or ""

@@ -14,7 +14,7 @@ from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metrics_from
 from bandshare.results.comparisons.central import CENTRAL, central_note, rules_in_words
 from bandshare.results.control_words import controls_in_words
-from bandshare.results.null_reasons import lacks_expected, null_note, reason_for, regret_note
+from bandshare.results.null_reasons import is_never_still, null_note, reason_for, regret_note
 from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import left_out_in_words, unheard_in_words
 from bandshare_protocol.world.settings import World
@@ -164,7 +164,7 @@ def _fairness(summary: dict[str, Any]) -> str:
     if summary["jain"] is None:
         return "nobody earned anything"
     index = f"Jain index {summary['jain']:.4f}"
-    if lacks_expected(summary):
+    if is_never_still(summary):
         return f"{index}, of the users' mean throughputs"
     if not summary["welfare"]:
         return "nobody earned anything at the end"
@@ -183,7 +183,13 @@ def packets_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
     def milliseconds(name: str) -> str:
         return f"{figure(summary[name])} ms"
 
-    details = f"95% within {milliseconds('delay_ms_p95')}, 99% within {milliseconds('delay_ms_p99')}"
+    def percentile(percent: int) -> str:
+        """A dropped packet counts with a delay, but it never arrived within that."""
+        if 100 * summary["delivered_share"] < percent:
+            return f"under {percent}% arrived"
+        return f"{percent}% within {milliseconds(f'delay_ms_p{percent}')}"
+
+    details = percentile(95) if summary["delivered_share"] < 0.95 else f"{percentile(95)}, {percentile(99)}"
     if summary["dropped_share"] and summary["delivered_share"]:
         details += f"; dropped packets count as waiting, and without them it is {milliseconds('delivered_delay_ms')}"
     waiting = max(0, 1 - summary["delivered_share"] - summary["dropped_share"])

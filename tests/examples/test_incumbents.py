@@ -98,3 +98,10 @@ def test_the_jammer_only_listens_while_nobody_sends():
     scenario = against({"rule": f"{EXAMPLES}/incumbents.py:Tdma"}, "Jammer")
     silent = whole_run(experiment_of(scenario)).columns["silent"]
     assert silent[1:, 1].tolist() == silent[:-1, 0].tolist()
+
+
+def test_fairness_goes_by_the_users_means_where_the_world_never_stands_still(play):
+    run = play(EXAMPLES / "incumbents.toml")
+    means = run.rounds.groupby("user")["throughput"].mean()[run.network.counted]
+    assert run.summary["jain"] == pytest.approx(means.sum() ** 2 / (len(means) * (means**2).sum()))
+    assert "of the users' mean throughputs" in " ".join(repr(run).split())

@@ -132,8 +132,10 @@ function drawNetwork(spec, fullWidth, index, onward, view, look) {
   }
   const settingOf = unpacked(frame.setting_of, Int16Array);
   const setting = (node) => (settingOf.length && bands[node] >= 0 && !silent.has(node) ? frame.settings[settingOf[node]] : "");
-  if (settingOf.length <= MOST_LABELLED * zoom ** 2) {
-    spots.forEach(([x, y], node) => setting(node) && write(layer, setting(node), x + 1.6 * radius, y - radius, { class: "setting", fill: STYLE.INK }));
+  const isCrowded = ground?.crowds.length > 0;  // labels at a shared transmitter would cover each other
+  if (settingOf.length * (isCrowded ? 4 : 1) <= MOST_LABELLED * zoom ** 2) {
+    const labelled = isCrowded ? receivers : spots;
+    labelled.forEach(([x, y], node) => setting(node) && write(layer, setting(node), x + 1.6 * radius, y - radius, { class: "setting", fill: STYLE.INK }));
   }
   stroked(spec.fixed.filter(hasPlace).map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
   spec.primaries.forEach(({ band }, index) => stroked(marker(STAR, ...stars[index], 9), STYLE.INK, 0.8, { class: "primary", fill: spec.looks[band][0] }));

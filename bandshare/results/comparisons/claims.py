@@ -8,7 +8,7 @@ A little is left unspent, since Student's test is only approximate.
 import math
 
 from bandshare.metrics.significance import enough_runs, fewest_runs
-from bandshare.results.comparisons.criterion import criterion_in, earnings_in
+from bandshare.results.comparisons.criterion import DELAY, DELIVERED, criterion_in, earnings_in
 from bandshare.results.sweeps.summary_file import Summary
 
 FOR_THE_CRITERION = 0.032
@@ -19,7 +19,9 @@ _FURTHER_QUESTIONS = {"sweep": (), "comparison": ("users with a neighbour", "har
 
 def metrics_to_try(summary: Summary) -> list[str]:
     """The criterion, and then those that a verdict turns to if it shows no difference."""
-    names = [criterion_in(summary), earnings_in(summary["settings"]), *_FALLBACKS[summary["kind"]]]
+    criterion = criterion_in(summary)
+    first = [DELIVERED, DELAY] if criterion == DELIVERED else [criterion]
+    names = [*first, earnings_in(summary["settings"]), *_FALLBACKS[summary["kind"]]]
     return list(dict.fromkeys(names))
 
 

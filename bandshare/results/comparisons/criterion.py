@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS, SECOND_HALF
 from bandshare.results.sweeps.setting_metrics import in_a_sentence, means, metric_in, objective_in
@@ -17,6 +19,8 @@ JUDGED_BY = "judged_by"
 WELFARE = "second_half_welfare"
 AFTER_COSTS = "second_half_net_throughput"
 REGRET = "system_regret"
+DELAY = "delay_ms"
+DELIVERED = "delivered_share"
 OBJECTIVE = "second_half_objective_value"
 OBJECTIVE_OF_MEANS = "second_half_objective_of_means"
 
@@ -33,7 +37,8 @@ def _asked_by(experiment: "Experiment") -> str:
     by_the_sum = experiment.scenario.objective == SUM.name
     flows = experiment.network.traffic
     if by_the_sum and flows is not None and flows["packet_bits"][experiment.network.counted].all():
-        return "delay_ms"  # all rules that keep up with the traffic have the same throughput
+        # All rules that keep up have the same throughput. A dropped packet adds only its deadline to the delay.
+        return DELIVERED if np.isfinite(flows["deadline_ms"][experiment.network.counted]).any() else DELAY
     if not experiment.network.traits.has_expected:
         if not by_the_sum:
             return OBJECTIVE_OF_MEANS  # what users got in a single round is mostly luck

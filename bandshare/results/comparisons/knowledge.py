@@ -29,6 +29,7 @@ _WORDS = {
     "neighbour_dbm": "neighbours' signals",
     "neighbour_rx_dbm": "neighbours' signals at its receiver",
 }
+_SET_THEIR_CONTROLS = (*CENTRAL_RULES, "interference-prices")
 _NO_SENSING = (
     *("quality", "users", "collided", "free", "signal_dbm", "sinr_db", ANNOUNCEMENTS),
     *("position_x", "position_y", "backlog", "deadline", "sent_mbps", "service_rate"),
@@ -74,10 +75,10 @@ def choices_of(experiment: "Experiment") -> list[str]:
     band = ["band"] if experiment.world.bands > 1 else []
     varied = [name for name, values in rule.offered_controls.items() if len(values) > 1]
     controls = ["silence" if name == SILENT else name for name in varied]
-    if rule.name in CENTRAL_RULES or (rule.rule_class and rule.rule_class.plays_arms):
+    if rule.name in _SET_THEIR_CONTROLS or (rule.rule_class and rule.rule_class.plays_arms):
         return band + controls
     if rule.name in BUILT_IN:
-        return band
+        return [*band, "silence"] if rule.rule_class and rule.rule_class.needs_silence else band
     return band + [f"perhaps {name}" for name in controls]
 
 

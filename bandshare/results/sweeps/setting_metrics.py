@@ -7,7 +7,7 @@ from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Metric
 from bandshare.metrics.model_metrics import MODEL_METRICS, metrics_from
-from bandshare.results.null_reasons import lacks_expected
+from bandshare.results.null_reasons import is_never_still, lacks_expected
 from bandshare.results.sweeps.labels import CONTENDER
 from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.planning.objectives import OBJECTIVES, SUM, Objective
@@ -87,7 +87,10 @@ def metric_in(settings: list[Summary], name: str) -> Metric:
     """In the words of the settings' objective and models."""
     metric = metrics_in(settings)[name].worded_for(objective_in(settings) or SUM)
     lacking = [lacks_expected(each) for each in settings]
-    return metric.without_expected(everywhere=all(lacking)) if any(lacking) else metric
+    if any(lacking):
+        metric = metric.without_expected(everywhere=all(lacking))
+    restless = [is_never_still(each) for each in settings]
+    return metric.never_still(everywhere=all(restless)) if any(restless) else metric
 
 
 def name_of(settings: list[Summary], name: str) -> str:

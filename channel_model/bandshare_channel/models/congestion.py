@@ -55,6 +55,11 @@ class Congestion(GraphGame):
         """For so many ways in which local primaries may be busy, every payoff is worked out."""
         return 1 if self.keeps_form else len(self._contest.ways_of_shared_primaries[1][0])
 
+    @property
+    def shares_rounds(self) -> bool:
+        """Without a MAC, users whose packets once meet go on colliding, which a mean over moments would hide."""
+        return self.mac != "collision"
+
     def levels(self, availability: Floats) -> Floats:
         return availability
 

@@ -146,6 +146,11 @@ class Model:
         """
         raise NotImplementedError
 
+    @property
+    def shares_rounds(self) -> bool:
+        """Whether a link with few packets leaves the rest of the round to others. `step` can be asked only once."""
+        return not self.defines("step")
+
     def scale_of_a_round(self, availability: Floats, free_shares: Floats) -> float:
         """Given a round's free shares, its mean payoffs are this many times `expected` at those shares."""
         return 1.0

@@ -6,7 +6,7 @@ Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp
 That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import cached_property, partial
 from itertools import product
@@ -141,6 +141,11 @@ class Wifi(RadioModel):
         weakest = np.min([self.gains.own_on(self.everyone, band) for band in self.gains.distinct_bands], axis=0)
         rate_varies = self._rate(weakest * least, self.noise.max()) < len(RATES) - 1
         return np.where(has_range & rate_varies, 0, least)
+
+    def unheeded(self) -> Iterator[tuple[str, str]]:
+        yield from super().unheeded()
+        if self.network.world.spectrum.bands == "802.15.4":
+            yield "payoff.model", 'these channels are for another radio than Wi-Fi. Use "sinr", which plays that one.'
 
     def isolated(self) -> Self:
         model = copy(self)

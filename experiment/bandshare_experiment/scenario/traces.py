@@ -6,6 +6,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.world.graph import Graph, edges_within
+from bandshare_channel.world.mobility_models import RandomWalk
 from bandshare_channel.world.tracks import Tracks
 from bandshare_experiment.inputs.files.text import fault, shown
 from bandshare_experiment.inputs.settings import FileTopology, TraceSettings
@@ -22,6 +23,8 @@ from bandshare_protocol.world.settings import MobilitySettings, World
 def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float | None, placed: Graph | None) -> Graph:
     """The users at the start, with their tracks. `placed` has those of a topology file, if there is one."""
     assert scenario.mobility
+    for key in sorted(scenario.mobility.parameters.keys() & RandomWalk.Parameters.model_fields.keys()):
+        raise InputError(f"mobility.{key}: the trace says how users move. Remove the key.")
     settings = validate(TraceSettings, scenario.mobility.parameters, str(scenario.mobility.path), "mobility")
     if radius is None:
         raise InputError("topology.radius: add the metres within which users of the trace are neighbours.")

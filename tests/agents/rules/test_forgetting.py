@@ -74,13 +74,13 @@ def test_a_talker_keeps_up_with_a_moving_crowd(rule):
     def throughput(memory):
         return whole_run(experiment_of(CROWD_ON_THE_MOVE | {"groups": [group(rule, 20, memory)]})).throughput.mean()
 
-    assert throughput(8) > 1.08 * throughput(None)
+    assert throughput(8) > 1.08 * throughput(10**6)
 
 
 def test_anneal_keeps_up_with_moving_links_and_says_little():
     forgets, remembers = (
         whole_run(experiment_of("office", LINKS_ON_THE_MOVE | {"groups.0": group("anneal", 12, memory)}))
-        for memory in (30, None)
+        for memory in (None, 10**6)
     )
     assert forgets.throughput.mean() > 1.15 * remembers.throughput.mean()
     assert (forgets.announced_bytes > 0).mean() < 0.15

@@ -18,6 +18,10 @@ class Cycle(Rule):
 """
 
 
+MEAN_DBM = 15.4950
+"""Of 3.162, 3.162 and 100 mW."""
+
+
 @pytest.fixture
 def links(tmp_path):
     (tmp_path / "cycle.py").write_text(RULE)
@@ -35,7 +39,7 @@ def links(tmp_path):
 
 def test_a_run_reports_the_second_halfs_powers_and_silence(tmp_path, links):
     run = bandshare.run(links, on="memory", out=tmp_path / "run", progress=False)
-    assert run.summary["mean_power_dbm"] == pytest.approx(10)
+    assert run.summary["mean_power_dbm"] == pytest.approx(MEAN_DBM, abs=1e-3)
     assert run.summary["silent_share"] == 0.25
     for text in (" ".join(repr(run).split()), (run.folder / "report.html").read_text()):
         assert "67% at 5 dBm, 33% at 20 dBm" in text
@@ -45,7 +49,7 @@ def test_a_run_reports_the_second_halfs_powers_and_silence(tmp_path, links):
 def test_a_comparison_reports_each_contenders_powers(tmp_path, links):
     rules = {"cycle": links["groups"][0]["rule"], "random": "random"}
     result = bandshare.compare(links, rules, 2, out=tmp_path / "both", workers=1, progress=False)
-    assert result.runs.groupby("contender")["mean_power_dbm"].mean()["cycle"] == pytest.approx(10)
+    assert result.runs.groupby("contender")["mean_power_dbm"].mean()["cycle"] == pytest.approx(MEAN_DBM, abs=1e-3)
     assert "67% at 5 dBm, 33% at 20 dBm" in (result.folder / "report.html").read_text()
 
 

@@ -169,3 +169,24 @@ def test_a_last_round_with_only_a_trace_of_throughput_has_no_welfare(play, tmp_p
     run = play(one_band({"rule": "random", "count": 1}, payoff={"model": "fading.py:Fading"}, duration_ms=30))
     assert run.summary["welfare"] == 0
     assert "e-12" not in repr(run)
+
+
+def test_with_deadlines_a_verdict_goes_by_the_share_delivered():
+    """One who is starved adds only its deadline to the mean delay, and leaves the other a band to itself."""
+    group = senders(2, mbps=0.53, deadline_ms=50) | {"silent": True}
+    contenders = [{"rule": own("Unfair"), "label": "unfair"}, {"rule": "random", "label": "fair", "silent": False}]
+    comparison = bandshare.compare(one_band(group, contenders=contenders), runs=10, out="out", workers=1)
+    delays = comparison.runs.groupby("contender")["delay_ms"].mean()
+    assert delays["unfair"] < delays["fair"]
+    assert comparison.headline.startswith("unfair has lower") and "delivered" in comparison.headline
+
+
+def test_a_percentile_is_not_given_for_packets_that_never_arrived(play):
+    text = " ".join(repr(play(one_band(senders(mbps=1.5, deadline_ms=20)))).split())
+    assert "under 95% arrived" in text and "within" not in text
+
+
+@pytest.mark.parametrize("round_ms", [0.5, 20])
+def test_without_a_mac_users_whose_packets_meet_jam_each_other_for_any_length_of_round(round_ms):
+    world = one_band(senders(2, mbps=0.1), payoff={"mac": "collision"}, round_ms=round_ms)
+    assert figures_in(world, ["delivered_share"])[0] < 0.3

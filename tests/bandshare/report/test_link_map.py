@@ -98,4 +98,4 @@ def test_a_range_is_shown_by_its_levels(tmp_path):
     group = {"rule": f"{tmp_path / 'spread.py'}:Plan", "count": 12, "power_dbm": {"low": 0, "high": 12, "levels": 2}}
     settings = {"rounds": 2, "payoff.model": "sinr", "groups.0": group}
     run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
-    assert page_of(run).figure("graph").frames[-1].settings == ["nearest to 0 dBm", "nearest to 12 dBm"]
+    assert page_of(run).figure("graph").frames[-1].settings == ["≈ 0 dBm", "≈ 12 dBm"]

@@ -136,7 +136,7 @@ def test_the_summary_goes_by_the_levels_and_keeps_the_exact_mean():
     powers = run.rounds.query("round >= 20")["power_dbm"]
     levels = (np.round(powers / 10) * 10).value_counts(normalize=True).sort_index()
     assert np.array(run.summary["controls"]["power_dbm"]) == pytest.approx(np.column_stack((levels.index, levels)))
-    assert run.summary["mean_power_dbm"] == pytest.approx(powers.mean(), abs=1e-9)
+    assert run.summary["mean_power_dbm"] == pytest.approx(10 * np.log10((10 ** (powers / 10)).mean()), abs=1e-8)
     assert bandshare.load("run").summary["controls"] == run.summary["controls"]
     assert "nearest to 20 dBm" in " ".join(repr(run).split())
 

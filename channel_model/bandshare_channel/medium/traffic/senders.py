@@ -73,7 +73,7 @@ class QueueingSenders:
             mbps = throughputs * self._band_mbps
             return shortened(np.where(queues.has_traffic, np.maximum(mbps, 0) * after_prices, mbps))
 
-        if game.model.defines("step") or not np.count_nonzero(queues.lengths):
+        if not game.model.shares_rounds or not np.count_nonzero(queues.lengths):
             rates = in_mbps(stepped)
             service = queues.service(rates)
         else:
