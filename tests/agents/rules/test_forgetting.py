@@ -5,6 +5,7 @@ import pytest
 
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation
+from bandshare_agents.rules.anneal import Anneal
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.actions import Announcement
 from tests.agents.rules.driving import started
@@ -70,18 +71,20 @@ def test_a_band_that_is_never_played_again_does_not_underflow():
 
 
 @pytest.mark.parametrize("rule", TALKERS)
-def test_a_talker_keeps_up_with_a_moving_crowd(rule):
+def test_a_talker_keeps_up_with_a_moving_crowd(rule, monkeypatch):
+    monkeypatch.setattr(Anneal, "moving_defaults", {})
+
     def throughput(memory):
         return whole_run(experiment_of(CROWD_ON_THE_MOVE | {"groups": [group(rule, 20, memory)]})).throughput.mean()
 
-    assert throughput(8) > 1.08 * throughput(10**6)
+    assert throughput(8) > 1.08 * throughput(None)
 
 
-def test_anneal_keeps_up_with_moving_links_and_says_little():
-    forgets, remembers = (
-        whole_run(experiment_of("office", LINKS_ON_THE_MOVE | {"groups.0": group("anneal", 12, memory)}))
-        for memory in (None, 10**6)
-    )
+def test_by_default_anneal_keeps_up_with_moving_links_and_says_little(monkeypatch):
+    settings = LINKS_ON_THE_MOVE | {"groups.0": group("anneal", 12, None)}
+    forgets = whole_run(experiment_of("office", settings))
+    monkeypatch.setattr(Anneal, "moving_defaults", {})
+    remembers = whole_run(experiment_of("office", settings))
     assert forgets.throughput.mean() > 1.15 * remembers.throughput.mean()
     assert (forgets.announced_bytes > 0).mean() < 0.15
 
