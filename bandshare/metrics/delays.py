@@ -1,8 +1,8 @@
 """What became of a run's packets. The seed gives their arrivals again, and the rounds have each link's rate.
 
-Every packet that arrived has a delay, so that a rule which drops or starves never looks quick. One that was dropped
-counts as waiting until its deadline. Without one, it waits until its user leaves or the run is planned to end. One that
-is still in a queue counts with its wait so far.
+Every packet that arrived has a delay, or an overloaded rule would look quick. One that was dropped counts as waiting
+until its deadline. Without one, it waits until its user leaves or the run is planned to end. One that is still in a
+queue counts with its wait so far.
 """
 
 from collections import Counter
