@@ -18,8 +18,9 @@ from bandshare_protocol.roles.role import MAX_REASON_CHARACTERS, Publish, Role, 
 from bandshare_protocol.roles.runner import RoleProcess
 from bandshare_protocol.roles.state import read_state
 from bandshare_protocol.user_code import split_file_name
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.debuggers import forbid_debugging
-from bandshare_protocol.user_code.loading import Code, code_context, load_given
+from bandshare_protocol.user_code.loading import Code, load_given
 from bandshare_protocol.validation import suggestion
 from bandshare_protocol.wire.messages import Seat, Status
 from bandshare_protocol.wire.topics import Topics

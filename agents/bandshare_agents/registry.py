@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from bandshare_agents.rule import Rule
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
-from bandshare_protocol.user_code.loading import Code, FileCode, code_context, load
+from bandshare_protocol.user_code.context import code_context
+from bandshare_protocol.user_code.loading import Code, FileCode, load
 from bandshare_protocol.validation import suggestion
 
 ENTRY_POINT_GROUP = "bandshare.rules"

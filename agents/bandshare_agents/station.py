@@ -12,7 +12,9 @@ from bandshare_agents.arms import OnArms, count_arms
 from bandshare_agents.own_clock import OnOwnClock, OwnTime
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_protocol.errors import CodeError
-from bandshare_protocol.user_code.loading import Code, UnrepeatableError, code_context, described
+from bandshare_protocol.user_code.context import UnrepeatableError, code_context
+from bandshare_protocol.user_code.loading import Code
+from bandshare_protocol.user_code.tracebacks import described
 from bandshare_protocol.validation import suggestion
 from bandshare_protocol.wire import recorded_values
 from bandshare_protocol.wire.actions import MAX_VALUES, Action, Announcement, Bands, Choice

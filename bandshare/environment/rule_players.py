@@ -10,7 +10,7 @@ from bandshare_channel.medium.by_user import ByUser
 from bandshare_channel.medium.round import Medium, Played
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.resting import RestingStations
-from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.wire.actions import Announcement
 
 

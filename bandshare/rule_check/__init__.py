@@ -21,8 +21,8 @@ from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_agents.central_rule import CENTRAL_RULES
 from bandshare_agents.registry import open_rule
 from bandshare_protocol.errors import BandshareError, InputError, RunError
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.debuggers import forbid_debugging
-from bandshare_protocol.user_code.loading import code_context
 from bandshare_protocol.validation import validate
 from bandshare_protocol.world.fields import MAX_BANDS
 

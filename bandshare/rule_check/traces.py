@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bandshare_agents.registry import open_rule, rule_in
 from bandshare_agents.station import Station
-from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.wire.actions import Announcement, Choice
 from bandshare_protocol.wire.seating import Place, Public
 

@@ -62,7 +62,7 @@ from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import BandshareError, CodeError, DiskError, InputError, RunError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import copy_notice
-from bandshare_protocol.user_code.loading import UnrepeatableError
+from bandshare_protocol.user_code.context import UnrepeatableError
 
 SETTINGS = "settings"
 _NEEDED_AT_THE_END = ("pyarrow.parquet", "scipy.special")

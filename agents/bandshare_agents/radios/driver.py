@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from bandshare_agents.radios import Radio
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code import split_file_name
-from bandshare_protocol.user_code.loading import described
+from bandshare_protocol.user_code.tracebacks import described
 from bandshare_protocol.wire.messages import Seat
 
 OPEN_SECONDS = 120.0

@@ -21,7 +21,7 @@ from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.medium.side_by_side import side_by_side
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.seeds import derive_seed
-from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.wire.actions import BYTES_AROUND_VALUES, MAX_VALUES, Announcement, bytes_of_value
 
 

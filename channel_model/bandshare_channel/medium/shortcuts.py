@@ -10,7 +10,7 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.round import Medium, Played
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
-from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.user_code.context import code_context
 
 
 class QuickMedium(Medium):

@@ -15,7 +15,7 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.resting import RestingStations
-from bandshare_protocol.user_code.loading import UnrepeatableError, code_context
+from bandshare_protocol.user_code.context import UnrepeatableError, code_context
 from bandshare_protocol.wire.recorded_values import Entry, Values
 
 YOUNG_OBJECTS_FOR_A_USER = 8

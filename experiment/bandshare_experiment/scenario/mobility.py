@@ -12,8 +12,9 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.declared import find_bundle
-from bandshare_protocol.user_code.loading import FileCode, code_context, load
+from bandshare_protocol.user_code.loading import FileCode, load
 from bandshare_protocol.world.settings import MobilitySettings, World
 
 MAX_CHANGING_LINKS = 3000

@@ -33,8 +33,9 @@ from bandshare_experiment.store.migrations import FORMER_RULES, former_defaults
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.user_code import split_file_name
 from bandshare_protocol.user_code.bundle import Bundle
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.declared import find_bundle
-from bandshare_protocol.user_code.loading import Code, FileCode, code_context, load
+from bandshare_protocol.user_code.loading import Code, FileCode, load
 from bandshare_protocol.validation import suggestion, validate
 from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.wire.messages import Outcome

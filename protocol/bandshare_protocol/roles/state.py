@@ -7,7 +7,8 @@ from typing import Any
 
 from bandshare_protocol.credentials import STATE
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.user_code.loading import Code, code_context
+from bandshare_protocol.user_code.context import code_context
+from bandshare_protocol.user_code.loading import Code
 
 
 class _ViewPickler(pickle.Pickler):

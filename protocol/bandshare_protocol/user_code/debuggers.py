@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
 
-from bandshare_protocol.user_code.loading import code_context
+from bandshare_protocol.user_code.context import code_context
 
 _on_start: ContextVar[Callable[[], None] | None] = ContextVar("on_start", default=None)
 

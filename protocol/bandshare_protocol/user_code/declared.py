@@ -18,8 +18,9 @@ from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, Layout, digest
 from bandshare_protocol.user_code.data_files import DeclaredFiles, files_matching
 from bandshare_protocol.user_code.file_probes import refuse_probes
 from bandshare_protocol.user_code.imports import LocalModules
-from bandshare_protocol.user_code.loading import FileCode, is_installed, load
+from bandshare_protocol.user_code.loading import FileCode, load
 from bandshare_protocol.user_code.path_parameters import relocated
+from bandshare_protocol.user_code.tracebacks import is_installed
 from bandshare_protocol.user_code.working_copy import Workplace
 
 _OUR_PACKAGES = ("bandshare_agents.", "bandshare_channel.")

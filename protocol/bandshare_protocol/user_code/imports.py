@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from bandshare_protocol.user_code.loading import is_installed
+from bandshare_protocol.user_code.tracebacks import is_installed
 
 _ENDINGS = ("/__init__.py", ".py", *EXTENSION_SUFFIXES)
 

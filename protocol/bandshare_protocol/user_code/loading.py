@@ -1,29 +1,23 @@
-"""Runs a user's code in a copy of its bundle.
-
-While the code runs, the process is inside that copy: the working folder, the import path and the helper modules are
-the bundle's. They belong to the whole process, so one thread is inside at a time.
-"""
+"""A user's code as an object: imported from a copy of its bundle, once or for each user."""
 
 import os
 import re
-import site
 import sys
 import threading
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from collections.abc import Callable, Sequence
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import product
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bandshare_protocol.credentials import RULES
-from bandshare_protocol.errors import BandshareError, CodeError, InputError, RunError
+from bandshare_protocol.errors import BandshareError, CodeError, InputError
 from bandshare_protocol.user_code import generators
 from bandshare_protocol.user_code.bundle import MANIFEST, Bundle, digest
-from bandshare_protocol.user_code.working_copy import Outside, WorkingCopy, Workplace
+from bandshare_protocol.user_code.context import UnrepeatableError, code_context
+from bandshare_protocol.user_code.tracebacks import described
+from bandshare_protocol.user_code.working_copy import WorkingCopy, Workplace
 from bandshare_protocol.validation import suggestion
 
 if TYPE_CHECKING:
@@ -31,16 +25,9 @@ if TYPE_CHECKING:
 
 MOST_BYTES_IN_IMPORTS = 2 << 30
 _IMPORTS_NUMPY = re.compile(rb"^[ \t]*(import|from) .*\b(numpy|scipy)\b", re.MULTILINE)
-_NO_CONTEXT = nullcontext()
 
 Base = TypeVar("Base")
 Result = TypeVar("Result")
-
-
-class UnrepeatableError(RunError):
-    """The code did something that would give different results on different engines."""
-
-    kind = "code"
 
 
 class Code:
@@ -250,113 +237,6 @@ def _modules_under(tops: Sequence[str]) -> dict[str, ModuleType]:
     return {name: module for name, module in list(sys.modules.items()) if name.partition(".")[0] in tops}
 
 
-class _CodeContext:
-    """Whose code this process is inside."""
-
-    def __init__(self) -> None:
-        self.current: Code | None = None
-        self.thread: int | None = None
-        self.is_examining = False
-        """Set by a process that itself looks for shared state, and for draws from the global generators."""
-        self.lock = threading.RLock()
-        self._tripwire = generators.Tripwire(self._on_draw)
-        self._may_draw = False
-        self._numpy_state: bytes | None = None
-        self._refusal: str | None = None
-        self._imported: Code | None = None
-        """The code whose folder and modules the process has: the current one, or one that it can run inside."""
-        self._outside: Outside
-        self._visited: dict[Workplace, None] = {}
-        """Since the process was last outside. The files that code wrote there are handed over when it next is."""
-
-    def inside(self, code: Code | None, may_draw: bool = False) -> AbstractContextManager[None]:
-        """Within it, going inside another's code costs less, and the process then stays there."""
-        if code is None:
-            return _NO_CONTEXT
-        if self.thread == threading.get_ident() and not may_draw:
-            self._switch(code)
-            return _NO_CONTEXT
-        return self._entered(code, may_draw)
-
-    @contextmanager
-    def _entered(self, code: Code, may_draw: bool) -> Iterator[None]:
-        with self.lock:
-            is_outermost = self.thread is None
-            if is_outermost:
-                self._refusal = None
-            self._switch(code)
-            if is_outermost:
-                self.thread = threading.get_ident()
-                self._tripwire.set()
-            could_draw = self._may_draw
-            self._may_draw = may_draw or could_draw or self.is_examining
-            try:
-                yield
-            finally:
-                if is_outermost:
-                    self._tripwire.lift()
-                    self.thread = None
-                    self._switch(None)
-                self._may_draw = could_draw
-            if is_outermost and self._refusal:  # also one that the code caught
-                raise UnrepeatableError(self._refusal)
-
-    def _switch(self, code: Code | None) -> None:
-        last = self.current
-        if code is last:
-            return
-        self.current = None
-        if not (last and code and last.kind == code.kind and last.name == code.name):
-            before = self._numpy_state
-            self._numpy_state = generators.numpy_state()
-            if last and not self._may_draw and generators.numpy_drew(before, self._numpy_state):
-                self._refusal = _drew_from("numpy.random", last)
-        imported = self._imported
-        if imported and code and code.can_run_inside(imported):
-            if code.place:
-                self._visited[code.place] = None
-        else:
-            self._imported = None
-            if imported:
-                imported.leave()
-            self._move(imported.place if imported else None, code.place if code else None)
-            if code:
-                code.enter()
-            self._imported = code
-        self.current = code
-
-    def _move(self, last: Workplace | None, place: Workplace | None) -> None:
-        if place is last:
-            return
-        if last:
-            last.note_import_path(self._outside)
-        else:
-            self._outside = Outside()
-        if place:
-            self._visited[place] = None
-            place.enter(self._outside)
-            return
-        self._outside.restore()
-        while self._visited:
-            self._refusal = self._visited.popitem()[0].hand_over_files(self._outside) or self._refusal
-
-    def refuse(self, message: str) -> NoReturn:
-        self._refusal = message
-        raise UnrepeatableError(message)
-
-    def _on_draw(self) -> None:
-        if self.thread == threading.get_ident() and self.current and not self._may_draw:
-            self.refuse(_drew_from("the module random", self.current))
-
-
-def _drew_from(module: str, code: Code) -> str:
-    return (
-        f"The {code.kind} {code.name} drew from the global generator of {module}, "
-        f"so one seed would not give one result. {generators.CURES[code.kind]}"
-    )
-
-
-code_context = _CodeContext()
 _loaded: dict[str, FileCode] = {}
 _extensions: dict[tuple[str, str], ModuleType] = {}
 """Compiled helpers, which all imports share, since many cannot be loaded twice in one process."""
@@ -392,33 +272,6 @@ def call_inside(code: Code, name: str, caller: str, function: Callable[..., Resu
         raise
     except (Exception, SystemExit) as error:
         raise CodeError(f"The {code.kind} {name} failed:\n{described(error, code, caller)}") from error
-
-
-def described(error: BaseException, code: Code | None, *own_files: str) -> str:
-    """The traceback of an error in a user's code, without bandshare's frames."""
-    trace = traceback.TracebackException.from_exception(error)
-    hidden = (str(Path(__file__).parent), "<frozen", *own_files)
-    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(hidden)]
-    if type(error).__name__ == "BdbQuit":  # importing bdb would slow every start
-        return "The debugger was quit."
-    if isinstance(error, UnrepeatableError):
-        trace.stack[:] = [frame for frame in trace.stack if not is_installed(Path(frame.filename))]
-        text = "".join([*trace.stack.format(), str(error)])
-    else:
-        text = "".join(trace.format()).rstrip()
-    if code is None:
-        return text
-    advice = code.advice_on(error)
-    return code.in_users_terms(text) + (f"\n{advice}" if advice else "")
-
-
-def is_installed(path: Path) -> bool:
-    return any(map(path.is_relative_to, _library_folders()))
-
-
-@cache
-def _library_folders() -> list[str]:
-    return [str(Path(os.__file__).parent), *site.getsitepackages(), site.getusersitepackages()]
 
 
 def _loaded_as(fingerprint: str, kind: str) -> FileCode:
