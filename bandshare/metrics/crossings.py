@@ -89,9 +89,13 @@ class Lead:
         for (left, below), (right, above) in pairwise(apart):
             if right - left > 1 or below * above < 0:
                 zeros = self._zeros_of_mean(max(left, 0), min(right, len(signs) - 1)) if below or above else []
-                value = zeros[0 if below else -1] if zeros else None  # the first that is met from a lead
+                sure_below = sure.get(left, 0)
+                sure_above = sure.get(right, 0)
+                # The mean may cross zero more than once. The value is the first that is met from the surer lead.
+                from_below = (abs(sure_below), abs(below)) >= (abs(sure_above), abs(above))
+                value = zeros[0 if from_below else -1] if zeros else None
                 ends = self._end(below, left + 1), self._end(above, right)
-                yield Tie(value, *ends, sure.get(left, 0), sure.get(right, 0))
+                yield Tie(value, *ends, sure_below, sure_above)
 
     def _zeros_of_mean(self, first: int, last: int) -> list[float]:
         signs = np.sign(self.on_grid.mean)

@@ -76,6 +76,11 @@ def test_a_lead_that_only_its_own_interval_shows_is_no_finding():
     assert [each["finding"] for each in made_up([3, 0.3, -0.3], sure=[1, 0, 0])] == ["fades"]
 
 
+def test_of_two_crossings_the_one_beside_the_sure_lead_is_the_break_even():
+    [entry] = made_up([-0.3, 0.1, -0.9], sure=[0, 0, -1])
+    assert (entry["higher_above"], entry["value"]) == ("b", pytest.approx(1.1))
+
+
 def test_a_long_table_keeps_the_leads_that_reverse():
     [table] = key_tables(made_up([2, 1]) * 30 + made_up([1, -1]), runs=3)
     assert (len(table.rows), table.rows[-1][2]) == (MOST_ROWS, "0.5")
