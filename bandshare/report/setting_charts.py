@@ -48,7 +48,7 @@ def against_key(summary: Summary, metric: str, name: str, best: BestSetting | No
     if len(lines) > most:
         note += f" Only the first {most} of {len(lines):,} lines are drawn."
     return Chart(
-        name, f"{title} by {_subject(settings, key)}", across, metric_axis(settings, metric), series, note=note
+        name, f"{title} by {subject_of(settings, key)}", across, metric_axis(settings, metric), series, note=note
     )
 
 
@@ -86,9 +86,9 @@ def heat_map(summary: Summary, metric: str, name: str, best: BestSetting | None,
     marks = []
     note = f"Means over the runs{', with ' + label_of(held) if held else ''}. {best.text if best else ''}"
     if best and best.is_clear:
-        marked = {"Best": [best.setting], "Cannot be told apart from it": best.tied}
+        marked = {best.called: [best.setting], "Cannot be told apart from it": best.tied}
         marks = [(label, [cells[at] for at in own if at in cells]) for label, own in marked.items()]
-    title = f"{title_of(settings, metric)} by {' and '.join(_subject(settings, key) for key in keys)}"
+    title = f"{title_of(settings, metric)} by {' and '.join(subject_of(settings, key) for key in keys)}"
     return Grid(
         name,
         title + (f": {held[CONTENDER]}" if CONTENDER in held else ""),
@@ -139,7 +139,8 @@ def count_axis(label: str, counts: list[float]) -> Axis:
 def key_axis(summary: Summary, key: str) -> Axis:
     values = numbers_of(summary, key)
     wide = min(values) > 0 and max(values) >= WIDE_RANGE * min(values)
-    return Axis(key_label(summary["settings"], key), scale="log" if wide else "linear", whole=type(values[0]) is int)
+    whole = all(type(value) is int for value in values)
+    return Axis(key_label(summary["settings"], key), scale="log" if wide else "linear", whole=whole)
 
 
 def _named_axis(summary: Summary, key: str, values: list[Any]) -> Axis:
@@ -147,7 +148,7 @@ def _named_axis(summary: Summary, key: str, values: list[Any]) -> Axis:
     return Axis(key_label(summary["settings"], key), -0.5, len(values) - 0.5, names=names)
 
 
-def _subject(settings: list[Summary], key: str) -> str:
+def subject_of(settings: list[Summary], key: str) -> str:
     return lowered(re.sub(r" \(.*\)", "", key_label(settings, key)))
 
 

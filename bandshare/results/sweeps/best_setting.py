@@ -15,7 +15,7 @@ from bandshare.results.comparisons.claims import chance_among_all, few_runs_note
 from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.null_reasons import reason_for
-from bandshare.results.sweeps.labels import label_of, numbers_of, varied_keys
+from bandshare.results.sweeps.labels import label_of, numbers_of, varied_keys, world_keys
 from bandshare.results.sweeps.setting_metrics import means, metric_in, metrics_in, scale_of
 from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
@@ -37,6 +37,8 @@ class BestSetting:
     is_clear: bool
     """Whether any other setting is surely worse, without being outside its rule's assumptions."""
     text: str
+    called: str = "Best"
+    """It is "Highest" or "Lowest" where the settings are different worlds, among which nobody chooses."""
 
     def __repr__(self) -> str:
         return self.text
@@ -102,18 +104,23 @@ def _best_in(summary: Summary, by: Metric, values: Floats) -> BestSetting:
     behind = set(others) - set(tied)
     is_clear = any(not settings[at].get(OUTSIDE) for at in behind)
     too_few = too_few_runs(summary, chance, "settings")
+    called = _extreme(by) if world_keys(summary) else "best"
     if is_clear:
         text = _in_words(summary, by, best, tied)
     elif behind:
         gets = f"{label_of(central_labels(settings[best]))} has {level_in_words(settings, best, metric)}."
-        text = f"No setting is named the best. {gets} {_ties_in_words(settings, tied)}".strip()
+        text = f"No setting is named the {called}. {gets} {_ties_in_words(settings, tied)}".strip()
     else:
         unclear = f"the {summary['runs']:,} runs cannot tell them apart in {with_its_rounds(settings, metric)}."
-        text = f"No setting is clearly the best. {too_few}" if too_few else f"No setting is clearly the best: {unclear}"
+        text = f"No setting is clearly the {called}" + (f". {too_few}" if too_few else f": {unclear}")
     if tied and not too_few:
         text += f" {few_runs_note(summary, chance)}"
     text = " ".join(filter(None, (text.strip(), outsiders_note(settings), central_note(*settings))))
-    return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text)
+    return BestSetting(metric, best, settings[best]["labels"], tied, is_clear, text, called.capitalize())
+
+
+def _extreme(metric: Metric) -> str:
+    return "lowest" if metric.cost else "highest"
 
 
 def _mean_in_words(setting: Summary, metric: Metric) -> str:
@@ -137,14 +144,22 @@ def _in_words(summary: Summary, metric: Metric, best: int, tied: list[int]) -> s
     settings = summary["settings"]
     own = settings[best]
     called = with_its_rounds(settings, metric.name)
-    highest = "most" if metric.name == "nash_share" else "highest"
-    extreme = "lowest" if metric.cost else highest
+    extreme = "most" if metric.name == "nash_share" and not metric.cost else _extreme(metric)
     finding = f"{label_of(central_labels(own))} has the {extreme} {called} ({_mean_in_words(own, metric)})"
+    of_the_world = world_keys(summary)
+    opening = (
+        f"The settings differ in the world ({listed(of_the_world)}), so none is a best choice."
+        if of_the_world
+        else "Best setting:"
+    )
     if tied:
-        return f"Best setting: {finding}. {_ties_in_words(settings, tied)}"
+        return f"{opening} {finding}. {_ties_in_words(settings, tied)}"
     ranges = {key: numbers_of(summary, key) for key in varied_keys(summary)}
     at_an_end = any(len(tried) > 2 and own["labels"][key] in (tried[0], tried[-1]) for key, tried in ranges.items())
     beyond = " It lies at an end of the range that was tried." if at_an_end else ""
     spared = any(each.get(OUTSIDE) for each in settings if each is not own)
     which = " within its rule's assumptions" if spared else ""
-    return f"Best setting: {finding}. Every other setting{which} is clearly worse.{beyond}"
+    behind = "worse"
+    if of_the_world:
+        behind = "higher" if metric.cost else "lower"
+    return f"{opening} {finding}. Every other setting{which} is clearly {behind}.{beyond}"

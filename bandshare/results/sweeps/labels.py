@@ -1,6 +1,7 @@
 """The varied keys that tell a sweep's settings apart, and the labels that are made from them."""
 
 import math
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -12,10 +13,18 @@ from bandshare.results.sweeps.summary_file import (
 )
 
 CONTENDER = "contender"
+_OF_A_RULE = re.compile(r"contender|(groups|contenders)\.\d+(\..+)?")
+_OF_THE_USERS = re.compile(r"groups\.\d+\.(count|counted|traffic|join|leave|at|at_degree|demand_mbps)(\..+)?")
 
 
 def varied_keys(summary: Summary) -> list[str]:
     return [key for key in summary["settings"][0]["labels"] if key != CONTENDER]
+
+
+def world_keys(summary: Summary) -> list[str]:
+    """The varied keys that describe the world, such as a speed or a load. The others set a rule or its choices."""
+    keys = (key for key in varied_keys(summary) if len(values_of_key(summary, key)) > 1)
+    return [key for key in keys if _OF_THE_USERS.fullmatch(key) or not _OF_A_RULE.fullmatch(key)]
 
 
 def values_of_key(summary: Summary, key: str) -> list[Any]:
