@@ -112,6 +112,16 @@ class Chart(Titled):
 
 
 @dataclass
+class Panels(Titled):
+    """Charts one above another, which share their x axis. A chart's title, if it has one, stands above it."""
+
+    charts: list[Chart]
+    heights: Sequence[float]
+    """Each chart's, as a share of the height that it would have alone."""
+    legend: list[Series]
+
+
+@dataclass
 class Heatmap(Titled):
     x: Axis
     y: Axis
@@ -248,4 +258,4 @@ class GraphPicture(Titled):
 
 
 RING, STROKE, ARROW, DOT, BOX, STAR = -1, -2, -3, -4, -5, -6
-Picture = Chart | Heatmap | Grid | GraphPicture
+Picture = Chart | Panels | Heatmap | Grid | GraphPicture

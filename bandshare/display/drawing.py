@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from bandshare.display import style
-from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, Picture, Series
+from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, Panels, Picture, Series
 from bandshare.display.figure_data import rows_of
 from bandshare.display.fitting import FONT_SIZE, Entries, FittedLayout
 from bandshare.display.network_drawing import draw_network
@@ -33,6 +33,8 @@ FOR_FILES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none",
 """Publishers refuse Type 3 fonts, and an SVG's text should stay editable."""
 SCREEN_INCHES = 6.4
 MOST_NUMBERED_CELLS = 400
+PANEL_SHARE = 0.85
+"""Of a chart's height, since a panel needs no x axis of its own."""
 _UNDATED: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _RAMP = LinearSegmentedColormap.from_list("ramp", style.RAMP)
 
@@ -87,7 +89,7 @@ def draw(picture: Picture, width: Width | None = None) -> Plot:
     layout = FittedLayout()
     figure = Plot(figsize=(inches, inches), layout=layout)
     figure.picture = picture
-    axes = figure.add_subplot()
+    axes = _add_axes(figure, picture)
     title = picture.title if width is None else ""
     layout.titles = [axes.set_title(title, loc="left", fontsize=FONT_SIZE + 2, fontweight="bold", parse_math=False)]
     height = 1.55 + 0.19 * inches
@@ -96,6 +98,10 @@ def draw(picture: Picture, width: Width | None = None) -> Plot:
         layout.handle_length = 1.2
         _set_ground(axes, layout, picture)
         height = 0.6 + min(inches - 0.6, 4.6) * float(np.clip(picture.corner[1] / max(picture.corner[0], 0.1), 0.45, 1))
+    elif isinstance(picture, Panels):
+        layout.entries = _draw_panels(figure, layout, picture)
+        height *= PANEL_SHARE * sum(picture.heights)
+        height += 0.15 * sum(len(chart.title.splitlines()) for chart in picture.charts)
     else:
         if isinstance(picture, Chart):
             layout.entries = _draw_chart(axes, picture)
@@ -109,6 +115,30 @@ def draw(picture: Picture, width: Width | None = None) -> Plot:
     figure.set_figheight(max(2.6, round(height, 1)))
     layout.fit_legend(figure)
     return figure
+
+
+def _add_axes(figure: Figure, picture: Picture) -> Axes:
+    """Returns the uppermost."""
+    heights = picture.heights if isinstance(picture, Panels) else [1]
+    figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    return figure.axes[0]
+
+
+def _draw_panels(figure: Figure, layout: FittedLayout, panels: Panels) -> Entries:
+    for axes, chart in zip(figure.axes, panels.charts, strict=True):
+        _draw_chart(axes, chart)
+    for axes, chart in zip(figure.axes, panels.charts, strict=True):  # once the shared axis has all the data
+        _set_axis(axes, layout, "x", chart.x)
+        _set_axis(axes, layout, "y", chart.y, padded=True)
+        axes.label_outer()
+        if chart.title:
+            layout.titles.append(axes.set_title(chart.title, loc="left", fontsize=FONT_SIZE, pad=3, parse_math=False))
+    figure.align_ylabels()
+    return _entries(panels.legend)
+
+
+def _entries(legend: list[Series]) -> Entries:
+    return [(Line2D([], [], **_pen(series)), series.label) for series in legend]
 
 
 def _draw_chart(axes: Axes, chart: Chart) -> Entries:
@@ -139,7 +169,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> Entries:
         axes.set_xmargin(0.05 + most / 150)
     if chart.remark:
         axes.text(0.5, 0.5, chart.remark, transform=axes.transAxes, ha="center", size=FONT_SIZE, parse_math=False)
-    return [(Line2D([], [], **_pen(series)), series.label) for series in chart.legend]
+    return _entries(chart.legend)
 
 
 def _marked_points(series: Series) -> list[int] | None:

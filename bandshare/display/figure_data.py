@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, Picture
+from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, Panels, Picture
 from bandshare_channel.arrays import OFF_AIR
 
 Rows = list[list[Any]]
@@ -16,6 +16,8 @@ def rows_of(picture: Picture) -> Rows:
     """The first row has the headings. A gap is NaN or None."""
     if isinstance(picture, Chart):
         return _chart_rows(picture)
+    if isinstance(picture, Panels):
+        return _panel_rows(picture)
     if isinstance(picture, GraphPicture):
         return _network_rows(picture)
     if isinstance(picture, Grid):
@@ -38,6 +40,14 @@ def _chart_rows(chart: Chart) -> Rows:
         columns = [np.full(np.size(series.x), np.nan) if each is None else each for each in further]
         for x, *values in np.column_stack([series.x, series.y, *columns]).tolist():
             rows.append([name, x if series.reference else _place(chart.x, x), *values])
+    return rows
+
+
+def _panel_rows(panels: Panels) -> Rows:
+    """A panel goes by the label of its y axis."""
+    rows: Rows = [["panel", "series", panels.charts[0].x.label, "value", "low", "high"]]
+    for chart in panels.charts:
+        rows += [[chart.y.label, *row] for row in _chart_rows(chart)[1:]]
     return rows
 
 

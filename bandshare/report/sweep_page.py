@@ -26,6 +26,7 @@ from bandshare.report.sweep_charts import (
     spread_charts,
     users_cdf,
 )
+from bandshare.report.talk_chart import talk_charts
 from bandshare.results.comparisons.central import NOT_COUNTED, is_central
 from bandshare.results.comparisons.comparison import Comparison
 from bandshare.results.comparisons.criterion import with_its_rounds
@@ -109,7 +110,9 @@ def sweep_page(result: Sweep) -> Page:
         tradeoffs = [_tradeoff(summary, verdict.metric, "tradeoff")]
         if verdict.connected_metric:
             tradeoffs.append(_tradeoff(summary, verdict.connected_metric, "tradeoff-connected"))
-        first_charts = Section("", [*tradeoffs, *lead_charts(summary, leads), *by_key[:2], *signalling])
+        first_charts = Section(
+            "", [*talk_charts(summary, leads), *tradeoffs, *lead_charts(summary, leads), *by_key[:2], *signalling]
+        )
         page.sections = [first_charts, tables, Section("By setting", [*maps, *by_key[2:]]), curves, spread]
     else:
         page.headline = f"{result.headline} {_settling(settings)}".strip()

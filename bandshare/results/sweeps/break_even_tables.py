@@ -127,6 +127,26 @@ def who_leads(entry: Summary) -> str:
     return throughout.get(entry["finding"]) or (f"{below} on both sides" if below == above else ", ".join(sides))
 
 
+def finding_in_words(entry: Summary, unit: str = "") -> tuple[str, str]:
+    """Where the break-even is, and who is ahead. `unit` is the key's."""
+    unit = f" {unit}" if unit else ""
+    if entry["value"] is not None:
+        interval = f" ({interval_of(entry)})" if _has_an_end(entry) else ""
+        where = f"Break-even at {value_of(entry)}{unit}{interval}"
+    elif _has_an_end(entry):
+        where = f"A tie is possible from {interval_of(entry)}{unit}"
+    else:
+        tried = f"from {_number(entry['least'])} to {_number(entry['greatest'])}{unit}"
+        where = f"A tie is possible {tried}" if entry["may_tie"] else f"No break-even {tried}"
+    leader = entry["higher_below"] or entry["higher_above"]
+    if not leader:
+        return where, who_leads(entry).capitalize()
+    who = f"{leader} is ahead{who_leads(entry).removeprefix(leader)}"
+    if entry["finding"] == "fades" and entry["value"] is not None and entry["higher_below"] != entry["higher_above"]:
+        who += f", neither clearly {'above' if entry['higher_below'] else 'below'}"
+    return where, who
+
+
 def value_of(entry: Summary) -> str:
     if entry["value"] is not None:
         return _number(entry["value"], entry)

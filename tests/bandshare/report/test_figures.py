@@ -125,7 +125,7 @@ def test_a_sweeps_curves_carry_their_intervals(sweep):
 
 def test_a_comparison_shows_paired_intervals_and_overhead(comparison):
     page, rows = page_of(comparison), comparison.table[comparison.table["contender"] == HOSTILE]
-    talker, overhead = page.figure(None).series[-1], page.figure("overhead").series[-1]
+    talker, overhead = page.figure("tradeoff").series[-1], page.figure("overhead").series[-1]
     columns = ["peer_publishes", *(f"second_half_welfare_diff{end}" for end in ("", "_low", "_high"))]
     assert np.allclose([talker.x, talker.y, talker.low, talker.high], rows[columns].T)
     assert (overhead.x.tolist(), overhead.y.tolist()) == ([9, 16], [9 * 20, 16 * 20])
