@@ -154,7 +154,11 @@ def exact(function, scratch, scale):
 
 
 CASES = {
-    **{f"rule {name}": partial(rule, name) for name in BUILT_IN if name not in ("wmmse", "interference-prices")},
+    **{
+        f"rule {name}": partial(rule, name)
+        for name in BUILT_IN
+        if name not in ("wmmse", "interference-prices", "best-sinr")
+    },
     **{f"run: {name}": partial(feature, name, False) for name in FEATURES},
     **{f"10 runs: {name}": partial(feature, name, True) for name in FEATURES},
     **{f"topology {suffix}": partial(topology, suffix) for suffix in (".csv", ".edges", ".col", ".graphml")},

@@ -16,6 +16,9 @@ from bandshare_experiment.in_memory.stations import Stations
 from bandshare_experiment.store.digest import Digest
 from bandshare_experiment.store.recorder import Recorder, begin_run
 
+RADIO_RULES = ("wmmse", "interference-prices", "best-sinr")
+"""The built-in rules that a graph game refuses."""
+
 
 def experiment_of(scenario, settings=None):
     return Experiment.build(open_scenario(scenario, settings))

@@ -40,6 +40,7 @@ BUILT_IN = {
     "sic-mmab": "sic_mmab.SicMmab",
     "cfl": "cfl.Cfl",
     "least-congested": "least_congested.LeastCongested",
+    "best-sinr": "best_sinr.BestSinr",
     "pool": "pool.Pool",
     "wmmse": "wmmse.Wmmse",
     "central": "central.Central",

@@ -20,7 +20,7 @@ _OF_A_FRAME = {
     "on_target_from", "knew", "chose", "pooled_throughput_p5", "two_modes", "broken_assumptions", "tuned",
     "notes", "airtime", "medium_publishes", "first", "central_rules",
 }
-_OF_A_FIGURE = {"graph", "overhead", "signalling", "tradeoff"}
+_OF_A_FIGURE = {"graph", "overhead", "signalling", "talk", "tradeoff"}
 # fmt: on
 _BY_BAND = re.compile(r"(band|users_on)_\d+")
 _PARTS = ("", "_diff", "_played")

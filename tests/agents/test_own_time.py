@@ -14,9 +14,9 @@ from bandshare_protocol.wire.actions import Action, Announcement
 from bandshare_protocol.wire.seating import Place, Public
 from bandshare_protocol.world.settings import Announcing, Payoff
 from tests.agents.lastra_references import RUNS, SHARES, trial
-from tests.playing import assert_same_rounds, digest_of, experiment_of, plainly_played, whole_run
+from tests.playing import RADIO_RULES, assert_same_rounds, digest_of, experiment_of, plainly_played, whole_run
 
-DECIDING = [rule for rule in BUILT_IN if rule not in (FIXED, "wmmse", "interference-prices")]
+DECIDING = [rule for rule in BUILT_IN if rule not in (FIXED, *RADIO_RULES)]
 SMALL_GRAPH = {"topology.side": 3}
 
 

@@ -1,4 +1,4 @@
-// Draws a Chart, a Heatmap or a Grid.
+// Draws a Chart, Panels, a Heatmap or a Grid.
 
 const WARPS = { linear: (value) => value, log: Math.log10, symlog: (value) => (value < 1 ? value : 1 + Math.log10(value)) };
 
@@ -32,12 +32,12 @@ function tickValues(axis, low, high, count) {
   return range(low, high * (1 + 1e-12), axis.whole ? Math.max(1, step) : step);
 }
 
-// Draws the axes below `top`, and returns where values go.
-function drawFrame(svg, spec, xs, ys, width, top) {
-  const height = (spec.wide && width > 700 ? 310 : 250) - Math.min(top, 32); // one row of legend adds nothing
+// Draws the axes below `top`, and returns where values go. A panel has its own `height`, and a `left` that all share.
+function drawFrame(svg, spec, xs, ys, width, top, panel = {}) {
+  const height = panel.height ?? (spec.wide && width > 700 ? 310 : 250) - Math.min(top, 32); // one row of legend adds nothing
   const across = fitAxis(spec.x, xs, Math.max(3, Math.floor(width / 110))), up = fitAxis(spec.y, ys, height / 50);
   const bottom = top + height - 38, upLines = inLines(spec.y.label, bottom - top + 14);
-  const left = Math.max(0, ...up.ticks.map(([, label]) => widthOf(label))) + 16 + 14 * upLines.length, right = width - 16;
+  const left = panel.left ?? Math.max(0, ...up.ticks.map(([, label]) => widthOf(label))) + 16 + 14 * upLines.length, right = width - 16;
   const x = (value) => left + across.share(value) * (right - left), y = (value) => bottom - up.share(value) * (bottom - top);
   for (const [value, label] of up.ticks) {
     add(svg, "path", { d: `M${at(left, y(value))}H${right}`, stroke: STYLE.GRID });
@@ -49,7 +49,7 @@ function drawFrame(svg, spec, xs, ys, width, top) {
     write(svg, text, Math.min(x(value), width - widthOf(text) / 2), bottom + 17, { "text-anchor": "middle" });
   }
   add(svg, "path", { d: `M${at(left, bottom)}H${right}`, stroke: STYLE.CLEAR_EDGE });
-  const acrossLines = inLines(spec.x.label, right - left);
+  const acrossLines = inLines(spec.x.unlabelled ? "" : spec.x.label, right - left);
   acrossLines.forEach((line, index) => write(svg, line, (left + right) / 2, bottom + 34 + 14 * index, { "text-anchor": "middle" }));
   const turned = { "text-anchor": "middle", transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` };
   upLines.forEach((line, index) => write(svg, line, 0, 14 * index, turned));
@@ -105,11 +105,11 @@ function drawKey(svg, series, x, y) {
   if (series.mark !== "line" || series.markers_from !== null) add(svg, "path", { d: marker(series.mark === "bars" ? 1 : series.shape, x, y, 4), fill: series.colour });
 }
 
-function drawChart(spec, width) {
+function drawChart(spec, width, panel) {
   const svg = newSvg(spec.title);
   const top = drawLegend(svg, spec.legend.map((series) => [series.label, (x, y) => drawKey(svg, series, x, y)]), width);
   const ys = spec.series.flatMap((series) => [series.y, series.low ?? [], series.high ?? []].flat());
-  const frame = drawFrame(svg, spec, spec.series.flatMap((series) => series.x), ys, width, top + 10);
+  const frame = drawFrame(svg, spec, spec.series.flatMap((series) => series.x), ys, width, top + 10, panel);
   const box = { x: 0, y: frame.top - 6, width: width - 1, height: frame.bottom - frame.top + 12 - 5 * spec.fitted };
   const layer = add(svg, "svg", { ...box, viewBox: Object.values(box).join(" ") }); // it clips
   for (const series of spec.series) drawSeries(layer, series, { ...frame, x: (value) => frame.x(value) + 1.5 * series.shift });
@@ -127,6 +127,23 @@ function drawChart(spec, width) {
     if (own) return [[own], where, reading(spec, found, spec.y.label)];
     return [where, ...points.filter(({ series, index }) => series.x[index] === place).map((point) => reading(spec, point))];
   }, () => cursor.removeAttribute("d"));
+  return svg;
+}
+
+function drawPanels(spec, width) {
+  const svg = newSvg(spec.title), left = 92;
+  let top = drawLegend(svg, spec.legend.map((series) => [series.label, (x, y) => drawKey(svg, series, x, y)]), width);
+  spec.charts.forEach((chart, index) => {
+    for (const line of chart.title.split("\n").filter(Boolean).flatMap((each) => inLines(each, width))) {
+      write(svg, line, 0, (top += 16), { fill: STYLE.INK, "font-weight": 600 });
+    }
+    const isLast = index === spec.charts.length - 1, x = isLast ? chart.x : { ...chart.x, unlabelled: true };
+    const panel = drawChart({ ...chart, title: chart.y.label, x, legend: [] }, width, { left, height: 38 + 220 * spec.heights[index] });
+    panel.prepend(add(null, "rect", { width, height: panel.getAttribute("height"), fill: "none", "pointer-events": "all" })); // for the pointer
+    add(svg, "g", { transform: `translate(0 ${top})` }).append(panel);
+    top += +panel.getAttribute("height") - (isLast ? 0 : 14);
+  });
+  setSize(svg, width, top);
   return svg;
 }
 

@@ -28,7 +28,7 @@ class Card {
 
   draw() {
     const spec = this.spec, width = Math.max(NARROWEST, (this.width = this.plot.clientWidth));
-    if (!this.slider) return this.plot.replaceChildren({ Chart: drawChart, Heatmap: drawHeatmap, Grid: drawGrid }[spec.kind](spec, width));
+    if (!this.slider) return this.plot.replaceChildren({ Chart: drawChart, Panels: drawPanels, Heatmap: drawHeatmap, Grid: drawGrid }[spec.kind](spec, width));
     const index = spec.frames.findLastIndex((frame) => frame.round <= this.round);
     Object.assign(this.slider, { max: spec.frames.length - 1, value: index, ariaValueText: spec.frames[index].caption });
     this.plot.replaceChildren(drawNetwork(spec, width, index, this.onward, this.view, (view) => this.look(view)));

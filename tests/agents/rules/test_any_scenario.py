@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bandshare_agents.registry import BUILT_IN, find_rule
 from bandshare_experiment.in_memory.engine import MemoryEngine
-from tests.playing import experiment_of, whole_run
+from tests.playing import RADIO_RULES, experiment_of, whole_run
 
-IN_GRAPH_GAMES = [rule for rule in BUILT_IN if rule not in ("wmmse", "interference-prices")]
+IN_GRAPH_GAMES = [rule for rule in BUILT_IN if rule not in RADIO_RULES]
 ROUNDS = 40
 
 

@@ -15,7 +15,7 @@ from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests import ROOT
 from tests.bandshare.compiler.test_language import generated
 from tests.channel_model.worlds import worlds
-from tests.playing import experiment_of
+from tests.playing import RADIO_RULES, experiment_of
 
 BANDS = [[2402e6, 2422e6], [2412e6, 2432e6]]
 INTERPRETED = {"anneal", "pool"}
@@ -31,7 +31,7 @@ def assert_as_interpreted(scenario, changes=None, seeds=(3, 4, 5)):
     assert compiled == {run.world.seed: list(map(cells_of, MemoryEngine(run).blocks())) for run in runs}
 
 
-@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed", "wmmse", "interference-prices"}))
+@pytest.mark.parametrize("rule", sorted(set(BUILT_IN) - INTERPRETED - {"fixed", *RADIO_RULES}))
 def test_a_built_in_rule(rule):
     world = {"rounds": 700, "spectrum.availability": [0.3, 0.9, 0.5, 0.7], "spectrum.slots": 5}
     # With the MAC of check-rule's first world, its tests and these share their machine code.

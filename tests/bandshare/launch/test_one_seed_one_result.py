@@ -11,6 +11,7 @@ import pytest
 import bandshare
 from bandshare_agents.registry import BUILT_IN
 from tests.brokers import cli, needs_mosquitto
+from tests.playing import RADIO_RULES
 
 WAYS = [
     pytest.param({"broker": "mosquitto", "link": "aiomqtt"}, marks=needs_mosquitto, id="mosquitto-aiomqtt"),
@@ -74,7 +75,7 @@ def test_every_broker_and_link_gives_the_digest_of_memory(tmp_path, scenario, wa
 def test_every_rule_and_a_users_own_share_a_changing_lossy_world(tmp_path):
     (tmp_path / "my rule.py").write_text(MY_RULE)
     rules = [
-        *(rule for rule in BUILT_IN if rule not in ("wmmse", "interference-prices")),
+        *(rule for rule in BUILT_IN if rule not in RADIO_RULES),
         f"{tmp_path}/my rule.py:Gossip",
     ]
     groups = [{"rule": rule, "count": 1 + ("Gossip" in rule), "sensing": True} for rule in rules]

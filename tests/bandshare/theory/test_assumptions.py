@@ -7,7 +7,7 @@ from bandshare.results.comparisons.knowledge import broken_assumptions
 from bandshare.theory.assumptions import HOLDS
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.registry import BUILT_IN
-from tests.playing import experiment_of
+from tests.playing import RADIO_RULES, experiment_of
 
 CHANGE = {"changes": [{"round": 50, "availability": [0.5] * 9}]}
 LATTICE = {"topology": {"kind": "lattice"}}
@@ -24,7 +24,8 @@ def test_every_assumption_is_checked():
 
 
 @pytest.mark.parametrize(
-    "rule", sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal", "wmmse", "interference-prices"})
+    "rule",
+    sorted(set(BUILT_IN) - {"exponential", "best-response", "anneal", *RADIO_RULES}),
 )
 def test_nine_bands_suits_every_bandit(rule):
     assert broken(rule) == []

@@ -133,7 +133,11 @@ def test_a_users_own_model_must_name_the_band_whose_gains_it_wants(tmp_path, pla
 @pytest.mark.parametrize(
     "settings",
     [
-        {"mobility": {"model": "waypoint", "speed": [5, 20]}, "groups.0.rule": "anneal", "topology.radius": 40},
+        {
+            "mobility": {"model": "waypoint", "speed": [5, 20]},
+            "groups.0.rule": "interference-prices",
+            "topology.radius": 40,
+        },
         {"propagation.doppler_hz": 4, "groups.0.rule": "thompson", "spectrum.availability": [0.5, 0.9, 1]},
         {"mobility": STRAIGHT | {"moves": "receivers"}, "payoff.model": "wifi"},
     ],

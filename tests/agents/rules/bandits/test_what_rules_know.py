@@ -4,10 +4,10 @@ import pytest
 
 import bandshare
 from bandshare_agents.registry import BUILT_IN
-from tests.playing import experiment_of, whole_run
+from tests.playing import RADIO_RULES, experiment_of, whole_run
 
 
-@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN if rule not in ("wmmse", "interference-prices")])
+@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN if rule not in RADIO_RULES])
 def test_every_rule_runs_where_the_qualities_are_unknown(rule):
     assert whole_run(experiment_of("nine-bands", {"groups.0.rule": rule, "rounds": 20})).rounds == 20
 
