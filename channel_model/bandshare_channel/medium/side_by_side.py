@@ -10,7 +10,8 @@ from bandshare_channel.world.graph import MAX_EDGES
 from bandshare_channel.world.roster import Roster
 from bandshare_protocol.errors import InputError
 
-MOST_CHANGING_LINKS = 200
+MOST_CHANGING_CELLS = 600
+"""Links times bands."""
 
 
 def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
@@ -20,16 +21,9 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     would get alone.
     """
     networks, rosters = zip(*runs, strict=True)
-    world = networks[0].world
-    if world.stop or world.radio or networks[0].graph.measurements or networks[0].traffic is not None:
-        return None
-    if not (_changes_simply(networks[0]) if networks[0].judged_live else not any(map(_takes_a_sample, networks))):
-        return None
-    if any(map(chain_keeps_runs_apart, networks)):
+    if not all(map(_can_be_joined, networks, rosters)):
         return None
     if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
-        return None
-    if not all(group.plays_side_by_side for group in rosters[0].central):
         return None
     network = Network.side_by_side(networks)
     roster = Roster.side_by_side(rosters)
@@ -41,10 +35,22 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
         return None
 
 
+def _can_be_joined(network: Network, roster: Roster) -> bool:
+    world = network.world
+    if world.stop or world.radio or network.own_model or network.mobility_code:
+        return False
+    if network.traffic is not None or network.graph.measurements or chain_keeps_runs_apart(network):
+        return False
+    if not all(group.plays_side_by_side for group in roster.central):
+        return False
+    return _changes_simply(network) if network.changes else not _takes_a_sample(network)
+
+
 def _changes_simply(network: Network) -> bool:
-    """Whether a world that is judged live has a formula for every user's best move, and small tables of gains."""
-    model = None if network.own_model or network.mobility_code else network.game.radio_model
-    return bool(model and model.has_alternatives_by_formula and network.graph.size <= MOST_CHANGING_LINKS)
+    """Whether a formula gives every user's best move, and a run's tables of gains are small."""
+    model = network.game.radio_model
+    is_small = network.graph.size * network.world.bands <= MOST_CHANGING_CELLS
+    return bool(model and model.has_alternatives_by_formula and is_small)
 
 
 def _takes_a_sample(network: Network) -> bool:

@@ -53,14 +53,16 @@ class Sinr(RadioModel):
         is_simple = self.local is None and self.network.demand is None and self.curve.is_plain
         if self.false_alarm and is_simple and not self.busy_apart:
             self.by_slots = False  # `_varying` has a formula for false alarms alone
+        if not self.network.changes:  # too many pairs are then refused before the first round
+            self.victims = self.coupling.victims
 
     def _rate_curve(self) -> Shannon | OQpsk:
         parameters = self.parameters
         if (parameters.rate or self.network.world.spectrum.bands) == "802.15.4":
             return O_QPSK
-        return (
-            Shannon() if parameters.max_sinr_db is None else Shannon(from_db(parameters.max_sinr_db).item() / self.gap)
-        )
+        if parameters.max_sinr_db is None:
+            return Shannon()
+        return Shannon(from_db(parameters.max_sinr_db).item() / self.gap)
 
     def unheeded(self) -> Iterator[tuple[str, str]]:
         yield from super().unheeded()
@@ -73,6 +75,7 @@ class Sinr(RadioModel):
 
     @cached_property
     def victims(self) -> Ints:  # type: ignore[override]
+        """In a world that changes, most rounds never need the pairs."""
         return self.coupling.victims
 
     @cached_property
@@ -161,10 +164,8 @@ class Sinr(RadioModel):
             span = self.tuning.span(self.everyone, band)
             inr = heard[(*np.indices(band.shape, sparse=True), span)] / self.noise[band]
             for second, its_power in emissions[:index] + emissions[index + 1 :]:  # a user's two bands may overlap
-                inr = (
-                    inr
-                    + self.gains.own_on(self.everyone, band) / self.noise[band] * its_power * self.overlap[band, second]
-                )
+                own = self.gains.own_on(self.everyone, band)
+                inr = inr + own / self.noise[band] * its_power * self.overlap[band, second]
             if self.varies:
                 draws = (rng, self.drawn_for(actions)[index]) if rng else None
                 total += self._varying(availability, band, power, inr, emitted, draws)

@@ -6,12 +6,12 @@ Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp
 That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property, partial
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -22,6 +22,7 @@ from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
+from bandshare_channel.models.wifi_scene import Scene, copies_of, joined
 from bandshare_channel.world.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER
@@ -62,20 +63,6 @@ SHARED_SLOTS = 0.3
 
 Luck = Callable[[Ints], tuple[Floats, Floats]]
 """The fading in a scene, as uniform numbers: one for each of these of its pairs, and one for each transmitter."""
-
-
-class Scene(NamedTuple):
-    """Transmitters, and the pairs of them that may affect each other. A user may have several."""
-
-    user: Ints
-    band: Ints
-    power: Floats
-    controls: Mapping[str, Floats]
-    """Each transmitter's value of the run's further controls."""
-    victim: Ints
-    source: Ints
-    pair: Ints
-    """Each pair's place in the model's list."""
 
 
 class Wifi(RadioModel):
@@ -184,7 +171,7 @@ class Wifi(RadioModel):
         if self.is_sampled(availability, actions):
             return super().changes(availability, actions, user, moves)
         around = self.surroundings(user)
-        copies = _copies_of(self._scene(actions, around), 1 + len(moves.band))  # the first stays as it is
+        copies = copies_of(self._scene(actions, around), 1 + len(moves.band))  # the first stays as it is
         own = np.flatnonzero(copies.user == user)
         copies.power[1:, own] = 0  # a move gives up any second band
         copies.power[1:, own[0]] = self.power_of(moves)
@@ -271,7 +258,7 @@ class Wifi(RadioModel):
         places: Ints | slice = slice(None)
         if rounds == 1 or not fades:  # slots with the same senders are then alike
             usable, places = distinct_rows(usable)
-        in_slots = _copies_of(scene, len(usable))._replace(power=scene.power * (usable > 0))
+        in_slots = copies_of(scene, len(usable))._replace(power=scene.power * (usable > 0))
         goodputs = self._in_copies(in_slots, usable, luck)[places][:, listed]
         weights = slots.weights / np.maximum(shares, 1e-300)
         means = (goodputs.reshape(rounds, count, -1).swapaxes(1, 2) * weights).sum(axis=2)
@@ -287,7 +274,7 @@ class Wifi(RadioModel):
         count = len(copies.band)
         parts = min(count, count * len(copies.pair) // PAIRS_AT_ONCE + 1)
         goodputs = [
-            self.goodputs(_joined(copies, rows), usable[rows].ravel(), partial(luck_of, rows) if luck else None)
+            self.goodputs(joined(copies, rows), usable[rows].ravel(), partial(luck_of, rows) if luck else None)
             for rows in np.array_split(np.arange(count), parts)
         ]
         return np.concatenate(goodputs).reshape(count, len(copies.user))
@@ -429,28 +416,6 @@ class Wifi(RadioModel):
         drawn *= of_links < arrives
         room = np.minimum((demand - mean) / np.maximum(unbroken - mean, 1e-9), 1)  # its queue evens out the rest
         return np.asarray(np.maximum(mean + room * unbroken * (drawn - through), 0)), air
-
-
-def _copies_of(scene: Scene, count: int) -> Scene:
-    """Its bands, powers and controls get a row for each copy."""
-    band = scene.band[None].repeat(count, axis=0)
-    power = scene.power[None].repeat(count, axis=0)
-    controls = {name: values[None].repeat(count, axis=0) for name, values in scene.controls.items()}
-    return scene._replace(band=band, power=power, controls=controls)
-
-
-def _joined(copies: Scene, rows: Ints) -> Scene:
-    """These copies as one scene, in which none affects another."""
-    shift = len(copies.user) * np.arange(len(rows))[:, None]
-    return Scene(
-        user=np.tile(copies.user, len(rows)),
-        band=copies.band[rows].ravel(),
-        power=copies.power[rows].ravel(),
-        controls={name: values[rows].ravel() for name, values in copies.controls.items()},
-        victim=(copies.victim + shift).ravel(),
-        source=(copies.source + shift).ravel(),
-        pair=np.tile(copies.pair, len(rows)),
-    )
 
 
 def _noticeable(shares: Floats) -> Floats:
