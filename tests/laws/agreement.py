@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from tests.laws import simulator
-from tests.laws.law import RARE_EVENTS, STANDARD_ERRORS, assert_near, product_error, show
+from tests.laws import simulator, tracks
+from tests.laws.law import RARE_EVENTS, STANDARD_ERRORS, assert_near, curve_error, product_error, show
+from tests.laws.measurements import check_measurements
 from tests.laws.playing import play
-from tests.laws.worlds import links_in, spectra_of, world_of
+from tests.laws.worlds import links_in, spectra_of, worlds_of
 
 SLOTS_SIMULATED = 12_000
 """For each distinct round."""
@@ -46,11 +47,17 @@ class Simulated:
             assert_near(where, got[rounds].mean(), self.mean[rounds].mean(), error + allowed[rounds].mean())
 
 
-def distinct_rounds(case, played):
-    rounds = defaultdict(list)
-    for round_, spectrum in enumerate(spectra_of(case)[: played.summary["rounds"]]):
-        rounds[spectrum, links_in(played, round_)].append(round_)
-    return rounds
+def rounds_of(case, played):
+    """The world, the spectrum and the links of each round that was played."""
+    links = [links_in(played, round_) for round_ in range(played.summary["rounds"])]
+    return list(zip(worlds_of(case, played), spectra_of(case), links, strict=False))
+
+
+def distinct(rounds):
+    numbers = defaultdict(list)
+    for number, round_ in enumerate(rounds):
+        numbers[round_].append(number)
+    return numbers
 
 
 def within_the_simulators_reach(case):
@@ -69,13 +76,17 @@ def check_against_the_simulator(case):
     case = within_the_simulators_reach(case)
     show(case)
     played = play(case)
-    world = world_of(case, played)
     rounds = played.summary["rounds"]
-    trials = SLOTS_SIMULATED // world.slots
+    for number, (user, group) in enumerate(zip(case.users, played.groups, strict=True)):
+        wanted = tracks.is_on_air(case, user, group)[:rounds]
+        assert_near(f"whether user {number} is on the air", played.on_air[:, number], wanted, 0)
+    each_round = rounds_of(case, played)
+    check_measurements(case, played, each_round)
+    trials = SLOTS_SIMULATED // case.get("spectrum.slots")
     welfare = Simulated(rounds, trials)
     throughputs = [Simulated(rounds, trials) for _ in case.users]
     collisions = np.zeros(rounds)
-    for (spectrum, links), alike in distinct_rounds(case, played).items():
+    for (world, spectrum, links), alike in distinct(each_round).items():
         dice = simulator.Dice([case.get("seed"), alike[0]], trials)
         earned = simulator.play_round(world, spectrum, links, dice)
         welfare.add(alike, earned[:, played.counted].sum(axis=1), dice.thrown)
@@ -83,7 +94,7 @@ def check_against_the_simulator(case):
             throughput.add(alike, earned[:, user], dice.thrown)
         collisions[alike] = len(simulator.collided(world, spectrum, links) & set(played.counted))
 
-    allowed = product_error(case) * sum(throughput.mean for throughput in throughputs)
+    allowed = product_error(case) * sum(throughput.mean for throughput in throughputs) + curve_error(case)
     welfare.check_expected("welfare", played.welfare, allowed)
     for user, throughput in enumerate(throughputs):
         check = throughput.check_expected if case.tells_expected else throughput.check_measured

@@ -1,8 +1,8 @@
-"""A small scenario with its input files, kept user by user so that a law can add, change or renumber users."""
+"""A small scenario and its data, kept user by user so that a law can add, change or renumber users."""
 
 import copy
 from dataclasses import dataclass, field
-from itertools import combinations, groupby
+from itertools import groupby
 
 CONGESTION = "congestion"
 ANTI_COORDINATION = "anti-coordination"
@@ -10,6 +10,7 @@ OWN_MODEL = "own_code.py:Shouting"
 GRAPH_GAMES = (CONGESTION, ANTI_COORDINATION)
 RADIO_MODELS = ("sinr", "wifi")
 MODELS = (*GRAPH_GAMES, *RADIO_MODELS, OWN_MODEL)
+CENTRAL_RULES = ("central", "wmmse")
 
 PLAN = "wifi-2.4-1-6-11"
 PLAN_CHANNELS = [1, 6, 11]
@@ -18,7 +19,9 @@ PLAN_EDGES = [[2402e6, 2422e6], [2427e6, 2447e6], [2452e6, 2472e6]]
 PLACES = "places.csv"
 EDGES = "edges.csv"
 GAINS = "gains.csv"
+SURVEY = "survey.csv"
 SCANS = "scans.csv"
+TRACE = "trace.csv"
 FIXED_COLUMNS = ("band", "channel", "power_dbm", "silent")
 
 
@@ -30,15 +33,22 @@ class User:
     receiver: tuple | None = None
     availability: list | None = None
     """Its row of spectrum.by_user."""
+    track: list | None = None
+    """Its rows of the trace: (seconds, x, y)."""
 
 
 @dataclass
 class Case:
     tables: dict
-    """The scenario, without what `users` holds. Bands go by their index, also in a channel plan."""
+    """The scenario, without what `users` holds.
+
+    Bands go by their index, also in a channel plan. `topology.pairs` is true if a survey is between nodes.
+    """
     users: list[User]
     pairs: list = field(default_factory=list)
     """By [receiver][transmitter]: the edges' weights with 0 for none, or the gains in dB."""
+    survey: dict = field(default_factory=dict)
+    """Squares of gains like `pairs`, with None for no row, by (seconds, band). Either is None without its column."""
     scans: list = field(default_factory=list)
     """The recording, by [scan][band], with 1 for free."""
     lists_fixed_users: bool = False
@@ -59,7 +69,36 @@ class Case:
         for by_band in (self.edges, self.get("spectrum.availability"), self.users[0].availability):
             if by_band:
                 return len(by_band)
-        return len(self.scans[0])
+        return len((self.scans or self.states)[0])
+
+    @property
+    def states(self):
+        """Those of the chain, if there is one."""
+        if count := self.get("spectrum.chain.one_free_of"):
+            return [[float(band == state) for band in range(count)] for state in range(count)]
+        return self.get("spectrum.chain.states", [])
+
+    @property
+    def seconds(self):
+        """Of the whole run."""
+        return self.get("rounds") * self.get("round_ms") / 1000
+
+    @property
+    def has_positions(self):
+        return self.get("topology.kind", "complete") != "complete" and not (self.pairs or self.survey)
+
+    @property
+    def transmitters_move(self):
+        return bool(self.get("mobility")) and self.get("mobility.moves") != "receivers"
+
+    @property
+    def fading_has_memory(self):
+        has_doppler = self.get("propagation.doppler_hz") is not None or bool(self.get("mobility"))
+        return self.get("propagation.fading") == "rayleigh" and has_doppler
+
+    @property
+    def has_traffic(self):
+        return any("traffic" in user.group for user in self.users)
 
     @property
     def has_bursts(self):
@@ -105,29 +144,18 @@ class Case:
     def scenario(self):
         """The tables of its TOML file. Users in a row who are alike share a group."""
         scenario = copy.deepcopy(self.tables)
-        groups = [self._split_group(user)[0] for user in self.users]
+        groups = [self.split_group(user)[0] for user in self.users]
         scenario["groups"] = [group | {"count": len(list(alike))} for group, alike in groupby(groups)]
         if self.users[0].availability:
             scenario["spectrum"]["by_user"] = [user.availability for user in self.users]
+        if self.get("topology.pairs"):
+            scenario["topology"]["pairs"] = [[f"tx{user}", f"rx{user}"] for user in range(len(self.users))]
         if self.get("spectrum.bands") == PLAN:
             for primary in scenario.get("primaries", []):
                 primary["channel"] = PLAN_CHANNELS[primary.pop("band")]
         return scenario
 
-    def files(self):
-        """The text of each input file, by name."""
-        tables = {}
-        if self.get("topology.path") == PLACES:
-            tables[PLACES] = self._places()
-        if self.get("topology.path") == EDGES:
-            tables[EDGES] = self._edge_list()
-        if self.get("topology.gains") or self.get("topology.losses"):
-            tables[GAINS] = self._gains()
-        if self.get("recording"):
-            tables[SCANS] = self._scans()
-        return {name: "".join(",".join(map(str, row)) + "\n" for row in rows) for name, rows in tables.items()}
-
-    def _split_group(self, user):
+    def split_group(self, user):
         """The keys of its group that the scenario has, and those that the file of places has."""
         group = dict(user.group)
         if "band" in group and self.get("spectrum.bands") == PLAN:
@@ -135,35 +163,3 @@ class Case:
         listed = FIXED_COLUMNS if self.lists_fixed_users and group["rule"] == "fixed" else ()
         cells = {key: group.pop(key) for key in listed if key in group}
         return group, cells
-
-    def _places(self):
-        rows = []
-        for number, user in enumerate(self.users):
-            row = {"name": number, "x": user.place[0], "y": user.place[1]}
-            if user.receiver:
-                row |= {"rx_x": user.receiver[0], "rx_y": user.receiver[1]}
-            rows.append(row | self._split_group(user)[1])
-        headings = list(dict.fromkeys(heading for row in rows for heading in row))
-        return [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
-
-    def _edge_list(self):
-        rows = [["source", "target", "weight"]]
-        for one, other in combinations(range(len(self.users)), 2):
-            if weight := self.pairs[one][other]:
-                rows.append([one, other, weight])
-        return rows + [[user, "", ""] for user, weights in enumerate(self.pairs) if not any(weights)]
-
-    def _gains(self):
-        sign = -1 if self.get("topology.losses") else 1
-        square = self.pairs
-        if self.get("topology.rows") == "transmitters":
-            square = zip(*square, strict=True)
-        names = [f"link{user}" for user in range(len(self.users))]
-        rows = [[name, *(sign * gain for gain in gains)] for name, gains in zip(names, square, strict=True)]
-        return [["", *names], *rows]
-
-    def _scans(self):
-        headings = [f"band_{band}" for band in range(self.bands)]
-        if self.get("recording.ones") == "free":
-            return [headings, *self.scans]
-        return [headings, *([1 - free for free in scan] for scan in self.scans)]

@@ -2,14 +2,17 @@
 
 import networkx as nx
 import numpy as np
+import pytest
 
 from tests.laws.case import OWN_MODEL
+from tests.laws.drawing.groups import SCRIPTED
 from tests.laws.law import RARE_EVENTS, STANDARD_ERRORS, assert_near, product_error, show
 from tests.laws.playing import play
-from tests.laws.strategy import SCRIPTED
 from tests.laws.variants import with_last_user
 
 MORE_SEEDS = 24
+FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
+FIGURES += ("delay_ms", "delay_ms_p95", "delivered_share")
 
 
 def assert_equal_means(what, case, both_series):
@@ -47,6 +50,13 @@ def assert_same_payoffs(case, played, other, users=slice(None), rounds=slice(Non
         assert_near("collisions", played.collisions[rounds], other.collisions[rounds], 0)
 
 
+def assert_row_is_the_run(row, played):
+    assert row["digest"] == played.summary["digest"]
+    for name in FIGURES:
+        figures = np.array([row.get(name), played.summary.get(name)], float)  # null becomes NaN
+        assert figures[0] == pytest.approx(figures[1], rel=1e-9, nan_ok=True), name
+
+
 def check_mean_throughput_is_welfare(case):
     show(case)
     assert_equal_means("mean throughput", case, lambda played: (played.metrics["throughput"], played.welfare))
@@ -56,6 +66,7 @@ def check_last_user_is_as_if_absent(case):
     """A user must join before the run ends, so the absent one does in the last round, which is not compared."""
     case = case.changed({"peer_links.physical": None})  # whoever is there may still announce
     show(case)
+    case.users[-1].track = None  # it might end before the absent one joins
     absent = with_last_user(case, {"rule": SCRIPTED, "bands": [0], "join": case.get("rounds") - 1})
     assert_same_payoffs(case, play(case), play(absent), rounds=slice(-1))
 

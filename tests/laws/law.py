@@ -1,7 +1,7 @@
 """What all laws share: their examples and seed, and how near two figures must be.
 
 In the test command the examples are always the same. The soak gives a new LAWS_SEED, and multiplies their number by
-LAWS_FACTOR.
+LAWS_FACTOR. LAWS_SHRINK=0 reports a failure as it was drawn, which can save ten minutes.
 """
 
 import os
@@ -10,13 +10,14 @@ from math import ceil
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, currently_in_test_context, note, seed, settings
+from hypothesis import HealthCheck, Phase, currently_in_test_context, note, seed, settings
 
 from tests.laws.case import GRAPH_GAMES
 from tests.laws.playing import texts_of
 
 SEED = int(os.environ.get("LAWS_SEED", "0"))
 FACTOR = int(os.environ.get("LAWS_FACTOR", "1"))
+SHRINKS = os.environ.get("LAWS_SHRINK") != "0"
 BATCH = 10
 """Past so many examples on one seed, most of Hypothesis's are near copies of earlier ones."""
 SECONDS_TO_SHRINK = 600
@@ -39,6 +40,7 @@ def law(examples, fresh_in_soak=True):
     def decorate(test):
         batch = settings(
             max_examples=min(total, BATCH),
+            phases=[Phase.generate, Phase.shrink] if SHRINKS else [Phase.generate],
             database=None,
             deadline=None,
             report_multiple_bugs=False,
@@ -69,11 +71,16 @@ def product_error(case):
     if case.model in GRAPH_GAMES:
         return ROUNDING
     changes = [change["availability"] for change in case.get("changes", [])]
-    spectra = [case.get("spectrum.availability", []), *changes]
+    spectra = [case.get("spectrum.availability", []), *changes, *case.states]
     partly_free = case.scans or any(0 < free < 1 for spectrum in spectra for free in spectrum)
-    if partly_free or case.get("propagation.fading"):
+    if partly_free or (case.get("propagation.fading") and not case.fading_has_memory):
         return SAMPLE_ERROR
     return FAR_LINKS
+
+
+def curve_error(case):
+    """The Mbit/s by which welfare may be off, since the product reads 802.15.4's rate from a table."""
+    return 3e-4 * len(case.users) if case.get("payoff.rate") == "802.15.4" else 0
 
 
 def assert_near(what, got, wanted, tolerance):

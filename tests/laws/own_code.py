@@ -30,6 +30,8 @@ class Scripted(Rule):
         band = self.now(script.bands)
         if script.second_bands and self.now(script.second_bands) >= 0:
             return band, self.now(script.second_bands)
+        if script.silences and not script.powers:
+            return Action(band, silent=self.now(script.silences))
         if script.silences:
             return Action(band, power_dbm=self.now(script.powers), silent=self.now(script.silences))
         if script.powers:
@@ -57,6 +59,68 @@ class Restless(Rule):
 
 class RestlessTwin(Restless):
     pass
+
+
+class Witness(Rule):
+    """Goes round the bands, and records what the world does."""
+
+    needs = ("free",)
+    optional_needs = ("gain_db",)
+
+    def start(self):
+        return 0
+
+    def choose(self, seen):
+        self.record_value("world", [seen.free, *getattr(seen, "gain_db", ())])
+        return (seen.band + 1) % self.bands
+
+
+class Listener(Rule):
+    """Takes the band that was least busy. Like the next three, it records what it was told."""
+
+    needs = ("busy",)
+
+    def choose(self, seen):
+        self.record_value("busy", seen.busy)
+        return seen.busy.index(min(seen.busy))
+
+
+class Measurer(Rule):
+    """Takes the band with the best SINR, unless some neighbour is louder than its own transmitter."""
+
+    needs = ("gain_db", "signal_dbm", "interference_dbm", "neighbour_rx_dbm")
+
+    def choose(self, seen):
+        loudest = max([-200.0, *seen.neighbour_rx_dbm])
+        self.record_value("gain_db", seen.gain_db)
+        self.record_value("signal_dbm", seen.signal_dbm)
+        self.record_value("interference_dbm", seen.interference_dbm)
+        if loudest > seen.signal_dbm:
+            return (seen.band + 1) % self.bands
+        ratios = [seen.gain_db[band] - seen.interference_dbm[band] for band in range(self.bands)]
+        return ratios.index(max(ratios))
+
+
+class Local(Rule):
+    """Takes the band of the stripe in which it stands."""
+
+    needs = ("position",)
+
+    def choose(self, seen):
+        self.record_value("position", seen.position)
+        return int(abs(seen.position[0]) / 5) % self.bands
+
+
+class Impatient(Rule):
+    """Moves on when its queue is long or urgent."""
+
+    needs = ("backlog", "deadline")
+
+    def choose(self, seen):
+        self.record_value("queue", [seen.backlog, seen.deadline])
+        if seen.backlog > 2 or seen.deadline < 10:
+            return (seen.band + 1) % self.bands
+        return seen.band
 
 
 class Shouting(Model):

@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 import bandshare
+from tests.laws.input_files import files_of
 
 ABSENT = -1
+COORDINATES = ["x", "y", "rx_x", "rx_y"]
 
 
 @dataclass
@@ -27,10 +29,22 @@ class Played:
     """The table of each user's group."""
     columns: dict
     """Those of the rounds, as [round, user]."""
+    values: pd.DataFrame
+    """What the rules recorded."""
+    positions: np.ndarray
+    """By [round, user]: x, y, and the receiver's. NaN where there is none."""
+
+    def recorded(self, user):
+        rows = self.values.query(f"user == {user}").sort_values("round", kind="stable")
+        return rows[["round", "label", "value"]].to_numpy().tolist()
 
     @property
     def throughput(self):
         return self.columns["throughput"]
+
+    @property
+    def on_air(self):
+        return self.columns["band"] != ABSENT
 
     @property
     def welfare(self):
@@ -49,13 +63,13 @@ class Played:
     @property
     def counted(self):
         """The users whom the metrics count."""
-        return [user for user, group in enumerate(self.groups) if group["rule"] != "fixed"]
+        return [user for user, group in enumerate(self.groups) if group.get("counted", group["rule"] != "fixed")]
 
 
 def texts_of(case):
     """Its files by name. The scenario has a line for each table, which keeps a failure's report short."""
     lines = [f"{key} = {json.dumps(value, separators=(', ', ' = '))}\n" for key, value in case.scenario().items()]
-    return {"case.toml": "".join(lines), **case.files()}
+    return {"case.toml": "".join(lines), **files_of(case)}
 
 
 @contextmanager
@@ -71,9 +85,17 @@ def written(case):
 def play(case, on="memory"):
     with written(case) as path:
         run = bandshare.load(bandshare.run(path, on=on, out=path.with_name("run"), progress=False).folder)
+        assert (run.folder / "report.html").exists(), "the run's page could not be built"
         tables = case.scenario()["groups"]
         groups = [tables[group] for group in run.users["group"]]
-        return Played(run, run.summary, run.metrics, run.graph, groups, _columns(run))
+        return Played(
+            run, run.summary, run.metrics, run.graph, groups, _columns(run), run.values, _positions(case, run)
+        )
+
+
+def _positions(case, run):
+    shape = (run.summary["rounds"], len(case.users), len(COORDINATES))
+    return run.positions[COORDINATES].to_numpy().reshape(shape) if case.has_positions else np.full(shape, np.nan)
 
 
 def _columns(run):

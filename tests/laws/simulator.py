@@ -6,11 +6,14 @@ whatever is drawn is an array with an entry for each trial.
 
 from dataclasses import dataclass
 from itertools import product
+from math import comb, inf
 from typing import NamedTuple
 
 import numpy as np
 
 BACK_OFFS = 32
+O_QPSK_MBPS = 0.25
+FRAME_BITS = 127 * 8
 
 
 class Link(NamedTuple):
@@ -27,6 +30,12 @@ class Spectrum(NamedTuple):
     availability: tuple
     free_share: tuple | None = None
     """The share of the round's slots that were free, if that is known and not to be drawn."""
+    usual: tuple | None = None
+    """Under a chain, the mean availability over all its states."""
+
+    @property
+    def mean(self):
+        return self.usual or self.availability
 
 
 class Primary(NamedTuple):
@@ -37,8 +46,10 @@ class Primary(NamedTuple):
     bands: list
 
 
-@dataclass
+@dataclass(eq=False)
 class World:
+    """Where users move or gains change, each round has its own."""
+
     model: str
     slots: int
     primaries: list
@@ -49,10 +60,13 @@ class World:
     """Of the graph's edges, by [user][user], with 0 for none."""
     edges: list | None = None
     gains_db: list | None = None
-    """By [receiver][transmitter]."""
+    """By [band][receiver][transmitter]."""
     noise_dbm: list | None = None
     gap_db: float = 0
+    max_sinr_db: float = inf
+    rate: str = "shannon"
     fades: bool = False
+    """Anew in each round. Fading with memory is part of the gains."""
 
 
 class Dice:
@@ -162,11 +176,12 @@ def anti_coordination(world, spectrum, sends):
     for link in sends:
         if not is_always_blocked(world, link):
             bands_of.setdefault(link.user, set()).add(link.band)
+    total = sum(spectrum.mean)
     pay = {}
     for link in sends:
         own = bands_of.get(link.user, set())
         weight = sum(world.weights[link.user][other] for other, bands in bands_of.items() if not bands & own)
-        pay[link] = weight / sum(spectrum.availability) if any(spectrum.availability) else 0
+        pay[link] = weight / total if total else 0
     return pay
 
 
@@ -185,7 +200,7 @@ def milliwatts(world, link, source):
     low, high = world.edges[link.band]
     source_low, source_high = world.edges[source.band]
     inside = max(0, min(high, source_high) - max(low, source_low)) / (source_high - source_low)
-    return inside * linear(source.power_dbm + world.gains_db[link.user][source.user])
+    return inside * linear(source.power_dbm + world.gains_db[link.band][link.user][source.user])
 
 
 def sinr(world, fading, sends):
@@ -195,15 +210,30 @@ def sinr(world, fading, sends):
         arriving = {other: milliwatts(world, link, other) * fading[link, other] for other in sends}
         interference = sum(arriving[other] * sends[other] for other in sends if other != link)
         ratio = arriving[link] / (linear(world.noise_dbm[link.band]) + interference)
-        low, high = world.edges[link.band]
-        pay[link] = (high - low) / 1e6 * np.log2(1 + ratio / linear(world.gap_db))
+        pay[link] = O_QPSK_MBPS * frames_that_arrive(ratio) if world.rate == "802.15.4" else shannon(world, link, ratio)
     return pay
 
 
+def shannon(world, link, ratio):
+    low, high = world.edges[link.band]
+    return (high - low) / 1e6 * np.log2(1 + np.minimum(ratio, linear(world.max_sinr_db)) / linear(world.gap_db))
+
+
+def frames_that_arrive(ratio):
+    """Their share. A symbol is one of 16 orthogonal ones, and a wrong one spoils each of its bits with chance 8/15."""
+    wrong_symbols = sum((-1) ** k * comb(16, k) * np.exp(-20 * ratio * (k - 1) / k) for k in range(2, 17)) / 16
+    return (1 - 8 / 15 * wrong_symbols) ** FRAME_BITS
+
+
+def usable(world, spectrum, links):
+    """The band may be busy, as long as it is ever free for the link."""
+    return [link for link in links if spectrum.mean[link.band] and not is_always_blocked(world, link)]
+
+
 def collided(world, spectrum, links):
-    """The users on a band with somebody who interferes. The band may be busy, as long as it is ever free for both."""
-    usable = [link for link in links if spectrum.availability[link.band] and not is_always_blocked(world, link)]
-    return {link.user for link in usable for other in usable if disturbs(world, other, link)}
+    """The users on a band with somebody who interferes."""
+    links = usable(world, spectrum, links)
+    return {link.user for link in links for other in links if disturbs(world, other, link)}
 
 
 def disturbs(world, source, link):

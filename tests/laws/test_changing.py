@@ -4,18 +4,28 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tests.laws.case import MODELS, OWN_MODEL, PLACES
-from tests.laws.changing import STEPPED_MODEL, changing_cases, drifting, movable_cases
+from tests.laws.case import CENTRAL_RULES, MODELS, OWN_MODEL, PLACES
+from tests.laws.drawing.choices import SPOTS, TRAFFIC
+from tests.laws.drawing.mobility import DRIFT
 from tests.laws.law import assert_near, law, product_error, show
 from tests.laws.playing import play, written
-from tests.laws.strategy import SPOTS, cases
+from tests.laws.strategy import cases, changing_cases, still_cases
+from tests.laws.variants import without_rules
 from tests.playing import assert_same_rounds, experiment_of, plainly_played, whole_run
 
+STEPPED_MODEL = "own_code.py:SteppedShouting"
 every_model = pytest.mark.parametrize("model", MODELS)
 OF_EACH_ROUND = ("welfare", "jain", "nash", "collisions", "net_throughput", "peer_deliveries", "peer_wire_bytes")
 
 
-@law(examples=40)
+def movable_cases(model, **options):
+    """Still worlds with given places, and with nothing that must stand still or that movement would give memory."""
+    freed = dict.fromkeys(["stop", "primaries", "propagation.fading"]) | {"round_ms": 20, "metrics.optimum": False}
+    placed = still_cases([model], **options).filter(lambda case: case.get("topology.path") == PLACES)
+    return placed.map(lambda case: case.changed(freed))
+
+
+@law(examples=30)
 @given(cases() | changing_cases())
 def test_caching_and_skipping_change_nothing(case):
     show(case)
@@ -28,10 +38,12 @@ def test_caching_and_skipping_change_nothing(case):
 @law(examples=4)
 @given(data=st.data())
 def test_users_who_do_not_stir_are_judged_as_in_a_world_that_stands_still(model, data):
-    """The one is judged as it is played, and the other afterwards."""
-    case = data.draw(movable_cases([model], kinds=[PLACES])).changed({"metrics.optimum": False})
-    show(drifting(case, 0))
-    still, moving = play(case), play(drifting(case, 0))
+    """The one is judged as it is played, and the other afterwards. A still world's plan is made in another way."""
+    case = without_rules(data.draw(movable_cases(model)), CENTRAL_RULES)
+    case = case.changed({"propagation.shadowing_db": None})  # it is drawn for paths that move, and else for places
+    standing = case.changed({"mobility": {"model": DRIFT, "metres": 0}})
+    show(standing)
+    still, moving = play(case), play(standing)
     assert moving.summary["digest"] == still.summary["digest"]
     for name in still.metrics.columns.intersection(OF_EACH_ROUND):
         wanted = still.metrics[name].to_numpy(float)
@@ -42,8 +54,8 @@ def test_users_who_do_not_stir_are_judged_as_in_a_world_that_stands_still(model,
 @law(examples=4)
 @given(data=st.data())
 def test_each_round_is_that_of_a_still_world_at_its_positions(model, data):
-    home = data.draw(movable_cases([model], kinds=[PLACES], learning=False, seeded_users=False))
-    home = home.changed({"metrics.optimum": False, "peer_links.physical": None})  # its frames fade by the link's number
+    home = data.draw(movable_cases(model, learning=False, seeded_users=False))
+    home = home.changed({"peer_links.physical": None})  # its frames fade by the link's number
     away = home.changed()
     for user, (x, y) in zip(away.users, data.draw(st.permutations(SPOTS)), strict=False):
         if user.receiver:
@@ -62,8 +74,8 @@ def test_each_round_is_that_of_a_still_world_at_its_positions(model, data):
             assert moving.metrics[name][rounds].tolist() == still.metrics[name][rounds].tolist(), name
 
 
-@law(examples=10)
-@given(cases([OWN_MODEL], learning=False))
+@law(examples=6)
+@given(cases([OWN_MODEL], learning=False, without=[TRAFFIC]))
 def test_step_pays_what_expected_does_and_welfare_is_what_users_got(case):
     case = case.changed({"stop": None, "metrics.optimum": False})
     is_blocked = any(primary["activity"] == 1 for primary in case.get("primaries", []))

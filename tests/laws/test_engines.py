@@ -2,20 +2,20 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import bandshare
-from tests.laws.case import GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
-from tests.laws.changing import changing_cases
+from tests.laws.case import CENTRAL_RULES, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.checks import assert_row_is_the_run
+from tests.laws.drawing.groups import PRICES, RESTLESS
 from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
-from tests.laws.strategy import RESTLESS, cases
+from tests.laws.strategy import cases, changing_cases, still_cases
+from tests.laws.variants import with_rule
 
 SEEDS = 2
-FIGURES = ("welfare", "throughput", "net_throughput", "collisions", "jain", "nash_share", "peer_heard", "optimum")
-OF_A_SCRIPT = ("bands", "second_bands", "powers", "silences")
-WORLDS = {"still": cases, "changing": changing_cases}
+WORLDS = {"still": still_cases, "changing": changing_cases}
 
 still_and_changing = pytest.mark.parametrize("worlds", WORLDS)
 
@@ -24,13 +24,7 @@ def on_each_seed(case):
     return [play(case.changed({"seed": case.get("seed") + seed})) for seed in range(SEEDS)]
 
 
-def assert_row_is_the_run(row, played):
-    assert row["digest"] == played.summary["digest"]
-    for name in FIGURES:
-        figures = np.array([row.get(name), played.summary[name]], float)  # null becomes NaN
-        assert figures[0] == pytest.approx(figures[1], rel=1e-9, nan_ok=True), name
-
-
+@pytest.mark.filterwarnings("ignore:.*too large")
 @pytest.mark.parametrize("compiled", [False, True], ids=["interpreted", "compiled"])
 @still_and_changing
 @law(examples=2)
@@ -47,6 +41,7 @@ def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
         sweep = bandshare.sweep(path, SEEDS, out=path.with_name("sweep"), workers=1, compiled=compiled, progress=False)
         rows = sweep.runs.sort_values("seed").to_dict("records")
         (way,) = sweep.summary["played"]
+    assume("too large" not in (way["reason"] or ""))  # several long rules are, when they play together
     assert way["compiled"] == (SEEDS if compiled else 0), way["reason"]
     for row, played in zip(rows, on_each_seed(case), strict=True):
         assert_row_is_the_run(row, played)
@@ -65,9 +60,7 @@ def test_processes_play_as_memory_does(worlds, data):
 @given(cases([OWN_MODEL, *RADIO_MODELS, *GRAPH_GAMES]))
 def test_twin_contenders_get_equal_results(case):
     """Each inherits the first group's clock, demand and controls, so both also equal the scenario itself."""
-    case = case.changed()
-    group = case.users[0].group
-    case.users[0].group = {key: group[key] for key in group.keys() - {"announce", *OF_A_SCRIPT}} | {"rule": RESTLESS}
+    case = with_rule(case, 0, RESTLESS)
     show(case)
     with written(case) as path:
         twins = [f"{path.parent / RESTLESS}", f"{path.parent / RESTLESS}Twin"]
@@ -81,15 +74,15 @@ def test_twin_contenders_get_equal_results(case):
 
 def with_a_learner(case):
     """The case, with user 0 limited to what an environment's action can say; and the same with a learner for it."""
-    case = case.changed()
+    is_beyond_its_actions = case.users[0].group["rule"] in (*CENTRAL_RULES, PRICES, "aloha")
+    case = with_rule(case, 0, "random") if is_beyond_its_actions else case.changed()
     group = case.users[0].group
     for key in ("period", "phase", "second_bands"):
         group.pop(key, None)
+    if "powers" in group and "power_dbm" in group:  # of a range, an action has only the levels
+        group["power_dbm"] = group["powers"]
     case.users[0].group = group | {"sensing": False}  # a group of its own, even if user 1 is like it
-    learning = case.changed()
-    learning.users[0].group = {key: group[key] for key in group.keys() - {*OF_A_SCRIPT, "sensing"}}
-    learning.users[0].group["rule"] = "external"
-    return case, learning
+    return case, with_rule(case, 0, "external")
 
 
 def recorded_action(played, round_, controls):

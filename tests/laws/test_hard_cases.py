@@ -5,7 +5,8 @@ import pytest
 from tests.laws.agreement import check_against_the_simulator
 from tests.laws.case import MODELS, PLACES, RADIO_MODELS, SCANS, Case, User
 from tests.laws.checks import check_last_user_is_as_if_absent, check_mean_throughput_is_welfare, check_one_winner
-from tests.laws.strategy import APART, NESTED, OVERLAPPING, RESTLESS, SCRIPTED
+from tests.laws.drawing.groups import RESTLESS, SCRIPTED
+from tests.laws.drawing.spectrum import APART, NESTED, OVERLAPPING
 from tests.laws.variants import with_last_user_blocked
 
 GIVEN_PHYSICS = {"propagation.reference_db": 44, "propagation.noise_dbm": -91}

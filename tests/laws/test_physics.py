@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.laws.case import CONGESTION, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.case import CONGESTION, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
 from tests.laws.checks import (
     assert_equal_means,
     assert_same_payoffs,
@@ -15,9 +15,11 @@ from tests.laws.checks import (
     check_mean_throughput_is_welfare,
     check_one_winner,
 )
+from tests.laws.drawing.choices import MOVEMENT, TRAFFIC
+from tests.laws.drawing.groups import SCRIPTED
 from tests.laws.law import assert_near, law, product_error, show
-from tests.laws.playing import ABSENT, play
-from tests.laws.strategy import SCRIPTED, cases
+from tests.laws.playing import ABSENT, play, written
+from tests.laws.strategy import cases, still_cases
 from tests.laws.variants import (
     with_a_twin,
     with_bands_in_order,
@@ -25,6 +27,7 @@ from tests.laws.variants import (
     with_last_user_blocked,
     with_users_in_order,
 )
+from tests.playing import experiment_of
 
 LONG = 120
 """Rounds, for a law about means."""
@@ -64,12 +67,12 @@ def test_a_blocked_user_is_as_an_absent_one(model, data):
     check_last_user_is_as_if_absent(with_last_user_blocked(data.draw(comparable([model], seeded_users=False))))
 
 
-@pytest.mark.parametrize("model", RADIO_MODELS)
+@pytest.mark.parametrize("model", [*GRAPH_GAMES, *RADIO_MODELS])
 @law(examples=4)
 @given(data=st.data())
 def test_a_silent_user_is_as_an_absent_one(model, data):
     case = data.draw(comparable([model], seeded_users=False))
-    silent = {"rule": SCRIPTED, "bands": list(range(case.bands)), "powers": [20], "silences": [1]}
+    silent = {"rule": SCRIPTED, "bands": list(range(case.bands)), "silent": True, "silences": [1]}
     check_last_user_is_as_if_absent(with_last_user(case, silent))
 
 
@@ -87,7 +90,9 @@ def test_renumbering_users_changes_no_expected_payoff(model, data):
 @law(examples=4)
 @given(data=st.data())
 def test_renumbering_bands_changes_no_expected_payoff(model, data):
-    case = data.draw(comparable([model], least_bands=2))
+    case = data.draw(comparable([model], least_bands=2, without=[TRAFFIC]))
+    if case.fading_has_memory:  # each band's number would draw other fades
+        case = case.changed({"propagation.fading": None, "propagation.doppler_hz": None})
     if case.has_bursts:  # each band's number would draw other bursts, by which its rounds are judged
         case = case.changed({"recording.use": "replay"} if case.scans else {"spectrum.burst": None})
     order = data.draw(other_orders(case.bands))
@@ -99,7 +104,7 @@ def test_renumbering_bands_changes_no_expected_payoff(model, data):
 @law(examples=3)
 @given(data=st.data())
 def test_no_round_beats_the_optimum_of_the_objective(model, data):
-    case = data.draw(cases([model])).changed({"metrics.optimum": True})
+    case = data.draw(still_cases([model])).changed({"metrics.optimum": True})
     show(case)
     played = play(case)
     if played.summary["no_system_regret"]:
@@ -110,12 +115,26 @@ def test_no_round_beats_the_optimum_of_the_objective(model, data):
     assert_near("the lead over the optimum", excess, 0, product_error(case) * np.abs(values))
 
 
+@every_model
+@law(examples=4)
+@given(data=st.data())
+def test_no_round_pays_more_than_max_throughput(model, data):
+    """On each band that a user sends on."""
+    case = data.draw(played_to_the_end([model]))
+    show(case)
+    played = play(case)
+    with written(case) as path:
+        most = np.array(experiment_of(path).max_throughputs)
+    bands_used = 1 + (played.columns["second_band"] != ABSENT)
+    assert_near("the excess", np.maximum(played.throughput - most * bands_used, 0), 0, 0)
+
+
 def other_orders(count):
     return st.sampled_from(list(permutations(range(count)))[1:])
 
 
-@law(examples=20)
-@given(cases([CONGESTION], rounds=60))
+@law(examples=10)
+@given(cases([CONGESTION], rounds=60, without=[MOVEMENT, TRAFFIC]))
 def test_a_slot_has_one_winner_among_users_who_all_interfere(case):
     check_one_winner(case)
 

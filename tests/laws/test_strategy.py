@@ -3,10 +3,11 @@
 from hypothesis import given
 
 from bandshare_channel.models import BUILT_IN, find_model
+from bandshare_channel.world import mobility_models
+from bandshare_experiment.inputs.settings import TraceSettings
 from bandshare_experiment.scenario.clocks import Clock
 from bandshare_experiment.scenario.tables import Demand, Scenario
 from tests.laws.case import FIXED_COLUMNS
-from tests.laws.changing import changing_cases
 from tests.laws.law import law
 from tests.laws.strategy import cases
 
@@ -21,7 +22,14 @@ NOT_DRAWN = {
         "topology.only",
         "topology.sent_dbm",
         "topology.no_path",
-        "topology.mutual",
+        *(f"mobility.{column}" for column in ("time", "id", "x", "y", "latitude", "longitude")),
+        "mobility.time_unit",
+        "mobility.length_unit",
+        "mobility.max_gap",
+        "mobility.activity",
+        "mobility.skip_missing",
+        "mobility.ignore",
+        "mobility.only",
         "spectrum.by_user_shares",
         "recording.bands",
         "recording.span",
@@ -55,7 +63,10 @@ def keys_of_the_product():
     models = [find_model(name) for name in BUILT_IN]
     tables = [("", Scenario), (".groups", Clock), (".groups", Demand)]
     tables += [(".payoff", model.Parameters) for model in models]
+    tables += [(".mobility", model.Parameters) for model in mobility_models.BUILT_IN.values()]
+    tables.append((".mobility", TraceSettings))
     keys = {f".payoff.model={name}" for name in BUILT_IN}
+    keys |= {f".mobility.model={name}" for name in mobility_models.BUILT_IN}
     keys |= {f".groups.{control}" for model in models for control in model.controls}
     for key, table in tables:
         schema = table.model_json_schema()
@@ -84,13 +95,7 @@ def keys_that_are_drawn():
     def collect(case):
         keys.update(keys_of_value(case.scenario(), ""))
 
-    @law(examples=10, fresh_in_soak=False)
-    @given(changing_cases())
-    def collect_changing(case):
-        keys.update(keys_of_value(case.scenario(), ""))
-
     collect()
-    collect_changing()
     return {key.removeprefix(".") for key in keys}
 
 
@@ -103,6 +108,6 @@ def test_every_key_is_drawn_or_has_no_bearing():
     drawn = keys_that_are_drawn()
     listed = [key for keys_with_reason in NOT_DRAWN.values() for key in keys_with_reason]
     missing = sorted(key for key in keys - drawn if not any(is_under(key, each) for each in listed))
-    assert not missing, "Draw these in tests/laws/strategy.py, or list them in NOT_DRAWN with the reason."
+    assert not missing, "Draw these in tests/laws/drawing/, or list them in NOT_DRAWN with the reason."
     assert not set(listed) - keys, "These keys are gone. Take them off NOT_DRAWN."
     assert not set(listed) & drawn, "These keys are drawn. Take them off NOT_DRAWN."

@@ -4,22 +4,52 @@ import copy
 
 import numpy as np
 
-from tests.laws.case import GAINS
+from tests.laws.case import CENTRAL_RULES, EDGES
+from tests.laws.drawing.groups import RESTLESS
+
+MODEL_WITH_STATE = "own_code.py:Hoarse"
+OF_ANY_RULE = ("join", "leave", "counted", "at_degree", "period", "phase", "demand_mbps", "traffic")
+CONTROLS = ("controls", "power_dbm", "silent", "effort")
+
+
+def with_rule(case, number, rule):
+    """That user keeps the keys which are not its old rule's."""
+    other = case.changed()
+    group = other.users[number].group
+    kept = {*OF_ANY_RULE, *CONTROLS} - ({"effort"} if group["rule"] == "central" else set())
+    other.users[number].group = {key: value for key, value in group.items() if key in kept} | {"rule": rule}
+    return other
+
+
+def without_rules(case, rules):
+    for number, user in enumerate(case.users):
+        if user.group["rule"] in rules:
+            case = with_rule(case, number, RESTLESS)
+    return case
+
+
+def with_state(case):
+    """For a case of the user's own model. No plan can be made without `expected`."""
+    return without_rules(case, CENTRAL_RULES).changed({"stop": None, "payoff.model": MODEL_WITH_STATE})
 
 
 def with_users_in_order(case, order):
     """User i of the new case is user order[i] of the old one."""
     other = case.changed()
     other.users = [copy.deepcopy(case.users[user]) for user in order]
-    if case.pairs:
-        other.pairs = [[case.pairs[receiver][sender] for sender in order] for receiver in order]
+
+    def reordered(square):
+        return square and [[square[receiver][sender] for sender in order] for receiver in order]
+
+    other.pairs = reordered(case.pairs)
+    other.survey = {key: reordered(square) for key, square in case.survey.items()}
     return other
 
 
 def with_a_twin(case):
     """A further user is in every way like user 0: in its place, its rivals, its primaries and its choices."""
     other = with_users_in_order(case, [*range(len(case.users)), 0])
-    if case.pairs and GAINS not in case.files():
+    if case.get("topology.path") == EDGES:
         other.pairs[0][-1] = other.pairs[-1][0] = 1
     return other
 
@@ -33,12 +63,13 @@ def with_last_user(case, group):
 def with_last_user_blocked(case):
     """Primaries that are always busy stand at its place. If it has none, its row of spectrum.by_user is 0."""
     last = case.users[-1]
-    if last.place and not last.availability:
+    if last.place and not last.availability and not case.transmitters_move and not last.track:
         x, y = last.place
         blockers = [{"band": band, "activity": 1, "reach": 0.1, "x": x, "y": y} for band in range(case.bands)]
         return case.changed({"primaries": case.get("primaries", []) + blockers})
     usual = case.get("spectrum.availability", [0.5] * case.bands)
-    other = case.changed(dict.fromkeys(["spectrum.availability", "spectrum.burst", "changes", "recording"]))
+    replaced = ["spectrum.availability", "spectrum.burst", "spectrum.chain", "changes", "recording"]
+    other = case.changed(dict.fromkeys(replaced))
     other.scans = []
     for user in other.users:
         user.availability = user.availability or usual
@@ -57,6 +88,10 @@ def with_bands_in_order(case, order):
 
     other = case.changed({"spectrum.bands": reordered(case.edges)})
     other.scans = [reordered(scan) for scan in case.scans]
+    other.survey = {(seconds, new_number.get(band)): square for (seconds, band), square in case.survey.items()}
+    if case.states:
+        states = [reordered(state) for state in case.states]
+        other = other.changed({"spectrum.chain.one_free_of": None, "spectrum.chain.states": states})
     for table in [other.tables["spectrum"], *other.get("changes", [])]:
         for key in table.keys() & {"availability", "burst"}:
             table[key] = reordered(table[key])

@@ -1,38 +1,50 @@
 """Puts a case into the simulator's terms.
 
-From the product's run it takes only the users' choices, and what the seed alone decides: drawn places, shadowing,
-line of sight, and the free slots that bursty primaries left.
+From the product it takes only the users' choices, and what the seed alone decides: drawn places and ways, and all that
+seeded.py gives.
 """
 
+from dataclasses import replace
+from itertools import pairwise, product
 from math import ceil, dist, inf, sqrt
 
 import numpy as np
 
-from tests.laws import path_loss
-from tests.laws.case import EDGES, Case, User
-from tests.laws.playing import ABSENT, play
+from tests.laws import path_loss, seeded, tracks
+from tests.laws.case import EDGES
+from tests.laws.playing import ABSENT
 from tests.laws.simulator import Link, Primary, Spectrum, World
 
 
-def world_of(case, played):
-    places = _places(case, played)
+def worlds_of(case, played):
+    """One for each round. It is the same object while nothing changes."""
+    ends = _ends(case, played)
     world = World(
         model=case.model,
         slots=case.get("spectrum.slots"),
-        primaries=_placed_primaries(case, places) + _primaries_of_table(case),
+        primaries=_placed_primaries(case, _first_places(case, played)) + _primaries_of_table(case),
         false_alarm=case.get("spectrum.false_alarm", 0),
         demands=[group.get("demand_mbps", inf) for group in played.groups],
     )
-    if case.model == "sinr":
-        world.edges = case.edges
-        world.gains_db = _gains_db(case, played, places)
-        world.noise_dbm = [path_loss.noise_dbm(case.get("propagation", {}), band) for band in case.edges]
-        world.gap_db = case.get("payoff.gap_db", 0)
-        world.fades = case.get("propagation.fading") == "rayleigh"
-    else:
+    if case.model != "sinr":
         world.mac = case.get("payoff.mac", "equal")
-        world.weights = _weights(case, places)
-    return world
+        return _with_each(world, "weights", [_weights(case, places) for places, _ in ends])
+    world.edges = case.edges
+    world.noise_dbm = [path_loss.noise_dbm(case.get("propagation", {}), band) for band in case.edges]
+    world.gap_db = case.get("payoff.gap_db", 0)
+    world.max_sinr_db = case.get("payoff.max_sinr_db", inf)
+    world.rate = case.get("payoff.rate", "shannon")
+    world.fades = case.get("propagation.fading") == "rayleigh" and not case.fading_has_memory
+    return _with_each(world, "gains_db", _gains_db(case, ends))
+
+
+def _with_each(world, field, values):
+    worlds = []
+    for value in values:
+        if value != getattr(world, field):
+            world = replace(world, **{field: value})
+        worlds.append(world)
+    return worlds
 
 
 def links_in(played, round_):
@@ -49,12 +61,14 @@ def links_in(played, round_):
 
 def spectra_of(case):
     """One for each round."""
+    if case.states:
+        return _spectra_of_chain(case)
     rounds = range(case.get("rounds"))
     availabilities = [tuple(_availability(case, round_)) for round_ in rounds]
     if case.get("recording.use") == "replay":
         return [Spectrum(availabilities[round_], _replayed(case, round_)) for round_ in rounds]
     if case.has_bursts:
-        return list(map(Spectrum, availabilities, _witnessed(case)))
+        return list(map(Spectrum, availabilities, seeded.free_shares(case)))
     return list(map(Spectrum, availabilities))
 
 
@@ -80,25 +94,52 @@ def _replayed(case, round_):
     return tuple(np.mean(scans, axis=0))
 
 
-def _witnessed(case):
-    """One seed gives one world, so a user who has a band to itself earns just its free share of each round."""
-    tables = {key: case.get(key) for key in ("rounds", "seed", "changes", "recording") if case.get(key) is not None}
-    spectrum = case.get("spectrum")
-    tables["spectrum"] = {key: spectrum[key] for key in ("availability", "burst", "slots") if key in spectrum}
-    tables["metrics"] = {"optimum": False}
-    witnesses = [User({"rule": "fixed", "band": band}) for band in range(case.bands)]
-    return map(tuple, play(Case(tables, witnesses, scans=case.scans)).throughput)
+def _spectra_of_chain(case):
+    count = len(case.states)
+    moving_on = case.get("spectrum.chain.advance", 0)
+    usual_steps = (1 - moving_on) * np.eye(count) + moving_on * np.roll(np.eye(count), 1, axis=1)
+    steps = np.array(case.get("spectrum.chain.transitions", usual_steps))
+    stationary = np.linalg.matrix_power((steps + np.eye(count)) / 2, 1000)[0]  # resting ends any period
+    met = seeded.free_shares(case)
+    possible = {(tuple(case.states[one]), tuple(case.states[other])) for one, other in np.argwhere(steps)}
+    assert set(pairwise(met)) <= possible, "the chain took a step that it does not have"
+    return [Spectrum(availability, usual=tuple(stationary @ case.states)) for availability in met]
 
 
-def _places(case, played):
+def _first_places(case, played):
     kind = case.get("topology.kind")
-    if kind == "random":
+    if kind in ("random", "cells", "trace"):
         return played.run.topology.positions.tolist()
     if kind == "lattice":
         columns = case.get("topology.columns", ceil(sqrt(len(case.users))))
         spacing = case.get("topology.spacing", 20) if case.model == "sinr" else 1
         return [(spacing * (user % columns), spacing * (user // columns)) for user in range(len(case.users))]
     return [user.place for user in case.users]
+
+
+def _ends(case, played):
+    """For each round, the places of the users and those of their receivers."""
+    if case.get("mobility.model"):
+        positions = np.nan_to_num(played.positions)  # one who is off the air may be anywhere
+        return [(each[:, :2], each[:, 2:]) for each in positions]
+    places = _first_places(case, played)
+    receivers = [user.receiver for user in case.users]
+    if case.model == "sinr" and case.has_positions and None in receivers:
+        receivers = played.run.topology.receivers.tolist()
+    if case.get("mobility.path"):
+        return _traced_ends(case, places, receivers)
+    return [(places, receivers)] * case.get("rounds")
+
+
+def _traced_ends(case, first_places, first_receivers):
+    offsets = np.subtract(first_receivers, first_places) if case.model == "sinr" else 0
+    places = np.tile(np.array(first_places, float), (case.get("rounds"), 1, 1))
+    receivers = places + offsets
+    traced = places if case.transmitters_move else receivers
+    for number, user in enumerate(case.users):
+        if user.track:
+            traced[:, number] = tracks.points_of(case, user)
+    return list(zip(places, places + offsets if case.transmitters_move else receivers, strict=True))
 
 
 def _weights(case, places):
@@ -111,15 +152,27 @@ def _weights(case, places):
     return [[one != other and dist(places[one], places[other]) <= radius for other in users] for one in users]
 
 
-def _gains_db(case, played, places):
-    if case.pairs:
-        return case.pairs
-    if case.get("propagation.shadowing_db") or case.get("propagation.model") == "umi":
-        return 10 * np.log10(played.run.network.gains.matrix())
-    receivers = [user.receiver for user in case.users]
-    if None in receivers:
-        receivers = played.run.topology.receivers.tolist()
-    return path_loss.gains_db(case.get("propagation", {}), case.edges, places, receivers)
+def _gains_db(case, ends):
+    """By [round][band][receiver][transmitter]."""
+    propagation = case.get("propagation", {})
+    if case.fading_has_memory or propagation.get("shadowing_db") or propagation.get("model") == "umi":
+        return seeded.drawn_gains_db(case).tolist()
+    if case.survey:
+        return [[_surveyed(case, round_, band) for band in range(case.bands)] for round_ in range(len(ends))]
+    return [[case.pairs or path_loss.gains_db(propagation, case.edges, *each)] * case.bands for each in ends]
+
+
+def _surveyed(case, round_, band):
+    """A value holds until the next, and the first holds from the start. Without any, no signal passes."""
+    now = round_ * case.get("round_ms", 0) / 1000 + tracks.INSTANT
+    squares = [(seconds or 0, square) for (seconds, on), square in case.survey.items() if on in (band, None)]
+    users = range(len(case.users))
+    gains = [[-inf for _ in users] for _ in users]
+    for receiver, sender in product(users, users):
+        for seconds, square in squares:
+            if square[receiver][sender] is not None and (seconds <= now or gains[receiver][sender] == -inf):
+                gains[receiver][sender] = square[receiver][sender]
+    return gains
 
 
 def _placed_primaries(case, places):
