@@ -42,7 +42,7 @@ class Packet(NamedTuple):
 
 def play_queue(arrivals, packet_bits, capacity, room=inf, deadline_ms=inf):
     """With a deadline, the rate must be constant: a packet then knows at its turn whether it can be in time."""
-    rate = capacity.rates.max()
+    rate = capacity.rates[-1]
     packets = []
     free_from = 0
     for arrival in arrivals:

@@ -125,15 +125,18 @@ def test_packets_are_conserved(case):
     """Each is delivered, dropped or waiting. Only one that was begun and not delivered has bits that are not whole."""
     show(case)
     played = play(case)
-    arrived = waiting = sent = 0
+    arrived = waiting = left_behind = sent = 0
     has_deadlines = False
     for user, traffic, arrivals in flows(case, played):
         if user in played.counted:
             arrived += len(arrivals)
-            waiting += played.columns["backlog"][played.on_air[:, user], user][-1]
+            backlog = played.columns["backlog"][played.on_air[:, user], user][-1]
+            waiting += backlog
+            if "deadline_ms" in traffic and not played.on_air[-1, user]:
+                left_behind += backlog  # their deadlines may pass before the run ends
             sent += played.throughput[:, user].sum() * case.get("round_ms") * BITS_PER_MS / packet_bits(traffic)
             has_deadlines |= "deadline_ms" in traffic
     delivered, dropped = (arrived * (played.summary[name] or 0) for name in ("delivered_share", "dropped_share"))
-    assert delivered + dropped + waiting == pytest.approx(arrived, abs=1e-3)
+    assert waiting - left_behind - 1e-3 <= arrived - delivered - dropped <= waiting + 1e-3
     begun = min(waiting, len(case.users)) + (dropped if has_deadlines else 0)
     assert delivered - 1e-3 <= sent <= delivered + begun + 1e-3
