@@ -104,11 +104,11 @@ class Measurer(Rule):
 class Local(Rule):
     """Takes the band of the stripe in which it stands."""
 
-    needs = ("position",)
+    needs = ("position_x", "position_y")
 
     def choose(self, seen):
-        self.record_value("position", seen.position)
-        return int(abs(seen.position[0]) / 5) % self.bands
+        self.record_value("position", [seen.position_x, seen.position_y])
+        return int(abs(seen.position_x) / 5) % self.bands
 
 
 class Impatient(Rule):
