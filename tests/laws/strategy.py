@@ -39,7 +39,8 @@ def cases(draw, models=MODELS, rounds=24, learning=True, seeded_users=True, leas
         case.lists_fixed_users = choose.one_of(False, True)
     if any("announce" in user.group or user.group["rule"] == PRICES for user in case.users):
         case.tables["peer_links"] = _peer_links(choose, case)
-    if not choose.features and not case.get("spectrum.chain") and choose.sometimes(True):
+    may_stop = not (choose.features or case.states or any("age" in user.group for user in case.users))
+    if may_stop and choose.sometimes(True):
         case.tables["stop"] = {"beta": choose.one_of(0.0, 0.1)}
     return case
 
