@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from tests.laws.case import CONGESTION, MODELS, OWN_MODEL, PLACES, Case, User
-from tests.laws.drawing.choices import CHANGING_GAINS, FEATURES, MOVEMENT, TRAFFIC, Choices, given
+from tests.laws.drawing.choices import CHANGING_GAINS, FEATURES, MOVEMENT, TRAFFIC, Choices, keys
 from tests.laws.drawing.groups import PRICES, add_groups
 from tests.laws.drawing.mobility import add_mobility
 from tests.laws.drawing.spectrum import add_spectrum
@@ -67,12 +67,12 @@ def _features(choose, having, without):
 
 
 def _general_tables(choose):
-    return given(
+    return keys(
         rounds=choose.rounds,
         seed=choose.draw(st.integers(0, 999)),
         payoff=_payoff(choose),
         round_ms=choose.one_of(20, 300) if choose.features else choose.sometimes(20),
-        prices=given(air_bit=choose.sometimes(0.001), switch=choose.sometimes(0.5)),
+        prices=keys(air_bit=choose.sometimes(0.001), switch=choose.sometimes(0.5)),
         metrics={
             "optimum": choose.one_of(False, False, False, True),
             "objective": choose.one_of("sum", "sum", "proportional", "worst"),
@@ -85,18 +85,18 @@ def _payoff(choose):
     if choose.model == CONGESTION:
         payoff["mac"] = choose.one_of(*MACS)
     if choose.model == "sinr":
-        payoff |= given(rate=choose.sometimes("802.15.4", "shannon", "802.15.4"))
+        payoff |= keys(rate=choose.sometimes("802.15.4", "shannon", "802.15.4"))
     if choose.model == "sinr" and payoff.get("rate") != "802.15.4":
-        payoff |= given(gap_db=choose.sometimes(6), max_sinr_db=choose.sometimes(12, 30))
+        payoff |= keys(gap_db=choose.sometimes(6), max_sinr_db=choose.sometimes(12, 30))
     if choose.model == "wifi":
-        payoff |= given(carrier_sense_dbm=choose.sometimes(-62), sensitivity_dbm=choose.sometimes(-70))
+        payoff |= keys(carrier_sense_dbm=choose.sometimes(-62), sensitivity_dbm=choose.sometimes(-70))
     if TRAFFIC in choose.features and not choose.is_radio:
-        payoff |= given(band_mbps=choose.sometimes(12))
+        payoff |= keys(band_mbps=choose.sometimes(12))
     return payoff
 
 
 def _peer_links(choose, case):
-    table = given(delay=choose.sometimes(1, 2))
+    table = keys(delay=choose.sometimes(1, 2))
     table |= choose.one_of({}, {"loss": 0.3}, {"loss": 0.3, "burst": 3})
     table |= choose.one_of({"frame": "bare"}, {"frame": "802.11", "rate_mbps": 12}, {"frame": "802.15.4"})
     if choose.is_radio and case.get("round_ms"):

@@ -18,7 +18,8 @@ SPOTS = list(product([1, 9, 33, 74], [2, 13]))
 """In metres, from links that drown each other to links that hardly meet."""
 
 
-def given(**table):
+def keys(**table):
+    """A table of those that have a value."""
     return {key: value for key, value in table.items() if value is not None and value != {}}
 
 

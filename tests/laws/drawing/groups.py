@@ -1,7 +1,7 @@
 """Draws each user's rule, with its controls, its clock and its traffic."""
 
 from tests.laws.case import CENTRAL_RULES, GRAPH_GAMES, OWN_MODEL
-from tests.laws.drawing.choices import TRAFFIC, given
+from tests.laws.drawing.choices import TRAFFIC, keys
 
 SCRIPTED = "own_code.py:Scripted"
 TALKER = "own_code.py:Talker"
@@ -26,13 +26,13 @@ def _group(choose, case, number, has_traffic):
     """User 0 is never fixed and always counted, so that the metrics count somebody."""
     rule = choose.one_of(*_rules(choose, case, number, has_traffic))
     rounds = choose.rounds
-    group = given(rule=rule, join=choose.sometimes(rounds // 4), leave=choose.sometimes(rounds * 3 // 4))
+    group = keys(rule=rule, join=choose.sometimes(rounds // 4), leave=choose.sometimes(rounds * 3 // 4))
     if number and rule not in CENTRAL_RULES:
-        group |= given(counted=choose.rarely(rule == "fixed"))
+        group |= keys(counted=choose.rarely(rule == "fixed"))
     if has_traffic:
         group["traffic"] = _traffic(choose, case)
     elif choose.is_radio:
-        group |= given(demand_mbps=choose.sometimes(0.4 * _usual_mbps(case), 3 * _usual_mbps(case)))
+        group |= keys(demand_mbps=choose.sometimes(0.4 * _usual_mbps(case), 3 * _usual_mbps(case)))
     if choose.model == OWN_MODEL and rule != "central":  # which has a parameter of that name
         group |= choose.one_of({}, {"effort": 3}, {"effort": [4, 2]})
     if rule == "fixed":
@@ -45,7 +45,7 @@ def _group(choose, case, number, has_traffic):
     if choose.rarely(True):
         group |= _clock(choose)
     if choose.seeded_users and number == 1 and not case.users[0].track:
-        group |= given(at_degree=choose.sometimes(1))
+        group |= keys(at_degree=choose.sometimes(1))
     return group
 
 
@@ -79,7 +79,7 @@ def _fixed(choose):
 
 
 def _central(choose, rule):
-    group = given(age=choose.sometimes(1, 3), period=choose.sometimes(5))
+    group = keys(age=choose.sometimes(1, 3), period=choose.sometimes(5))
     if rule == "central":
         group["effort"] = 0.1
     if rule == "wmmse":
@@ -89,11 +89,11 @@ def _central(choose, rule):
 
 def _parameters(choose, rule):
     if rule in (SCRIPTED, TALKER):
-        return _script(choose) | given(sensing=choose.sometimes(True))
+        return _script(choose) | keys(sensing=choose.sometimes(True))
     if rule in ("lastra", "random", PRICES):
         return _learners_controls(choose)
     if rule in FORGETFUL:
-        return given(memory=choose.one_of(None, 6))
+        return keys(memory=choose.one_of(None, 6))
     return {}
 
 
@@ -121,7 +121,7 @@ def _script(choose):
 
 def _clock(choose):
     period = choose.one_of(2, 3, *choose.if_seeded([2, 4]))
-    return given(period=period, phase=choose.sometimes(1, *choose.if_seeded("random")))
+    return keys(period=period, phase=choose.sometimes(1, *choose.if_seeded("random")))
 
 
 def _usual_mbps(case):
@@ -144,4 +144,4 @@ def _traffic(choose, case):
         {"mbps": 2 * mbps, "every_ms": every_ms, "packet_bytes": packet_bytes},
     )
     deadline_ms = choose.sometimes(0.7 * round_ms, 3.3 * round_ms)
-    return load | given(deadline_ms=deadline_ms, buffer_packets=choose.sometimes(1, 3))
+    return load | keys(deadline_ms=deadline_ms, buffer_packets=choose.sometimes(1, 3))

@@ -1,7 +1,7 @@
 """Draws how users move. They are fast, so that a short run takes them in and out of each other's range."""
 
 from tests.laws.case import PLACES, TRACE
-from tests.laws.drawing.choices import SPOTS, given
+from tests.laws.drawing.choices import SPOTS, keys
 
 DRIFT = "own_code.py:Drift"
 THROUGHOUT = (0, 0.4, 2)
@@ -18,7 +18,7 @@ def add_mobility(choose, case):
         kinds += choose.if_seeded(_walk, _waypoint, _drift)
     mobility = choose.one_of(*kinds)(choose, case)
     if choose.is_radio and case.get("topology.kind") != "trace":  # which has no places for the transmitters
-        mobility |= given(moves=choose.sometimes("receivers"))
+        mobility |= keys(moves=choose.sometimes("receivers"))
     case.tables["mobility"] = mobility
 
 
@@ -29,12 +29,12 @@ def _speed(choose, case):
 
 
 def _waypoint(choose, case):
-    return given(model="waypoint", speed=_speed(choose, case), side=choose.sometimes(2000, 90))
+    return keys(model="waypoint", speed=_speed(choose, case), side=choose.sometimes(2000, 90))
 
 
 def _walk(choose, case):
     turn_seconds = choose.sometimes(case.seconds / 7)
-    return given(model="walk", speed=_speed(choose, case), side=choose.sometimes(2000), turn_seconds=turn_seconds)
+    return keys(model="walk", speed=_speed(choose, case), side=choose.sometimes(2000), turn_seconds=turn_seconds)
 
 
 def _drift(choose, case):
@@ -49,4 +49,4 @@ def _trace(choose, case):
         shares = choose.one_of(THROUGHOUT, *COMING_AND_GOING) if number else THROUGHOUT
         user.track = [(round(share * case.seconds, 6), *choose.one_of(*SPOTS)) for share in shares]
     skip_seconds = choose.rarely(round(SKIPPED * case.seconds, 6))
-    return given(path=TRACE, max_speed=10_000, stay=choose.rarely(True), skip_seconds=skip_seconds)
+    return keys(path=TRACE, max_speed=10_000, stay=choose.rarely(True), skip_seconds=skip_seconds)

@@ -1,7 +1,7 @@
 """Draws the bands, and the primaries that have no place."""
 
 from tests.laws.case import PLAN, SCANS
-from tests.laws.drawing.choices import given
+from tests.laws.drawing.choices import keys
 
 APART = [[2402e6, 2422e6], [2427e6, 2447e6], [2452e6, 2492e6]]
 OVERLAPPING = [[2402e6, 2422e6], [2412e6, 2432e6], [2402e6, 2442e6]]
@@ -11,7 +11,7 @@ NARROW = [[2404e6, 2406e6], [2409e6, 2411e6], [2405e6, 2407e6]]
 
 
 def add_spectrum(choose, case):
-    case.tables["spectrum"] = given(
+    case.tables["spectrum"] = keys(
         bands=_bands(choose, case),
         slots=choose.one_of(1, 2, 4, 30, 10_000),
         feedback=choose.one_of("measured", "expected"),
@@ -44,8 +44,8 @@ def _independent(choose, case):
     first = case.tables["spectrum"]["availability"] = _availability(choose)
     if choose.sometimes(True):
         every = choose.sometimes(choose.rounds // 2)
-        change = given(round=choose.rounds // 4, availability=_availability(choose), every=every)
-        back = given(round=choose.rounds // 2, availability=first, every=every)
+        change = keys(round=choose.rounds // 4, availability=_availability(choose), every=every)
+        back = keys(round=choose.rounds // 2, availability=first, every=every)
         case.tables["changes"] = choose.one_of([change], [change, back])
 
 

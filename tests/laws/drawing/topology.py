@@ -5,7 +5,7 @@ from itertools import combinations
 from hypothesis import strategies as st
 
 from tests.laws.case import ANTI_COORDINATION, EDGES, GAINS, PLACES, SURVEY
-from tests.laws.drawing.choices import CHANGING_GAINS, MOVEMENT, SPOTS, given
+from tests.laws.drawing.choices import CHANGING_GAINS, MOVEMENT, SPOTS, keys
 
 PATH_LOSSES = ["log-distance", "free-space", "enterprise", "p1411", "umi-los", "umi-nlos"]
 OWN_GAINS = (-65, -90)
@@ -32,21 +32,21 @@ def _complete(choose, case):
 
 
 def _random(choose, case):
-    return given(kind="random", side=60, radius=choose.one_of(40, 25), link_distance=_link_distance(choose))
+    return keys(kind="random", side=60, radius=choose.one_of(40, 25), link_distance=_link_distance(choose))
 
 
 def _lattice(choose, case):
     spacing = choose.sometimes(45) if choose.is_radio else None
-    return given(kind="lattice", columns=choose.sometimes(1, 3), spacing=spacing, link_distance=_link_distance(choose))
+    return keys(kind="lattice", columns=choose.sometimes(1, 3), spacing=spacing, link_distance=_link_distance(choose))
 
 
 def _cells(choose, case):
     size = choose.one_of({}, {"spacing": 60, "least_distance": 4})
-    return given(kind="cells", cells=choose.sometimes(1, 3)) | size
+    return keys(kind="cells", cells=choose.sometimes(1, 3)) | size
 
 
 def _trace(choose, case):
-    return given(kind="trace", radius=_radius(choose), link_distance=_link_distance(choose))
+    return keys(kind="trace", radius=_radius(choose), link_distance=_link_distance(choose))
 
 
 def _link_distance(choose):
@@ -64,7 +64,7 @@ def _places(choose, case):
         if choose.is_radio:
             east, north = choose.one_of((3, 4), (-14, 5), (0.5, 0), (2, 27))
             user.receiver = (x + east, y + north)
-    return given(kind="file", path=PLACES, radius=_radius(choose))
+    return keys(kind="file", path=PLACES, radius=_radius(choose))
 
 
 def _edge_list(choose, case):
@@ -126,7 +126,7 @@ def add_propagation(choose, case):
     if not (case.pairs or case.survey):
         table |= _path_loss(choose)
     if "shadowing_db" in table and MOVEMENT in choose.features:
-        table |= given(shadowing_distance=choose.sometimes(3))
+        table |= keys(shadowing_distance=choose.sometimes(3))
     case.tables["propagation"] = table
 
 
@@ -136,20 +136,20 @@ def _fading(choose, case):
         return {"fading": "rayleigh", "doppler_hz": choose.one_of(10, 0.5, 0)}
     if MOVEMENT in choose.features and not choose.seeded_users:
         return {}
-    return given(fading=choose.sometimes("rayleigh"))
+    return keys(fading=choose.sometimes("rayleigh"))
 
 
 def _path_loss(choose):
     model = choose.one_of("log-distance", *PATH_LOSSES, *choose.if_seeded("umi"))
-    table = given(model=model, antenna_gain_db=choose.sometimes(2.5))
+    table = keys(model=model, antenna_gain_db=choose.sometimes(2.5))
     if model == "log-distance":
-        table |= given(exponent=choose.sometimes(2.8), reference_db=choose.sometimes(50))
+        table |= keys(exponent=choose.sometimes(2.8), reference_db=choose.sometimes(50))
     if "reference_db" not in table:
-        table |= given(frequency=choose.sometimes(3.5e9))
+        table |= keys(frequency=choose.sometimes(3.5e9))
     if model == "enterprise":
         table |= choose.one_of({}, {"wall_spacing": 10.3}, {"wall_spacing": 10.3, "wall_db": 4})
     if model == "p1411" or model.startswith("umi"):
-        table |= given(heights=choose.sometimes([3, 1.2]))
+        table |= keys(heights=choose.sometimes([3, 1.2]))
     if choose.seeded_users:
-        table |= given(shadowing_db=choose.sometimes("standard" if model.startswith("umi") else 6))
+        table |= keys(shadowing_db=choose.sometimes("standard" if model.startswith("umi") else 6))
     return table
