@@ -1,6 +1,6 @@
 """Holds what rules recorded of their outcomes against the simulator's world in the round that was just played."""
 
-from math import log10, prod
+from math import prod
 
 import numpy as np
 
@@ -26,14 +26,25 @@ def check_measurements(case, played, rounds):
         elif label == "busy":
             if case.tells_expected:
                 assert_near(what, values, _busy(case, world, spectrum, links, user), 1e-6)
+        elif label == "neighbour_rx_dbm":
+            for neighbour, level in zip(sorted(played.graph[user]), values[1:], strict=True):
+                if level > NO_SIGNAL_DBM:  # or else it may be out of range
+                    assert played.on_air[round_, neighbour], what
+                    _check_level(what, level, _from_neighbour(world, links, user, neighbour))
         else:
-            levels = LEVELS[label](world, spectrum, links, user)
-            if levels is not None:
-                assert_near(what, values, _in_db(levels), ROUNDED_DB)
+            _check_level(what, values, LEVELS[label](world, spectrum, links, user))
 
 
-def _in_db(levels):
-    return [max(10 * log10(level), NO_SIGNAL_DBM) if level else NO_SIGNAL_DBM for level in np.atleast_1d(levels)]
+def _check_level(what, got_db, linear):
+    """`linear` is None for a user who is silent, whose power the simulator does not know."""
+    if linear is not None:
+        assert_near(what, got_db, 10 * np.log10(np.maximum(linear, simulator.linear(NO_SIGNAL_DBM))), ROUNDED_DB)
+
+
+def _from_neighbour(world, links, user, neighbour):
+    """On the neighbour's first band."""
+    sources = [link for link in links if link.user == neighbour]
+    return simulator.milliwatts(world, sources[0]._replace(user=user), sources[0]) if sources else None
 
 
 def _on_each_band(spectrum, user):
@@ -49,7 +60,6 @@ def _gains(world, spectrum, links, user):
 
 
 def _signal(world, spectrum, links, user):
-    """None while the user is silent."""
     return next((simulator.milliwatts(world, link, link) for link in links if link.user == user), None)
 
 

@@ -76,7 +76,7 @@ class Witness(Rule):
 
 
 class Listener(Rule):
-    """Takes the band that was least busy. Like the next three, it records what it was told."""
+    """Takes the band that was least busy. Like the next two, it records what it was told."""
 
     needs = ("busy",)
 
@@ -95,6 +95,7 @@ class Measurer(Rule):
         self.record_value("gain_db", seen.gain_db)
         self.record_value("signal_dbm", seen.signal_dbm)
         self.record_value("interference_dbm", seen.interference_dbm)
+        self.record_value("neighbour_rx_dbm", [-200.0, *seen.neighbour_rx_dbm])  # a list must not be empty
         if loudest > seen.signal_dbm:
             return (seen.band + 1) % self.bands
         ratios = [seen.gain_db[band] - seen.interference_dbm[band] for band in range(self.bands)]
@@ -117,7 +118,6 @@ class Impatient(Rule):
     needs = ("backlog", "deadline")
 
     def choose(self, seen):
-        self.record_value("queue", [seen.backlog, seen.deadline])
         if seen.backlog > 2 or seen.deadline < 10:
             return (seen.band + 1) % self.bands
         return seen.band

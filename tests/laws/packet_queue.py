@@ -63,6 +63,11 @@ def backlog_at(time, packets):
     return sum(packet.arrival < time < packet.gone for packet in packets)
 
 
+def ms_to_deadline(time, packets, deadline_ms):
+    oldest = min((packet.arrival for packet in packets if packet.arrival < time < packet.gone), default=time)
+    return oldest + deadline_ms - time
+
+
 def bits_sent_until(time, packets, capacity):
     return sum(capacity.until(min(each.gone, time)) - capacity.until(min(each.turn, time)) for each in packets)
 

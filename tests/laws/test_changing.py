@@ -1,16 +1,20 @@
 """A world that moves is in each round a world that stands still, and `step` pays what `expected` would."""
 
+from math import inf
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tests.laws.case import CENTRAL_RULES, MODELS, OWN_MODEL, PLACES
-from tests.laws.drawing.choices import SPOTS, TRAFFIC
+from tests.laws.case import CENTRAL_RULES, MODELS, OWN_MODEL, PLACES, RADIO_MODELS
+from tests.laws.checks import assert_same_payoffs
+from tests.laws.drawing.choices import CHANGING_GAINS, MOVEMENT, SPOTS, TRAFFIC
 from tests.laws.drawing.mobility import DRIFT
 from tests.laws.law import assert_near, law, product_error, show
 from tests.laws.playing import play, written
 from tests.laws.strategy import cases, changing_cases, still_cases
 from tests.laws.variants import without_rules
+from tests.laws.worlds import surveyed_gains
 from tests.playing import assert_same_rounds, experiment_of, plainly_played, whole_run
 
 STEPPED_MODEL = "own_code.py:SteppedShouting"
@@ -72,6 +76,24 @@ def test_each_round_is_that_of_a_still_world_at_its_positions(model, data):
             assert moving.collisions[rounds].tolist() == still.collisions[rounds].tolist()
         for name in still.metrics.columns.intersection(["peer_deliveries", "peer_air_bits"]):
             assert moving.metrics[name][rounds].tolist() == still.metrics[name][rounds].tolist(), name
+
+
+@pytest.mark.parametrize("model", RADIO_MODELS)
+@law(examples=3)
+@given(data=st.data())
+def test_each_round_of_a_survey_is_that_of_a_table_of_its_gains_on_the_band_in_use(model, data):
+    drawn = cases([model], learning=False, seeded_users=False, having=[CHANGING_GAINS], without=[MOVEMENT])
+    case = data.draw(drawn).changed({"metrics.optimum": False, "peer_links.physical": None})
+    band = data.draw(st.sampled_from(range(case.bands)))
+    round_ = data.draw(st.sampled_from([7, 6, 12, 23]))
+    for user in case.users:
+        user.group.pop("second_bands", None)
+        user.group |= {"bands": [band]} if "bands" in user.group else {"band": band}
+    still = case.changed({"topology.pairs": None})
+    square = [[None if gain == -inf else gain for gain in row] for row in surveyed_gains(case, round_, band)]
+    still.survey = {(None, None): square}
+    show(case)
+    assert_same_payoffs(case, play(case), play(still), rounds=slice(round_, round_ + 1))
 
 
 @law(examples=6)

@@ -119,14 +119,15 @@ def test_no_round_beats_the_optimum_of_the_objective(model, data):
 @law(examples=4)
 @given(data=st.data())
 def test_no_round_pays_more_than_max_throughput(model, data):
-    """On each band that a user sends on."""
+    """On each band that a user sends on. With traffic, that goes for the rate which a rule is told too."""
     case = data.draw(played_to_the_end([model]))
     show(case)
     played = play(case)
     with written(case) as path:
         most = np.array(experiment_of(path).max_throughputs)
     bands_used = 1 + (played.columns["second_band"] != ABSENT)
-    assert_near("the excess", np.maximum(played.throughput - most * bands_used, 0), 0, 0)
+    for name in played.columns.keys() & {"throughput", "service_rate"}:
+        assert_near(name, played.columns[name], np.clip(played.columns[name], 0, most * bands_used), 0)
 
 
 def other_orders(count):

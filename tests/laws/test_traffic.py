@@ -45,24 +45,27 @@ def check_against_the_queue(case):
     for user, traffic, arrivals in flows(case, played):
         rounds = np.flatnonzero(played.on_air[:, user])[-1] + 1
         capacity = packet_queue.Capacity(played.columns["service_rate"][:rounds, user] * BITS_PER_MS, round_ms)
-        limits = traffic.get("buffer_packets", inf), traffic.get("deadline_ms", inf)
-        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, *limits)
+        room = traffic.get("buffer_packets", inf)
+        deadline_ms = traffic.get("deadline_ms", inf)
+        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, room, deadline_ms)
         backlogs = [packet_queue.backlog_at(time, packets) for time in capacity.times[1:]]
         assert_near(f"the backlog of user {user}", played.columns["backlog"][:rounds, user], backlogs, 0)
+        if deadline_ms < inf:
+            ms_left = [packet_queue.ms_to_deadline(time, packets, deadline_ms) for time in capacity.times[1:]]
+            assert_near(f"the deadline of user {user}", played.columns["deadline"][:rounds, user], ms_left, 1e-4)
         sent = np.diff([packet_queue.bits_sent_until(time, packets, capacity) for time in capacity.times])
         mbps = sent / round_ms / BITS_PER_MS
         assert_near(f"the throughput of user {user}", played.throughput[:rounds, user], mbps, 1e-6 * mbps.max())
         if user in played.counted:
-            delays += [packet_queue.delay_of(packet, capacity.times[-1], limits[1]) for packet in packets]
+            delays += [packet_queue.delay_of(packet, capacity.times[-1], deadline_ms) for packet in packets]
             delivered += [not packet.is_dropped and packet.gone <= capacity.times[-1] for packet in packets]
     if not delays:
         assert played.summary["delay_ms"] is None
-        return played
+        return
     assert played.summary["delivered_share"] == pytest.approx(np.mean(delivered), abs=1e-6)
     assert played.summary["delay_ms"] == pytest.approx(np.mean(delays), rel=1e-5)
     least, most = np.quantile(delays, [0.95 - 1e-9, 0.95 + 1e-9], method="inverted_cdf")
     assert least * (1 - PERCENTILE_ERROR) <= played.summary["delay_ms_p95"] <= most * (1 + PERCENTILE_ERROR)
-    return played
 
 
 def with_traffic(models, **options):

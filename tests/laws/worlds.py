@@ -158,11 +158,11 @@ def _gains_db(case, ends):
     if case.fading_has_memory or propagation.get("shadowing_db") or propagation.get("model") == "umi":
         return seeded.drawn_gains_db(case).tolist()
     if case.survey:
-        return [[_surveyed(case, round_, band) for band in range(case.bands)] for round_ in range(len(ends))]
+        return [[surveyed_gains(case, round_, band) for band in range(case.bands)] for round_ in range(len(ends))]
     return [[case.pairs or path_loss.gains_db(propagation, case.edges, *each)] * case.bands for each in ends]
 
 
-def _surveyed(case, round_, band):
+def surveyed_gains(case, round_, band):
     """A value holds until the next, and the first holds from the start. Without any, no signal passes."""
     now = round_ * case.get("round_ms", 0) / 1000 + tracks.INSTANT
     squares = [(seconds or 0, square) for (seconds, on), square in case.survey.items() if on in (band, None)]
