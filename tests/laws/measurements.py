@@ -22,7 +22,8 @@ def check_measurements(case, played, rounds):
         world, spectrum, links = rounds[round_]
         what = f"{label} of user {user} in round {round_}"
         if label == "position":
-            assert_near(what, values, played.positions[round_, user, :2], 0.006)
+            place, receiver = played.positions[round_, user].reshape(2, 2)
+            assert_near(what, values, receiver if case.get("mobility.moves") == "receivers" else place, 0.006)
         elif label == "busy":
             if case.tells_expected:
                 assert_near(what, values, _busy(case, world, spectrum, links, user), 1e-6)
