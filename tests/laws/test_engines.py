@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 import bandshare
 from tests.laws.case import CENTRAL_RULES, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
 from tests.laws.checks import assert_row_is_the_run
-from tests.laws.drawing.groups import PRICES, RESTLESS
+from tests.laws.drawing.groups import PRICES, RESTLESS, SURVEYING
 from tests.laws.law import law, show
 from tests.laws.playing import ABSENT, play, written
 from tests.laws.strategy import cases, changing_cases, still_cases
-from tests.laws.variants import with_rule
+from tests.laws.variants import with_rule, without_rules
 
 SEEDS = 2
 WORLDS = {"still": still_cases, "changing": changing_cases}
@@ -32,6 +32,8 @@ def on_each_seed(case):
 def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
     """Compiled, it plays the seeds side by side."""
     case = data.draw(WORLDS[worlds]()).changed()
+    if compiled and case.model in RADIO_MODELS:
+        case = without_rules(case, SURVEYING)  # their site survey is always interpreted
     if compiled:
         for user in case.users:
             user.group.pop("period", None)  # clocks are always interpreted
@@ -74,7 +76,7 @@ def test_twin_contenders_get_equal_results(case):
 
 def with_a_learner(case):
     """The case, with user 0 limited to what an environment's action can say; and the same with a learner for it."""
-    is_beyond_its_actions = case.users[0].group["rule"] in (*CENTRAL_RULES, PRICES, "aloha")
+    is_beyond_its_actions = case.users[0].group["rule"] in (*CENTRAL_RULES, *SURVEYING, PRICES, "aloha")
     case = with_rule(case, 0, "random") if is_beyond_its_actions else case.changed()
     group = case.users[0].group
     for key in ("period", "phase", "second_bands"):
@@ -82,7 +84,10 @@ def with_a_learner(case):
     if "powers" in group and "power_dbm" in group:  # of a range, an action has only the levels
         group["power_dbm"] = group["powers"]
     case.users[0].group = group | {"sensing": False}  # a group of its own, even if user 1 is like it
-    return case, with_rule(case, 0, "external")
+    learning = with_rule(case, 0, "external")
+    if "announce" in group:
+        learning.users[0].group["announce"] = group["announce"]
+    return case, learning
 
 
 def recorded_action(played, round_, controls):

@@ -12,7 +12,9 @@ MEASURER = "own_code.py:Measurer"
 LOCAL = "own_code.py:Local"
 IMPATIENT = "own_code.py:Impatient"
 PRICES = "interference-prices"
-FORGETFUL = ("kl-ucb", "thompson", "probe", "anneal")
+BANDITS = ("kl-ucb", "thompson")
+SURVEYING = ("probe", "anneal")
+FORGETFUL = (*BANDITS, *SURVEYING)
 RANGE = {"low": 2, "high": 23}
 
 
@@ -55,11 +57,11 @@ def _rules(choose, case, number, has_traffic):
         rules.append("fixed")
     if not choose.learning:
         return rules
-    rules += [RESTLESS, "lastra", "random", "central", choose.one_of(*FORGETFUL[:2])]
+    rules += [RESTLESS, "lastra", "random", "central", choose.one_of(*BANDITS)]
     if case.get("spectrum.known", True):
         rules.append("exponential")
     if choose.model != OWN_MODEL:
-        rules += [LISTENER, "aloha", choose.one_of(*FORGETFUL[2:])]
+        rules += [LISTENER, "aloha", choose.one_of(*SURVEYING)]
     if choose.is_radio:
         rules += [MEASURER, PRICES]
     if choose.is_radio and choose.bands == 1:
