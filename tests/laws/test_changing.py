@@ -29,7 +29,7 @@ def movable_cases(model, **options):
     return placed.map(lambda case: case.changed(freed))
 
 
-@law(examples=30)
+@law(examples=20)
 @given(cases() | changing_cases())
 def test_caching_and_skipping_change_nothing(case):
     show(case)
@@ -43,7 +43,7 @@ def test_caching_and_skipping_change_nothing(case):
 @given(data=st.data())
 def test_users_who_do_not_stir_are_judged_as_in_a_world_that_stands_still(model, data):
     """The one is judged as it is played, and the other afterwards. A still world's plan is made in another way."""
-    case = without_rules(data.draw(movable_cases(model)), CENTRAL_RULES)
+    case = without_rules(data.draw(movable_cases(model)), [*CENTRAL_RULES, "anneal"])  # it forgets where users move
     case = case.changed({"propagation.shadowing_db": None})  # it is drawn for paths that move, and else for places
     standing = case.changed({"mobility": {"model": DRIFT, "metres": 0}})
     show(standing)

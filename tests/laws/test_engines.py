@@ -81,8 +81,8 @@ def with_a_learner(case):
     group = case.users[0].group
     for key in ("period", "phase", "second_bands"):
         group.pop(key, None)
-    if "powers" in group and "power_dbm" in group:  # of a range, an action has only the levels
-        group["power_dbm"] = group["powers"]
+    if isinstance(group.get("power_dbm"), dict):  # of a range, an action has only the levels
+        group["power_dbm"] = group.get("powers", [5, 20])
     case.users[0].group = group | {"sensing": False}  # a group of its own, even if user 1 is like it
     learning = with_rule(case, 0, "external")
     if "announce" in group:

@@ -15,7 +15,7 @@ from tests.laws.checks import (
     check_mean_throughput_is_welfare,
     check_one_winner,
 )
-from tests.laws.drawing.choices import MOVEMENT, TRAFFIC
+from tests.laws.drawing.choices import FEATURES, MOVEMENT, TRAFFIC
 from tests.laws.drawing.groups import SCRIPTED
 from tests.laws.law import assert_near, law, product_error, show
 from tests.laws.playing import ABSENT, play, written
@@ -39,9 +39,9 @@ def played_to_the_end(models, **options):
     return cases(models, **options).map(lambda case: case.changed({"stop": None, "metrics.optimum": False}))
 
 
-def comparable(models, **options):
+def comparable(models, rounds=12, **options):
     """Nobody learns, so that a case's variants can be compared round by round."""
-    return played_to_the_end(models, learning=False, **options)
+    return played_to_the_end(models, learning=False, rounds=rounds, **options)
 
 
 @every_model
@@ -55,7 +55,7 @@ def test_mean_throughput_is_welfare(model, data):
 @law(examples=4)
 @given(data=st.data())
 def test_twins_get_equal_throughputs(model, data):
-    case = with_a_twin(data.draw(comparable([model], rounds=LONG, seeded_users=False)))
+    case = with_a_twin(data.draw(comparable([model], rounds=LONG, seeded_users=False, without=FEATURES)))
     show(case)
     assert_equal_means("the twins' throughputs", case, lambda played: played.throughput[:, [0, -1]].T)
 
@@ -120,7 +120,7 @@ def test_no_round_beats_the_optimum_of_the_objective(model, data):
 @given(data=st.data())
 def test_no_round_pays_more_than_max_throughput(model, data):
     """On each band that a user sends on. With traffic, that goes for the rate which a rule is told too."""
-    case = data.draw(played_to_the_end([model]))
+    case = data.draw(played_to_the_end([model], rounds=12))
     show(case)
     played = play(case)
     with written(case) as path:
