@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import bandshare
-from tests.laws.case import CENTRAL_RULES, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.case import ANTI_COORDINATION, CENTRAL_RULES, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
 from tests.laws.checks import assert_row_is_the_run
 from tests.laws.drawing.groups import PRICES, RESTLESS, SURVEYING
 from tests.laws.law import law, show
@@ -32,8 +32,8 @@ def on_each_seed(case):
 def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
     """Compiled, it plays the seeds side by side."""
     case = data.draw(WORLDS[worlds]()).changed()
-    if compiled and case.model in RADIO_MODELS:
-        case = without_rules(case, SURVEYING)  # their site survey is always interpreted
+    if compiled and case.model != ANTI_COORDINATION:
+        case = without_rules(case, SURVEYING)  # their formulas for the other models are interpreted
     if compiled:
         for user in case.users:
             user.group.pop("period", None)  # clocks are always interpreted
