@@ -9,6 +9,7 @@ from bandshare.metrics.delays import DelayHistogram
 from bandshare.report import page_of
 from bandshare.report.history import History
 from bandshare.report.run_page import run_page
+from bandshare_channel.world.arrivals import arrivals_of
 from tests.playing import experiment_of, interrupted
 from tests.traffic import DELAYS, figures_in, links, one_band, own, senders
 
@@ -190,3 +191,17 @@ def test_a_percentile_is_not_given_for_packets_that_never_arrived(play):
 def test_without_a_mac_users_whose_packets_meet_jam_each_other_for_any_length_of_round(round_ms):
     world = one_band(senders(2, mbps=0.1), payoff={"mac": "collision"}, round_ms=round_ms)
     assert figures_in(world, ["delivered_share"])[0] < 0.3
+
+
+def test_the_rate_told_to_an_idle_link_changes_no_packets_fate(play):
+    """That rate is four times what this link ever gets. A packet that it begins is in time, so all bits count."""
+    crowd = {"rule": "random", "count": 3}
+    run = play(one_band(senders(mbps=0.2, deadline_ms=6), crowd, round_ms=1, duration_ms=600))
+    own_rounds = run.rounds.query("user == 0")
+    assert own_rounds["service_rate"].iloc[0] == 1
+    delivered = int(own_rounds["throughput"].sum() + 1e-6)
+    waiting = own_rounds["backlog"].iloc[-1]
+    arrivals = arrivals_of(run.network)
+    arrived = sum(len(arrivals.advance().users) for _ in range(600))
+    assert run.summary["delivered_share"] == pytest.approx(delivered / arrived)
+    assert run.summary["dropped_share"] == pytest.approx(1 - (delivered + waiting) / arrived)

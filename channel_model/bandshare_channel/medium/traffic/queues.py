@@ -90,6 +90,8 @@ class Queues:
         return self._with_drops(service, may_drop, ~may_drop[users]) if may_drop.any() else service
 
     def finish(self, service: Service) -> Departures:
+        tried = self.lengths > 0  # the recorded rate of an idle link is only a guess
+        self._best_speed = np.maximum(self._best_speed, service.speed * tried)
         gone = service.leaving != STAYS
         places = service.places[gone]
         leaving = service.leaving[gone]
@@ -101,7 +103,6 @@ class Queues:
             self.times = np.delete(self.times, places)
             self.lengths = self.lengths - np.bincount(packets.users, minlength=len(self.lengths))
         self._head_sent = service.head_sent
-        self._best_speed = np.maximum(self._best_speed, service.speed)
         self._round += 1
         return Departures(delivered, delays, packets.where(~arrived))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Bools, Floats, on_own_band
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, on_own_band
 from bandshare_channel.block import Row
 from bandshare_channel.caches import NoCaches
 from bandshare_channel.game.game import Game, shortened
@@ -19,6 +19,8 @@ from bandshare_channel.medium.throughputs import Throughputs
 from bandshare_channel.medium.traffic.partial_load import PartialLoad
 from bandshare_channel.medium.traffic.queues import Queues, Service
 from bandshare_channel.models.common_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
+from bandshare_channel.network import Network
+from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions
 
@@ -38,7 +40,7 @@ class QueueingSenders:
 
     told_throughput = SERVICE_RATE
 
-    def __init__(self, site: Site, throughputs: Throughputs, prices: PricesPaid | None) -> None:
+    def __init__(self, site: Network, throughputs: Throughputs, prices: PricesPaid | None) -> None:
         self._queues = queues_of(site)
         self._throughputs = throughputs
         self._prices = prices
@@ -46,7 +48,10 @@ class QueueingSenders:
         self._sensing = Sensing(site, NoCaches())
         self._partial_load = PartialLoad(site.world.seed)
         self._best_rates: Floats = np.zeros(site.graph.size)
-        self._last_on_band: Floats | None = None
+        at_best = site_at_best(site).game
+        self._most: Floats = np.full(site.graph.size, at_best.ask(at_best.model.max_throughput), np.float64)
+        """What one band can pay each user, in the model's unit."""
+        self._last_on_band = np.outer(self._most * self._band_mbps, np.ones(site.world.bands))
         self._idle: Bools = np.zeros(site.graph.size, np.bool_)
 
     def admit(self, now: Conditions, actions: Actions) -> Actions:
@@ -83,7 +88,8 @@ class QueueingSenders:
             crowded = self._partial_load.rates(all_round)
 
             def rates_at(shares: Floats) -> Floats:
-                return in_mbps(stepped + luck * (self._partial_load.rates(shares) - crowded))
+                gain = luck * (self._partial_load.rates(shares) - crowded)
+                return in_mbps(stepped + self._within_limits(game, gain, stepped, luck * crowded))
 
             rates, service = self._with_enough_time(rates_at, all_round)
 
@@ -92,10 +98,25 @@ class QueueingSenders:
             row["net_throughput"] = row["throughput"] * np.where(queues.has_traffic, 1, after_prices)
         queues.finish(service)
         row[SENT] = row["throughput"]
-        row[SERVICE_RATE] = self._last_measured(game, rates)
+        row[SERVICE_RATE] = self._last_measured(rates)
         row[BACKLOG] = queues.lengths * actions.on_air
         row[DEADLINE] = shortened(np.minimum(queues.ms_to_deadline(), NO_DEADLINE_MS) * actions.on_air)
         return found_free
+
+    def _within_limits(self, game: Game, gain: Floats, drawn: Floats, mean: Floats) -> Floats:
+        """A gain with the same mean that takes no link past its limit: the better its draw was, the less it gains.
+
+        `mean` is that of `drawn`. A user's own model need not state a true limit.
+        """
+        site = game.model.network
+        if site.own_model:
+            return gain
+        second_band = self._chosen.second_band
+        most = self._most if second_band is None else self._most * (1 + (second_band != OFF_AIR))
+        if site.demand is not None:
+            most = np.minimum(most, site.demand)
+        share_of_room = np.divide(gain, most - mean, out=np.zeros(len(gain)), where=most > mean)
+        return np.asarray(np.minimum(share_of_room, 1) * (most - drawn))
 
     def _with_enough_time(self, rates_at: Callable[[Floats], Floats], all_round: Floats) -> tuple[Floats, Service]:
         """Raises the links' shares of the round until none sends for longer than the others were made to feel.
@@ -119,15 +140,12 @@ class QueueingSenders:
         rates = rates_at(shares)
         return rates, queues.service(rates)
 
-    def _last_measured(self, game: Game, rates: Floats) -> Floats:
+    def _last_measured(self, rates: Floats) -> Floats:
         """A user who had nothing to send has only its last rate on that band.
 
         On a band where it never sent, that is the most it could get. Told less, a learner might never try it again.
         """
         actions = self._chosen
-        if self._last_on_band is None:
-            most = np.full(len(rates), game.ask(game.model.max_throughput)) * self._band_mbps
-            self._last_on_band = most[:, None].repeat(game.model.bands, axis=1)
         tried = np.flatnonzero(actions.transmitting & ~self._idle)
         self._last_on_band[tried, actions.band[tried]] = rates[tried]
         remembered = self._last_on_band[np.arange(len(rates)), actions.band]

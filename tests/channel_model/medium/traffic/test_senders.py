@@ -117,3 +117,21 @@ def test_a_user_who_stays_silent_sends_nothing_and_keeps_its_packets():
     assert 0.2 < silent.mean() < 0.8
     assert not block.throughput[silent].any()
     assert (np.diff(block.backlog, axis=0)[silent[1:]] >= 0).all()
+
+
+def test_what_idle_rivals_leave_takes_no_link_past_the_bands_rate():
+    """A link that wins the round's only slot already has all there is."""
+    spectrum = {"availability": [1.0], "slots": 1}
+    block = rounds_of(one_band(senders(3, mbps=0.1), payoff={"mac": "contention"}, spectrum=spectrum))
+    assert block.service_rate.max() == 1
+
+
+def test_nor_past_its_demand():
+    groups = ALWAYS | {"demand_mbps": 20}, senders(mbps=5, packet_bytes=1500)
+    block = rounds_of(links("sinr", [0, 6], *groups, propagation={"fading": "rayleigh"}))
+    assert block.throughput[:, 0].max() == pytest.approx(20)
+
+
+def test_the_rate_told_of_an_untried_band_is_not_that_of_the_first_fade():
+    experiment = experiment_of(links("sinr", [0], QUIET, propagation={"fading": "rayleigh", "doppler_hz": 5}))
+    assert whole_run(experiment).service_rate[0] == pytest.approx(experiment.max_throughputs)
