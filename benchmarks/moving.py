@@ -9,6 +9,7 @@ from bandshare_experiment.in_memory.engine import MemoryEngine
 from benchmarks import sweeps
 from benchmarks.baselines import cells_in_numpy
 
+REPEATS = 3
 RUNS = 1000
 ROUNDS = 400
 SCRIPT_RUNS_AT_ONCE = 250
@@ -31,7 +32,7 @@ def cells_against_the_script():
     """The µs for a run and round of the whole command, and of the script. They take turns."""
     sweeps.warm("cells", "random", FULL_POWER)
     ours, theirs = [], []
-    for _ in range(3):
+    for _ in range(REPEATS):
         ours.append(sweeps.cpu("cells", "random", RUNS, ROUNDS, more=FULL_POWER))
         began = process_time()
         for seed in range(RUNS // SCRIPT_RUNS_AT_ONCE):
@@ -54,4 +55,5 @@ if __name__ == "__main__":
     ours, theirs = cells_against_the_script()
     print(f"A sweep of cells at full power: {ours:.1f} µs a round, {ours / theirs:.2f} times the script's {theirs:.1f}")
     for what, world in WORLDS.items():
-        print(f"{what}: {milliseconds_a_round(*world):.3g} ms a round", flush=True)
+        milliseconds = median(milliseconds_a_round(*world) for _ in range(REPEATS))
+        print(f"{what}: {milliseconds:.3g} ms a round", flush=True)

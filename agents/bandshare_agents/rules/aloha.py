@@ -26,6 +26,12 @@ class Aloha(Rule):
     parameters: Parameters
     needs = ("users",)
     needs_silence = True
+    assumes = ("collisions", "one-domain")
+
+    @classmethod
+    def assumes_with(cls, parameters: Parameters) -> tuple[str, ...]:
+        """Only the default chance relies on them."""
+        return cls.assumes if parameters.q is None else ()
 
     def start(self) -> Action:
         self.q = min(1.0, self.bands / self.users) if self.parameters.q is None else self.parameters.q

@@ -53,6 +53,11 @@ def test_each_departure_breaks_its_own_assumption(changes, expected):
     assert broken("sic-mmab", changes=changes) == expected
 
 
+def test_aloha_assumes_one_collision_domain_only_for_its_default_chance():
+    assert broken("aloha", "graphical") == ["collisions", "one-domain"]
+    assert broken("aloha", "graphical", {"groups.0.q": 0.5}) == []
+
+
 @pytest.mark.parametrize("rule", ["lastra", "probe", "anneal", "thompson", "dla", "cfl"])
 def test_a_general_learner_is_not_excused_in_the_office(rule):
     assert broken(rule, "office") == []
