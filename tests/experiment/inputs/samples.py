@@ -80,7 +80,7 @@ def names_of(graph):
     return [graph.name(user) for user in range(graph.size)]
 
 
-WALK = "time,id,x,y\n0,ann,0,0\n0,bob,60,0\n10,ann,10,0\n10,bob,60,20\n20,ann,30,0\n20,bob,60,50\n"
+WALK = "time,id,x,y\n0,bus,0,0\n0,car,60,0\n10,bus,10,0\n10,car,60,20\n20,bus,30,0\n20,car,60,50\n"
 FCD = """<?xml version="1.0" encoding="UTF-8"?>
 <fcd-export>
 <timestep time="100.00"><vehicle id="0" x="0.00" y="5.00" type="car"/></timestep>

@@ -45,7 +45,7 @@ def stays(experiment):
         (walk(rows=ROWS[:4] + ROWS[2:]), {}),
         (walk(""), {"time": 1, "id": 2, "x": 3, "y": 4}),
         (walk("when,who,east,north"), {"time": "when", "id": "who", "x": "east", "y": "north"}),
-        (WALK + "25,bob,,\n", {"skip_missing": True}),
+        (WALK + "25,car,,\n", {"skip_missing": True}),
         (gzip.compress(WALK.encode(), mtime=0), {"file": "trace.csv.gz"}),
         (workbook(walk=[line.split(",") for line in WALK.splitlines()]), {"file": "trace.xlsx"}),
     ],
@@ -53,7 +53,7 @@ def stays(experiment):
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, content, keys):
     experiment = traced(tmp_path, content, scenario=WHOLE_WALK, **keys)
-    assert [name.lower() for name in names_of(experiment.graph)] == ["ann", "bob"]
+    assert [name.lower() for name in names_of(experiment.graph)] == ["bus", "car"]
     assert places(experiment, 5, 15) == pytest.approx(np.array([[[5, 0], [60, 10]], [[20, 0], [60, 35]]]))
     assert stays(experiment) == [(0, 21), (0, 21)]
 
@@ -77,13 +77,13 @@ GAP = "time,id,x,y\n" + "".join(f"{t},a,{t},0\n" for t in (*range(10), 50))
         (walk(metres=lambda m: m * 1000), "line 4: .* a unit may be wrong"),
         (walk("time,id,lat,lon", metres=lambda m: m + 100), "line 2: .* not on the globe"),
         ("Hall, in feet\n" + WALK, "line 1: .* another unit than metres"),
-        (WALK.replace("20,ann", "5,ann"), r"line 6: the time goes back by 5 s \('ann', since line 4\)"),
-        (WALK.replace("20,ann", "10,ann"), "line 6: the time stands still"),
-        (WALK.replace("ann,30", "ann,3000"), r"line 6: the user jumps 2,990.0 m in 10 s .*mobility.max_speed"),
-        (WALK.replace("ann,30", "ann,"), "line 6: 'x' is missing.*skip_missing"),
-        (WALK.replace("10,bob", "10,bbo"), "line 5: the id 'bbo' is unknown.* Did you mean 'bob'"),
-        (WALK.replace("20,bob", "20,Bob"), "line 7: the id 'Bob' is new, and nearly 'bob' of line 3"),
-        (WALK.replace("20,bob", "20,"), "line 7: the id is missing"),
+        (WALK.replace("20,bus", "5,bus"), r"line 6: the time goes back by 5 s \('bus', since line 4\)"),
+        (WALK.replace("20,bus", "10,bus"), "line 6: the time stands still"),
+        (WALK.replace("bus,30", "bus,3000"), r"line 6: the user jumps 2,990.0 m in 10 s .*mobility.max_speed"),
+        (WALK.replace("bus,30", "bus,"), "line 6: 'x' is missing.*skip_missing"),
+        (WALK.replace("10,car", "10,cra"), "line 5: the id 'cra' is unknown.* Did you mean 'car'"),
+        (WALK.replace("20,car", "20,Car"), "line 7: the id 'Car' is new, and nearly 'car' of line 3"),
+        (WALK.replace("20,car", "20,"), "line 7: the id is missing"),
         (walk(time=lambda t: f"10:{t:02}"), "line 2: '10:00' may be hours and minutes"),
         (walk(time=lambda t: f"{1 + t // 10}/2/2024 10:00:00"), "line 4: .* the day or the month may be first"),
         ("t,id,lat,lon\n0,a,47,8\n5,a,0,0\n", "line 3: 0°, 0° stands for no position"),
@@ -107,7 +107,7 @@ def test_a_wrong_trace_is_refused_at_its_line(tmp_path, content, message):
 
 def test_the_keys_that_a_refusal_names_let_the_trace_play(tmp_path):
     assert places(traced(tmp_path, GAP, max_gap=41, skip_seconds=30), 0).tolist() == [[[30, 0]]]
-    assert traced(tmp_path, WALK.replace("ann,30", "ann,3000"), max_speed=300).users == 2
+    assert traced(tmp_path, WALK.replace("bus,30", "bus,3000"), max_speed=300).users == 2
     assert traced(tmp_path, walk(time=lambda t: 1000 * t), time_unit="s", length_unit="m").users == 2
 
 
@@ -137,7 +137,7 @@ def test_sumo_says_in_its_comment_that_x_and_y_are_degrees(tmp_path):
 
 
 def test_a_user_of_a_table_is_there_between_its_rows_or_stands_from_the_start(tmp_path):
-    experiment = traced(tmp_path, WALK + "0,mast,9,9\n2.5,cy,0,70\n7,cy,9,70\n", scenario=WHOLE_WALK)
+    experiment = traced(tmp_path, WALK + "0,mast,9,9\n2.5,van,0,70\n7,van,9,70\n", scenario=WHOLE_WALK)
     assert stays(experiment) == [(0, 21), (0, 21), (0, 21), (3, 8)]
 
 
@@ -155,12 +155,12 @@ def test_a_run_outlasts_its_trace_only_if_users_stay(tmp_path):
 def test_counts_must_add_up_to_the_ids(tmp_path):
     groups = {"groups": [{"rule": "random", "count": 2}]}
     assert traced(tmp_path, WALK, scenario=groups).users == 2
-    with pytest.raises(InputError, match=r"line 7: the groups count 2 users, and the trace has 3.*'bbo' has the few"):
-        traced(tmp_path, WALK.replace("20,bob", "20,bbo"), scenario=groups | WHOLE_WALK)
+    with pytest.raises(InputError, match=r"line 7: the groups count 2 users, and the trace has 3.*'cra' has the few"):
+        traced(tmp_path, WALK.replace("20,car", "20,cra"), scenario=groups | WHOLE_WALK)
 
 
 def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
-    links = tmp_path / write(tmp_path, "name,x,y,rx_x,rx_y\nmast,9,9,9,12\nbob,1,1,3,1\nann,5,5,5,4\n")
+    links = tmp_path / write(tmp_path, "name,x,y,rx_x,rx_y\nmast,9,9,9,12\ncar,1,1,3,1\nbus,5,5,5,4\n")
     scenario = {"topology": {"kind": "file", "path": str(links)}, "payoff": {"model": "sinr"}}
     scenario["spectrum"] = {"bands": "wifi-2.4-1-6-11"}
     experiment = traced(tmp_path, WALK, scenario=scenario)
@@ -169,8 +169,8 @@ def test_a_topology_file_gives_the_users_and_their_receivers(tmp_path):
     masts = traced(tmp_path, WALK, scenario=scenario, moves="receivers").graph
     assert masts.positions.tolist() == [[9, 9], [1, 1], [5, 5]]
     assert masts.receivers.tolist() == [[9, 12], [60, 0], [0, 0]]
-    with pytest.raises(InputError, match=r"line 7: the id 'bobb' is no user of .* Did you mean 'bob'"):
-        traced(tmp_path, WALK.replace("20,bob", "20,bobb"), scenario=scenario)
+    with pytest.raises(InputError, match=r"line 7: the id 'carr' is no user of .* Did you mean 'car'"):
+        traced(tmp_path, WALK.replace("20,car", "20,carr"), scenario=scenario)
 
 
 def test_a_run_keeps_its_trace_and_resumes_without_the_original(tmp_path):
