@@ -35,9 +35,10 @@ def test_every_loss_and_every_tie_is_named_however_many(metric, level):
 
 def test_settings_that_differ_in_the_world_have_no_best():
     def headline(key, values):
-        return bandshare.sweep("network2", 10, vary={key: values}, settings={"rounds": 30}, workers=1).headline
+        settings = {"rounds": 30, "groups.0.rule": "aloha"}
+        return bandshare.sweep("network2", 10, vary={key: values}, settings=settings, workers=1).headline
 
     of_the_world = headline("groups.0.count", [1, 10])
     assert of_the_world.startswith("The settings differ in the world (groups.0.count), so none is a best choice.")
     assert of_the_world.endswith("Every other setting is clearly lower.")
-    assert headline("groups.0.rule", ["lastra", "aloha"]).startswith("Best setting: ")
+    assert headline("groups.0.q", [0.1, 1]).startswith("Best setting: ")
