@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from math import log10
 
 from bandshare_protocol.wire.actions import MAX_VALUES, Announcement
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
-NO_SIGNAL_DBM = -200.0
-"""The level of a neighbour who is out of range or off the air."""
 HEAD = 2
 MOST_NAMED = MAX_VALUES - HEAD
 LEVELS = 1000

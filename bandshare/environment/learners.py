@@ -16,7 +16,6 @@ from bandshare_channel.arrays import Ints
 from bandshare_channel.models import find_model
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.models.radio_outcomes import NO_SIGNAL_DBM
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.propagation import WIDEST_SHADOW, path_loss
@@ -26,6 +25,7 @@ from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.unheeded_keys import refuse_unheeded
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 LEVELS = ("sinr_db", "interference_dbm")
 """What a learner is also told under a radio model."""

@@ -10,9 +10,9 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Ints
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_channel.models.radio_outcomes import NO_SIGNAL_DBM
 from bandshare_channel.world.propagation import from_db
 from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 MOST_NAMES = 200
 """In each list of a link, the strongest first."""

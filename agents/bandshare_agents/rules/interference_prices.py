@@ -14,11 +14,12 @@ from pydantic import Field
 
 from bandshare_agents.arms import may_fall_silent
 from bandshare_agents.neighbourhood import overlaps
-from bandshare_agents.prices import MOST_NAMED, NO_SIGNAL_DBM, HeardPrices, from_db, in_db, price_numbers
+from bandshare_agents.prices import MOST_NAMED, HeardPrices, from_db, in_db, price_numbers
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import NOT_TUNED, Tuned
 from bandshare_protocol.wire.actions import Action
 from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 from bandshare_protocol.world.fields import MAX_ROUNDS, Probability
 from bandshare_protocol.world.settings import Announcing
 

@@ -10,8 +10,8 @@ from bandshare_channel.models.model import outcome
 from bandshare_channel.models.radio_links import PairsByVictim, RadioLinks
 from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.propagation import rounded
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
-NO_SIGNAL_DBM = -200.0
 LIKELIEST_SOURCES = 4
 """Most users who collide do so with one of their strongest sources, and the others need not be looked at."""
 
