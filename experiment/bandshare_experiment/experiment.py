@@ -32,6 +32,7 @@ from bandshare_experiment.scenario.mobility import check_changing_world, follow_
 from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius, square_of
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
+from bandshare_experiment.scenario.stations import check_stations
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.scenario.traffic import flows_of
 from bandshare_protocol.errors import InputError
@@ -89,6 +90,7 @@ class Experiment:
             check_bands(world)
             file_graph, columns = _read_graph(scenario, world, rules, file.folder)
             placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
+            check_stations(scenario, find_model(payoff.model, code), placed["graph"])
             check_central(scenario, rules, world, find_model(payoff.model, code), len(placed["group_of"]))
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None

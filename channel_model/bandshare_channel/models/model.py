@@ -108,6 +108,8 @@ class Model:
     """Whether it goes by `network.gains`. A scenario then has a [propagation], by default if need be."""
     availability_by_user: ClassVar[bool] = False
     """Whether it takes the availability as [user, band]. A model with `step` needs that where users differ in it."""
+    serves_stations: ClassVar[bool] = False
+    """Whether it plays users that have several stations. `network.gains.at_stations` has the gains to those."""
 
     by_slots = False
     """Whether its rounds come from `play_slots`. Only built-in models set it, in the worlds that need it."""
@@ -164,6 +166,10 @@ class Model:
     ) -> tuple[Floats, DrawnSlots]:
         """As `measured`, where those who send differ from slot to slot. Each user has the share `left` for data."""
         raise NotImplementedError
+
+    def station_shares(self, availability: Floats, actions: Actions) -> Floats:
+        """[station]: the share of its user's throughput that each gets. It is read after `step`, like an outcome."""
+        return 1 / np.diff(self.graph.first_stations)[self.graph.station_owners]
 
     def alternatives(self, availability: Floats, actions: Actions) -> Floats | None:
         """[user, band]: the most that each user could expect on each band, if it alone moved.

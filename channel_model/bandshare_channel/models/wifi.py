@@ -78,6 +78,7 @@ class Wifi(RadioModel):
     parameters: Parameters
     disturbing = 0.05
     evens_out_fading = True
+    serves_stations = True
 
     def start(self) -> None:
         super().start()

@@ -18,7 +18,7 @@ MAX_TABLE_CELLS = 20_000_000
 
 
 class GainTables(Gains):
-    """A table is [band, user, other of its run], with one band for all where they are alike."""
+    """A table is [band, station or transmitter, other of its run], with one band for all where they are alike."""
 
     def __init__(self, world: World, graph: Graph, table: Floats, at_transmitters: Callable[[], Floats]) -> None:
         super().__init__(world, graph)
@@ -27,23 +27,38 @@ class GainTables(Gains):
         self.table_at_transmitters = at_transmitters
 
     def between(self, users: Ints, others: Ints, at_transmitter: bool = False, band: Any = None) -> Floats:
-        table = self._at_transmitters if at_transmitter else self.table
+        if at_transmitter:
+            return self._look_up(self._at_transmitters, users, others, band)
+        return self._look_up(self._at_receivers, users, others, band)
+
+    def at_stations(self, stations: Ints, others: Ints, band: Any = None) -> Floats:
+        return self._look_up(self.table, stations, others, band)
+
+    def _look_up(self, table: Floats, rows: Ints, others: Ints, band: Any) -> Floats:
         if len(table) > 1 and band is None:
             raise ValueError(
                 "in this world, gains differ from band to band. Ask for those of one, as in gains.matrix(band=0)"
             )
         if self.graph.runs > 1:
             others = others % table.shape[2]
-        return np.asarray(table[0][users, others] if len(table) == 1 else table[band, users, others])
+        return np.asarray(table[0][rows, others] if len(table) == 1 else table[band, rows, others])
 
     def own_on(self, users: Any, band: Any) -> Floats:
         return self.between(users, users, band=band) if self.by_band else self.own[users]
 
     def coupling(self, loudest: Floats, at_transmitter: bool = False) -> Coupling:
-        return FullCoupling(self._at_transmitters if at_transmitter else self.table)
+        return FullCoupling(self._at_transmitters if at_transmitter else self._at_receivers)
 
     def _neighbourhoods(self, weakest: float) -> Iterator[tuple[Ints, Ints]]:
         return self._rows_with_everyone()
+
+    @property
+    def _at_receivers(self) -> Floats:
+        return self._at_farthest_stations if self.graph.has_stations else self.table
+
+    @cached_property
+    def _at_farthest_stations(self) -> Floats:
+        return self.table[:, self.graph.farthest_stations]
 
     @cached_property
     def _at_transmitters(self) -> Floats:

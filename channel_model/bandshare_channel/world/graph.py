@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
 from bandshare_channel.world.measured_gains import Measurements
+from bandshare_channel.world.stations import Names, Stations
 from bandshare_channel.world.tracks import Tracks
 from bandshare_protocol.errors import InputError
 
@@ -21,8 +22,10 @@ LINK_ARRAYS = (
     *("positions", "receivers", "gains_db", "sensing_gains_db", "middle"),
     *("radius", "square", "present", "ways", "shortest"),
 )
-LINK_RECORDS: dict[str, Any] = {"tracks": Tracks, "measurements": Measurements}
+LINK_RECORDS: dict[str, Any] = {"tracks": Tracks, "measurements": Measurements, "stations": Stations}
 """Each is a dataclass of arrays."""
+_FROM_LINK_ARRAYS = ("ends_as_points", "station_owners", "first_stations", "farthest_stations")
+"""Cached properties."""
 
 
 class Graph:
@@ -35,7 +38,12 @@ class Graph:
     runs = 1
     """More in a `JoinedGraph`."""
     receivers: Floats | None = None
-    """[user, 2], in metres like `positions`, which are the transmitters'. A reader leaves NaN where it has none."""
+    """[user, 2], in metres like `positions`, which are the transmitters'. A reader leaves NaN where it has none.
+
+    Of several stations it is the farthest, so whatever is said of a user's receiver is about that one.
+    """
+    stations: Stations | None = None
+    """None if every user has one station, which is its receiver and has its number."""
     gains_db: Floats | None = None
     """[user, other]: from the other's transmitter to the user's receiver, or −inf. It stands in for path loss."""
     sensing_gains_db: Floats | None = None
@@ -51,7 +59,7 @@ class Graph:
     present: Floats | None = None
     """[user, 2]: the seconds from which and until which a trace has each user. None if it has all throughout."""
     ways: Ints | None = None
-    """Where links move: for each transmitter and then each receiver, the first end that always shares its place."""
+    """Where links move: for each transmitter and then each station, the first end that always shares its place."""
     shortest: Floats | None = None
     """Where links move: each one's least length, or NaN if it never stirs."""
     measurements: Measurements | None = None
@@ -129,14 +137,51 @@ class Graph:
         return self.first_links.tolist()  # type: ignore[no-any-return]
 
     @property
+    def has_stations(self) -> bool:
+        """Whether some user has more than one."""
+        return self.stations is not None
+
+    @cached_property
+    def station_owners(self) -> Ints:
+        """[station]: its user. They rise."""
+        return self.stations.owners if self.stations else np.arange(self.size)
+
+    @cached_property
+    def first_stations(self) -> Ints:
+        """User i's stations are those from first_stations[i] up to first_stations[i + 1]."""
+        return np.searchsorted(self.station_owners, np.arange(self.size + 1))
+
+    @cached_property
+    def farthest_stations(self) -> Ints:
+        """[user]: the station that is its receiver."""
+        return self.stations.farthest if self.stations else np.arange(self.size)
+
+    @property
+    def station_places(self) -> Floats | None:
+        """[station, 2]."""
+        return self.stations.places if self.stations else self.receivers
+
+    def stations_of(self, users: Ints) -> Ints:
+        """All the stations of these users, in rising order."""
+        return np.flatnonzero(np.isin(self.station_owners, users))
+
+    def with_stations(self, owners: Ints, places: Floats, names: Names | None = None) -> "Graph":
+        """A copy whose users serve these. `owners` rise, and have every user."""
+        assert self.positions is not None
+        stations = Stations.around(self.positions, owners, places, names)
+        graph = self.having({"receivers": places[stations.farthest]})
+        graph.stations = stations if len(owners) > self.size else None
+        return graph
+
+    @property
     def ends_placed(self) -> list[Floats]:
         """The positions and the receivers, as far as it has them."""
         return [ends for ends in (self.positions, self.receivers) if ends is not None]
 
     @cached_property
     def ends_as_points(self) -> Numbers:
-        """The transmitters and then the receivers, as x + iy."""
-        x, y = np.concatenate(self.ends_placed).T
+        """The transmitters and then the stations, as x + iy."""
+        x, y = np.concatenate([ends for ends in (self.positions, self.station_places) if ends is not None]).T
         return np.asarray(x + 1j * y)
 
     def link_arrays(self) -> dict[str, Numbers]:
@@ -150,7 +195,8 @@ class Graph:
     def having(self, arrays: Mapping[str, Numbers]) -> "Graph":
         """A copy with those of `link_arrays` that are in `arrays`."""
         graph = copy(self)
-        vars(graph).pop("ends_as_points", None)
+        for name in _FROM_LINK_ARRAYS:
+            vars(graph).pop(name, None)
         vars(graph).update({name: arrays[name] for name in LINK_ARRAYS if name in arrays})
         for name, record in LINK_RECORDS.items():
             if parts := {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{name}.")}:
@@ -206,6 +252,19 @@ class JoinedGraph(Graph):
     @cached_property
     def degrees(self) -> Ints:
         return np.concatenate([part.degrees for part in self.parts])
+
+    @cached_property
+    def has_stations(self) -> bool:
+        return any(part.has_stations for part in self.parts)
+
+    @cached_property
+    def station_owners(self) -> Ints:
+        return np.concatenate([part.station_owners + run * self.part_size for run, part in enumerate(self.parts)])
+
+    @cached_property
+    def farthest_stations(self) -> Ints:
+        firsts = self.first_stations[: -1 : self.part_size]
+        return np.concatenate([first + part.farthest_stations for first, part in zip(firsts, self.parts, strict=True)])
 
 
 def edges_within(positions: Floats, radius: float) -> Ints:

@@ -112,12 +112,19 @@ class Gains:
     def between(self, users: Ints, others: Ints, at_transmitter: bool = False, band: Any = None) -> Floats:
         """From the transmitters of `others` to the receivers of `users`, or to their transmitters. All broadcast."""
         graph = self.graph
-        if graph.gains_db is not None:
-            sensed = at_transmitter and graph.sensing_gains_db is not None
-            return from_db((graph.sensing_gains_db if sensed else graph.gains_db)[users, others])  # type: ignore[index]
-        if at_transmitter:
+        if not at_transmitter:
+            return self.at_stations(graph.farthest_stations[users] if graph.has_stations else users, others, band)
+        if graph.gains_db is None:
             return from_db(-self.loss(users, others))
-        return from_db(self.settings.antenna_gain_db * (users == others) - self.loss(users + graph.size, others))
+        return from_db((graph.gains_db if graph.sensing_gains_db is None else graph.sensing_gains_db)[users, others])
+
+    def at_stations(self, stations: Ints, others: Ints, band: Any = None) -> Floats:
+        """From the transmitters of `others` to these stations. All broadcast."""
+        graph = self.graph
+        if graph.gains_db is not None:
+            return from_db(graph.gains_db[stations, others])
+        is_own = graph.station_owners[stations] == others
+        return from_db(self.settings.antenna_gain_db * is_own - self.loss(stations + graph.size, others))
 
     @property
     def are_drawn(self) -> bool:
@@ -204,7 +211,7 @@ class Gains:
             if isinstance(node := nodes.pop(), KDTree.innernode):
                 nodes += node.less, node.greater
                 continue
-            ends = graph.ends_as_points[np.append(node.idx, node.idx + graph.size)]
+            ends = graph.ends_as_points[np.append(node.idx, graph.stations_of(node.idx) + graph.size)]
             middle = ends.mean()
             others = tree.query_ball_point((middle.real, middle.imag), metres + np.abs(ends - middle).max())
             yield np.asarray(node.idx, np.int64), np.union1d(np.array(others, np.int64), node.idx)
@@ -222,7 +229,7 @@ class Gains:
         return np.asarray(ndtri(self._uniform(1, here, there)).clip(-WIDEST_SHADOW, WIDEST_SHADOW))
 
     def loss(self, here: Ints, there: Ints, shadows: Floats | None = None) -> Floats:
-        """In dB. The ends are numbered as the transmitters and then the receivers."""
+        """In dB. The ends are numbered as the transmitters and then the stations."""
         settings = self.settings
         one = self.graph.ends_as_points.take(here)
         other = self.graph.ends_as_points.take(there)
@@ -269,6 +276,18 @@ class JoinedGains(Gains):
         if users.ndim > 1:  # `pairs` asks about one run at a time
             return of_a_run(int(users.flat[0]) // self.part_size, users, others)
         return run_by_run(of_a_run, users // self.part_size, users, others)
+
+    def at_stations(self, stations: Ints, others: Ints, band: Any = None) -> Floats:
+        if not self.graph.has_stations:
+            return self.between(stations, others)
+        stations, others = np.broadcast_arrays(stations, others)
+        runs = self.graph.station_owners[stations] // self.part_size
+        gains = np.empty(stations.shape)
+        for run in np.unique(runs).tolist():
+            chosen = runs == run
+            first = self.graph.first_stations[run * self.part_size]
+            gains[chosen] = self.parts[run].at_stations(stations[chosen] - first, others[chosen] % self.part_size)
+        return gains
 
     def pairs(self, weakest: float, matters: Callable[[Ints, Ints], Bools], most: int) -> tuple[Ints, Ints]:
         def of_a_run(part: Gains, first: int) -> Ints:
