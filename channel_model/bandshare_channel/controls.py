@@ -24,7 +24,8 @@ class Control:
     choices: tuple[float, ...] = ()
     """If given, the only values that it takes. A rule may then choose any of them, unless its group lists fewer."""
     optional: bool = False
-    """Whether it is left out of a run in which no group names it. The actions then lack it, and so does the record."""
+    """Whether it is left out of a run in which no group names it. The actions then lack it, and so does the record.
+    Where only some groups name it, the others keep its default."""
 
 
 class Move(NamedTuple):

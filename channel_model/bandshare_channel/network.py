@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from bandshare_channel.arrays import pack_arrays, unpack_arrays
+from bandshare_channel.controls import Control
 from bandshare_channel.game.game import Game
 from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.models import find_model
@@ -13,6 +14,7 @@ from bandshare_channel.world.central_groups import arrays_of_groups, groups_of_a
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
+from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.loading import FileCode
 from bandshare_protocol.validation import validate
 from bandshare_protocol.wire.messages import ChannelOrders
@@ -54,6 +56,15 @@ class Network(Site):
 def model_parameters(model: type[Model], payoff: Payoff, source: str) -> Model.Parameters:
     mac = {"mac": payoff.mac} if "mac" in model.Parameters.model_fields else {}
     return validate(model.Parameters, mac | payoff.parameters, source, "payoff")
+
+
+def model_controls(payoff: Payoff, code: FileCode | None = None) -> dict[str, Control]:
+    """Those of a checked [payoff]'s model, with the defaults that its parameters give."""
+    model = find_model(payoff.model, code)
+    if model.controls_with.__func__ is Model.controls_with.__func__:  # type: ignore[attr-defined]
+        return model.controls
+    with code_context.inside(code):
+        return model.controls_with(model_parameters(model, payoff, "scenario"))
 
 
 def pack_network(network: Network, roster: Roster) -> str:

@@ -16,7 +16,7 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.models.common_outcomes import POSITION
-from bandshare_channel.network import Network
+from bandshare_channel.network import Network, model_controls
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
@@ -35,6 +35,7 @@ from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rul
 from bandshare_experiment.scenario.stations import check_stations
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.scenario.traffic import flows_of
+from bandshare_experiment.scenario.widths import check_bonding
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.bundle import Bundle
@@ -88,6 +89,7 @@ class Experiment:
         try:
             _check_apart(scenario, primaries)
             check_bands(world)
+            check_bonding(scenario, rules, world, find_model(payoff.model, code))
             file_graph, columns = _read_graph(scenario, world, rules, file.folder)
             placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
             check_stations(scenario, find_model(payoff.model, code), placed["graph"])
@@ -142,7 +144,7 @@ class Experiment:
         model = find_model(self.world.payoff.model, self.model_code)
         allowed = [rule.controls for rule in self.rules]
         ranges = [rule.ranges for rule in self.rules]
-        controls = control_tables(allowed, ranges, self.group_of, model.controls)
+        controls = control_tables(allowed, ranges, self.group_of, model_controls(self.world.payoff, self.model_code))
         demands = [rule.demand or np.inf for rule in self.rules]
         demand = np.array(demands)[self.group_of] if min(demands) < np.inf else None
         network = Network(

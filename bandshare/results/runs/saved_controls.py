@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bandshare_channel.controls import control_tables
-from bandshare_channel.models import find_model
-from bandshare_channel.network import Network
+from bandshare_channel.network import Network, model_controls
 from bandshare_experiment.scenario.controls import ControlRange
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.store import parts
@@ -23,7 +22,7 @@ def with_saved_controls(network: Network, scenario: Scenario, folder: Path) -> N
     saved = [group.controls or {} for group in scenario.groups]
     allowed = [{name: _listed(values) for name, values in each.items()} for each in saved]
     ranges = [[name for name, values in each.items() if isinstance(values, dict)] for each in saved]
-    declared = {} if network.own_model else find_model(scenario.payoff.model).controls  # a user's model is not loaded
+    declared = {} if network.own_model else model_controls(scenario.payoff)  # a user's model is not loaded
     return replace(network, controls=control_tables(allowed, ranges, group_of, declared))
 
 

@@ -110,6 +110,8 @@ class Model:
     """Whether it takes the availability as [user, band]. A model with `step` needs that where users differ in it."""
     serves_stations: ClassVar[bool] = False
     """Whether it plays users that have several stations. `network.gains.at_stations` has the gains to those."""
+    bonds_channels: ClassVar[bool] = False
+    """Whether its parameter `standard` and its control `width_mhz` are Wi-Fi's. They are then checked as such."""
 
     by_slots = False
     """Whether its rounds come from `play_slots`. Only built-in models set it, in the worlds that need it."""
@@ -118,6 +120,8 @@ class Model:
         self.network = network
         self.graph = network.graph
         self.parameters = parameters
+        if (controls := self.controls_with(parameters)) is not self.controls:
+            vars(self)["controls"] = controls
         self.users = network.graph.size
         self.bands = network.world.bands
         self.slots = network.world.spectrum.slots
@@ -207,6 +211,11 @@ class Model:
     def free(self, availability: Floats, actions: Actions) -> Floats:
         """The share of the round in which the user found its band free of primaries."""
         return on_own_band(availability, actions.band)
+
+    @classmethod
+    def controls_with(cls, parameters: Any) -> dict[str, Control]:
+        """Override this if a control's default depends on the parameters. An instance's `controls` are these."""
+        return cls.controls
 
     @classmethod
     @lru_cache(16)

@@ -8,16 +8,18 @@ That paper was not at hand. The losses to interference are this project's, and t
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
 from math import prod
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, distinct_rows, items_of, on_band
+from bandshare_channel.controls import Control
 from bandshare_channel.draws import Rng, draw_for
 from bandshare_channel.models.carrier_sense import Contention
 from bandshare_channel.models.radio_model import RadioModel
@@ -25,7 +27,8 @@ from bandshare_channel.models.slots.senders import Draws, Slots, Transmissions
 from bandshare_channel.models.wifi_scene import Scene, copies_of, joined
 from bandshare_channel.world.propagation import from_db, rounded
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, WIDTH
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ
 
 RATES = np.array([6, 9, 12, 18, 24, 36, 48, 54])
 CHOSEN_FROM = from_db([1.46, 3.81, 4.47, 6.98, 10.37, 13.46, 17.86, 19.12])
@@ -72,13 +75,29 @@ class Wifi(RadioModel):
     """
 
     class Parameters(RadioModel.Parameters):
-        carrier_sense_dbm: float = Field(-82.0, ge=-120, le=0, description="The carrier-sense threshold.")
+        standard: Literal["802.11a", "802.11ax"] = Field("802.11a", description="The rates and frames of all links.")
+        carrier_sense_dbm: float = Field(
+            -82.0, ge=-120, le=0, description="The carrier-sense threshold, where a group gives none."
+        )
         sensitivity_dbm: float = Field(-82.0, ge=-120, le=0, description="A receiver's sensitivity.")
 
     parameters: Parameters
+    controls: ClassVar[dict[str, Control]] = {
+        **RadioModel.controls,
+        WIDTH: Control(NARROWEST_MHZ, NARROWEST_MHZ, max(WIDTHS_MHZ), choices=WIDTHS_MHZ, optional=True),
+        CARRIER_SENSE: Control(-82, -120, 0, optional=True),
+    }
+    bonds_channels = True
     disturbing = 0.05
     evens_out_fading = True
     serves_stations = True
+
+    @classmethod
+    def controls_with(cls, parameters: Parameters) -> dict[str, Control]:
+        threshold = Wifi.controls[CARRIER_SENSE]
+        if cls.controls.get(CARRIER_SENSE) is not threshold:  # a subclass has declared its own
+            return cls.controls
+        return cls.controls | {CARRIER_SENSE: replace(threshold, default=parameters.carrier_sense_dbm)}
 
     def start(self) -> None:
         super().start()

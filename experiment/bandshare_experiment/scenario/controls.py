@@ -1,6 +1,6 @@
 """The values that a group may give the model's controls: one number, a list, or a range."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Any, Self
 
@@ -8,10 +8,8 @@ from pydantic import Field, model_validator
 
 from bandshare_channel.controls import Control
 from bandshare_channel.models import BUILT_IN, find_model
-from bandshare_experiment.scenario.tables import Group
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import Settings, problem, suggestion, validate
-from bandshare_protocol.wire.controls import SILENT
 
 MAX_CONTROL_VALUES = 64
 USUAL_LEVELS = 5
@@ -52,18 +50,16 @@ def built_in_controls() -> dict[str, list[str]]:
     return models
 
 
-def controls_in_use(
-    declared: Mapping[str, Control], groups: Sequence[Group], needs_silence: bool
-) -> dict[str, Control]:
-    """The model's controls, less the optional ones that no group names and no rule needs."""
-    named = {name for group in groups for name in (*group.parameters, *(group.controls or {}))}
-    if needs_silence:
-        named.add(SILENT)
+def controls_in_use(declared: Mapping[str, Control], named: Collection[str]) -> dict[str, Control]:
+    """The model's controls, less the optional ones that are not named."""
     return {name: control for name, control in declared.items() if name in named or not control.optional}
 
 
 def refuse_unknown_controls(declared: Mapping[str, Control], given: Mapping[str, Any], where: str) -> None:
     for name in given.keys() - declared:
+        if models := built_in_controls().get(name):
+            cure = "Set payoff.model = " + " or ".join(f'"{model}"' for model in models)
+            raise InputError(f"{where}.controls.{name}: the model has no such control. {cure}, or remove the key.")
         raise InputError(f"{where}.controls.{name}: the model has no such control. {suggestion(name, declared)}")
 
 
@@ -74,8 +70,8 @@ def allowed_controls(
     allowed = {}
     ranges = {}
     for name, control in controls.items():
-        on_request = name == SILENT and control.optional  # one group's silence leaves the others' choices alone
-        stated = given.get(name, list(control.choices) if control.choices and not on_request else control.default)
+        offers_all = control.choices and not control.optional  # one group's request leaves the others' choices alone
+        stated = given.get(name, list(control.choices) if offers_all else control.default)
         if isinstance(stated, dict):
             checked = _checked_range(control, stated, source, f"{key}.{name}")
             allowed[name] = checked.values

@@ -14,7 +14,7 @@ from bandshare_channel.controls import Control
 from bandshare_channel.models import find_model
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.model import Model
-from bandshare_channel.network import model_parameters
+from bandshare_channel.network import model_controls, model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
 from bandshare_experiment.scenario.controls import (
@@ -136,7 +136,8 @@ def find_rules(file: ScenarioFile, scenario: Scenario) -> list[GroupRule]:
     model = find_model(payoff.model, code)
     groups = {f"groups.{index}": group for index, group in enumerate(scenario.groups)}
     found = {key: _opened(file, group, key) for key, group in groups.items()}
-    controls = controls_in_use(model.controls, scenario.groups, any(map(_needs_silence, found.values())))
+    named = {name for key, group in groups.items() for name in _named_controls(group, found[key])}
+    controls = controls_in_use(model_controls(payoff, code), named)
     return [_rule(file, group, found[key], key, model, controls, scenario) for key, group in groups.items()]
 
 
@@ -181,6 +182,16 @@ def _opened(file: ScenarioFile, group: Group, key: str) -> FoundRule | None:
         return open_rule(group.rule, file.folder, group.parameters)
     except InputError as error:
         raise InputError(f"{file.source}: {key}.rule: {error}") from error
+
+
+def _named_controls(group: Group, found: FoundRule | None) -> set[str]:
+    """The group's keys that would set a control of their name, and the control that its rule cannot do without."""
+    taken = {} if found is None else found.rule_class.Parameters.model_fields
+    named = {key for key, value in group.parameters.items() if not is_parameter(group.rule, taken, key, value)}
+    named.update(group.controls or {})
+    if _needs_silence(found):
+        named.add(SILENT)
+    return named
 
 
 def _needs_silence(found: FoundRule | None) -> bool:
