@@ -59,6 +59,11 @@ def items_of(first: Ints, owners: Ints) -> tuple[Ints, Ints]:
     return whose, np.arange(len(whose)) + (starts + counts - counts.cumsum())[whose]
 
 
+def are_listed(rising: Ints, values: Ints) -> Bools:
+    """Like `np.isin` for values of at least 0, and quicker."""
+    return np.asarray(np.append(rising, -1)[rising.searchsorted(values)] == values)
+
+
 def fold_by_owner(operation: np.ufunc, owners: Ints, values: Numbers, count: int, empty: float) -> Numbers:
     """For each of `count` owners, the sum, product or the like of its rows of `values`. The owners rise."""
     folded = np.full((count, *values.shape[1:]), empty, values.dtype)

@@ -1,6 +1,6 @@
 """Radio links: their powers, their bands, and the pairs of them that can disturb each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from bandshare_channel.draws import NOBODY
 from bandshare_channel.models.model import Model
 from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.propagation import from_db
+from bandshare_channel.world.tuning import Tuning
 from bandshare_protocol.wire.controls import POWER, SILENT
 
 PairsByVictim = tuple[Ints, Ints]
@@ -23,8 +24,8 @@ class RadioLinks(Model):
     """Powers are in milliwatts. A user's power is 0 while it is silent or off the air.
 
     A subclass lists the pairs of links that can affect each other, as `victims` and `sources`, sorted. It also says how
-    much one link disturbs another. That may be rough, and go by band and power alone, since it serves only to guide the
-    search for the optimum, and to say who disturbs whom.
+    much one link disturbs another. That may be rough, since it serves only to guide the search for the optimum, and to
+    say who disturbs whom. A channel is a band with its width, as `Tuning` numbers it.
     """
 
     controls: ClassVar[dict[str, Control]] = {
@@ -33,6 +34,9 @@ class RadioLinks(Model):
     }
     unit = "Mbit/s"
     propagates = True
+
+    channel_controls: ClassVar[tuple[str, ...]] = ()
+    """Those that `channel` reads."""
 
     victims: Ints
     sources: Ints
@@ -47,7 +51,7 @@ class RadioLinks(Model):
         assert world.propagation and world.spectrum.edges
         self.everyone = np.arange(self.users)
         self.gains = network.gains
-        self.tuning = network.tuning
+        self.tuning = self.new_tuning()
         self.overlap = self.tuning.overlap
         self.megahertz = np.diff(world.spectrum.edges).ravel() / 1e6
         self.noise = network.noise
@@ -62,16 +66,44 @@ class RadioLinks(Model):
         self.further_controls = [name for name in network.controls if name not in (POWER, SILENT)]
         """Those of this run that formulas in band and power alone do not cover."""
 
-    def disturbance(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
-        """What the source of each pair does to its victim, in a unit that adds up. All arguments broadcast."""
+    def new_tuning(self) -> Tuning:
+        return self.network.tuning
+
+    def channel(self, band: Any, controls: Mapping[str, Floats]) -> Any:
+        """What a user with these controls chooses with this band. They broadcast."""
+        return band
+
+    def noise_on(self, span: Ints) -> Floats:
+        return np.asarray(self.noise[self.tuning.nearest_band[span]])
+
+    def further_of(self, actions: Actions, cells: Ints) -> dict[str, Floats]:
+        """The further controls at these flat indices."""
+        return {name: actions.controls[name].take(cells) for name in self.further_controls}
+
+    def disturbance(
+        self,
+        pairs: Ints,
+        channel: Any,
+        power: Any,
+        their_channel: Any,
+        their_power: Any,
+        controls: Mapping[str, Floats] | None = None,
+    ) -> Floats:
+        """What the source of each pair does to its victim, in a unit that adds up. All arguments broadcast.
+
+        `controls` are the victims' further ones, and by default their usual values.
+        """
         raise NotImplementedError
 
     def disturbed_pairs(self, actions: Actions) -> tuple[Ints, Ints, Floats]:
         """The victims, the sources and the disturbance of the pairs in which one link disturbs the other."""
         _, pairs = self.other_pairs
-        band, power = self.emissions(actions)[0]
+        channel, power = self.emissions(actions)[0]
         victims, sources = self.victims[pairs], self.sources[pairs]
-        disturbance = self.disturbance(pairs, band[victims], power[victims], band[sources], power[sources])
+        further = self.further_of(actions, victims)
+        disturbance = self.disturbance(
+            pairs, channel[victims], power[victims], channel[sources], power[sources], further
+        )
         felt = (disturbance >= self.disturbing) & (power[victims] > 0)
         return victims[felt], sources[felt], disturbance[felt]
 
@@ -103,6 +135,10 @@ class RadioLinks(Model):
         return self.overlap[band, their_band]
 
     def emissions(self, actions: Actions) -> list[tuple[Ints, Floats]]:
+        """As `on_bands`, with channels."""
+        return [(self.channel(band, actions.controls), power) for band, power in self.on_bands(actions)]
+
+    def on_bands(self, actions: Actions) -> list[tuple[Ints, Floats]]:
         """Every user's band and power, and the same for a second band if anybody has one."""
         power = self.power_of(actions)
         emissions = [(actions.band, power if actions.blocked is None else power * ~actions.blocked)]
@@ -119,11 +155,11 @@ class RadioLinks(Model):
 
     def emitted(self, actions: Actions) -> Floats:
         """[user, span]: the power that each user puts into each of the tuning's spans, of which the bands are first."""
-        return np.asarray(sum(self.spread(band, power) for band, power in self.emissions(actions)))
+        return np.asarray(sum(self.spread(*emission) for emission in self.emissions(actions)))
 
-    def spread(self, band: Ints, power: Floats) -> Floats:
+    def spread(self, channel: Ints, power: Floats) -> Floats:
         """The same for one of `emissions`."""
-        return np.asarray(self.overlap.T[self.tuning.span(self.everyone, band)] * power[..., None])
+        return np.asarray(self.overlap.T[self.tuning.span(self.everyone, channel)] * power[..., None])
 
     def heard(self, emitted: Floats) -> Floats:
         """The other links' power at each receiver, in the shape of `emitted`."""

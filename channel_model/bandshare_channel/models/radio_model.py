@@ -1,7 +1,7 @@
 """What `sinr` and `wifi` share: the throughput of radio links, and what a user's move would change of it."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -36,10 +36,14 @@ class RadioModel(RadioOutcomes):
     evens_out_fading: ClassVar[bool] = False
     """Whether a link that meets its demand on average makes up for a fade."""
 
+    known_controls: ClassVar[tuple[str, ...]] = ()
+    """The further controls that `most_at_full_power` covers. A lone link does best at one of their levels."""
+
     def start(self) -> None:
         super().start()
         network = self.network
-        overlapping = np.count_nonzero(network.bands_meet, axis=1) > 1
+        self.bands_meet = self.tuning.bands_meet()
+        overlapping = np.count_nonzero(self.bands_meet, axis=1) > 1
         self.busy_apart = bool((network.schedule.spectra[:, overlapping] < 1).any()) and not network.own_model
         """Whether a band may be busy while one that overlaps it is free."""
         self.by_slots = self.busy_apart or self.local is not None or self.false_alarm > 0
@@ -176,7 +180,7 @@ class RadioModel(RadioOutcomes):
         """[user, band]: their share of the time that primaries leave. By default a link sends in all of it."""
         return np.asarray(self.load(availability, actions) > 0, np.float64)
 
-    def rough_throughput(self, availability: Floats, users: Any, band: Any, power: Any, disturbance: Any) -> Floats:
+    def rough_throughput(self, availability: Floats, users: Any, channel: Any, power: Any, disturbance: Any) -> Floats:
         """About what these users earn under a sum of disturbances. All but the availability broadcast."""
         raise NotImplementedError
 
@@ -187,11 +191,17 @@ class RadioModel(RadioOutcomes):
         loudest = self.loudest[users]
         power = self.power_of(actions)
         whose, pairs, theirs = self.sources_of(cells, self.other_pairs)
-        by_pair = self.disturbance(pairs, bands[:, None], loudest[whose], actions.band.take(theirs), power.take(theirs))
+        channels = np.broadcast_to(
+            self.channel(bands[:, None], self.further_of(actions, cells)), (self.bands, len(cells))
+        )
+        their_channels = self.channel(actions.band, actions.controls).take(theirs)
+        further = self.further_of(actions, cells[whose])
+        by_pair = self.disturbance(
+            pairs, channels[:, whose], loudest[whose], their_channels, power.take(theirs), further
+        )
         sums = np.array([np.bincount(whose, row, len(cells)) for row in by_pair]).T
         spectra = availability if availability.ndim == 1 else availability[rounds]
-        every_band = np.broadcast_to(bands, sums.shape)
-        rough = self.rough_throughput(spectra, users[:, None], every_band, loudest[:, None], sums)
+        rough = self.rough_throughput(spectra, users[:, None], channels.T, loudest[:, None], sums)
         own_band = np.arange(len(cells)), actions.band.take(cells)
         now = rough[own_band] * actions.transmitting.take(cells)
         rough[own_band] *= power.take(cells) < loudest
@@ -202,22 +212,27 @@ class RadioModel(RadioOutcomes):
 
     def alone_is_a_bound(self, users: Bools) -> bool:
         """More power never hurts a lone link. A further control may be best between two of its levels."""
-        return self.network.ranges_among(users).isdisjoint(self.further_controls)
+        return self.network.ranges_among(users).isdisjoint(self._unknown_controls)
+
+    @property
+    def _unknown_controls(self) -> list[str]:
+        return [name for name in self.further_controls if name not in self.known_controls]
 
     def alone(self, availability: Floats) -> Floats:
         """[user, band]: what each user could expect at most, if all others were silent."""
-        if self.further_controls:
-            return self._remembered_alone.call(availability)
-        return self.alone_at_full_power(availability)
+        return self.alone_by_trial(availability) if self.further_controls else self.alone_at_full_power(availability)
+
+    def alone_by_trial(self, availability: Floats) -> Floats:
+        return self._remembered_alone.call(availability)
 
     def max_throughput(self) -> Floats:
         most = self.most_at_full_power()
-        if not self.further_controls:
+        if not self._unknown_controls:
             return most
         # The best round rises with the further controls as the mean round does.
         free = np.ones(self.bands)
-        defaults = {name: np.full(self.users, self.controls[name].default) for name in self.further_controls}
-        at_defaults = self._alone_with(free, defaults).max(axis=1)
+        defaults = {name: np.full((self.users, 1), self.controls[name].default) for name in self._unknown_controls}
+        at_defaults = self._alone_among(free, {**self.network.controls, **defaults}).max(axis=1)
         at_best = self.alone(free).max(axis=1)
         rise = np.divide(at_best, at_defaults, out=np.ones(self.users), where=at_defaults > 0)
         return rounded(np.minimum(np.maximum(most * np.maximum(rise, 1), at_best), self.demand))
@@ -227,7 +242,7 @@ class RadioModel(RadioOutcomes):
         raise NotImplementedError
 
     def most_at_full_power(self) -> Floats:
-        """`max_throughput`, by a formula that knows no further control."""
+        """`max_throughput`, by a formula that knows only the `known_controls`."""
         raise NotImplementedError
 
     def isolated(self) -> Self:
@@ -236,11 +251,12 @@ class RadioModel(RadioOutcomes):
 
     @cached_property
     def _remembered_alone(self) -> Remembered[Floats]:
-        return Remembered(self._alone_at_best, np.ndarray.tobytes, self.users * self.bands)
+        at_best = partial(self._alone_among, choices=self.network.controls)
+        return Remembered(at_best, np.ndarray.tobytes, self.users * self.bands)
 
-    def _alone_at_best(self, availability: Floats) -> Floats:
+    def _alone_among(self, availability: Floats, choices: Mapping[str, Floats]) -> Floats:
         best = np.zeros((self.users, self.bands))
-        for values in product(*(self.network.controls[name].T for name in self.further_controls)):
+        for values in product(*(choices[name].T for name in self.further_controls)):
             further = dict(zip(self.further_controls, values, strict=True))
             best = np.maximum(best, self._alone_with(availability, further))
         return best

@@ -25,8 +25,11 @@ class RadioOutcomes(RadioLinks):
         bands = np.arange(self.bands)[:, None]
         own_power = self.chosen_power(actions)[victims]
         counts = np.zeros((self.bands, self.users), np.int64)
-        for band, power in self.emissions(actions):
-            felt = self.disturbance(pairs, bands, own_power, band[sources], power[sources]) >= self.disturbing
+        further = self.further_of(actions, victims)
+        channels = self.channel(bands, further)
+        for channel, power in self.emissions(actions):
+            disturbance = self.disturbance(pairs, channels, own_power, channel[sources], power[sources], further)
+            felt = disturbance >= self.disturbing
             counts += np.bincount((bands * self.users + victims)[felt], minlength=counts.size).reshape(counts.shape)
         return counts.T
 
@@ -37,15 +40,16 @@ class RadioOutcomes(RadioLinks):
 
     def are_disturbed(self, actions: Actions) -> Bools:
         emissions = self.emissions(actions)
-        own_power = emissions[0][1].ravel()
+        own_channel, own_power = map(np.ravel, emissions[0])
         collided = np.zeros(actions.band.size, np.bool_)
         for tier in self._tiers_of_near_pairs:
             cells = np.flatnonzero(~collided & (own_power > 0))
             whose, pairs, theirs = self.sources_of(cells, tier)
             victims = cells[whose]
-            for band, power in emissions:
+            further = self.further_of(actions, victims)
+            for channel, power in emissions:
                 disturbance = self.disturbance(
-                    pairs, actions.band.take(victims), own_power[victims], band.take(theirs), power.take(theirs)
+                    pairs, own_channel[victims], own_power[victims], channel.take(theirs), power.take(theirs), further
                 )
                 collided[victims[disturbance >= self.disturbing]] = True
         return collided.reshape(actions.band.shape)
@@ -68,9 +72,9 @@ class RadioOutcomes(RadioLinks):
 
     @outcome(over_period="last")
     def sinr_db(self, availability: Floats, actions: Actions) -> Floats:
-        """`signal_dbm` less `interference_dbm` on the user's band."""
-        span = self.tuning.span(self.everyone, actions.band)
-        floor = self.noise[actions.band] + self.interference(actions)[self.everyone, span]
+        """`signal_dbm` less `interference_dbm` on the user's band, or on all the bands that it bonds."""
+        span = self.tuning.span(self.everyone, self.channel(actions.band, actions.controls))
+        floor = self.noise_on(span) + self.interference(actions)[self.everyone, span]
         return _in_db(self._signal(actions) / floor)
 
     @outcome(per_neighbour=True, over_period="last", out_of_range=NO_SIGNAL_DBM)
@@ -126,7 +130,7 @@ class RadioOutcomes(RadioLinks):
         for band in one_of_each_width if widths_decide else np.arange(self.bands):
             for power in self.powers.T:
                 worst = np.maximum(worst, self.disturbance(pairs, band, power[self.victims[pairs]], band, loudest))
-        is_near = worst >= self.disturbing
+        is_near = (worst >= self.disturbing) | bool(self.further_controls)  # those may make it worse
         return pairs[is_near], worst[is_near]
 
     def _signal(self, actions: Actions) -> Floats:

@@ -86,7 +86,9 @@ class Sinr(RadioModel):
     def has_alternatives_by_formula(self) -> bool:
         return not (self.further_controls or self.may_sample or self.varies)
 
-    def disturbance(self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any) -> Floats:
+    def disturbance(
+        self, pairs: Ints, band: Any, power: Any, their_band: Any, their_power: Any, controls: Any = None
+    ) -> Floats:
         gains = self.coupling.of(pairs, band)
         return np.asarray(gains / self.noise[band] * their_power * self.leak(pairs, band, their_band))
 

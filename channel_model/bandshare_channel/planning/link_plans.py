@@ -14,7 +14,7 @@ Utility = Callable[[Floats], Floats]
 class LinkPlans:
     """Several lie side by side, so a cell is a flat index into [plan, user]. At first everybody is silent.
 
-    `options` has the bands and the powers of each user's moves.
+    `options` has the channels and the powers of each user's moves.
     """
 
     def __init__(
@@ -28,17 +28,17 @@ class LinkPlans:
         self.utility = utility
         self.model = model
         self.availability = availability
-        shape = max(len(bands) for bands, _ in options.values()), model.users
-        self.bands = np.zeros(shape, np.int64)
+        shape = max(len(channels) for channels, _ in options.values()), model.users
+        self.channels = np.zeros(shape, np.int64)
         """[move, user], like `powers` and `allowed`."""
         self.powers = np.zeros(shape)
         self.allowed = np.zeros(shape, np.bool_)
-        for user, (bands, powers) in options.items():
-            own = slice(len(bands)), user
-            self.bands[own] = bands
+        for user, (channels, powers) in options.items():
+            own = slice(len(channels)), user
+            self.channels[own] = channels
             self.powers[own] = powers
             self.allowed[own] = True
-        self.chosen, self.band = np.zeros((2, count * model.users), np.int64)
+        self.chosen, self.channel = np.zeros((2, count * model.users), np.int64)
         self.power, self.disturbance = np.zeros((2, count * model.users))
         pairs = model.other_pairs[1]
         self._caused = pairs[np.argsort(model.sources[pairs], kind="stable")]
@@ -47,34 +47,42 @@ class LinkPlans:
     def move(self, cells: Ints, choose: Callable[[Floats], Ints]) -> None:
         """`choose` takes [move, cell]: the welfare of a user and its victims, if that user alone made the move."""
         model = self.model
-        band = self.band
+        channel = self.channel
         power = self.power
         users = cells % model.users
-        bands = self.bands[:, users]
+        channels = self.channels[:, users]
         powers = self.powers[:, users]
 
         hurt, suffered, sources = model.sources_of(cells, model.other_pairs)
-        taken = model.disturbance(suffered, bands.take(hurt, 1), powers.take(hurt, 1), band[sources], power[sources])
+        taken = model.disturbance(
+            suffered, channels.take(hurt, 1), powers.take(hurt, 1), channel[sources], power[sources]
+        )
         own_sums = _sums(hurt, taken, len(cells))
-        welfare = self.utility(model.rough_throughput(self.availability, users, bands, powers, own_sums))
+        welfare = self.utility(model.rough_throughput(self.availability, users, channels, powers, own_sums))
 
         hurting, items = items_of(self._first_caused, users)
         caused = self._caused[items]
         entries = np.arange(len(items))
         victims = model.victims[caused]
         theirs = (cells - users)[hurting] + victims
-        given = model.disturbance(caused, band[theirs], power[theirs], bands.take(hurting, 1), powers.take(hurting, 1))
+        given = model.disturbance(
+            caused, channel[theirs], power[theirs], channels.take(hurting, 1), powers.take(hurting, 1)
+        )
         added = given - given[self.chosen[cells][hurting], entries] * (power[cells] > 0)[hurting]
         their_sums = np.maximum(self.disturbance[theirs] + added, 0)
-        left = self.utility(model.rough_throughput(self.availability, victims, band[theirs], power[theirs], their_sums))
+        left = self.utility(
+            model.rough_throughput(self.availability, victims, channel[theirs], power[theirs], their_sums)
+        )
         welfare += _sums(hurting, left * model.network.counted[victims], len(cells))
 
         self.chosen[cells] = moves = choose(np.where(self.allowed[:, users], welfare, -np.inf))
-        band[cells] = self.bands[moves, users]
+        channel[cells] = self.channels[moves, users]
         power[cells] = self.powers[moves, users]
         np.add.at(self.disturbance, theirs, added[moves[hurting], entries])
-        if len(cells) * model.users > len(band):  # some of their sources may have moved with them
-            now = model.disturbance(suffered, band[cells][hurt], power[cells][hurt], band[sources], power[sources])
+        if len(cells) * model.users > len(channel):  # some of their sources may have moved with them
+            now = model.disturbance(
+                suffered, channel[cells][hurt], power[cells][hurt], channel[sources], power[sources]
+            )
         else:
             now = taken[moves[hurt], np.arange(len(hurt))]
         self.disturbance[cells] = np.bincount(hurt, now, len(cells))

@@ -34,7 +34,7 @@ HOTTEST, COLDEST = 0.15, 0.004
 class LinkSearch:
     """Anneals on the model's sums of disturbances, and then takes every single move that raises the true welfare.
 
-    Those sums go by band and power alone, so any further controls are set after the annealing.
+    Those sums go by channel and power alone, so any further controls are set after the annealing.
     """
 
     def __init__(self, model: RadioModel, availability: Floats, start: Actions, moves: Mapping[int, Sequence[Move]]):
@@ -42,7 +42,8 @@ class LinkSearch:
         self.availability = availability
         self.start = start
         self.moves = moves
-        self.rough_moves = {user: self._differing_in_band_or_power(listed) for user, listed in moves.items()}
+        self.set_later = [name for name in model.further_controls if name not in model.channel_controls]
+        self.rough_moves = {user: self._differing_in_channel_or_power(listed) for user, listed in moves.items()}
         self.counted = model.network.counted
         judged = start.on_air & self.counted
         self.scale = float(model.alone(availability).max(axis=1) @ judged) / max(1, int(judged.sum())) or 1.0
@@ -61,13 +62,12 @@ class LinkSearch:
     def _welfare(self, actions: Actions, utility: Utility = np.asarray) -> float:
         return float(utility(self.model.expected(self.availability, actions)[self.counted]).sum())
 
-    def _differing_in_band_or_power(self, moves: Sequence[Move]) -> Sequence[Move]:
-        """Those that leave the further controls as the first move has them."""
-        further = self.model.further_controls
-        if not further:
+    def _differing_in_channel_or_power(self, moves: Sequence[Move]) -> Sequence[Move]:
+        """Those that leave the other controls as the first move has them."""
+        if not self.set_later:
             return moves
         usual = moves[0].setting
-        return [move for move in moves if all(move.setting[name] == usual[name] for name in further)]
+        return [move for move in moves if all(move.setting[name] == usual[name] for name in self.set_later)]
 
     def annealed(self, attempts: int, utility: Utility = np.asarray) -> list[Actions]:
         """Users draw moves, with chances that rise with their effects on the sum of each payoff's `utility`.
@@ -76,21 +76,21 @@ class LinkSearch:
         """
         streams = [stream(attempt, "optimum") for attempt in range(attempts)]
         users = list(self.moves)
-        options = {user: self._bands_and_powers(listed) for user, listed in self.rough_moves.items()}
+        options = {user: self._channels_and_powers(listed) for user, listed in self.rough_moves.items()}
         plans = LinkPlans(self.model, self.availability, options, attempts, utility)
         firsts = self.model.users * np.arange(attempts)[:, None]
         turns = min(len(users), max(FEWEST_TURNS, self.terms // TERMS_IN_A_TURN))
         for heat in [*np.geomspace(HOTTEST, COLDEST, self.sweeps - 2), 0, 0]:
             order = firsts + np.array([rng.permutation(users) for rng in streams])
-            luck = heat * np.hstack([rng.gumbel(size=plans.bands.shape) for rng in streams])
+            luck = heat * np.hstack([rng.gumbel(size=plans.channels.shape) for rng in streams])
             for cells in map(np.ravel, np.array_split(order, turns, axis=1)):
                 plans.move(cells, partial(self._drawn, luck[:, cells]))
         found = [self._actions(chosen) for chosen in plans.chosen.reshape(attempts, -1).tolist()]
         return [self._with_best_common_values(actions, utility) for actions in found]
 
-    def _bands_and_powers(self, moves: Sequence[Move]) -> tuple[Ints, Floats]:
+    def _channels_and_powers(self, moves: Sequence[Move]) -> tuple[Ints, Floats]:
         arrays = stacked(moves)
-        return arrays.band, self.model.power_of(arrays)
+        return self.model.channel(arrays.band, arrays.controls), self.model.power_of(arrays)
 
     def _drawn(self, luck: Floats, welfare: Floats) -> Ints:
         return np.asarray(np.round(welfare / self.scale + luck, 6).argmax(axis=0))
@@ -106,7 +106,7 @@ class LinkSearch:
 
     def _with_best_common_values(self, actions: Actions, utility: Utility) -> Actions:
         """All users change each further control together. In a large network, polishing does not reach everybody."""
-        for name in self.model.further_controls:
+        for name in self.set_later:
             table = self.model.network.controls[name]
             columns = np.where(self.counted, table.T, table[:, 0])
             tried = [replace(actions, controls={**actions.controls, name: values}) for values in columns]

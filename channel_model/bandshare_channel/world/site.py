@@ -25,7 +25,7 @@ from bandshare_protocol.world.mac import WITHOUT_DRAWS
 from bandshare_protocol.world.settings import World
 
 _BY_USER = ("demand", "fixed", "periods", "off_plan", "traffic")
-_IN_ALL_ROUNDS = ("changes", "schedule", "counted", "slots", "overlap", "bands_meet")
+_IN_ALL_ROUNDS = ("changes", "schedule", "counted", "slots", "overlap")
 """Cached properties that a round's site takes from the run's."""
 _LEVELS = "range_levels."
 """Before a control's name, among the `link_arrays`."""
@@ -217,13 +217,6 @@ class Site:
         if second is not None:
             second = np.where(is_blocked(second), OFF_AIR, second)
         return Actions(actions.band, second, actions.controls, is_blocked(actions.band))
-
-    @cached_property
-    def bands_meet(self) -> Bools:
-        """[band, other]: whether users whose actions have these bands can interfere."""
-        if self.off_plan is None:
-            return self.overlap > 0
-        return self.tuning.bands_meet()
 
     @cached_property
     def tuning(self) -> Tuning:

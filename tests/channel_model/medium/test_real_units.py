@@ -5,7 +5,7 @@ import pytest
 
 import bandshare
 from bandshare_channel.medium.by_user import ByUser
-from bandshare_channel.models.wifi import FRAME_TIMES, RATES
+from bandshare_channel.models.wifi.standards import RATES_OF_A, TIMES_OF_A
 from bandshare_protocol.world.frames import FRAMES, air_bits
 from tests.brokers import needs_mosquitto
 from tests.playing import digest_of, experiment_of, whole_run
@@ -42,7 +42,7 @@ def hears(scenario):
     return ByUser(experiment.medium()).play([0] * experiment.users, everyone_announces).heard
 
 
-@pytest.mark.parametrize(("rate", "with_the_gaps"), list(zip(RATES.tolist(), FRAME_TIMES.tolist(), strict=True)))
+@pytest.mark.parametrize(("rate", "with_the_gaps"), list(zip(RATES_OF_A.tolist(), TIMES_OF_A.tolist(), strict=True)))
 def test_an_802_11_frame_lasts_as_long_as_in_ns3(rate, with_the_gaps):
     acknowledgement = 44 if rate < 12 else 32 if rate < 24 else 28
     assert FRAMES["802.11"].size(8 * 1492, rate) / rate == with_the_gaps - 34 - 16 - acknowledgement  # DIFS, SIFS

@@ -1,9 +1,5 @@
 """Worlds of links at given places, and the references that the radio models are held against."""
 
-import csv
-from itertools import groupby
-from pathlib import Path
-
 import numpy as np
 
 from bandshare_channel.actions import Actions
@@ -32,19 +28,6 @@ def on(network, bands=0, **controls):
 
 def payoffs(network, bands=0, **controls):
     return network.game.expected(np.ones(network.world.bands), on(network, bands, **controls))
-
-
-def errors_against_ns3(links):
-    """The median relative error of the total, and the mean error of a link, over the layouts of this size."""
-    with Path(__file__).with_name("ns3_wifi.csv").open() as file:
-        rows = list(csv.reader(file))[1:]
-    totals, each = [], []
-    for _, case in groupby(rows, lambda row: row[:2]):
-        if len(case := np.array(list(case), float)) == links:
-            got, truth = payoffs(links_at(case[:, 3:5], case[:, 5:7], **AS_IN_NS3), case[:, 7].astype(int)), case[:, 8]
-            totals.append(abs(got.sum() / truth.sum() - 1))
-            each.append(np.abs(got - truth).mean())
-    return np.median(totals), np.mean(each)
 
 
 def fplinq(gains, noise):

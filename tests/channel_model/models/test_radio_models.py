@@ -166,5 +166,7 @@ def test_plans_keep_their_sums_of_disturbances_when_users_move_together(model, a
         plans.move(cells, lambda welfare: (welfare + 1000 * rng.gumbel(size=welfare.shape)).argmax(axis=0))
     assert all(move < len(options[cell % 14][0]) for cell, move in enumerate(plans.chosen))
     hurt, pairs, sources = model.sources_of(np.arange(28), model.other_pairs)
-    by_pair = model.disturbance(pairs, plans.band[hurt], plans.power[hurt], plans.band[sources], plans.power[sources])
+    by_pair = model.disturbance(
+        pairs, plans.channel[hurt], plans.power[hurt], plans.channel[sources], plans.power[sources]
+    )
     assert by_pair.any() and plans.disturbance == pytest.approx(np.bincount(hurt, by_pair, 28), abs=1e-6)

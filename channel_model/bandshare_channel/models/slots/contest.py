@@ -81,7 +81,7 @@ class Contest:
         self.local = network.local
         self.mac = mac
         self.shares = shares
-        self.senders = Senders(network)
+        self.senders = Senders(network, network.overlap > 0)
 
     def chances(self, sent: Transmissions, asked: Transmissions, crowds: Crowds | None = None) -> Floats:
         """For each of `asked`: the chance to win a slot that the band's common primary leaves free."""

@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints
 from bandshare_channel.caches import Remembered
 from bandshare_channel.models.slots.sampling import EvenDraws, corrected_mean, power_of_two
 from bandshare_channel.models.slots.senders import PLAYED_SLOTS, DrawnSlots, Draws, Senders, Slots, Transmissions
@@ -30,6 +30,7 @@ class SlotModel(Protocol):
 
     evens_out_fading: ClassVar[bool]
     network: Site
+    bands_meet: Bools
     users: int
     bands: int
     slots: int
@@ -43,7 +44,7 @@ class SlotModel(Protocol):
 class RadioSlots:
     def __init__(self, model: SlotModel) -> None:
         self.model = model
-        self.senders = Senders(model.network)
+        self.senders = Senders(model.network, model.bands_meet)
         self.slots = model.slots
         self._slots_of_a_sampled_round = self.slots
         if self.slots > PLAYED_SLOTS:

@@ -67,10 +67,11 @@ class DrawnSlots(NamedTuple):
 
 
 class Senders:
-    def __init__(self, network: Site) -> None:
+    def __init__(self, network: Site, bands_meet: Bools) -> None:
+        """`bands_meet` is [band, other]: whether their users can interfere."""
         world = network.world
         self.local = network.local
-        self.bands_meet = network.bands_meet
+        self.bands_meet = bands_meet
         self.slots = world.spectrum.slots
         self.bands = world.bands
         self.alert = 1 - world.spectrum.false_alarm

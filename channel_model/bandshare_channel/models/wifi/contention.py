@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats, Ints, items_of
+from bandshare_channel.arrays import Bools, Floats, Ints, are_listed, items_of
 
 DAMPING = 0.3
 
@@ -19,7 +19,7 @@ class Contention:
         self.size = size
         self.users = users
         self.heard = heard
-        self.keys = np.append(users * size + heard, size * size)
+        self.keys = users * size + heard
         self.first = users.searchsorted(np.arange(size + 1))
         self.reverse = np.argsort(heard * size + users)
         self.one, self.other = self.common(users, heard)
@@ -29,11 +29,13 @@ class Contention:
         """For each pair, the odds that the one who is heard would hold the air, were the user and its rivals idle."""
         self.damping = 0.0
 
+    def hear_each_other(self, users: Ints, others: Ints) -> Bools:
+        return are_listed(self.keys, users * self.size + others)
+
     def common(self, users: Ints, others: Ints) -> tuple[Ints, Ints]:
         """Each transmitter that a user and its other both hear: the place of those two, and the user's pair with it."""
         whose, pairs = items_of(self.first, users)
-        keys = others[whose] * self.size + self.heard[pairs]
-        both = self.keys[self.keys.searchsorted(keys)] == keys
+        both = self.hear_each_other(others[whose], self.heard[pairs])
         return whose[both], pairs[both]
 
     def step(self, eagerness: Floats) -> Floats:
@@ -49,8 +51,3 @@ class Contention:
         together = odds + np.bincount(self.one, odds[self.other], count)
         self.free = -odds / together * np.log1p(together)
         return np.exp(np.bincount(self.users, self.free, self.size))
-
-    def heard_by_both(self, users: Ints, others: Ints) -> tuple[Ints, Ints]:
-        """As `common`, with the transmitters themselves."""
-        whose, pairs = self.common(users, others)
-        return whose, self.heard[pairs]
