@@ -12,11 +12,10 @@ AS_IN_NS3 = {"reference_db": 46.68, "noise_dbm": -93.97}
 
 
 def links_at(transmitters, receivers=None, payoff="wifi", bands="wifi-2.4-1-6-11", demand=None, **propagation):
+    payoff = {"model": payoff} if isinstance(payoff, str) else payoff
     places = np.array(transmitters, float)
     receivers = np.add(places, [0, 5]) if receivers is None else np.array(receivers, float)
-    world = World.model_validate(
-        {"spectrum": {"bands": bands}, "payoff": {"model": payoff}, "propagation": propagation}
-    )
+    world = World.model_validate({"spectrum": {"bands": bands}, "payoff": payoff, "propagation": propagation})
     graph = Graph(len(places), positions=places).having({"receivers": receivers})
     controls = {"power_dbm": np.full((len(places), 1), 20.0), "silent": np.zeros((len(places), 1))}
     return Network(world, graph, controls=controls, demand=None if demand is None else np.array(demand, float))

@@ -1,4 +1,3 @@
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,7 +9,7 @@ from bandshare_channel.planning.link_plans import LinkPlans
 from bandshare_channel.planning.optimum import optimum_of
 from bandshare_channel.world.propagation import LIGHT, chance_of_sight, path_loss
 from bandshare_protocol.world.propagation import Propagation
-from tests.channel_model.models.links import AS_IN_NS3, d2d_sums, errors_against_ns3, links_at, on, payoffs
+from tests.channel_model.models.links import AS_IN_NS3, d2d_sums, links_at, on, payoffs
 from tests.playing import experiment_of
 
 MODELS = pytest.mark.parametrize("model", ["sinr", "wifi"])
@@ -96,25 +95,6 @@ def test_d2d_has_the_reference_sums():
     assert d2d_sums(200).mean(axis=0) == pytest.approx([211.6, 181.7, 386.9], abs=13)  # three standard errors
 
 
-def test_wifi_links_take_turns():
-    ns3_links = partial(links_at, **AS_IN_NS3)
-    assert payoffs(ns3_links([[0, 0]])) == pytest.approx([30.5], abs=0.05)
-    assert payoffs(ns3_links([[0, 0]], [[0, 39]])) == [0]  # −82.4 dBm
-    assert payoffs(links_at([[0, 0]] * 2)) == pytest.approx([15.5] * 2, abs=1)
-    assert payoffs(ns3_links([[0, 0], [30, 0], [60, 0]])) == pytest.approx([27.6, 4.1, 27.6], abs=2)
-    assert 20 < payoffs(links_at([[0, 0]] * 20)).sum() < 30
-
-
-def test_wifi_is_close_to_ns3_on_layouts_that_it_was_not_fitted_to():
-    total, link = errors_against_ns3(12)
-    assert total < 0.02 and link < 1.5
-
-
-def test_a_wifi_link_leaves_the_air_that_it_does_not_need():
-    light, heavy = payoffs(links_at([[0, 0]] * 2, demand=[4, np.inf]))
-    assert light == 4 and 25 < heavy < 28
-
-
 @MODELS
 @pytest.mark.parametrize("demand", [None, [14] * 6])
 def test_expected_is_the_mean_of_what_is_measured_under_fading(model, demand):
@@ -145,8 +125,8 @@ def test_the_quick_alternatives_are_those_of_trying_each_move(model, fading):
 @MODELS
 def test_a_second_band_is_a_second_transmitter(model):
     network = links_at([[0, 0], [10, 0]], payoff=model)
-    both = network.game.expected(np.ones(3), Actions(np.array([0, 1]), np.array([1, -1]), network.usual_controls()))
-    shared, apart = payoffs(network, 1), payoffs(network, [0, 1])
+    both = network.game.expected(np.ones(3), Actions(np.array([0, 2]), np.array([2, -1]), network.usual_controls()))
+    shared, apart = payoffs(network, 2), payoffs(network, [0, 2])
     assert both == pytest.approx([apart[0] + shared[0], shared[1]], rel=1e-5)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints, are_listed
-from bandshare_channel.models.wifi.contention import Contention
+from bandshare_channel.models.wifi.contention import DAMPING, Contention
 from bandshare_channel.models.wifi.loudest import Loudest
 from bandshare_channel.models.wifi.modes import Air
 from bandshare_channel.models.wifi.phy import Phy
@@ -13,6 +13,7 @@ from bandshare_channel.models.wifi.standards import (
     ACKNOWLEDGEMENT,
     AFTER_THE_DATA,
     BACK_OFFS,
+    DIFS,
     LOSSES,
     PACKET_BITS,
     SLOT,
@@ -50,6 +51,8 @@ class Frames(NamedTuple):
     """[case, reception]: the share of the bits that are sent in each case."""
     chances: Floats
     """[case, reception]: the chance that they arrive, if the frame neither collides nor is missed."""
+    arrives: Floats
+    """The mean of those."""
 
 
 class Airtime:
@@ -65,6 +68,7 @@ class Airtime:
         mode = self.receptions.mode
         self._span = self.modes.span[mode]
         self._has_wider = np.flatnonzero(np.diff(self.modes.transmitter) == 0)
+        self._has_several_modes = np.diff(self.modes.first) > 1
 
         # Those who hear each other take turns. Any other sender only lessens the chance to find the channel free.
         keys = hearing.listener * size + hearing.sender
@@ -93,113 +97,122 @@ class Airtime:
         self._breaks = 1 - in_a_collision / np.maximum(alone[hit], 1e-300)
 
         # The steps start from what each would get alone, at its chosen width.
-        self._eagerness = np.ones(size)
-        """By mode: the chance that it is the widest one that no unheard sender blocks."""
-        self._eagerness[self._has_wider] = 0
+        self._unblocked = np.ones(size)
+        """By mode: the chance that no unheard sender blocks it, and that it is the widest one that could start."""
+        self._unblocked[self._has_wider] = 0
+        self.air: Floats = self._unblocked
+        """By mode: its share of the time."""
         self._holding_back = np.ones(len(usable))
         """By transmitter: under 1 if it has met its demand, and leaves turns to others."""
         self._times = phy.times[self._span, self._rate]
         self._bits = phy.bits[self._span, self._rate]
-        self._unharmed = np.ones(len(mode))
-        self.air: Floats = self._eagerness
-        """By mode: its share of the time."""
-        self._lost = self._serve(Frames(self._times, self._bits, np.ones((1, len(mode))), alone[None]), 0)
+        self._packet_time = ((self._times - AFTER_THE_DATA) * PACKET_BITS / self._bits)[self._hit]
+        self._frames = Frames(self._times, self._bits, np.ones((1, len(mode))), alone[None], alone)
+        self._caught: Floats | float = 1.0
+        """By reception: the share of the frames that the station does not miss."""
+        self._lost = self._serve(np.ones(len(mode)), 0)
         """By transmitter: the share of its frames."""
-        for _ in range(STEPS):
-            self._step()
+        for step in range(STEPS):
+            self._take_turns()
+            if step % 2 == 0:  # these two settle sooner, and cost the most
+                self._choose_widths()
+                self._meet_hidden_senders()
+            self._lost = (self._lost + self._serve(*self._collide())) / 2
+            if demand is not None:
+                self._hold_back(demand)
 
-    def _step(self) -> None:
+    def _take_turns(self) -> None:
         transmitter = self.modes.transmitter
-        back_off = np.interp(self._lost, LOSSES, BACK_OFFS)[transmitter]
-        # After a lost aggregate come short requests for its acknowledgement, so only first tries carry data.
-        with_data = np.maximum(1 - self._lost, TINY)[transmitter] if self.phy.standard.aggregates else 1.0
-        eager = self._frame / back_off * with_data * self._eagerness * self._holding_back[transmitter] + TINY
-        free = self.contention.step(eager)
-        odds = eager * free
-        self.air = odds / (1 + odds)
-        self._choose_widths(odds, clear=self.air / eager)
-
-        collided = self._collide(back_off, with_data)
-        on_air = self._hidden.on_air(odds)
-        self._unharmed = (1 - collided) * self._not_locked(on_air)
-        # Nobody waits for the acknowledgement of a busy spell in which every frame broke.
-        in_vain = np.maximum(1 - (1 - collided) * self._in_a_spell[self.receptions.mode], 0)
-        lost = self._serve(self._frames_under(on_air), ACKNOWLEDGEMENT * in_vain)
-        self._lost = (self._lost + lost) / 2
+        self._back_off = np.interp(self._lost, LOSSES, BACK_OFFS)[transmitter]
+        eager = self._frame / self._back_off * self._unblocked
+        if self.phy.standard.aggregates:
+            # After a lost aggregate come short requests for its acknowledgement, so only first tries carry data.
+            self._with_data = np.maximum(1 - self._lost, TINY)[transmitter]
+            eager *= self._with_data
         if self.demand is not None:
-            self._hold_back(self.demand)
+            eager *= self._holding_back[transmitter]
+        self._eager = eager + TINY
+        self._odds = self._eager * self.contention.step(self._eager)
+        self.air = self._odds / (1 + self._odds)
+        if len(self._has_wider):  # until the beliefs agree, the modes of one transmitter may claim too much together
+            claimed = self._by_transmitter(self.air * (1 + self._back_off / self._frame)) * self._has_several_modes
+            self.air /= np.maximum(claimed, 1)[transmitter]
 
-    def _choose_widths(self, odds: Floats, clear: Floats) -> None:
-        """`clear` is the chance that a mode and all its rivals are idle."""
-        chance, level = self._sensed.states(self._unheard.on_air(odds))
+    def _choose_widths(self) -> None:
+        chance, level = self._sensed.states(self._unheard.on_air(self._odds))
         # One loud sender blocks a mode for sure. A level that is a sum of means may do so if it is near 1.
         blocks = np.where(self._sensed.power >= 1, 1, _soft_step(level))
         unblocked = np.maximum(1 - (chance * blocks).sum(axis=0), TINY)
         if len(narrow := self._has_wider):
-            could_start = unblocked * clear
+            could_start = unblocked * self._odds / (1 + self._odds) / self._eager
             unblocked[narrow] *= np.maximum(1 - could_start[narrow + 1] / could_start[narrow], 0)
-        self._eagerness = (self._eagerness + unblocked) / 2
+        self._unblocked = DAMPING * self._unblocked + (1 - DAMPING) * unblocked
 
-    def _collide(self, back_off: Floats, with_data: Floats | float) -> Floats:
-        """By reception: the share of the frames that break since a rival starts in the same slot."""
+    def _collide(self) -> tuple[Floats, Floats]:
+        """By reception: the share of frames that no rival breaks, and the mean time that collisions save a frame."""
         contention = self.contention
         rival = contention.heard
         # For each pair, the chance that the rival starts a frame of data in a given idle slot.
-        starts = contention.odds * (back_off * SLOT / (back_off + SLOT) / self._frame)[rival] * self._are_others
+        in_a_slot = self._back_off * SLOT / (self._back_off + SLOT) / self._frame
+        starts = contention.odds * in_a_slot[rival] * self._are_others
         rivals = np.bincount(contention.users, starts, contention.size) + TINY
         self._in_a_spell = rivals / -np.expm1(-rivals)
         """By mode: the frames that share one busy spell."""
-        tries = np.minimum(starts / np.broadcast_to(with_data, contention.size)[rival], 0.99)
-        survives = np.log1p(-tries[self._collision] * self._breaks)
-        return np.asarray(-np.expm1(np.bincount(self._collider, survives, len(self._span))))
+        tries = starts / self._with_data[rival] if self.phy.standard.aggregates else starts
+        survives = np.log1p(np.minimum(tries[self._collision], 0.99) * -self._breaks)
+        intact = np.exp(np.bincount(self._collider, survives, len(self._span)))
+        # Nobody waits for an acknowledgement after a busy spell in which every frame broke.
+        return intact, ACKNOWLEDGEMENT * np.maximum(1 - intact * self._in_a_spell[self.receptions.mode], 0)
 
-    def _not_locked(self, on_air: Floats) -> Floats | float:
-        """By reception. A station misses its frame if it locked on to a hidden one in the pause before it."""
-        if not len(self._locks):
-            return 1.0
-        hit = self._hit[self._locks]
-        mode = self.receptions.mode[hit]
-        air = self._by_transmitter(self.air)[self.modes.transmitter[mode]]
-        pause = self._frame[mode] * np.maximum(1 / air - 1, 0)
-        began_in_it = pause / (pause + self._frame[self._hidden.sender[self._locks]])
-        locked = np.minimum(on_air[self._locks] * began_in_it, 1 - TINY)
-        return np.asarray(np.exp(np.bincount(hit, np.log1p(-locked), len(self._span))))
+    def _meet_hidden_senders(self) -> None:
+        on_air = self._hidden.on_air(self._odds)
+        their_frame = self._frame[self._hidden.sender]
+        # A sender meets a packet if its data is on the air when the packet begins, or begins during it.
+        quiet = 1 - on_air * (1 - AFTER_THE_DATA / their_frame)
+        meets = 1 - quiet * np.exp(-on_air / their_frame * self._packet_time / quiet)
+        self._frames = self._frames_under(*self._interference.states(meets))
+        if len(locks := self._locks):
+            # A station misses its frame if it locked on to a hidden one in the pause before it.
+            hit = self._hit[locks]
+            pause = DIFS + self._back_off[self.receptions.mode[hit]]
+            locked = on_air[locks] * pause / (pause + their_frame[locks])
+            self._caught = np.exp(np.bincount(hit, np.log1p(-locked), len(self._span)))
 
-    def _frames_under(self, on_air: Floats) -> Frames:
-        """A hidden sender meets a packet if its data is on the air when the packet begins, or begins during it."""
+    def _frames_under(self, chance: Floats, level: Floats) -> Frames:
+        """Both are [state, reception], of the interference."""
         phy = self.phy
         signal = self.receptions.signal
-        their_frame = self._frame[self._hidden.sender]
-        quiet = 1 - on_air * (1 - AFTER_THE_DATA / their_frame)
-        packet = (self._times - AFTER_THE_DATA) * PACKET_BITS / self._bits
-        meets = 1 - quiet * np.exp(-on_air / their_frame * packet[self._hit] / quiet)
-        chance, level = self._interference.states(meets)
         if not phy.standard.aggregates:
-            return Frames(self._times, self._bits, chance, phy.arrives(signal, self._span, self._rate, level))
+            chances = phy.arrives(signal, self._span, self._rate, level)
+            return Frames(self._times, self._bits, chance, chances, (chance * chances).sum(axis=0))
         # The rate suits the state that the last frame met, and this frame meets a new one.
         rate = phy.rate(signal, self._span, level)
+        time = (chance * phy.times[self._span, rate]).sum(axis=0)
         bits = chance * phy.bits[self._span, rate]
         mean_bits = bits.sum(axis=0)
-        weights = (bits / mean_bits)[:, None] * chance
-        chances = phy.arrives(signal, self._span, rate[:, None], level)
-        time = (chance * phy.times[self._span, rate]).sum(axis=0)
-        return Frames(time, mean_bits, weights.reshape(-1, len(signal)), chances.reshape(-1, len(signal)))
+        weights = ((bits / mean_bits)[:, None] * chance).reshape(-1, len(signal))
+        chances = phy.arrives(signal, self._span, rate[:, None], level).reshape(-1, len(signal))
+        return Frames(time, mean_bits, weights, chances, (weights * chances).sum(axis=0))
 
-    def _serve(self, frames: Frames, saved: Floats | float) -> Floats:
+    def _serve(self, intact: Floats, saved: Floats | float) -> Floats:
         """All stations get equally many packets, so a slow one holds the others back. Returns the frames lost."""
         mode = self.receptions.mode
-        self._frames = frames
-        self._through = (frames.weights * frames.chances).sum(axis=0) * self._unharmed
+        frames = self._frames
+        self._unharmed = intact * self._caught
+        self._through = self._unharmed * frames.arrives
+        if len(mode) == len(self.usable):  # the same, where each transmitter has one mode and one station
+            self._frame = frames.time - saved
+            self._speed = frames.bits / self._frame
+            return 1 - self._through
         tries = np.interp(1 - self._through, LOSSES, TRIES) / frames.bits
-        time = np.bincount(mode, tries * (frames.time - saved))
-        count = np.bincount(mode, tries)
-        self._frame = time / count
+        share = tries / np.bincount(mode, tries)[mode]
+        self._frame = np.bincount(mode, share * (frames.time - saved))
         """By mode: its mean time."""
-        self._speed = tries * frames.bits / time[mode]
+        self._speed = share * frames.bits / self._frame[mode]
         """By reception: the bits that it is sent, over its mode's time on the air."""
         starts = self.air / self._frame
-        through = np.bincount(mode, tries * self._through) / count
-        return 1 - self._by_transmitter(starts * through) / self._by_transmitter(starts)
+        share_of_starts = starts / self._by_transmitter(starts)[self.modes.transmitter]
+        return 1 - self._by_transmitter(share_of_starts * np.bincount(mode, share * self._through))
 
     def _hold_back(self, demand: Floats) -> None:
         """One who would get more than its demand starts less often, until it gets just that."""

@@ -48,10 +48,14 @@ class Phy:
         self._least_thresholds[1:] = np.maximum(self._least_thresholds[1:], SECONDARY_THRESHOLD)
 
     def loudness(self, level: Floats, span: Any, their_span: Any, threshold: Any) -> Floats:
-        """A sender's level as carrier sense finds it on any part of a span. From 1, the span is busy."""
-        parts = zip(self._shares, self._least_thresholds, strict=True)
-        by_part = [share[span, their_span] / np.maximum(least[span, their_span], threshold) for share, least in parts]
-        return np.asarray(level * np.maximum.reduce(by_part))
+        """A sender's level over the threshold, on the primary channel. It is at least 1 if any part is busy."""
+        loudness, *secondary = (
+            level * share[span, their_span] / np.maximum(least[span, their_span], threshold)
+            for share, least in zip(self._shares, self._least_thresholds, strict=True)
+        )
+        for on_a_part in secondary:
+            loudness = np.maximum(loudness, on_a_part >= 1)
+        return np.asarray(loudness)
 
     def locks_on(self, level: Floats, span: Any, their_span: Any) -> Bools:
         """Whether a station starts to receive another's frame, which takes a preamble on its primary channel."""

@@ -15,8 +15,9 @@ PACKET_BITS = 12_000
 SLOT = 9
 ACKNOWLEDGEMENT = 44
 """With the short gap before it."""
-AFTER_THE_DATA = ACKNOWLEDGEMENT + 34
-"""With the gap that must pass before anybody counts down again."""
+DIFS = 34
+"""The gap after which transmitters count down again."""
+AFTER_THE_DATA = ACKNOWLEDGEMENT + DIFS
 
 LOSSES = np.linspace(0, 1, 101)
 _REACHED = LOSSES[:, None] ** np.arange(7)
