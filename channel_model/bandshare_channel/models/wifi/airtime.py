@@ -206,7 +206,7 @@ class Airtime:
             return 1 - self._through
         tries = np.interp(1 - self._through, LOSSES, TRIES) / frames.bits
         share = tries / np.bincount(mode, tries)[mode]
-        self._frame = np.bincount(mode, share * (frames.time - saved))
+        self._frame = np.asarray(np.bincount(mode, share * (frames.time - saved)), np.float64)
         """By mode: its mean time."""
         self._speed = share * frames.bits / self._frame[mode]
         """By reception: the bits that it is sent, over its mode's time on the air."""
