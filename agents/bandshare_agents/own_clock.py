@@ -72,7 +72,7 @@ class ByType(Mean):
 
 
 class ListFold:
-    """Folds a field that has a value for each band, or for each neighbour."""
+    """Folds a field that has a value for each band, neighbour or station."""
 
     def __init__(self, fold: type[Mean], first: list[float]) -> None:
         self.folds = [fold(value) for value in first]

@@ -32,6 +32,9 @@ def inspect_command(
     latitude: Annotated[str | None, _key("topology", "COLUMN", "The column of latitudes, in degrees.")] = None,
     longitude: Annotated[str | None, _key("topology", "COLUMN", "The column of longitudes.")] = None,
     name: Annotated[str | None, _key("topology", "COLUMN", "The users' names.")] = None,
+    network: Annotated[
+        str | None, _key("topology", "COLUMN", "What the stations of one access point share, or '' for none.")
+    ] = None,
     source: Annotated[str | None, _key("topology", "COLUMN", "One end of each edge.")] = None,
     target: Annotated[str | None, _key("topology", "COLUMN", "The other end.")] = None,
     weight: Annotated[str | None, _key("topology", "COLUMN", "The edges' weights, or '' for none.")] = None,
@@ -76,7 +79,7 @@ def inspect_command(
     keys = settings_from(
         [f"{key}={value}" for key, value in (("bands", bands), ("span", span)) if value is not None],
         radius=radius, x=x, y=y, latitude=latitude, longitude=longitude, name=name, source=source, target=target,
-        weight=weight, threshold=threshold, noise_floor=noise_floor, ones=ones, use=use,
+        weight=weight, network=network, threshold=threshold, noise_floor=noise_floor, ones=ones, use=use,
         sweeps_per_round=sweeps_per_round, skip_missing=skip_missing or None,
     )  # fmt: skip
     if ignore:

@@ -193,6 +193,9 @@ class Ground:
     """[node, 2], in radii: from a node's place to its marker, so that nodes at one place stay apart at any zoom."""
     crowds: list[tuple[int, float]]
     """A node at each shared place, and the radius, in radii, of a circle around all who are there."""
+    station_nodes: list[int]
+    station_offsets: Floats
+    """For each station that is not its node's receiver: that node, and the way from its place, in the same unit."""
 
     def in_metres(self, places: Floats) -> Floats:
         return np.asarray(places * self.metres + np.array([self.x.low, self.y.low]))

@@ -73,17 +73,23 @@ def _heatmap_rows(heatmap: Heatmap) -> Rows:
 
 
 def _network_rows(network: GraphPicture) -> Rows:
+    """A row for each user, or for each of its stations."""
     bands = network.frames[-1].band.tolist()
     ground = network.ground
     fixed = set(network.fixed)
+    nodes = list(range(len(network.places)))
     if ground:
         places = np.hstack([ground.in_metres(network.places), ground.in_metres(ground.receivers)])
+        owners = network.places[ground.station_nodes]
+        stations = np.hstack([ground.in_metres(owners), ground.in_metres(owners + ground.station_offsets)])
+        places = np.vstack([places, stations])
+        nodes += ground.station_nodes
         coordinates = ["x_m", "y_m", "rx_x_m", "rx_y_m"]
     else:
         places = network.places
         coordinates = ["x", "y"]
     rows: Rows = [["user", *coordinates, "band", "band_name", "fixed"]]
-    for node, place in enumerate(places.tolist()):
+    for node, place in sorted(zip(nodes, places.tolist(), strict=True), key=lambda row: row[0]):
         band = [None, None] if bands[node] == OFF_AIR else [bands[node], network.band_names[bands[node]]]
         rows.append([network.names[node].rpartition("\n")[0] or node, *place, *band, node in fixed])
     return rows

@@ -40,13 +40,15 @@ def draw_network(axes: Axes, network: GraphPicture) -> Entries:
         return np.asarray(about[node] + np.multiply(corners, radius * scale))
 
     if ground:
-        on_air = np.flatnonzero(frame.band != OFF_AIR).tolist()
-        inks = [network.looks[frame.band[node]][0] for node in on_air]
+        nodes = np.array([*range(len(places)), *ground.station_nodes])
+        stations = np.vstack((receivers, centres[ground.station_nodes] + ground.station_offsets * unit))
+        served = np.flatnonzero(frame.band[nodes] != OFF_AIR).tolist()
+        inks = [network.looks[frame.band[node]][0] for node in nodes[served]]
         circles = [outline(node, 0, size, centres) for node, size in ground.crowds]
-        links = [np.array([places[node], receivers[node]]) for node in on_air]
+        links = [np.array([places[nodes[station]], stations[station]]) for station in served]
         axes.add_collection(PolyCollection(circles, facecolors="none", edgecolors=style.CLEAR_EDGE, lw=0.6, zorder=0))
         axes.add_collection(LineCollection(links, colors=inks, lw=55 * network.radius, zorder=1))
-        axes.add_collection(PolyCollection([outline(node, 0, 0.45, receivers) for node in on_air], facecolors=inks))
+        axes.add_collection(PolyCollection([outline(each, 0, 0.45, stations) for each in served], facecolors=inks))
     arrows = _arrows(places[frame.hurts[:, 0]], receivers[frame.hurts[:, 1]], radius, 0.6 if ground else 1.5)
     axes.add_collection(LineCollection(arrows, colors=style.CONFLICT, lw=0.7 * weight, alpha=weight**0.5, zorder=1.5))
 

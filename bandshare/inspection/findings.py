@@ -35,6 +35,7 @@ from bandshare_experiment.inputs.spectra.recording import (
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.placement import hearing_radius
+from bandshare_experiment.scenario.topology_files import topology_to_read
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import validate
 
@@ -207,7 +208,7 @@ def _inspect_scenario(path: Path, tables: dict[str, dict[str, Any]], advance: Ad
         radio = played if has_radios else None
     if scenario.topology.kind == "file" and not (radio and radio.graph.gains_db is not None):
         radius = hearing_radius(radio.world, radio.rules) if radio else None
-        findings.append(_topology(scenario.topology, file.folder, radius))
+        findings.append(_topology(topology_to_read(scenario), file.folder, radius))
     if scenario.recording:
         findings.append(_recording(scenario.recording, file.folder, advance))
     if played and scenario.trace_files:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Ints
+from bandshare_channel.arrays import Ints, Numbers
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.propagation import from_db
 from bandshare_protocol.wire.controls import POWER
@@ -16,6 +17,7 @@ from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 MOST_NAMES = 200
 """In each list of a link, the strongest first."""
+_OF_A_STATION = ("x", "y", "metres", "signal_dbm", "snr_db")
 
 
 @dataclass
@@ -73,6 +75,8 @@ class LinkFindings:
             **self._lists("hears", *self.hearing),
             **self._lists("hurt_by", victims[order], sources[order]),
         }
+        if graph.has_stations:
+            columns["stations"] = self._stations(model.station_dbm(free, together))
         dead = sum(
             not each or level <= NO_SIGNAL_DBM for each, level in zip(columns["alone_mbps"], signal, strict=True)
         )
@@ -89,6 +93,18 @@ class LinkFindings:
             "links": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
             "notes": notes,
         }
+
+    def _stations(self, levels: Numbers) -> list[list[dict[str, Any]]]:
+        """Each link's."""
+        graph = self.model.graph
+        places = np.asarray(graph.station_places)
+        metres = np.hypot(*graph.station_offsets.T)
+        figures = np.column_stack((places, metres, levels, levels - self.noise_dbm)).round(2).tolist()
+        stations = [
+            {"name": graph.station_name(station), **dict(zip(_OF_A_STATION, row, strict=True))}
+            for station, row in enumerate(figures)
+        ]
+        return [stations[first:end] for first, end in pairwise(graph.first_stations.tolist())]
 
     def _lists(self, name: str, users: Ints, others: Ints) -> dict[str, list[Any]]:
         counts = np.bincount(users, minlength=self.model.users)

@@ -126,6 +126,27 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
             labels.append(Text(link["name"]))
         table.add_row(*labels, *figures, names(link, "hears"), names(link, "hurt_by"))
     console.print("", table)
+    if "stations" in links[0]:
+        _show_stations(summary["links"], console)
+
+
+def _show_stations(links: list[dict[str, Any]], console: Console) -> None:
+    stations = [(link["name"], station) for link in links for station in link["stations"]]
+    facts = {"Stations": f"{len(stations):,}; a link's metres and SNR above are those of its farthest"}
+    if len(stations) > _MOST_ROWS:
+        stations = sorted(stations, key=lambda each: each[1]["snr_db"])[:_MOST_ROWS]
+        facts["Shown"] = f"the {_MOST_ROWS} with the lowest SNR; --json has all"
+    console.print()
+    _print_facts(facts, console)
+    figures = {"x": "x", "y": "y", "metres": "Metres", "signal_dbm": "Level, dBm", "snr_db": "SNR, dB"}
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Link", "Station"):
+        table.add_column(heading, overflow="fold")
+    for heading in figures.values():
+        table.add_column(heading, justify="right")
+    for name, station in stations:
+        table.add_row(Text(name), Text(station["name"]), *(f"{station[key]:,.1f}" for key in figures))
+    console.print("", table)
 
 
 def _show_users(findings: UserFindings, console: Console) -> None:

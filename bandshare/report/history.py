@@ -15,7 +15,6 @@ from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.planning.counts import equilibrium_counts
 from bandshare_channel.world.graph import Graph
-from bandshare_experiment.store import parts
 
 MOST_BANDS_AS_LINES = len(COLOURS)
 MOST_GAMES_SOLVED = 24
@@ -44,7 +43,7 @@ class History:
 
     def read(self, until: int) -> None:
         """Take in the parts that are new, up to the one that ends at round `until`."""
-        for block in parts.read_blocks(self.run.folder, self.run.record.users, self.rounds):
+        for block in self.run.blocks(self.rounds):
             if block.end > until:
                 return
             if block.end > self.reading.rounds:

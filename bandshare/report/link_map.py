@@ -21,6 +21,7 @@ from bandshare_channel.models.radio_model import RadioModel
 from bandshare_protocol.wire.controls import SILENT
 
 WORST = 2
+MOST_STATIONS = 10_000
 MOST_ARROWS = 150
 """Past so many arrows in a round, each link keeps those from its WORST sources."""
 PAIRS_IN_ALL_FRAMES = 20_000_000
@@ -90,7 +91,7 @@ class LinkMap(FrameLog):
     def _line_keys(self) -> list[tuple[str, str, int]]:
         keys = []
         if self._ground:
-            keys.append(("Receiver", style.MUTED, DOT))
+            keys.append(("Station" if self.graph.has_stations else "Receiver", style.MUTED, DOT))
             if self._ground.crowds:
                 keys.append(("Around users at one place", style.CLEAR_EDGE, RING))
         if self._model:
@@ -151,7 +152,16 @@ class LinkMap(FrameLog):
         if self._extent is None or self.graph.positions is None or self.graph.receivers is None:
             return None
         across, up = (Axis(f"{name} (m)", *ends) for name, ends in zip("xy", self._extent.T.tolist(), strict=True))
-        return Ground(across, up, self._side, self._receivers(), *self._fanned())
+        stations = self._nearer_stations
+        nodes = self._node[self.graph.station_owners[stations]].tolist()
+        offsets = self.graph.station_offsets[stations] / self._side
+        return Ground(across, up, self._side, self._receivers(), *self._fanned(), nodes, offsets)
+
+    @property
+    def _nearer_stations(self) -> Ints:
+        """Those that are drawn beside each user's receiver, which is its farthest."""
+        stations = self.graph.stations_of(self.users)
+        return np.setdiff1d(stations, self.graph.farthest_stations) if len(stations) <= MOST_STATIONS else stations[:0]
 
     def _receivers(self) -> Floats:
         return self._scaled(np.asarray(self.graph.receivers)[self.users])
@@ -162,6 +172,10 @@ class LinkMap(FrameLog):
     def _reading_notes(self, by_last_band: bool) -> list[str]:
         if self._ground:
             notes = ["A marker is a transmitter, and its line ends at its receiver."]
+            if self.graph.has_stations:
+                notes = ["A marker is an access point, and its lines end at its stations. Arrows end at the farthest."]
+                if len(self.graph.stations_of(self.users)) > MOST_STATIONS:
+                    notes.append(f"Of over {MOST_STATIONS:,} stations, only each user's farthest is drawn.")
             if self._ground.crowds:
                 notes.append("Users at one place are fanned out inside a grey circle.")
         else:

@@ -118,7 +118,13 @@ class MovingPicture(FrameLog):
 
     @property
     def _extent(self) -> Floats:
-        return self._with_primaries(self._tracks.extent)
+        ends = self._tracks.extent
+        if self.graph.has_stations:
+            stations = self.graph.stations_of(self.users)
+            corners = self._tracks.corners[:, self._node[self.graph.station_owners[stations]]]
+            places = (corners + self.graph.station_offsets[stations]).reshape(-1, 2)
+            ends = np.vstack((ends, places[~np.isnan(places[:, 0])]))
+        return self._with_primaries(ends)
 
     @property
     def _places(self) -> Floats:
@@ -198,6 +204,7 @@ class MovingLinks(MovingPicture, LinkMap):
         positions = np.where(np.isnan(positions), apart, positions)
         graph = Graph(self.graph.size, _pairs_in_range(self._positions[row], self._reach))
         graph = graph.having({"positions": positions[:, :2], "receivers": positions[:, 2:]})
+        graph.stations = self.graph.stations_at(positions[:, :2])
         network = self.run.network
         model = network.game.at(network.in_a_round(graph, self._unshadowed.moved(graph))).radio_model
         assert model

@@ -138,9 +138,9 @@ class FrameLog:
         """The lower left and the upper right corner, if users have places."""
         if self.graph.positions is None:
             return None
-        ends = np.vstack(
-            [each[self.users] for each in (self.graph.positions, self.graph.receivers) if each is not None]
-        )
+        ends = self.graph.positions[self.users]
+        if (stations := self.graph.station_places) is not None:
+            ends = np.vstack((ends, stations[self.graph.stations_of(self.users)]))
         return self._with_primaries(ends)
 
     def _with_primaries(self, ends: Floats) -> Floats:

@@ -15,6 +15,7 @@ from bandshare.metrics.summary import unit_of
 from bandshare.report import run_charts
 from bandshare.report.history import MOST_BANDS_AS_LINES, History
 from bandshare.report.page import Fact, Page, Section
+from bandshare.report.station_table import station_table
 from bandshare.report.value_charts import value_charts
 from bandshare.results.comparisons.central import CENTRAL, NOT_COUNTED, central_rules, rules_in_words
 from bandshare.results.control_words import controls_in_words
@@ -96,6 +97,8 @@ def run_page(history: History, summary: Summary | None) -> Page:
         throughputs = history.reading.user_throughputs
         series = run_charts.cdf("Users", throughputs[~np.isnan(throughputs)])
         items.insert(-1, run_charts.users_chart([series], unit, _lowest(summary)))
+    if history.reading.stations:
+        items.append(station_table(history.reading.stations, run.network.counted, figures.get("unit", "")))
     if rates := signalling_in_words(figures):
         note = f"In {frame_in_words(run.world)}. "
         note += "Airtime counts the frames that a user sends and those sent to it, even if they are lost."

@@ -51,6 +51,11 @@ class Tracks:
             return np.array([[0.0, 0.0], [1.0, 1.0]])
         return np.array([np.nanmin(self._low.reshape(-1, 2), axis=0), np.nanmax(self._high.reshape(-1, 2), axis=0)])
 
+    @property
+    def corners(self) -> Floats:
+        """[lower or upper, user, 2]: those around each transmitter's track. NaN if it was never on the air."""
+        return np.array([self._low[:, :2], self._high[:, :2]])
+
     def companions(self) -> Ints:
         """A number for each user, which those share whose transmitters have kept to one place or one path."""
         kept = np.array([positions[:, :2] for positions in self._kept.values()])

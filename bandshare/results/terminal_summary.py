@@ -15,6 +15,7 @@ from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metric
 from bandshare.results.comparisons.central import CENTRAL, central_note, rules_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import is_never_still, null_note, reason_for, regret_note
+from bandshare.results.runs.stations import STATIONS
 from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import left_out_in_words, unheard_in_words
 from bandshare_protocol.world.settings import World
@@ -62,6 +63,7 @@ def _summary(run: "Run") -> RenderableType:
     facts.add_column(overflow="fold")
     for label, text in (
         *_outcome(summary),
+        *_stations(summary),
         *_packets(summary),
         *_of_the_model(summary),
         *_on_the_air(run),
@@ -169,6 +171,15 @@ def _fairness(summary: dict[str, Any]) -> str:
     if not summary["welfare"]:
         return "nobody earned anything at the end"
     return f"{index}, fair" if summary["fair"] else index
+
+
+def _stations(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    stations = summary.get(STATIONS)
+    if not (stations and (weakest := stations["weakest"])):
+        return []
+    median, least = (with_unit(figure(each), summary["unit"]) for each in (stations["median"], weakest["throughput"]))
+    who = f"station {weakest['station']} of user {weakest['name']}"
+    return [("Stations", f"{stations['count']:,}, with a median of {median}; the weakest gets {least} ({who})")]
 
 
 def _packets(summary: dict[str, Any]) -> list[tuple[str, str]]:

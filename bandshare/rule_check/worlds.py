@@ -181,14 +181,21 @@ def trial_controls(model: type[Model]) -> dict[str, list[float]]:
 
 def with_model(world: dict[str, Any], payoff: dict[str, Any]) -> dict[str, Any]:
     """The same world under another model. One with path loss gets metres, and bands that overlap by a quarter."""
-    if not model_class(payoff).propagates:
+    model = model_class(payoff)
+    if not model.propagates:
         return world | {"payoff": payoff}
+    topology: dict[str, Any] = {
+        "kind": "random",
+        "side": 100 * world["topology"]["side"] if "topology" in world else 40,
+    }
+    if model.serves_stations and "topology" in world:
+        topology["stations"] = [1, 3]
     lows = (5000e6 + 15e6 * band for band in range(len(world["spectrum"]["availability"])))
     return world | {
         "payoff": payoff,
         "spectrum": world["spectrum"] | {"bands": [[low, low + 20e6] for low in lows]},
         "propagation": {"fading": "none" if "topology" in world else "rayleigh"},
-        "topology": {"kind": "random", "side": 100 * world["topology"]["side"] if "topology" in world else 40},
+        "topology": topology,
     }
 
 

@@ -23,6 +23,8 @@ class Column(NamedTuple):
     """The value of a user who is off the air."""
     recorded: bool = True
     """Whether it is a column of rounds.parquet. The others are sizes and times of messages."""
+    by_station: bool = False
+    """Whether it has a value for each station, and not for each user."""
 
 
 COLUMNS = {
@@ -46,6 +48,8 @@ COLUMNS = {
     "at_y": Column(np.float64),
     "rx_at_x": Column(np.float64),
     "rx_at_y": Column(np.float64),
+    # Where some user has several stations, in a run that has a folder.
+    "station_throughput": Column(np.float64, by_station=True),
     "announced_bytes": Column(np.int32, recorded=False),
     "air_bits": Column(np.int32, recorded=False),
     "heard": Column(np.int32, recorded=False),  # the neighbours who heard this user
@@ -102,7 +106,7 @@ class Block:
         """Of consecutive blocks. A column that only some of them have is absent in the others."""
         columns = {}
         for name in set[str]().union(*(block.columns for block in blocks)):
-            dtype, absent, _ = column_of(name)
+            dtype, absent, *_ = column_of(name)
             parts = [each.columns.get(name, np.broadcast_to(dtype(absent), each.band.shape)) for each in blocks]
             columns[name] = np.concatenate(parts)
         return cls(blocks[0].first, **columns)
@@ -116,9 +120,9 @@ class Block:
         distinct = [rows[index] for index in new]
         columns = {}
         for name in set[str]().union(*distinct):
-            dtype, absent, _ = column_of(name)
+            dtype, absent, *_ = column_of(name)
             nobody = np.full(users, absent)
             values = np.concatenate([row.get(name, nobody) for row in distinct])
-            values = values.astype(dtype, copy=False).reshape(-1, users)
+            values = values.astype(dtype, copy=False).reshape(len(distinct), -1)
             columns[name] = values.repeat(times, axis=0) if len(distinct) < len(rows) else values
         return cls(first, **columns)

@@ -16,6 +16,7 @@ from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.models.common_outcomes import POSITION
+from bandshare_channel.models.model import Model
 from bandshare_channel.network import Network, model_controls
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
@@ -26,13 +27,13 @@ from bandshare_channel.world.spectrum_chain import chain_of
 from bandshare_experiment.scenario.central import central_groups, check_central
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_fixed
+from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_controls_of_file, with_fixed
 from bandshare_experiment.scenario.groups import assign_groups
 from bandshare_experiment.scenario.mobility import check_changing_world, follow_users, load_mobility
 from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius, square_of
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
-from bandshare_experiment.scenario.stations import check_stations
+from bandshare_experiment.scenario.stations import check_drawn_stations
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.scenario.traffic import flows_of
 from bandshare_experiment.scenario.widths import check_bonding
@@ -90,9 +91,11 @@ class Experiment:
             _check_apart(scenario, primaries)
             check_bands(world)
             check_bonding(scenario, rules, world, find_model(payoff.model, code))
-            file_graph, columns = _read_graph(scenario, world, rules, file.folder)
+            model = find_model(payoff.model, code)
+            check_drawn_stations(scenario, model, mobility_code)
+            file_graph, columns = _read_graph(scenario, world, rules, file.folder, model, mobility_code)
+            rules = with_controls_of_file(rules, columns, model_controls(payoff, code))
             placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
-            check_stations(scenario, find_model(payoff.model, code), placed["graph"])
             check_central(scenario, rules, world, find_model(payoff.model, code), len(placed["group_of"]))
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None
@@ -363,13 +366,18 @@ def _place_users(
 
 
 def _read_graph(
-    scenario: Scenario, world: World, rules: list[GroupRule], folder: Path
+    scenario: Scenario,
+    world: World,
+    rules: list[GroupRule],
+    folder: Path,
+    model: type[Model],
+    mobility_code: FileCode | None,
 ) -> tuple[Graph | None, dict[str, Floats]]:
     if scenario.topology.kind not in ("trace", "file"):
         return None, {}
     from bandshare_experiment.scenario.topology_files import read_graph  # only such a scenario loads the readers
 
-    return read_graph(scenario, world, rules, folder, assign_groups)
+    return read_graph(scenario, world, rules, folder, assign_groups, model, mobility_code)
 
 
 def _check_apart(scenario: Scenario, primaries: "RecordedPrimaries | None") -> None:

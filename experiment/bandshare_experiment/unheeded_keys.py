@@ -94,7 +94,7 @@ def _of_links(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "propagation.shadowing_distance", "it needs shadowing_db and [mobility]. Add both, or remove the key."
     if propagation is None:
         cure = 'only a model with path loss uses it. Remove it, or set payoff.model = "sinr" or "wifi".'
-        keys = ["link_distance", "spacing"]
+        keys = ["link_distance", "spacing", "stations"]
         if topology.kind == "lattice":
             keys.append("radius")
         for key in keys:

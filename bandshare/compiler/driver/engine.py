@@ -109,6 +109,7 @@ class CompiledEngine:
             entry.SEED, [derive_seed(run.world.seed, "user", user) for run in runs for user in range(run.users)]
         )
         self._share(entry.MAX_THROUGHPUT, np.concatenate([run.max_throughputs for run in runs]), np.float64)
+        self._share(entry.FIRST_STATION, self._graph.first_stations)
         self._share(entry.JOIN, roster.join)
         self._share(entry.LEAVE, roster.leave)
         self._share(entry.DUE, roster.join.copy())

@@ -54,6 +54,8 @@ def outcomes_of(experiment: Experiment) -> Outcomes:
 def _each(declared: OutcomeField) -> str:
     if declared.per_neighbour:
         return "link"
+    if declared.per_station:
+        return "station"
     return "band" if declared.per_band else "user"
 
 

@@ -59,6 +59,7 @@ from bandshare_protocol.world.settings import Announcing
     QUALITY,  # [row, band]
     BARE_SIZES,  # by band
     GIVEN,
+    FIRST_STATION,
     FIRST_LINK,
     NEIGHBOUR,  # by link
     WEIGHT,
@@ -66,7 +67,7 @@ from bandshare_protocol.world.settings import Announcing
     SENDER,  # by announcement that arrives
     SENSED,  # [link, 2]
     OUTCOMES,  # the address of each outcome's array
-) = range(35)
+) = range(36)
 NEVER = MAX_ROUNDS + 2
 
 
@@ -81,7 +82,7 @@ class Group:
     controls: dict[str, tuple[float, ...]] | None
     control_ranges: dict[str, tuple[float, float]] | None
     outcomes: tuple[tuple[str, type, str], ...]
-    """Each further field that it is told: its name, the type of its numbers, and "user", "band" or "link"."""
+    """Each further field that it is told: its name, its numbers' type, and "user", "band", "link" or "station"."""
     neighbours: str
     """They are "unknown" to it, "known" or "sensed". Unlike a flag, a text is known while translating."""
 
@@ -278,6 +279,9 @@ class Told:
             address = _int(table, OUTCOMES, root(State).outcome_names.index(name))
             if each == "user":
                 yield name, type_(float_at(address, user))
+            elif each == "station":
+                entries = range(_int(table, FIRST_STATION, user), _int(table, FIRST_STATION, user + 1))
+                yield name, [type_(float_at(address, entry)) for entry in entries]
             else:
                 entries = range(user * bands, (user + 1) * bands) if each == "band" else _links(table, user)
                 yield name, [type_(float_at(address, entry)) for entry in entries]

@@ -104,8 +104,10 @@ function drawNetwork(spec, fullWidth, index, onward, view, look) {
   if (ground) {
     const circles = ground.crowds.filter(([node]) => hasPlace(node)).map(([node, size]) => marker(0, ...centres[node], size * radius));
     stroked(circles.join(""), STYLE.CLEAR_EDGE, 1, { class: "crowds", fill: "none" });
+    const stations = receivers.map((receiver) => [receiver]), offsets = ground.station_offsets;
+    ground.station_nodes.forEach((node, index) => stations[node].push(onPage(places[node].map((value, axis) => value + offsets[2 * index + axis]))));
     for (const band of new Set(bands.filter((each) => each >= 0))) {
-      const link = (node) => `M${at(...spots[node])}L${at(...receivers[node])}${marker(0, ...receivers[node], radius * 0.35)}`;
+      const link = (node) => stations[node].map((end) => `M${at(...spots[node])}L${at(...end)}${marker(0, ...end, radius * 0.35)}`).join("");
       const d = [...bands.keys()].filter((node) => bands[node] === band).map(link).join("");
       stroked(d, spec.looks[band][0], radius / 4, { class: "links", fill: spec.looks[band][0] });
     }

@@ -22,6 +22,7 @@ _WORDS = {
     "sensed": "neighbours' bands",
     "load": "load on every band",
     "signal_dbm": "own signal",
+    "station_dbm": "own stations' signals",
     "sinr_db": "own SINR",
     "gain_db": "own gain on every band",
     "busy": "busy time of every band",
@@ -31,7 +32,7 @@ _WORDS = {
 }
 _SET_THEIR_CONTROLS = (*CENTRAL_RULES, "interference-prices")
 _NO_SENSING = (
-    *("quality", "users", "collided", "free", "signal_dbm", "sinr_db", ANNOUNCEMENTS),
+    *("quality", "users", "collided", "free", "signal_dbm", "station_dbm", "sinr_db", ANNOUNCEMENTS),
     *("position_x", "position_y", "backlog", "deadline", "sent_mbps", "service_rate"),
 )
 """Public facts, what a user knows of itself or learns by transmitting, and what is paid for in messages."""

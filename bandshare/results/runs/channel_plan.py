@@ -16,6 +16,8 @@ from bandshare_channel.game.equilibrium import TIE
 from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.wire.controls import WIDTH
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, parts_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +55,9 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
         columns["second_band"] = pd.Series(actions.second_band, dtype="Int16").mask(actions.second_band == OFF_AIR)
     columns |= actions.controls
+    if WIDTH in columns and not network.own_model and (edges := run.world.spectrum.edges):
+        chosen = zip(actions.band.tolist(), columns[WIDTH].tolist(), strict=True)  # some channels are never bonded
+        columns[WIDTH] = [min(width, NARROWEST_MHZ * len(parts_of(edges[band], width))) for band, width in chosen]
     if expected is not None:
         columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
     if network.fixed is not None:
@@ -60,13 +65,34 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
     return pd.DataFrame(columns)[actions.on_air]
 
 
+def with_a_row_for_each_station(plan: "pd.DataFrame", run: "Run") -> "pd.DataFrame":
+    """Only a user's first row has its expected throughput, so that the column still adds up."""
+    graph = run.topology
+    if not graph.has_stations:
+        return plan
+    stations = graph.stations_of(plan.index.to_numpy())
+    rows = plan.loc[graph.station_owners[stations]].rename(columns={"name": "network"})
+    rows.insert(1, "station", [graph.station_name(station) for station in stations.tolist()])
+    places = np.asarray(graph.station_places)[stations]
+    if run.network.moves:
+        places = (rows[["x_m", "y_m"]].to_numpy() + graph.station_offsets[stations]).round(6)
+    rows[["rx_x_m", "rx_y_m"]] = places
+    for name in rows.columns[rows.columns.str.startswith("expected_")]:
+        rows[name] = np.where(rows.index.duplicated(), np.nan, rows[name])
+    return rows
+
+
 def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
     """A name that a spreadsheet would not keep as text gets an apostrophe before it, which the reader takes off."""
-    names = [f"'{name}" if _NOT_PLAIN_TEXT.match(name) else name for name in plan["name"]]
+    labels = {
+        column: [f"'{name}" if _NOT_PLAIN_TEXT.match(name) else name for name in plan[column]]
+        for column in ("name", "network", "station")
+        if column in plan
+    }
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
     with replacing(path) as draft:
-        plan.assign(name=names).to_csv(draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
+        plan.assign(**labels).to_csv(draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
     return path
 
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandshare.results.null_reasons import NULL_REASONS
-from bandshare.results.runs.channel_plan import channel_plan, save_plan
+from bandshare.results.runs.channel_plan import channel_plan, save_plan, with_a_row_for_each_station
 from bandshare.results.runs.positions import positions_table
 from bandshare.results.runs.run_summary import SUMMARY, Reading, summarize
 from bandshare.results.runs.saved_controls import with_saved_controls
+from bandshare.results.runs.stations import stations_table
 from bandshare_channel.block import Block
 from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.network import Network
@@ -139,6 +140,14 @@ class Run:
         return frame
 
     @cached_property
+    def stations(self) -> "pd.DataFrame":
+        """A row for each station: user, name, station, x, y, level_dbm, throughput and last_throughput.
+
+        `throughput` is the mean while its user was on the air. The other figures are those of the last round.
+        """
+        return stations_table(self)
+
+    @cached_property
     def positions(self) -> "pd.DataFrame":
         """A row for each round and user: x, y, and the receiver's rx_x and rx_y. NaN while it is off the air."""
         return positions_table(self)
@@ -237,12 +246,13 @@ class Run:
         return channel_plan(self, which)
 
     def save_plan(self, path: str | PathLike[str], which: str = "last") -> Path:
-        """Writes `plan` as CSV, which a scenario can read as a topology with fixed users."""
-        return save_plan(self.plan(which), Path(path).expanduser())
+        """Writes `plan` as CSV, which a scenario can read as a topology with fixed users. A station has a row."""
+        return save_plan(with_a_row_for_each_station(self.plan(which), self), Path(path).expanduser())
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, start: int = 0) -> Iterator[Block]:
         """The rounds as arrays, a part at a time, for runs too long for a data frame."""
-        return parts.read_blocks(self.folder, self.record.users)
+        owners = self.topology.station_owners if self.scenario.propagation else None
+        return parts.read_blocks(self.folder, self.record.users, start, owners)
 
     @cached_property
     def scenario(self) -> Scenario:

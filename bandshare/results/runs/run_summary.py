@@ -16,6 +16,7 @@ from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_
 from bandshare.metrics.summary import Summarizer, unit_of
 from bandshare.results.comparisons.central import with_central_run
 from bandshare.results.null_reasons import NULL_REASONS
+from bandshare.results.runs.stations import STATIONS, StationTally
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.planning.objectives import OBJECTIVES, SUM
@@ -55,6 +56,7 @@ class Reading(Summarizer):
         self.folder = run.folder
         self._stored = stored
         self.late = 0
+        self.stations = StationTally(run) if run.topology.has_stations else None
         bands = run.world.bands
         self.bins = defaultdict[str, Bins](lambda: Bins(1))
         """By metric, and "medium_publishes"."""
@@ -79,6 +81,8 @@ class Reading(Summarizer):
         counts = self.count(parts.read_messages(self.folder, block), block.first, block.end)
         series = self.add(block, counts["peer"], self._stored.take(block.rounds) if self._stored else None)
         self.late += 0 if block.late is None else int(np.count_nonzero(block.late))
+        if self.stations:
+            self.stations.add(block)
         medium = counts["medium"].get("publishes", np.zeros(block.rounds))
         for name, values in (series | {"medium_publishes": medium}).items():
             if values.ndim == 1 or name == "occupancy":
@@ -161,6 +165,8 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         figures["controls"] = reading.controls
     if reading.delays and (cdf := reading.delays.cdf()):
         figures[DELAY_CDF] = cdf
+    if reading.stations:
+        figures[STATIONS] = reading.stations.summary()
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
         dropped[fault] += count

@@ -46,6 +46,7 @@ _KEYS = {
     "topology.radius": "Neighbour radius",
     "topology.spacing": "Lattice spacing",
     "topology.link_distance": "Link length",
+    "topology.stations": "Stations per access point",
     "peer_links.loss": "Message loss probability",
     "peer_links.burst": "Mean loss burst (messages)",
     "peer_links.delay": "Message delay (rounds)",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Numbers
+from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.draws import Rng
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.graph_game import GraphGame
@@ -25,6 +25,8 @@ _ONE = np.array(1)
 _UNDER_HALF = np.array((1 << _DROPPED - 1) - 1)
 _KEPT = np.array(-1 << _DROPPED)
 _THROUGHPUTS = ("step", "expected", "measured", "alternatives")
+SHARES_MAY_MISS = 1e-3
+"""The most by which the shares of a user's stations may fail to add up to 1."""
 
 
 class Game:
@@ -76,6 +78,20 @@ class Game:
             return np.asarray(values * (actions.transmitting & (actions.unblocked_band != OFF_AIR)))
         return values
 
+    def station_shares(self, availability: Floats, actions: Actions) -> Floats:
+        """[station]. They add up to 1 for each user, and are equal where the model gives all of them 0."""
+        graph = self.model.graph
+        owners = graph.station_owners
+        shares = self._answer("station_shares", [availability], actions).astype(np.float64)
+        totals = np.bincount(owners, shares)[owners]
+        is_wrong = (shares < 0) | ((totals != 0) & (np.abs(totals - 1) > SHARES_MAY_MISS))
+        for user in owners[is_wrong][:1].tolist():
+            raise CodeError(
+                f"The model {self.name}: station_shares() returned {shares[owners == user].tolist()!r:.60} for the "
+                f"stations of user {graph.name(user)}. Return shares from 0 to 1 that add up to 1 for each user."
+            )
+        return np.divide(shares, totals, out=1 / np.bincount(owners)[owners], where=totals > 0)
+
     def alternatives(self, availability: Floats, actions: Actions) -> Floats:
         """[user, band]: the most that each user on the air could expect on each band, if it alone moved."""
         if self.exact:
@@ -107,15 +123,16 @@ class Game:
     def _checked(self, method: str, kept: Bools, *arguments: Any) -> Numbers:
         """Calls a method of the model. The answer for users who are not `kept` becomes 0."""
         declared = self.outcomes.get(method)
-        if declared and declared.per_neighbour:
-            kept = kept[self.model.graph.links[0]]
+        each, users = self._entries(method)
+        if users is not None:
+            kept = kept[users]
         shape: tuple[int, ...] = kept.shape
         if method == "alternatives" or (declared and declared.per_band):
             shape = len(kept), self.model.bands
             kept = kept[:, None]
+            each = "user and band"
         values: Numbers = self.ask(_as_array, getattr(self.model, method), arguments)
         if values.shape != shape or values.dtype.kind not in "biuf":
-            each = "user and band" if len(shape) == 2 else "user"
             raise CodeError(
                 f"The model {self.name}: {method}() returned {values.tolist()!r:.60}, of the shape {values.shape}. "
                 f"Return a number for each {each}, in the shape {shape}."
@@ -127,12 +144,21 @@ class Game:
         finite = np.isfinite(values)
         if np.count_nonzero(finite) != finite.size:
             entry = int(np.argwhere(~finite)[0, 0])
-            user = int(self.model.graph.links[0][entry]) if declared and declared.per_neighbour else entry
+            user = entry if users is None else int(users[entry])
             raise CodeError(
                 f"The model {self.name}: {method}() returned {values[~finite][0]} for user "
                 f"{self.model.graph.name(user)}. Look for a division by 0, or a log of it."
             )
         return shortened(values)
+
+    def _entries(self, method: str) -> tuple[str, Ints | None]:
+        """What the method returns a number for, and whose each of those is. None if they are the users."""
+        declared = self.outcomes.get(method)
+        if declared and declared.per_neighbour:
+            return "of graph.links", self.model.graph.links[0]
+        if method == "station_shares" or (declared and declared.per_station):
+            return "station", self.model.graph.station_owners
+        return "user", None
 
 
 def _as_array(method: Callable[..., Any], arguments: tuple[Any, ...]) -> Numbers:

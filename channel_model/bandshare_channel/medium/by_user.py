@@ -100,8 +100,9 @@ class ByUser:
             entries = [slice(first[user], first[user + 1]) for _, user in users]
             return [dict(zip(neighbours[each], used[each], strict=True)) for each in entries]
         values = array.tolist()
-        if self.medium.game.outcomes[name].per_neighbour:
-            first = self._graph.first_link
+        declared = self.medium.game.outcomes[name]
+        if declared.per_neighbour or declared.per_station:
+            first = self._graph.first_link if declared.per_neighbour else self._graph.first_stations.tolist()
             return [values[first[user] : first[user + 1]] for _, user in users]
         return [values[user] for _, user in users]
 

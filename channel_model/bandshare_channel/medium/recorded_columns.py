@@ -4,6 +4,7 @@ from bandshare_channel.block import SIGNALLING
 from bandshare_channel.medium.live_judge import Judging, judged_columns
 from bandshare_channel.medium.outcomes import recorded_outcomes
 from bandshare_channel.medium.position_columns import position_columns
+from bandshare_channel.medium.station_columns import STATION_THROUGHPUT
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 
@@ -19,4 +20,6 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     if world.round_seconds and roster.talks.any():
         names += SIGNALLING
     names += position_columns(network)
+    if network.graph.has_stations:
+        names.append(STATION_THROUGHPUT)
     return [*names, *network.controls, *recorded_outcomes(network, roster, network.game)]

@@ -20,6 +20,7 @@ from bandshare_channel.medium.peer_links import PeerLinks
 from bandshare_channel.medium.position_columns import position_row
 from bandshare_channel.medium.prices import PricesPaid
 from bandshare_channel.medium.saturated import SaturatedSenders
+from bandshare_channel.medium.station_columns import StationColumns
 from bandshare_channel.medium.stop_rule import StopRule
 from bandshare_channel.medium.throughputs import expectation_for, throughputs_for
 from bandshare_channel.medium.traffic.senders import QueueingSenders
@@ -70,6 +71,8 @@ class Medium:
         self.judge = live_judge_for(network, self.game, judging, expected, caches)
         self.stop_rule = StopRule(network, roster, caches) if world.stop else None
         self._records_positions = network.moves and judging is Judging.FOR_A_FOLDER
+        records_stations = network.graph.has_stations and judging is Judging.FOR_A_FOLDER
+        self._stations = StationColumns(network, caches) if records_stations else None
         self._last_round = world.rounds - 1
 
     def play(self, actions: Actions, announcements: Announcements, measured: Floats | None = None) -> Played:
@@ -99,6 +102,8 @@ class Medium:
             row |= self.judge.columns(game, now, actions, found_free, left_for_data)
         if self._records_positions:
             row |= position_row(now.layout.site.graph, actions.on_air)
+        if self._stations:
+            row |= self._stations.row(game, now, actions, found_free, row["throughput"])
         if now.round == self._last_round or (self.stop_rule and self.stop_rule.is_met(game, now, actions)):
             self.finished = True
         self.round += 1

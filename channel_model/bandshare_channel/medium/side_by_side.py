@@ -50,7 +50,7 @@ def _changes_simply(network: Network) -> bool:
     """Whether a formula gives every user's best move, and a run's tables of gains are small."""
     model = network.game.radio_model
     is_small = network.graph.size * network.world.bands <= MOST_CHANGING_CELLS
-    return bool(model and model.has_alternatives_by_formula and is_small)
+    return bool(model and model.has_alternatives_by_formula and is_small and not network.graph.has_stations)
 
 
 def _takes_a_sample(network: Network) -> bool:

@@ -31,10 +31,11 @@ class OutcomeField:
     over_period: OverPeriod | None
     metric: Fold | None
     out_of_range: float
+    per_station: bool = False
 
     @property
     def is_list(self) -> bool:
-        return self.per_band or self.per_neighbour
+        return self.per_band or self.per_neighbour or self.per_station
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def outcome(
     per_band: bool = False,
     per_neighbour: bool = False,
     *,
+    per_station: bool = False,
     over_period: OverPeriod | None = None,
     metric: Fold | None = None,
     out_of_range: float = 0,
@@ -66,7 +68,8 @@ def outcome(
 
     The method takes what `expected` does, with the round's own availability, and is read after `step`. It returns
     [user], or [user, band], or a value for each of `graph.links`, which a rule gets as a list in the order of its
-    neighbours. A neighbour who has moved out of range then has the value `out_of_range`.
+    neighbours. A neighbour who has moved out of range then has the value `out_of_range`. With `per_station` it
+    returns [station], and a rule gets a list for its own stations.
 
     `over_period` is what a user who decides once in several rounds is told: their "mean", or the "last" value.
     By default it is the mean of floats, the last of whole numbers, and whether a flag was ever set.
@@ -77,7 +80,9 @@ def outcome(
         raise ValueError(f'over_period is {over_period!r:.40}. Give "mean" or "last", or leave it out')
     if metric not in (None, *get_args(Fold)):
         raise ValueError(f'metric is {metric!r:.40}. Give "last", "mean" or "total", or leave it out')
-    declared = OutcomeField(per_band, per_neighbour, over_period, metric, out_of_range)
+    if per_station and (per_band or per_neighbour):
+        raise ValueError("per_station gives one number for each station. Remove per_band and per_neighbour")
+    declared = OutcomeField(per_band, per_neighbour, over_period, metric, out_of_range, per_station)
     if metric and declared.is_list:
         raise ValueError("A metric needs one number for each user. Make it an outcome of its own")
 

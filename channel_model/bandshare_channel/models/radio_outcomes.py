@@ -9,7 +9,7 @@ from bandshare_channel.arrays import Bools, Floats, Ints, Numbers
 from bandshare_channel.models.model import outcome
 from bandshare_channel.models.radio_links import PairsByVictim, RadioLinks
 from bandshare_channel.world.coupling import Coupling
-from bandshare_channel.world.propagation import rounded
+from bandshare_channel.world.propagation import Gains, rounded
 from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 LIKELIEST_SOURCES = 4
@@ -58,6 +58,11 @@ class RadioOutcomes(RadioLinks):
     def signal_dbm(self, availability: Floats, actions: Actions) -> Floats:
         """The power that the user's receiver gets from its own transmitter, or would get if it were not silent."""
         return _in_db(self._signal(actions))
+
+    @outcome(per_station=True, over_period="last")
+    def station_dbm(self, availability: Floats, actions: Actions) -> Floats:
+        """`signal_dbm` at each of the user's stations. That outcome, like all about a receiver, is of the farthest."""
+        return station_levels(self.gains, actions.band, self.chosen_power(actions))
 
     @outcome(per_band=True, over_period="last")
     def gain_db(self, availability: Floats, actions: Actions) -> Floats:
@@ -153,6 +158,12 @@ class RadioOutcomes(RadioLinks):
         """A silent neighbour sends no data, but it can still be heard. A blocked one sends nothing at all."""
         power = self.chosen_power(actions) * actions.without_blocked().on_air
         return _in_db(self._neighbour_gains(actions, at_transmitter) * power[self.graph.links[1]])
+
+
+def station_levels(gains: Gains, band: Ints, milliwatts: Floats) -> Floats:
+    """[station], in dBm, if each user sends on this band at this power."""
+    owners = gains.graph.station_owners
+    return _in_db(gains.at_stations(np.arange(len(owners)), owners, band[owners]) * milliwatts[owners])
 
 
 def _in_db(values: Floats) -> Floats:

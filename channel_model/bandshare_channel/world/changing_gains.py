@@ -65,9 +65,8 @@ class _MovingLinks:
         placed = self._site.gains.moved(graph)
         table = self._to_receivers.advance(placed, metres)()
         if antenna_gain_db := placed.settings.antenna_gain_db:
-            users = table.shape[2]
-            own = table.reshape(-1, users * users)[:, :: users + 1]
-            own[:] = rounded(own * from_db(antenna_gain_db))
+            own = 0, np.arange(table.shape[1]), graph.station_owners % table.shape[2]
+            table[own] = rounded(table[own] * from_db(antenna_gain_db))
         if self._to_transmitters:
             return GainTables(placed.world, graph, table, self._to_transmitters.advance(placed, metres))
         return GainTables(placed.world, graph, table, self._still_transmitters)
@@ -104,12 +103,17 @@ class _Standing:
 
     def __call__(self) -> Floats:
         if self._table is None:
-            self._table = np.concatenate([run.gains.matrix(self._at_transmitter) for run in self._runs])[None]
+            self._table = np.concatenate([self._of_a_run(run.gains) for run in self._runs])[None]
         return self._table
+
+    def _of_a_run(self, gains: Gains) -> Floats:
+        if self._at_transmitter:
+            return gains.matrix(at_transmitter=True)
+        return gains.at_stations(np.arange(len(gains.graph.station_owners))[:, None], np.arange(gains.graph.size))
 
 
 def _metres_between(before: Graph, now: Graph) -> Floats:
-    """How far each transmitter and then each receiver has moved."""
+    """How far each transmitter and then each station has moved."""
     if now is before:
-        return np.zeros(2 * now.size)
+        return np.zeros(now.size + len(now.station_owners))
     return np.asarray(np.abs(now.ends_as_points - before.ends_as_points))

@@ -19,7 +19,7 @@ def whole_run_graph(site: Site, code: FileCode | None) -> Graph:
     assert first.radius is not None
     itinerary = Itinerary(site, code)
     meetings = _Meetings(first.size, first.radius.item())
-    links = _Links(first.size)
+    links = _Links(first)
     join, leave = site.presence
     while (start := itinerary.round) < site.world.rounds:
         stretch = itinerary.next_stretch()
@@ -64,27 +64,35 @@ class _Meetings:
 
 
 class _Links:
-    """Follows the transmitters and the receivers, as x + iy."""
+    """Follows the transmitters and the stations, as x + iy."""
 
-    def __init__(self, users: int) -> None:
+    def __init__(self, graph: Graph) -> None:
+        users = graph.size
+        self._graph = graph
         self._start: Floats | None = None
-        self._sums = np.zeros((2, users), np.complex128)
+        self._sums = np.zeros(users + len(graph.station_owners), np.complex128)
         """Ends that start in one place and have the same sum of places are taken to go the same way."""
         self._stirs = np.zeros(users, np.bool_)
         self._shortest = np.full(users, np.inf)
 
     def add(self, stretch: Floats) -> None:
-        ends = stretch.view(np.complex128)[..., 0]
+        graph = self._graph
+        transmitters, receivers = stretch.view(np.complex128)[..., 0].swapaxes(0, 1)
+        stations = receivers
+        if graph.has_stations:
+            stations = (transmitters[:, graph.station_owners] + graph.station_offsets @ (1, 1j)).round(6)
+        ends = np.hstack((transmitters, stations))
         if self._start is None:
             self._start = ends[0]
         self._sums += ends.sum(axis=0)
-        self._stirs |= (ends != self._start).any(axis=(0, 1))
-        self._shortest = np.minimum(self._shortest, np.abs(ends[:, 1] - ends[:, 0]).min(axis=0))
+        stirs = (ends != self._start).any(axis=0)
+        self._stirs |= stirs[: graph.size] | stirs[graph.size + graph.farthest_stations]
+        self._shortest = np.minimum(self._shortest, np.abs(receivers - transmitters).min(axis=0))
 
     def arrays(self) -> dict[str, Ints | Floats]:
         assert self._start is not None
         ways: dict[tuple[complex, complex], int] = {}
-        marks = zip(self._start.ravel().tolist(), self._sums.ravel().tolist(), strict=True)
+        marks = zip(self._start.tolist(), self._sums.tolist(), strict=True)
         return {
             "ways": np.array([ways.setdefault(mark, end) for end, mark in enumerate(marks)]),
             "shortest": np.where(self._stirs, self._shortest.round(6), np.nan),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -164,6 +164,23 @@ class Graph:
     def stations_of(self, users: Ints) -> Ints:
         """All the stations of these users, in rising order."""
         return np.flatnonzero(np.isin(self.station_owners, users))
+
+    @property
+    def station_offsets(self) -> Floats:
+        """[station, 2]: from each one's access point to it."""
+        assert self.positions is not None and self.station_places is not None
+        return self.station_places - self.positions[self.station_owners]
+
+    def stations_at(self, positions: Floats) -> Stations | None:
+        """`stations`, if the users have moved to these positions and taken them along."""
+        if self.stations is None:
+            return None
+        return replace(self.stations, places=(positions[self.station_owners] + self.station_offsets).round(6))
+
+    def station_name(self, station: int) -> str:
+        """What a file calls it, or else its number among its user's."""
+        name = str(self.stations.names[station]) if self.stations else ""
+        return name or str(station - self.first_stations[self.station_owners[station]])
 
     def with_stations(self, owners: Ints, places: Floats, names: Names | None = None) -> "Graph":
         """A copy whose users serve these. `owners` rise, and have every user."""

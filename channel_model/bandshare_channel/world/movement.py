@@ -25,6 +25,7 @@ class GraphInRange(Graph):
         self.complete = False
         self.runs = site.graph.runs
         self.receivers = ends[1] if len(ends) > 1 else None
+        self.stations = site.graph.stations_at(ends[0])
         self.radius = site.runs[0].graph.radius
         self._has_all = not site.neighbours_change
 

@@ -20,16 +20,16 @@ from bandshare_channel.world.site import Site
 
 @dataclass(frozen=True)
 class Paths:
-    """From every transmitter to every receiver, or to every transmitter. Links that share two places share a path.
+    """From every transmitter to every station, or to every transmitter. Links that share two places share a path.
 
-    Ends are numbered as the transmitters and then the receivers.
+    Ends are numbered as the transmitters and then the stations.
     """
 
     here: Ints
     there: Ints
     """The two ends of each path."""
     of_pairs: Ints
-    """[user, other of its run]: the path from the other's transmitter."""
+    """[station or transmitter, other of its run]: the path from the other's transmitter."""
     of_runs: Sequence[int]
     """How many paths each run has."""
 
@@ -42,14 +42,15 @@ class Paths:
             ways = _ways(run.graph)
             senders = ways[:users]
             listeners = (senders if at_transmitter else ways[users:])[:, None]
-            keys = np.minimum(listeners, senders) * 2 * users + np.maximum(listeners, senders)
-            is_used = np.zeros(4 * users * users, np.bool_)
+            keys = np.minimum(listeners, senders) * len(ways) + np.maximum(listeners, senders)
+            is_used = np.zeros(users * len(ways), np.bool_)  # the lower end of a path is a transmitter
             is_used[keys] = True
             distinct = np.flatnonzero(is_used)
             of_pairs.append(paths - 1 + is_used.cumsum()[keys])
             paths += len(distinct)
-            own_ends = index * users + np.arange(users)
-            ends.append(np.append(own_ends, site.graph.size + own_ends)[np.array(np.divmod(distinct, 2 * users))])
+            transmitters = index * users + np.arange(users)
+            stations = site.graph.size + site.graph.first_stations[index * users] + np.arange(len(ways) - users)
+            ends.append(np.append(transmitters, stations)[np.array(np.divmod(distinct, len(ways)))])
         here, there = np.concatenate(ends, axis=1)
         return cls(here, there, np.concatenate(of_pairs), [each.shape[1] for each in ends])
 
@@ -61,9 +62,9 @@ def _ways(graph: Graph) -> Ints:
     """For each end, the first end that is in its place in every round."""
     if graph.ways is not None:
         return graph.ways
-    if graph.positions is None or graph.receivers is None:
+    if graph.positions is None or graph.station_places is None:
         return np.arange(2 * graph.size)
-    ends = np.concatenate((graph.positions, graph.receivers))
+    ends = np.concatenate((graph.positions, graph.station_places))
     _, firsts, places = np.unique(ends, axis=0, return_index=True, return_inverse=True)
     return np.asarray(firsts[places.ravel()])
 
@@ -116,6 +117,6 @@ class Fading:
         self._parts = _drift(self._parts.view(np.float64), kept, self._normals).view(np.complex128)
 
     def powers(self) -> Floats:
-        """[band, user, other of its run], with a mean of 1."""
+        """[band, station, other of its run], with a mean of 1."""
         by_path = (self._parts.real**2 + self._parts.imag**2) / 2
         return np.asarray(by_path.T.take(self._paths.of_pairs, axis=1))

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from bandshare_channel.arrays import Floats, Ints
 
+MAX_STATIONS = 100_000
+MAX_STATIONS_OF_A_USER = 100
+
 Names = NDArray[np.str_]
 
 

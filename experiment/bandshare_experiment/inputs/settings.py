@@ -10,7 +10,7 @@ from bandshare_protocol.world.fields import MAX_BANDS, Edges, explained
 COLUMN_PAIRS = (("x", "y"), ("latitude", "longitude"), ("source", "target"))
 RECEIVER_KEYS = ("rx_x", "rx_y", "rx_latitude", "rx_longitude")
 POWER_UNITS = {"power_dbm": "dBm", "power_mw": "milliwatts", "power_w": "watts"}
-FIXED_KEYS = ("channel", "band", "frequency_mhz", "width_mhz", *POWER_UNITS, "silent")
+FIXED_KEYS = ("channel", "band", "frequency_mhz", "width_mhz", "carrier_sense_dbm", *POWER_UNITS, "silent")
 FURTHER_KEYS = (*RECEIVER_KEYS, *FIXED_KEYS)
 """Columns that are read only for a scenario that has a use for them."""
 DEFAULT_THRESHOLD = 3.0
@@ -82,13 +82,18 @@ class FileTopology(ColumnKeys):
     rx_y: ColumnName = Field(None, description="file: the column of the receivers' y.")
     rx_latitude: ColumnName = Field(None, description="file: the column of the receivers' latitudes.")
     rx_longitude: ColumnName = Field(None, description="file: the column of the receivers' longitudes.")
+    network: ColumnName = Field(
+        None, description='file: the column in which the stations of one access point agree, or "" for none.'
+    )
+    station_name: ColumnName = Field(None, description="file: the column of those stations' names.")
     channel: ColumnName = Field(None, description="file: the column of fixed users' channel numbers in the plan.")
     band: ColumnName = Field(None, description="file: the column of fixed users' bands, counted from 0.")
     power_dbm: ColumnName = Field(None, description="file: the column of fixed users' powers, in dBm.")
     power_mw: ColumnName = Field(None, description="file: the same in milliwatts.")
     power_w: ColumnName = Field(None, description="file: the same in watts.")
     frequency_mhz: ColumnName = Field(None, description="file: the column of their channels' centres.")
-    width_mhz: ColumnName = Field(None, description="file: the column of the channels' widths.")
+    width_mhz: ColumnName = Field(None, description="file: the column of fixed users' widths.")
+    carrier_sense_dbm: ColumnName = Field(None, description="file: the column of their carrier-sense thresholds.")
     silent: ColumnName = Field(None, description="file: the column in which 1 marks a fixed user as silent.")
     skip_missing: bool = Field(False, description="file: leave out the users who have no position.")
     ignore: list[Text] | None = Field(None, description="file: the columns that have no bearing on the result.")

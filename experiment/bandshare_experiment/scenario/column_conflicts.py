@@ -1,11 +1,12 @@
 """Where a row of a topology file and the group that takes it disagree, so that one of the two would be ignored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.controls import Control
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import POWER_UNITS
@@ -16,24 +17,30 @@ from bandshare_experiment.scenario.fixed_users import band_of_group
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Group, Scenario
 from bandshare_experiment.store.migrations import FORMER_RULES
-from bandshare_protocol.wire.controls import SILENT
+from bandshare_protocol.wire.controls import SILENT, WIDTH
 from bandshare_protocol.world.settings import World
 
 
 def refuse_conflicts(
-    file: GraphFile, scenario: Scenario, world: World, rules: Sequence[GroupRule], group_of_row: Ints
+    file: GraphFile,
+    scenario: Scenario,
+    world: World,
+    rules: Sequence[GroupRule],
+    group_of_row: Ints,
+    optional: Mapping[str, Control],
 ) -> None:
     if scenario.rule_defaults == FORMER_RULES:  # a released folder is played again as it was played
         return
-    controls = read_controls(file) if world.propagation else {}
+    controls = read_controls(file, optional) if world.propagation else {}
+    defaults = {name: control.default for name, control in {**RadioModel.controls, **optional}.items()}
     for index, (group, rule) in enumerate(zip(scenario.groups, rules, strict=True)):
         rows = group_of_row == index
         if group.rule == FIXED and (band := band_of_group(index, rule, world)) is not None:
             _check_band(file, world, rows, index, band)
         for name, cells in controls.items():
             if not group.wants_column:
-                _check_cells_are_heeded(file, name, np.where(rows, cells, np.nan), index, rule)
-            elif _states(group, name):
+                _check_cells_are_heeded(file, name, np.where(rows, cells, np.nan), index, rule, defaults[name])
+            elif _states(group, name, defaults[name]):
                 _check_key_is_heeded(file, name, cells, rows, index, rule)
 
 
@@ -54,9 +61,11 @@ def _check_band(file: GraphFile, world: World, rows: Bools, index: int, band: in
             )
 
 
-def _check_cells_are_heeded(file: GraphFile, name: str, cells: Floats, index: int, rule: GroupRule) -> None:
+def _check_cells_are_heeded(
+    file: GraphFile, name: str, cells: Floats, index: int, rule: GroupRule, default: float
+) -> None:
     """A group that does not go by the file takes only rows whose values it may play."""
-    playable = rule.controls.get(name, ())
+    playable = rule.controls.get(name, (default,))
     cure = f"Give groups.{index} that {name}, or {_turn_off(file, name)}."
     if rule.name == FIXED:
         playable = playable[:1]
@@ -68,7 +77,7 @@ def _check_cells_are_heeded(file: GraphFile, name: str, cells: Floats, index: in
         low, high = rule.offered_ends[name]
         is_playable = (low <= cells) & (cells <= high)
     for row in np.flatnonzero(~np.isnan(cells) & ~is_playable)[:1].tolist():
-        value = "silence" if name == SILENT else f"{cells[row]:.12g} dBm"
+        value = "silence" if name == SILENT else f"{cells[row]:.12g} {'MHz' if name == WIDTH else 'dBm'}"
         raise fault(
             file.path,
             file.place(row),
@@ -91,9 +100,9 @@ def _check_key_is_heeded(file: GraphFile, name: str, cells: Floats, rows: Bools,
         )
 
 
-def _states(group: Group, name: str) -> bool:
+def _states(group: Group, name: str, default: float) -> bool:
     """A saved scenario lists each control's default, which says nothing of what was wanted."""
-    filled_in = [RadioModel.controls[name].default]
+    filled_in = [default]
     return name in group.parameters or (group.controls or {}).get(name, filled_in) != filled_in
 
 

@@ -1,11 +1,12 @@
-"""What a topology file says of fixed users: each one's band or channel, its power and its silence."""
+"""What a topology file says of fixed users: each one's band or channel, and its controls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.controls import Control
 from bandshare_channel.models import BUILT_IN, GRAPH_GAMES
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.inputs.files.table import NO_VALUE
@@ -15,15 +16,19 @@ from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.links import read_powers
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
 from bandshare_experiment.scenario.rules import GroupRule
-from bandshare_protocol.wire.controls import POWER, SILENT
+from bandshare_experiment.scenario.wifi_columns import is_bonded, read_wifi_controls
+from bandshare_protocol.wire.controls import POWER, SILENT, WIDTH
 from bandshare_protocol.world.bands import WIFI_WIDTH, radio_channels
 from bandshare_protocol.world.settings import World
 
 
-def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[str, Floats], Floats]:
+def read_columns(
+    file: GraphFile, world: World, choosing: Bools, optional: Mapping[str, Control]
+) -> tuple[dict[str, Floats], Floats]:
     """Arrays by row, with NaN where a row has no value, and the channel of each row that no band can hear.
 
-    The rows in `choosing` belong to users who will not keep the file's channel.
+    The rows in `choosing` belong to users who will not keep the file's channel. `optional` are the further
+    controls that a file may set.
     """
     read = _channels_and_bands(file, world)
     nothing = np.full(len(file.names), np.nan)
@@ -31,14 +36,13 @@ def read_columns(file: GraphFile, world: World, choosing: Bools) -> tuple[dict[s
     unheard = nothing
     if "channel" in read:
         channels = np.where(choosing & ~np.isin(read["channel"], world.spectrum.channels), np.nan, read["channel"])
-        is_unheard = _out_of_reach(file, world, channels) & ~choosing
+        is_unheard = _out_of_reach(file, world, channels, WIDTH in optional) & ~choosing
         unheard = np.where(is_unheard, channels, np.nan)
         columns = _on_channels(file, world, np.where(is_unheard, np.nan, channels))
     if "band" in read:
         columns["band"] = _agreeing_bands(file, world, read["band"], columns["band"])
-    check_widths(file, world, columns["band"], np.isnan(unheard))
     if world.propagation:
-        columns |= read_controls(file)
+        columns |= read_controls(file, optional)
     elif world.payoff.model in GRAPH_GAMES and (silent := file.further_numbers(SILENT, 0, 1)) is not None:
         columns[SILENT] = np.ceil(silent)
     return columns, unheard
@@ -82,7 +86,7 @@ def _distances(centres: Floats, world: World) -> Floats:
     return np.asarray(np.abs(centres[:, None] - _centres(world.spectrum.channels, world)))
 
 
-def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
+def _out_of_reach(file: GraphFile, world: World, channels: Floats, plays_widths: bool) -> Bools:
     """The rows whose channels overlap no band. A column of frequencies tells 6 GHz channels from their namesakes."""
     by_number = _centres(channels, world)
     centres = by_number
@@ -90,6 +94,8 @@ def _out_of_reach(file: GraphFile, world: World, channels: Floats) -> Bools:
         centres = np.where(np.isnan(stated) | np.isnan(channels), by_number, stated)
     widths = read_widths(file)
     reach = WIFI_WIDTH if widths is None else np.fmax(widths, WIFI_WIDTH)  # a wide channel may lie on either side
+    if plays_widths and widths is not None:  # a plan has all of a bonded channel, or none of it
+        reach = np.where(is_bonded(channels, widths, world), WIFI_WIDTH, reach)
     is_unheard = _distances(centres, world).min(axis=1) >= reach
     in_play = ~np.isnan(channels) & ~is_unheard
     cure = f"Use {choices_of('channel', world)}, or another of its radio, or remove the row."
@@ -134,21 +140,22 @@ def check_widths(file: GraphFile, world: World, bands: Floats, in_play: Bools) -
     may_take = np.isnan(bands)[:, None] | (bands[:, None] == np.arange(world.bands))
     cure = (
         "A user is as wide as its band. Give a wider neighbour one row for each band that it covers, and share its "
-        "power among them. For users of another width, give the bands' edges as spectrum.bands."
+        "power among them. For users of another width, give the bands' edges as spectrum.bands. Under wifi, "
+        'payoff.standard = "802.11ax" plays 40 and 80 MHz at 5 GHz.'
     )
     wrong = in_play & ~np.isnan(widths) & (may_take & ~fits).any(axis=1)
     _refuse(file, wrong, "{:g} MHz is not the width of its band", widths / 1e6, cure)
 
 
-def read_controls(file: GraphFile) -> dict[str, Floats]:
+def read_controls(file: GraphFile, optional: Mapping[str, Control]) -> dict[str, Floats]:
     power = RadioModel.controls[POWER]
     powers = read_powers(file, power.low, power.high)
     silent = file.further_numbers(SILENT, 0, 1)
     columns = {POWER: powers, SILENT: None if silent is None else np.ceil(silent)}
-    return {name: values for name, values in columns.items() if values is not None}
+    return {name: values for name, values in columns.items() if values is not None} | read_wifi_controls(file, optional)
 
 
-def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule]) -> None:
+def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule], optional: Mapping[str, Control]) -> None:
     """Only fixed users go by a file's channels."""
     filled = [cell.lower() not in NO_VALUE for cell in file.further("channel")]
     if any(filled) and not all(filled) and not any(rule.name == FIXED for rule in rules):
@@ -156,7 +163,7 @@ def refuse_idle_columns(file: GraphFile, rules: Sequence[GroupRule]) -> None:
         raise fault(file.path, file.place(filled.index(True)), f"only some rows have a channel, as here. {cure}")
     if filled:
         file.further("frequency_mhz")  # it only repeats the channel
-    read_controls(file)  # they are compared with the groups' own, once each row has its group
+    read_controls(file, optional)  # they are compared with the groups' own, once each row has its group
 
 
 def _refuse(file: GraphFile, wrong: Bools, message: str, values: Floats, cure: str) -> None:

@@ -1,6 +1,6 @@
 """The users whom the metrics leave out, and the band that each user of the rule `fixed` keeps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from bandshare_agents.registry import FIXED
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
+from bandshare_channel.controls import Control
 from bandshare_channel.draws import stream
 from bandshare_channel.models import GRAPH_GAMES
 from bandshare_channel.network import Network
@@ -50,6 +51,18 @@ def fix_users(
     if OFF_PLAN in fixed:
         _check_on_the_plan(np.where(fixed["left_out"], np.nan, fixed[OFF_PLAN]), scenario, group_of)
     return fixed
+
+
+def with_controls_of_file(
+    rules: list[GroupRule], columns: Collection[str], declared: Mapping[str, Control]
+) -> list[GroupRule]:
+    """A column puts an optional control to use, as a group's key does. `with_fixed` does that for silence."""
+    in_use = rules[0].controls.keys()
+    added = {name for name in declared.keys() - in_use - {SILENT} if name in columns}
+    if not added:
+        return rules
+    defaults = {name: (float(control.default),) for name, control in declared.items() if name in {*in_use, *added}}
+    return [replace(rule, controls={**defaults, **rule.controls}) for rule in rules]
 
 
 def band_of_group(index: int, rule: GroupRule, world: World) -> int | None:

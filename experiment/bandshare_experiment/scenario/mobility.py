@@ -55,12 +55,14 @@ def follow_users(
     graph = graph.having({"radius": np.array(radius), "square": _square_around(graph) if square is None else square})
     if code is None:  # a steady state or a trace has a start of its own
         start = Itinerary(Site(world, graph), None).next_stretch(1)[0]
+        stations = graph.stations_at(start[0])
         graph = graph.having(dict(zip(("positions", "receivers"), start, strict=False)))
+        graph.stations = stations
     return whole_run_graph(Site(world, graph), code)
 
 
 def _square_around(graph: Graph) -> Floats:
-    ends = np.concatenate(graph.ends_placed)
+    ends = np.column_stack((graph.ends_as_points.real, graph.ends_as_points.imag))
     return np.append(ends.min(axis=0), np.ptp(ends, axis=0).max())
 
 
@@ -85,3 +87,9 @@ def check_changing_world(scenario: Scenario, site: Site) -> None:
     if world.propagation and links > most:
         on = f" that differ on {bands} bands" if bands > 1 else ""
         raise InputError(f"topology: {links:,} links are over the limit of {most:,} for changing gains{on}. Use fewer.")
+    stations = len(site.graph.station_owners)
+    if site.graph.has_stations and stations * links * bands > MAX_TABLE_CELLS:
+        raise InputError(
+            f"topology: {stations:,} stations are over the limit of {MAX_TABLE_CELLS // (links * bands):,} for "
+            f"changing gains among {links:,} access points. Use fewer of either."
+        )

@@ -2,15 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from bandshare_channel.arrays import Floats
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.graph import Graph, edges_within
-from bandshare_channel.world.layouts import cell_sites, hexagonal_cells, lattice, random_graph, with_receivers
+from bandshare_channel.world.layouts import (
+    cell_sites,
+    hexagonal_cells,
+    lattice,
+    places_around,
+    places_in_cells,
+    random_graph,
+    with_receivers,
+)
 from bandshare_channel.world.propagation import MAX_LINKS, reach
 from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_experiment.scenario.stations import with_drawn_stations
 from bandshare_experiment.scenario.tables import Scenario, Topology
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.bands import megahertz
@@ -101,7 +111,9 @@ def _in_cells(topology: Topology, world: World, radius: float, users: int) -> Gr
         cure = "Give a smaller one, or a greater spacing."
         raise InputError(f"topology.least_distance: {least:g} m leaves no room in a cell {spacing:g} m wide. {cure}")
     sites, receivers = hexagonal_cells(users, topology.cells or USUAL_CELLS, spacing, least, world.seed)
-    return Graph(users, edges_within(sites, radius), positions=sites).having({"receivers": receivers})
+    graph = Graph(users, edges_within(sites, radius), positions=sites).having({"receivers": receivers})
+    place = partial(places_in_cells, spacing=spacing, least_metres=least)
+    return with_drawn_stations(graph, None, topology, world.seed, place)
 
 
 def _links(scenario: Scenario, world: World, radius: float, users: int, read: Graph | None) -> Graph:
@@ -127,7 +139,9 @@ def _links(scenario: Scenario, world: World, radius: float, users: int, read: Gr
     else:
         graph = Graph(users)
     if graph.positions is not None:
-        return with_receivers(graph, distances, world.seed, side)
+        graph = with_receivers(graph, distances, world.seed, side)
+        place = partial(places_around, distances=distances, side=side)
+        return with_drawn_stations(graph, read, topology, world.seed, place)
     if graph.gains_db is None:
         raise InputError(
             'topology: this model needs the links\' positions. Set kind = "random" or "lattice", or give a file that '

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from bandshare_agents.registry import EXTERNAL, FIXED
+from bandshare_channel.world.stations import MAX_STATIONS_OF_A_USER
 from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
 from bandshare_experiment.scenario.traffic_settings import TrafficSettings
@@ -15,14 +16,15 @@ from bandshare_protocol.world.settings import Announcing, World
 _OF_GAINS = ("rows", "sent_dbm", "no_path", "mutual", "pairs")
 _KEYS_OF_KIND = {
     "complete": set(),
-    "random": {"side", "radius", "link_distance"},
-    "lattice": {"columns", "spacing", "radius", "link_distance"},
-    "cells": {"cells", "spacing", "least_distance", "radius"},
-    "trace": {"radius", "link_distance"},
-    "file": {*FileTopology.model_fields, "link_distance", "gains", "losses", *_OF_GAINS},
+    "random": {"side", "radius", "link_distance", "stations"},
+    "lattice": {"columns", "spacing", "radius", "link_distance", "stations"},
+    "cells": {"cells", "spacing", "least_distance", "radius", "stations"},
+    "trace": {"radius", "link_distance", "stations"},
+    "file": {*FileTopology.model_fields, "link_distance", "stations", "gains", "losses", *_OF_GAINS},
 }
 
 Metres = Annotated[float, Field(ge=0, le=1e7)]
+StationCount = Annotated[int, Field(ge=1, le=MAX_STATIONS_OF_A_USER)]
 
 
 class Topology(GainSettings):
@@ -47,6 +49,15 @@ class Topology(GainSettings):
         Metres | Annotated[list[Metres], Field(min_length=2, max_length=2)] | None,
         explained("Give a distance of 0 m or more, or the least and the greatest, such as [2, 65]."),
     ] = Field(None, description="Metres from a transmitter to its receiver, or [least, greatest]. By default 5.")
+    stations: Annotated[
+        StationCount | Annotated[list[StationCount], Field(min_length=2, max_length=2)] | None,
+        explained(f"Give a count from 1 to {MAX_STATIONS_OF_A_USER}, or the least and the greatest, such as [1, 4]."),
+    ] = Field(None, description="The stations of each access point under wifi, or [least, greatest]. By default 1.")
+
+    @property
+    def station_counts(self) -> list[int]:
+        """The least and the greatest that are drawn for a user."""
+        return self.stations if isinstance(self.stations, list) else [self.stations or 1] * 2
 
     @property
     def files(self) -> dict[str, str]:
@@ -60,6 +71,8 @@ class Topology(GainSettings):
             raise problem(key, f'kind = "{self.kind}" does not use it. Set kind = {kinds}, or remove the key.')
         if isinstance(self.link_distance, list) and self.link_distance[0] > self.link_distance[1]:
             raise problem("link_distance", "the least distance comes first. Swap the two.")
+        if self.station_counts[0] > self.station_counts[1]:
+            raise problem("stations", "the least count comes first. Swap the two.")
         if self.gains and self.losses:
             raise problem("losses", "topology.gains is set too. Remove one of the two.")
         for key in _OF_GAINS:

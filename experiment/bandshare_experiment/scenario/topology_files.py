@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from bandshare_channel.arrays import Bools, Floats, Ints
+from bandshare_channel.models.model import Model
 from bandshare_channel.world.graph import Graph
 from bandshare_experiment.inputs.files.text import fault
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS
 from bandshare_experiment.inputs.topologies.gain_table import GainTable
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
-from bandshare_experiment.inputs.topologies.links import check_all_is_read, read_receivers
+from bandshare_experiment.inputs.topologies.links import check_all_is_read, with_listed_receivers
+from bandshare_experiment.inputs.topologies.networks import KEEP_ROWS_APART
 from bandshare_experiment.inputs.topologies.survey import Survey, is_survey, read_survey
 from bandshare_experiment.inputs.topologies.topology import read_graph_file
 from bandshare_experiment.scenario.column_conflicts import refuse_conflicts
@@ -19,10 +21,15 @@ from bandshare_experiment.scenario.fixed_columns import check_widths, read_colum
 from bandshare_experiment.scenario.fixed_users import UNHEARD
 from bandshare_experiment.scenario.placement import check_size, hearing_radius, loudest_dbm, neighbour_radius
 from bandshare_experiment.scenario.rules import GroupRule
+from bandshare_experiment.scenario.stations import obstacle_to_stations
 from bandshare_experiment.scenario.surveys import with_survey
 from bandshare_experiment.scenario.tables import Group, Scenario, Topology
 from bandshare_experiment.scenario.traces import follow_trace
+from bandshare_experiment.scenario.wifi_columns import check_bonded_widths, wifi_controls
+from bandshare_experiment.store.migrations import FORMER_RULES
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.user_code.loading import FileCode
+from bandshare_protocol.wire.controls import WIDTH
 from bandshare_protocol.world.settings import World
 
 AssignGroups = Callable[[list[Group], Graph, Floats | None], Ints]
@@ -30,21 +37,40 @@ AssignGroups = Callable[[list[Group], Graph, Floats | None], Ints]
 
 
 def read_graph(
-    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path, assign_groups: AssignGroups
+    scenario: Scenario,
+    world: World,
+    rules: Sequence[GroupRule],
+    folder: Path,
+    assign_groups: AssignGroups,
+    model: type[Model],
+    mobility_code: FileCode | None,
 ) -> tuple[Graph, dict[str, Floats]]:
     """The graph, and the fixed users' columns."""
-    graph, columns = _read_topology(scenario, world, rules, folder, assign_groups)
+    graph, columns = _read_topology(scenario, world, rules, folder, assign_groups, model, mobility_code)
     if scenario.trace_files:
         graph = follow_trace(scenario, world, folder, neighbour_radius(scenario, world, rules), graph)
     assert graph
     return graph, columns
 
 
+def topology_to_read(scenario: Scenario) -> Topology:
+    """Up to 0.2.0 each row was a user, whatever its columns. A released folder is read as it was played."""
+    if scenario.rule_defaults == FORMER_RULES and scenario.topology.network is None:
+        return scenario.topology.model_copy(update={"network": ""})
+    return scenario.topology
+
+
 def _read_topology(
-    scenario: Scenario, world: World, rules: Sequence[GroupRule], folder: Path, assign_groups: AssignGroups
+    scenario: Scenario,
+    world: World,
+    rules: Sequence[GroupRule],
+    folder: Path,
+    assign_groups: AssignGroups,
+    model: type[Model],
+    mobility_code: FileCode | None,
 ) -> tuple[Graph | None, dict[str, Floats]]:
     """There is no graph where only a trace has the users."""
-    topology = scenario.topology
+    topology = topology_to_read(scenario)
     wants_columns = any(group.wants_column for group in scenario.groups)
     if not topology.path:
         if wants_columns:
@@ -57,16 +83,23 @@ def _read_topology(
     file = read_graph_file(topology, folder, hearing_radius(world, rules) if world.propagation else None)
     if world.mobility and not file.format.endswith("positions"):
         raise fault(file.path, None, "it lists edges, which cannot follow users who move. Give only positions.")
+    if file.station_rows and (obstacle := obstacle_to_stations(scenario, model, mobility_code)):
+        second = min(rows[1] for rows in file.station_rows.of_users if len(rows) > 1)
+        what = "this row repeats a network, so it is a further station of that access point"
+        raise fault(file.path, file.station_rows.lines[second], f"{what}, but {obstacle}, or {KEEP_ROWS_APART}.")
     graph = _graph_of(file, world)
+    optional = wifi_controls(model, world)
     columns: dict[str, Floats] = {}
     unheard = np.full(graph.size, np.nan)
     if wants_columns:
-        columns, unheard = read_columns(file, world, _choosing(scenario, graph))
+        columns, unheard = read_columns(file, world, _choosing(scenario, graph), optional)
     is_heard = np.isnan(unheard)
+    if WIDTH in optional:
+        check_bonded_widths(file, scenario, world, columns, is_heard)
+    elif world.propagation or wants_columns:
+        check_widths(file, world, columns.get("band", unheard), is_heard)
     if world.propagation:
-        bands = columns.get("band", unheard)
-        check_widths(file, world, bands, is_heard)
-        refuse_idle_columns(file, rules)
+        refuse_idle_columns(file, rules, optional)
     _check_keys_are_used(file)
     has_gains = bool(topology.gains or topology.losses)
     if world.propagation:
@@ -79,7 +112,7 @@ def _read_topology(
         graph, columns = _without_unheard(file, graph, columns, unheard)
     group_of_row = np.full(len(is_heard), -1)
     group_of_row[is_heard] = assign_groups(scenario.groups, graph, columns.get("band"))
-    refuse_conflicts(file, scenario, world, rules, group_of_row)
+    refuse_conflicts(file, scenario, world, rules, group_of_row, optional)
     return graph, columns
 
 
@@ -98,11 +131,9 @@ def _without_unheard(
 
 
 def _graph_of(file: GraphFile, world: World) -> Graph:
-    receivers = None
     if world.propagation:
         check_size(len(file.names))
-        receivers = read_receivers(file)
-    graph = file.graph().having({} if receivers is None else {"receivers": receivers})
+    graph = with_listed_receivers(file.graph(), file) if world.propagation else file.graph()
     graph.middle = None if file.points is None else file.points.mean(axis=0)
     return graph
 
@@ -151,4 +182,9 @@ def _part_of(graph: Graph, kept: Bools) -> Graph:
         arrays[name] = arrays[name][users]
     for name in arrays.keys() & {"gains_db", "sensing_gains_db"}:
         arrays[name] = arrays[name][np.ix_(users, users)]
-    return Graph(len(users), edges, weights, [graph.name(user) for user in users.tolist()]).having(arrays)
+    part = Graph(len(users), edges, weights, [graph.name(user) for user in users.tolist()]).having(arrays)
+    if (stations := graph.stations) is None:
+        return part
+    theirs = graph.stations_of(users)
+    owners = np.searchsorted(users, stations.owners[theirs])
+    return part.with_stations(owners, stations.places[theirs], stations.names[theirs])

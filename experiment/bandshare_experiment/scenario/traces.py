@@ -53,6 +53,7 @@ def follow_trace(scenario: Scenario, world: World, folder: Path, radius: float |
     graph.middle = trace.middle
     graph.tracks = tracks
     graph.receivers = receivers if world.propagation else None
+    graph.stations = placed.stations_at(positions) if placed else None
     by_user = np.tile((0, np.inf), (graph.size, 1))
     by_user[user_of[plays]] = present[plays].clip(0)
     if by_user[:, 0].any() or (by_user[:, 1] < last_round_start(world)).any():

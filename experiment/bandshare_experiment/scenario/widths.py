@@ -56,6 +56,10 @@ def fault_of_width(width_mhz: float, scenario: Scenario, world: World, chooses: 
     return None
 
 
+def plays_widths(model: type[Model], world: World) -> bool:
+    return model.bonds_channels and _has_the_standard(world)
+
+
 def _has_the_standard(world: World) -> bool:
     return world.payoff.parameters.get("standard") == _BONDING_STANDARD
 

@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bandshare_channel.arrays import OFF_AIR, Bools, Numbers
+from bandshare_channel.arrays import OFF_AIR, Bools, Ints, Numbers
 from bandshare_channel.block import COLUMNS, Block, column_of
 from bandshare_experiment.store.files import replacing, set_aside
 from bandshare_protocol.errors import InputError
@@ -133,8 +133,8 @@ def _among(values: Numbers, kept: Bools) -> Numbers:
     return values.ravel() if kept.all() else values[kept]
 
 
-def rounds_table(block: Block) -> pa.Table:
-    """A row for each user who was on the air, or late for it."""
+def rounds_table(block: Block, owners: Ints | None = None) -> pa.Table:
+    """A row for each user who was on the air, or late for it. A column by station needs each station's user."""
     kept = block.band != OFF_AIR if block.late is None else (block.band != OFF_AIR) | block.late
     band = _among(block.band, kept)
     second = np.full_like(band, OFF_AIR) if block.second_band is None else _among(block.second_band, kept)
@@ -144,9 +144,19 @@ def rounds_table(block: Block) -> pa.Table:
         "second_band": column(second, second == OFF_AIR),
     }
     for name in sorted(block.columns.keys() - columns, key=lambda name: ([*COLUMNS, name].index(name), name)):
-        if column_of(name).recorded:
+        if column_of(name).by_station:
+            assert owners is not None
+            columns[name] = _lists(block.columns[name], kept, owners)
+        elif column_of(name).recorded:
             columns[name] = column(_among(block.columns[name], kept))
     return pa.table(columns, metadata={"first": str(block.first), "rounds": str(block.rounds)})
+
+
+def _lists(by_station: Numbers, kept: Bools, owners: Ints) -> pa.Array:
+    """For each kept round and user, the list of its stations' values."""
+    lengths = np.bincount(owners)[np.nonzero(kept)[1]]
+    values = by_station[kept[:, owners]] if len(kept) else by_station.ravel()
+    return pa.ListArray.from_arrays(column(np.append(0, lengths.cumsum()).astype(np.int32)), column(values))
 
 
 def messages_table(plane: str, first: int, counts: Mapping[str, Numbers]) -> pa.Table:
@@ -219,10 +229,10 @@ def _footer_of(version: tuple[Path, int, int, int]) -> dict[str, Any]:
     return {}
 
 
-def read_blocks(folder: Path, users: int, start: int = 0) -> Iterator[Block]:
-    """The recorded rounds in order, from round `start`."""
+def read_blocks(folder: Path, users: int, start: int = 0, owners: Ints | None = None) -> Iterator[Block]:
+    """The recorded rounds in order, from round `start`. Without each station's user, they have no column by station."""
     for first, end, table in _unbroken(folder / ROUNDS, start):
-        yield _block(table, first, (end - first, users)).since(max(first, start))
+        yield _block(table, first, (end - first, users), owners).since(max(first, start))
         start = end
 
 
@@ -282,13 +292,17 @@ def within(table: pa.Table, first: int, end: int) -> pa.Table:
     return table if kept.all() else table.filter(column(kept))
 
 
-def _block(table: pa.Table, first: int, shape: tuple[int, int]) -> Block:
+def _block(table: pa.Table, first: int, shape: tuple[int, int], owners: Ints | None) -> Block:
     cells = None
     if len(table) < shape[0] * shape[1]:
         cells = values_of(table, "round") - first, values_of(table, "user")
     arrays = {}
     for name in table.column_names[2:]:
         if name == "second_band" and table[name].null_count == len(table):
+            continue
+        if column_of(name).by_station:
+            if owners is not None:
+                arrays[name] = _by_station(table, name, first, shape, owners)
             continue
         values = values_of(table, name, OFF_AIR)
         if cells is None:
@@ -297,3 +311,12 @@ def _block(table: pa.Table, first: int, shape: tuple[int, int]) -> Block:
             arrays[name] = np.full(shape, column_of(name).absent, values.dtype)
             arrays[name][cells] = values
     return Block(first, **arrays)
+
+
+def _by_station(table: pa.Table, name: str, first: int, shape: tuple[int, int], owners: Ints) -> Numbers:
+    """[round, station], from a list in each row."""
+    kept = np.zeros(shape, np.bool_)
+    kept[values_of(table, "round") - first, values_of(table, "user")] = True
+    values = np.zeros((shape[0], len(owners)))
+    values[kept[:, owners]] = values_of(pa.table({name: table[name].combine_chunks().flatten()}), name)
+    return values

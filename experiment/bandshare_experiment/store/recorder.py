@@ -46,7 +46,8 @@ def begin_run(experiment: Experiment, folder: Path, engine: str) -> Record:
     # An empty part gives each folder its columns, even if no round is ever played.
     names = recorded_columns(experiment.network, experiment.roster)
     nothing = Block(0, **{name: np.empty((0, 0), column_of(name).dtype) for name in names})
-    for name, table in ((parts.ROUNDS, parts.rounds_table(nothing)), (parts.MESSAGES, _no_messages())):
+    no_rounds = parts.rounds_table(nothing, experiment.graph.station_owners)
+    for name, table in ((parts.ROUNDS, no_rounds), (parts.MESSAGES, _no_messages())):
         (folder / name).mkdir()
         parts.write_part(folder / name / parts.part_name(0), table)
     name = Path(experiment.source).stem
@@ -63,6 +64,7 @@ class Recorder:
         self.folder = folder
         self.record = record
         self.traffic = Traffic(experiment.graph, experiment.roster.talks)
+        self._owners = experiment.graph.station_owners
         self._earlier_seconds = record.seconds
         self._merger = LiveMerger(folder, record.users, record.rounds)
         tidy(folder)
@@ -79,9 +81,8 @@ class Recorder:
             self._has_values = True
             parts.write_part(self.folder / parts.VALUES / name, values_table(values))
         # Last, since a round counts as recorded once it is here.
-        parts.write_part(
-            self.folder / parts.ROUNDS / name, parts.rounds_table(without_new_columns(block, self.record.physics))
-        )
+        rounds = parts.rounds_table(without_new_columns(block, self.record.physics), self._owners)
+        parts.write_part(self.folder / parts.ROUNDS / name, rounds)
         self.record.rounds = block.end
         self.record.seconds = self._earlier_seconds + seconds
         self.record.save()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,17 @@ _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 EQUATOR_RADIUS = 6_378_137.0
 MEAN_RADIUS = 6_371_008.8
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
+
+
+@dataclass
+class StationRows:
+    """The rows of a table in which some users have several."""
+
+    of_users: Sequence[Sequence[int]]
+    """Also of the users who were left out."""
+    lines: Sequence[int]
+    names: Sequence[str]
+    cells_of: Callable[[str], Sequence[str]]
 
 
 @dataclass
@@ -56,11 +67,30 @@ class GraphFile:
     """None if no row was left out."""
     samples: Samples = field(default_factory=dict)
     """Samples of the table's columns or the graph's attributes, except those that the format itself explains."""
+    station_rows: StationRows | None = None
+
+    def by_station(self) -> tuple[Ints, "GraphFile"]:
+        """Each station's user, and the file as if each station were a user. Only its receivers can be read."""
+        table = self.station_rows
+        assert table and self.positions is not None
+        of_users = [table.of_users[user] for user in self.kept_rows] if self.kept_rows else table.of_users
+        owners = np.repeat(np.arange(len(of_users)), [*map(len, of_users)])
+        rows = [row for each in of_users for row in each]
+        return owners, replace(
+            self,
+            names=[_tidy(table.names[row]) for row in rows],
+            positions=self.positions[owners],
+            places=[table.lines[row] for row in rows],
+            cells_of=table.cells_of,
+            kept_rows=rows,
+        )
 
     def unread(self) -> Samples:
         """The columns that may matter, and that nothing has read so far."""
         headings = Headings(self.path, None, list(self.samples), self.settings)
-        turned_off = [key for key in (*FURTHER_KEYS, "weight") if getattr(self.settings, key) == ""]
+        turned_off = [
+            key for key in (*FURTHER_KEYS, "weight", "network", "station_name") if getattr(self.settings, key) == ""
+        ]
         other_positions = [key for pair in COLUMN_PAIRS if all(map(headings.usual, pair)) for key in pair]
         passed_over = [headings.headings[at] for key in turned_off + other_positions for at in headings.usual(key)]
         return unread(self.samples, [*self.columns.values(), *passed_over], self.settings)
@@ -186,7 +216,7 @@ class GraphFile:
 
     def _unique_names(self) -> list[str]:
         """A name that is taken becomes "name #2", and a missing one the user's number."""
-        tidy = [_UNPRINTABLE.sub(" ", name).strip()[:MAX_NAME_CHARACTERS].rstrip() for name in self.names]
+        tidy = [*map(_tidy, self.names)]
         taken = set(tidy)
         if len(taken) == len(tidy) and "" not in taken:
             return tidy
@@ -207,6 +237,10 @@ class GraphFile:
             changed += 1
         self.notes.append(f"Repeated or missing names, made unique with a number: {changed:,}.")
         return tidy
+
+
+def _tidy(name: str) -> str:
+    return _UNPRINTABLE.sub(" ", name).strip()[:MAX_NAME_CHARACTERS].rstrip()
 
 
 @dataclass

@@ -41,10 +41,13 @@ USUAL_HEADINGS = {
             "longitude": ("longitude", "lon", "long", "lng", "londeg"),
         }.items()
     },
+    "network": ("network", "networkid", "networkname"),
+    "station_name": ("station", "stationname", "stationid", "sta", "client"),
     "channel": ("channel", "chan", "ch", "channelnumber"),
     "band": ("band", "bandindex"),
     "frequency_mhz": ("frequency", "frequencymhz", "freq", "freqmhz"),
     "width_mhz": ("width", "widthmhz", "bandwidth", "bandwidthmhz", "channelwidth", "channelwidthmhz"),
+    "carrier_sense_dbm": ("carriersensedbm",),
     "power_dbm": ("powerdbm", "txpowerdbm"),
     "power_mw": (),
     "power_w": (),

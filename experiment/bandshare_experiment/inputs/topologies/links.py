@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from bandshare_channel.arrays import Floats
+from bandshare_channel.world.graph import Graph
 from bandshare_experiment.inputs.files.table import LARGEST_NUMBER, words_of
 from bandshare_experiment.inputs.files.text import fault, faults, shown
 from bandshare_experiment.inputs.settings import POWER_UNITS
@@ -15,6 +16,7 @@ from bandshare_experiment.inputs.topologies.unread_columns import ask_about, hei
 LONGEST_LINK = 100_000.0
 """Metres. A receiver further away has its position in other terms than its transmitter."""
 _OF_A_SCALE = {"unit", "units", "scale", "px", "pixel", "pixels"}
+_WITHOUT_A_UNIT = ("name", "network", "station_name", "source", "target", "weight", "channel", "band", "silent")
 _IN_PLANE = {"rx_x": (-LARGEST_NUMBER, LARGEST_NUMBER), "rx_y": (-LARGEST_NUMBER, LARGEST_NUMBER)}
 _ON_GLOBE = {"rx_latitude": (-90.0, 90.0), "rx_longitude": (-180.0, 360.0)}
 
@@ -54,6 +56,16 @@ def _check_titles(file: GraphFile) -> None:
                 "put it in the headings, as in x (ft) and y (ft), or head degrees latitude and longitude. If not, add "
                 f"to [topology]: {ignore_line([title], file.settings)}",
             )
+
+
+def with_listed_receivers(graph: Graph, file: GraphFile) -> Graph:
+    if file.station_rows is None:
+        receivers = read_receivers(file)
+        return graph.having({} if receivers is None else {"receivers": receivers})
+    owners, stations = file.by_station()
+    places = read_receivers(stations)
+    assert places is not None
+    return graph.with_stations(owners, places, np.array(stations.names))
 
 
 def read_receivers(file: GraphFile) -> Floats | None:
@@ -112,7 +124,7 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
     """Under path loss, any column may describe the radios. A table of gains already holds what heights would do."""
     for key, heading in file.columns.items():
         remark = re.search(r"[(\[].*\w", heading)
-        is_measure = key not in ("name", "source", "target", "weight", "channel", "band", "silent")
+        is_measure = key not in _WITHOUT_A_UNIT
         is_pair = list(file.columns.values()).count(heading) > 1
         if remark and is_measure and not (is_pair or unit_of(heading) or getattr(file.settings, key)):
             usual = _usual_unit(key)
@@ -125,8 +137,8 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
     receiver = "rx_x and rx_y" if file.points is None else "rx_latitude and rx_longitude"
     cures = [
         "Each row is one link, so a receiver belongs in its transmitter's row.",
-        f"To have a column read, name it in [topology] as {receiver}, channel, width_mhz, power_dbm, power_mw "
-        "or power_w.",
+        f"To have a column read, name it in [topology] as {receiver}, network, channel, width_mhz, power_dbm, "
+        "power_mw or power_w.",
         *power_cures(columns),
     ]
     if heights(columns):

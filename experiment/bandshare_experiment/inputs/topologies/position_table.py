@@ -7,9 +7,10 @@ import numpy as np
 
 from bandshare_experiment.inputs.files.table import TableRow, TextTable, loose_number, plain
 from bandshare_experiment.inputs.files.text import fault, faults, shown
-from bandshare_experiment.inputs.settings import FURTHER_KEYS, FileTopology
-from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS, FileTopology
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile, StationRows
 from bandshare_experiment.inputs.topologies.headings import Headings, as_toml, unit_of
+from bandshare_experiment.inputs.topologies.networks import Networks
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, sample_of
 from bandshare_protocol.world.fields import MAX_USERS
 
@@ -44,6 +45,7 @@ def read_positions(
         name_column = columns.find("name")
         if name_column is not None:
             found = found | {"name": name_column}
+    found = found | _columns_of_stations(columns)
     file.columns = {key: columns.headings[index] for key, index in found.items()}
     lines: list[int] = []
     cells: dict[str, list[str]] = {key: [] for key in found}
@@ -66,10 +68,12 @@ def read_positions(
             file.check_size(len(lines), 0, row.line)
     if not lines:
         raise fault(file.path, None, "there are no rows below the headings. Check that the whole file was saved.")
-    file.names = cells.pop("name", []) or [str(user) for user in range(len(lines))]
     if _OF_A_PLAN.intersection(plains):
         explained = _BESIDE_A_PLAN
-        file.names = [name.removeprefix("'") for name in file.names]
+        cells |= {key: [name.removeprefix("'") for name in cells[key]] for key in cells.keys() - keys}
+    if "network" in cells:
+        cells, lines = _by_access_point(file, keys, cells, lines)
+    file.names = cells.pop("name", []) or [str(user) for user in range(len(lines))]
     file.samples = {heading: values for heading, values in samples.items() if plain(heading) not in explained}
     if found[keys[0]] == found[keys[1]]:
         cells = _split_pairs(file, keys, cells[keys[0]], lines)
@@ -82,6 +86,51 @@ def read_positions(
             file.notes.append(f"Positions and the radius are in {unit}.")
     file.join_within_radius()
     return file
+
+
+def _columns_of_stations(columns: Headings[FileTopology]) -> dict[str, int]:
+    """In a table that places no receivers, a column headed network means something else, such as an SSID."""
+    if not (columns.settings.network or any(map(columns.matches, RECEIVER_KEYS))):
+        return {}
+    if (network := columns.find("network")) is None:
+        return {}
+    station = columns.find("station_name")
+    return {"network": network} if station is None else {"network": network, "station_name": station}
+
+
+def _by_access_point(
+    file: GraphFile, coordinates: list[str], cells: dict[str, list[str]], lines: list[int]
+) -> tuple[dict[str, list[str]], list[int]]:
+    """Makes one row of the rows of each network. Returns the cells of their names and positions, and their lines."""
+    networks = Networks(file.path, cells["network"], lines)
+    by_user = {key: networks.agreed(file.columns[key], cells[key]) for key in coordinates}
+    station_names = cells.get("station_name")
+    by_user["name"] = networks.names
+    if "name" in cells and (file.settings.name or _names_the_users(file, networks, cells["name"])):
+        names = networks.agreed(file.columns["name"], cells["name"])
+        by_user["name"] = [name or network for name, network in zip(names, networks.names, strict=True)]
+    else:
+        if "name" in cells and not station_names and file.settings.station_name is None:
+            station_names = cells["name"]
+            file.columns["station_name"] = file.columns["name"]
+        file.columns["name"] = file.columns["network"]
+    if networks.has_stations:
+        by_row = file.cells_of
+        assert by_row
+        networks.check_receivers({key: column for key in RECEIVER_KEYS if (column := by_row(key))})
+        station_names = station_names or [""] * len(lines)
+        networks.check_station_names(station_names)
+        file.station_rows = StationRows(networks.rows, lines, station_names, by_row)
+        file.cells_of = lambda key: (column := by_row(key)) and networks.agreed(file.columns[key], column)
+        file.notes.append(f"Rows with the same network are one user's stations: {len(lines):,} stations in all.")
+    return by_user, [lines[rows[0]] for rows in networks.rows]
+
+
+def _names_the_users(file: GraphFile, networks: Networks, names: list[str]) -> bool:
+    """A column with a usual heading for names, such as id, may be about the stations."""
+    if file.columns["name"] == file.columns.get("station_name"):
+        return not networks.has_stations and len(set(names)) == len(names)
+    return networks.agree_on(names)
 
 
 def _check_not_degrees(file: GraphFile, radius: float | None) -> None:

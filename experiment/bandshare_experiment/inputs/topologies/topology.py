@@ -197,7 +197,8 @@ def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings[File
         return Headings(table.path, None, numbers, settings)
     width = max(index + 1 for row in wide for index, cell in enumerate(row.cells) if cell)
     ends = [cell for row in wide for cell in row.cells[:2] if cell]
-    usual = {name for key in USUAL_HEADINGS.keys() - FURTHER_KEYS for name in USUAL_HEADINGS[key] if len(name) > 1}
+    keys = USUAL_HEADINGS.keys() - {*FURTHER_KEYS, "network", "station_name"}
+    usual = {name for key in keys for name in USUAL_HEADINGS[key] if len(name) > 1}
     # Among names, a first row whose users never come again may be headings, and a number may be a coordinate.
     are_names = bool(set(ends[:2]) & set(ends[2:])) and not any(map(_NUMERIC.fullmatch, ends))
     if (
@@ -209,10 +210,10 @@ def _numbered_columns(table: TextTable, settings: FileTopology) -> Headings[File
     ):
         cells = ", ".join(map(shown, first.cells[:12]))
         raise fault(table.path, first.line, f"it is not clear what the columns are: {cells}. {_NAME_THE_COLUMNS}")
-    keys = {"source": "1", "target": "2"}
+    read = {"source": "1", "target": "2"}
     if width == 3 and settings.weight is None:
-        keys["weight"] = "3"
-    return Headings(table.path, None, numbers[:width], settings.model_copy(update=keys))
+        read["weight"] = "3"
+    return Headings(table.path, None, numbers[:width], settings.model_copy(update=read))
 
 
 def _without_totals(path: Path, rows: Iterable[TableRow]) -> Iterator[TableRow]:

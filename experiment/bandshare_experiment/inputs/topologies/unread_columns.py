@@ -41,11 +41,15 @@ def sample_of(cells: Iterable[str]) -> list[str]:
 
 
 def _add(values: list[str], cell: str) -> None:
-    if len(values) < SAMPLED_VALUES and cell.lower() not in NO_VALUE and not any(_same(cell, old) for old in values):
+    if (
+        len(values) < SAMPLED_VALUES
+        and cell.lower() not in NO_VALUE
+        and not any(same_value(cell, old) for old in values)
+    ):
         values.append(cell)
 
 
-def _same(cell: str, other: str) -> bool:
+def same_value(cell: str, other: str) -> bool:
     return cell.casefold() == other.casefold() or loose_number(cell) == loose_number(other)
 
 
@@ -59,7 +63,7 @@ def sampled(columns: Headings[Keys], rows: Iterable[TableRow], samples: Samples)
             unfilled[index] = samples.setdefault(heading or str(index + 1), [])
     any_kept = False
     for row in rows:
-        if wanted and not all(_same(row.cells[index], value) for index, value in wanted):
+        if wanted and not all(same_value(row.cells[index], value) for index, value in wanted):
             continue
         any_kept = True
         for index, values in list(unfilled.items()):

@@ -1,0 +1,84 @@
+"""The columns of a topology file that set a Wi-Fi link's optional controls: its width and its threshold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.controls import Control
+from bandshare_channel.models.model import Model
+from bandshare_experiment.inputs.files.text import fault
+from bandshare_experiment.inputs.topologies.frequencies import read_widths
+from bandshare_experiment.inputs.topologies.graph_file import GraphFile
+from bandshare_experiment.scenario.fixed_users import OFF_PLAN
+from bandshare_experiment.scenario.tables import Scenario
+from bandshare_experiment.scenario.widths import fault_of_width, plays_widths
+from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
+from bandshare_protocol.world.bands import radio_channels
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, parts_of
+from bandshare_protocol.world.settings import World
+
+_ROW_FOR_EACH = "give it one row for each band that it covers, and share its power among them"
+
+
+def wifi_controls(model: type[Model], world: World) -> dict[str, Control]:
+    """Those that a file may set in this world. Elsewhere a column of widths must only agree with the bands."""
+    if not model.bonds_channels:
+        return {}
+    names = (WIDTH, CARRIER_SENSE) if plays_widths(model, world) else (CARRIER_SENSE,)
+    controls = {name: model.controls[name] for name in names if name in model.controls}
+    return {
+        name: replace(each, default=world.payoff.parameters.get(name, each.default)) for name, each in controls.items()
+    }
+
+
+def read_wifi_controls(file: GraphFile, controls: Mapping[str, Control]) -> dict[str, Floats]:
+    """NaN where a row has no value."""
+    columns = {}
+    if WIDTH in controls and (hertz := read_widths(file)) is not None:
+        columns[WIDTH] = hertz / 1e6
+    if threshold := controls.get(CARRIER_SENSE):
+        levels = file.further_numbers(CARRIER_SENSE, threshold.low, threshold.high)
+        if levels is not None:
+            columns[CARRIER_SENSE] = levels
+    return columns
+
+
+def is_bonded(channels: Floats, hertz: Floats, world: World) -> Bools:
+    """Whether the standard has a channel of each width with each primary channel."""
+    known = radio_channels(world.spectrum.bands)
+    rows = zip(channels.tolist(), (hertz / 1e6).tolist(), strict=True)
+    return np.array([channel in known and _has_width(known[channel], width) for channel, width in rows])
+
+
+def check_bonded_widths(
+    file: GraphFile, scenario: Scenario, world: World, columns: Mapping[str, Floats], in_play: Bools
+) -> None:
+    """A row that has no band is compared with its group's widths instead."""
+    if WIDTH not in columns:
+        return
+    assert world.spectrum.edges
+    widths = columns[WIDTH]
+    is_off_plan = ~np.isnan(columns.get(OFF_PLAN, np.full(len(widths), np.nan)))
+    playable: set[float] = set()
+    for row in np.flatnonzero(in_play & ~np.isnan(columns["band"] + widths) & (widths != NARROWEST_MHZ)).tolist():
+        width = float(widths[row])
+        if width not in WIDTHS_MHZ:
+            allowed = ", ".join(map(str, WIDTHS_MHZ))
+            cure = f"Use one of {allowed}, or {_ROW_FOR_EACH}."
+            raise fault(file.path, file.place(row), f"the model has no channel of {width:g} MHz. {cure}")
+        if is_off_plan[row] or not _has_width(world.spectrum.edges[int(columns["band"][row])], width):
+            raise fault(
+                file.path,
+                file.place(row),
+                f"its channel is not part of one of {width:g} MHz, since only 5 GHz channels from 36 to 161 are "
+                f"bonded. Write {NARROWEST_MHZ}, or {_ROW_FOR_EACH}.",
+            )
+        if width not in playable and (reason := fault_of_width(width, scenario, world, chooses=False)):
+            raise fault(file.path, file.place(row), reason)
+        playable.add(width)
+
+
+def _has_width(primary: Sequence[float], width_mhz: float) -> bool:
+    return width_mhz in WIDTHS_MHZ and len(parts_of(primary, width_mhz)) * NARROWEST_MHZ == width_mhz
