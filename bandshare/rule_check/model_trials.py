@@ -94,7 +94,7 @@ class ModelTrials:
                 given = deepcopy(arguments)
                 if method == "measured":
                     value: Any = game.measured(given[0], given[1], given[2], stream(index, "model trials"))
-                elif method in ("expected", "alternatives"):
+                elif method in ("expected", "alternatives", "station_shares"):
                     value = getattr(game, method)(*given)
                 elif method in game.model.outcomes():
                     value = game.outcome(method, *given)
@@ -205,6 +205,8 @@ class ModelTrials:
         if not self.defines("step"):
             yield "measured", [availability, free_slots, actions]
             yield from ((method, [availability, actions]) for method in self.game.model.outcomes())
+            if self.network.graph.has_stations:
+                yield "station_shares", [availability, actions]
         if actions.on_air.any():
             yield from ((method, [availability, actions.on_air]) for method in ("optimum", "welfare_bound"))
 

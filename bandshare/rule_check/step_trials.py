@@ -33,6 +33,9 @@ class StepTrials(ModelTrials):
         for round_, (availability, actions) in self._rounds_of_a_run():
             where = f"in round {round_}, {self.where(availability, actions)}"
             results[f"step() {where}"] = plain(self._step(game, round_, availability, actions))
+            if self.network.graph.has_stations:
+                shares = game.station_shares(availability.copy(), actions.copy())
+                results[f"station_shares() {where}"] = plain(shares)
             for name in game.model.outcomes():
                 given = [availability.copy(), actions.copy()]
                 results[f"{name}() {where}"] = plain(game.outcome(name, *given))  # type: ignore[arg-type]

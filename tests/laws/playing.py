@@ -100,6 +100,9 @@ def _positions(case, run):
 
 def _columns(run):
     rows = run.rounds
+    if "station_throughput" in rows:
+        assert np.allclose(rows["station_throughput"].map(sum), rows["throughput"]), "stations share a throughput"
+        rows = rows.drop(columns="station_throughput")
     shape = (run.summary["rounds"], len(run.users))
     columns = {}
     for name in rows.columns.drop(["round", "user", "name"]):

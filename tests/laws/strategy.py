@@ -7,7 +7,7 @@ from tests.laws.drawing.choices import CHANGING_GAINS, FEATURES, MOVEMENT, TRAFF
 from tests.laws.drawing.groups import PRICES, add_groups
 from tests.laws.drawing.mobility import add_mobility
 from tests.laws.drawing.spectrum import add_spectrum
-from tests.laws.drawing.topology import add_placed_primaries, add_propagation, add_topology
+from tests.laws.drawing.topology import add_placed_primaries, add_propagation, add_stations, add_topology
 from tests.laws.variants import with_state
 
 MACS = ["equal", "contention", "aloha", "csma", "collision"]
@@ -31,6 +31,7 @@ def cases(draw, models=MODELS, rounds=24, learning=True, seeded_users=True, leas
     add_topology(choose, case)
     if MOVEMENT in choose.features:
         add_mobility(choose, case)
+    add_stations(choose, case)
     add_placed_primaries(choose, case)
     if choose.is_radio:
         add_propagation(choose, case)

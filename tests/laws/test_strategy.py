@@ -12,8 +12,8 @@ from tests.laws.law import law
 from tests.laws.strategy import cases
 
 POSITIONS = ("x", "y", "latitude", "longitude", "rx_x", "rx_y", "rx_latitude", "rx_longitude")
-OTHER_UNITS = ("power_mw", "power_w", "frequency_mhz", "width_mhz")
-COLUMNS = ("name", *POSITIONS, "source", "target", "weight", *FIXED_COLUMNS, *OTHER_UNITS)
+OTHER_UNITS = ("power_mw", "power_w", "frequency_mhz", "width_mhz", "carrier_sense_dbm")
+COLUMNS = ("name", "network", "station_name", *POSITIONS, "source", "target", "weight", *FIXED_COLUMNS, *OTHER_UNITS)
 NOT_DRAWN = {
     "it only says how to read a file, and what is read is drawn": [
         *(f"topology.{column}" for column in COLUMNS),

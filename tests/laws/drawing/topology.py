@@ -103,6 +103,13 @@ def _survey(choose, case):
     return topology
 
 
+def add_stations(choose, case):
+    """Where the receivers are drawn, and move only with their transmitters."""
+    are_drawn = case.get("topology.kind") in ("random", "lattice", "cells", "trace")
+    if choose.model == "wifi" and are_drawn and case.get("mobility.moves") != "receivers":
+        case.tables["topology"] |= keys(stations=choose.one_of(None, 2, [1, 3]))
+
+
 def add_placed_primaries(choose, case):
     """Each stands where a user does, or may do."""
     places = [user.place for user in case.users if user.place]
