@@ -16,6 +16,8 @@ def station_table(tally: StationTally, counted: Bools, unit: str) -> Table:
     is_counted = counted[columns["user"]]
     shown = np.arange(len(is_counted))
     note = "The mean is over the rounds in which the user was on the air. The place and the level are the last round's."
+    if np.isnan(columns["level_dbm"]).all():
+        note += " Levels are not known without a power, or where shadowing follows moving users."
     if len(shown) > MOST_ROWS:
         note += f" Of {len(shown):,} stations, these {MOST_ROWS} have the lowest means"
         note += "." if is_counted.all() else ", with those of users who are not counted last."

@@ -99,3 +99,22 @@ def test_a_range_is_shown_by_its_levels(tmp_path):
     settings = {"rounds": 2, "payoff.model": "sinr", "groups.0": group}
     run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
     assert page_of(run).figure("graph").frames[-1].settings == ["≈ 0 dBm", "≈ 12 dBm"]
+
+
+def test_the_page_draws_and_lists_every_station(play, visit, tmp_path):
+    rows = "network,station,x,y,rx_x,rx_y\nhall,<b>near</b>,0,0,-4,-3\nhall,far,0,0,9,12\nlab,pc,30,5,33,1\n"
+    (tmp_path / "floor.csv").write_text(rows)
+    topology = {"kind": "file", "path": str(tmp_path / "floor.csv")}
+    run = play("office", settings={"rounds": 2, "topology": topology, "groups": [{"rule": "random"}]})
+    picture = page_of(run).figure("graph")
+    assert (picture.ground.x.low, picture.ground.y.low) == (-4, -3)
+    assert picture.ground.station_nodes == [0]
+    assert np.allclose(picture.ground.station_offsets * picture.ground.metres, [[-4, -3]])
+    page = visit(run)
+    assert sum(path.get_attribute("d").count("L") for path in page.locator("path.links").all()) == 3
+    assert page.locator("tr", has_text="<b>near</b>").inner_text().split()[:4] == [
+        "hall",
+        "<b>near</b>",
+        "−4.0",
+        "−3.0",
+    ]

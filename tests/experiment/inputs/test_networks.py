@@ -61,7 +61,8 @@ def test_a_column_of_names_is_about_the_users_only_if_their_rows_agree(heading, 
 
 
 def test_later_rows_may_leave_the_access_point_out_and_units_hold_for_stations():
-    graph = read("Network,x (ft),y (ft),rx_x,rx_y\na,10,0,10,10\na,,,20,0\na,10.0,0,0,0\n").graph
+    graph = read("Network,x (ft),y (ft),rx_x,rx_y\na,10,0,10,10\na,,,20,0\nA,10.0,0,0,0\n").graph
+    assert graph.names == ["a"]
     assert np.allclose(graph.station_places, np.multiply([[10, 10], [20, 0], [0, 0]], 0.3048))
 
 

@@ -1,5 +1,6 @@
 """A table with a row for each station. Rows with the same network are the stations of one access point, or user."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,8 +20,8 @@ class Networks:
         self.lines = lines
         rows_of: dict[str | int, list[int]] = {}
         for row, cell in enumerate(cells):
-            rows_of.setdefault(cell if _is_given(cell) else row, []).append(row)
-        self.names = [key if isinstance(key, str) else "" for key in rows_of]
+            rows_of.setdefault(_folded(cell) if _is_given(cell) else row, []).append(row)
+        self.names = [cells[rows[0]] if isinstance(key, str) else "" for key, rows in rows_of.items()]
         self.rows = list(rows_of.values())
         """Each user's."""
         if self.has_stations:
@@ -92,6 +93,11 @@ class Networks:
                     f"the network {shown(name)} has {len(rows):,} rows, and an access point serves at most "
                     f"{MAX_STATIONS_OF_A_USER} stations. Remove some, or {KEEP_ROWS_APART}.",
                 )
+
+
+def _folded(name: str) -> str:
+    """A name that was typed a little differently must not make a second access point in the same place."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def _is_given(cell: str) -> bool:
