@@ -61,6 +61,7 @@ class WithLearners(Experiment):
         ]
         built = replace(built, rules=rules)
         refuse_unheeded([built], learners=True)
+        built.prepare_model()
         return built
 
     @cached_property

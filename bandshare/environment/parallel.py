@@ -71,12 +71,17 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
         seed = self._next_seed if seed is None else checked_seed(seed)
         self._next_seed = derive_seed(seed, "episode")
         self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
+        self.close()
         run = self._experiment.with_seed(seed)
         self._episode = episode = Episodes([run], run.medium(Judging.NONE), self._fields)
         self._names = episode.names()
         self._usual = {name: values[episode.users] for name, values in run.network.usual_controls().items()}
         self.agents = self._on_air(episode)
         return self._observations(episode, self.agents), self._infos(episode, self.agents)
+
+    def close(self) -> None:
+        if self._episode:
+            self._episode.medium.game.close()
 
     def step(
         self, actions: Mapping[str, Any]

@@ -69,6 +69,7 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
             self._next_seeds = [checked_seed(each) for each in seed]
         elif seed is not None:
             self._next_seeds = self._in_turn(checked_seed(seed))
+        self.close_extras()
         self._under_way = self._begin(range(self.copies))
         return self._observations(), self._infos()
 
@@ -82,6 +83,7 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
         terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
         for copies, episodes in self._under_way.items():
             if episodes.over:
+                episodes.medium.game.close()  # its learners may have left before the last round
                 under_way |= self._begin(copies)
                 continue
             under_way[copies] = episodes
@@ -91,6 +93,10 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
                 (truncated if episodes.out_of_rounds else terminated)[rows] = True
         self._under_way = under_way
         return self._observations(), rewards, terminated, truncated, self._infos()
+
+    def close_extras(self, **_: Any) -> None:
+        for episodes in self._under_way.values():
+            episodes.medium.game.close()
 
     def _in_turn(self, seed: int) -> list[int]:
         return [(seed + copy) % 2**63 for copy in range(self.copies)]

@@ -41,6 +41,8 @@ def choose_engine(experiment: Experiment, on: str, broker: str | Endpoint | None
         raise InputError(f"--on: there is no engine '{on}'. {suggestion(on, ENGINES)}")
     refuse_unheeded([experiment])
     refuse_taken_names([experiment])
+    if on != "docker":
+        experiment.prepare_model()
     if on == "processes":
         from bandshare.launch.processes import Processes
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
-from typing import cast
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bandshare.rule_check.model_trials import ModelTrials, Results, plain
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats
 from bandshare_channel.draws import stream
-from bandshare_channel.game.own_game import OwnGame
+from bandshare_channel.game.game import Game
 
 MOST_STEPS = 200
 
@@ -62,12 +61,12 @@ class StepTrials(ModelTrials):
     def _rounds_of_a_run(self) -> Iterator[tuple[int, tuple[Floats, Actions]]]:
         return zip(range(min(self.network.world.rounds, MOST_STEPS)), cycle(self.trials))
 
-    def _fresh(self, seed: int | None = None) -> OwnGame:
+    def _fresh(self, seed: int | None = None) -> Game:
         network = self.network
         if seed is not None:
             network = replace(network, world=network.world.model_copy(update={"seed": seed}))
-        return cast(OwnGame, network.new_game())
+        return network.new_game()
 
     @staticmethod
-    def _step(game: OwnGame, round_: int, availability: Floats, actions: Actions) -> Floats:
+    def _step(game: Game, round_: int, availability: Floats, actions: Actions) -> Floats:
         return game.step(round_, game.as_told(availability), actions)

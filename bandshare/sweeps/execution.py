@@ -86,6 +86,7 @@ def play(plan: Plan, out: str | PathLike[str] | None, how: How) -> Sweep:
     wanted = None if out is None else Path(out).expanduser()
     for setting in () if how.scheduler else plan.settings:
         check_memory(setting.experiment, min(plan.runs, how.workers or cores()))
+        setting.experiment.prepare_model()
     with WorkerPool(how.workers, how.scheduler) as pool:
         summary = _outline(plan)
         if wanted and (wanted / SUMMARY).exists():

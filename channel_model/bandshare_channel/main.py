@@ -2,6 +2,7 @@
 
 import gc
 import os
+from contextlib import closing
 from time import monotonic
 
 from bandshare_channel.medium.shortcuts import QuickMedium
@@ -34,4 +35,5 @@ def main(process: RoleProcess) -> None:
         medium = QuickMedium(*unpack_network(orders, code, mobility_code))
     service = ChannelService(Topics(credentials.run), orders, medium, process.endpoint.mqtt5, monotonic())
     gc.freeze()  # a full collection over numpy's objects would take longer than a paced round
-    process.play(service, credentials.login)
+    with closing(medium.game):
+        process.play(service, credentials.login)

@@ -34,6 +34,15 @@ class Network(Site):
         if self.traffic is not None:  # with queues between them, the model's `expected` is not what users can expect
             object.__setattr__(self, "traits", replace(self.traits, has_expected=False))
 
+    @property
+    def judged_live(self) -> bool:
+        """A model's state is gone afterwards."""
+        return super().judged_live or self.traits.keeps_state
+
+    @cached_property
+    def pays_as_expected(self) -> bool:
+        return super().pays_as_expected and not self.traits.keeps_state
+
     @cached_property
     def game(self) -> Game:
         """For questions about the model."""

@@ -8,7 +8,6 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import distinct_rows
 from bandshare_channel.draws import draw_binomial, stream
 from bandshare_channel.game.game import Game
-from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.game.purity import PurityCheck
 from bandshare_channel.network import Network
 from bandshare_channel.world.movement import GraphInRange
@@ -85,7 +84,7 @@ def try_for_state(game: Game) -> None:
         actions = Actions(rng.randint(game.model.bands, size=game.model.users), None, controls)
         expected = game.expected(availability, actions)
         free_slots = draw_binomial(rng, game.model.slots, availability)
-        if isinstance(game, OwnGame) and game.model.defines("step"):
+        if game.model.defines("step"):
             game.step(round_, game.as_told(free_slots / game.model.slots), actions)
         else:
             game.measured(availability, free_slots, actions, rng)

@@ -17,7 +17,8 @@ from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.models.common_outcomes import POSITION
 from bandshare_channel.models.model import Model
-from bandshare_channel.network import Network, model_controls
+from bandshare_channel.models.outside_model import OutsideModel
+from bandshare_channel.network import Network, model_controls, model_parameters
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
@@ -123,7 +124,30 @@ class Experiment:
                 f"{file.source}: topology: users who talk or sense need every edge listed, and {graph.edge_count:,} "
                 f"are over the limit of {MAX_EDGES:,}. Use fewer users or a sparse topology."
             )
+        experiment._check_outside_model()
         return experiment
+
+    @property
+    def outside_model(self) -> type[OutsideModel] | None:
+        """The model, if its throughputs come from another program."""
+        model = find_model(self.world.payoff.model, self.model_code)
+        return model if issubclass(model, OutsideModel) else None
+
+    def prepare_model(self) -> None:
+        """For a run that is to be played on this machine."""
+        if model := self.outside_model:
+            model.prepare()
+
+    def _check_outside_model(self) -> None:
+        if not (model := self.outside_model):
+            return
+        model.check(self.network, model_parameters(model, self.world.payoff, self.source), self.source)
+        for index, rule in enumerate(self.rules):
+            if rule.rule_class and rule.rule_class.takes_two_bands:
+                raise InputError(
+                    f"{self.source}: groups.{index}.rule: {rule.name} sends on two bands at once, and in "
+                    f"{model.program} a user has one radio. Use another rule."
+                )
 
     def with_seed(self, seed: int) -> Self:
         """The same experiment on another seed, without reading its files again."""

@@ -25,6 +25,7 @@ class Cheater(Rule):
     parameters: Parameters
     needs = ("quality",)
     quality_is_optional = True
+    takes_two_bands = True
     talks = True
 
     def start(self) -> Choice:

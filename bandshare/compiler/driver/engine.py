@@ -1,6 +1,7 @@
 """The compiled engine: the stations of many seeds as machine code, and one medium for them all."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -74,11 +75,12 @@ class CompiledEngine:
         users = self.runs[0].users
         last = min(until or self._world.rounds, self._world.rounds)
         buffer = RoundBuffer(len(self.runs), min(rounds_in_a_block(users), last), users)
-        while not medium.finished and medium.round < last:
-            first = medium.round
-            with code_context.inside(medium.game.code):
-                self._play(buffer, first, min(first + buffer.rounds, last))
-            yield buffer.blocks(first, medium.round - first)
+        with closing(medium.game):
+            while not medium.finished and medium.round < last:
+                first = medium.round
+                with code_context.inside(medium.game.code):
+                    self._play(buffer, first, min(first + buffer.rounds, last))
+                yield buffer.blocks(first, medium.round - first)
 
     def _play(self, buffer: RoundBuffer, first: int, end: int) -> None:
         medium = self.medium

@@ -48,6 +48,7 @@ def outcomes_of(experiment: Experiment) -> Outcomes:
     medium = experiment.medium(Judging.NONE)
     actions = Actions(np.zeros(experiment.users, np.int64), None, experiment.network.usual_controls())
     told = medium.play(actions, Announcements.none(experiment.users)).told
+    medium.game.close()
     return tuple((name, type_of(told[name]), _each(medium.game.outcomes[name])) for name in dict.fromkeys(names))
 
 

@@ -20,6 +20,11 @@ SPARE_NEIGHBOURS = 24
 
 def check_fits_containers(experiment: Experiment) -> None:
     experiment.check_self_contained()
+    if model := experiment.outside_model:
+        raise InputError(
+            f"{experiment.source}: payoff.model: the containers' image has no {model.program}. "
+            "Use `bandshare run` with --on processes or --on memory."
+        )
     if experiment.users > MAX_CONTAINERS:
         raise InputError(
             f"{experiment.source}: {experiment.users:,} agents are over the limit of {MAX_CONTAINERS:,} containers on "

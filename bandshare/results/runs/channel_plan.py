@@ -166,7 +166,7 @@ def _check_best_is_known(run: "Run") -> None:
             f"{run.folder} has no best plan: what a plan pays depends on its users' queues. "
             "Use the last plan, or give demand_mbps in place of traffic."
         )
-    if not run.network.traits.has_expected:
+    if run.network.own_model and not run.network.traits.has_expected:
         raise InputError(
             f"{run.folder} has no best plan: its model has no expected(), so other plans cannot be tried. "
             "Use the last plan, or add that method to the model."

@@ -47,6 +47,8 @@ def why_no_optimum(network: Network) -> str | None:
     """None if the world is one game, whose payoffs can be asked for."""
     if network.traffic is not None:
         return "The world has traffic, so what a choice pays depends on the queues."
+    if not network.traits.has_expected and not network.own_model:
+        return "The model plays only what users chose, so it cannot say what another choice would have paid."
     if not network.traits.has_expected:
         return "The model has no expected(), so it cannot say what another choice would have paid."
     if network.moves:

@@ -1,6 +1,7 @@
 """A model at work on one site."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import product
 from typing import Any
 
@@ -12,6 +13,7 @@ from bandshare_channel.draws import Rng
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.outside_model import OutsideModel
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.site import Site
 from bandshare_protocol.errors import CodeError
@@ -44,8 +46,25 @@ class Game:
         """Only the built-in ones are known to take many rounds at once."""
 
     def at(self, site: Site) -> "Game":
-        """The game in a round that has another graph or other gains."""
-        return Game(lambda: type(self.model)(site, self.model.parameters), self.name)
+        """The game in a round that has another graph or other gains.
+
+        A model with state is kept, and finds the new site in its attributes. Any other is started anew.
+        """
+        model = self.model
+        if not model.defines("step"):
+            return self._around(lambda: type(model)(site, model.parameters))
+        model.network = site
+        model.graph = site.graph
+        return copy(self)
+
+    def step(self, round_: int, availability: Floats, actions: Actions) -> Floats:
+        """`availability` is what users can really use. The model gets copies, so it may alter or keep them."""
+        return self._checked("step", actions.on_air, round_, self._in_its_shape(availability).copy(), actions.copy())
+
+    def close(self) -> None:
+        """Ends any program that the model has started. The game can still be played on."""
+        if isinstance(self.model, OutsideModel):
+            self.model.close()
 
     def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:
         """`left` is each link's share of the round that announcements leave for data."""
@@ -116,6 +135,14 @@ class Game:
 
     def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
         return method(*arguments)
+
+    def _around(self, build: Callable[[], Model]) -> "Game":
+        return Game(build, self.name)
+
+    def _in_its_shape(self, spectrum: Numbers) -> Numbers:
+        if not self.model.availability_by_user:
+            return spectrum
+        return np.broadcast_to(spectrum, (self.model.users, self.model.bands))
 
     def _answer(self, method: str, spectra: list[Numbers], actions: Actions, *further: Any) -> Numbers:
         return self._checked(method, actions.on_air, *spectra, actions, *further)

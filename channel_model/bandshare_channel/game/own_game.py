@@ -1,7 +1,6 @@
 """A user's own model at work. It runs among its files, and need not know of local primaries or false alarms."""
 
 from collections.abc import Callable
-from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Numbers
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.model import Model
-from bandshare_channel.world.site import Site
 from bandshare_protocol.user_code.loading import Code, call_inside
 
 _OUR_FILES = str(Path(__file__).parents[1])
@@ -29,19 +27,6 @@ class OwnGame(Game):
         """What local primaries and false alarms leave of the availability."""
         if site.local or false_alarm:
             self._usable = (site.local.idle if site.local else 1.0) * (1 - false_alarm)
-
-    def at(self, site: Site) -> "OwnGame":
-        """A model with state is kept, and finds the new site in its attributes. Any other is started anew."""
-        model = self.model
-        if not model.defines("step"):
-            return OwnGame(lambda: type(model)(site, model.parameters), self.name, self.code)
-        model.network = site
-        model.graph = site.graph
-        return copy(self)
-
-    def step(self, round_: int, availability: Floats, actions: Actions) -> Floats:
-        """`availability` is what users can really use. The model gets copies, so it may alter or keep them."""
-        return self._checked("step", actions.on_air, round_, self._in_its_shape(availability).copy(), actions.copy())
 
     def expected_by(self, user: int, availability: Floats, actions: Actions) -> float:
         told = self.as_told(availability)
@@ -61,10 +46,8 @@ class OwnGame(Game):
     def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
         return call_inside(self.code, self.name, _OUR_FILES, method, *arguments)
 
-    def _in_its_shape(self, spectrum: Numbers) -> Numbers:
-        if not self.model.availability_by_user:
-            return spectrum
-        return np.broadcast_to(spectrum, (self.model.users, self.model.bands))
+    def _around(self, build: Callable[[], Model]) -> "OwnGame":
+        return OwnGame(build, self.name, self.code)
 
     def _answer(self, method: str, spectra: list[Numbers], actions: Actions, *further: Any) -> Numbers:
         """To the model, a user whom local primaries always block is off the air. That user still listens."""

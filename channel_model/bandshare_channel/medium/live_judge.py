@@ -1,4 +1,4 @@
-"""Judges rounds as they are played, under a user's own model or in a world that changes.
+"""Judges rounds as they are played, under a user's own model, one with `step`, or in a world that changes.
 
 Any other run is judged afterwards, many rounds at once. These could not be: opening a folder runs no user's code.
 """

@@ -106,6 +106,7 @@ class Medium:
             row |= self._stations.row(game, now, actions, found_free, row["throughput"])
         if now.round == self._last_round or (self.stop_rule and self.stop_rule.is_met(game, now, actions)):
             self.finished = True
+            game.close()
         self.round += 1
         return Played(row, heard, told, now.quality_changes, row[self.senders.told_throughput])
 

@@ -37,7 +37,7 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
 
 def _can_be_joined(network: Network, roster: Roster) -> bool:
     world = network.world
-    if world.stop or world.radio or network.own_model or network.mobility_code:
+    if world.stop or world.radio or network.own_model or network.traits.keeps_state or network.mobility_code:
         return False
     if network.traffic is not None or network.graph.measurements or chain_keeps_runs_apart(network):
         return False

@@ -7,7 +7,6 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats
 from bandshare_channel.caches import NoCaches
 from bandshare_channel.game.game import Game
-from bandshare_channel.game.own_game import OwnGame
 from bandshare_channel.medium.peer_links import PeerLinks
 from bandshare_channel.medium.sensing import Sensing
 from bandshare_channel.world.site import Site
@@ -20,7 +19,7 @@ Stepped = tuple[Floats, Floats | None]
 
 
 class Throughputs(Protocol):
-    def step(self, game: Any, now: Conditions, actions: Actions, left: Floats | None) -> Stepped:
+    def step(self, game: Game, now: Conditions, actions: Actions, left: Floats | None) -> Stepped:
         """`left` is each user's share of the round that announcements leave for data, if they take any."""
 
 
@@ -43,7 +42,7 @@ def throughputs_for(
     users_differ = site.local or site.world.spectrum.has_errors or (peer_links and peer_links.take_airtime)
     sensing = Sensing(site, caches) if users_differ else None
     if model.defines("step"):
-        return OwnStep(sensing)
+        return ByStep(sensing)
     if not timeline.primaries.is_drawn:
         return Expected(expected, sensing)
     if model.by_slots and not site.own_model:
@@ -53,13 +52,13 @@ def throughputs_for(
     return Measured(site) if model.defines("measured") else ExpectedAtFreeShares(expected)
 
 
-class OwnStep:
-    """A user's own model that has `step`, under either feedback."""
+class ByStep:
+    """For a model that has `step`, under either feedback."""
 
     def __init__(self, sensing: Sensing | None) -> None:
         self._sensing = sensing
 
-    def step(self, game: OwnGame, now: Conditions, actions: Actions, left: Floats | None) -> Stepped:
+    def step(self, game: Game, now: Conditions, actions: Actions, left: Floats | None) -> Stepped:
         if not self._sensing:
             return game.step(now.round, now.free_shares, actions), None
         if now.free_slots is None:

@@ -12,6 +12,7 @@ BUILT_IN = {
     "anti-coordination": "anti_coordination.AntiCoordination",
     "sinr": "sinr.Sinr",
     "wifi": "wifi.Wifi",
+    "ns3": "ns3.Ns3",
 }
 GRAPH_GAMES = ("congestion", "anti-coordination")
 

@@ -19,12 +19,13 @@ from pydantic_core import to_json
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.medium.by_user import ByUser, Choices, UserOutcomes
 from bandshare_channel.medium.round import Medium
+from bandshare_channel.models.outside_model import OutsideModel
 from bandshare_channel.role.batches import LONGEST_REPEAT, Batches
 from bandshare_channel.role.open_round import OpenRound
 from bandshare_channel.world.graph import Graph
 from bandshare_channel.world.roster import Roster
-from bandshare_protocol.errors import CodeError
-from bandshare_protocol.roles.heartbeat import Heartbeat, grace
+from bandshare_protocol.errors import BandshareError
+from bandshare_protocol.roles.heartbeat import BEATS_IN_A_PATIENCE, Heartbeat, grace
 from bandshare_protocol.roles.role import Member, Publish, Subscription
 from bandshare_protocol.wire.actions import bands_of
 from bandshare_protocol.wire.limits import in_parts
@@ -92,6 +93,10 @@ class ChannelService(Member):
         self.probes = count()
         self.progress = Heartbeat(self.longest_stall, LONGEST_REPEAT + grace(terms.patience), now)
         self.never_in_parts = {topics.outcome(user) for user in terms.foreign}
+        self.worked_until = self.sign_due = now
+        """When a model that waits for another program last showed life, and when the coordinator should next hear."""
+        if isinstance(medium.game.model, OutsideModel):
+            medium.game.model.still_working = self._show_life
 
     def connected(self, now: float) -> list[Publish]:
         self.batches.limits = self.limits
@@ -153,6 +158,15 @@ class ChannelService(Member):
         for position in reversed(range(self.between_signs, len(go_aheads), self.between_signs)):
             go_aheads[position:position] = self.status()
         return go_aheads
+
+    def _show_life(self) -> None:
+        """From the middle of a round, which may take longer than `patience`."""
+        if not self.meanwhile:
+            return
+        self.worked_until = self.meanwhile([])
+        if self.worked_until >= self.sign_due:
+            self.sign_due = self.worked_until + self.terms.patience / BEATS_IN_A_PATIENCE
+            self.meanwhile(self.status())
 
     def _in_parts(self, go_aheads: list[Publish]) -> list[Publish]:
         """Only the outcome of a user with thousands of neighbours is that long."""
@@ -218,8 +232,9 @@ class ChannelService(Member):
         open_ = self.open
         try:
             outcomes = self.by_user.play(open_.choices, open_.announced, open_.measured)
-        except CodeError as error:
+        except BandshareError as error:
             return self.batches.flush(now) + self.fail(str(error), error.kind)
+        now = max(now, self.worked_until)
         self.last_choices = open_.choices
         self.heard = outcomes.heard
         throughputs = outcomes.throughputs

@@ -3,7 +3,7 @@
 import gc
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from math import inf
 from operator import itemgetter
@@ -68,6 +68,10 @@ class MemoryEngine:
 
     def blocks(self, until: int | None = None, cells: int = CELLS_IN_A_BLOCK, seconds: float = inf) -> Iterator[Block]:
         """Play to the end, or up to round `until`. The rounds before a rule's failure are still yielded."""
+        with closing(self.medium.game):
+            yield from self._blocks(until, cells, seconds)
+
+    def _blocks(self, until: int | None, cells: int, seconds: float) -> Iterator[Block]:
         medium = self.medium
         at_once = rounds_in_a_block(len(self.stations.all), cells)
         while not medium.finished and medium.round != until:

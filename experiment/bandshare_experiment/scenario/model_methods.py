@@ -1,6 +1,7 @@
 """Whether the methods of a channel model fit each other and the scenario."""
 
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.outside_model import OutsideModel
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 
@@ -32,6 +33,8 @@ def _misfit(model: type[Model], scenario: Scenario) -> tuple[str, str | None]:
         return "stop", "keeps state, so the rounds after a stop cannot be foretold. Remove [stop]."
     if scenario.radio:
         return "radio", "has step(), which is never called where real radios measure. Remove one of the two."
+    if issubclass(model, OutsideModel):  # it has its own refusals, whose cures need no code
+        return "", None
     differing = {
         "primaries": scenario.primaries,
         "spectrum.by_user": scenario.spectrum.by_user,

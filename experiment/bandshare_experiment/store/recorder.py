@@ -51,7 +51,7 @@ def begin_run(experiment: Experiment, folder: Path, engine: str) -> Record:
         (folder / name).mkdir()
         parts.write_part(folder / name / parts.part_name(0), table)
     name = Path(experiment.source).stem
-    traits = experiment.network.traits if experiment.model_code else None
+    traits = experiment.network.traits if experiment.model_code or experiment.network.traits.keeps_state else None
     return Record.begin(folder, name, engine, experiment.users, experiment.world.rounds, traits)
 
 

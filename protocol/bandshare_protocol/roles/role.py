@@ -4,6 +4,7 @@ A role asks for its place in the `Lobby`. An agent and the channel model then pl
 """
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
@@ -57,6 +58,8 @@ class Role:
     """Those of the broker that it is connected to."""
     complaint: str | None = None
     """The broker's last reason for hanging up on it, or for refusing one of its messages."""
+    meanwhile: Callable[[list[Publish]], float] | None = None
+    """The runner sets it. It sends these from the middle of a long piece of work, and returns the time."""
 
     def connected(self, now: float) -> list[Publish]:
         """Called after every connection, once the subscriptions hold."""

@@ -4,7 +4,9 @@ import os
 import secrets
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
 
@@ -19,6 +21,7 @@ from bandshare_protocol.wire.messages import Answer, Login
 FIRST_RETRY = 0.02
 LONGEST_RETRY = 0.5
 CHECK_SECONDS = 0.5
+FLUSH_SECONDS = 0.01
 STABLE_SECONDS = 1.0
 """A connection that ends sooner is tried again less and less often, like one that fails."""
 
@@ -102,6 +105,8 @@ class Runner:
         receive = link.receive
         send = link.send
         handle = role.receive
+        put_off: list[tuple[str, bytes]] = []
+        role.meanwhile = partial(_send_meanwhile, link, put_off)
         now = check_due = monotonic()
         out = role.connected(now)
         while True:
@@ -112,7 +117,11 @@ class Runner:
                 role.resubscribe = False
                 return
             wait = role.wake - now
-            messages = receive(wait if wait < CHECK_SECONDS else CHECK_SECONDS)
+            if put_off:
+                messages = put_off.copy()
+                put_off.clear()
+            else:
+                messages = receive(wait if wait < CHECK_SECONDS else CHECK_SECONDS)
             now = monotonic()
             for topic, payload in messages:
                 out += handle(topic, payload, now)
@@ -146,6 +155,15 @@ class Runner:
         if reason:
             self.interruption = None
         return reason
+
+
+def _send_meanwhile(link: Link, put_off: list[tuple[str, bytes]], out: list[Publish]) -> float:
+    """A link may send only while it receives. What arrives is put off until the role is free again."""
+    if out:
+        with suppress(LinkDown):  # the work goes on, and the runner finds the link down afterwards
+            link.send(out)
+            put_off += link.receive(FLUSH_SECONDS)
+    return monotonic()
 
 
 DEFAULT_WAIT = 120.0
