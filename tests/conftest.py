@@ -1,12 +1,14 @@
 import os
 import shutil
 import signal
+from functools import cache
 from itertools import count
 
 import pytest
 
 import bandshare
 from bandshare.launch.brokers import find_mosquitto
+from bandshare_channel.models.ns3.build import installed_version
 from tests import ROOT
 from tests.lab import Testbed, make_ca
 
@@ -14,6 +16,22 @@ from tests.lab import Testbed, make_ca
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Compiled rules stay out of the user's own cache.
 os.environ["BANDSHARE_CACHE"] = str(ROOT / ".pytest_cache" / "bandshare")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ns3") and (lack := lack_of_ns3()):
+        if os.environ.get("BANDSHARE_TESTS_NEED_NS3"):
+            pytest.fail(lack)
+        pytest.skip(lack)
+
+
+@cache
+def lack_of_ns3():
+    try:
+        installed_version()
+    except bandshare.InputError as error:
+        return str(error)
+    return None
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import typer
 from bandshare.launch.roles import ROLES
 
 _PANELS = {
-    "Experiments": ("run", "sweep", "compare", "reproduce", "report"),
+    "Experiments": ("run", "sweep", "compare", "reproduce", "report", "check-ns3"),
     "Your scenarios, data and rules": ("scenarios", "rules", "schema", "inspect", "check-rule", "check-model"),
     "One role each, for containers and testbeds": ("prepare", "broker", "coordinator", "channel", "agent", "watch"),
 }
-_MODULES = {"compare": "sweep", "prepare": "run", "watch": "report"} | dict.fromkeys(
+_MODULES = {"compare": "sweep", "prepare": "run", "watch": "report", "check-ns3": "check_ns3"} | dict.fromkeys(
     ("scenarios", "rules", "schema", "check-rule", "check-model"), "catalogue"
 )
 """The module of each command that is not in the module of its own name."""

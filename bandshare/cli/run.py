@@ -132,6 +132,8 @@ def nagle_suspicion(run: "Run") -> str | None:
     record = run.record
     if "://" not in (record.broker or "") or record.users > FEW_USERS or run.world.pacing or run.world.radio:
         return None
+    if run.network.traits.keeps_state:  # its steps may take that long
+        return None
     round_seconds = record.seconds / max(1, record.rounds)
     if not DELAYED_ACK_SECONDS[0] < round_seconds < DELAYED_ACK_SECONDS[1]:
         return None

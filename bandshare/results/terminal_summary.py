@@ -67,7 +67,7 @@ def _summary(run: "Run") -> RenderableType:
         *_packets(summary),
         *_of_the_model(summary),
         *_on_the_air(run),
-        *_conduct(summary),
+        *_conduct(summary, run.network.traits.keeps_state and not run.network.own_model),
     ):
         facts.add_row(label, Text(text))
     if note := null_note(summary):
@@ -290,11 +290,13 @@ def _on_the_air(run: "Run") -> list[tuple[str, str]]:
     ]
 
 
-def _conduct(summary: dict[str, Any]) -> list[tuple[str, str]]:
+def _conduct(summary: dict[str, Any], waits_for_a_program: bool) -> list[tuple[str, str]]:
+    """The time that a model waits for another program is no part of a round's latency."""
     facts = []
     if rate := summary["agent_rounds_per_second"]:
         latency = summary["round_latency_ms"]
-        rounds = f"; a round takes {latency['p50']:,.2f} ms" if latency else ""
+        timed = "the agents answer in" if waits_for_a_program else "a round takes"
+        rounds = f"; {timed} {latency['p50']:,.2f} ms" if latency else ""
         facts.append(("Speed", f"{rate:,.0f} agent-rounds per second{rounds}"))
     if summary["missed_share"] is not None:
         facts.append(("Missed", f"{summary['missed_share']:.2%} of transmissions came too late for their round"))

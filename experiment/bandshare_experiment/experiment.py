@@ -17,7 +17,7 @@ from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.models import GRAPH_GAMES, find_model
 from bandshare_channel.models.common_outcomes import POSITION
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.outside_model import OutsideModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.network import Network, model_controls, model_parameters
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.graph import MAX_EDGES, Graph
@@ -124,22 +124,22 @@ class Experiment:
                 f"{file.source}: topology: users who talk or sense need every edge listed, and {graph.edge_count:,} "
                 f"are over the limit of {MAX_EDGES:,}. Use fewer users or a sparse topology."
             )
-        experiment._check_outside_model()
+        experiment._check_simulator_model()
         return experiment
 
     @property
-    def outside_model(self) -> type[OutsideModel] | None:
+    def simulator_model(self) -> type[SimulatorModel] | None:
         """The model, if its throughputs come from another program."""
         model = find_model(self.world.payoff.model, self.model_code)
-        return model if issubclass(model, OutsideModel) else None
+        return model if issubclass(model, SimulatorModel) else None
 
     def prepare_model(self) -> None:
         """For a run that is to be played on this machine."""
-        if model := self.outside_model:
+        if model := self.simulator_model:
             model.prepare()
 
-    def _check_outside_model(self) -> None:
-        if not (model := self.outside_model):
+    def _check_simulator_model(self) -> None:
+        if not (model := self.simulator_model):
             return
         model.check(self.network, model_parameters(model, self.world.payoff, self.source), self.source)
         for index, rule in enumerate(self.rules):

@@ -40,6 +40,7 @@ NOT_DRAWN = {
     "it bears only on a run in which a process fails": ["patience", "on_death"],
     "it only gives the rules of an older saved scenario their defaults": ["rule_defaults", "rule_defaults=1"],
     "the result then goes by the clock or by real radios, and not by the seed": ["pacing", "radio"],
+    "it needs ns-3 and is slow, so tests/channel_model/models/ns3/ tries its laws": ["payoff.model=ns3"],
     "it puts other rules in a group's place, which the law of twin contenders does too": ["contenders"],
 }
 """By reason. A table stands for all its keys."""

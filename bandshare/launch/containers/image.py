@@ -20,7 +20,7 @@ SPARE_NEIGHBOURS = 24
 
 def check_fits_containers(experiment: Experiment) -> None:
     experiment.check_self_contained()
-    if model := experiment.outside_model:
+    if model := experiment.simulator_model:
         raise InputError(
             f"{experiment.source}: payoff.model: the containers' image has no {model.program}. "
             "Use `bandshare run` with --on processes or --on memory."

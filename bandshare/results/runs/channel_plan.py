@@ -89,11 +89,19 @@ def save_plan(plan: "pd.DataFrame", path: Path) -> Path:
         for column in ("name", "network", "station")
         if column in plan
     }
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    check_can_save(path)
     with replacing(path) as draft:
         plan.assign(**labels).to_csv(draft, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
     return path
+
+
+def check_can_save(path: Path) -> None:
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+
+
+def last_actions(run: "Run") -> Actions:
+    return _final_round(run).actions([*run.network.controls])[-1]
 
 
 def _final_round(run: "Run") -> Block:

@@ -47,6 +47,9 @@ if TYPE_CHECKING:
 
     from bandshare.display.drawing import Plot
     from bandshare.display.sizes import Width
+    from bandshare.results.runs.ns3_check import Ns3Check
+
+USUAL_NS3_SECONDS = 2.0
 
 
 class Run:
@@ -248,6 +251,12 @@ class Run:
     def save_plan(self, path: str | PathLike[str], which: str = "last") -> Path:
         """Writes `plan` as CSV, which a scenario can read as a topology with fixed users. A station has a row."""
         return save_plan(with_a_row_for_each_station(self.plan(which), self), Path(path).expanduser())
+
+    def check_in_ns3(self, seconds: float = USUAL_NS3_SECONDS, progress: bool = False) -> "Ns3Check":
+        """Plays the last plan in ns-3 for so many simulated seconds, beside what the model wifi gives for it."""
+        from bandshare.results.runs.ns3_check import check_in_ns3
+
+        return check_in_ns3(self, seconds, progress)
 
     def blocks(self, start: int = 0) -> Iterator[Block]:
         """The rounds as arrays, a part at a time, for runs too long for a data frame."""

@@ -13,8 +13,8 @@ from bandshare_channel.draws import Rng
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.graph_game import GraphGame
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.outside_model import OutsideModel
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.world.site import Site
 from bandshare_protocol.errors import CodeError
 from bandshare_protocol.user_code.loading import Code
@@ -63,7 +63,7 @@ class Game:
 
     def close(self) -> None:
         """Ends any program that the model has started. The game can still be played on."""
-        if isinstance(self.model, OutsideModel):
+        if isinstance(self.model, SimulatorModel):
             self.model.close()
 
     def expected(self, availability: Floats, actions: Actions, left: Floats | None = None) -> Floats:

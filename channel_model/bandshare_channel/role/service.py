@@ -19,7 +19,7 @@ from pydantic_core import to_json
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.medium.by_user import ByUser, Choices, UserOutcomes
 from bandshare_channel.medium.round import Medium
-from bandshare_channel.models.outside_model import OutsideModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.role.batches import LONGEST_REPEAT, Batches
 from bandshare_channel.role.open_round import OpenRound
 from bandshare_channel.world.graph import Graph
@@ -95,7 +95,7 @@ class ChannelService(Member):
         self.never_in_parts = {topics.outcome(user) for user in terms.foreign}
         self.worked_until = self.sign_due = now
         """When a model that waits for another program last showed life, and when the coordinator should next hear."""
-        if isinstance(medium.game.model, OutsideModel):
+        if isinstance(medium.game.model, SimulatorModel):
             medium.game.model.still_working = self._show_life
 
     def connected(self, now: float) -> list[Publish]:

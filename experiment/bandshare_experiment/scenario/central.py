@@ -7,7 +7,7 @@ import numpy as np
 from bandshare_agents.central_rule import CENTRAL_RULES, CentralRule
 from bandshare_channel.arrays import Ints
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.outside_model import OutsideModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.planning.wmmse import MAX_LINKS
 from bandshare_channel.world.central_groups import WMMSE, CentralGroup, Planning
 from bandshare_experiment.scenario.rules import GroupRule
@@ -56,7 +56,7 @@ def _fault_of(rule: GroupRule, world: World, model: type[Model], users: int) -> 
         return f"{name} plans inside the channel model, which real radios do without. Use another rule."
     if name == WMMSE:
         return _fault_of_wmmse(world, model, users)
-    if issubclass(model, OutsideModel):
+    if issubclass(model, SimulatorModel):
         return f"{name} asks the model what each plan would pay, which {model.program} cannot say. Use another rule."
     if not model.defines("expected"):
         return f"{name} asks the model what each plan would pay. Give {world.payoff.model} a method expected()."

@@ -1,7 +1,7 @@
 """Whether the methods of a channel model fit each other and the scenario."""
 
 from bandshare_channel.models.model import Model
-from bandshare_channel.models.outside_model import OutsideModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 
@@ -33,7 +33,7 @@ def _misfit(model: type[Model], scenario: Scenario) -> tuple[str, str | None]:
         return "stop", "keeps state, so the rounds after a stop cannot be foretold. Remove [stop]."
     if scenario.radio:
         return "radio", "has step(), which is never called where real radios measure. Remove one of the two."
-    if issubclass(model, OutsideModel):  # it has its own refusals, whose cures need no code
+    if issubclass(model, SimulatorModel):  # it has its own refusals, whose cures need no code
         return "", None
     differing = {
         "primaries": scenario.primaries,

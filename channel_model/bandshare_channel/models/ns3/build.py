@@ -21,7 +21,7 @@ SOURCE = Path(__file__).with_name("networks.cc")
 TESTED_VERSION = "3.37"
 POLL_SECONDS = 0.1
 MOST_ERROR_LINES = 5
-_OPTIONS = ("-O1", "-std=c++17", "-fno-access-control")  # the program uses two private members of ns-3
+_OPTIONS = ("-O1", "-std=c++17", "-fno-access-control")  # the program uses a few private members of ns-3
 _LIBRARIES = [f"-lns3-{name}" for name in ("wifi", "spectrum", "propagation", "mobility", "network", "core")]
 _INSTALL = "On Debian 12: sudo apt install libns3-dev g++. For an ns-3 elsewhere, set CXXFLAGS and LDFLAGS."
 

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from bandshare_channel.arrays import Ints
 from bandshare_channel.world.site import Site
 from bandshare_protocol.world.bands import WIFI_CHANNELS, WIFI_WIDTH
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, bonded, same_edges
@@ -26,6 +29,14 @@ def channels_of_bands(site: Site) -> list[int | None]:
         next((channel for channel in CHANNELS if same_edges(edges, WIFI_CHANNELS[channel])), None)
         for edges in site.world.spectrum.edges or ()
     ]
+
+
+def primary_channels(site: Site, bands: Ints) -> list[int]:
+    """Of users on these bands, all of which are channels. A fixed user may be on one that is not of the plan."""
+    channels = np.array(channels_of_bands(site), np.float64)[bands]
+    if site.off_plan is not None:
+        channels = np.where(np.isnan(site.off_plan), channels, site.off_plan)
+    return [int(channel) for channel in channels]
 
 
 def tuned(primary: int, width_mhz: float) -> Tuned:

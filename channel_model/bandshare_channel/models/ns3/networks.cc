@@ -3,10 +3,12 @@
 // It says "ready", and then reads numbers and words:
 //   standard (a, g or ax)  seed  noise_figure_db  sensitivity_dbm  warm_up_seconds  networks
 //   for each network: centre_channel  width_mhz  primary_index  power_dbm  carrier_sense_dbm  demand_mbps  stations
+//                     contention_window  back_off_slots
 //   for each radio: x  y          The radios are each network's access point, and then its stations.
 //   for each sending radio, and each receiving one: gain_db
 // A demand of 0 means no limit. Any number of commands follow:
-//   play SECONDS   is answered with "packets", and the number that each station received
+//   play SECONDS   is answered with "played", each network's contention_window and back_off_slots at the end, and
+//                  then the number of packets that each station received
 //   again          starts afresh as the same process, for another plan
 // While it works, it says "busy" now and then.
 //
@@ -198,12 +200,20 @@ struct Network
     double powerDbm;
     double carrierSenseDbm;
     double demandMbps;
+    uint32_t firstWindow;
+    uint32_t firstBackOffSlots;
     std::vector<Station> stations;
     Ptr<WifiNetDevice> accessPoint;
     std::deque<Station*> served; // the one whose turn it is comes first
     double duePackets = 0;
 
     WifiPhyBand Band() const { return centreChannel < 36 ? WIFI_PHY_BAND_2_4GHZ : WIFI_PHY_BAND_5GHZ; }
+
+    Ptr<Txop> Contender() const
+    {
+        auto mac = accessPoint->GetMac();
+        return g_air.IsAx() ? Ptr<Txop>(mac->GetQosTxop(AC_BE)) : mac->GetTxop();
+    }
 
     double SignalDbm(const Station& station) const
     {
@@ -309,7 +319,15 @@ struct Network
         // So that a plan that lasts one round favours no station, and rounds no demand down.
         std::rotate(served.begin(), served.begin() + random->GetInteger(0, served.size() - 1), served.end());
         duePackets = random->GetValue();
-        Simulator::Schedule(Seconds(random->GetValue(0, kTickSeconds)), &Network::FillQueue, this);
+        Simulator::Schedule(Seconds(random->GetValue(0, kTickSeconds)), &Network::Contend, this);
+    }
+
+    // If all began each plan with the least window, a crowd would collide far too often.
+    void Contend()
+    {
+        Contender()->GetLink(0).cw = firstWindow; // protected, and it has no setter
+        Contender()->StartBackoffNow(firstBackOffSlots, 0);
+        FillQueue();
     }
 
     void Send(const Station& station)
@@ -320,7 +338,7 @@ struct Network
     bool HasRoomFor(const Station& station) const
     {
         bool ax = g_air.IsAx();
-        auto queue = accessPoint->GetMac()->GetTxopQueue(ax ? AC_BE : AC_BE_NQOS);
+        auto queue = Contender()->GetWifiMacQueue();
         WifiMacHeader header(ax ? WIFI_MAC_QOSDATA : WIFI_MAC_DATA);
         header.SetAddr1(station.Mac());
         header.SetQosTid(0);
@@ -380,7 +398,7 @@ Begin(std::deque<Network>& networks)
     for (auto& network : networks)
     {
         std::cin >> network.centreChannel >> network.widthMhz >> network.primaryIndex >> network.powerDbm >>
-            network.carrierSenseDbm >> network.demandMbps >> count;
+            network.carrierSenseDbm >> network.demandMbps >> count >> network.firstWindow >> network.firstBackOffSlots;
         network.stations.resize(count);
     }
 
@@ -416,7 +434,9 @@ Play(std::deque<Network>& networks, double seconds)
         for (auto& station : network.stations)
             station.packets = 0;
     Advance(seconds);
-    std::cout << "packets";
+    std::cout << "played";
+    for (auto& network : networks)
+        std::cout << " " << network.Contender()->GetCw(0) << " " << network.Contender()->GetBackoffSlots(0);
     for (auto& network : networks)
         for (auto& station : network.stations)
             std::cout << " " << station.packets;

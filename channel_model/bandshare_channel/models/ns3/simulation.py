@@ -5,15 +5,24 @@ state there is: the process can be ended at any time, and a new one catches up.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandshare_channel.arrays import Floats
+from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.models.ns3.build import built_program
+from bandshare_channel.models.ns3.plan import Plan
 from bandshare_channel.models.ns3.process import Ns3Process
 
 PACKET_BITS = 12_000
+
+
+class Round(NamedTuple):
+    """Of the plan's networks and their stations."""
+
+    back_offs: Ints
+    """[network, 2]: its contention window at the end, and the slots that it has still to wait."""
+    station_mbps: Floats
 
 
 class Simulation:
@@ -21,43 +30,43 @@ class Simulation:
         """`seconds` are simulated in each round. ns-3 counts as hung after `patience` without any progress."""
         self._seconds = seconds
         self._patience = patience
-        self._plan = ""
+        self._plan = Plan("", 0)
         self._rounds = 0
         """Of this plan, so far."""
         self._process: Ns3Process | None = None
 
-    def begin(self, plan: str) -> None:
+    def begin(self, plan: Plan) -> None:
         self._plan = plan
         self._rounds = 0
 
-    def play(self, still_working: Callable[[], None] = lambda: None) -> Floats:
-        """The Mbit/s that each of the plan's stations gets in its next round."""
+    def play(self, still_working: Callable[[], None] = lambda: None) -> Round:
         try:
-            packets = self._packets(still_working)
+            answer = self._answer(still_working)
         except BaseException:  # also an interruption leaves it in the middle of a round
             self.close()
             raise
         self._rounds += 1
-        return np.array(packets, np.float64) * PACKET_BITS / self._seconds / 1e6
+        back_offs, packets = np.split(np.array(answer, np.int64), [2 * self._plan.networks])
+        return Round(back_offs.reshape(-1, 2), packets * PACKET_BITS / self._seconds / 1e6)
 
     def close(self) -> None:
         if self._process:
             self._process.close()
             self._process = None
 
-    def _packets(self, still_working: Callable[[], None]) -> list[str]:
+    def _answer(self, still_working: Callable[[], None]) -> list[str]:
         play = f"play {self._seconds!r}\n"
         if self._process and self._rounds:
-            return self._process.ask(play, "packets", still_working)
+            return self._process.ask(play, "played", still_working)
         if self._process:
             self._process.ask("again\n", "ready", still_working)
         else:
             self._process = Ns3Process(built_program(still_working), self._patience)
             self._process.ask("", "ready", still_working)
-        packets = self._process.ask(self._plan + play, "packets", still_working)
+        answer = self._process.ask(self._plan.text + play, "played", still_working)
         for _ in range(self._rounds):
-            packets = self._process.ask(play, "packets", still_working)
-        return packets
+            answer = self._process.ask(play, "played", still_working)
+        return answer
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_process": None}

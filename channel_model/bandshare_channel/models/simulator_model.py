@@ -10,7 +10,7 @@ from bandshare_protocol.errors import InputError
 _ABOUT_THROUGHPUTS = ("expected", "measured", "alternatives", "anybody_gains", "optimum", "welfare_bound")
 
 
-class OutsideModel(Model):
+class SimulatorModel(Model):
     """Only `step` may start the program. So a scenario can be inspected, and a folder opened, without it.
 
     It may extend a model of formulas for that one's outcomes. The formulas then never stand in for its throughputs.
