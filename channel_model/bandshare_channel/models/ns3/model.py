@@ -8,8 +8,9 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_channel.models.ns3 import limits
+from bandshare_channel.models.ns3.back_offs import after_a_move, first_back_offs
 from bandshare_channel.models.ns3.build import built_program
-from bandshare_channel.models.ns3.plan import FIRST_BACK_OFF, Plans
+from bandshare_channel.models.ns3.plan import Plans
 from bandshare_channel.models.ns3.simulation import Simulation
 from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.models.wifi import Wifi
@@ -40,7 +41,7 @@ class Ns3(SimulatorModel, Wifi):
         self._simulation = Simulation(world.round_seconds or USUAL_ROUND_SECONDS, world.patience)
         self._last_networks: dict[int, tuple[float, ...]] = {}
         self._has_played = False
-        self._back_offs = np.tile(FIRST_BACK_OFF, (self.users, 1))
+        self._back_offs = first_back_offs(self.users)
         self._station_mbps = np.zeros(len(self.graph.station_owners))
 
     def step(self, round: int, availability: Floats, actions: Actions) -> Floats:
@@ -50,6 +51,9 @@ class Ns3(SimulatorModel, Wifi):
         owners = self.graph.station_owners
         networks = self._plans.networks(actions)
         if networks and networks != self._last_networks:
+            movers = [user for user, network in networks.items() if network != self._last_networks.get(user)]
+            rivals = self.load(availability, actions)[movers, actions.band[movers]].astype(np.int64)
+            self._back_offs[movers] = after_a_move(self._back_offs[movers], rivals)
             seed = derive_seed(self.network.world.seed, "ns-3", round)
             self._simulation.begin(self._plans.of(actions, seed, self._back_offs if self._has_played else None))
         self._last_networks = networks

@@ -7,6 +7,7 @@ import numpy as np
 
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
+from bandshare_channel.models.ns3.back_offs import first_back_offs
 from bandshare_channel.models.ns3.channels import FIRST_AT_5_GHZ, primary_channels, tuned
 from bandshare_channel.models.wifi import Wifi
 from bandshare_channel.world.propagation import from_db
@@ -18,7 +19,6 @@ WARM_UP_SECONDS = 0.03
 """Played before a plan's first round, and not counted. Queues and rates settle in that time."""
 COLD_WARM_UP_SECONDS = {"802.11a": 0.1, "802.11ax": 0.4}
 """The same where no earlier plan hands on its back-offs, which take longer."""
-FIRST_BACK_OFF = (15, 0)
 THERMAL_NOISE_DBM = -100.965
 """In 20 MHz, as ns-3 has it."""
 LEAST_GAIN = 1e-30
@@ -64,7 +64,7 @@ class Plans:
         warm_up = WARM_UP_SECONDS
         if back_offs is None:
             warm_up = COLD_WARM_UP_SECONDS[parameters.standard]
-            back_offs = np.tile(FIRST_BACK_OFF, (graph.size, 1))
+            back_offs = first_back_offs(graph.size)
         # Places only delay the signals, and a table of gains need not have any.
         places = graph.ends_as_points[ends] if graph.gains_db is None else np.zeros(len(ends))
         lines: list[Iterable[object]] = [
