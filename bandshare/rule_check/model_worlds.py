@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from bandshare.rule_check.model_trials import ModelTrials, Results
 from bandshare.rule_check.step_trials import StepTrials
-from bandshare.rule_check.worlds import model_class, trial_controls, with_model
+from bandshare.rule_check.worlds import model_class, refuse_simulator, trial_controls, with_model
 from bandshare_agents.registry import EXTERNAL
 from bandshare_channel.network import Network
 from bandshare_channel.world.timeline import Timeline
@@ -22,7 +22,9 @@ def _trials_in(world: str, network: Network) -> ModelTrials:
 
 def _worlds_of(scenario: ScenarioFile) -> list[ModelTrials]:
     """A world that changes is also tried as a later round has it, with that round's graph and gains."""
-    network = Experiment.build(scenario).network
+    experiment = Experiment.build(scenario)
+    refuse_simulator(experiment.simulator_model)
+    network = experiment.network
     worlds = [_trials_in(scenario.source, network)]
     if network.changes:
         timeline = Timeline(network, network.mobility_code)

@@ -20,6 +20,7 @@ from bandshare_channel.models import BUILT_IN, GRAPH_GAMES, find_model
 from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_experiment.scenario.file import ScenarioFile
@@ -165,7 +166,17 @@ def radio_keys() -> set[str]:
 def model_class(payoff: dict[str, Any]) -> type[Model]:
     table = {"spectrum": {"availability": [1.0]}, "payoff": payoff, "groups": [{"rule": "random", "count": 1}]}
     file = ScenarioFile(table, payoff["model"], Path.cwd())
-    return find_model(payoff["model"], find_payoff(file, file.scenario())[1])
+    model = find_model(payoff["model"], find_payoff(file, file.scenario())[1])
+    refuse_simulator(model)
+    return model
+
+
+def refuse_simulator(model: type[Model] | None) -> None:
+    if model and issubclass(model, SimulatorModel):
+        raise InputError(
+            f"{model.program} cannot play the trials, which have primaries and fading. Check a rule with --model wifi, "
+            "which tells it the same. `bandshare check-ns3` compares the two models."
+        )
 
 
 def trial_controls(model: type[Model]) -> dict[str, list[float]]:

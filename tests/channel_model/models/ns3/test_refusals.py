@@ -54,6 +54,11 @@ def test_a_sweep_is_refused_although_another_of_its_models_would_heed_the_key(tm
         bandshare.sweep("office", 1, vary={"payoff.model": ["wifi", "ns3"]}, settings=settings, out=tmp_path / "out")
 
 
+def test_a_rule_is_checked_under_wifi_instead():
+    with pytest.raises(bandshare.InputError, match="--model wifi"):
+        bandshare.check_rule("lastra", model="ns3")
+
+
 def test_containers_are_refused():
     with pytest.raises(bandshare.InputError, match=r"image has no ns-3\. Use .*--on processes"):
         check_fits_containers(experiment_of("office", SMALL))
