@@ -13,7 +13,7 @@ from bandshare_protocol.world.bands import megahertz
 MAX_RADIOS = 200
 """Access points and stations. Every frame reaches each of them, so the work can rise with the square."""
 SHORTEST_ROUND_MS = 10
-_PARAMETERS = ("standard", "carrier_sense_dbm", "sensitivity_dbm")
+_PARAMETERS = ("standard", "carrier_sense_dbm", "other_channel_dbm", "sensitivity_dbm")
 _CONTROLS = (POWER, SILENT, WIDTH, CARRIER_SENSE)
 _REMOVE = 'Remove it, or keep to payoff.model = "wifi".'
 

@@ -1,7 +1,7 @@
 // Plays one plan of Wi-Fi networks in ns-3, for as long as it is asked to. simulation.py is the other end.
 //
 // It says "ready", and then reads numbers and words:
-//   standard (a, g or ax)  seed  noise_figure_db  sensitivity_dbm  warm_up_seconds  networks
+//   standard (a, g or ax)  seed  noise_figure_db  sensitivity_dbm  other_channel_dbm  warm_up_seconds  networks
 //   for each network: centre_channel  width_mhz  primary_index  power_dbm  carrier_sense_dbm  demand_mbps  stations
 //                     contention_window  back_off_slots
 //   for each radio: x  y          The radios are each network's access point, and then its stations.
@@ -43,6 +43,7 @@ struct Air
     std::string standard;
     double noiseFigureDb;
     double sensitivityDbm;
+    double otherChannelDbm; // the least threshold for a frame whose preamble is not detected
     std::vector<std::vector<double>> gainDb; // [sender][receiver], by the numbers of their nodes
 
     bool IsAx() const { return standard == "ax"; }
@@ -246,8 +247,9 @@ struct Network
         phy.Set("TxPowerEnd", DoubleValue(powerDbm));
         phy.Set("RxNoiseFigure", DoubleValue(g_air.noiseFigureDb));
         phy.Set("RxSensitivity", DoubleValue(std::min({kFaintestDbm, carrierSenseDbm, g_air.sensitivityDbm})));
-        phy.Set("CcaSensitivity", DoubleValue(carrierSenseDbm));
-        phy.Set("CcaEdThreshold", DoubleValue(std::max(kEnergyDetectionDbm, carrierSenseDbm)));
+        double busyFromDbm = std::max(carrierSenseDbm, g_air.otherChannelDbm);
+        phy.Set("CcaSensitivity", DoubleValue(busyFromDbm));
+        phy.Set("CcaEdThreshold", DoubleValue(std::max(kEnergyDetectionDbm, busyFromDbm)));
 
         WifiHelper wifi;
         wifi.SetStandard(g_air.IsAx()            ? WIFI_STANDARD_80211ax
@@ -390,7 +392,8 @@ Begin(std::deque<Network>& networks)
     uint64_t seed;
     double warmUpSeconds;
     size_t count;
-    if (!(std::cin >> g_air.standard >> seed >> g_air.noiseFigureDb >> g_air.sensitivityDbm >> warmUpSeconds >> count))
+    std::cin >> g_air.standard >> seed >> g_air.noiseFigureDb >> g_air.sensitivityDbm >> g_air.otherChannelDbm;
+    if (!(std::cin >> warmUpSeconds >> count))
         return;
     RngSeedManager::SetRun(seed);
     SetDefaults();

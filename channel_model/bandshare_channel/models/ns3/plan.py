@@ -13,6 +13,7 @@ from bandshare_channel.models.wifi import Wifi
 from bandshare_channel.world.propagation import from_db
 from bandshare_channel.world.site import Site
 from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, WIDTH
+from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 from bandshare_protocol.world.bonding import NARROWEST_MHZ
 
 WARM_UP_SECONDS = 0.03
@@ -61,6 +62,7 @@ class Plans:
         owners = np.append(np.arange(graph.size), graph.station_owners)
         ends = np.concatenate([np.flatnonzero(owners == user) for user in networks])
         noise_figure = round(site.world.noise_dbm[0] - THERMAL_NOISE_DBM, 3)
+        other_channel = NO_SIGNAL_DBM if parameters.other_channel_dbm is None else parameters.other_channel_dbm
         warm_up = WARM_UP_SECONDS
         if back_offs is None:
             warm_up = COLD_WARM_UP_SECONDS[parameters.standard]
@@ -68,7 +70,8 @@ class Plans:
         # Places only delay the signals, and a table of gains need not have any.
         places = graph.ends_as_points[ends] if graph.gains_db is None else np.zeros(len(ends))
         lines: list[Iterable[object]] = [
-            (self._standard(actions), seed, noise_figure, parameters.sensitivity_dbm, warm_up, len(networks)),
+            (self._standard(actions), seed, noise_figure, parameters.sensitivity_dbm, other_channel),
+            (warm_up, len(networks)),
             *((*network, *back_offs[user].tolist()) for user, network in networks.items()),
             *zip(places.real.round(2).tolist(), places.imag.round(2).tolist(), strict=True),
             *self._gains_db(ends, actions.band[owners[ends]]).tolist(),

@@ -149,7 +149,7 @@ def test_what_ns3_says_as_it_aborts_is_passed_on():
     process = Ns3Process(built_program(), 10)
     process.ask("", "ready", lambda: None)
     with pytest.raises(bandshare.RunError, match=r"ns-3 died: it was ended by SIGABRT\. It said: .*cannot be read"):
-        process.ask("a 1 7 -82 0 1\n36 20 0 20 -82 0 1 15 0\nnonsense\n", "played", lambda: None)
+        process.ask("a 1 7 -82 -200 0 1\n36 20 0 20 -82 0 1 15 0\nnonsense\n", "played", lambda: None)
     process.close()
 
 

@@ -62,6 +62,12 @@ def test_a_higher_threshold_lets_two_links_send_at_once(floor):
     assert pair.play(36, 36, carrier_sense_dbm=-70) == approx([LONE, LONE], rel=0.03)
 
 
+def test_links_on_adjacent_channels_send_at_once_with_the_standards_threshold(floor):
+    pair = floor(LINK, link_at(5), payoff={"other_channel_dbm": -62})
+    assert pair.play(36, 40).sum() == approx(61, rel=0.02)
+    assert pair.play(36, 36).sum() == approx(LONE, rel=0.04)
+
+
 def test_an_access_point_hears_its_own_station_under_its_threshold(floor):
     assert floor(LINK, payoff=AX | {"carrier_sense_dbm": -30}).play(36) == approx([135], rel=0.02)
 
