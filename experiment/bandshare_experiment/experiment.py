@@ -182,7 +182,7 @@ class Experiment:
             demand,
             periods=self.clocks[0] if self.clocks else None,
             local=self.local,
-            traffic=flows_of(self.scenario, self.group_of, self.roster.leave, self.source),
+            traffic=flows_of(self.scenario, self.model_code, self.group_of, self.roster.leave, self.source),
             range_levels=level_tables(allowed, ranges, self.group_of),
             code=self.model_code,
             mobility_code=self.mobility_code,

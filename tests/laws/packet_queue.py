@@ -40,14 +40,23 @@ class Packet(NamedTuple):
     is_dropped: bool
 
 
-def play_queue(arrivals, packet_bits, capacity, room=inf, deadline_ms=inf):
-    """With a deadline, the rate must be constant: a packet then knows at its turn whether it can be in time."""
+def extra_ms_of_wifi(standard, packet_bits):
+    """What precedes a packet's bits, less its share of all the overhead of a full transmission."""
+    before, after, frames = {"802.11a": (0.054, 0.1115, 1), "802.11ax": (0.087, 0.1155, 64)}[standard]
+    return before - (before + after) * min(packet_bits / (frames * 12_000), 1)
+
+
+def play_queue(arrivals, packet_bits, capacity, room=inf, deadline_ms=inf, extra_ms=0):
+    """With a deadline, the rate must be constant: a packet then knows at its turn whether it can be in time.
+
+    A packet is delivered `extra_ms` after it is gone from the queue.
+    """
     rate = capacity.rates[-1]
     packets = []
     free_from = 0
     for arrival in arrivals:
         turn = max(arrival, free_from)
-        deadline = arrival + deadline_ms
+        deadline = arrival + max(deadline_ms - extra_ms, 0)
         if sum(packet.gone > arrival for packet in packets) >= room:
             packets.append(Packet(arrival, arrival, arrival, True))
         elif deadline < inf and rate * (deadline + TIE - min(turn, deadline)) < packet_bits:
@@ -65,15 +74,17 @@ def backlog_at(time, packets):
 
 def ms_to_deadline(time, packets, deadline_ms):
     oldest = min((packet.arrival for packet in packets if packet.arrival < time < packet.gone), default=time)
-    return oldest + deadline_ms - time
+    return max(oldest + deadline_ms - time, 0)
 
 
 def bits_sent_until(time, packets, capacity):
     return sum(capacity.until(min(each.gone, time)) - capacity.until(min(each.turn, time)) for each in packets)
 
 
-def delay_of(packet, end_ms, deadline_ms):
+def delay_of(packet, end_ms, deadline_ms, extra_ms):
     """At `end_ms`, its user leaves or the run ends."""
     if packet.is_dropped:
         return deadline_ms if deadline_ms < inf else end_ms - packet.arrival
-    return min(packet.gone, end_ms) - packet.arrival
+    if packet.gone > end_ms:
+        return min(end_ms - packet.arrival, deadline_ms)
+    return max(packet.gone + extra_ms - packet.arrival, 0)

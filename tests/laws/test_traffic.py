@@ -27,6 +27,12 @@ def packet_bits(traffic):
     return traffic["mbps"] * BITS_PER_MS * traffic["every_ms"]
 
 
+def extra_ms(case, traffic):
+    if case.get("payoff.model") != "wifi":
+        return 0
+    return packet_queue.extra_ms_of_wifi(case.get("payoff.standard", "802.11a"), packet_bits(traffic))
+
+
 def flows(case, played):
     """Each user with traffic, its table, and the arrivals of the packets that come while it is on the air."""
     for user, arrivals in enumerate(seeded.arrivals(case)):
@@ -47,7 +53,8 @@ def check_against_the_queue(case):
         capacity = packet_queue.Capacity(played.columns["service_rate"][:rounds, user] * BITS_PER_MS, round_ms)
         room = traffic.get("buffer_packets", inf)
         deadline_ms = traffic.get("deadline_ms", inf)
-        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, room, deadline_ms)
+        extra = extra_ms(case, traffic)
+        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, room, deadline_ms, extra)
         backlogs = [packet_queue.backlog_at(time, packets) for time in capacity.times[1:]]
         assert_near(f"the backlog of user {user}", played.columns["backlog"][:rounds, user], backlogs, 0)
         if deadline_ms < inf:
@@ -57,7 +64,7 @@ def check_against_the_queue(case):
         mbps = sent / round_ms / BITS_PER_MS
         assert_near(f"the throughput of user {user}", played.throughput[:rounds, user], mbps, 1e-6 * mbps.max())
         if user in played.counted:
-            delays += [packet_queue.delay_of(packet, capacity.times[-1], deadline_ms) for packet in packets]
+            delays += [packet_queue.delay_of(packet, capacity.times[-1], deadline_ms, extra) for packet in packets]
             delivered += [not packet.is_dropped and packet.gone <= capacity.times[-1] for packet in packets]
     if not delays:
         assert played.summary["delay_ms"] is None

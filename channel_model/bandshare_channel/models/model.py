@@ -223,6 +223,14 @@ class Model:
         return cls.controls
 
     @classmethod
+    def extra_delay_ms(cls, parameters: Any, packet_bits: Floats) -> Floats | float:
+        """With traffic: how long after it leaves its queue a packet of each size is delivered.
+
+        It is negative where the link's rate pays for something that follows the delivery, such as an acknowledgement.
+        """
+        return 0.0
+
+    @classmethod
     @lru_cache(16)
     def outcomes(cls) -> Mapping[str, OutcomeField]:
         declared = {name: getattr(getattr(cls, name), "outcome_field", None) for name in dir(cls)}

@@ -15,6 +15,7 @@ FLOW = np.dtype(
         ("every_ms", "<f8"),  # 0 for Poisson arrivals
         ("deadline_ms", "<f8"),  # inf without one
         ("buffer_packets", "<i8"),
+        ("extra_ms", "<f8"),  # the model's `extra_delay_ms`
         ("until_ms", "<f8"),  # when the user is to leave, or the run to end
     ]
 )

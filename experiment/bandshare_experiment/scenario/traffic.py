@@ -4,12 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bandshare_channel.arrays import Ints, Numbers
+from bandshare_channel.arrays import Floats, Ints, Numbers
+from bandshare_channel.models import find_model
 from bandshare_channel.models.common_outcomes import QUEUE_OUTCOMES
 from bandshare_channel.models.model import Model
+from bandshare_channel.network import model_parameters
 from bandshare_channel.world.arrivals import FLOW, MBPS
 from bandshare_experiment.scenario.tables import DEMAND, Group, Scenario
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.user_code.context import code_context
+from bandshare_protocol.user_code.loading import FileCode
+from bandshare_protocol.world.settings import Payoff
 
 USUAL_BUFFER_PACKETS = 10_000
 MOST_QUEUED_PACKETS = 20_000_000
@@ -49,8 +54,11 @@ def _faults(scenario: Scenario, model: type[Model]) -> Iterator[tuple[str, str]]
             yield f"groups.{index}.{DEMAND}", "traffic already says how much these users send. Remove one of the two."
 
 
-def flows_of(scenario: Scenario, group_of: Ints, leave: Ints, source: str) -> Numbers | None:
-    """For `Site.traffic`. None if no group has any. `leave` has each user's first round off the air."""
+def flows_of(scenario: Scenario, code: FileCode | None, group_of: Ints, leave: Ints, source: str) -> Numbers | None:
+    """For `Site.traffic`. None if no group has any.
+
+    `code` is that of a user's own model. `leave` has each user's first round off the air.
+    """
     with_traffic = np.array([group.traffic is not None for group in scenario.groups])[group_of]
     if not with_traffic.any():
         return None
@@ -59,6 +67,7 @@ def flows_of(scenario: Scenario, group_of: Ints, leave: Ints, source: str) -> Nu
     usual_buffer = min(USUAL_BUFFER_PACKETS, MOST_QUEUED_PACKETS // int(with_traffic.sum()))
     flows = np.array([_flow(group, usual_buffer) for group in scenario.groups], FLOW)[group_of]
     flows["until_ms"] = leave * round_ms
+    flows["extra_ms"][with_traffic] = _extra_delays(scenario.payoff, code, flows["packet_bits"][with_traffic], source)
 
     def refuse_over(limit: int, by_user: Numbers, what: str, cure: str) -> None:
         if by_user.sum() > limit:
@@ -72,16 +81,32 @@ def flows_of(scenario: Scenario, group_of: Ints, leave: Ints, source: str) -> Nu
     return flows
 
 
+def _extra_delays(payoff: Payoff, code: FileCode | None, packet_bits: Floats, source: str) -> Floats:
+    model = find_model(payoff.model, code)
+    where = f"{source}: payoff.model: extra_delay_ms() of {payoff.model}"
+    cure = "Make it a classmethod that returns a finite number, or one for each of packet_bits."
+    with code_context.inside(code):
+        parameters = model_parameters(model, payoff, source)
+        try:
+            delays = np.full(len(packet_bits), model.extra_delay_ms(parameters, packet_bits), np.float64)
+        except Exception as error:  # it may be a user's
+            raise InputError(f"{where} failed with {error!r:.200}. {cure}") from None
+    if not np.isfinite(delays).all():
+        raise InputError(f"{where} gave {delays[~np.isfinite(delays)][0]}. {cure}")
+    return delays
+
+
 def _flow(group: Group, usual_buffer: int) -> tuple[float, ...]:
-    """In the order of FLOW, whose last field goes by the user."""
+    """In the order of FLOW. Its last two fields go by the model and by the user."""
     traffic = group.traffic
     if traffic is None:
-        return 0, 0, 0, np.inf, 0, 0
+        return 0, 0, 0, np.inf, 0, 0, 0
     return (
         traffic.packet_bits,
         traffic.packets_per_ms,
         traffic.every_ms or 0,
         traffic.deadline_ms or np.inf,
         traffic.buffer_packets or usual_buffer,
+        0,
         0,
     )

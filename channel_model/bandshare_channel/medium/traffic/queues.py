@@ -39,7 +39,10 @@ class Queues:
         self.times: Floats = np.empty(0)
         """When the waiting packets arrived, by user and then by time."""
         self._speed_at_one_mbps = BITS_PER_MS / np.where(self.has_traffic, flows["packet_bits"], np.inf)
-        self._deadline_ms = flows["deadline_ms"].copy()
+        self._extra_ms = flows["extra_ms"].copy()
+        self._delivery_deadline_ms = flows["deadline_ms"].copy()
+        self._deadline_ms = np.maximum(self._delivery_deadline_ms - self._extra_ms, 0)
+        """By when a packet must have left its queue, to be delivered in time."""
         self._has_deadlines = bool(np.isfinite(self._deadline_ms).any())
         self._room = flows["buffer_packets"].copy()
         self._everyone = np.arange(len(flows))
@@ -98,7 +101,8 @@ class Queues:
         packets = Packets(self.lengths.cumsum().searchsorted(places, "right"), self.times[places])
         arrived = leaving != DROPPED
         delivered = packets.where(arrived)
-        delays = leaving[arrived] - (delivered.times - self.start_ms)
+        in_queue = leaving[arrived] - (delivered.times - self.start_ms)
+        delays = np.maximum(in_queue + self._extra_ms[delivered.users], 0)
         if len(places):
             self.times = np.delete(self.times, places)
             self.lengths = self.lengths - np.bincount(packets.users, minlength=len(self.lengths))
@@ -120,7 +124,7 @@ class Queues:
         oldest = np.full(len(self.lengths), self.start_ms)
         has_one = self.lengths > 0
         oldest[has_one] = self.times[(self.lengths.cumsum() - self.lengths)[has_one]]
-        return np.asarray(oldest - self.start_ms + self._deadline_ms)
+        return np.asarray(np.maximum(oldest - self.start_ms + self._delivery_deadline_ms, 0))
 
     def _most_work_in_time(self, users: Ints, arrivals: Floats, speed: Floats) -> Floats:
         """By each packet's deadline."""

@@ -12,6 +12,7 @@ from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, items_of, on_band
 from bandshare_channel.controls import Control
 from bandshare_channel.models.radio_model import RadioModel
+from bandshare_channel.models.wifi.delay import extra_delay_ms
 from bandshare_channel.models.wifi.phy import FAINTEST, NO_POWER, TIGHTEST, Phy
 from bandshare_channel.models.wifi.standards import STANDARDS
 from bandshare_channel.world.propagation import from_db, rounded
@@ -61,6 +62,10 @@ class WifiLinks(RadioModel):
         if cls.controls.get(CARRIER_SENSE) is not threshold:  # a subclass has declared its own
             return cls.controls
         return cls.controls | {CARRIER_SENSE: replace(threshold, default=parameters.carrier_sense_dbm)}
+
+    @classmethod
+    def extra_delay_ms(cls, parameters: Parameters, packet_bits: Floats) -> Floats:
+        return extra_delay_ms(parameters.standard, packet_bits)
 
     def new_tuning(self) -> Tuning:
         network = self.network

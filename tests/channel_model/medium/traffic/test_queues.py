@@ -9,9 +9,9 @@ from bandshare_channel.world.arrivals import FLOW, Arrivals, Packets
 from tests.traffic import M_D_1, figures_in, lone_queues, one_band, senders
 
 
-def flows(count=1, load=0.5, every_ms=0, deadline_ms=np.inf, room=10_000):
+def flows(count=1, load=0.5, every_ms=0, deadline_ms=np.inf, room=10_000, extra_ms=0):
     """At 1 Mbit/s, a packet takes 1 ms."""
-    return np.array([(1000, load, every_ms, deadline_ms, room, np.inf)] * count, FLOW)
+    return np.array([(1000, load, every_ms, deadline_ms, room, extra_ms, np.inf)] * count, FLOW)
 
 
 def served(flows, round_ms, rates):
@@ -116,3 +116,17 @@ def test_an_overloaded_queue_stops_growing():
     _, dropped, queues = served(flows(2, 50, room=1000), 10, [1.0] * 20)
     assert 1990 < len(queues.times) <= 2000
     assert dropped > 17_000
+
+
+@pytest.mark.parametrize("extra_ms", [-0.3, 0.4])
+def test_an_extra_delay_counts_against_the_deadline(extra_ms):
+    plain, dropped, _ = served(flows(2, 0.8, deadline_ms=2.5 - extra_ms), 3, [1.0] * 40)
+    later, also_dropped, _ = served(flows(2, 0.8, deadline_ms=2.5, extra_ms=extra_ms), 3, [1.0] * 40)
+    assert dropped == also_dropped > 0
+    assert np.allclose(later - plain, [0, 0, extra_ms])
+    assert 2.4 < later[:, 2].max() <= 2.5
+
+
+def test_no_delay_is_negative():
+    delivered, _, _ = served(flows(extra_ms=-1.5), 3, [1.0] * 40)
+    assert delivered[:, 2].min() == 0
