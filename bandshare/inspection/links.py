@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Ints, Numbers
+from bandshare_channel.arrays import Floats, Ints, Numbers
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.world.propagation import from_db
-from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, WIDTH
 from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 MOST_NAMES = 200
@@ -22,7 +22,10 @@ _OF_A_STATION = ("x", "y", "metres", "signal_dbm", "snr_db")
 
 @dataclass
 class LinkFindings:
-    """Everyone is at its greatest power on the first band, and gains are the means over fading."""
+    """Everyone is on the first band, at its greatest power and its other controls' usual values.
+
+    Gains are the means over fading.
+    """
 
     key: ClassVar[str] = "links"
     path: Path
@@ -38,17 +41,25 @@ class LinkFindings:
         return getattr(self.model.parameters, "carrier_sense_dbm", self.noise_dbm)
 
     @cached_property
+    def thresholds_dbm(self) -> Floats:
+        """The level from which each user hears others."""
+        usual = self.model.network.usual_controls()
+        return usual.get(CARRIER_SENSE, np.full(self.model.users, self.heard_from_dbm))
+
+    @cached_property
     def hearing(self) -> tuple[Ints, Ints]:
         """The users, and the others whose transmitters theirs hear. Each user's loudest come first."""
         gains = self.model.gains
         loudest = self.model.loudest
-        least = from_db(self.heard_from_dbm)
+        least = from_db(self.thresholds_dbm)
 
         def level(users: Ints, others: Ints) -> Any:
             return gains.between(users, others, at_transmitter=True, band=0) * loudest[others] * (users != others)
 
-        everyone = self.model.users**2
-        users, others = gains.pairs(float(least / loudest.max()), lambda *pair: level(*pair) >= least, everyone)
+        def hears(users: Ints, others: Ints) -> Any:
+            return level(users, others) >= least[users]
+
+        users, others = gains.pairs(float(least.min() / loudest.max()), hears, self.model.users**2)
         order = np.lexsort((-level(users, others), users))
         return users[order], others[order]
 
@@ -69,6 +80,7 @@ class LinkFindings:
             "name": [graph.name(user) for user in range(model.users)],
             "metres": metres.tolist(),
             "power_dbm": model.full_power[POWER].tolist(),
+            **{name: together.controls[name].tolist() for name in (WIDTH, CARRIER_SENSE) if name in together.controls},
             "signal_dbm": signal.tolist(),
             "snr_db": (signal - self.noise_dbm).round(2).tolist(),
             "alone_mbps": model.alone(free).max(axis=1).round(2).tolist(),
@@ -81,6 +93,8 @@ class LinkFindings:
             not each or level <= NO_SIGNAL_DBM for each, level in zip(columns["alone_mbps"], signal, strict=True)
         )
         notes = [f"Links too weak to get anything even alone: {dead:,}."] if dead else []
+        if any(np.ptp(model.network.controls[name], axis=1).any() for name in model.further_controls):
+            notes.append("A link's throughput alone is at its controls' best values, and the rest at their usual ones.")
         if world.mobility:
             notes.append("The users move. These figures are for where the topology puts them, before the first round.")
         if graph.measurements:

@@ -16,12 +16,14 @@ from bandshare.inspection.traces import TraceFindings
 from bandshare.inspection.users import UserFindings
 from bandshare_channel.arrays import OFF_AIR, Floats
 from bandshare_experiment.inputs.spectra.energy import Detection
+from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
 from bandshare_protocol.world.bands import megahertz
 
 _SHADES = " .:-=+*#%@"
 _PICTURE_ROWS = 16
 _MOST_BARS = 12
 _BAR_WIDTH = 30
+_CONTROL_HEADINGS = {WIDTH: "Width,\nMHz", CARRIER_SENSE: "Threshold,\ndBm"}
 _MOST_ROWS = 50
 _MOST_NAMES = 6
 _MOST_BANDS = 12
@@ -94,11 +96,12 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
     named = any(name != user for name, user in number.items())
     least, median, most = np.percentile([link["snr_db"] for link in links], (0, 50, 100))
     hears = np.mean([link["hears_count"] for link in links])
-    level = summary["heard_from_dbm"]
+    level = "its threshold" if CARRIER_SENSE in links[0] else f"{summary['heard_from_dbm']:g} dBm"
+    controls = {name: heading for name, heading in _CONTROL_HEADINGS.items() if name in links[0]}
     facts = {
         "Links": f"{len(links):,} with seed {summary['seed']}, each at its greatest power",
         "SNR": f"{least:.1f} to {most:.1f} dB, median {median:.1f}, over a noise of {summary['noise_dbm']:g} dBm",
-        "Hears": f"the others that its transmitter receives at {level:g} dBm or more; {hears:.1f} on average",
+        "Hears": f"the others that its transmitter receives at {level} or more; {hears:.1f} on average",
         "Disturbed by": "the links that would disturb it on the same band",
     }
     if len(links) > _MOST_ROWS:
@@ -113,7 +116,15 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
 
     table = Table(box=None, pad_edge=False)
     label_headings = ["Link", "Name"] if named else ["Link"]
-    for heading in (*label_headings, "Metres", "SNR,\ndB", "Alone,\nMbit/s", "Hears", "Disturbed by"):
+    for heading in (
+        *label_headings,
+        *controls.values(),
+        "Metres",
+        "SNR,\ndB",
+        "Alone,\nMbit/s",
+        "Hears",
+        "Disturbed by",
+    ):
         table.add_column(
             heading,
             justify="left" if heading in ("Link", "Name", "Hears", "Disturbed by") else "right",
@@ -124,6 +135,7 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
         labels: list[str | Text] = [number[link["name"]]]
         if named:
             labels.append(Text(link["name"]))
+        labels += [f"{link[name]:g}" for name in controls]
         table.add_row(*labels, *figures, names(link, "hears"), names(link, "hurt_by"))
     console.print("", table)
     if "stations" in links[0]:

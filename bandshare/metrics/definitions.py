@@ -18,7 +18,7 @@ from bandshare_channel.game.equilibrium import TIE
 from bandshare_channel.models.common_outcomes import BACKLOG
 from bandshare_channel.world.arrivals import offered_mbps
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.wire.controls import POWER, SILENT
+from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, SILENT, WIDTH
 
 SECOND_HALF = "second_half_"
 """The start of the name of a metric that is another's mean over the second half."""
@@ -258,6 +258,11 @@ BUILT_IN = (
            figure="queued-packets"),
     Metric("mean_power_dbm", "Mean power", "The mean of the watts that users who sent chose in the second half.",
            unit="dBm", low=-math.inf, needs=Condition.POWER, over_rounds=partial(_mean_control, POWER), column=True),
+    Metric("mean_width_mhz", "Mean width", "The mean of the widths that users who sent chose in the second half.",
+           unit="MHz", needs=Condition.WIDTH, over_rounds=partial(_mean_control, WIDTH), column=True),
+    Metric("mean_carrier_sense_dbm", "Mean carrier sense", "The same of their carrier-sense thresholds, in decibels.",
+           unit="dBm", low=-math.inf, needs=Condition.CARRIER_SENSE, over_rounds=partial(_mean_control, CARRIER_SENSE),
+           column=True),
     Metric("silent_share", "Silent", "The share of the second half's user-rounds in which a user chose to be silent.",
            unit="%", high=1, needs=Condition.SILENCE, over_rounds=partial(_mean_control, SILENT), column=True),
     _judged("switches", "Switches", "Users who changed band in a round.",

@@ -52,6 +52,8 @@ class Condition(Enum):
     OBJECTIVE = "An objective other than the sum, and the true availability"
     OPTIMUM = "The optimum"
     POWER = "A choice of power"
+    WIDTH = "A choice of width"
+    CARRIER_SENSE = "A choice of carrier-sense threshold"
     SILENCE = "A choice to stay silent"
     REGRET = "Anti-coordination"
     SENSING = "Sensing errors"

@@ -27,7 +27,7 @@ from bandshare_channel.network import Network
 from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, SUM, Objective
 from bandshare_channel.world.arrivals import MBPS
 from bandshare_experiment.store.digest import Digest
-from bandshare_protocol.wire.controls import POWER, SILENT
+from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, SILENT, WIDTH
 
 NEGLIGIBLE = 1e-6
 """Of the mean user's throughput."""
@@ -305,6 +305,8 @@ class Summarizer:
             Condition.OBJECTIVE: known and self.means,
             Condition.OPTIMUM: known and finds_optimum,
             Condition.POWER: POWER in self._choices,
+            Condition.WIDTH: WIDTH in self._choices,
+            Condition.CARRIER_SENSE: CARRIER_SENSE in self._choices,
             Condition.SILENCE: SILENT in self._choices,
             Condition.REGRET: known and self.observer.regrets,
             Condition.SENSING: self.harm,

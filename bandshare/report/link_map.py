@@ -18,7 +18,7 @@ from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.controls import nearest_levels
 from bandshare_channel.models.radio_model import RadioModel
-from bandshare_protocol.wire.controls import SILENT
+from bandshare_protocol.wire.controls import CARRIER_SENSE, SILENT, WIDTH
 
 WORST = 2
 MOST_STATIONS = 10_000
@@ -36,7 +36,7 @@ class LinkMap(FrameLog):
         self._model = self._radio_model()
         """What tells who disturbs whom."""
         controls = run.network.controls
-        self._chosen = [name for name in controls if name != SILENT and np.ptp(controls[name], axis=1).any()]
+        self._chosen = [name for name in controls if _is_shown(name, controls[name])]
         self._frames_weighed = PAIRS_IN_ALL_FRAMES // (self._pairs_to_weigh() + 1)
         self._first_frames = min(FIRST_FRAMES, self._frames_weighed)
 
@@ -199,6 +199,13 @@ class LinkMap(FrameLog):
         if measurements and measurements.vary(self.graph.size, world.bands):
             left_out.append("all but the first measurement of each gain")
         return left_out
+
+
+def _is_shown(control: str, allowed: Floats) -> bool:
+    """A width or a threshold is in a run only if a group names it, and explains the arrows even where it is fixed."""
+    if control in (WIDTH, CARRIER_SENSE):
+        return True
+    return control != SILENT and bool(np.ptp(allowed, axis=1).any())
 
 
 def _worst(victims: Ints, disturbances: Floats) -> Ints:

@@ -2,9 +2,11 @@
 
 from bandshare.display.words import figure, share, with_minus
 from bandshare.metrics.choices import Shares, control_names, is_by_levels, mean_of
-from bandshare_protocol.wire.controls import POWER, SILENT
+from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, SILENT, WIDTH
 
 MOST_VALUES_LISTED = 6
+_WORDS = {POWER: "power", WIDTH: "width", CARRIER_SENSE: "carrier sense"}
+_UNITS = {"_dbm": " dBm", "_mhz": " MHz"}
 
 
 def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
@@ -22,13 +24,23 @@ def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
         details = [f"{share(part)} {at} {control_value(name, value)}" for value, part in commonest]
         if len(pairs) > len(commonest):
             details.append(f"the rest {at} {len(pairs) - len(commonest)} other values")
-        said.append(("Mean power" if name == POWER else f"Mean {name}", control_value(name, mean), ", ".join(details)))
+        said.append((f"Mean {control_name(name)}", control_value(name, mean), ", ".join(details)))
     return said
 
 
+def control_name(name: str) -> str:
+    return _WORDS.get(name, name)
+
+
 def control_value(name: str, value: float) -> str:
-    return with_minus(figure(value, 3)) + (" dBm" if name.endswith("_dbm") else "")
+    unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), "")
+    return with_minus(figure(value, 3)) + unit
 
 
 def named_value(name: str, value: float) -> str:
-    return control_value(name, value) if name == POWER else f"{name} {with_minus(figure(value, 3))}"
+    """The unit alone names a power or a width."""
+    if name in (POWER, WIDTH):
+        return control_value(name, value)
+    if name in _WORDS:
+        return f"{_WORDS[name]} {control_value(name, value)}"
+    return f"{name} {with_minus(figure(value, 3))}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from bandshare_agents.assumptions import ASSUMPTIONS
 from bandshare_agents.central_rule import CENTRAL_RULES
 from bandshare_agents.registry import BUILT_IN, FIXED
-from bandshare_protocol.wire.controls import SILENT
+from bandshare_protocol.wire.controls import POWER, SILENT, WIDTH
 
 if TYPE_CHECKING:
     from bandshare_experiment.experiment import Experiment
@@ -30,7 +30,8 @@ _WORDS = {
     "neighbour_dbm": "neighbours' signals",
     "neighbour_rx_dbm": "neighbours' signals at its receiver",
 }
-_SET_THEIR_CONTROLS = (*CENTRAL_RULES, "interference-prices")
+_CONTROLS_OF = {"wmmse": (POWER, SILENT), "interference-prices": (POWER, SILENT), "anneal": (WIDTH,)}
+"""Those that a built-in rule sets, if it neither plays arms nor plans for all of them."""
 _NO_SENSING = (
     *("quality", "users", "collided", "free", "signal_dbm", "station_dbm", "sinr_db", ANNOUNCEMENTS),
     *("position_x", "position_y", "backlog", "deadline", "sent_mbps", "service_rate"),
@@ -75,8 +76,10 @@ def choices_of(experiment: "Experiment") -> list[str]:
         return []
     band = ["band"] if experiment.world.bands > 1 else []
     varied = [name for name, values in rule.offered_controls.items() if len(values) > 1]
+    if rule.name in _CONTROLS_OF:
+        varied = [name for name in varied if name in _CONTROLS_OF[rule.name]]
     controls = ["silence" if name == SILENT else name for name in varied]
-    if rule.name in _SET_THEIR_CONTROLS or (rule.rule_class and rule.rule_class.plays_arms):
+    if rule.name in (*CENTRAL_RULES, *_CONTROLS_OF) or (rule.rule_class and rule.rule_class.plays_arms):
         return band + controls
     if rule.name in BUILT_IN:
         return [*band, "silence"] if rule.rule_class and rule.rule_class.needs_silence else band

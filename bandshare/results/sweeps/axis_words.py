@@ -59,6 +59,8 @@ _KEYS = {
     "primaries.reach": "Reach of the primary",
     "groups.count": "Number of users",
     "groups.power_dbm": "Transmit power (dBm)",
+    "groups.width_mhz": "Channel width (MHz)",
+    "groups.carrier_sense_dbm": "Carrier-sense threshold (dBm)",
     "groups.demand_mbps": "Demand per user (Mbit/s)",
     "groups.period": "Decision period (rounds)",
     "groups.join": "Round of joining",

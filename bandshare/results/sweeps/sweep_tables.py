@@ -39,6 +39,7 @@ NO_METRICS = (FIFTH_PERCENTILE, SETTLING, KNEW, CHOSE)
 """Columns of `table` that are no metric."""
 PRIORITY = (
     *("second_half_objective_value", "second_half_objective_of_means", "mean_power_dbm", "silent_share"),
+    *("mean_width_mhz", "mean_carrier_sense_dbm"),
     *("system_regret", "throughput", "net_throughput", "primary_collision_share", "sent_bps", "jain", "welfare"),
     *("peer_publishes", "nash_share", FIFTH_PERCENTILE, "switches_per_user", SETTLING, "gap", "starved_share"),
 )

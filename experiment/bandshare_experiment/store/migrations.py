@@ -158,6 +158,7 @@ def _changed_payoffs(scenario: Scenario) -> dict[str, Any]:
         "primaries on bands that overlap": is_radio and has_primaries and overlapping_pair(spectrum.edges or []),
         "limited demand": has_demand and (has_primaries or fades),
         "announcements that take airtime": scenario.peer_links.physical,
+        "the model wifi": model == "wifi",
     }
 
 
