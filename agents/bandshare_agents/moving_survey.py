@@ -25,7 +25,7 @@ class MovingSurvey(SiteSurvey):
 
     def observe(self, seen: Observation) -> bool:
         """A report is new at most twice in a memory, since its levels would differ in every round."""
-        for sender, report in self._reports_in(seen):
+        for sender, report in self._hear(seen).items():
             self.as_heard[sender] = report, seen.neighbour_dbm[self.place_of[sender]]
         for sender, (report, then_dbm) in self.as_heard.items():
             self.reports[sender] = self._updated(report, seen.neighbour_dbm[self.place_of[sender]] - then_dbm)
@@ -41,21 +41,20 @@ class MovingSurvey(SiteSurvey):
         return True
 
     def worths(self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]) -> list[float]:
-        worths = self._own_worths(seen, band_of, quality)
-        for band, theirs in enumerate(self._add_others([0.0] * len(worths), band_of, quality)):
-            worths[band] += TRUST_IN_REPORTS * theirs
+        channel_of = self._channels(band_of)
+        worths = self._own_worths(seen, channel_of, quality)
+        for option, theirs in enumerate(self._add_others([0.0] * len(worths), channel_of, quality)):
+            worths[option] += TRUST_IN_REPORTS * theirs
         if self.mean_worths:
             pairs = zip(self.mean_worths, worths, strict=True)
             worths = [mean + WEIGHT_OF_LATEST * (latest - mean) for mean, latest in pairs]
         self.mean_worths = worths
         return worths
 
-    def _own_worths(
-        self, seen: Observation, band_of: Mapping[int, int | None], quality: Sequence[float]
-    ) -> list[float]:
+    def _own_worths(self, seen: Observation, channel_of: Mapping[int, int], quality: Sequence[float]) -> list[float]:
         """Without carrier sense, the gain and the interference that it has just measured on each band say all."""
         if self.carrier_sense_dbm is not None or not hasattr(seen, "gain_db"):
-            return super()._own_worths(seen, band_of, quality)
+            return super()._own_worths(seen, channel_of, quality)
         signal = self.reports[self.user].signal
         worths = []
         for band, level in enumerate(seen.interference_dbm):

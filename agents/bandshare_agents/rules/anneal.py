@@ -13,10 +13,12 @@ from bandshare_agents.forgetting import ForgetsNeighbours
 from bandshare_agents.moving_survey import MovingSurvey
 from bandshare_agents.neighbourhood import Neighbourhood
 from bandshare_agents.rule import Observation
-from bandshare_agents.site_survey import SiteSurvey
+from bandshare_agents.site_survey import WIDTH_MARK, SiteSurvey
 from bandshare_agents.tuning import Tuned
+from bandshare_agents.wide_channels import may_bond, usual_width
 from bandshare_protocol.arithmetic import sum_in_order
-from bandshare_protocol.wire.actions import Announcement
+from bandshare_protocol.wire.actions import Action, Announcement
+from bandshare_protocol.world.bonding import NARROWEST_MHZ
 from bandshare_protocol.world.fields import Probability
 from bandshare_protocol.world.mac import slot_share
 from bandshare_protocol.world.settings import Announcing
@@ -96,11 +98,12 @@ class Anneal(ForgetsNeighbours):
         self.greeting = self.content = self.hurried = False
         self.survey: SiteSurvey | None = None
         self.reporting = False
+        self.width = usual_width(self)
         if not self.neighbours:
             return _ranking(self.quality)[0]
         return self.rng.choices(range(self.bands), self.quality)[0]
 
-    def choose(self, seen: Observation) -> int:
+    def choose(self, seen: Observation) -> int | Action:
         band = seen.band
         if seen.heard:
             self._greet_newcomers(seen.round, seen.heard)
@@ -119,9 +122,14 @@ class Anneal(ForgetsNeighbours):
             band = self._keep_rank(band, seen.round + 1)
         if band != seen.band:
             self.greeting = False
+        if may_bond(self) and self.width != usual_width(self):
+            return Action(band, width_mhz=self.width)
         return band
 
     def announce(self, band: int) -> int | tuple[int, Sequence[float]]:
+        if may_bond(self) and self.width != NARROWEST_MHZ:
+            before = self.survey.decibels if self.reporting and self.survey else (0.0,) if self.greeting else ()
+            return band, (*before, self.width + WIDTH_MARK)
         if self.reporting and self.survey:
             return band, self.survey.decibels
         # Adding or dropping a number changes the announcement, so that a newcomer hears the band under any policy.
@@ -163,23 +171,26 @@ class Anneal(ForgetsNeighbours):
         noise = self.parameters.temperature * RADIO_NOISE * heat * scale
         worths = survey.worths(seen, self.around.band_of, self.quality)
         appeal = [worth - (noise * log(self.rng.expovariate(1)) if noise else 0.0) for worth in worths]
-        band = appeal.index(max(appeal))
-        if appeal[band] <= appeal[seen.band] + ROUNDING * scale:
+        best = appeal.index(max(appeal))
+        if appeal[best] <= appeal[survey.choices.index((seen.band, self.width))] + ROUNDING * scale:
             self.content = not noise
             return seen.band
         self.reporting = False
+        band, self.width = survey.choices[best]
         return band
 
     def _follow_drift(self, seen: Observation, survey: MovingSurvey, has_new_report: bool) -> int:
         """The world itself now shakes the user out of local optima, so it adds no noise."""
         self.reporting |= has_new_report
         worths = survey.worths(seen, self.around.band_of, self.quality)
-        band = worths.index(max(worths))
-        if worths[band] <= worths[seen.band] + LEAST_GAIN * survey.alone() * max(self.quality):
+        best = worths.index(max(worths))
+        present = survey.choices.index((seen.band, self.width))
+        if worths[best] <= worths[present] + LEAST_GAIN * survey.alone() * max(self.quality):
             return seen.band
         if self.rng.random() * (1 + self.delay) >= min(self.parameters.move, DRIFTING_MOVES):
             return seen.band
         self.reporting = has_new_report
+        band, self.width = survey.choices[best]
         return band
 
     def _revise(self, band: int, coming_round: int) -> int:

@@ -7,8 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bandshare_agents.prices import from_db, in_db
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
+from bandshare_agents.wide_channels import bonded_bands, full_width_bands
 from bandshare_protocol.world.fields import MAX_ROUNDS, Probability
 
 
@@ -33,14 +35,25 @@ class BestSinr(Rule):
         self.means_db = [0.0] * self.bands
         """Each band's SINR at a power of 0 dBm."""
         self.rounds_seen = 0
-        return self.rng.randrange(self.bands)
+        self.blocks = bonded_bands(self)
+        self.candidates = full_width_bands(self.blocks)
+        return self.candidates[self.rng.randrange(len(self.candidates))]
 
     def choose(self, seen: Observation) -> int:
         self.rounds_seen += 1
         weight = 1 / min(self.rounds_seen, self.parameters.memory)
-        for band in range(self.bands):
-            latest_db = seen.gain_db[band] - seen.interference_dbm[band]
+        for band in self.candidates:
+            latest_db = seen.gain_db[band] - self._interference_dbm(seen, band)
             self.means_db[band] += weight * (latest_db - self.means_db[band])
-        best = self.means_db.index(max(self.means_db))
+        best = max(self.candidates, key=lambda band: self.means_db[band])
         is_better = self.means_db[best] > self.means_db[seen.band] + self.parameters.margin_db
         return best if is_better and self.rng.random() < self.parameters.move else seen.band
+
+    def _interference_dbm(self, seen: Observation, band: int) -> float:
+        """On all the bands that the user would bond."""
+        if len(self.blocks[band]) == 1:
+            return float(seen.interference_dbm[band])
+        milliwatts = 0.0
+        for part in self.blocks[band]:
+            milliwatts += from_db(seen.interference_dbm[part])
+        return in_db(milliwatts)
