@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.survey_channels import channels_of
-from bandshare_agents.wide_channels import may_bond
+from bandshare_agents.wide_channels import may_bond, usual_value
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ
@@ -205,8 +205,4 @@ class SiteSurvey:
 def _usual_threshold(rule: Rule) -> float | None:
     """Of carrier sense, if the model has it. The neighbours are taken to have the same."""
     default: float | None = rule.payoff.parameters.get(CARRIER_SENSE)
-    if default is None or CARRIER_SENSE not in rule.controls:
-        return default
-    allowed = rule.controls[CARRIER_SENSE]
-    is_in_range = CARRIER_SENSE in rule.control_ranges and min(allowed) <= default <= max(allowed)
-    return default if default in allowed or is_in_range else max(allowed)
+    return None if default is None else usual_value(rule, CARRIER_SENSE, default)

@@ -1,4 +1,4 @@
-"""What a rule that chooses only a band must know if its user bonds several, as under 802.11ax."""
+"""What a rule must know if its user bonds several bands, as under 802.11ax."""
 
 from bandshare_agents.rule import Rule
 from bandshare_protocol.wire.controls import WIDTH
@@ -10,11 +10,18 @@ def may_bond(rule: Rule) -> bool:
     return WIDTH in rule.controls and rule.payoff.parameters.get("standard") == "802.11ax"
 
 
+def usual_value(rule: Rule, control: str, default: float) -> float:
+    """What the user gets if its rule returns a plain band. `default` is the model's."""
+    if control not in rule.controls:
+        return default
+    allowed = rule.controls[control]
+    is_in_range = control in rule.control_ranges and min(allowed) <= default <= max(allowed)
+    return default if default in allowed or is_in_range else max(allowed)
+
+
 def usual_width(rule: Rule) -> float:
-    """What the user gets if its rule returns a plain band."""
-    if not may_bond(rule) or min(rule.controls[WIDTH]) == NARROWEST_MHZ:
-        return float(NARROWEST_MHZ)
-    return max(rule.controls[WIDTH])
+    narrowest = float(NARROWEST_MHZ)
+    return usual_value(rule, WIDTH, narrowest) if may_bond(rule) else narrowest
 
 
 def bonded_bands(rule: Rule) -> list[list[int]]:
@@ -25,9 +32,3 @@ def bonded_bands(rule: Rule) -> list[list[int]]:
         return [[band] for band in range(rule.bands)]
     wide = [bonded(each, width) for each in edges]
     return [[band for band in range(rule.bands) if wide[band][0] == own[0]] for own in wide]
-
-
-def full_width_bands(blocks: list[list[int]]) -> list[int]:
-    """Of `bonded_bands`. A wide user on channel 165 would be alone, and have a fraction of its rate."""
-    most = max(len(block) for block in blocks)
-    return [band for band in range(len(blocks)) if len(blocks[band]) == most]

@@ -10,8 +10,12 @@ from pydantic import Field
 from bandshare_agents.prices import from_db, in_db
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_agents.wide_channels import bonded_bands, full_width_bands
+from bandshare_agents.wide_channels import bonded_bands, usual_value
+from bandshare_protocol.wire.controls import POWER
 from bandshare_protocol.world.fields import MAX_ROUNDS, Probability
+
+USUAL_POWER_DBM = 20.0
+LEAST_SINR = 1e-12
 
 
 class BestSinr(Rule):
@@ -36,24 +40,26 @@ class BestSinr(Rule):
         """Each band's SINR at a power of 0 dBm."""
         self.rounds_seen = 0
         self.blocks = bonded_bands(self)
-        self.candidates = full_width_bands(self.blocks)
-        return self.candidates[self.rng.randrange(len(self.candidates))]
+        self.widest = max(len(block) for block in self.blocks)
+        return self.rng.randrange(self.bands)
 
     def choose(self, seen: Observation) -> int:
         self.rounds_seen += 1
         weight = 1 / min(self.rounds_seen, self.parameters.memory)
-        for band in self.candidates:
-            latest_db = seen.gain_db[band] - self._interference_dbm(seen, band)
+        for band in range(self.bands):
+            latest_db = seen.gain_db[band] - seen.interference_dbm[band]
+            if self.widest > 1:
+                latest_db = self._bonded_sinr_db(seen, band)
             self.means_db[band] += weight * (latest_db - self.means_db[band])
-        best = max(self.candidates, key=lambda band: self.means_db[band])
+        best = self.means_db.index(max(self.means_db))
         is_better = self.means_db[best] > self.means_db[seen.band] + self.parameters.margin_db
         return best if is_better and self.rng.random() < self.parameters.move else seen.band
 
-    def _interference_dbm(self, seen: Observation, band: int) -> float:
-        """On all the bands that the user would bond."""
-        if len(self.blocks[band]) == 1:
-            return float(seen.interference_dbm[band])
-        milliwatts = 0.0
+    def _bonded_sinr_db(self, seen: Observation, band: int) -> float:
+        """Over all the bands that it bonds. Where those are fewer, it is the SINR of the same rate at full width."""
+        interference = 0.0
         for part in self.blocks[band]:
-            milliwatts += from_db(seen.interference_dbm[part])
-        return in_db(milliwatts)
+            interference += from_db(seen.interference_dbm[part])
+        power_dbm = usual_value(self, POWER, USUAL_POWER_DBM)
+        sinr = from_db(power_dbm + seen.gain_db[band]) / interference
+        return in_db(max((1 + sinr) ** (len(self.blocks[band]) / self.widest) - 1, LEAST_SINR)) - power_dbm

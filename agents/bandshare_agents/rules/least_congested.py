@@ -10,7 +10,7 @@ from pydantic import Field
 from bandshare_agents.indices import draw_best
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
-from bandshare_agents.wide_channels import bonded_bands, full_width_bands
+from bandshare_agents.wide_channels import bonded_bands
 from bandshare_protocol.world.fields import Probability
 
 
@@ -27,15 +27,10 @@ class LeastCongested(Rule):
     parameters: Parameters
     needs = ("load",)
 
-    def start(self) -> int:
-        bands = full_width_bands(bonded_bands(self))
-        return bands[self.rng.randrange(len(bands))]
-
     def choose(self, seen: Observation) -> int:
         if self.rng.random() >= self.parameters.move:
             return seen.band
-        bands = full_width_bands(bonded_bands(self))
-        loads = [seen.load[band] for band in bands]
-        if seen.load[seen.band] <= min(loads):
-            return seen.band
-        return bands[draw_best(self.rng, [-load for load in loads])]
+        # A wide user is narrower on channel 165, which is worth it only if the others are crowded.
+        blocks = bonded_bands(self)
+        shares = [len(blocks[band]) / (1 + seen.load[band]) for band in range(self.bands)]
+        return seen.band if shares[seen.band] >= max(shares) else draw_best(self.rng, shares)
