@@ -16,6 +16,8 @@ class Scripted(Rule):
         second_bands: list[int] = Field(default_factory=list, description="For each of `bands`, another or -1.")
         powers: list[int] = Field(default_factory=list)
         silences: list[int] = Field(default_factory=list)
+        widths: list[int] = Field(default_factory=list)
+        thresholds: list[int] = Field(default_factory=list)
 
     def start(self):
         self.turn = 0
@@ -30,13 +32,18 @@ class Scripted(Rule):
         band = self.now(script.bands)
         if script.second_bands and self.now(script.second_bands) >= 0:
             return band, self.now(script.second_bands)
-        if script.silences and not script.powers:
-            return Action(band, silent=self.now(script.silences))
-        if script.silences:
-            return Action(band, power_dbm=self.now(script.powers), silent=self.now(script.silences))
+        if not (script.silences or script.powers or script.widths or script.thresholds):
+            return band
+        action = Action(band)
         if script.powers:
-            return Action(band, power_dbm=self.now(script.powers))
-        return band
+            action.controls["power_dbm"] = self.now(script.powers)
+        if script.silences:
+            action.controls["silent"] = self.now(script.silences)
+        if script.widths:
+            action.controls["width_mhz"] = self.now(script.widths)
+        if script.thresholds:
+            action.controls["carrier_sense_dbm"] = self.now(script.thresholds)
+        return action
 
     def now(self, values):
         return values[self.turn % len(values)]

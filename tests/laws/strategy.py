@@ -27,12 +27,16 @@ def cases(draw, models=MODELS, rounds=24, learning=True, seeded_users=True, leas
     choose.bands = choose.one_of(*range(least_bands, 4))
     choose.features = _features(choose, having, without)
     case = Case(_general_tables(choose), [User({}) for _ in range(choose.users)])
+    if case.get("payoff.standard") == "802.11ax" and choose.one_of(False, True, True):
+        choose.bands = choose.one_of(2, 3, 4)
+        choose.widths = (20, 40, 80) if choose.bands == 4 else (20, 40)
     add_spectrum(choose, case)
     add_topology(choose, case)
     if MOVEMENT in choose.features:
         add_mobility(choose, case)
     add_stations(choose, case)
-    add_placed_primaries(choose, case)
+    if not choose.widths:
+        add_placed_primaries(choose, case)
     if choose.is_radio:
         add_propagation(choose, case)
     add_groups(choose, case)
@@ -91,6 +95,8 @@ def _payoff(choose):
         payoff |= keys(gap_db=choose.sometimes(6), max_sinr_db=choose.sometimes(12, 30))
     if choose.model == "wifi":
         payoff |= keys(carrier_sense_dbm=choose.sometimes(-62), sensitivity_dbm=choose.sometimes(-70))
+        payoff |= keys(standard=choose.one_of(None, "802.11ax", "802.11ax", "802.11a"))
+        payoff |= keys(other_channel_dbm=choose.rarely(-60))
     if TRAFFIC in choose.features and not choose.is_radio:
         payoff |= keys(band_mbps=choose.sometimes(12))
     return payoff

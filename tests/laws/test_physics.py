@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.laws.case import CONGESTION, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
+from tests.laws.case import CONGESTION, GRAPH_GAMES, MODELS, OWN_MODEL, PLACES, RADIO_MODELS
 from tests.laws.checks import (
     assert_equal_means,
     assert_same_payoffs,
@@ -25,6 +25,7 @@ from tests.laws.variants import (
     with_bands_in_order,
     with_last_user,
     with_last_user_blocked,
+    with_last_user_off_the_plan,
     with_users_in_order,
 )
 from tests.playing import experiment_of
@@ -49,6 +50,17 @@ def comparable(models, rounds=12, **options):
 @given(data=st.data())
 def test_mean_throughput_is_welfare(model, data):
     check_mean_throughput_is_welfare(data.draw(played_to_the_end([model], rounds=LONG)))
+
+
+@law(examples=3)
+@given(
+    comparable(["wifi"], rounds=LONG, least_bands=3, seeded_users=False).filter(
+        lambda case: case.bands == 3 and case.get("topology.path") == PLACES
+    ),
+    st.sampled_from([3, 13]),
+)
+def test_so_it_is_beside_a_neighbour_who_is_off_the_plan(case, channel):
+    check_mean_throughput_is_welfare(with_last_user_off_the_plan(case, channel))
 
 
 @every_model
@@ -145,3 +157,16 @@ def test_a_slot_has_one_winner_among_users_who_all_interfere(case):
 def test_a_model_that_defines_no_collision_has_none_to_count(case):
     show(case)
     assert play(case).summary["collisions"] is None
+
+
+@law(examples=6)
+@given(comparable(["wifi"], seeded_users=False), st.sampled_from([20, 40, 80]))
+def test_a_user_who_names_the_usual_width_and_threshold_changes_nothing(case, unused_width):
+    """Nor does a choice that nobody takes. Both give the model further spans and pairs."""
+    other = case.changed()
+    group = other.users[0].group
+    group.setdefault("carrier_sense_dbm", [case.get("payoff.carrier_sense_dbm", -82), -95])
+    may_bond = any("width_mhz" in user.group for user in case.users)
+    group.setdefault("width_mhz", [20, min(unused_width, 20 * 2 ** (case.bands // 2))] if may_bond else 20)
+    show(other)
+    assert_same_payoffs(case, play(case), play(other))

@@ -4,12 +4,12 @@ import copy
 
 import numpy as np
 
-from tests.laws.case import CENTRAL_RULES, EDGES
+from tests.laws.case import CENTRAL_RULES, EDGES, PLAN
 from tests.laws.drawing.groups import RESTLESS
 
 MODEL_WITH_STATE = "own_code.py:Hoarse"
 OF_ANY_RULE = ("join", "leave", "counted", "at_degree", "period", "phase", "demand_mbps", "traffic")
-CONTROLS = ("controls", "power_dbm", "silent", "effort")
+CONTROLS = ("controls", "power_dbm", "silent", "effort", "width_mhz", "carrier_sense_dbm")
 
 
 def with_rule(case, number, rule):
@@ -60,8 +60,25 @@ def with_last_user(case, group):
     return other
 
 
+def without_bonding(case):
+    """Wide channels are not played together with primaries."""
+    other = case.changed()
+    for user in other.users:
+        user.group = {key: value for key, value in user.group.items() if key not in ("width_mhz", "widths")}
+    return other
+
+
+def with_last_user_off_the_plan(case, channel):
+    """For a case with three bands and a file of places, which then has this user's channel."""
+    kept = {key: value for key, value in case.users[-1].group.items() if key in ("traffic", "carrier_sense_dbm")}
+    other = with_last_user(without_bonding(case), kept | {"rule": "fixed", "channel": channel})
+    other.lists_fixed_users = True
+    return other.changed({"spectrum.bands": PLAN})
+
+
 def with_last_user_blocked(case):
     """Primaries that are always busy stand at its place. If it has none, its row of spectrum.by_user is 0."""
+    case = without_bonding(case)
     last = case.users[-1]
     if last.place and not last.availability and not case.transmitters_move and not last.track:
         x, y = last.place

@@ -33,6 +33,8 @@ class Choices:
     users: int = 0
     bands: int = 0
     features: tuple = ()
+    widths: tuple = ()
+    """Those that users may have, in a world in which they bond channels. It has no primaries."""
 
     @property
     def is_radio(self):

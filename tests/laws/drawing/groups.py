@@ -37,6 +37,8 @@ def _group(choose, case, number, has_traffic):
         group |= keys(demand_mbps=choose.sometimes(0.4 * _usual_mbps(case), 3 * _usual_mbps(case)))
     if choose.model == OWN_MODEL and rule != "central":  # which has a parameter of that name
         group |= choose.one_of({}, {"effort": 3}, {"effort": [4, 2]})
+    if choose.model == "wifi":
+        group |= _wifi_controls(choose, rule)
     if rule == "fixed":
         return group | _fixed(choose)
     if rule in CENTRAL_RULES:
@@ -71,6 +73,19 @@ def _rules(choose, case, number, has_traffic):
     if has_traffic:
         rules.append(IMPATIENT)
     return rules
+
+
+def _wifi_controls(choose, rule):
+    """A script goes round its widths and thresholds. A fixed user may be wider than the bands."""
+    widths = (20, 40, 80) if rule == "fixed" and choose.widths else choose.widths
+    group = keys(
+        width_mhz=choose.one_of(widths[-1], list(widths), 40, None) if widths else None,
+        carrier_sense_dbm=choose.sometimes(-72, [-82, -62], {"low": -90, "high": -60, "levels": 2}),
+    )
+    if rule in (SCRIPTED, TALKER):
+        lists = {"widths": group.get("width_mhz"), "thresholds": group.get("carrier_sense_dbm")}
+        group |= {name: values for name, values in lists.items() if isinstance(values, list)}
+    return group
 
 
 def _fixed(choose):

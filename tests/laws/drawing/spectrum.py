@@ -8,17 +8,24 @@ OVERLAPPING = [[2402e6, 2422e6], [2412e6, 2432e6], [2402e6, 2442e6]]
 NESTED = [[5170e6, 5250e6], [5170e6, 5190e6], [5250e6, 5260e6]]
 NARROW = [[2404e6, 2406e6], [2409e6, 2411e6], [2405e6, 2407e6]]
 """As wide as 802.15.4's channels."""
+CHANNELS = {channel: [(4990 + 5 * channel) * 1e6, (5010 + 5 * channel) * 1e6] for channel in (36, 40, 44, 48, 165)}
+SIDE_BY_SIDE = [CHANNELS[36], CHANNELS[40], CHANNELS[48]]
+SHIFTED = [[2402e6, 2422e6], [2412e6, 2432e6], [2427e6, 2447e6]]
+BONDING = {2: (36, 40), 3: (36, 165, 40), 4: (36, 40, 44, 48)}
+"""By the number of bands."""
 
 
 def add_spectrum(choose, case):
-    case.tables["spectrum"] = keys(
+    spectrum = case.tables["spectrum"] = keys(
         bands=_bands(choose, case),
         slots=choose.one_of(1, 2, 4, 30, 10_000),
         feedback=choose.one_of("measured", "expected"),
         known=choose.sometimes(False),
-        false_alarm=choose.sometimes(0.3, 0.6),
-        missed_detection=choose.sometimes(0.4),
     )
+    if choose.widths:
+        spectrum["availability"] = [1.0] * choose.bands
+        return
+    spectrum |= keys(false_alarm=choose.sometimes(0.3, 0.6), missed_detection=choose.sometimes(0.4))
     add_primaries = choose.one_of(_independent, _by_user, _bursts, _recording, _chain, _independent)
     add_primaries(choose, case)
 
@@ -26,7 +33,11 @@ def add_spectrum(choose, case):
 def _bands(choose, case):
     if case.get("payoff.rate") == "802.15.4":
         return NARROW[: choose.bands]
+    if choose.widths:
+        return [CHANNELS[channel] for channel in BONDING[choose.bands]]
     plans = [APART, OVERLAPPING, NESTED] if choose.is_radio else [None, APART]
+    if case.get("payoff.standard") == "802.11ax":
+        plans = [SIDE_BY_SIDE, SHIFTED]
     choices = [edges and edges[: choose.bands] for edges in plans]
     if choose.bands == 3:
         choices.append(PLAN)
