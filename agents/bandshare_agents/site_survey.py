@@ -152,8 +152,20 @@ class SiteSurvey:
             else:
                 for band in range(self.bands):
                     unexplained[band] -= LEVEL_ERROR * self.overlap[band][theirs] * rx
-        levels = [sum_in_order([max(unexplained[band], 0) for band in self.parts[own]]) for own in self.options]
-        return [[(rx, rx * at_transmitter / at_receiver)] if at_receiver and rx > 0 else [] for rx in levels]
+        if not at_receiver:
+            return [[] for _ in self.options]
+        unexplained = [max(level, 0.0) for level in unexplained]
+        sensed = [level - self._unsensed(band, unexplained) for band, level in enumerate(unexplained)]
+        strangers = []
+        for own in self.options:
+            rx, heard = (sum_in_order([each[band] for band in self.parts[own]]) for each in (unexplained, sensed))
+            strangers.append([(rx, heard * at_transmitter / at_receiver)] if rx > 0 else [])
+        return strangers
+
+    def _unsensed(self, band: int, levels: Sequence[float]) -> float:
+        """What leaks into a band from the others' levels, and counts for less in carrier sense."""
+        shares = zip(self.overlap[band], self.sensed[band], levels, strict=False)
+        return LEVEL_ERROR * sum_in_order([(arrives - sensed) * level for arrives, sensed, level in shares])
 
     def _rivals(self, report: LinkReport, channel: int, channel_of: Mapping[int, int]) -> list[tuple[float, float]]:
         return [

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bandshare_agents.neighbourhood import overlaps
 from bandshare_agents.rule import Rule
 from bandshare_agents.wide_channels import may_bond
+from bandshare_protocol.world.bands import overlap
 from bandshare_protocol.world.bonding import WIDTHS_MHZ, bonded, same_edges
 from bandshare_protocol.world.masks import leak
 
@@ -25,7 +26,7 @@ class Channels(NamedTuple):
     overlap: list[list[float]]
     """[own, other]: the share of the power sent on the other that falls inside one's own."""
     sensed: list[list[float]]
-    """The same as carrier sense finds it, which is less keen on a secondary channel."""
+    """The same as carrier sense finds it, which is less keen on a secondary channel, and may be so on a leak."""
 
 
 def channels_of(rule: Rule, carrier_sense_dbm: float | None) -> Channels:
@@ -34,23 +35,30 @@ def channels_of(rule: Rule, carrier_sense_dbm: float | None) -> Channels:
         shares = overlaps(rule.band_edges, rule.bands)
         return Channels([[band] for band in range(rule.bands)], shares, shares)
     widths = WIDTHS_MHZ if may_bond(rule) else WIDTHS_MHZ[:1]
-    on_secondary = min(1.0, 10 ** ((carrier_sense_dbm - SECONDARY_THRESHOLD_DBM) / 10))
-    return _wifi_channels(tuple(map(tuple, rule.band_edges)), widths, standard, on_secondary)
+    thresholds = SECONDARY_THRESHOLD_DBM, rule.payoff.parameters.get("other_channel_dbm", carrier_sense_dbm)
+    on_secondary, on_leaks = (min(1.0, 10 ** ((carrier_sense_dbm - dbm) / 10)) for dbm in thresholds)
+    return _wifi_channels(tuple(map(tuple, rule.band_edges)), widths, standard, on_secondary, on_leaks)
 
 
 @lru_cache(8)
-def _wifi_channels(bands: Spans, widths: tuple[int, ...], standard: str, on_secondary: float) -> Channels:
-    """All users of a process share the answer, and none changes it."""
-    primaries = bands * len(widths)
-    spans = [bonded(band, width) for width in widths for band in bands]
-    overlap = [[leak(other, own, standard) for other in spans] for own in spans]
-    on_primary = [[leak(other, own, standard) for other in spans] for own in primaries]
-    sensed = [
-        [max(primary, on_secondary * (whole - primary)) for primary, whole in zip(*rows, strict=True)]
-        for rows in zip(on_primary, overlap, strict=True)
-    ]
-    parts = [_bands_in(span, band, bands) for span, band in zip(spans, primaries, strict=True)]
-    return Channels(parts, overlap, sensed)
+def _wifi_channels(
+    bands: Spans, widths: tuple[int, ...], standard: str, on_secondary: float, on_leaks: float
+) -> Channels:
+    """The last two say how keen carrier sense is there. All users of a process share the answer, and none alters it."""
+
+    def sensed(primary: Sequence[float], own: Sequence[float], other: Sequence[float]) -> float:
+        on_primary = leak(other, primary, standard)
+        if other[0] <= primary[0] and primary[1] <= other[1]:
+            return on_primary
+        keenness = on_secondary if overlap(own, other) else min(on_secondary, on_leaks)
+        return max(on_leaks * on_primary, keenness * (leak(other, own, standard) - on_primary))
+
+    channels = [(band, bonded(band, width)) for width in widths for band in bands]
+    return Channels(
+        parts=[_bands_in(span, primary, bands) for primary, span in channels],
+        overlap=[[leak(other, own, standard) for _, other in channels] for _, own in channels],
+        sensed=[[sensed(primary, own, other) for _, other in channels] for primary, own in channels],
+    )
 
 
 def _bands_in(span: Sequence[float], primary: tuple[float, ...], bands: Spans) -> list[int]:

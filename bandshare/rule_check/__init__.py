@@ -156,12 +156,16 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
         valid += f" under {' and '.join(together.models)}"
     if together.needs_sensing:
         valid += ", given sensing = true in its group"
+    if together.needed_controls:
+        valid += f", given {' and '.join(together.needed_controls)} in its group"
     findings = [Finding(valid, []), Finding(REPEATABLE, unrepeatable), Finding(PRIVATE, shared)]
     if together.unheard:
         fault = "It reads seen.heard, which stays empty for a rule that does not talk. Set talks = True in its class."
         findings.append(Finding(HEARS, [fault]))
     if not any(finding.faults for finding in findings):
         group = parameters | {"rule": rule} | ({"sensing": True} if together.needs_sensing else {})
+        if together.needed_controls:
+            group["controls"] = together.needed_controls
         obstacle = _in_fresh_process(1, "worlds:obstacle_to_compiling", group, bands, together.models)
         findings.append(Finding(f"{INTERPRETED} {obstacle}" if obstacle else COMPILED, [], is_note=True))
     return findings

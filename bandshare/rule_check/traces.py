@@ -39,6 +39,8 @@ class Evidence:
     unheard: bool = False
     """Whether the rule read `heard` although it does not talk."""
     needs_sensing: bool = False
+    needed_controls: dict[str, Any] = field(default_factory=dict)
+    """Those of `wifi` that it failed without, with the values that its group was then given."""
     models: tuple[str, ...] = ()
     """Those that it was tried under, unless they were the graph games."""
 

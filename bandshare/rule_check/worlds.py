@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from bandshare.compiler.check import verdict_on
 from bandshare.rule_check.traces import Evidence, Trace, TracedStation
 from bandshare.rule_check.trial_traffic import with_traffic
+from bandshare.rule_check.trial_wifi import TRIAL_VALUES, USUAL_BANDS, with_bonding
 from bandshare_agents.registry import open_rule
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_agents.station import Station
@@ -30,7 +31,7 @@ from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
 from bandshare_protocol.user_code.loading import Code
 from bandshare_protocol.wire.actions import Action, Choice
-from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.controls import POWER, WIDTH
 
 _KEEP_ON_SELF = "Set up state on self in start(), or use functools.cache for a pure function."
 _USE_OWN_STREAM = "Draw from self.rng, or from a generator that start() seeds from it."
@@ -211,7 +212,7 @@ def with_model(world: dict[str, Any], payoff: dict[str, Any]) -> dict[str, Any]:
 
 
 def play_together(rule: str, parameters: dict[str, Any], bands: int | None, model: str | None) -> Evidence:
-    """A rule is tried again with what it failed for want of: a radio model, or sensing in every world."""
+    """A rule is tried again with what it failed for want of: a radio model, a control of wifi, or sensing."""
     rule_class = open_rule(rule, Path.cwd(), parameters).rule_class
     needs = {rule_class.needs} if isinstance(rule_class.needs, str) else set(rule_class.needs)
     if "control_ranges" in _attributes_named(rule_class) and model in (None, *RADIO_MODELS):
@@ -219,6 +220,8 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
     told = {*PUBLIC_FACTS, "sensed", *QUEUE_OUTCOMES}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
     models = (model,) if model else RADIO_MODELS if given_radio_keys or needs - told else ()
+    if not model and given_radio_keys & TRIAL_VALUES.keys():
+        models = ("wifi",)
     told_among_links = {*told, *POSITION, *RadioModel.outcomes()}
     if not model and (unknown := sorted(needs - told_among_links)):
         raise InputError(
@@ -226,17 +229,28 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
             f"or choose from: {', '.join(sorted(told_among_links))}."
         )
     needs_sensing = False
+    controls: dict[str, Any] = {}
+    untried = [name for name in TRIAL_VALUES if name not in given_radio_keys and model in (None, "wifi")]
     while True:
         try:
-            evidence = _play(rule, parameters | ({"sensing": True} if needs_sensing else {}), bands, models)
-            return replace(evidence, needs_sensing=needs_sensing, models=models)
-        except (RunError, InputError):
-            if not models and (_NotingStation.set_a_control or _attributes_named(rule_class) & _RADIO_FACTS):
+            keys = ({"sensing": True} if needs_sensing else {}) | ({"controls": controls} if controls else {})
+            evidence = _play(rule, parameters | keys, bands, models)
+            return replace(evidence, needs_sensing=needs_sensing, needed_controls=controls, models=models)
+        except (RunError, InputError) as error:
+            if named := [name for name in untried if name not in controls and _is_missed(name, error)]:
+                controls |= {name: TRIAL_VALUES[name] for name in named}
+                models = ("wifi",)
+            elif not models and (_NotingStation.set_a_control or _attributes_named(rule_class) & _RADIO_FACTS):
                 models = RADIO_MODELS
             elif not needs_sensing and "sensed" in _NotedObservation.read:
                 needs_sensing = True
             else:
                 raise
+
+
+def _is_missed(control: str, error: Exception) -> bool:
+    """Whether the rule failed since it read or set a control that it does not have."""
+    return f"KeyError: '{control}'" in str(error) or f"set {control}, and this user has no such" in str(error)
 
 
 def _attributes_named(rule_class: type[Rule]) -> set[str]:
@@ -247,16 +261,21 @@ def _attributes_named(rule_class: type[Rule]) -> set[str]:
 
 def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
     """The models take turns. With none, the worlds keep their graph games."""
-    worlds = with_traffic(trial_worlds(group, bands), group)
+    has_width = WIDTH in group.get("controls", {}) or not _not_given({WIDTH: None}, group)
+    bonds = has_width and tuple(models) == ("wifi",)
+    worlds = with_traffic(trial_worlds(group, bands or (USUAL_BANDS if bonds else None)), group)
     changed = {}
     for table, name in zip(worlds.values(), cycle(models)):
         model = model_class({"model": name})
         controls = {POWER: RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
-        groups = [{"controls": _not_given(controls, each)} | each for each in table["groups"]]
+        groups = [
+            each | {"controls": _not_given(controls, each) | each.get("controls", {})} for each in table["groups"]
+        ]
         words = f"a network of {sum(each['count'] for each in groups)} under {name}"
-        changed[f"{words}, with changes and losses" if "changes" in table else words] = with_model(
-            table | {"groups": groups}, {"model": name}
-        )
+        if "changes" in table:
+            words += ", with losses" if bonds else ", with changes and losses"
+        world = with_model(table | {"groups": groups}, {"model": name})
+        changed[words] = with_bonding(world) if bonds else world
     return changed or worlds
 
 

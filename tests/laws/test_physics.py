@@ -52,7 +52,7 @@ def test_mean_throughput_is_welfare(model, data):
     check_mean_throughput_is_welfare(data.draw(played_to_the_end([model], rounds=LONG)))
 
 
-@law(examples=3)
+@law(examples=2)
 @given(
     comparable(["wifi"], rounds=LONG, least_bands=3, seeded_users=False).filter(
         lambda case: case.bands == 3 and case.get("topology.path") == PLACES

@@ -111,3 +111,9 @@ def test_a_rules_own_parameter_of_such_a_name_stays_the_rules():
     played = whole_run(experiment_of("office", {"rounds": 3, "groups": [group]}))
     assert played.columns["band"][-1].tolist() == [8, 8]
     assert "width_mhz" not in played.columns
+
+
+def test_a_threshold_of_the_model_that_no_group_has_is_refused():
+    settings = floor({"carrier_sense_dbm": [-82, -62]}) | {"payoff.carrier_sense_dbm": -75}
+    with pytest.raises(InputError, match=r"payoff\.carrier_sense_dbm: every group gives other thresholds"):
+        bandshare.run("office", settings=settings, on="memory", out="run")

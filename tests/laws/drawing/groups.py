@@ -38,7 +38,7 @@ def _group(choose, case, number, has_traffic):
     if choose.model == OWN_MODEL and rule != "central":  # which has a parameter of that name
         group |= choose.one_of({}, {"effort": 3}, {"effort": [4, 2]})
     if choose.model == "wifi":
-        group |= _wifi_controls(choose, rule)
+        group |= _wifi_controls(choose, case, rule)
     if rule == "fixed":
         return group | _fixed(choose)
     if rule in CENTRAL_RULES:
@@ -75,12 +75,13 @@ def _rules(choose, case, number, has_traffic):
     return rules
 
 
-def _wifi_controls(choose, rule):
+def _wifi_controls(choose, case, rule):
     """A script goes round its widths and thresholds. A fixed user may be wider than the bands."""
     widths = (20, 40, 80) if rule == "fixed" and choose.widths else choose.widths
+    threshold = case.get("payoff.carrier_sense_dbm", -72)  # the model's is refused if nobody may have it
     group = keys(
         width_mhz=choose.one_of(widths[-1], list(widths), 40, None) if widths else None,
-        carrier_sense_dbm=choose.sometimes(-72, [-82, -62], {"low": -90, "high": -60, "levels": 2}),
+        carrier_sense_dbm=choose.sometimes(threshold, [-82, -62], {"low": -90, "high": -60, "levels": 2}),
     )
     if rule in (SCRIPTED, TALKER):
         lists = {"widths": group.get("width_mhz"), "thresholds": group.get("carrier_sense_dbm")}

@@ -163,6 +163,10 @@ class WifiLinks(RadioModel):
         yield from super().unheeded()
         if self.network.world.spectrum.bands == "802.15.4":
             yield "payoff.model", 'these channels are for another radio than Wi-Fi. Use "sinr", which plays that one.'
+        usual = self.parameters.carrier_sense_dbm
+        allowed = self.network.controls.get(CARRIER_SENSE, [usual])
+        if usual != WifiLinks.controls[CARRIER_SENSE].default and not np.isin(usual, allowed):
+            yield f"payoff.{CARRIER_SENSE}", "every group gives other thresholds of its own. Remove the key."
         other_channel = self.parameters.other_channel_dbm
         if other_channel is not None and from_db(other_channel) < self._thresholds.min():
             yield "payoff.other_channel_dbm", "it can only raise the carrier-sense threshold. Raise it, or remove it."

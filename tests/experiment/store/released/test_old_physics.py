@@ -89,7 +89,8 @@ def test_a_token_leaves_the_summary_and_the_page_all_the_same(folder):
 
 def test_collisions_that_were_counted_otherwise_stay_in_the_summary_and_are_null_by_round(tmp_path):
     groups = [{"rule": "fixed", "band": 0, "count": 1}, {"rule": "fixed", "band": 0, "count": 1, "silent": 1}]
-    run = bandshare.run("office", settings={"rounds": 5, "groups": groups}, on="memory", out=tmp_path / "run")
+    settings = {"rounds": 5, "groups": groups, "payoff.model": "sinr"}
+    run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
     (run.folder / "judged.parquet").unlink()
     edit(run.folder / "record.json", physics=1)
     edit(run.folder / "summary.json", collisions=5)
@@ -99,3 +100,16 @@ def test_collisions_that_were_counted_otherwise_stay_in_the_summary_and_are_null
     assert contents(run.folder) == before
     assert metrics["collisions"].isna().all() and "silent" in metrics.attrs["not_judged"]
     assert metrics["welfare"].iloc[-1] == pytest.approx(run.summary["welfare"])
+
+
+def test_a_released_run_of_wifi_keeps_its_figures_and_is_not_judged_again(tmp_path):
+    folder = shutil.copytree(RELEASED.with_name("wifi"), tmp_path / "run")
+    stored = json.loads((folder / "summary.json").read_text())
+    (folder / "report.html").write_text("the released page")
+    before = contents(folder)
+    page, _ = rebuild(folder)
+    run = bandshare.load(folder)
+    assert contents(folder) == before and "the model wifi has changed" in page.alert
+    assert (run.summary["welfare"], run.summary["optimum"]) == (stored["welfare"], stored["optimum"])
+    assert run.metrics["welfare"].isna().all() and run.metrics["throughput"].notna().all()
+    assert run.plan()["power_dbm"].tolist() == [20] * 3
