@@ -1,4 +1,4 @@
-"""A folder whose physics has changed since it was written. `old-physics/run` is as 0.2.0 wrote it, less its page."""
+"""A folder whose physics has changed since it was written. `old-physics/` is as 0.2.0 wrote it, less the pages."""
 
 import json
 import shutil
