@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bandshare_channel.actions import Actions
 from tests.laws.case import CONGESTION, GRAPH_GAMES, MODELS, OWN_MODEL, PLACES, RADIO_MODELS
 from tests.laws.checks import (
     assert_equal_means,
@@ -140,6 +141,26 @@ def test_no_round_pays_more_than_max_throughput(model, data):
     bands_used = 1 + (played.columns["second_band"] != ABSENT)
     for name in played.columns.keys() & {"throughput", "service_rate"}:
         assert_near(name, played.columns[name], np.clip(played.columns[name], 0, most * bands_used), 0)
+
+
+@pytest.mark.parametrize("model", RADIO_MODELS)
+@law(examples=5)
+@given(data=st.data())
+def test_no_user_expects_more_than_it_would_alone(model, data):
+    """The bound on the optimum and the Nash check rest on this."""
+    case = data.draw(comparable([model], without=FEATURES))
+    show(case)
+    with written(case) as path:
+        network = experiment_of(path).network
+    free = network.schedule.availability(0, 1)[0]
+    most = network.game.model.alone(free)
+    users = np.arange(len(case.users))
+    for controls in network.usual_controls(), {name: values.max(axis=1) for name, values in network.controls.items()}:
+        band = users % case.bands
+        got = network.game.expected(free, Actions(band, None, controls | {"silent": np.zeros(len(users))}))
+        assert_near(
+            "the payoff", np.maximum(got, most[users, band]), most[users, band], product_error(case) * got.sum()
+        )
 
 
 def other_orders(count):

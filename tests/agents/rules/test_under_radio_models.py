@@ -72,7 +72,7 @@ def test_anneal_gains_from_what_it_measures(model):
 def test_anneal_avoids_access_points_that_never_announce(seed):
     groups = [{"count": 1, "rule": "anneal"}, *({"count": 1, "rule": "fixed", "channel": each} for each in (1, 11))]
     settings = {"seed": seed, "rounds": 60, "groups": groups, "topology.side": 20, "spectrum.bands": "wifi-2.4-1-6-11"}
-    settings["payoff.other_channel_dbm"] = -62
+    settings |= {"payoff.other_channel_dbm": -40, "topology.link_distance": 1}  # so that leaks do no harm
     assert whole_run(experiment_of("office", settings)).band[-1].tolist() == [1, 0, 2]
 
 

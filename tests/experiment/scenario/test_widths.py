@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bandshare
@@ -117,3 +118,10 @@ def test_a_threshold_of_the_model_that_no_group_has_is_refused():
     settings = floor({"carrier_sense_dbm": [-82, -62]}) | {"payoff.carrier_sense_dbm": -75}
     with pytest.raises(InputError, match=r"payoff\.carrier_sense_dbm: every group gives other thresholds"):
         bandshare.run("office", settings=settings, on="memory", out="run")
+
+
+@pytest.mark.parametrize("width", [20, 40, 80])
+def test_the_bound_on_a_lone_links_optimum_is_what_it_gets(width):
+    experiment = experiment_of("office", floor({"count": 1, "width_mhz": width}))
+    bound = experiment.network.game.model.alone(np.ones(4)).max()
+    assert bound == pytest.approx(whole_run(experiment).throughput.max())

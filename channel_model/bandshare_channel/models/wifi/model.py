@@ -36,7 +36,7 @@ class Wifi(WifiLinks):
 
     def isolated(self) -> Self:
         model = copy(self)
-        model.victims = model.sources = np.zeros(0, np.int64)
+        model.victims = model.sources = self.everyone  # a link's own widths still exclude each other
         return model
 
     def changes(self, availability: Floats, actions: Actions, user: int, moves: Actions) -> tuple[Ints, Floats]:
