@@ -13,6 +13,7 @@ from bandshare.report import layout
 from bandshare.report.network import FIRST_FRAMES, FrameLog
 from bandshare.results.control_words import named_value
 from bandshare.results.runs.run import Run
+from bandshare.results.runs.widths import with_real_widths
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Floats, Ints
 from bandshare_channel.block import Block
@@ -130,7 +131,7 @@ class LinkMap(FrameLog):
             hurts,
             hurt,
             np.flatnonzero(silent[self.users]).tolist(),
-            *self._settings(actions),
+            *self._settings(with_real_widths(actions, self.run.network)),
         )
 
     def _settings(self, actions: Actions) -> tuple[list[str], NDArray[np.int16]]:
@@ -180,6 +181,10 @@ class LinkMap(FrameLog):
                 notes.append("Users at one place are fanned out inside a grey circle.")
         else:
             notes = ["The links have no positions, so their places mean no distance."]
+        if WIDTH in self.run.network.controls:
+            notes.append("The marker of a wide link is that of its primary channel.")
+        if CARRIER_SENSE in self._chosen:
+            notes.append("CS is the carrier-sense threshold in dBm.")
         if self._model:
             notes.append("An arrow goes from a transmitter to a link that it disturbs, which gets a dark rim.")
             notes.append(f"With over {MOST_ARROWS} arrows, each link keeps only those from its {WORST} worst sources.")
@@ -202,10 +207,8 @@ class LinkMap(FrameLog):
 
 
 def _is_shown(control: str, allowed: Floats) -> bool:
-    """A width or a threshold is in a run only if a group names it, and explains the arrows even where it is fixed."""
-    if control in (WIDTH, CARRIER_SENSE):
-        return True
-    return control != SILENT and bool(np.ptp(allowed, axis=1).any())
+    """Any that a user may choose. A width or a threshold also explains the arrows where it only differs by user."""
+    return control != SILENT and bool(np.ptp(allowed, axis=None if control in (WIDTH, CARRIER_SENSE) else 1).any())
 
 
 def _worst(victims: Ints, disturbances: Floats) -> Ints:

@@ -24,12 +24,8 @@ def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
         details = [f"{share(part)} {at} {control_value(name, value)}" for value, part in commonest]
         if len(pairs) > len(commonest):
             details.append(f"the rest {at} {len(pairs) - len(commonest)} other values")
-        said.append((f"Mean {control_name(name)}", control_value(name, mean), ", ".join(details)))
+        said.append((f"Mean {_WORDS.get(name, name)}", control_value(name, mean), ", ".join(details)))
     return said
-
-
-def control_name(name: str) -> str:
-    return _WORDS.get(name, name)
 
 
 def control_value(name: str, value: float) -> str:
@@ -38,9 +34,7 @@ def control_value(name: str, value: float) -> str:
 
 
 def named_value(name: str, value: float) -> str:
-    """The unit alone names a power or a width."""
+    """Short enough for a map. The unit alone names a power or a width."""
     if name in (POWER, WIDTH):
         return control_value(name, value)
-    if name in _WORDS:
-        return f"{_WORDS[name]} {control_value(name, value)}"
-    return f"{name} {with_minus(figure(value, 3))}"
+    return f"{'CS' if name == CARRIER_SENSE else name} {with_minus(figure(value, 3))}"

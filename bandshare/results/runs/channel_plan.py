@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bandshare.results.runs.positions import COORDINATES, positions_in
+from bandshare.results.runs.widths import with_real_widths
 from bandshare.theory.judging.yardsticks import why_no_optimum, yardsticks
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR, Floats
@@ -16,8 +17,6 @@ from bandshare_channel.game.equilibrium import TIE
 from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, OBJECTIVES, SUM
 from bandshare_experiment.store.files import replacing
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.wire.controls import WIDTH
-from bandshare_protocol.world.bonding import NARROWEST_MHZ, parts_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,10 +53,7 @@ def channel_plan(run: "Run", which: str) -> "pd.DataFrame":
         columns["low_hz"], columns["high_hz"] = np.array(edges)[actions.band].T
     if actions.second_band is not None and (actions.second_band != OFF_AIR).any():
         columns["second_band"] = pd.Series(actions.second_band, dtype="Int16").mask(actions.second_band == OFF_AIR)
-    columns |= actions.controls
-    if WIDTH in columns and not network.own_model and (edges := run.world.spectrum.edges):
-        chosen = zip(actions.band.tolist(), columns[WIDTH].tolist(), strict=True)  # some channels are never bonded
-        columns[WIDTH] = [min(width, NARROWEST_MHZ * len(parts_of(edges[band], width))) for band, width in chosen]
+    columns |= with_real_widths(actions, network).controls
     if expected is not None:
         columns["expected_mbps" if run.summary.get("unit") == "Mbit/s" else "expected_throughput"] = expected.round(6)
     if network.fixed is not None:

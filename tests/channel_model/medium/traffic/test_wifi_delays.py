@@ -45,6 +45,7 @@ def test_a_lone_packet_takes_the_gap_the_preamble_and_its_bits(standard, packet_
     world = {"payoff.standard": standard, "spectrum.bands": "wifi-5", "topology.link_distance": 2}
     run = bandshare.run("office", settings=lone_link(world, packet_bytes=packet_bytes), on="memory", out="run")
     assert 1000 * run.summary["delay_ms"] == pytest.approx(microseconds, abs=2)
+    assert ("far too short" in (run.folder / "report.html").read_text()) == (standard == "802.11ax")
     assert bandshare.load("run").network.traffic["extra_ms"] == run.network.traffic["extra_ms"]
 
 
