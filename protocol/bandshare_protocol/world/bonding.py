@@ -6,8 +6,8 @@ from bandshare_protocol.world.bands import WIFI_CHANNELS, WIFI_WIDTH
 
 WIDTHS_MHZ = (20, 40, 80)
 NARROWEST_MHZ = WIDTHS_MHZ[0]
-_RUNS = (range(36, 65, 4), range(100, 145, 4), range(149, 162, 4))
-"""Channels that lie side by side. Each run is cut into blocks from its low end, and every block is whole."""
+_RUNS = tuple((WIFI_CHANNELS[first][0], WIFI_CHANNELS[last][0]) for first, last in ((36, 64), (100, 144), (149, 161)))
+"""The low edges of the first and the last of channels that lie side by side. Blocks are counted from the first."""
 _EDGE_ERROR = 1.0  # hertz, for edges that a program computed
 
 
@@ -16,12 +16,13 @@ def bonded(edges: Sequence[float], width_mhz: float) -> list[float]:
 
     A band that the standard does not bond stays as it is: channel 165, those at 2.4 GHz, and any other edges.
     """
-    count = max(width for width in WIDTHS_MHZ if width <= max(width_mhz, NARROWEST_MHZ)) // NARROWEST_MHZ
-    for run in _RUNS:
-        for index, channel in enumerate(run):
-            if count > 1 and same_edges(edges, WIFI_CHANNELS[channel]):
-                low = WIFI_CHANNELS[run[index - index % count]][0]
-                return [low, low + count * WIFI_WIDTH]
+    count = 4 if width_mhz >= 80 else 2 if width_mhz >= 40 else 1
+    for first, last in _RUNS:
+        index = round((edges[0] - first) / WIFI_WIDTH)
+        low = first + index * WIFI_WIDTH
+        if count > 1 and first <= low <= last and same_edges(edges, (low, low + WIFI_WIDTH)):
+            low -= index % count * WIFI_WIDTH
+            return [low, low + count * WIFI_WIDTH]
     return list(edges)
 
 

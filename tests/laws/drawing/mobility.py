@@ -29,12 +29,12 @@ def _speed(choose, case):
 
 
 def _waypoint(choose, case):
-    return keys(model="waypoint", speed=_speed(choose, case), side=choose.sometimes(2000, 90))
+    return keys(model="waypoint", speed=_speed(choose, case), side=choose.sometimes(3000, 90))
 
 
 def _walk(choose, case):
     turn_seconds = choose.sometimes(case.seconds / 7)
-    return keys(model="walk", speed=_speed(choose, case), side=choose.sometimes(2000), turn_seconds=turn_seconds)
+    return keys(model="walk", speed=_speed(choose, case), side=choose.sometimes(3000), turn_seconds=turn_seconds)
 
 
 def _drift(choose, case):
