@@ -1,7 +1,7 @@
 """The best allocation that can be found for radio links, where working out a whole round for every try is too slow."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -55,9 +55,25 @@ class LinkSearch:
         self.attempts = math.ceil(FEWEST_VISITS / (self.sweeps * len(moves)))
 
     def best(self, effort: float) -> Actions:
-        annealed = self.annealed(max(1, round(self.attempts * effort)))
+        attempts = max(1, round(self.attempts * effort))
+        annealed = self.annealed(attempts)
+        for search in self._at_common_widths():
+            annealed.append(max(search.annealed(attempts), key=self._welfare))
         found = [self._polished(actions, POLISHED_PAIRS // self.attempts) for actions in annealed]
         return max(found, key=self._welfare)
+
+    def _at_common_widths(self) -> Iterator["LinkSearch"]:
+        """In a crowd, the best plan often has one width, and the rough sums judge mixed widths worst."""
+        for name in self.model.channel_controls:
+            if name not in self.model.further_controls:
+                continue
+            for value in np.unique(self.model.network.controls[name]).tolist():
+                moves = {
+                    user: [move for move in listed if move.setting[name] == value] or listed
+                    for user, listed in self.moves.items()
+                }
+                if moves != self.moves:
+                    yield LinkSearch(self.model, self.availability, self.start, moves)
 
     def _welfare(self, actions: Actions, utility: Utility = np.asarray) -> float:
         return float(utility(self.model.expected(self.availability, actions)[self.counted]).sum())
