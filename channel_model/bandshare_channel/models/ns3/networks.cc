@@ -34,8 +34,8 @@ const uint32_t kLlcBytes = 8; // of those, the device adds this header
 const uint16_t kExperimentalEtherType = 0x88b5;
 const double kThermalNoiseDbm = -100.965; // in 20 MHz
 const double kEnergyDetectionDbm = -62;
-const double kSecondaryMarginDb = 10; // a secondary channel is busy from so much above the primary's threshold
-const double kFaintestDbm = -101;     // ns-3 counts a weaker frame only as interference
+const double kSecondaryDbm = -72; // the standard's least threshold of carrier sense on a secondary channel
+const double kFaintestDbm = -101; // ns-3 counts a weaker frame only as interference
 const double kTickSeconds = 0.001;
 
 struct Air
@@ -267,7 +267,7 @@ struct Network
         }
         if (auto wide = radio->GetVhtConfiguration())
         {
-            double level = carrierSenseDbm + kSecondaryMarginDb;
+            double level = std::max(carrierSenseDbm, kSecondaryDbm);
             wide->SetSecondaryCcaSensitivityThresholds({level, level, level + 3});
         }
         for (int mbps : {6, 12, 24}) // without basic rates, ns-3 may send a BlockAck faster than the data
