@@ -161,3 +161,18 @@ def test_a_saved_plan_is_played_again_with_its_stations_widths_and_thresholds(pl
     again = bandshare.load(play(scenario_of(""), settings).folder)
     assert again.plan().drop(columns="fixed", errors="ignore").equals(run.plan())
     assert again.stations.drop(columns="throughput").equals(run.stations.drop(columns="throughput"))
+
+
+def test_stations_without_a_column_of_networks_are_asked_about():
+    rows = "ap,station,x,y,rx_x,rx_y\na,one,0,0,4,3\na,two,0.0,0,-4,3\n"
+    with pytest.raises(InputError, match=r'line 3: .*on line 2.*topology.network = "ap".*topology.network = ""'):
+        read(rows)
+    assert read(rows, {"topology.network": "ap"}).graph.size == 1
+    assert read(rows, {"topology.network": ""}).graph.size == 2
+    assert read("ap,x,y,rx_x,rx_y\na,0,0,4,3\na,0,0,-4,3\n").graph.size == 2
+
+
+def test_a_merged_cell_of_networks_is_refused():
+    with pytest.raises(InputError, match=r"line 3: this row has no network.*repeat the network's name"):
+        read("network,x,y,rx_x,rx_y\nhall,0,0,4,3\n,0,0,-4,3\n")
+    assert read("network,x,y,rx_x,rx_y\nhall,0,0,4,3\n,0,9,-4,3\n").graph.size == 2

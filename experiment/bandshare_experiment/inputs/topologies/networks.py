@@ -7,6 +7,7 @@ from pathlib import Path
 from bandshare_channel.world.stations import MAX_STATIONS, MAX_STATIONS_OF_A_USER
 from bandshare_experiment.inputs.files.table import NO_VALUE
 from bandshare_experiment.inputs.files.text import fault, shown
+from bandshare_experiment.inputs.topologies.headings import as_toml
 from bandshare_experiment.inputs.topologies.unread_columns import same_value
 
 KEEP_ROWS_APART = 'set topology.network = "" to make each row a user of its own'
@@ -59,6 +60,20 @@ class Networks:
                         f"{' and '.join(coordinates) or 'rx_x and rx_y'}, or remove the row, or {KEEP_ROWS_APART}.",
                     )
 
+    def check_no_merged_cells(self, networks: Sequence[str], coordinates: Sequence[Sequence[str]]) -> None:
+        """A spreadsheet saves a merged cell in its first row, and leaves the rows below it empty."""
+        for row in range(1, len(networks)):
+            is_at_same_place = all(
+                _is_given(cells[row]) and same_value(cells[row - 1], cells[row]) for cells in coordinates
+            )
+            if is_at_same_place and not _is_given(networks[row]):
+                raise fault(
+                    self.path,
+                    self.lines[row],
+                    "this row has no network, and the position of the row above, as when cells were merged. If it is "
+                    "a station of that access point, repeat the network's name here. If not, give it its own name.",
+                )
+
     def check_station_names(self, cells: Sequence[str]) -> None:
         """A station that comes twice is a row that was copied, or a second measurement."""
         for name, rows in zip(self.names, self.rows, strict=True):
@@ -93,6 +108,34 @@ class Networks:
                     f"the network {shown(name)} has {len(rows):,} rows, and an access point serves at most "
                     f"{MAX_STATIONS_OF_A_USER} stations. Remove some, or {KEEP_ROWS_APART}.",
                 )
+
+
+def ask_about_shared_sites(
+    path: Path, heading: str, names: Sequence[str], coordinates: Sequence[Sequence[str]], lines: Sequence[int]
+) -> None:
+    """For a table that names stations and no networks. Its rows would play as rival access points."""
+    first_rows: dict[tuple[object, ...], int] = {}
+    for row, name in enumerate(names):
+        place = [cells[row] for cells in coordinates]
+        if not all(map(_is_given, (name, *place))):
+            continue
+        site = (_folded(name), *map(_comparable, place))
+        if (first := first_rows.setdefault(site, row)) != row:
+            raise fault(
+                path,
+                lines[row],
+                f"{shown(name)} is at the same place here and on line {lines[first]}, and the table has a column of "
+                f"stations. If such rows are the stations of one access point, set "
+                f"topology.{as_toml({'network': heading})}. If not, {KEEP_ROWS_APART}.",
+            )
+
+
+def _comparable(cell: str) -> float | str:
+    """So that 0 and 0.0 are one place."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return cell
 
 
 def _folded(name: str) -> str:

@@ -10,7 +10,7 @@ from bandshare_experiment.inputs.files.text import fault, faults, shown
 from bandshare_experiment.inputs.settings import FURTHER_KEYS, RECEIVER_KEYS, FileTopology
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile, StationRows
 from bandshare_experiment.inputs.topologies.headings import Headings, as_toml, unit_of
-from bandshare_experiment.inputs.topologies.networks import Networks
+from bandshare_experiment.inputs.topologies.networks import Networks, ask_about_shared_sites
 from bandshare_experiment.inputs.topologies.unread_columns import Samples, sample_of
 from bandshare_protocol.world.fields import MAX_USERS
 
@@ -73,6 +73,8 @@ def read_positions(
         cells |= {key: [name.removeprefix("'") for name in cells[key]] for key in cells.keys() - keys}
     if "network" in cells:
         cells, lines = _by_access_point(file, keys, cells, lines)
+    elif "name" in found and _may_list_stations(columns, found["name"]):
+        ask_about_shared_sites(file.path, file.columns["name"], cells["name"], [cells[key] for key in keys], lines)
     file.names = cells.pop("name", []) or [str(user) for user in range(len(lines))]
     file.samples = {heading: values for heading, values in samples.items() if plain(heading) not in explained}
     if found[keys[0]] == found[keys[1]]:
@@ -98,11 +100,19 @@ def _columns_of_stations(columns: Headings[FileTopology]) -> dict[str, int]:
     return {"network": network} if station is None else {"network": network, "station_name": station}
 
 
+def _may_list_stations(columns: Headings[FileTopology], name_column: int) -> bool:
+    """Whether a column names stations, beside that of the users' names, and the scenario has not said what it means."""
+    if "" in (columns.settings.network, columns.settings.station_name):
+        return False
+    return any(index != name_column for index in columns.matches("station_name"))
+
+
 def _by_access_point(
     file: GraphFile, coordinates: list[str], cells: dict[str, list[str]], lines: list[int]
 ) -> tuple[dict[str, list[str]], list[int]]:
     """Makes one row of the rows of each network. Returns the cells of their names and positions, and their lines."""
     networks = Networks(file.path, cells["network"], lines)
+    networks.check_no_merged_cells(cells["network"], [cells[key] for key in coordinates])
     by_user = {key: networks.agreed(file.columns[key], cells[key]) for key in coordinates}
     station_names = cells.get("station_name")
     by_user["name"] = networks.names
