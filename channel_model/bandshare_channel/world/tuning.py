@@ -38,8 +38,9 @@ class Tuning:
         self.square_overlap = _overlaps(self.edges, None)
         self.overlap = _overlaps(self.edges, masks)
         """[span, other]: the share of the power sent on the other that falls inside the span."""
-        nearest = self.square_overlap[: len(edges), : len(spans)].argmax(axis=0) if edges else np.zeros(0, np.int64)
-        nearest[: len(edges)] = np.arange(len(edges))
+        nearest = np.arange(len(spans))
+        for span in range(len(edges), len(spans)):
+            nearest[span] = _nearest_band(spans[span], edges)
         self.nearest_band: Ints = nearest[self.narrowed[0]]
         """For each span, the band whose gains and primaries it has."""
 
@@ -59,6 +60,11 @@ class Tuning:
         if self._own_span is None:
             return band
         return np.where(self._own_span[users] < 0, band, self._own_span[users])
+
+
+def _nearest_band(span: Sequence[float], bands: Sequence[Sequence[float]]) -> int:
+    """By their centres, since a neighbour may leak into bands that it does not overlap."""
+    return int(np.abs(np.mean(bands, axis=1) - np.mean(span)).argmin())
 
 
 @lru_cache(8)

@@ -16,7 +16,7 @@ from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.inputs.topologies.links import read_powers
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN, choices_of
 from bandshare_experiment.scenario.rules import GroupRule
-from bandshare_experiment.scenario.wifi_columns import is_bonded, read_wifi_controls
+from bandshare_experiment.scenario.wifi_columns import is_bonded, leaks_in, read_wifi_controls
 from bandshare_protocol.wire.controls import POWER, SILENT, WIDTH
 from bandshare_protocol.world.bands import WIFI_WIDTH, radio_channels
 from bandshare_protocol.world.settings import World
@@ -36,7 +36,7 @@ def read_columns(
     unheard = nothing
     if "channel" in read:
         channels = np.where(choosing & ~np.isin(read["channel"], world.spectrum.channels), np.nan, read["channel"])
-        is_unheard = _out_of_reach(file, world, channels, WIDTH in optional) & ~choosing
+        is_unheard = _out_of_reach(file, world, channels, optional) & ~choosing
         unheard = np.where(is_unheard, channels, np.nan)
         columns = _on_channels(file, world, np.where(is_unheard, np.nan, channels))
     if "band" in read:
@@ -86,17 +86,19 @@ def _distances(centres: Floats, world: World) -> Floats:
     return np.asarray(np.abs(centres[:, None] - _centres(world.spectrum.channels, world)))
 
 
-def _out_of_reach(file: GraphFile, world: World, channels: Floats, plays_widths: bool) -> Bools:
-    """The rows whose channels overlap no band. A column of frequencies tells 6 GHz channels from their namesakes."""
+def _out_of_reach(file: GraphFile, world: World, channels: Floats, optional: Mapping[str, Control]) -> Bools:
+    """The rows whose channels reach no band. A column of frequencies tells 6 GHz channels from their namesakes."""
     by_number = _centres(channels, world)
     centres = by_number
     if (stated := read_centres(file)) is not None:
         centres = np.where(np.isnan(stated) | np.isnan(channels), by_number, stated)
     widths = read_widths(file)
     reach = WIFI_WIDTH if widths is None else np.fmax(widths, WIFI_WIDTH)  # a wide channel may lie on either side
-    if plays_widths and widths is not None:  # a plan has all of a bonded channel, or none of it
+    if WIDTH in optional and widths is not None:  # a plan has all of a bonded channel, or none of it
         reach = np.where(is_bonded(channels, widths, world), WIFI_WIDTH, reach)
     is_unheard = _distances(centres, world).min(axis=1) >= reach
+    if optional:  # only models of Wi-Fi have these, and their signals leak beyond a channel's edges
+        is_unheard &= ~(leaks_in(channels, widths if WIDTH in optional else None, world) & (centres == by_number))
     in_play = ~np.isnan(channels) & ~is_unheard
     cure = f"Use {choices_of('channel', world)}, or another of its radio, or remove the row."
     _refuse(file, in_play & np.isnan(by_number), "there is no channel {:g}", channels, cure)

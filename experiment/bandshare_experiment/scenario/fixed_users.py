@@ -22,7 +22,7 @@ from bandshare_protocol.world.settings import World
 FixedUsers = Mapping[str, Any]
 """Arrays by user: `band` or −1, `left_out`, and OFF_PLAN and the controls that a file gave, or NaN. Also UNHEARD."""
 OFF_PLAN = "off_plan_channel"
-"""The channel of a user that overlaps the plan's bands, and is none of them. Its `band` is the nearest."""
+"""The channel of a user that reaches the plan's bands, and is none of them. Its `band` is the nearest."""
 UNHEARD = "unheard_channels"
 """One for each row of the file that is no user, since its channel overlaps no band."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from bandshare_experiment.scenario.fixed_users import OFF_PLAN
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.scenario.widths import fault_of_width, plays_widths
 from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
-from bandshare_protocol.world.bands import radio_channels
-from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, parts_of
+from bandshare_protocol.world.bands import WIFI_CHANNELS, radio_channels
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, bonded, parts_of
+from bandshare_protocol.world.masks import leak
 from bandshare_protocol.world.settings import World
 
 _ROW_FOR_EACH = "give it one row for each band that it covers, and share its power among them"
@@ -52,6 +54,21 @@ def is_bonded(channels: Floats, hertz: Floats, world: World) -> Bools:
     return np.array([channel in known and _has_width(known[channel], width) for channel, width in rows])
 
 
+def leaks_in(channels: Floats, hertz: Floats | None, world: World) -> Bools:
+    """Whether the spectral mask of each row's bonded channel reaches a band."""
+    known = radio_channels(world.spectrum.bands)
+    standard = world.payoff.parameters.get("standard", "802.11a")
+    widths = np.full(len(channels), NARROWEST_MHZ) if hertz is None else np.fmax(hertz / 1e6, NARROWEST_MHZ)
+
+    @cache
+    def reaches_a_band(channel: int, width: float) -> bool:
+        sent = bonded(known[channel], width)
+        return any(leak(sent, band, standard) > 0 for band in world.spectrum.edges or ())
+
+    rows = zip(channels.tolist(), widths.tolist(), strict=True)
+    return np.array([channel in known and reaches_a_band(channel, width) for channel, width in rows])
+
+
 def check_bonded_widths(
     file: GraphFile, scenario: Scenario, world: World, columns: Mapping[str, Floats], in_play: Bools
 ) -> None:
@@ -60,7 +77,7 @@ def check_bonded_widths(
         return
     assert world.spectrum.edges
     widths = columns[WIDTH]
-    is_off_plan = ~np.isnan(columns.get(OFF_PLAN, np.full(len(widths), np.nan)))
+    off_plan = columns.get(OFF_PLAN, np.full(len(widths), np.nan))
     playable: set[float] = set()
     for row in np.flatnonzero(in_play & ~np.isnan(columns["band"] + widths) & (widths != NARROWEST_MHZ)).tolist():
         width = float(widths[row])
@@ -68,7 +85,10 @@ def check_bonded_widths(
             allowed = ", ".join(map(str, WIDTHS_MHZ))
             cure = f"Use one of {allowed}, or {_ROW_FOR_EACH}."
             raise fault(file.path, file.place(row), f"the model has no channel of {width:g} MHz. {cure}")
-        if is_off_plan[row] or not _has_width(world.spectrum.edges[int(columns["band"][row])], width):
+        primary: Sequence[float] = world.spectrum.edges[int(columns["band"][row])]
+        if not np.isnan(off_plan[row]):
+            primary = WIFI_CHANNELS[int(off_plan[row])]
+        if not _has_width(primary, width):
             raise fault(
                 file.path,
                 file.place(row),

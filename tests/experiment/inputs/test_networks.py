@@ -7,6 +7,7 @@ import pytest
 
 import bandshare
 from bandshare import InputError
+from bandshare_channel.actions import Actions
 from tests.playing import experiment_of
 
 ROWS = "network,station,x,y,rx_x,rx_y\nhall,a,0,0,4,3\nlab,a,30,5,33,1\nhall,b,0,0,-9,12\n"
@@ -176,3 +177,17 @@ def test_a_merged_cell_of_networks_is_refused():
     with pytest.raises(InputError, match=r"line 3: this row has no network.*repeat the network's name"):
         read("network,x,y,rx_x,rx_y\nhall,0,0,4,3\n,0,0,-4,3\n")
     assert read("network,x,y,rx_x,rx_y\nhall,0,0,4,3\n,0,9,-4,3\n").graph.size == 2
+
+
+@pytest.mark.parametrize(("channel", "width"), [(52, 20), (52, 80), (64, 80)])
+def test_a_neighbour_that_only_leaks_in_costs_what_it_does_in_a_wider_plan(channel, width):
+    rows = f"name,x,y,rx_x,rx_y,channel,width\nme,0,0,0,3,48,20\nnext,1,0,1,3,{channel},{width}\nfar,9,0,9,3,149,20\n"
+    settings = AX | {"groups": [{"rule": "fixed", "at": ["me"], "counted": True}, {"rule": "fixed"}]}
+    few = read(rows, settings)
+    assert few.graph.size == 2
+    assert few.network.tuning.nearest_band[-1] == 3
+    rates = []
+    for experiment in (few, read(rows, settings | {"spectrum.bands": "wifi-5"})):
+        actions = Actions(experiment.fixed["band"], None, experiment.network.usual_controls())
+        rates.append(experiment.network.game.expected(np.ones(experiment.world.bands), actions)[0])
+    assert rates[0] == pytest.approx(rates[1], rel=1e-3)
