@@ -8,6 +8,8 @@ from bandshare_protocol.world.bonding import WIDTHS_MHZ
 
 TRIAL_VALUES = {WIDTH: list(WIDTHS_MHZ), CARRIER_SENSE: list(range(-92, -51))}
 """So that a rule may name any usual value."""
+TRIAL_RANGES = {CARRIER_SENSE: {"low": -92, "high": -52}}
+"""In place of those, for a rule that reads `control_ranges`."""
 USUAL_BANDS = 8
 """Two channels of 80 MHz."""
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from bandshare.compiler.check import verdict_on
 from bandshare.rule_check.traces import Evidence, Trace, TracedStation
 from bandshare.rule_check.trial_traffic import with_traffic
-from bandshare.rule_check.trial_wifi import TRIAL_VALUES, USUAL_BANDS, with_bonding
+from bandshare.rule_check.trial_wifi import TRIAL_RANGES, TRIAL_VALUES, USUAL_BANDS, with_bonding
 from bandshare_agents.registry import open_rule
 from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
 from bandshare_agents.station import Station
@@ -215,7 +215,9 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
     """A rule is tried again with what it failed for want of: a radio model, a control of wifi, or sensing."""
     rule_class = open_rule(rule, Path.cwd(), parameters).rule_class
     needs = {rule_class.needs} if isinstance(rule_class.needs, str) else set(rule_class.needs)
-    if "control_ranges" in _attributes_named(rule_class) and model in (None, *RADIO_MODELS):
+    reads_ranges = "control_ranges" in _attributes_named(rule_class)
+    trial_values: dict[str, Any] = {**TRIAL_VALUES, **TRIAL_RANGES} if reads_ranges else TRIAL_VALUES
+    if reads_ranges and model in (None, *RADIO_MODELS):
         parameters = {POWER: RADIO_RANGE} | parameters
     given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
     told = {*PUBLIC_FACTS, "sensed", *QUEUE_OUTCOMES}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
@@ -238,7 +240,7 @@ def play_together(rule: str, parameters: dict[str, Any], bands: int | None, mode
             return replace(evidence, needs_sensing=needs_sensing, needed_controls=controls, models=models)
         except (RunError, InputError) as error:
             if named := [name for name in untried if name not in controls and _is_missed(name, error)]:
-                controls |= {name: TRIAL_VALUES[name] for name in named}
+                controls |= {name: trial_values[name] for name in named}
                 models = ("wifi",)
             elif not models and (_NotingStation.set_a_control or _attributes_named(rule_class) & _RADIO_FACTS):
                 models = RADIO_MODELS
