@@ -11,7 +11,7 @@ from bandshare_protocol.errors import InputError
 def check_ns3_command(
     folder: Annotated[Path, typer.Argument(metavar="RUN_FOLDER", help="A run under the model wifi or ns3.")],
     seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="The simulated seconds, over all of ns-3's seeds. By default 2.")
+        float | None, typer.Option(metavar="S", help="Simulated seconds, over all seeds: at least 0.25, by default 2.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save each user's row as CSV.")] = None,
 ) -> None:

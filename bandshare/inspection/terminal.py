@@ -23,7 +23,7 @@ _SHADES = " .:-=+*#%@"
 _PICTURE_ROWS = 16
 _MOST_BARS = 12
 _BAR_WIDTH = 30
-_CONTROL_HEADINGS = {WIDTH: "Width,\nMHz", CARRIER_SENSE: "Threshold,\ndBm"}
+_CONTROL_HEADINGS = {WIDTH: "Usual\nwidth,\nMHz", CARRIER_SENSE: "Threshold,\ndBm"}
 _MOST_ROWS = 50
 _MOST_NAMES = 6
 _MOST_BANDS = 12
@@ -104,6 +104,8 @@ def _show_links(findings: LinkFindings, console: Console) -> None:
         "Hears": f"the others that its transmitter receives at {level} or more; {hears:.1f} on average",
         "Disturbed by": "the links that would disturb it on the same band",
     }
+    if WIDTH in controls:
+        facts["Alone"] = "its throughput at the best width that it may choose, which need not be its usual width"
     if len(links) > _MOST_ROWS:
         links = sorted(links, key=lambda link: (link["snr_db"], -link["hurt_by_count"]))[:_MOST_ROWS]
         facts["Shown"] = f"the {_MOST_ROWS} with the lowest SNR; --json has all"

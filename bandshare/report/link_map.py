@@ -140,13 +140,17 @@ class LinkMap(FrameLog):
         levels = self.run.network.range_levels
         binned = {name: nearest_levels(levels[name], actions.controls[name]) for name in levels}
         values = np.column_stack([binned.get(name, actions.controls[name])[self.users] for name in self._chosen])
+        exact = np.column_stack([actions.controls[name][self.users] for name in self._chosen])
         distinct, places = np.unique(values, axis=0, return_inverse=True)
-        words = [", ".join(map(self._in_words, self._chosen, row)) for row in distinct.tolist()]
+        is_rounded = np.zeros(distinct.shape, np.bool_)
+        np.logical_or.at(is_rounded, places.ravel(), values != exact)
+        rows = zip(distinct.tolist(), is_rounded.tolist(), strict=True)
+        words = [", ".join(map(self._in_words, self._chosen, row, rounded)) for row, rounded in rows]
         return words, places.ravel().astype(np.int16)
 
-    def _in_words(self, control: str, value: float) -> str:
+    def _in_words(self, control: str, value: float, is_rounded: bool) -> str:
         words = named_value(control, value)
-        return f"≈ {words}" if control in self.run.network.range_levels else words
+        return f"≈ {words}" if is_rounded else words
 
     @property
     def _ground(self) -> Ground | None:

@@ -282,6 +282,8 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
             continue
         if models := built_in_controls().get(name):
             kind = "a radio model" if len(models) > 1 and name != SILENT else "another model"
+            if "wifi" in models and "sinr" not in models:
+                kind = "the model wifi"
             cure = "Set payoff.model = " + " or ".join(f'"{model}"' for model in models)
             raise InputError(f"{file.source}: {key}.{name}: this key needs {kind}. {cure}.")
         raise InputError(f"{file.source}: {key}.{name}: unknown key for {group.rule}. {suggestion(name, known)}")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from bandshare_agents.registry import FIXED
 from bandshare_channel.models.model import Model
+from bandshare_experiment.scenario.fixed_users import band_of_group
 from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import WIDTH
 from bandshare_protocol.world.bands import WIFI_WIDTH, megahertz
-from bandshare_protocol.world.bonding import NARROWEST_MHZ, bonded, parts_of, same_edges
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, bonded, parts_of, same_edges
 from bandshare_protocol.world.settings import World
 
 _BONDING_STANDARD = "802.11ax"
@@ -25,6 +26,24 @@ def check_bonding(scenario: Scenario, rules: Sequence[GroupRule], world: World, 
         widest = max(rule.controls.get(WIDTH, (NARROWEST_MHZ,)))
         if fault := fault_of_width(widest, scenario, world, chooses=rule.name != FIXED):
             raise InputError(f"groups.{index}.{WIDTH}: {fault}")
+        if rule.name == FIXED and widest > NARROWEST_MHZ:
+            _check_fixed_width(index, rule, world)
+
+
+def _check_fixed_width(index: int, rule: GroupRule, world: World) -> None:
+    """Who chooses may land on a channel that is not bonded. Who names that channel has made a mistake."""
+    band = band_of_group(index, rule, world)
+    width = min(rule.controls[WIDTH])
+    if band is not None and world.spectrum.edges and not has_width(world.spectrum.edges[band], width):
+        raise InputError(
+            f"groups.{index}.{WIDTH}: the group's channel is not part of one of {width:g} MHz, since only 5 GHz "
+            f"channels from 36 to 161 are bonded. Write {NARROWEST_MHZ}, or give it another channel."
+        )
+
+
+def has_width(primary: Sequence[float], width_mhz: float) -> bool:
+    """Whether the standard has a channel of this width with this primary channel."""
+    return width_mhz in WIDTHS_MHZ and len(parts_of(primary, width_mhz)) * NARROWEST_MHZ == width_mhz
 
 
 def fault_of_width(width_mhz: float, scenario: Scenario, world: World, chooses: bool) -> str | None:

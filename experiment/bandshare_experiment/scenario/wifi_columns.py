@@ -10,14 +10,14 @@ from bandshare_channel.arrays import Bools, Floats
 from bandshare_channel.controls import Control
 from bandshare_channel.models.model import Model
 from bandshare_experiment.inputs.files.text import fault
-from bandshare_experiment.inputs.topologies.frequencies import read_widths
+from bandshare_experiment.inputs.topologies.frequencies import read_sides, read_widths
 from bandshare_experiment.inputs.topologies.graph_file import GraphFile
 from bandshare_experiment.scenario.fixed_users import OFF_PLAN
 from bandshare_experiment.scenario.tables import Scenario
-from bandshare_experiment.scenario.widths import fault_of_width, plays_widths
+from bandshare_experiment.scenario.widths import fault_of_width, has_width, plays_widths
 from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
 from bandshare_protocol.world.bands import WIFI_CHANNELS, radio_channels
-from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, bonded, parts_of
+from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, bonded
 from bandshare_protocol.world.masks import leak
 from bandshare_protocol.world.settings import World
 
@@ -51,7 +51,7 @@ def is_bonded(channels: Floats, hertz: Floats, world: World) -> Bools:
     """Whether the standard has a channel of each width with each primary channel."""
     known = radio_channels(world.spectrum.bands)
     rows = zip(channels.tolist(), (hertz / 1e6).tolist(), strict=True)
-    return np.array([channel in known and _has_width(known[channel], width) for channel, width in rows])
+    return np.array([channel in known and has_width(known[channel], width) for channel, width in rows])
 
 
 def leaks_in(channels: Floats, hertz: Floats | None, world: World) -> Bools:
@@ -78,6 +78,7 @@ def check_bonded_widths(
     assert world.spectrum.edges
     widths = columns[WIDTH]
     off_plan = columns.get(OFF_PLAN, np.full(len(widths), np.nan))
+    sides = read_sides(file)
     playable: set[float] = set()
     for row in np.flatnonzero(in_play & ~np.isnan(columns["band"] + widths) & (widths != NARROWEST_MHZ)).tolist():
         width = float(widths[row])
@@ -88,17 +89,30 @@ def check_bonded_widths(
         primary: Sequence[float] = world.spectrum.edges[int(columns["band"][row])]
         if not np.isnan(off_plan[row]):
             primary = WIFI_CHANNELS[int(off_plan[row])]
-        if not _has_width(primary, width):
+        if choices := _primaries_around(primary, width):
+            cure = f"Give its primary channel, which is one of {', '.join(map(str, choices))}."
+            raise fault(file.path, file.place(row), f"its channel is the centre of one of {width:g} MHz. {cure}")
+        if not has_width(primary, width):
             raise fault(
                 file.path,
                 file.place(row),
                 f"its channel is not part of one of {width:g} MHz, since only 5 GHz channels from 36 to 161 are "
                 f"bonded. Write {NARROWEST_MHZ}, or {_ROW_FOR_EACH}.",
             )
+        side = "+" if bonded(primary, 40)[0] == primary[0] else "-"
+        if sides[row] not in ("", side):
+            direction = "above" if side == "+" else "below"
+            cure = f"Write {side} in place of {sides[row]} after the width, or mend the channel."
+            raise fault(file.path, file.place(row), f"the standard bonds its channel with the one {direction}. {cure}")
         if width not in playable and (reason := fault_of_width(width, scenario, world, chooses=False)):
             raise fault(file.path, file.place(row), reason)
         playable.add(width)
 
 
-def _has_width(primary: Sequence[float], width_mhz: float) -> bool:
-    return width_mhz in WIDTHS_MHZ and len(parts_of(primary, width_mhz)) * NARROWEST_MHZ == width_mhz
+def _primaries_around(centre: Sequence[float], width_mhz: float) -> list[int]:
+    """The primary channels of the wide channel that has the same centre as these edges, if there is one."""
+    return [
+        channel
+        for channel, edges in WIFI_CHANNELS.items()
+        if has_width(edges, width_mhz) and sum(bonded(edges, width_mhz)) == sum(centre)
+    ]

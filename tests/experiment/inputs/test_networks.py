@@ -132,8 +132,8 @@ def test_a_row_gives_a_fixed_user_its_width(width):
     assert experiment.place(1).controls["width_mhz"] == (80,)
 
 
-def test_a_wide_neighbour_is_left_out_if_its_bonded_channel_is_beside_the_plan():
-    assert read(f"{NEIGHBOURS}beside,9,0,9,4,56,80\nin,0,9,4,9,44,40\n", AX | WITH_FIXED).users == 2
+def test_a_wide_neighbour_is_left_out_if_its_bonded_channel_is_far_from_the_plan():
+    assert read(f"{NEIGHBOURS}far,9,0,9,4,100,80\nin,0,9,4,9,44,40\n", AX | WITH_FIXED).users == 2
 
 
 @pytest.mark.parametrize(
@@ -191,3 +191,18 @@ def test_a_neighbour_that_only_leaks_in_costs_what_it_does_in_a_wider_plan(chann
         actions = Actions(experiment.fixed["band"], None, experiment.network.usual_controls())
         rates.append(experiment.network.game.expected(np.ones(experiment.world.bands), actions)[0])
     assert rates[0] == pytest.approx(rates[1], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [("42,80", "primary channel, which is one of 36, 40, 44, 48"), ("40,HT40+", "with the one below. Write -")],
+)
+def test_a_wide_channel_must_be_the_standards(cells, message):
+    with pytest.raises(InputError, match=f"line 3: .*{message}"):
+        read(f"{NEIGHBOURS}next,9,0,9,3,{cells}\n", AX | WITH_FIXED)
+    assert read(f"{NEIGHBOURS}next,9,0,9,3,40,HT40-\n", AX | WITH_FIXED).graph.size == 2
+
+
+def test_an_unread_column_is_explained_for_a_table_of_stations():
+    with pytest.raises(InputError, match=r"Each row is one station.*carrier_sense_dbm"):
+        read("network,x,y,rx_x,rx_y,cca\nhall,0,0,4,3,-70\nlab,9,0,9,3,-80\n")

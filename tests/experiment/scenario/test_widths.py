@@ -125,3 +125,9 @@ def test_the_bound_on_a_lone_links_optimum_is_what_it_gets(width):
     experiment = experiment_of("office", floor({"count": 1, "width_mhz": width}))
     bound = experiment.network.game.model.alone(np.ones(4)).max()
     assert bound == pytest.approx(whole_run(experiment).throughput.max())
+
+
+def test_a_fixed_group_cannot_be_wider_than_its_channel_allows():
+    scenario = floor({}, {"rule": "fixed", "channel": 165, "width_mhz": 80})
+    with pytest.raises(InputError, match=r"groups.1.width_mhz: the group's channel is not part of one of 80 MHz"):
+        experiment_of("office", scenario | {"spectrum.bands": "wifi-5"})

@@ -25,6 +25,11 @@ def read_widths(file: GraphFile) -> Floats | None:
     return _in_hertz(file, "width_mhz", cells, (1e3, 1e10), cure)
 
 
+def read_sides(file: GraphFile) -> list[str]:
+    """Where each row puts its secondary channel: "+" for above as in HT40+, "-" for below, or neither."""
+    return [cell[-1] if _WIFI_MODE.fullmatch(cell) and cell[-1] in "+-" else "" for cell in file.further("width_mhz")]
+
+
 def read_centres(file: GraphFile) -> Floats | None:
     """In hertz, and NaN where a row has none."""
     cure = 'Write it like 2412 or 2.412 GHz, or set topology.frequency_mhz = "" to go by the channel alone.'

@@ -135,10 +135,12 @@ def check_all_is_read(file: GraphFile, has_gains: bool) -> None:
         for heading in heights(columns):
             del columns[heading]
     receiver = "rx_x and rx_y" if file.points is None else "rx_latitude and rx_longitude"
+    row = "one station" if "network" in file.columns else "one link"
+    layout = "its own row, with its network's name" if "network" in file.columns else "its transmitter's row"
     cures = [
-        "Each row is one link, so a receiver belongs in its transmitter's row.",
-        f"To have a column read, name it in [topology] as {receiver}, network, channel, width_mhz, power_dbm, "
-        "power_mw or power_w.",
+        f"Each row is {row}, so a receiver belongs in {layout}.",
+        f"To have a column read, name it in [topology] as {receiver}, network, channel, width_mhz, "
+        "carrier_sense_dbm, power_dbm, power_mw or power_w.",
         *power_cures(columns),
     ]
     if heights(columns):
