@@ -1,5 +1,7 @@
 """What the compiled stations are told of an experiment."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bandshare.compiler.driver.stations import Group
@@ -23,13 +25,16 @@ def given_to(experiment: Experiment, outcomes: Outcomes) -> Given:
     forms = {form[0]: form for form in outcomes}
     for index, rule in enumerate(experiment.rules):
         assert rule.rule_class
+        public = experiment.publics[index]
+        if rule.name == FIXED:  # its rule reads no edges, and a copy for each band would be too much code
+            public = replace(public, band_edges=None)
         bands = range(world.bands) if rule.name == FIXED else ()
         for parameters in [rule.parameters.model_validate({"band": band}) for band in bands] or [rule.parameters]:
             groups.append(
                 Group(
                     rule.rule_class,
                     parameters,
-                    experiment.publics[index],
+                    public,
                     rule.announce,
                     None if rule.name == FIXED else rule.offered_controls or None,  # a fixed user's rule reads none
                     rule.offered_ends or None,

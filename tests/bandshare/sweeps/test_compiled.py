@@ -154,3 +154,11 @@ def test_the_cache_is_trusted_only_whole_and_private(monkeypatch, tmp_path):
     cache.cached(b"key", lambda: b"mine")
     file.parent.chmod(0o777)
     assert cache.cached(b"key", lambda: b"fresh") == b"fresh"
+
+
+def test_fixed_users_compile_on_a_plan_of_many_channels(monkeypatch):
+    groups = [{"rule": "random", "count": 2}, {"rule": "fixed", "count": 2}]
+    experiment = experiment_of("office", {"spectrum.bands": "wifi-5", "groups": groups, "rounds": 5})
+    way, digests = played_here(monkeypatch, experiment, 4)
+    assert way["compiled"], way["reason"]
+    assert digests == [digest_of(experiment.with_seed(seed)) for seed in range(4)]
