@@ -118,3 +118,10 @@ def test_the_page_draws_and_lists_every_station(play, visit, tmp_path):
         "−4.0",
         "−3.0",
     ]
+
+
+def test_an_exact_value_of_a_range_is_not_shown_as_rounded(tmp_path):
+    group = {"rule": "random", "count": 12, "power_dbm": {"low": 0, "high": 12, "levels": 2}}
+    settings = {"rounds": 2, "payoff.model": "sinr", "groups.0": group}
+    run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
+    assert page_of(run).figure("graph").frames[-1].settings == ["0 dBm", "12 dBm"]

@@ -131,3 +131,8 @@ def test_a_fixed_group_cannot_be_wider_than_its_channel_allows():
     scenario = floor({}, {"rule": "fixed", "channel": 165, "width_mhz": 80})
     with pytest.raises(InputError, match=r"groups.1.width_mhz: the group's channel is not part of one of 80 MHz"):
         experiment_of("office", scenario | {"spectrum.bands": "wifi-5"})
+
+
+def test_a_width_under_sinr_asks_for_wifi():
+    with pytest.raises(InputError, match="width_mhz: this key needs the model wifi"):
+        experiment_of("office", {"payoff.model": "sinr", "groups.0.width_mhz": 40})
