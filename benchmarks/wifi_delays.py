@@ -1,8 +1,9 @@
-"""The mean delay under `wifi` against that of ns-3, for every scene, load and standard of ns3/load.csv.
+"""The mean delay under `wifi` against that of ns-3, for every case of ns3/load.csv and ns3/load_mixed.csv.
 
 python -m benchmarks.wifi_delays [--round-ms MS] [--seconds S]
 
-Each link is offered what it was in ns-3: a share of what it carries there when all are saturated.
+Each link is offered what it was in ns-3. In load.csv, that is a share of what it carries there when all are saturated.
+load_mixed.csv has unequal loads and rates, wide channels and several stations. A load of 0 is a saturated network.
 """
 
 import argparse
@@ -22,19 +23,46 @@ ROUND_MS = 20
 SECONDS = 10
 
 
+def rows_of(name):
+    with (Path(__file__).parent / "ns3" / name).open() as file:
+        return list(csv.DictReader(file))
+
+
 def cases():
     """The rows of ns-3's links, by standard, scene and share of the capacity."""
     links = defaultdict(list)
-    with (Path(__file__).parent / "ns3" / "load.csv").open() as file:
-        for row in csv.DictReader(file):
-            if share := float(row["share"]):
-                links["802.11" + row["standard"], row["scene"], share].append(row)
+    for row in rows_of("load.csv"):
+        if share := float(row["share"]):
+            links["802.11" + row["standard"], row["scene"], share].append(row)
     return links
 
 
+def mixed_cases():
+    """The rows of ns-3's stations under 802.11ax, by scene."""
+    links = defaultdict(list)
+    for row in rows_of("load_mixed.csv"):
+        links[row["scene"]].append(row)
+    return links
+
+
+def networks_of(links):
+    """One row for each."""
+    return list({link["network"]: link for link in links}.values())
+
+
 def delay_in_ns3(links):
-    """The mean over all packets."""
-    return np.average([float(link["delay_ms"]) for link in links], weights=[float(link["mbps"]) for link in links])
+    """The mean over all packets. A saturated network has no delay."""
+    loaded = [row for row in networks_of(links) if row["delay_ms"]]
+    weights = [float(row["network_mbps"]) for row in loaded]
+    return np.average([float(row["delay_ms"]) for row in loaded], weights=weights)
+
+
+def group_of(network):
+    group = {"rule": "fixed", "count": 1, "counted": True}
+    group |= {"channel": int(network["channel"]), "width_mhz": int(network["width"])}
+    if load := float(network["load_mbps"]):
+        group["traffic"] = {"mbps": load}
+    return group
 
 
 def delay_under_wifi(standard, links, round_ms=ROUND_MS, seconds=SECONDS):
@@ -46,13 +74,10 @@ def delay_under_wifi(standard, links, round_ms=ROUND_MS, seconds=SECONDS):
         "payoff": {"model": "wifi", "standard": standard},
         "propagation": {"exponent": 3.5, "reference_db": 46.68},
         "topology": {"kind": "file", "path": "links.csv"},
-        "groups": [
-            {"rule": "fixed", "channel": 36, "count": 1, "traffic": {"mbps": float(link["load_mbps"])}}
-            for link in links
-        ],
+        "groups": [group_of(network) for network in networks_of(links)],
     }
     columns = ("network", "x", "y", "rx_x", "rx_y")
-    lines = ["name,x,y,rx_x,rx_y", *(",".join(link[column] for column in columns) for link in links)]
+    lines = ["network,x,y,rx_x,rx_y", *(",".join(link[column] for column in columns) for link in links)]
     with TemporaryDirectory() as folder:
         Path(folder, "links.csv").write_text("\n".join(lines))
         experiment = Experiment.build(ScenarioFile(table, "load.csv", Path(folder)))
@@ -69,8 +94,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seconds", type=float, default=SECONDS, help=f"of each case; {SECONDS} by default")
     options = parser.parse_args()
-    print("standard  scene  load  wifi, ms  ns-3, ms  ratio")
-    for (standard, scene, share), links in cases().items():
+    mixed = {("802.11ax", scene, None): links for scene, links in mixed_cases().items()}
+    print(f"standard  {'scene':28} load  wifi, ms  ns-3, ms  ratio")
+    for (standard, scene, share), links in (cases() | mixed).items():
         ours = delay_under_wifi(standard, links, options.round_ms, options.seconds)
         theirs = delay_in_ns3(links)
-        print(f"{standard:9} {scene:6} {share:4.0%} {ours:9.3f} {theirs:9.3f} {ours / theirs:6.2f}", flush=True)
+        load = f"{share:.0%}" if share else ""
+        print(f"{standard:9} {scene:28} {load:>4} {ours:9.3f} {theirs:9.3f} {ours / theirs:6.2f}", flush=True)

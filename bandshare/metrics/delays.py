@@ -1,4 +1,5 @@
-"""What became of a run's packets. The seed gives their arrivals again, and the rounds have each link's rate.
+"""What became of a run's packets. The seed gives their arrivals again, and the rounds have each link's rate
+and any access delay.
 
 Every packet that arrived has a delay, or an overloaded rule would look quick. One that was dropped counts as waiting
 until its deadline. Without one, it waits until its user leaves or the run is planned to end. One that is still in a
@@ -15,7 +16,7 @@ from bandshare.metrics.precision import tidy
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.medium.traffic.senders import queues_of
-from bandshare_channel.models.common_outcomes import SERVICE_RATE
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY, SERVICE_RATE
 from bandshare_channel.network import Network
 from bandshare_channel.world.arrivals import Packets, arrivals_of
 
@@ -104,7 +105,9 @@ class Delays:
 
     def add(self, block: Block) -> None:
         queues = self._queues
-        for band, rates in zip(block.band, block.columns[SERVICE_RATE], strict=True):
+        for index, (band, rates) in enumerate(zip(block.band, block.columns[SERVICE_RATE], strict=True)):
+            if ACCESS_DELAY in block.columns:
+                queues.set_access_delay(block.columns[ACCESS_DELAY][index])
             queues.admit(self._arrivals.advance(), band != OFF_AIR)
             delivered, delays, dropped = queues.finish(queues.service(rates))
             delays = delays[self._counted[delivered.users]]

@@ -236,7 +236,7 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     return [
         *facts,
         Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
-        *(Fact(label, value, details) for label, value, details in packets_in_words(summary, history.run.world.payoff)),
+        *(Fact(label, value, details) for label, value, details in packets_in_words(summary)),
         Fact("Band switches", words.figure(round(summary["switches_per_user"], 2)), "per user"),
         *([Fact(metric_of(summary, "system_regret").label, regret, remark or "over all rounds")] if regret else []),
         *([] if collisions is None else [Fact("Collisions", f"{collisions:,}", "user-rounds")]),

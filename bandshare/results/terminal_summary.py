@@ -16,10 +16,9 @@ from bandshare.results.comparisons.central import CENTRAL, central_note, rules_i
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import is_never_still, null_note, reason_for, regret_note
 from bandshare.results.runs.stations import STATIONS
-from bandshare_channel.models.wifi.delay import omits_aggregates
 from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import left_out_in_words, unheard_in_words
-from bandshare_protocol.world.settings import Payoff, World
+from bandshare_protocol.world.settings import World
 
 if TYPE_CHECKING:
     from bandshare.results.runs.run import Run
@@ -65,7 +64,7 @@ def _summary(run: "Run") -> RenderableType:
     for label, text in (
         *_outcome(summary),
         *_stations(summary),
-        *((label, f"{value}; {details}") for label, value, details in packets_in_words(summary, run.world.payoff)),
+        *((label, f"{value}; {details}") for label, value, details in packets_in_words(summary)),
         *_of_the_model(summary),
         *_on_the_air(run),
         *_conduct(summary, run.network.traits.keeps_state and not run.network.own_model),
@@ -183,7 +182,7 @@ def _stations(summary: dict[str, Any]) -> list[tuple[str, str]]:
     return [("Stations", f"{stations['count']:,}, with a median of {median}; the weakest gets {least} ({who})")]
 
 
-def packets_in_words(summary: dict[str, Any], payoff: Payoff | None = None) -> list[tuple[str, str, str]]:
+def packets_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
     """The delay and the share delivered: a label, a value, and what goes with it. Empty without packets."""
     if summary.get("delay_ms") is None:
         return []
@@ -200,8 +199,6 @@ def packets_in_words(summary: dict[str, Any], payoff: Payoff | None = None) -> l
     details = percentile(95) if summary["delivered_share"] < 0.95 else f"{percentile(95)}, {percentile(99)}"
     if summary["dropped_share"] and summary["delivered_share"]:
         details += f"; dropped packets count as waiting, and without them it is {milliseconds('delivered_delay_ms')}"
-    if payoff and omits_aggregates(payoff):
-        details += "; without the wait for 802.11ax's aggregates, so far too short on a busy channel"
     waiting = max(0, 1 - summary["delivered_share"] - summary["dropped_share"])
     rest = f"{summary['dropped_share']:.2%} dropped, {waiting:.2%} still waiting"
     return [

@@ -20,6 +20,10 @@ class Capacity:
         self.times = np.arange(len(rates) + 1) * round_ms
         self.bits = np.append(0, np.cumsum(self.rates * round_ms))
 
+    def round_of(self, time):
+        """In which a packet that is gone at this time had its last bit sent."""
+        return np.clip(np.searchsorted(self.times, time) - 1, 0, len(self.rates) - 1)
+
     def until(self, time):
         return np.interp(time, self.times, self.bits)
 
@@ -49,7 +53,7 @@ def extra_ms_of_wifi(standard, packet_bits):
 def play_queue(arrivals, packet_bits, capacity, room=inf, deadline_ms=inf, extra_ms=0):
     """With a deadline, the rate must be constant: a packet then knows at its turn whether it can be in time.
 
-    A packet is delivered `extra_ms` after it is gone from the queue.
+    A packet is delivered `extra_ms` after it is gone from the queue. That too must then be constant.
     """
     rate = capacity.rates[-1]
     packets = []

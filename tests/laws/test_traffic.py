@@ -42,7 +42,7 @@ def flows(case, played):
 
 
 def check_against_the_queue(case):
-    """The links' rates are the run's."""
+    """The links' rates and access delays are the run's."""
     show(case)
     played = play(case)
     round_ms = case.get("round_ms")
@@ -53,8 +53,9 @@ def check_against_the_queue(case):
         capacity = packet_queue.Capacity(played.columns["service_rate"][:rounds, user] * BITS_PER_MS, round_ms)
         room = traffic.get("buffer_packets", inf)
         deadline_ms = traffic.get("deadline_ms", inf)
-        extra = extra_ms(case, traffic)
-        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, room, deadline_ms, extra)
+        access_delays = played.columns.get("access_delay_ms", np.zeros(played.on_air.shape))
+        extra = extra_ms(case, traffic) + access_delays[:rounds, user]
+        packets = packet_queue.play_queue(arrivals, packet_bits(traffic), capacity, room, deadline_ms, extra[-1])
         backlogs = [packet_queue.backlog_at(time, packets) for time in capacity.times[1:]]
         assert_near(f"the backlog of user {user}", played.columns["backlog"][:rounds, user], backlogs, 0)
         if deadline_ms < inf:
@@ -64,7 +65,9 @@ def check_against_the_queue(case):
         mbps = sent / round_ms / BITS_PER_MS
         assert_near(f"the throughput of user {user}", played.throughput[:rounds, user], mbps, 1e-6 * mbps.max())
         if user in played.counted:
-            delays += [packet_queue.delay_of(packet, capacity.times[-1], deadline_ms, extra) for packet in packets]
+            for packet in packets:
+                its_extra = extra[capacity.round_of(packet.gone)]
+                delays.append(packet_queue.delay_of(packet, capacity.times[-1], deadline_ms, its_extra))
             delivered += [not packet.is_dropped and packet.gone <= capacity.times[-1] for packet in packets]
     if not delays:
         assert played.summary["delay_ms"] is None

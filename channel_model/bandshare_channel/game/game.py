@@ -97,6 +97,9 @@ class Game:
             return np.asarray(values * (actions.transmitting & (actions.unblocked_band != OFF_AIR)))
         return values
 
+    def access_delay_ms(self, availability: Floats, actions: Actions) -> Floats:
+        return self._answer("access_delay_ms", [self.as_told(availability)], actions)
+
     def station_shares(self, availability: Floats, actions: Actions) -> Floats:
         """[station]. They add up to 1 for each user, and are equal where the model gives all of them 0."""
         graph = self.model.graph

@@ -5,6 +5,7 @@ from bandshare_channel.medium.live_judge import Judging, judged_columns
 from bandshare_channel.medium.outcomes import recorded_outcomes
 from bandshare_channel.medium.position_columns import position_columns
 from bandshare_channel.medium.station_columns import STATION_THROUGHPUT
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY
 from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 
@@ -22,4 +23,6 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     names += position_columns(network)
     if network.graph.has_stations:
         names.append(STATION_THROUGHPUT)
+    if network.traffic is not None and network.game.model.has_access_delay:
+        names.append(ACCESS_DELAY)
     return [*names, *network.controls, *recorded_outcomes(network, roster, network.game)]

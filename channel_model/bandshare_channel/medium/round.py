@@ -66,7 +66,7 @@ class Medium:
         self.prices = PricesPaid(network) if world.prices.charged else None
         self.senders: SaturatedSenders | QueueingSenders = SaturatedSenders(throughputs, self.prices)
         if network.traffic is not None:
-            self.senders = QueueingSenders(network, throughputs, self.prices)
+            self.senders = QueueingSenders(network, throughputs, self.prices, caches)
         self.outcomes = Outcomes(network, roster, self.timeline, self.game, judging, caches)
         self.judge = live_judge_for(network, self.game, judging, expected, caches)
         self.stop_rule = StopRule(network, roster, caches) if world.stop else None

@@ -18,6 +18,8 @@ A rule is told this as its throughput. What it sent would be the same on every b
 """
 SENT = "sent_mbps"
 """Its throughput over the whole round."""
+ACCESS_DELAY = "access_delay_ms"
+"""A column of the rounds, under a model that has such a delay. No rule is told it."""
 NO_DEADLINE_MS = 1e12
 """JSON has no infinity."""
 

@@ -162,6 +162,15 @@ class Model:
         """Whether a link with few packets leaves the rest of the round to others. `step` can be asked only once."""
         return not self.defines("step")
 
+    @property
+    def has_access_delay(self) -> bool:
+        """Whether packets wait for their link's turn for longer than its rate tells."""
+        return False
+
+    def access_delay_ms(self, availability: Floats, actions: Actions) -> Floats:
+        """That wait, for each user. It is added to `extra_delay_ms`, and must be a pure function."""
+        raise NotImplementedError
+
     def scale_of_a_round(self, availability: Floats, free_shares: Floats) -> float:
         """Given a round's free shares, its mean payoffs are this many times `expected` at those shares."""
         return 1.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from bandshare_channel.arrays import Floats, Ints, Numbers
 from bandshare_channel.models import find_model
-from bandshare_channel.models.common_outcomes import QUEUE_OUTCOMES
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY, QUEUE_OUTCOMES
 from bandshare_channel.models.model import Model
 from bandshare_channel.network import model_parameters
 from bandshare_channel.world.arrivals import FLOW, MBPS
@@ -47,7 +47,7 @@ def _faults(scenario: Scenario, model: type[Model]) -> Iterator[tuple[str, str]]
             "payoff.band_mbps",
             f"traffic is in {MBPS}, and {name} pays in {model.unit}. Give the {MBPS} of 1 of those.",
         )
-    for taken in sorted(QUEUE_OUTCOMES.keys() & {*model.outcomes(), *model.controls}):
+    for taken in sorted({*QUEUE_OUTCOMES, ACCESS_DELAY} & {*model.outcomes(), *model.controls}):
         yield "payoff.model", f"with traffic, bandshare has a field named '{taken}'. Rename the model's."
     for index, group in enumerate(scenario.groups):
         if group.traffic and DEMAND in group.parameters:

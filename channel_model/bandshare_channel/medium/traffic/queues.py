@@ -1,4 +1,4 @@
-"""All users' queues. The arrivals and each round's rates settle everything, so the metrics can play them again."""
+"""All users' queues. The arrivals, rates and access delays settle everything, so the metrics can play them again."""
 
 from typing import NamedTuple
 
@@ -39,10 +39,9 @@ class Queues:
         self.times: Floats = np.empty(0)
         """When the waiting packets arrived, by user and then by time."""
         self._speed_at_one_mbps = BITS_PER_MS / np.where(self.has_traffic, flows["packet_bits"], np.inf)
-        self._extra_ms = flows["extra_ms"].copy()
+        self._constant_extra_ms = flows["extra_ms"].copy()
         self._delivery_deadline_ms = flows["deadline_ms"].copy()
-        self._deadline_ms = np.maximum(self._delivery_deadline_ms - self._extra_ms, 0)
-        """By when a packet must have left its queue, to be delivered in time."""
+        self.set_access_delay(0.0)
         self._has_deadlines = bool(np.isfinite(self._deadline_ms).any())
         self._room = flows["buffer_packets"].copy()
         self._everyone = np.arange(len(flows))
@@ -54,6 +53,12 @@ class Queues:
     def start_ms(self) -> float:
         """Of the round that is open, or is to come."""
         return self._round * self.round_ms
+
+    def set_access_delay(self, delay_ms: Floats | float) -> None:
+        """For the packets that leave from this round on."""
+        self._extra_ms = self._constant_extra_ms + delay_ms
+        self._deadline_ms = np.maximum(self._delivery_deadline_ms - self._extra_ms, 0)
+        """By when a packet must have left its queue, to be delivered in time."""
 
     def admit(self, packets: Packets, on_air: Bools) -> None:
         """Whether a packet finds room shows only once the rates are known."""

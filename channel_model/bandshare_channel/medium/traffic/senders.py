@@ -18,7 +18,7 @@ from bandshare_channel.medium.sensing import Sensing
 from bandshare_channel.medium.throughputs import Throughputs
 from bandshare_channel.medium.traffic.partial_load import PartialLoad
 from bandshare_channel.medium.traffic.queues import Queues, Service
-from bandshare_channel.models.common_outcomes import BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY, BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
 from bandshare_channel.network import Network
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.site import Site
@@ -40,13 +40,14 @@ class QueueingSenders:
 
     told_throughput = SERVICE_RATE
 
-    def __init__(self, site: Network, throughputs: Throughputs, prices: PricesPaid | None) -> None:
+    def __init__(self, site: Network, throughputs: Throughputs, prices: PricesPaid | None, caches: NoCaches) -> None:
         self._queues = queues_of(site)
         self._throughputs = throughputs
         self._prices = prices
         self._band_mbps = site.world.payoff.band_mbps or 1.0
         self._sensing = Sensing(site, NoCaches())
         self._partial_load = PartialLoad(site.world.seed)
+        self._access_delay = caches.last(Game.access_delay_ms)
         self._best_rates: Floats = np.zeros(site.graph.size)
         at_best = site_at_best(site).game
         self._most: Floats = np.full(site.graph.size, at_best.ask(at_best.model.max_throughput), np.float64)
@@ -72,6 +73,9 @@ class QueueingSenders:
         after_prices: Floats = np.ones(len(stepped))
         if self._prices:
             after_prices = self._prices.net_throughput(row | {"throughput": after_prices})
+        if game.model.has_access_delay:
+            row[ACCESS_DELAY] = self._access_delay(game, now.availability, actions)
+            queues.set_access_delay(row[ACCESS_DELAY])
 
         def in_mbps(throughputs: Floats) -> Floats:
             """For a user with traffic, prices take time from its queue. Any other pays them afterwards."""

@@ -17,7 +17,6 @@ from bandshare_channel.models.wifi.standards import (
     MOST_SUBFRAMES,
     PACKET_BITS,
 )
-from bandshare_protocol.world.settings import Payoff
 
 PREAMBLE_OF_A = 20
 BLOCK_ACKNOWLEDGEMENT = 48
@@ -47,8 +46,3 @@ def extra_delay_ms(standard: str, packet_bits: Floats) -> Floats:
     before, after, most_bits = TRANSMISSIONS[standard]
     already_charged = (before + after) * np.minimum(packet_bits / most_bits, 1)
     return np.asarray((before - already_charged) / 1000)
-
-
-def omits_aggregates(payoff: Payoff) -> bool:
-    """Whether delays lack the wait for whole aggregates, which is most of the delay on a busy channel."""
-    return payoff.model == "wifi" and payoff.parameters.get("standard") == "802.11ax"

@@ -20,6 +20,9 @@ from bandshare_channel.models.wifi.airtime import Airtime
 from bandshare_channel.models.wifi.links import WifiLinks
 from bandshare_channel.models.wifi.modes import air_of
 from bandshare_channel.models.wifi.scene import Scene, copies_of, joined
+from bandshare_channel.models.wifi.standards import PACKET_BITS
+from bandshare_channel.models.wifi.turns import waits_for_turns
+from bandshare_channel.world.arrivals import offered_mbps
 from bandshare_channel.world.propagation import rounded
 
 SURROUNDINGS = 48
@@ -33,6 +36,10 @@ class Wifi(WifiLinks):
     """CSMA among 802.11a or 802.11ax links, with spectral masks, collisions and hidden terminals."""
 
     evens_out_fading = True
+
+    @property
+    def has_access_delay(self) -> bool:
+        return self.phy.standard.aggregates
 
     def isolated(self) -> Self:
         model = copy(self)
@@ -165,6 +172,21 @@ class Wifi(WifiLinks):
         goodputs = np.bincount(airtime.receptions.station, airtime.at_receptions(), len(owners))
         totals = np.bincount(owners, goodputs)[owners]
         return rounded(np.divide(goodputs, totals, out=super().station_shares(availability, actions), where=totals > 0))
+
+    def access_delay_ms(self, availability: Floats, actions: Actions) -> Floats:
+        """It goes by the mean loads, since aggregates take many turns to grow and a round may be shorter than one."""
+        flows = self.network.traffic
+        assert flows is not None
+        scene = self._scene(actions, self.everyone)
+        usable = self.usable(availability, scene.user, scene.band) * (scene.power > 0)
+        # A user's load must fit into the time that primaries leave it, on one band or on two.
+        time = np.bincount(scene.user, usable)[scene.user]
+        offered = np.minimum(offered_mbps(flows), self.demand)[scene.user]
+        mbps = np.divide(offered, time, out=np.zeros(len(time)), where=usable > 0)
+        packet_bits = np.where(flows["packet_bits"] > 0, flows["packet_bits"], PACKET_BITS)[scene.user]
+        waits = waits_for_turns(self.phy, air_of(self, scene), mbps, packet_bits)
+        shares = np.divide(usable, time, out=np.zeros(len(time)), where=usable > 0)
+        return rounded(np.bincount(scene.user, shares * waits) / 1000)
 
     def held_by_others(self, availability: Floats, actions: Actions) -> Floats:
         """The airtime of those above the user's carrier-sense threshold, as if no two of them sent at once."""
