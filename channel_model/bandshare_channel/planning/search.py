@@ -14,6 +14,8 @@ from bandshare_channel.controls import Move
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.planning.link_search import LinkSearch
+from bandshare_channel.planning.local_search import Judge, LocalSearch
+from bandshare_channel.planning.objectives import SUM
 from bandshare_channel.planning.welfare import Optimum
 
 TRIES = 6000
@@ -21,6 +23,8 @@ TRIES = 6000
 USERS_AT_FULL_EFFORT = 200
 LINKS_OF_A_TRY = 300
 """A radio model works out about so many links in the time of one try, where a mean takes a sample."""
+MOST_REFINED_CELLS = 2000
+"""Moves times users, all of which one step of a local search works out."""
 HOTTEST, COLDEST = 0.3, 0.003
 """As shares of a mean user's payoff."""
 
@@ -47,6 +51,8 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
         best = max(all_actions(start, moves), key=welfare)
     elif game.radio_model:
         best = LinkSearch(game.radio_model, availability, start, moves).best(effort)
+        if game.radio_model.further_controls and sum(map(len, moves.values())) * model.users <= MOST_REFINED_CELLS:
+            best = _refined(game, availability, best, moves)
     else:
         tries = _tries_among(len(users))
         attempts = (_anneal(game, availability, start, moves, tries, seed) for seed in range(math.ceil(effort)))
@@ -59,6 +65,17 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
         bound = game.ask(model.welfare_bound, common, on_air & model.network.counted)
     proven = bound is not None and bound - found <= 1e-9 * found
     return Optimum(found, proven, found if proven else bound, best.band, best.controls)
+
+
+def _refined(game: Game, availability: Floats, plan: Actions, moves: dict[int, list[Move]]) -> Actions:
+    """The annealing's rough sums miss plans in which two neighbours must change their widths or thresholds together."""
+
+    def payoffs(plans: Actions) -> Floats:
+        return game.expected_in_rounds(np.tile(availability, (len(plans.band), 1)), plans)
+
+    counted = game.model.network.counted
+    ours = {user: listed for user, listed in moves.items() if counted[user]}
+    return LocalSearch(Judge(payoffs, SUM, counted), ours).best(plan, ours) if ours else plan
 
 
 def can_try_all(game: Game, on_air: Bools, effort: float) -> bool:
