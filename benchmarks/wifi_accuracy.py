@@ -1,5 +1,9 @@
-"""The model `wifi` against ns-3's results in benchmarks/ns3. Run: python -m benchmarks.wifi_accuracy"""
+"""The model `wifi` against ns-3's results in benchmarks/ns3.
 
+python -m benchmarks.wifi_accuracy [--drawn 40]
+"""
+
+import argparse
 import csv
 from itertools import combinations, groupby
 from pathlib import Path
@@ -52,7 +56,7 @@ class Errors(NamedTuple):
     """The share of the pairs of assignments on one layout, with clearly different totals, that are ordered alike."""
 
 
-def case_of(rows, standard):
+def case_of(rows, standard, model="wifi"):
     """From a row for each station."""
 
     def column(of_rows, *names):
@@ -65,13 +69,15 @@ def case_of(rows, standard):
     plan = sorted(PLANS["wifi-2.4"]) if channels[0] < 36 else range(36, 65, 4)
     settings = {
         "spectrum": {"bands": [WIFI_CHANNELS[channel] for channel in plan]},
-        "payoff": {"model": "wifi", "standard": standard},
+        "payoff": {"model": model, "standard": standard},
         "propagation": {"reference_db": 40.05 if channels[0] < 36 else 46.68, "noise_dbm": -93.97},
     }
     graph = Graph(len(firsts), positions=column(firsts, "x", "y"))
     graph = graph.with_stations(column(rows, "network").astype(int), column(rows, "rx_x", "rx_y"))
     controls = {"power_dbm": column(firsts, "power_dbm"), "silent": np.zeros(len(firsts))}
     controls["width_mhz"] = column(firsts, "width")
+    if "carrier_sense_dbm" in rows[0]:
+        controls["carrier_sense_dbm"] = column(firsts, "carrier_sense_dbm")
     network = Network(
         World.model_validate(settings), graph, controls={name: each[:, None] for name, each in controls.items()}
     )
@@ -99,6 +105,31 @@ def separate_bands(links):
         row["channel"] = SEPARATE_CHANNELS[int(row["band"])]
     cases = [list(same) for _, same in groupby(rows, lambda row: (row["layout"], row["assignment"]))]
     return [case_of(case, "802.11a") for case in cases if len(case) == links]
+
+
+def drawn_floor(seed, standard):
+    """Two to five networks with mixed powers and thresholds, so that many hear each other one way. It needs ns-3."""
+    rng = np.random.RandomState(seed)
+    side = rng.choice([30, 50, 70])
+    rows = []
+    for network in range(rng.randint(2, 6)):
+        x, y = rng.uniform(0, side, 2)
+        access_point = {
+            "network": network,
+            "x": x,
+            "y": y,
+            "channel": rng.choice([36, 36, 40, 44]),
+            "width": rng.choice([20, 40, 80]) if standard == "802.11ax" else 20,
+            "power_dbm": rng.choice([10, 15, 20]),
+            "carrier_sense_dbm": rng.choice([-82, -72, -62]),
+            "network_mbps": np.nan,
+        }
+        for _ in range(rng.choice([1, 1, 2])):
+            offset = rng.uniform(2, 10) * np.exp(2j * np.pi * rng.uniform())
+            rows.append(access_point | {"rx_x": x + offset.real, "rx_y": y + offset.imag})
+    simulated = case_of(rows, standard, "ns3")
+    trials = [simulated.network.game.model.played_alone(simulated.actions, 0.75, trial) for trial in range(2)]
+    return case_of(rows, standard)._replace(truth=np.mean(trials, axis=0))
 
 
 def errors_of(cases):
@@ -130,9 +161,14 @@ def milliseconds(cases):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--drawn", type=int, default=0, help="also plays so many floors of each standard in ns-3")
+    seeds = range(parser.parse_args().drawn)
     print("| Cases | Count | Total: median | Total: worst | A network: mean | Same order |")
     everything = {name: family(name) for name in FAMILIES}
     everything |= {f"separate bands, {links} links": separate_bands(links) for links in (12, 60)}
+    for standard in ("802.11a", "802.11ax") if seeds else ():
+        everything[f"drawn, {standard}"] = [drawn_floor(seed, standard) for seed in seeds]
     for name, cases in everything.items():
         shares = " | ".join("" if share is None else f"{share:.1%}" for share in errors_of(cases))
         print(f"| {name} | {len(cases)} | {shares} |")

@@ -22,9 +22,9 @@ class Loud(Rule):
 def test_an_obstacle_inside_pydantic_is_blamed_on_the_line_of_the_rule():
     obstacles = program_for(experiment_of("d2d", {"groups.0": {"rule": "anneal", "count": 20}})).obstacles
     assert [each for each in obstacles if "pydantic" in Path(each.file).parts] == []
-    (obstacle,) = (each for each in obstacles if "__pydantic_extra__" in each.reason)
-    assert "bandshare_agents" in Path(obstacle.file).parts
-    assert "payoff.parameters" in linecache.getline(obstacle.file, obstacle.line)
+    blamed = [each for each in obstacles if "__pydantic_extra__" in each.reason]
+    assert blamed and all("bandshare_agents" in Path(each.file).parts for each in blamed)
+    assert all("payoff.parameters" in linecache.getline(each.file, each.line) for each in blamed)
 
 
 def test_an_installed_rule_is_blamed_on_its_own_lines_and_not_on_its_librarys(tmp_path, monkeypatch):

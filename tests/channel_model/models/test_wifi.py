@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 
+from bandshare_channel.actions import Actions
+from bandshare_channel.planning.local_search import Judge, LocalSearch
+from bandshare_channel.planning.objectives import SUM
 from bandshare_channel.planning.optimum import optimum_of
+from bandshare_channel.planning.search import moves_of
 from bandshare_protocol.world.bands import WIFI_CHANNELS
 from bandshare_protocol.world.masks import leak
 from benchmarks.wifi_accuracy import errors_of, family, separate_bands
@@ -103,6 +107,17 @@ def test_a_higher_threshold_wins_airtime_from_one_who_still_defers():
     assert told.tolist() == [False, True]
 
 
+@pytest.mark.parametrize(("station", "in_ns3"), [([30, 3], [18, 31]), ([25, 3], [25, 5])])
+def test_a_loud_link_that_does_not_hear_a_quiet_one_loses_if_its_station_does(station, in_ns3):
+    network = networks([[0, 0], [30, 0]], [[[0, 3]], [station]], standard="802.11a")
+    assert payoffs(network, power_dbm=each(15, 20)) == pytest.approx(in_ns3, abs=3.5)
+
+
+def test_a_station_ignores_frames_under_its_networks_threshold():
+    network = networks([[0, 0], [20, 0]], [[[0, 5]], [[20, 5]]], standard="802.11a")
+    assert payoffs(network, carrier_sense_dbm=each(-82, -62)) == pytest.approx([18, 31], abs=1.5)  # from ns-3
+
+
 def test_a_slow_station_holds_the_others_back_and_one_out_of_reach_does_not():
     def shares_and_total(*metres):
         network = networks([[0, 0]], [[[0, each] for each in metres]])
@@ -144,3 +159,18 @@ def test_the_optimum_widens_channels_where_there_is_room(side, common):
         network = experiment_of(table, {"groups.0.width_mhz": width}).network
         assert best.welfare >= 0.98 * optimum_of(network, FREE, everyone, 0.3).welfare
     assert np.median(best.controls["width_mhz"]) >= common
+
+
+def test_no_local_search_beats_the_optimum_where_neighbours_must_change_together():
+    rng = np.random.RandomState(6)
+    places = rng.uniform(0, 40, (4, 2))
+    counts = rng.randint(1, 4, 4)
+    offsets = np.exp(1j * rng.uniform(0, 6.3, counts.sum())) * rng.uniform(2, 12, counts.sum())
+    stations = places.repeat(counts, axis=0) + np.column_stack((offsets.real, offsets.imag))
+    network = networks(places, np.split(stations, counts.cumsum()[:-1]))
+    everyone = np.ones(4, bool)
+    best = optimum_of(network, FREE, everyone)
+    judge = Judge(lambda plans: network.game.expected_in_rounds(np.ones((len(plans.band), 4)), plans), SUM, everyone)
+    search = LocalSearch(judge, {user: moves_of(network.game, user) for user in range(4)})
+    further = search.best(Actions(best.bands, None, best.controls), range(4))
+    assert network.game.expected(FREE, further).sum() <= 1.01 * best.welfare

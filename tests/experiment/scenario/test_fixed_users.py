@@ -8,7 +8,7 @@ from bandshare.sweeps.plan import fingerprint_of
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of
 
-STREET = "name,x,y,channel\nleft,0,0,1\n=mine,5,0,\nright,10,0,11\n007,300,0,\n"
+STREET = "name,x,y,channel\nleft,0,0,1\n=mine,15,0,\nright,30,0,11\n007,300,0,\n"
 GROUPS = [{"rule": "random"}, {"rule": "fixed"}]
 
 

@@ -164,16 +164,16 @@ class RatesBySinr : public IdealWifiManager
 NS_OBJECT_ENSURE_REGISTERED(FixedRates);
 NS_OBJECT_ENSURE_REGISTERED(RatesBySinr);
 
-// An access point ignores other networks' frames under its carrier-sense threshold, and still hears its own stations.
+// A radio ignores other networks' frames under its network's carrier-sense threshold, and still hears its own network.
 class OwnFramesFirst : public ThresholdPreambleDetectionModel
 {
   public:
     double carrierSenseDbm;
-    std::vector<Ptr<WifiPhy>> stations;
+    std::vector<Ptr<WifiPhy>> radios;
 
     bool IsPreambleDetected(double watts, double snr, double width) const override
     {
-        bool isOwn = std::any_of(stations.begin(), stations.end(), [](auto& phy) { return phy->IsStateTx(); });
+        bool isOwn = std::any_of(radios.begin(), radios.end(), [](auto& phy) { return phy->IsStateTx(); });
         bool matters = isOwn || WToDbm(watts) >= carrierSenseDbm;
         return matters && ThresholdPreambleDetectionModel::IsPreambleDetected(watts, snr, width);
     }
@@ -281,13 +281,15 @@ struct Network
         accessPoint = NewRadio(channel, g_air.IsAx() ? "RatesBySinr" : "FixedRates");
         auto detection = CreateObject<OwnFramesFirst>();
         detection->carrierSenseDbm = carrierSenseDbm;
-        accessPoint->GetPhy()->SetPreambleDetectionModel(detection);
+        detection->radios.push_back(accessPoint->GetPhy());
         for (auto& station : stations)
         {
             station.radio = NewRadio(channel, "FixedRates"); // it sends no data
             station.radio->SetReceiveCallback(MakeCallback(&Station::Receive, &station));
-            detection->stations.push_back(station.radio->GetPhy());
+            detection->radios.push_back(station.radio->GetPhy());
         }
+        for (auto& radio : detection->radios)
+            radio->SetPreambleDetectionModel(detection);
     }
 
     // A station out of reach could not have joined, and in ns-3 it would stall the others.

@@ -73,7 +73,8 @@ class Airtime:
         # Those who hear each other take turns. Any other sender only lessens the chance to find the channel free.
         keys = hearing.listener * size + hearing.sender
         is_loud = hearing.loudness >= 1
-        mutual = is_loud & are_listed(keys[is_loud], hearing.sender * size + hearing.listener)
+        waits = keys[is_loud]
+        mutual = is_loud & are_listed(waits, hearing.sender * size + hearing.listener)
         self.contention = contention = Contention(size, hearing.listener[mutual], hearing.sender[mutual])
         self._are_others: Bools = self.modes.transmitter[contention.users] != self.modes.transmitter[contention.heard]
         listener, sender, loudness = hearing.among(~mutual)
@@ -85,7 +86,10 @@ class Airtime:
         self._hit, sender, power, locks = hits.among(~is_rival)
         self._interference = Loudest(len(mode), self._hit, sender, power, contention)
         self._hidden = Hidden(contention, mode[self._hit], sender, self._interference.ranked)
-        self._locks = np.flatnonzero(locks)
+        # One who waits for a sender starts while that is silent, so its station cannot have locked on to it.
+        self._locks = np.flatnonzero(locks & ~are_listed(waits, mode[self._hit] * size + sender))
+        self._only_in_pauses = are_listed(waits, (sender * size + mode[self._hit])[self._locks])
+        """For each of the locks: whether that sender waits for the station's access point."""
 
         signal = self.receptions.signal
         self._rate = phy.rate(signal, self._span)
@@ -175,7 +179,7 @@ class Airtime:
             # A station misses its frame if it locked on to a hidden one in the pause before it.
             hit = self._hit[locks]
             pause = DIFS + self._back_off[self.receptions.mode[hit]]
-            locked = on_air[locks] * pause / (pause + their_frame[locks])
+            locked = on_air[locks] * np.where(self._only_in_pauses, 1, pause / (pause + their_frame[locks]))
             self._caught = np.exp(np.bincount(hit, np.log1p(-locked), len(self._span)))
 
     def _frames_under(self, chance: Floats, level: Floats) -> Frames:

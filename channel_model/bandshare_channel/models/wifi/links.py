@@ -202,6 +202,7 @@ class WifiLinks(RadioModel):
         signal = on_band(self._worst_own, pairs, band) * power
         level = on_band(self._worst_arriving, pairs, band) * their_power
         arriving = level * self.overlap[span, their_span]
+        threshold = self.threshold(victims, controls)
         strain = arriving / phy.tolerated(signal, span)
         strain *= strain >= FAINTEST
         breaks = strain / (1 + strain) if self.fades else 1.0 * (strain > 1)
@@ -210,10 +211,10 @@ class WifiLinks(RadioModel):
             hidden = np.clip(slowed, 0, MOST_DISTURBANCE) * (strain > 0)
         else:
             swamps = np.minimum(strain * (not self.fades), 1) ** 4
-            distracts = phy.locks_on(level, span, their_span)
+            distracts = phy.locks_on(level, span, their_span, threshold)
             hidden = np.maximum(MOST_DISTURBANCE * breaks, 0.6 * distracts + 3 * swamps / (1 + swamps))
         sensed = on_band(self.sensed, pairs, band) * their_power
-        heard = phy.loudness(sensed, span, their_span, self.threshold(victims, controls)) >= 1
+        heard = phy.loudness(sensed, span, their_span, threshold) >= 1
         return np.asarray(np.where(heard, 0.8 + 0.2 * breaks, hidden))
 
     def rough_throughput(self, availability: Floats, users: Any, channel: Any, power: Any, disturbance: Any) -> Floats:

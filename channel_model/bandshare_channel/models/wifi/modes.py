@@ -87,7 +87,7 @@ def air_of(links: WifiLinks, scene: Scene) -> Air:
     place = receptions.station - links.graph.first_stations[user[receptions.mode]]
     level = on_band(links.arriving, links.first_path[pair[met]] + place[reception], band[victim]) * power[sender]
     arriving = level * tuning.overlap[modes.span[victim], modes.span[sender]]
-    locks = phy.locks_on(level, modes.span[victim], modes.span[sender])
+    locks = phy.locks_on(level, modes.span[victim], modes.span[sender], threshold[victim])
     tolerated = phy.tolerated(receptions.signal, modes.span[receptions.mode])
     felt = np.flatnonzero(locks | (arriving >= FAINTEST * tolerated[reception]))
     return Air(modes, hearing, receptions, Hits(reception, sender, arriving, locks).among(felt))

@@ -57,9 +57,13 @@ class Phy:
             loudness = np.maximum(loudness, on_a_part >= 1)
         return np.asarray(loudness)
 
-    def locks_on(self, level: Floats, span: Any, their_span: Any) -> Bools:
-        """Whether a station starts to receive another's frame, which takes a preamble on its primary channel."""
-        return np.asarray(level * (self._shares[0] * self._covers)[span, their_span] >= self.least_signal)
+    def locks_on(self, level: Floats, span: Any, their_span: Any, threshold: Any) -> Bools:
+        """Whether a station starts to receive another's frame, which takes a preamble on its primary channel.
+
+        Like its access point, it ignores other networks' frames under the carrier-sense threshold.
+        """
+        preamble = level * (self._shares[0] * self._covers)[span, their_span]
+        return np.asarray(preamble >= np.maximum(self.least_signal, threshold))
 
     def rate(self, signal: Floats, span: Any, interference: Any = 0.0) -> Ints:
         """Under fading it is the rate that carries the most on average."""

@@ -62,6 +62,11 @@ def test_a_higher_threshold_lets_two_links_send_at_once(floor):
     assert pair.play(36, 36, carrier_sense_dbm=-70) == approx([LONE, LONE], rel=0.03)
 
 
+def test_a_station_ignores_frames_under_its_networks_threshold(floor):
+    pair = floor(((0, 0), (0, 5)), ((20, 0), (20, 5)), carrier_sense_dbm=[-82, -62])
+    assert pair.play(36, 36, carrier_sense_dbm=[-82, -62])[1] == approx(LONE, rel=0.03)
+
+
 def test_links_on_adjacent_channels_send_at_once_with_the_standards_threshold(floor):
     pair = floor(LINK, link_at(5), payoff={"other_channel_dbm": -62})
     assert pair.play(36, 40).sum() == approx(61, rel=0.02)
