@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bandshare.api import parallel_env as parallel_env
     from bandshare.api import resume as resume
     from bandshare.api import run as run
+    from bandshare.api import save_policy as save_policy
     from bandshare.api import sweep as sweep
     from bandshare.api import vector_env as vector_env
     from bandshare.results.comparisons.comparison import Comparison as Comparison
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from bandshare_protocol.wire.actions import Action as Action
     from bandshare_protocol.wire.actions import Announcement as Announcement
 
-_IN_API = ("compare", "inspect", "parallel_env", "resume", "run", "sweep", "vector_env")
+_IN_API = ("compare", "inspect", "parallel_env", "resume", "run", "save_policy", "sweep", "vector_env")
 _HOMES = {
     "Action": "bandshare_protocol.wire.actions",
     "Actions": "bandshare_channel.actions",

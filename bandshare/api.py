@@ -1,10 +1,10 @@
-"""What a researcher calls from Python: run, resume, sweep, compare, inspect, and the environments.
+"""What a researcher calls from Python: run, resume, sweep, compare, inspect, the environments and save_policy.
 
 The layers below play and sum up, and the report is written from here. Each function loads only the layers that it
 needs, so that opening a folder does not wait for an engine.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from bandshare.display.progress import progress_bar
 from bandshare.report import REPORT, try_to_write_report
 from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.validation import validate
 
 if TYPE_CHECKING:
     from bandshare.environment.parallel import SpectrumEnv
@@ -158,18 +159,34 @@ def inspect(file: str | PathLike[str], *, progress: bool = True, **keys: Any) ->
 
 
 def parallel_env(
-    scenario: ScenarioLike = "network1", settings: Mapping[str, Any] | None = None, *, flat: bool = False
+    scenario: ScenarioLike = "network1",
+    settings: Mapping[str, Any] | None = None,
+    *,
+    flat: bool = False,
+    observe: Sequence[str] | None = None,
+    history: int = 1,
+    list_length: int | None = None,
+    reward: str | Callable[..., Any] = "own",
+    continuous: bool = False,
+    messages: int | None = None,
 ) -> "SpectrumEnv":
     """A scenario as a PettingZoo parallel environment. `settings` sets values in it by dotted keys.
 
     The users of groups with rule = "external" are the learners, and the others play their own rules. With no such
     group, every user who is not fixed is a learner. With `flat`, an observation is one vector in place of a dict.
+
+    `observe` names what a learner sees of the last `history` rounds, scaled for training. A list by neighbour or by
+    station has `list_length` entries. `reward` is "own", "team", or a function whose parameters name what it takes.
+    With `continuous`, an action is numbers from -1 to 1. With `messages`, a learner announces one of so many.
     """
     if find_spec("pettingzoo") is None:
         raise InputError("parallel_env needs PettingZoo. Install it with: pip install 'bandshare[pettingzoo]'")
     from bandshare.environment.parallel import SpectrumEnv
+    from bandshare.environment.task import Task
 
-    return SpectrumEnv(open_scenario(scenario, settings), flat)
+    seeing = {"flat": flat, "observe": observe, "history": history, "list_length": list_length}
+    task = validate(Task, seeing | {"reward": reward, "continuous": continuous, "messages": messages}, "parallel_env")
+    return SpectrumEnv(open_scenario(scenario, settings), task)
 
 
 def vector_env(
@@ -177,14 +194,29 @@ def vector_env(
     settings: Mapping[str, Any] | None = None,
     *,
     copies: int = 64,
-    flat: bool = False,
+    **task: Any,
 ) -> "SpectrumVectorEnv":
-    """Many copies of `parallel_env`, stepped at once, as a Gymnasium vector environment.
+    """Many copies of `parallel_env`, stepped at once, as a Gymnasium vector environment. It takes the same keywords.
 
     Actions, observations and rewards are arrays, with a row for each learner in each copy.
     """
     if find_spec("gymnasium") is None:
         raise InputError("vector_env needs Gymnasium. Install it with: pip install 'bandshare[pettingzoo]'")
+    from bandshare.environment.task import Task
     from bandshare.environment.vector import SpectrumVectorEnv
 
-    return SpectrumVectorEnv(open_scenario(scenario, settings), copies, flat)
+    return SpectrumVectorEnv(open_scenario(scenario, settings), validate(Task, task, "vector_env"), copies)
+
+
+def save_policy(env: Any, network: str | Path, path: str | Path, *, agent: str | None = None) -> Path:
+    """Stores what this environment's learners observe and choose with an ONNX `network`, for the rule `policy`.
+
+    The network takes the flat observation as float32 [batch, features]. It gives [batch, scores], with those of each
+    field's choices in the action's order. Where the learners differ, `agent` names the one that the network is for.
+    """
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise InputError("save_policy needs onnx and onnxruntime. Install them with: pip install 'bandshare[train]'")
+    from bandshare.environment import saving
+
+    saving.save_policy(env, Path(network), Path(path), agent)
+    return Path(path)

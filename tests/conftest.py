@@ -16,6 +16,7 @@ from tests.lab import Testbed, make_ca
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Compiled rules stay out of the user's own cache.
 os.environ["BANDSHARE_CACHE"] = str(ROOT / ".pytest_cache" / "bandshare")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that load onnxruntime themselves
 
 
 def pytest_runtest_setup(item):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bandshare_agents.agent import Agent, Measure, Resumption
-from bandshare_agents.registry import BUILT_IN, EXTERNAL, rule_in
+from bandshare_agents.registry import BUILT_IN, EXTERNAL, POLICY, rule_in
 from bandshare_agents.station import Station
 from bandshare_protocol.credentials import Credentials, seat_folder, seat_names
 from bandshare_protocol.errors import BandshareError, InputError
@@ -113,6 +113,8 @@ def _code(seat: Seat, folder: Path) -> Code | None:
     name = seat.place.rule
     if name == EXTERNAL:
         raise InputError(f'Seat {seat.place.name} is for a foreign agent, as its rule is "external". Take another.')
+    if name == POLICY:
+        return load_given(folder, seat.rule_file, seat.place.parameters["network"])
     if not (parts := split_file_name(name)):
         return None if name in BUILT_IN else Code(name)
     return load_given(folder, seat.rule_file, parts[0])

@@ -16,6 +16,8 @@ ENTRY_POINT_GROUP = "bandshare.rules"
 EXTERNAL = "external"
 """The rule of a seat that a foreign agent takes."""
 FIXED = "fixed"
+POLICY = "policy"
+"""Built in too, but it plays only with a file, and that travels as a user's code does."""
 
 BUILT_IN = {
     "lastra": "lastra.Lastra",
@@ -52,7 +54,7 @@ BUILT_IN = {
 def rule_names() -> list[str]:
     from importlib.metadata import entry_points  # slow to import, and built-in rules do not need it
 
-    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
+    return list(dict.fromkeys([*BUILT_IN, POLICY, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
 
 
 class FoundRule(NamedTuple):
@@ -70,6 +72,8 @@ def find_rule(name: str, folder: Path) -> type[Rule]:
 
 def open_rule(name: str, folder: Path, parameters: Mapping[str, Any]) -> FoundRule:
     """The rule with the files that it needs, which its parameters may name."""
+    if name == POLICY:
+        return _open_policy(folder, parameters)
     code = None if name in BUILT_IN else Code(name)
     if split_file_name(name):
         from bandshare_protocol.user_code.declared import find_bundle  # an agent is given its bundle
@@ -79,12 +83,23 @@ def open_rule(name: str, folder: Path, parameters: Mapping[str, Any]) -> FoundRu
     return FoundRule(rule_in(code, name), code, dict(parameters))
 
 
+def _open_policy(folder: Path, parameters: Mapping[str, Any]) -> FoundRule:
+    """Without a file it can still be described, and its parameters be refused."""
+    from bandshare_agents.rules.policy import Policy, policy_bundle
+
+    network = parameters.get("network")
+    if not isinstance(network, str | Path):
+        return FoundRule(Policy, None, dict(parameters))
+    code = load(policy_bundle(str(network), folder))
+    return FoundRule(rule_in(code, POLICY), code, {**parameters, "network": Path(network).name})
+
+
 def rule_in(code: Code | None, name: str) -> type[Rule]:
     if code is None:
         module, class_name = BUILT_IN[name].split(".")
         found = getattr(importlib.import_module(f"bandshare_agents.rules.{module}"), class_name)
     elif isinstance(code, FileCode):
-        found = code.subclass(name.rpartition(":")[2], Rule)
+        found = code.subclass("Policy" if name == POLICY else name.rpartition(":")[2], Rule)
     else:
         with code_context.inside(code, may_draw=True):
             found = _from_entry_point(name)

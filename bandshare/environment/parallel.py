@@ -10,9 +10,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from bandshare.environment.episodes import Episodes
-from bandshare.environment.learners import WithLearners, action_space, checked_seed, observation_space
-from bandshare_channel.medium.live_judge import Judging
+from bandshare.environment.copies import Copies
+from bandshare.environment.learners import checked_seed
+from bandshare.environment.spaces import action_space, observation_space
+from bandshare.environment.task import Task
+from bandshare_agents.learning.layout import BAND, MESSAGE
+from bandshare_channel.arrays import Numbers
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
@@ -23,41 +26,41 @@ Infos = dict[str, dict[str, Any]]
 
 
 class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
-    """An episode is a run, a step is a round, an action is a band with any controls, and the reward is throughput."""
+    """An episode is a run, a step is a round, and an action is a band with any controls."""
 
-    def __init__(self, file: ScenarioFile, flat: bool = False) -> None:
+    def __init__(self, file: ScenarioFile, task: Task) -> None:
         self.metadata = {"name": "bandshare_v0", "render_modes": [], "is_parallelizable": True}
         self.render_mode = None
-        self._experiment = experiment = WithLearners.for_an_environment(file)
+        self._copies = copies = Copies(file, task, 1)
         # A seed may move a group on the graph, so learners are counted and not named for their users.
-        groups = experiment.group_of[experiment.learners].tolist()
-        group_of = {f"learner_{index}": group for index, group in enumerate(groups)}
-        self.controls = {agent: experiment.controls_of(group) for agent, group in group_of.items()}
-        """For each learner and control of the model, the values to which an action's indices point."""
-        self.control_ranges = {agent: experiment.rules[group].offered_ends for agent, group in group_of.items()}
-        """For each learner, the ends of the controls that an Action may set to any number between."""
-        self.possible_agents = list(self.controls)
+        self.possible_agents = agents = [f"learner_{index}" for index in range(copies.learners)]
         self.agents: list[str] = []
-        self._episode: Episodes | None = None
-        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
-        self.action_spaces: dict[str, spaces.Space[Any]] = {
-            agent: action_space(experiment.world.bands, controls) for agent, controls in self.controls.items()
+        self.layouts = dict(zip(agents, copies.layouts, strict=True))
+        rules = {agent: copies.experiment.rules[group] for agent, group in zip(agents, copies.groups, strict=True)}
+        self.controls = {
+            agent: {name: list(values) for name, values in rule.controls.items()} for agent, rule in rules.items()
         }
-        self._bands = spaces.Discrete(experiment.world.bands)
-        self._flat = flat
-        self._fields = observation_space(experiment)
-        self.observation_spaces: dict[str, spaces.Space[Any]] = {
-            agent: spaces.flatten_space(self._fields) if flat else observation_space(experiment)
-            for agent in self.possible_agents
+        """For each learner and control of the model, the values to which an action's indices point."""
+        self.control_ranges = {agent: rule.offered_ends for agent, rule in rules.items()}
+        """For each learner, the ends of the controls that an Action may set to any number between."""
+        self.action_spaces = {agent: action_space(layout) for agent, layout in self.layouts.items()}
+        self.observation_spaces = {agent: observation_space(each, task.flat) for agent, each in self.layouts.items()}
+        self.state_space = copies.state_space()
+        self._rows = {agent: row for row, agent in enumerate(agents)}
+        self._seats = {
+            agent: (index, place)
+            for index, cohort in enumerate(copies.cohorts)
+            for place, agent in enumerate(np.array(agents, object)[cohort.rows])
         }
-        self._next_seed = experiment.world.seed
+        """Each learner's cohort, and its place there."""
+        self._bands = spaces.Discrete(copies.experiment.world.bands)
         self._seeded = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Vector environments are made of copies, often in other processes, and each needs episodes of its own."""
         self.__dict__ = dict(state)
         if not self._seeded:
-            self._next_seed = secrets.randbits(53)
+            self._copies.next_seeds = [secrets.randbits(53)]
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -67,60 +70,68 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         """Begin the run with this seed. Left out, it is first the scenario's, and then derives from the last."""
-        self._seeded |= seed is not None
-        seed = self._next_seed if seed is None else checked_seed(seed)
-        self._next_seed = derive_seed(seed, "episode")
-        self.np_random = np.random.default_rng(derive_seed(seed, "wrappers"))  # SuperSuit's frame_skip draws from it
-        self.close()
-        run = self._experiment.with_seed(seed)
-        self._episode = episode = Episodes([run], run.medium(Judging.NONE), self._fields)
-        self._names = episode.names()
-        self._usual = {name: values[episode.users] for name, values in run.network.usual_controls().items()}
-        self.agents = self._on_air(episode)
-        return self._observations(episode, self.agents), self._infos(episode, self.agents)
+        copies = self._copies
+        if seed is not None:
+            copies.next_seeds = [checked_seed(seed)]
+            self._seeded = True
+        self.np_random = np.random.default_rng(derive_seed(copies.next_seeds[0], "wrappers"))
+        copies.reset()
+        self.agents = self._on_air()
+        return self._observations(self.agents), self._infos(self.agents)
 
     def close(self) -> None:
-        if self._episode:
-            self._episode.medium.game.close()
+        self._copies.close()
+
+    def state(self) -> Numbers:
+        """For a central critic: all learners' flat observations, whether each is on the air, and the episode's age."""
+        state: Numbers = self._copies.state()[0]
+        return state
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        if not (episode := self._episode) or not self.agents:
-            if episode and not actions:  # SuperSuit's black_death finds an episode's end by this step
+        copies = self._copies
+        if not self.agents:
+            if copies.has_begun and not actions:  # SuperSuit's black_death finds an episode's end by this step
                 return {}, {}, {}, {}, {}
             raise InputError("No episode is under way. Call reset() first.")
-        bands = [0] * len(self._rows)
-        controls = {name: usual.copy() for name, usual in self._usual.items()}
+        chosen = {name: usual.copy() for name, usual in copies.usual.items()}
+        chosen |= {name: np.zeros(copies.rows) for name in ((BAND, MESSAGE) if copies.task.messages else (BAND,))}
         for agent in self.agents:
-            row = self._rows[agent]
-            bands[row], chosen = self._choice(agent, actions.get(agent))
-            for name, value in chosen.items():
-                controls[name][row] = value
-        rewards = episode.step(np.array(bands), controls).tolist()
+            for name, value in self._choice(agent, actions.get(agent)).items():
+                chosen[name][self._rows[agent]] = value
+        earned, out_of_rounds, _ = copies.step(chosen)
+        rewards = earned.tolist()
+        truncated = bool(out_of_rounds[0])
         acted = self.agents
-        self.agents = self._on_air(episode)
+        self.agents = self._on_air()
         told = list(dict.fromkeys([*acted, *self.agents]))
         on_air = set(self.agents)
         return (
-            self._observations(episode, told),
+            self._observations(told),
             {agent: rewards[self._rows[agent]] for agent in told},
-            {agent: agent not in on_air and not episode.out_of_rounds for agent in told},
-            dict.fromkeys(told, episode.out_of_rounds),
-            self._infos(episode, told),
+            {agent: agent not in on_air and not truncated for agent in told},
+            dict.fromkeys(told, truncated),
+            self._infos(told),
         )
 
-    def _choice(self, agent: str, action: Any) -> tuple[int, Mapping[str, float]]:
-        """The band and controls in a member of the action space, or in a band or an Action as a rule gives them."""
-        bands = self._experiment.world.bands
-        controls = self.controls[agent]
+    def _choice(self, agent: str, action: Any) -> Mapping[str, float]:
+        """What is in a member of the action space, or in a band or an Action as a rule gives them."""
         space = self.action_spaces[agent]
+        if not isinstance(space, spaces.Discrete) and isinstance(action, list | tuple | np.ndarray):
+            given = np.array(action, object)
+            numbers = np.asarray(action) if all(isinstance(each, Real) for each in given.flat) else given
+            moves = self._copies.cohorts[self._seats[agent][0]].moves
+            if isinstance(space, spaces.MultiDiscrete) and space.contains(numbers):
+                return {name: values[0] for name, values in moves.at_indices(numbers[None]).items()}
+            has_scores = isinstance(space, spaces.Box) and numbers.shape == space.shape and numbers.dtype != object
+            if has_scores and not np.isnan(numbers).any():
+                return {name: values[0] for name, values in moves.by_scores(numbers[None]).items()}
+        return self._as_a_rule_gives_it(agent, action)
+
+    def _as_a_rule_gives_it(self, agent: str, action: Any) -> Mapping[str, float]:
         band: Any
         band, chosen = (action.band, action.controls) if isinstance(action, Action) else (action, {})
-        listed = isinstance(action, list | tuple | np.ndarray)
-        if listed and isinstance(space, spaces.MultiDiscrete) and space.contains(np.asarray(action)):
-            band, *indices = map(int, action)
-            chosen = {name: values[index] for (name, values), index in zip(controls.items(), indices, strict=True)}
         is_band = isinstance(band, int | np.integer | np.ndarray) and self._bands.contains(band)
         ranges = self.control_ranges[agent]
         for name in ranges.keys() & chosen.keys():
@@ -129,21 +140,32 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
                 raise InputError(
                     f"The action of {agent} is {action!r:.60}. Give {name} a number from {low:g} to {high:g}."
                 )
-        is_listed = all(name in ranges or value in controls.get(name, ()) for name, value in chosen.items())
-        if not (is_band and is_listed):
-            more = "" if space == self._bands else f", or a list of that and an index into each of {controls}"
-            raise InputError(f"The action of {agent} is {action!r:.60}. Give it a band from 0 to {bands - 1}{more}.")
-        return int(band), chosen
+        listed: dict[str, Any] = self.controls[agent]
+        if messages := self._copies.task.messages:
+            listed = listed | {MESSAGE: list(range(messages))}
+        if is_band and all(name in ranges or value in listed.get(name, ()) for name, value in chosen.items()):
+            return {BAND: band, **chosen}
+        cure = f"Give it a band from 0 to {self._bands.n - 1}"
+        if self.layouts[agent].is_continuous:
+            cure += f", or a list of {self.layouts[agent].scores} numbers from -1 to 1"
+        elif self.action_spaces[agent] != self._bands:
+            cure += f", or a list of that and an index into each of {listed}"
+        raise InputError(f"The action of {agent} is {action!r:.60}. {cure}.")
 
-    def _on_air(self, episode: Episodes) -> list[str]:
-        return list(compress(self.possible_agents, episode.on_air.tolist()))
+    def _on_air(self) -> list[str]:
+        return list(compress(self.possible_agents, self._copies.on_air.tolist()))
 
-    def _observations(self, episode: Episodes, agents: list[str]) -> Observations:
-        seen = episode.observations(self._flat)
-        rows = self._rows
-        if isinstance(seen, dict):
-            return {agent: {name: values[rows[agent]] for name, values in seen.items()} for agent in agents}
-        return {agent: seen[rows[agent]] for agent in agents}
+    def _observations(self, agents: list[str]) -> Observations:
+        by_cohort = [self._copies.observations(cohort) for cohort in self._copies.cohorts]
+        observations = {}
+        for agent in agents:
+            index, place = self._seats[agent]
+            seen = by_cohort[index]
+            is_flat = not isinstance(seen, dict)
+            observations[agent] = seen[place] if is_flat else {name: values[place] for name, values in seen.items()}
+        return observations
 
-    def _infos(self, episode: Episodes, agents: list[str]) -> Infos:
-        return {agent: {"user": self._names[self._rows[agent]], "round": episode.medium.round} for agent in agents}
+    def _infos(self, agents: list[str]) -> Infos:
+        names = self._copies.names
+        round_ = int(self._copies.rounds[0])
+        return {agent: {"user": names[self._rows[agent]], "round": round_} for agent in agents}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Bools, Ints
+from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.medium.by_user import ByUser
 from bandshare_channel.medium.round import Medium, Played
 from bandshare_experiment.experiment import Experiment
@@ -43,11 +43,11 @@ class RulePlayers:
         """In the coming round."""
         return self._stations.said[-1]
 
-    def overhear(self, announcing: Bools, band: Ints) -> None:
+    def overhear(self, announcing: Bools, band: Ints, message: Floats | None) -> None:
         """Adds the coming round's announcements of learners, who announce the band that they are on."""
-        users = np.flatnonzero(announcing & self._overheard)
-        for user, its_band in zip(users.tolist(), band[users].tolist(), strict=True):
-            self.said[user] = Announcement(user % self._users_of_a_run, self._medium.round, its_band)
+        for user in np.flatnonzero(announcing & self._overheard).tolist():
+            values = () if message is None else (float(message[user]),)
+            self.said[user] = Announcement(user % self._users_of_a_run, self._medium.round, int(band[user]), values)
 
     def choose(self, played: Played) -> None:
         with code_context.inside(self._code):

@@ -51,6 +51,7 @@ from bandshare.sweeps.resumption import (
     saved_plan,
 )
 from bandshare.sweeps.tuning import changes_for, tune, tuning_seeds
+from bandshare_agents.registry import POLICY
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.rules import find_rules
@@ -260,7 +261,8 @@ def _file_names(file: ScenarioFile) -> set[str]:
     if scenario.mobility and scenario.mobility.model:
         names.append(scenario.mobility.model)
     rules = {parts[0] for name in names if (parts := split_file_name(name))}
-    return scenario.files | rules
+    networks = {str(group.parameters.get("network")) for group in scenario.groups if group.rule == POLICY}
+    return scenario.files | rules | networks
 
 
 def _play_the_rest(plan: Plan, journal: Journal, player: Player[PlayedBatch], how: How) -> list[Seeds]:

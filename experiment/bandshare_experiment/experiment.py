@@ -32,6 +32,7 @@ from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, wit
 from bandshare_experiment.scenario.groups import assign_groups
 from bandshare_experiment.scenario.mobility import check_changing_world, follow_users, load_mobility
 from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius, square_of
+from bandshare_experiment.scenario.policies import check_policies
 from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.stations import check_drawn_stations
@@ -98,6 +99,7 @@ class Experiment:
             rules = with_controls_of_file(rules, columns, model_controls(payoff, code))
             placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
             check_central(scenario, rules, world, find_model(payoff.model, code), len(placed["group_of"]))
+            check_policies(rules, world, model, len(placed["group_of"]))
         except InputError as error:
             raise InputError(f"{file.source}: {error}") from None
         experiment = cls(

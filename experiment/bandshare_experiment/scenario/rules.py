@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from bandshare_agents.assumptions import ASSUMPTIONS
-from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, FoundRule, open_rule, rule_in
+from bandshare_agents.registry import BUILT_IN, EXTERNAL, FIXED, POLICY, FoundRule, open_rule, rule_in
 from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.controls import Control
@@ -291,6 +291,8 @@ def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> Gr
         raise InputError(f"{file.source}: {key}.rule: '{name}' is a key of every group. Rename that parameter.")
     if group.announce and not rule.talks:
         cure = "Remove the key." if group.rule in BUILT_IN else "Set talks = True in its class, or remove the key."
+        if group.rule == POLICY:
+            cure = "Train it with this key, or remove the key."
         raise InputError(f"{file.source}: {key}.announce: {group.rule} sends no announcements. {cure}")
     parameters = validate(rule.Parameters, found.parameters, file.source, key)
     table = parameters.model_dump(mode="json", exclude_none=True)

@@ -7,6 +7,8 @@ from typing import Any
 
 import tomli_w
 
+from bandshare_agents.registry import POLICY
+from bandshare_agents.rules.policy import NETWORK, policy_bundle
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.placement import DEFAULT_RADIUS, DEFAULT_SIDE
 from bandshare_experiment.store.files import replacing
@@ -63,12 +65,8 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
             group["announce"] = rule.announce.model_dump(exclude_none=True)
     bundles = [(group, rule.bundle) for group, rule in zip(table["groups"], experiment.rules, strict=True)]
     for contender in table.get("contenders", ()):
-        if split_file_name(contender["rule"]):
-            keys = {key: value for key, value in contender.items() if key not in ("rule", "label")}
-            with suppress(InputError):  # it is not played here, and a comparison that plays it says so
-                bundle, keys = find_bundle(contender["rule"], keys, experiment.folder)
-                contender.update(keys)
-                bundles.append((contender, bundle))
+        with suppress(InputError):  # it is not played here, and a comparison that plays it says so
+            bundles.append((contender, _bundle_of(contender, experiment.folder)))
     if experiment.model_code:
         bundles.append((table["payoff"], experiment.model_code.bundle))
     if experiment.mobility_code:
@@ -79,18 +77,36 @@ def save_scenario(experiment: Experiment, folder: Path) -> Path:
     return folder / SCENARIO
 
 
+def _bundle_of(contender: dict[str, Any], scenario_folder: Path) -> Bundle | None:
+    """Points the contender's paths at the copies in it."""
+    if contender["rule"] == POLICY:
+        return policy_bundle(str(contender.get("network")), scenario_folder)
+    if not split_file_name(contender["rule"]):
+        return None
+    keys = {key: value for key, value in contender.items() if key not in ("rule", "label")}
+    bundle, keys = find_bundle(contender["rule"], keys, scenario_folder)
+    contender.update(keys)
+    return bundle
+
+
 def _save_bundles(bundles: list[tuple[dict[str, Any], Bundle]], folder: Path) -> None:
-    """Points the `rule` or `model` of each table at its copy. Tables whose code has the same files share one."""
+    """Points the `rule`, `model` or `network` of each table at its copy. Tables that have the same files share one."""
     homes = dict[str, str]()
     for entry, bundle in bundles:
-        if bundle.fingerprint not in homes:
-            home = homes[bundle.fingerprint] = _unused(folder, Path(bundle.layout.entry).stem)
-            try:
+        is_new = bundle.fingerprint not in homes
+        home = homes.setdefault(bundle.fingerprint, _unused(folder, Path(bundle.layout.entry).stem))
+        try:
+            if entry.get("rule") == POLICY:  # its few lines of code are not the user's, and may change with bandshare
+                entry["network"] = f"{home}/{Path(entry['network']).name}"
+                (folder / home).mkdir(exist_ok=True)
+                (folder / entry["network"]).write_bytes(bundle.contents[NETWORK])
+                continue
+            if is_new:
                 bundle.write(folder / home)
-            except OSError as error:
-                raise DiskError(f"{folder / home} cannot be written: {error.strerror}. Free some disk space.") from None
+        except OSError as error:
+            raise DiskError(f"{folder / home} cannot be written: {error.strerror}. Free some disk space.") from None
         key = "rule" if "rule" in entry else "model"
-        entry[key] = f"{homes[bundle.fingerprint]}/{bundle.layout.entry}:{entry[key].rpartition(':')[2]}"
+        entry[key] = f"{home}/{bundle.layout.entry}:{entry[key].rpartition(':')[2]}"
 
 
 def _unused(folder: Path, name: str) -> str:
