@@ -4,8 +4,8 @@ ARG BASE=python:3.11-slim-bookworm
 # A stage of its own, so that other edits to pyproject.toml do not install the libraries again.
 FROM ${BASE} AS requirements
 COPY pyproject.toml /
-RUN python3 -c "import tomllib; print(*tomllib.load(open('/pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
-    > /requirements.txt
+RUN python3 -c "import tomllib; project = tomllib.load(open('/pyproject.toml', 'rb'))['project']; \
+    print(*project['dependencies'], *project['optional-dependencies']['policy'], sep='\n')" > /requirements.txt
 
 FROM ${BASE} AS builder
 RUN python3 -m venv /builder && /builder/bin/pip install --no-cache-dir hatchling

@@ -130,6 +130,7 @@ def _description_or_error(name: str) -> dict[str, Any]:
 
 def _show(rules: list[dict[str, Any]]) -> None:
     from bandshare.results.comparisons.knowledge import WHOLE_NETWORK, knowledge_in_words, senses
+    from bandshare_agents.registry import POLICY
 
     for rule in rules:
         typer.secho(rule["name"], bold=True, nl=False)
@@ -143,10 +144,12 @@ def _show(rules: list[dict[str, Any]]) -> None:
             traits.append(f"talks: announce = {as_toml(rule['announce'])}")
         if senses(rule["needs"]):
             traits.append("senses other users")
-        print(f"  ({'; '.join(traits) or 'silent'})")
+        goes_by_its_file = rule["name"] == POLICY
+        print("" if goes_by_its_file else f"  ({'; '.join(traits) or 'silent'})")
         print(_wrapped(rule["description"], 2))
-        told = [WHOLE_NETWORK] if rule["central"] else rule["needs"]
-        print(_wrapped(f"Is told: {knowledge_in_words(told)}.", 2))
+        if not goes_by_its_file:
+            told = [WHOLE_NETWORK] if rule["central"] else rule["needs"]
+            print(_wrapped(f"Is told: {knowledge_in_words(told)}.", 2))
         for key, parameter in rule["parameters"].items():
             unset = "(required)" if parameter["required"] else "(optional)"
             default = unset if parameter["default"] is None else f"= {as_toml(parameter['default'])}"

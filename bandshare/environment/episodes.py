@@ -46,10 +46,9 @@ class Episodes:
         self._surroundings = None
         if about_others := [feature for feature in features if is_about_others(feature)]:
             has_lists = any(feature.listed_by == "neighbour" for feature in about_others)
-            listeners = graph.links[0] if has_lists or roster.knows_neighbours[users].any() else np.empty(0, np.int64)
+            listeners = graph.links[0] if has_lists or roster.knows_neighbours.any() else np.empty(0, np.int64)
             senses = roster.needs.get(SENSED, np.zeros(self._size, np.bool_)) & learning
             self._surroundings = Surroundings(about_others, medium.network.world.bands, listeners, senses)
-        self._senses = SENSED in roster.needs and roster.needs[SENSED][users].any()
         self._reads_quality = any(feature.name == "quality" for feature in features)
         self._usual = medium.network.usual_controls()
         self._silence = Announcements.none(self._size)
@@ -65,8 +64,7 @@ class Episodes:
         self._played = played = self._play(chosen)
         self._told: dict[str, Numbers] = {THROUGHPUT: played.told_throughputs, **played.told}
         if self._surroundings:
-            lists = {name: values for name, values in played.told.items() if name != SENSED or self._senses}
-            self._told |= self._surroundings.values(lists, medium.network.graph.station_owners)
+            self._told |= self._surroundings.values(played.told, medium.network.graph.station_owners)
         self.out_of_rounds = medium.round == self._rounds
         if medium.finished or medium.round in self._comings_and_goings:
             self._wait_for_a_learner()

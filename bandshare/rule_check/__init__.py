@@ -19,7 +19,7 @@ from typing import Any
 from bandshare.rule_check.traces import Evidence, first_difference
 from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_agents.central_rule import CENTRAL_RULES
-from bandshare_agents.registry import open_rule
+from bandshare_agents.registry import POLICY, open_rule
 from bandshare_protocol.errors import BandshareError, InputError, RunError
 from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.debuggers import forbid_debugging
@@ -68,6 +68,8 @@ def check_rule(
 
     parameters = dict(parameters or {})
     _check_request("rule", rule, bands)
+    if rule == POLICY:
+        raise InputError("policy has no code of yours to check. A run says whether its file fits the scenario.")
     found = open_rule(rule, Path.cwd(), parameters)
     fields = found.rule_class.Parameters.model_fields
     of_the_group = {"sensing", *radio_keys(), *(found.parameters if model else ())} - fields.keys()

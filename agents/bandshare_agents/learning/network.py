@@ -1,6 +1,7 @@
 """A neural network in the ONNX format, and the layout that is stored with it."""
 
 import os
+import sys
 from functools import lru_cache
 from importlib.util import find_spec
 
@@ -10,11 +11,12 @@ from bandshare_agents.learning.layout import Layout
 from bandshare_protocol.errors import InputError
 
 if find_spec("onnxruntime") is None:
-    raise InputError("A policy needs onnxruntime. Install it with: pip install 'bandshare[policy]'")
+    raise InputError("A policy needs onnxruntime. Install it with: pip install onnxruntime")
 
 # Both are read only as the libraries load. Without the first, onnxruntime reports on its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "numpy" not in sys.modules:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import onnxruntime

@@ -65,12 +65,17 @@ class Surroundings:
     ) -> dict[str, Array]:
         """The highest ranks come first, in all lists alike. So a place stands for one neighbour throughout."""
         length = features[0].length
-        order = np.lexsort((-rank.astype(np.float64), owners))
-        places = np.arange(len(owners)) - owners.searchsorted(owners)
-        kept = places < length
-        values = {}
-        for feature in features:
-            table = np.full((self._users, length), NOTHING if feature.choices else feature.blank, np.float64)
-            table[owners[kept], places[kept]] = lists[feature.name][order[kept]]
-            values[feature.name] = table
-        return values
+        counts = np.bincount(owners, minlength=self._users)
+        width = max(length, counts.max())
+        cells = np.arange(len(owners)) + (width * np.arange(self._users) - (counts.cumsum() - counts))[owners]
+
+        def in_rows(values: Array, filler: float) -> Array:
+            table = np.full(self._users * width, filler, np.float64)
+            table[cells] = values
+            return table.reshape(self._users, width)
+
+        order = np.argsort(-in_rows(rank, -np.inf), axis=1, kind="stable")[:, :length]
+        return {
+            each.name: np.take_along_axis(in_rows(lists[each.name], NOTHING if each.choices else each.blank), order, 1)
+            for each in features
+        }

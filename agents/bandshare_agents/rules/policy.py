@@ -25,7 +25,7 @@ class Policy(Trained, file=Path(__file__).with_name("{NETWORK}")):
 
 
 class Policy(Rule):
-    """Plays a network that `save_policy` stored, which says what it is told, what it chooses and whether it talks."""
+    """Plays a trained network. Its file says what it is told, what it chooses and whether it talks."""
 
     class Parameters(Rule.Parameters):
         network: Annotated[str, NOT_TUNED] = Field(description="The file, from the scenario's folder or from yours.")

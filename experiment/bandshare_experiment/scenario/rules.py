@@ -181,7 +181,7 @@ def _opened(file: ScenarioFile, group: Group, key: str) -> FoundRule | None:
     try:
         return open_rule(group.rule, file.folder, group.parameters)
     except InputError as error:
-        raise InputError(f"{file.source}: {key}.rule: {error}") from error
+        raise InputError(f"{file.source}: {key}.{'network' if group.rule == POLICY else 'rule'}: {error}") from error
 
 
 def _named_controls(group: Group, found: FoundRule | None) -> set[str]:

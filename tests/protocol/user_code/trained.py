@@ -1,11 +1,5 @@
 """A rule of several files, as one that was trained elsewhere would be."""
 
-import shutil
-import subprocess
-import sys
-
-from tests import ROOT
-
 SMALL = {"rounds": 12, "spectrum": {"availability": [0.3, 0.5, 0.8]}, "groups": [{"count": 3, "rule": "lastra"}]}
 POLICY = """
 from pathlib import Path
@@ -23,13 +17,6 @@ class Policy(Rule):
         from layers.last import band
         return band(self) if self.rng.random() < self.network.hop else seen.band
 """
-
-
-def train_example(folder):
-    """Trains a copy of the example in a new folder. Returns its scenario."""
-    shutil.copytree(ROOT / "examples/trained_policy", folder)
-    subprocess.run([sys.executable, "train.py"], cwd=folder, check=True)
-    return folder / "scenario.toml"
 
 
 def write_trained(folder, hop):

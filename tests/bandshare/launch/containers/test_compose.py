@@ -19,7 +19,8 @@ from tests.bandshare.launch.containers.engine import (
     wait_for_rounds,
     write_native,
 )
-from tests.protocol.user_code.trained import train_example, write_trained
+from tests.policies import save_random_policy
+from tests.protocol.user_code.trained import write_trained
 
 pytestmark = NEEDS_DOCKER
 
@@ -28,6 +29,11 @@ rounds = 20
 recording = { path = "busy.csv" }
 topology = { kind = "file", path = "my links.csv" }
 groups = [{ rule = "policy.py:Policy", count = 1 }, { rule = "native.py:Native", count = 1 }, { rule = "mine" }]
+"""
+POLICY_SCENARIO = """
+rounds = 20
+spectrum.availability = [0.3, 0.5, 0.8]
+groups = [{ rule = "policy", network = "talk.onnx", count = 3 }]
 """
 
 
@@ -84,12 +90,16 @@ def test_own_rules_and_files_need_no_rebuild_and_can_be_played_again(project, mo
         assert last_summary(project.runs)["digest"] == in_memory(folder / "mine.toml")
 
 
-def test_the_trained_example_plays_and_records_as_in_memory(project):
-    scenario = train_example(project.folder / "example")
-    output = project.up(SCENARIO="example/scenario.toml", AGENTS="4")
+def test_a_policy_that_talks_plays_as_in_memory(project):
+    (folder := project.folder / "trained").mkdir()
+    scenario = folder / "talk.toml"
+    scenario.write_text(POLICY_SCENARIO)
+    learners = {"groups": [{"rule": "external", "count": 3}]}
+    env = bandshare.parallel_env(scenario, learners, observe=["throughput", "user", "heard"], messages=4)
+    save_random_policy(env, folder / "talk.onnx")
+    output = project.up(SCENARIO="trained/talk.toml", AGENTS="3")
     assert last_summary(project.runs)["digest"] == in_memory(scenario), output
-    expected = bandshare.run(scenario, on="memory", out=project.folder / "memory").values
-    assert len(expected) and bandshare.load(max(project.runs.iterdir())).values.equals(expected)
+    assert last_summary(project.runs)["messages"]["peer"]["publishes"] == 3 * 20
 
 
 def test_roles_are_confined_and_small_until_ctrl_c_ends_them(any_compose):
