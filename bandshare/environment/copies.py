@@ -96,7 +96,7 @@ class Copies:
         out_of_rounds, ended = np.zeros((2, self.rows), np.bool_)
         under_way = []
         self._stepped: list[tuple[slice, Episodes]] = []
-        with code_context.inside(self.experiment.model_code):  # entering it once spares each copy the cost
+        with code_context.inside(self._under_way[0][1].medium.game.code):  # entering it once spares each copy the cost
             for rows, episodes in self._under_way:
                 if episodes.over:
                     under_way += self._next_after(episodes, rows)
@@ -194,7 +194,7 @@ class Copies:
         """For all rows. Those that did not play have 0."""
         parts = [read(episodes, name) for _, episodes in self._stepped]
         if len(parts) == len(self._under_way):
-            return np.concatenate(parts)
+            return _joined(parts)
         values = np.zeros((self.rows, *parts[0].shape[1:]), parts[0].dtype)
         for (rows, _), part in zip(self._stepped, parts, strict=True):
             values[rows] = part
@@ -211,7 +211,7 @@ class Copies:
     def _known_in_advance(self) -> dict[str, Numbers]:
         """Also sets `on_air` and `rounds`, which are of the coming step too."""
         media = [episodes for _, episodes in self._under_way]
-        self.on_air: Bools = np.concatenate([each.on_air for each in media])
+        self.on_air: Bools = _joined([each.on_air for each in media])
         self.rounds: Ints = np.array([each.medium.round for each in media]).repeat([len(each.users) for each in media])
         values: dict[str, Numbers] = dict(self._facts)
         if "round" in self._observes:
@@ -219,7 +219,7 @@ class Copies:
         if "users" in self._observes:
             values["users"] = np.full((self.rows, 1), self.experiment.users)
         if "quality" in self._observes:
-            values["quality"] = np.concatenate([each.quality for each in media])
+            values["quality"] = _joined([each.quality for each in media])
         return values
 
     def _rewards(self, chosen: Chosen, acted: Bools) -> Floats:
@@ -230,3 +230,7 @@ class Copies:
             values = known[name] if name in known else self._gathered(Episodes.result, name)
             arguments[name] = values.reshape(*shape, *values.shape[1:])
         return rewards_of(self.task, arguments, acted.reshape(shape)).ravel()
+
+
+def _joined(parts: list[Numbers]) -> Numbers:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

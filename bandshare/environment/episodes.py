@@ -131,6 +131,8 @@ class Episodes:
             actions = Actions(chosen[BAND], None, {name: chosen.get(name, each) for name, each in self._usual.items()})
         else:
             actions = self._among_others(chosen)
+        if self.medium.network.traits.keeps_state:
+            return actions
         key = actions.key()
         if self._last is None or self._last[0] != key:
             self._last = key, actions

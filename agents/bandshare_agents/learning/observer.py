@@ -11,78 +11,86 @@ from bandshare_agents.learning.layout import KNOWN_IN_ADVANCE, MAX_THROUGHPUT, F
 
 Array = NDArray[Any]
 Values = Mapping[str, Any]
-"""For each feature, [user, value] or what broadcasts to that. Relative ones also need MAX_THROUGHPUT."""
+"""For each feature, [user, value], or whatever has as many numbers. Relative ones also need MAX_THROUGHPUT."""
 
 LEAST_DIVISOR = 1e-30
 
 
-class Columns(NamedTuple):
-    """Those of one feature in a frame."""
+class Part(NamedTuple):
+    """A feature's rows in a frame."""
 
     feature: Feature
-    place: slice
+    rows: slice
     choices: Array
 
 
 class Observer:
-    """A frame has the features of one round. An observation has each feature's last frames, the newest first."""
+    """A frame has the features of one round. An observation has each feature's last frames, the newest first.
+
+    A frame is [value, user], since NumPy is slow along a short last axis.
+    """
 
     def __init__(self, layout: Layout, users: int) -> None:
         features = layout.features
         sizes = [feature.size for feature in features]
-        self._columns = [
-            Columns(feature, slice(*ends), np.array(feature.choices))
+        self._users = users
+        self._parts = [
+            Part(feature, slice(*ends), np.array(feature.choices)[:, None])
             for feature, ends in zip(features, pairwise(accumulate(sizes, initial=0)), strict=True)
         ]
         self._low, self._high, self._blank, self._centre, self._spread = (
-            np.repeat([getattr(feature, name) for feature in features], sizes)
+            np.repeat([getattr(feature, name) for feature in features], sizes)[:, None].astype(np.float32)
             for name in ("low", "high", "blank", "centre", "spread")
         )
+        self._is_measured = np.repeat([feature.name not in KNOWN_IN_ADVANCE for feature in features], sizes)[:, None]
         self._logarithmic = np.flatnonzero(np.repeat([feature.is_logarithmic for feature in features], sizes))
-        self._is_measured = np.repeat([feature.name not in KNOWN_IN_ADVANCE for feature in features], sizes)
-        self._raw = np.zeros((users, sum(sizes)))
-        self._frames = np.zeros((users, layout.history, sum(sizes)), np.float32)
+        self._is_shifted = any(feature.centre or feature.spread != 1 for feature in features)
+        self._raw = np.zeros((sum(sizes), users), np.float32)
+        self._frames = np.zeros((layout.history, sum(sizes), users), np.float32)
         cells = np.arange(layout.inputs).reshape(layout.history, -1)
-        self._flat_order = np.concatenate([cells[:, each.place].ravel() for each in self._columns])
+        self._flat_order = np.concatenate([cells[:, part.rows].ravel() for part in self._parts])
 
     def begin(self, values: Values, users: Array) -> None:
         """These users did not play the last round. They have only what is known in advance, and no past."""
-        raw = self._filled(values, [each for each in self._columns if each.feature.name in KNOWN_IN_ADVANCE])
-        self._frames[users] = self._scaled(np.where(self._is_measured, self._blank, raw[users]))[:, None]
+        raw = self._filled(values, [part for part in self._parts if part.feature.name in KNOWN_IN_ADVANCE])
+        self._frames[:, :, users] = self._scaled(np.where(self._is_measured, self._blank, raw[:, users]))
 
     def add(self, values: Values) -> None:
         """Takes a round that all users played."""
         frames = self._frames
-        if frames.shape[1] > 1:
-            frames[:, 1:] = frames[:, :-1]
-        frames[:, 0] = self._scaled(self._filled(values, self._columns))
+        if len(frames) > 1:
+            frames[1:] = frames[:-1]
+        frames[0] = self._scaled(self._filled(values, self._parts))
 
     def flat(self) -> Array:
         """[user, input]."""
-        return self._frames.reshape(len(self._frames), -1).take(self._flat_order, axis=1)
+        inputs = self._frames.reshape(-1, self._users)
+        return (inputs if len(self._frames) == 1 else inputs.take(self._flat_order, axis=0)).T.copy()
 
     def by_name(self) -> dict[str, Array]:
         """Each is [user, round, value]."""
-        return {feature.name: self._frames[:, :, place].copy() for feature, place, _ in self._columns}
+        return {feature.name: self._frames[:, rows].transpose(2, 0, 1).copy() for feature, rows, _ in self._parts}
 
     def bounds(self) -> dict[str, Array]:
         """Each feature's [low or high, value] in a frame."""
-        ends = self._scaled(np.array([self._low, self._high])).astype(np.float32)
-        return {feature.name: ends[:, place] for feature, place, _ in self._columns}
+        ends = self._scaled(np.hstack((self._low, self._high)))
+        return {feature.name: ends[rows].T for feature, rows, _ in self._parts}
 
-    def _filled(self, values: Values, columns: Iterable[Columns]) -> Array:
-        for feature, place, choices in columns:
-            value = values[feature.name]
-            if feature.choices:
-                value = (np.asarray(value)[..., None] == choices).reshape(-1, feature.size)
-            elif feature.is_relative:
+    def _filled(self, values: Values, parts: Iterable[Part]) -> Array:
+        for feature, rows, choices in parts:
+            value = np.asarray(values[feature.name]).reshape(self._users, -1)
+            if feature.is_relative:
                 value = value / np.maximum(values[MAX_THROUGHPUT], LEAST_DIVISOR)
-            self._raw[:, place] = value
+            self._raw[rows] = (value.T[:, None] == choices).reshape(-1, self._users) if len(choices) else value.T
         return self._raw
 
     def _scaled(self, raw: Array) -> Array:
-        scaled: Array = (np.minimum(np.maximum(raw, self._low), self._high) - self._centre) / self._spread
+        """It works in place."""
+        np.minimum(np.maximum(raw, self._low, out=raw), self._high, out=raw)
+        if self._is_shifted:
+            raw -= self._centre
+            raw /= self._spread
         if len(self._logarithmic):
-            values = scaled[:, self._logarithmic]
-            scaled[:, self._logarithmic] = np.copysign(np.log1p(np.abs(values)), values)
-        return scaled
+            values = raw[self._logarithmic].astype(np.float64)  # in float32, processors differ in the last bit
+            raw[self._logarithmic] = np.copysign(np.log1p(np.abs(values)), values)
+        return raw

@@ -44,6 +44,9 @@ class _CodeContext:
         self._visited: dict[Workplace, None] = {}
         """Since the process was last outside. The files that code wrote there are handed over when it next is."""
 
+    def is_inside(self, code: "Code") -> bool:
+        return self.current is code and self.thread == threading.get_ident()
+
     def inside(self, code: "Code | None", may_draw: bool = False) -> AbstractContextManager[None]:
         """Within it, going inside another's code costs less, and the process then stays there."""
         if code is None:

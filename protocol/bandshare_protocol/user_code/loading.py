@@ -266,6 +266,8 @@ def load_given(folder: Path, fingerprint: str | None, name: str) -> FileCode:
 def call_inside(code: Code, name: str, caller: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Calls a model among its files. Its exceptions become errors that name it, without the frames under `caller`."""
     try:
+        if code_context.is_inside(code):
+            return function(*arguments)
         with code_context.inside(code):
             return function(*arguments)
     except BandshareError:

@@ -139,7 +139,9 @@ def test_a_world_that_tells_less_or_in_other_units_is_refused():
         experiment_of(DEPLOYED, {"radio": {"frequencies": [1e9, 2e9, 3e9], "dwell": 0.01}})
     saved()
     with pytest.raises(InputError, match="observes its throughput as a share, and would get it in Mbit/s"):
-        experiment_of(DEPLOYED, {"payoff.model": "sinr", "spectrum.bands": "wifi-2.4-1-6-11", "topology.kind": "random"})
+        experiment_of(
+            DEPLOYED, {"payoff.model": "sinr", "spectrum.bands": "wifi-2.4-1-6-11", "topology.kind": "random"}
+        )
 
 
 def test_a_network_that_is_not_the_environments_is_not_saved():
