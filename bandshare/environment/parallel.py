@@ -118,7 +118,7 @@ class SpectrumEnv(ParallelEnv):  # type: ignore[misc]
     def _choice(self, agent: str, action: Any) -> Mapping[str, float]:
         """What is in a member of the action space, or in a band or an Action as a rule gives them."""
         if isinstance(action, int | np.integer) and 0 <= action < self._bands.n:
-            return {BAND: action}
+            return {BAND: int(action)}
         space = self.action_spaces[agent]
         if not isinstance(space, spaces.Discrete) and isinstance(action, list | tuple | np.ndarray):
             given = np.array(action, object)
