@@ -6,7 +6,8 @@ from importlib import import_module
 import numpy as np
 
 from bandshare.reproduce.measures import WholeRun
-from bandshare.sweeps.play import fold_seeds, interpreted
+from bandshare.sweeps.interpreting import interpreted
+from bandshare.sweeps.play import fold_seeds
 from bandshare.sweeps.pool import WorkerPool
 from benchmarks.central import MEGAHERTZ, cells
 

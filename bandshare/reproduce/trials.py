@@ -11,7 +11,9 @@ import numpy as np
 
 from bandshare.reproduce import measures
 from bandshare.scenarios import open_scenario
-from bandshare.sweeps.play import FoldOf, fold_seeds, interpreted
+from bandshare.sweeps.folds import FoldOf
+from bandshare.sweeps.interpreting import interpreted
+from bandshare.sweeps.play import fold_seeds
 from bandshare.sweeps.pool import WorkerPool
 from bandshare_channel.arrays import Floats
 from bandshare_experiment.experiment import Experiment

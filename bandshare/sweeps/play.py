@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from time import process_time
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from bandshare.compiler.program import NO_QUICKER, CannotCompileError, Program, Verdict
+from bandshare.sweeps import scouting
+from bandshare.sweeps.folds import Fold, FoldOf, Result, fold_side_by_side, in_parts
+from bandshare.sweeps.interpreting import interpreted_together
 from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare.sweeps.pool import WorkerPool, batch_size, each_seed
-from bandshare_channel.block import Block, rounds_in_a_block
+from bandshare_channel.block import rounds_in_a_block
 from bandshare_experiment.experiment import Experiment
-from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
 
-Result = TypeVar("Result", covariant=True)
 Gathered = TypeVar("Gathered")
 
 LEAST_WORK = 2_000_000
@@ -40,18 +41,6 @@ BY_CHOICE = (TOO_SMALL, NOT_WANTED, NO_QUICKER)
 """With any other reason, the machine code was wanted and could not be used."""
 
 
-class Fold(Protocol[Result]):
-    """Takes one run's blocks in order, and keeps no reference into them."""
-
-    def add(self, block: Block) -> bool | None:
-        """True if it needs no more."""
-
-    def result(self) -> Result: ...
-
-
-FoldOf = Callable[[Experiment], Fold[Any]]
-
-
 class Answer(NamedTuple):
     """What a worker made of some seeds."""
 
@@ -60,6 +49,12 @@ class Answer(NamedTuple):
     """Why the machine code left these seeds to the interpreter, if it did."""
     verdict: Verdict | None = None
     """That of the second check, which comes with a setting's first answer."""
+    together: int | None = None
+    """How many runs to interpret side by side, if the first of these seeds was played to find that out."""
+
+
+Job = tuple[int, Sequence[int], "partial[Answer]"]
+"""A setting's position, some of its seeds, and the call that plays them."""
 
 
 @dataclass
@@ -74,6 +69,9 @@ class Seeds:
     label: str = ""
     verdict: Verdict = field(default_factory=lambda: Verdict(None, TOO_SMALL))
     compiled: int = 0
+    scouted: int = 0
+    """So many of the first that were left went to the jobs that find `interpreted_together`."""
+    interpreted_together: int = MOST_RUNS_SIDE_BY_SIDE
 
     @property
     def left(self) -> Sequence[int]:
@@ -90,13 +88,19 @@ class Seeds:
         of_the_medium = STEPS_OF_A_RADIO_ROUND if world.propagation else STEPS_OF_A_ROUND
         return len(self.left) * world.rounds * (of_the_medium + self.experiment.users * max(1, world.bands / 3))
 
-    def side_by_side(self, workers: int) -> int:
+    def most_side_by_side(self, most_users: int) -> int:
         users = self.experiment.users
-        shared_out = math.ceil(len(self.left) / workers)
         cells = users * min(self.experiment.world.rounds, rounds_in_a_block(users))
+        return max(1, min(most_users // users, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
+
+    def compiled_together(self, workers: int) -> int:
         holds_more_state = any(rule.knows_neighbours for rule in self.experiment.rules)
-        weight = 2 * users if holds_more_state else users
-        most = max(1, min(USERS_SIDE_BY_SIDE // weight, CELLS_SIDE_BY_SIDE // cells, MOST_RUNS_SIDE_BY_SIDE))
+        most_users = USERS_SIDE_BY_SIDE // 2 if holds_more_state else USERS_SIDE_BY_SIDE
+        return self.evenly(self.most_side_by_side(most_users), workers)
+
+    def evenly(self, most: int, workers: int) -> int:
+        """The size, up to `most`, of parts that give every worker as many runs."""
+        shared_out = math.ceil((len(self.left) - self.scouted) / workers)
         even_parts = math.ceil(shared_out / most)
         return math.ceil(shared_out / even_parts)
 
@@ -133,17 +137,22 @@ class Player(Generic[Gathered]):
     """True compiles even a small sweep, and False none."""
 
     def batches(self, settings: Sequence[Seeds]) -> Iterator[tuple[int, Sequence[int], Gathered]]:
-        """Each setting's position, with a batch of its seeds and what they gave. The way of playing alters no batch."""
+        """Each setting's position, with a batch of its seeds and what they gave. The way of playing alters no batch.
+
+        A setting's batches come in order, but may have those of other settings between them.
+        """
         self._try_compiling(settings)
-        refuted = yield from self._played(dict(enumerate(settings)))
-        yield from self._played(refuted)
+        unplayed = dict(enumerate(settings))
+        while unplayed:
+            yield from self._played(unplayed, self._scouting_jobs(unplayed))
+            unplayed = yield from self._played(unplayed, self._jobs(unplayed))
 
     def _played(
-        self, settings: dict[int, Seeds]
+        self, settings: dict[int, Seeds], planned: Iterator[Job]
     ) -> Generator[tuple[int, Sequence[int], Gathered], None, dict[int, Seeds]]:
         """Returns the settings whose machine code failed its second check. Nothing that they gave is passed on."""
         refuted = {}
-        jobs, to_submit = tee(self._jobs(settings))
+        jobs, to_submit = tee(planned)
         answers = self.pool.map_batches((call, settings[at].packed, seeds) for at, seeds, call in to_submit)
         for index, seeds, _ in jobs:
             setting = settings[index]
@@ -154,6 +163,8 @@ class Player(Generic[Gathered]):
                     refuted[index] = setting
             if index in refuted:
                 continue
+            if answer.together:
+                setting.interpreted_together = min(setting.interpreted_together, answer.together)
             if answer.gave_up:
                 setting.verdict = setting.verdict._replace(reason=answer.gave_up)
             elif setting.verdict.program:
@@ -186,16 +197,36 @@ class Player(Generic[Gathered]):
         if self.compiled:
             return partial(_verdict, rounds=rounds, together=None)
         checked = min(CHECKED_SHARE * len(setting.left) * rounds, MOST_CHECKED_AGENT_ROUNDS / users)
-        return partial(_verdict, rounds=max(3, int(checked)), together=setting.side_by_side(self.pool.size))
+        return partial(_verdict, rounds=max(3, int(checked)), together=setting.compiled_together(self.pool.size))
 
-    def _jobs(self, settings: dict[int, Seeds]) -> Iterator[tuple[int, Sequence[int], "partial[Answer]"]]:
+    def _scouting_jobs(self, settings: dict[int, Seeds]) -> Iterator[Job]:
+        """The first batch of each interpreted setting, or as many as it takes to keep all workers busy."""
+        interpreted = {index: each for index, each in settings.items() if each.left and not each.verdict.program}
+        for index, setting in interpreted.items():
+            most = min(len(setting.left), setting.most_side_by_side(scouting.MOST_USERS))
+            setting.interpreted_together = most
+            if most == 1:
+                continue
+            size = setting.batch_size
+            setting.scouted = min(len(setting.left), size * math.ceil(self.pool.size / len(interpreted)))
+            call = partial(_scout_and_play, self.fold_of, self.gather, most)
+            for first in range(0, setting.scouted, size):
+                yield index, setting.left[first : first + size], call
+
+    def _jobs(self, settings: dict[int, Seeds]) -> Iterator[Job]:
         for index, setting in settings.items():
             size = setting.batch_size
             program = setting.verdict.program
-            left = setting.left
-            together = setting.side_by_side(self.pool.size) if program else 1
+            left = setting.left[setting.scouted :]
+            if not left:
+                continue
+            if program:
+                together = setting.compiled_together(self.pool.size)
+                step = size * max(1, round(together / size))
+            else:
+                together = setting.interpreted_together
+                step = size * max(1, min(together // size, math.ceil(setting.evenly(together, self.pool.size) / size)))
             call = partial(_play, self.fold_of, self.gather, size, program, together)
-            step = size * max(1, round(together / size))
             for first in range(0, len(left), step):
                 checks = first == 0 and program and setting.verdict.checked_rounds < setting.experiment.world.rounds
                 job = partial(_play_and_check, call, setting.verdict, len(left)) if checks else call
@@ -237,6 +268,19 @@ def _play_and_check(
     return answer._replace(verdict=checked_further(verdict, experiment, seeds, TIME_FOR_CHECKING * seconds_of_all))
 
 
+def _scout_and_play(
+    fold_of: FoldOf,
+    gather: Callable[[Iterable[Any]], Gathered],
+    most: int,
+    experiment: Experiment,
+    seeds: Sequence[int],
+) -> Answer:
+    """One batch. Its first seed shows how many runs to interpret side by side."""
+    ((first, together),) = each_seed(partial(scouting.scouted, fold_of, most), experiment, seeds[:1])
+    others = interpreted_together(fold_of, experiment, seeds[1:], together)
+    return Answer([gather(chain([first], others))], together=together)
+
+
 def _play(
     fold_of: FoldOf,
     gather: Callable[[Iterable[Any]], Gathered],
@@ -251,13 +295,13 @@ def _play(
     def gathered(results: Iterator[Any]) -> list[Gathered]:
         return [gather(islice(results, size)) for _ in range(0, len(seeds), size)]
 
-    reason = ""
-    if program:
-        try:
-            return Answer(gathered(_compiled(experiment, seeds, fold_of, program, together)))
-        except (CannotCompileError, BandshareError) as error:  # the interpreter will raise the second, with its seed
-            reason = str(error)
-    return Answer(gathered(each_seed(partial(interpreted, fold_of), experiment, seeds)), reason)
+    if not program:
+        return Answer(gathered(interpreted_together(fold_of, experiment, seeds, together)))
+    try:
+        return Answer(gathered(_compiled(experiment, seeds, fold_of, program, together)))
+    except (CannotCompileError, BandshareError) as error:  # the interpreter will raise the second, with its seed
+        reason = str(error)
+    return Answer(gathered(interpreted_together(fold_of, experiment, seeds, 1)), reason)
 
 
 def _compiled(
@@ -265,20 +309,6 @@ def _compiled(
 ) -> Iterator[Any]:
     from bandshare.compiler.driver.engine import engines_for
 
-    parts = max(1, round(len(seeds) / together))
-    step = math.ceil(len(seeds) / parts)
-    for first in range(0, len(seeds), step):
-        for engine in engines_for([experiment.with_seed(seed) for seed in seeds[first : first + step]], program):
-            folds = [fold_of(run) for run in engine.runs]
-            for blocks in engine.blocks():
-                if all([fold.add(block) for fold, block in zip(folds, blocks, strict=True)]):  # noqa: C419
-                    break
-            yield from (fold.result() for fold in folds)
-
-
-def interpreted(fold_of: Callable[[Experiment], Fold[Result]], experiment: Experiment) -> Result:
-    fold = fold_of(experiment)
-    for block in MemoryEngine(experiment).blocks():
-        if fold.add(block):
-            break
-    return fold.result()
+    for part in in_parts(seeds, round(len(seeds) / together)):
+        for engine in engines_for([experiment.with_seed(seed) for seed in part], program):
+            yield from fold_side_by_side(fold_of, engine)

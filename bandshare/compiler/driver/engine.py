@@ -1,26 +1,24 @@
 """The compiled engine: the stations of many seeds as machine code, and one medium for them all."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from bandshare.compiler.driver import stations as entry
 from bandshare.compiler.driver.groups import Given, given_to, groups_of, type_of
-from bandshare.compiler.driver.round_buffer import RoundBuffer
 from bandshare.compiler.driver.stations import choose_everyone, seat_everyone
 from bandshare.compiler.given import split
 from bandshare.compiler.native.machine import Machine
 from bandshare.compiler.program import CannotCompileError, Obstacle, Program
 from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import OFF_AIR, Ints
-from bandshare_channel.block import Block, rounds_in_a_block
 from bandshare_channel.medium.outcomes import SENSED
 from bandshare_channel.medium.round import Played
 from bandshare_channel.medium.shortcuts import QuickMedium
-from bandshare_channel.medium.side_by_side import side_by_side
 from bandshare_experiment.experiment import Experiment
+from bandshare_experiment.in_memory.round_buffer import RoundBuffer
+from bandshare_experiment.in_memory.side_by_side import SideBySideEngine, joined_medium
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.wire.actions import BYTES_AROUND_VALUES, MAX_VALUES, Announcement, bytes_of_value
@@ -29,21 +27,20 @@ from bandshare_protocol.wire.actions import BYTES_AROUND_VALUES, MAX_VALUES, Ann
 def engines_for(runs: Sequence[Experiment], program: Program) -> Iterator["CompiledEngine"]:
     """One for all these seeds of an experiment, or one for each if their media cannot be joined."""
     given = given_to(runs[0], program.outcomes)
-    if len(runs) > 1 and (medium := side_by_side([(run.network, run.roster) for run in runs])):
+    if medium := joined_medium(runs):
         yield CompiledEngine(runs, medium, program, given)
     else:
         yield from (CompiledEngine([run], run.medium(), program, given) for run in runs)
 
 
-class CompiledEngine:
+class CompiledEngine(SideBySideEngine):
     """It meets the machine code in a table of numbers, and of the addresses of arrays that both sides use.
 
     Its methods raise CannotCompileError where the machine code gives up.
     """
 
     def __init__(self, runs: Sequence[Experiment], medium: QuickMedium, program: Program, given: Given) -> None:
-        self.runs = runs
-        self.medium = medium
+        super().__init__(runs, medium)
         self._graph = medium.network.graph
         self._world = medium.network.world
         self._groups, outcome_names, self._control_names = given
@@ -69,31 +66,19 @@ class CompiledEngine:
         self._machine.call(seat_everyone.__name__, self._address)
         self._choose(quality_changes=True)
 
-    def blocks(self, until: int | None = None) -> Iterator[list[Block]]:
-        """A block of each run, as MemoryEngine cuts them. Their arrays are written over by the next ones."""
-        medium = self.medium
-        users = self.runs[0].users
-        last = min(until or self._world.rounds, self._world.rounds)
-        buffer = RoundBuffer(len(self.runs), min(rounds_in_a_block(users), last), users)
-        with closing(medium.game):
-            while not medium.finished and medium.round < last:
-                first = medium.round
-                with code_context.inside(medium.game.code):
-                    self._play(buffer, first, min(first + buffer.rounds, last))
-                yield buffer.blocks(first, medium.round - first)
-
     def _play(self, buffer: RoundBuffer, first: int, end: int) -> None:
         medium = self.medium
-        while medium.round < end:
-            played = medium.play(self._actions, self._announcements)
-            buffer.write(medium.round - 1 - first, played.row)
-            if medium.finished:
-                return
-            self._hand_over(played)
-            self._choose(played.quality_changes)
-            if medium.may_repeat:
-                first_needed = min(int(self._table[entry.NEXT_DUE]) - 1, end)
-                medium.repeat(self._actions, first_needed - medium.round)
+        with code_context.inside(medium.game.code):
+            while medium.round < end:
+                played = medium.play(self._actions, self._announcements)
+                buffer.write(medium.round - 1 - first, played.row)
+                if medium.finished:
+                    return
+                self._hand_over(played)
+                self._choose(played.quality_changes)
+                if medium.may_repeat:
+                    first_needed = min(int(self._table[entry.NEXT_DUE]) - 1, end)
+                    medium.repeat(self._actions, first_needed - medium.round)
 
     def _share(self, index: int, values: Any, dtype: type = np.int64) -> Any:
         array = self._arrays[index] = np.ascontiguousarray(values, dtype)

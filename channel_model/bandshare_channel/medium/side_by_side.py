@@ -21,7 +21,7 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     would get alone.
     """
     networks, rosters = zip(*runs, strict=True)
-    if not all(map(_can_be_joined, networks, rosters)):
+    if not all(map(can_be_joined, networks, rosters)):
         return None
     if any(roster.needs.keys() != rosters[0].needs.keys() for roster in rosters):
         return None
@@ -35,7 +35,7 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
         return None
 
 
-def _can_be_joined(network: Network, roster: Roster) -> bool:
+def can_be_joined(network: Network, roster: Roster) -> bool:
     world = network.world
     if world.stop or world.radio or network.own_model or network.traits.keeps_state or network.mobility_code:
         return False

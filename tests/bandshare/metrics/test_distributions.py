@@ -11,7 +11,7 @@ from bandshare.metrics.distributions import Sample, starved_share, two_modes
 from bandshare.metrics.intervals import Moments
 from bandshare.report import page_of
 from bandshare.sweeps import batches
-from bandshare.sweeps.play import interpreted
+from bandshare.sweeps.interpreting import interpreted
 from bandshare_experiment.in_memory.engine import MemoryEngine
 from tests.playing import experiment_of
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bandshare.reproduce.measures import WholeRun
-from bandshare.sweeps.play import fold_seeds, interpreted
+from bandshare.sweeps.interpreting import interpreted
+from bandshare.sweeps.play import fold_seeds
 from tests.playing import experiment_of
 
 LOSSY = {"peer_links": {"loss": 0.1, "delay": 1}}
