@@ -143,6 +143,9 @@ class Station:
             if type(choice) is int and 0 <= choice < self.bands:
                 self.band = self.choice = choice
                 return choice
+            if code is not None and hasattr(choice, "__index__"):  # as NumPy's argmax returns
+                self.band = self.choice = self._band(choice, "choose")
+                return self.band
             if self.arms is not None and isinstance(choice, Action) and choice.controls:  # every arm is allowed
                 self.band = choice.band  # type: ignore[assignment]
                 self.choice = choice
