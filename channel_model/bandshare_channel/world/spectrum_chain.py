@@ -15,6 +15,8 @@ ROUNDS_IN_A_STRETCH = 1024
 """Each stretch has its own stream, so it can be drawn again from the state before it. Seeded results rest on this."""
 STRETCHES_REMEMBERED = 4096
 """Far more than a block of rounds has. An earlier stretch is reached by starting over."""
+STRETCHES_KEPT = 32
+"""With their states, since the medium and several metrics ask for the same rounds in turn."""
 
 
 class MarkovChain:
@@ -67,7 +69,7 @@ class ChainPath:
         self._states_before = deque([chain.before_the_start], STRETCHES_REMEMBERED)
         """The state before each of the latest stretches, up to the first that was never drawn."""
         self._first_undrawn = 0
-        self._last: tuple[int, Ints] | None = None
+        self._kept: dict[int, Ints] = {}
 
     def states(self, first: int, count: int) -> Ints:
         start, skipped = divmod(first, ROUNDS_IN_A_STRETCH)
@@ -76,15 +78,17 @@ class ChainPath:
         return states[skipped : skipped + count]
 
     def _stretch(self, index: int) -> Ints:
-        if self._last and self._last[0] == index:
-            return self._last[1]
+        if index in self._kept:
+            return self._kept[index]
         if self._first_undrawn - index >= len(self._states_before):
             self._states_before = deque([self.chain.before_the_start], STRETCHES_REMEMBERED)
             self._first_undrawn = 0
         while self._first_undrawn < index:
             self._draw(self._first_undrawn)
-        self._last = index, self._draw(index)
-        return self._last[1]
+        if len(self._kept) == STRETCHES_KEPT:
+            del self._kept[next(iter(self._kept))]
+        self._kept[index] = self._draw(index)
+        return self._kept[index]
 
     def _draw(self, index: int) -> Ints:
         draws = stream(self._seed, f"spectrum chain {index}").random_sample(ROUNDS_IN_A_STRETCH)

@@ -60,6 +60,7 @@ def test_rounds_can_be_asked_for_in_any_order_in_bounded_memory(monkeypatch):
     chain = chain_of(SpectrumChain(one_free_of=16, advance=0.9))
     whole = ChainPath(chain, 5).states(0, 12_000)
     monkeypatch.setattr(spectrum_chain, "STRETCHES_REMEMBERED", 3)
+    monkeypatch.setattr(spectrum_chain, "STRETCHES_KEPT", 2)
     path = ChainPath(chain, 5)
     for first, count in (11_000, 1000), (9500, 700), (0, 1), (1023, 2), (5000, 4000), (7200, 10), (3000, 5):
         assert np.array_equal(path.states(first, count), whole[first : first + count])
