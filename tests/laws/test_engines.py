@@ -2,10 +2,15 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 
 import bandshare
+from bandshare.compiler.check import cells_of
+from bandshare.scenarios import open_scenario
+from bandshare_experiment.experiment import Experiment
+from bandshare_experiment.in_memory.engine import MemoryEngine
+from bandshare_experiment.in_memory.side_by_side import InterpretedEngine, joined_medium
 from tests.laws.case import ANTI_COORDINATION, CENTRAL_RULES, GRAPH_GAMES, MODELS, OWN_MODEL, RADIO_MODELS
 from tests.laws.checks import assert_row_is_the_run
 from tests.laws.drawing.groups import PRICES, RESTLESS, SURVEYING
@@ -20,8 +25,8 @@ WORLDS = {"still": still_cases, "changing": changing_cases}
 still_and_changing = pytest.mark.parametrize("worlds", WORLDS)
 
 
-def on_each_seed(case):
-    return [play(case.changed({"seed": case.get("seed") + seed})) for seed in range(SEEDS)]
+def on_each_seed(case, seeds=SEEDS):
+    return [play(case.changed({"seed": case.get("seed") + seed})) for seed in range(seeds)]
 
 
 @pytest.mark.filterwarnings("ignore:.*too large")
@@ -30,7 +35,8 @@ def on_each_seed(case):
 @law(examples=2)
 @given(data=st.data())
 def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
-    """Compiled, it plays the seeds side by side."""
+    """It plays the seeds side by side, but for the first of an interpreted sweep."""
+    seeds = SEEDS if compiled else 1 + SEEDS
     case = data.draw(WORLDS[worlds]()).changed()
     if compiled and case.model != ANTI_COORDINATION:
         case = without_rules(case, SURVEYING)  # their formulas for the other models are interpreted
@@ -40,13 +46,32 @@ def test_a_sweep_plays_each_seed_as_a_run_does(compiled, worlds, data):
             user.group.pop("phase", None)
     show(case)
     with written(case) as path:
-        sweep = bandshare.sweep(path, SEEDS, out=path.with_name("sweep"), workers=1, compiled=compiled, progress=False)
+        sweep = bandshare.sweep(path, seeds, out=path.with_name("sweep"), workers=1, compiled=compiled, progress=False)
         rows = sweep.runs.sort_values("seed").to_dict("records")
         (way,) = sweep.summary["played"]
     assume("too large" not in (way["reason"] or ""))  # several long rules are, when they play together
     assert way["compiled"] == (SEEDS if compiled else 0), way["reason"]
-    for row, played in zip(rows, on_each_seed(case), strict=True):
+    for row, played in zip(rows, on_each_seed(case, seeds), strict=True):
         assert_row_is_the_run(row, played)
+
+
+@law(examples=10)
+@given(still_cases())
+def test_interpreted_runs_side_by_side_have_every_cell_of_lone_runs(case):
+    """Of the changing cases, too few can be joined to draw them here."""
+    show(case)
+    with written(case) as path:
+        try:
+            experiment = Experiment.build(open_scenario(path))
+        except bandshare.InputError:  # the other laws fail on a case that is refused
+            reject()
+    seeds = range(case.get("seed"), case.get("seed") + 3)
+    runs = [experiment.with_seed(seed) for seed in seeds]
+    medium = joined_medium(runs)
+    assume(medium)
+    together = [list(map(cells_of, blocks)) for blocks in InterpretedEngine(runs, medium).blocks()]
+    alone = [map(cells_of, MemoryEngine(experiment.with_seed(seed)).blocks()) for seed in seeds]
+    assert together == list(map(list, zip(*alone, strict=True)))
 
 
 @still_and_changing
