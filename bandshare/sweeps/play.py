@@ -225,7 +225,9 @@ class Player(Generic[Gathered]):
                 step = size * max(1, round(together / size))
             else:
                 together = setting.interpreted_together
-                step = size * max(1, min(together // size, math.ceil(setting.evenly(together, self.pool.size) / size)))
+                batches_of_a_part = math.ceil(setting.evenly(together, self.pool.size) / size)
+                batches_that_fit = max(1, together // size)
+                step = size * min(batches_of_a_part, batches_that_fit)
             call = partial(_play, self.fold_of, self.gather, size, program, together)
             for first in range(0, len(left), step):
                 checks = first == 0 and program and setting.verdict.checked_rounds < setting.experiment.world.rounds
