@@ -24,6 +24,7 @@ from bandshare.theory.judging.observer import Observer
 from bandshare_channel.medium.round import Medium
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.in_memory.engine import MemoryEngine
+from tests.policies import save_random_policy
 
 UCB = """
 import numpy as np
@@ -102,9 +103,21 @@ REPLAYED_CALLS = 30_000
 def settings_of(scenario, rule, folder):
     name = f"Talking{rule.title()}" if scenario in TALKING else rule.title()
     group = {"rule": f"{Path(folder, rule)}.py:{name}", "count": WORLDS[scenario][0]}
+    settings = {"groups.0": group}
     if scenario in RADIO:
-        return {"groups.0": group | {"power_dbm": [5, 12, 20]}, "metrics.optimum": False}
-    return {"groups.0": group}
+        settings = {"groups.0": group | {"power_dbm": [5, 12, 20]}, "metrics.optimum": False}
+    return with_a_policy(scenario, settings, Path(folder, "policy.onnx")) if rule == "policy" else settings
+
+
+def with_a_policy(scenario, settings, path):
+    """A small network with random weights, which sees its last four rounds."""
+    group = settings["groups.0"]
+    task = {"observe": ["band", "throughput"], "history": 4}
+    if scenario in TALKING:
+        task |= {"observe": ["band", "throughput", "heard"], "messages": 4}
+    learners = settings | {"groups.0": group | {"rule": "external"}}
+    save_random_policy(bandshare.parallel_env(scenario, learners, **task), path)
+    return settings | {"groups.0": group | {"rule": "policy", "network": str(path)}}
 
 
 def cpu_seconds():
@@ -142,6 +155,7 @@ def own_microseconds(experiment):
         calls = [(rules[user].choose, seen) for user, seen in seen_in(run)]
         began = process_time()
         for rule in rules:
+            rule.quality = (1 / rule.bands,) * rule.bands
             rule.start()
         for choose, seen in calls:
             choose(seen)
@@ -197,7 +211,7 @@ if __name__ == "__main__":
         Path(folder, "mlp.py").write_text(MLP)
         np.save(Path(folder, "weights.npy"), np.random.default_rng(0).normal(0, 0.2, (4, 64, 64)).astype(np.float32))
         sweep_seconds("network2", 2, {"rounds": 2})  # loads what a report needs
-        for rule in ("ucb", "mlp"):
+        for rule in ("ucb", "mlp", "policy"):
             for scenario in WORLDS:
                 name = f"{scenario}, {rule}"
                 if all(word in name for word in sys.argv[1:]):

@@ -15,6 +15,7 @@ from bandshare.sweeps.folds import Fold, FoldOf, Result, fold_side_by_side, in_p
 from bandshare.sweeps.interpreting import interpreted_together
 from bandshare.sweeps.packed_experiment import PackedExperiment
 from bandshare.sweeps.pool import WorkerPool, batch_size, each_seed
+from bandshare_agents.registry import POLICY
 from bandshare_channel.block import rounds_in_a_block
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol.errors import BandshareError
@@ -37,7 +38,8 @@ CELLS_SIDE_BY_SIDE = 1 << 23
 """Enough users to hide the cost of a round's NumPy calls, and few enough for the processor's cache."""
 TOO_SMALL = "the sweep is too small to gain from compiling"
 NOT_WANTED = "compiling was turned off"
-BY_CHOICE = (TOO_SMALL, NOT_WANTED, NO_QUICKER)
+A_POLICY = "onnxruntime plays a policy"
+BY_CHOICE = (TOO_SMALL, NOT_WANTED, NO_QUICKER, A_POLICY)
 """With any other reason, the machine code was wanted and could not be used."""
 
 
@@ -185,6 +187,8 @@ class Player(Generic[Gathered]):
             gains = work[rules_of(setting)] >= LEAST_WORK and setting.work >= LEAST_WORK_OF_A_SETTING
             if self.compiled is False:
                 setting.verdict = Verdict(None, NOT_WANTED)
+            elif POLICY in rules_of(setting):
+                setting.verdict = Verdict(None, A_POLICY)
             elif setting.left and (gains or self.compiled):
                 worth.append(setting)
         verdicts = self.pool.map_batches((self._trial(each), each.packed, each.left) for each in worth)

@@ -155,6 +155,7 @@ def _traffic(choose, case):
     mbps = choose.one_of(0.5, 0.1, 3) * _usual_mbps(case)
     every_ms = choose.one_of(0.4, 2.5) * round_ms
     packet_bytes = round(mbps * every_ms * 1000 / 8)
+    mbps = packet_bytes * 8 / every_ms / 1000  # so that a period has whole packets
     load = choose.one_of(
         {"mbps": mbps, "packet_bytes": packet_bytes},
         {"every_ms": every_ms, "packet_bytes": packet_bytes},
