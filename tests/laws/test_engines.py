@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, reject
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import bandshare
@@ -61,10 +61,7 @@ def test_interpreted_runs_side_by_side_have_every_cell_of_lone_runs(case):
     """Of the changing cases, too few can be joined to draw them here."""
     show(case)
     with written(case) as path:
-        try:
-            experiment = Experiment.build(open_scenario(path))
-        except bandshare.InputError:  # the other laws fail on a case that is refused
-            reject()
+        experiment = Experiment.build(open_scenario(path))
     seeds = range(case.get("seed"), case.get("seed") + 3)
     runs = [experiment.with_seed(seed) for seed in seeds]
     medium = joined_medium(runs)

@@ -2,6 +2,7 @@
 
 from tests.laws.case import CENTRAL_RULES, GRAPH_GAMES, OWN_MODEL
 from tests.laws.drawing.choices import TRAFFIC, keys
+from tests.laws.drawing.spectrum import BONDING, NEVER_BONDED
 
 SCRIPTED = "own_code.py:Scripted"
 TALKER = "own_code.py:Talker"
@@ -40,7 +41,10 @@ def _group(choose, case, number, has_traffic):
     if choose.model == "wifi":
         group |= _wifi_controls(choose, case, rule)
     if rule == "fixed":
-        return group | _fixed(choose)
+        group |= _fixed(choose)
+        if choose.widths and BONDING[choose.bands][group["band"]] == NEVER_BONDED:
+            group.pop("width_mhz", None)
+        return group
     if rule in CENTRAL_RULES:
         return group | _central(choose, rule)
     group |= _parameters(choose, rule)

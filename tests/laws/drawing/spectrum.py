@@ -11,7 +11,8 @@ NARROW = [[2404e6, 2406e6], [2409e6, 2411e6], [2405e6, 2407e6]]
 CHANNELS = {channel: [(4990 + 5 * channel) * 1e6, (5010 + 5 * channel) * 1e6] for channel in (36, 40, 44, 48, 165)}
 SIDE_BY_SIDE = [CHANNELS[36], CHANNELS[40], CHANNELS[48]]
 SHIFTED = [[2402e6, 2422e6], [2412e6, 2432e6], [2427e6, 2447e6]]
-BONDING = {2: (36, 40), 3: (36, 165, 40), 4: (36, 40, 44, 48)}
+NEVER_BONDED = 165
+BONDING = {2: (36, 40), 3: (36, NEVER_BONDED, 40), 4: (36, 40, 44, 48)}
 """By the number of bands."""
 
 
