@@ -216,6 +216,8 @@ def save_policy(env: Any, network: str | Path, path: str | Path, *, agent: str |
     """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("save_policy needs onnx and onnxruntime. Install them with: pip install 'bandshare[train]'")
+    if not all(isinstance(each, str | PathLike) for each in (network, path)):
+        raise InputError('save_policy takes the paths of two files, as in save_policy(env, "net.onnx", "policy.onnx").')
     from bandshare.environment import saving
 
     saving.save_policy(env, Path(network), Path(path), agent)

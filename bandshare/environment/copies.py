@@ -53,19 +53,19 @@ class Copies:
         """Of each learner. If they differ from seed to seed, their cohorts do not."""
         self.learners = len(self.groups)
         self.rows = count * self.learners
-        by_group = {group: layout_for(experiment, group, task) for group in dict.fromkeys(self.groups)}
-        self.layouts = [by_group[group] for group in self.groups]
+        self._by_group = {group: layout_for(experiment, group, task) for group in dict.fromkeys(self.groups)}
+        self.layouts = [self._by_group[group] for group in self.groups]
         if (cells := count * sum(layout.inputs for layout in self.layouts)) > MAX_CELLS:
             raise InputError(
                 f"A step's observations would have {cells:,} numbers, and the limit is {MAX_CELLS:,}. "
                 "Use fewer copies, or a shorter history."
             )
         self.cohorts = self._cohorts()
-        self._features = self.layouts[0].features
-        names = {feature.name for feature in self._features}
+        features = self.layouts[0].features
+        names = {feature.name for feature in features}
         self._of_actions = names & {BAND, MESSAGE, *experiment.network.controls}
-        self._measured = [each for each in self._features if each.name not in (*KNOWN_IN_ADVANCE, *self._of_actions)]
-        self._observes = names | {MAX_THROUGHPUT for feature in self._features if feature.is_relative}
+        self._measured = [each for each in features if each.name not in (*KNOWN_IN_ADVANCE, *self._of_actions)]
+        self._observes = names | {MAX_THROUGHPUT for feature in features if feature.is_relative}
         self._of_rewards = arguments_of(task)
         self.next_seeds = [(experiment.world.seed + copy) % 2**63 for copy in range(count)]
         self._under_way: list[tuple[slice, Episodes]] = []
@@ -170,10 +170,10 @@ class Copies:
             self.next_seeds[copy] = derive_seed(self.next_seeds[copy], "episode")
         self._seat(rows, runs)
         if len(runs) > 1 and (medium := side_by_side([(run.network, run.roster) for run in runs])):
-            return [(rows, Episodes(runs, medium, self._features))]
+            return [(rows, Episodes(runs, medium, self._by_group))]
         each = (slice(copy * self.learners, (copy + 1) * self.learners) for copy in copies)
         return [
-            (its_rows, Episodes([run], run.medium(Judging.NONE), self._features))
+            (its_rows, Episodes([run], run.medium(Judging.NONE), self._by_group))
             for its_rows, run in zip(each, runs, strict=True)
         ]
 

@@ -9,7 +9,7 @@ from bandshare.environment.learners import WithLearners
 from bandshare.environment.rewards import AIR_BITS, OWN
 from bandshare.environment.rule_players import RulePlayers
 from bandshare.environment.talk import LearnersTalk
-from bandshare_agents.learning.layout import BAND, MESSAGE, SENSED, THROUGHPUT, Feature
+from bandshare_agents.learning.layout import BAND, MESSAGE, THROUGHPUT, Layout
 from bandshare_agents.learning.surroundings import NOTHING, Surroundings, is_about_others, message_in
 from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
@@ -22,7 +22,11 @@ Chosen = Mapping[str, Numbers]
 class Episodes:
     """Its arrays have an entry for each learner, copy after copy. Rounds with none on the air are played through."""
 
-    def __init__(self, runs: Sequence[WithLearners], medium: Medium, features: Sequence[Feature]) -> None:
+    def __init__(self, runs: Sequence[WithLearners], medium: Medium, layouts: Mapping[int, Layout]) -> None:
+        """`layouts` are by group. Their features differ at most in the controls."""
+        first = next(iter(layouts.values()))
+        features = first.features
+        self._observes_what_was_sent = first.unit is not None
         self.runs = runs
         self.medium = medium
         self.users = users = np.concatenate([run.learners + index * run.users for index, run in enumerate(runs)])
@@ -47,7 +51,8 @@ class Episodes:
         if about_others := [feature for feature in features if is_about_others(feature)]:
             has_lists = any(feature.listed_by == "neighbour" for feature in about_others)
             listeners = graph.links[0] if has_lists or roster.knows_neighbours.any() else np.empty(0, np.int64)
-            senses = roster.needs.get(SENSED, np.zeros(self._size, np.bool_)) & learning
+            senses = np.zeros(self._size, np.bool_)
+            senses[users] = [layouts[group].senses for group in groups.tolist()]
             self._surroundings = Surroundings(about_others, medium.network.world.bands, listeners, senses)
         self._reads_quality = any(feature.name == "quality" for feature in features)
         self._usual = medium.network.usual_controls()
@@ -62,7 +67,8 @@ class Episodes:
         """Plays a round. A learner who is off the air has the band OFF_AIR."""
         medium = self.medium
         self._played = played = self._play(chosen)
-        self._told: dict[str, Numbers] = {THROUGHPUT: played.told_throughputs, **played.told}
+        throughput = played.row[THROUGHPUT] if self._observes_what_was_sent else played.told_throughputs
+        self._told: dict[str, Numbers] = {THROUGHPUT: throughput, **played.told}
         if self._surroundings:
             self._told |= self._surroundings.values(played.told, medium.network.graph.station_owners)
         self.out_of_rounds = medium.round == self._rounds

@@ -19,6 +19,7 @@ from bandshare_agents.learning.layout import (
     Feature,
     Layout,
 )
+from bandshare_agents.rule import Rule
 from bandshare_channel.models import find_model
 from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES, outcomes_under
 from bandshare_channel.models.model import Model, OutcomeField
@@ -27,6 +28,7 @@ from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.policies import shape_of, throughput_unit
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.validation import suggestion
+from bandshare_protocol.world.settings import Announcing
 
 OF_EVERY_WORLD = (BAND, THROUGHPUT, MESSAGE, NEIGHBOURS, SENSED, HEARD, "quality", "round", "user", "users")
 USUAL_LIST_LENGTH = 8
@@ -42,30 +44,49 @@ def outcomes_of(experiment: Experiment, group: int) -> Mapping[str, OutcomeField
     return outcomes_under(model_of(experiment), bool(experiment.scenario.groups[group].traffic))
 
 
+def senses_neighbours(experiment: Experiment, group: int, task: Task) -> bool:
+    """Whether NEIGHBOURS goes by sensing. Without `observe`, a learner senses if the rule that it replaces does."""
+    if task.observe is None:
+        return SENSED in experiment.rules[group].needs
+    return NEIGHBOURS in task.observe and bool(experiment.scenario.groups[group].sensing)
+
+
+def announcing_of(experiment: Experiment, group: int, task: Task) -> Announcing | None:
+    """Only a user who talks hears others. Without `observe`, a learner talks if the rule that it replaces does."""
+    if task.observe is None:
+        given = experiment.rules[group].announce
+        listens = False
+    else:
+        given = experiment.scenario.groups[group].announce
+        listens = HEARD in task.observe or (
+            NEIGHBOURS in task.observe and not senses_neighbours(experiment, group, task)
+        )
+    return given or (Rule.announcing if listens or task.messages else None)
+
+
 def needs_to_observe(experiment: Experiment, group: int, task: Task) -> tuple[str, ...]:
     """What a rule would list in its `needs`. What no rule could be told is refused."""
-    rule = experiment.rules[group]
-    senses = (SENSED,) if SENSED in rule.needs else ()
+    senses = (SENSED,) if senses_neighbours(experiment, group, task) else ()
     if task.observe is None:
         quality = ("quality",) if experiment.world.spectrum.known else ()
         return (*quality, *senses, *(LEVELS if issubclass(model_of(experiment), RadioModel) else ()))
     for fault in _faults(task.observe, experiment, group, task):
         raise InputError(f"{experiment.source}: observe: {fault}")
     told = {*outcomes_of(experiment, group), "quality", "users", SENSED}
-    return (*(name for name in task.observe if name in told), *(senses if NEIGHBOURS in task.observe else ()))
+    return (*(name for name in task.observe if name in told), *senses)
 
 
 def _faults(names: tuple[str, ...], experiment: Experiment, group: int, task: Task) -> Iterator[str]:
     rule = experiment.rules[group]
     outcomes = outcomes_of(experiment, group)
     known = [*OF_EVERY_WORLD, *rule.controls, *outcomes]
-    talks = rule.announce or task.messages
-    to_talk = f'Add announce = "every-round" to groups.{group}, with rule = "external", or give messages'
     for name, count in Counter(names).items():
         if count > 1:
             yield f"'{name}' is named twice. Remove one."
         if name not in known and name in QUEUE_OUTCOMES:
             yield f"'{name}' needs a queue. Add traffic to groups.{group}."
+        if name not in known and name == HEARD_MESSAGE:
+            yield f"'{name}' comes with '{HEARD}'. Name that, and give messages."
         if name not in known:
             yield f"no rule can be told '{name}' here. {suggestion(name, known)}"
         if [*known, HEARD_MESSAGE].count(name) > 1:
@@ -74,10 +95,6 @@ def _faults(names: tuple[str, ...], experiment: Experiment, group: int, task: Ta
             yield f"'{name}' needs users with positions. Set topology.kind = \"random\", or give a file of them."
     if "quality" in names and not experiment.world.spectrum.known:
         yield "'quality' is hidden. Remove it, or spectrum.known = false."
-    if HEARD in names and not talks:
-        yield f"only a learner that talks hears others. {to_talk}."
-    if NEIGHBOURS in names and not (talks or SENSED in (*rule.needs, *names)):
-        yield f"'neighbours' would always be 0. {to_talk}, or observe 'sensed'."
     if MESSAGE in names and not task.messages:
         yield "'message' needs a learner that chooses one. Give messages, as in messages=4."
     if task.messages and HEARD not in names:
@@ -103,6 +120,7 @@ def layout_for(experiment: Experiment, group: int, task: Task) -> Layout:
         held={name: values[0] for name, values in rule.controls.items() if len(values) == 1},
         needs=tuple(dict.fromkeys(needs_to_observe(experiment, group, task))),
         announce=rule.announce,
+        senses=senses_neighbours(experiment, group, task),
         unit=throughput_unit(experiment.world, model_of(experiment)) if task.observe is None else None,
     )
     if layout.inputs > MAX_INPUTS:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bandshare.environment.layouts import needs_to_observe
+from bandshare.environment.layouts import announcing_of, needs_to_observe
 from bandshare.environment.rewards import needs_of_reward
 from bandshare.environment.task import Task
 from bandshare_agents.registry import FIXED
-from bandshare_agents.rule import Rule
 from bandshare_channel.arrays import Ints
 from bandshare_channel.world.roster import Roster
 from bandshare_experiment.experiment import Experiment
@@ -33,7 +32,7 @@ def _learning_groups(experiment: Experiment) -> list[bool]:
 class WithLearners(Experiment):
     @classmethod
     def for_an_environment(cls, file: ScenarioFile, task: Task) -> "WithLearners":
-        """A learner is told what its task needs. It talks and senses if the rule that it replaces does."""
+        """A learner is told what its task needs."""
         built = cls.build(file)
         rules = list(built.rules)
         for group in np.flatnonzero(_learning_groups(built)).tolist():
@@ -44,7 +43,7 @@ class WithLearners(Experiment):
                     'actions yourself, or add a group with rule = "external" to learn among these users.'
                 )
             needs = (*needs_to_observe(built, group, task), *needs_of_reward(built, group, task))
-            announce = rule.announce or (Rule.announcing if task.messages else None)
+            announce = announcing_of(built, group, task)
             rules[group] = replace(rule, needs=tuple(dict.fromkeys(needs)), announce=announce, untried=())
         built = replace(built, rules=rules)
         refuse_unheeded([built], learners=True)

@@ -15,13 +15,19 @@ from bandshare_protocol.validation import suggestion
 
 def save_policy(env: Any, network: Path, path: Path, agent: str | None) -> None:
     layout = _layout_of(env, agent)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the policy's file, such as {path / 'policy.onnx'}.")
     try:
         model = onnx.load(network, format="protobuf")  # with any weights that lie in a file beside it
     except OSError as error:
         raise InputError(f"{network} cannot be read: {error.strerror}. Export the network to ONNX first.") from None
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        raise InputError(f"{network} is not a whole ONNX file: {str(error)[:200]} Export it again.") from None
+    except DecodeError:
+        raise InputError(f"{network} is not an ONNX file. Export the network, and not a checkpoint, to ONNX.") from None
+    except onnx.checker.ValidationError as error:
+        raise InputError(f"{network} lacks its weights. Put them beside it. {str(error)[:200]}") from None
     others = {entry.key: entry.value for entry in model.metadata_props}
+    if others.get(LAYOUT_KEY, layout.model_dump_json()) != layout.model_dump_json():
+        raise InputError(f"{network} is a policy for another environment already. Give the network as it was exported.")
     onnx.helper.set_model_props(model, others | {LAYOUT_KEY: layout.model_dump_json()})
     content = model.SerializeToString()
     try:
@@ -38,8 +44,8 @@ def _layout_of(env: Any, agent: str | None) -> Layout:
     if layouts is None:
         raise InputError(
             f"save_policy needs what parallel_env or vector_env returned, and was given {type(env).__name__}. "
-            "A wrapper is not deployed. If it changes observations or actions, train without it: observe scales "
-            "them, and history stacks them."
+            "A wrapper is not deployed. If it leaves observations and actions alone, give the environment inside it. "
+            "If not, train without it: observe scales values, and history stacks them."
         )
     if agent is not None:
         if agent not in layouts:

@@ -32,7 +32,7 @@ def with_learners(case, count, announce):
     return case
 
 
-def observable(path, talks):
+def observable(path):
     experiment = experiment_of(path)
     names = ["band", "throughput", "round", "user", "users", "sensed", *experiment.rules[0].controls]
     names += [
@@ -40,15 +40,15 @@ def observable(path, talks):
     ]
     if experiment.world.spectrum.known:
         names.append("quality")
-    return [*names, "neighbours", "heard"] if talks else names
+    return [*names, "neighbours", "heard"]
 
 
-def draw_task(data, path, announce):
+def draw_task(data, path):
     messages = data.draw(st.sampled_from([None, 3]))
     task = {"messages": messages, "history": data.draw(st.sampled_from([2, 1, 3]))}
     task["continuous"] = data.draw(st.booleans())
     if data.draw(st.integers(0, 4)) < 4:
-        names = observable(path, announce or messages)
+        names = observable(path)
         left_out = data.draw(st.sets(st.sampled_from(names[1:])))
         wanted = [name for name in data.draw(st.permutations(names)) if name not in left_out]
         task["observe"] = list(dict.fromkeys([*wanted, "message", "heard"] if messages else wanted))
@@ -63,7 +63,7 @@ def check_deployment(case, data, on):
     show(case)
     seed = case.get("seed")
     with written(case) as path:
-        task = draw_task(data, path, announce)
+        task = draw_task(data, path)
         env = bandshare.parallel_env(path, **task)
         act = save_random_policy(env, path.with_name("policy.onnx"))
         settings = {"groups.0.rule": "policy", "groups.0.network": "policy.onnx", "groups.0.announce": None}

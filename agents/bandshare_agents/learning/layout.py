@@ -8,6 +8,8 @@ from bandshare_protocol.world.settings import Announcing
 BAND = "band"
 MESSAGE = "message"
 THROUGHPUT = "throughput"
+SENT = "sent_mbps"
+"""With traffic, what a user really sent. Its THROUGHPUT is then the rate at which it did."""
 SENSED = "sensed"
 NEIGHBOURS = "neighbours"
 HEARD = "heard"
@@ -69,8 +71,10 @@ class Layout(Settings):
     needs: tuple[str, ...]
     """What a rule must ask for, to be told all that the features take."""
     announce: Announcing | None
+    senses: bool
+    """Whether NEIGHBOURS counts where they were sensed, and not where they were last heard."""
     unit: str | None
-    """That of the throughput, if the observation has it unscaled."""
+    """Only for the observation in which nothing is scaled: that of the throughput, which is then SENT."""
 
     @property
     def inputs(self) -> int:

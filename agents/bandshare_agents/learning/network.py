@@ -26,6 +26,7 @@ from bandshare_agents.learning.observer import Array
 LAYOUT_KEY = "bandshare.layout"
 """In the file's metadata."""
 ONLY_FATAL_LOGS = 4
+TRIALS = 8
 
 
 class Network:
@@ -41,6 +42,7 @@ class Network:
             raise InputError(f"onnxruntime cannot load it: {str(error)[:300].strip()} Export it again.") from None
         self.layout = self._stored_layout()
         self._check_shapes()
+        self._check_answers()
 
     def scores(self, observations: Array) -> Array:
         """[user, score], from [user, input]."""
@@ -66,7 +68,8 @@ class Network:
         if len(inputs) != 1 or len(self._outputs) != 1:
             raise InputError(
                 f"it takes {[each.name for each in inputs]}, and gives {self._outputs}. "
-                "Export a network with one input, the flat observation, and one output, the scores."
+                "Export a network with one input, the flat observation, and one output, the scores. "
+                "docs/pettingzoo.md shows how."
             )
         self._input = inputs[0].name
         try:
@@ -82,6 +85,20 @@ class Network:
                 f"its output is {np.asarray(scores).dtype} in the shape {list(np.shape(scores))}, and the action needs "
                 f"float scores in the shape [batch, {layout.scores}]: {fields}. Export the scores, before any argmax."
             )
+
+    def _check_answers(self) -> None:
+        """Also sets `ends_in_softmax`."""
+        observations = np.linspace(0, 1, TRIALS * self.layout.inputs, dtype=np.float32).reshape(TRIALS, 1, -1)
+        first, again = (np.concatenate([self.scores(each) for each in observations]) for _ in range(2))
+        if np.isnan(first).any():
+            raise InputError("it gives scores that are not numbers, as after a training that diverged. Train it again.")
+        if not np.array_equal(first, again):
+            raise InputError(
+                "it draws random numbers, so one seed would not give one result. "
+                "Export its scores or its mean action, without sampling or dropout."
+            )
+        sums = first[:, : self.layout.action[0].scores].sum(axis=1), first.sum(axis=1)
+        self.ends_in_softmax = bool((first >= 0).all() and any(np.allclose(each, 1) for each in sums))
 
 
 @lru_cache(16)

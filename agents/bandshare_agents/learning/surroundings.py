@@ -24,12 +24,12 @@ class Surroundings:
     """A link joins a listener to one of its neighbours. A user's links follow each other, as its neighbours do."""
 
     def __init__(self, features: Sequence[Feature], bands: int, listeners: Array, senses: Array) -> None:
-        """`listeners` has an entry for each link, and `senses` one for each user."""
+        """`listeners` has an entry for each link. `senses` has each user's `Layout.senses`."""
         self._bands = bands
         self._users = len(senses)
         self._listeners = listeners
-        self._sensing_links = senses[listeners]
-        self._counted = [feature.name for feature in features if feature.name in (NEIGHBOURS, SENSED)]
+        sensing_links = {NEIGHBOURS: senses[listeners], SENSED: np.ones(len(listeners), np.bool_)}
+        self._counted = {each.name: sensing_links[each.name] for each in features if each.name in sensing_links}
         self._by_neighbour = [feature for feature in features if feature.listed_by == "neighbour"]
         self._by_station = [feature for feature in features if feature.listed_by == "station"]
         self._last = {HEARD: np.full(len(listeners), NOTHING), HEARD_MESSAGE: np.full(len(listeners), float(NOTHING))}
@@ -42,7 +42,7 @@ class Surroundings:
 
     def values(self, told: Mapping[str, Array], station_owners: Array) -> dict[str, Array]:
         """[user, value], from the round's lists. SENSED is [link, 2], as a neighbour may be on two bands."""
-        values = dict.fromkeys(self._counted, self._counts(told.get(SENSED))) if self._counted else {}
+        values = {name: self._counts(told.get(SENSED), senses) for name, senses in self._counted.items()}
         if self._by_neighbour:
             levels = [told[feature.name] for feature in self._by_neighbour if feature.name not in self._last]
             rank = levels[0] if levels else self._last[HEARD] != NOTHING
@@ -51,12 +51,11 @@ class Surroundings:
             values |= self._sorted(self._by_station, told, station_owners, told[self._by_station[0].name])
         return values
 
-    def _counts(self, sensed: Array | None) -> Array:
-        """The neighbours on each band: where a user sensed them or, if it does not sense, where it last heard them."""
+    def _counts(self, sensed: Array | None, senses: Array) -> Array:
+        """The neighbours on each band: as sensed along these links, and as last heard along the others."""
         first_cells = self._listeners * (self._bands + 1) + 1
         cells = first_cells + self._last[HEARD]
         if sensed is not None:
-            senses = self._sensing_links
             cells = np.concatenate((cells[~senses], (first_cells[senses, None] + sensed[senses]).ravel()))
         return np.bincount(cells, None, self._users * (self._bands + 1)).reshape(self._users, -1)[:, 1:]
 

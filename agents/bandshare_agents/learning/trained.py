@@ -8,7 +8,7 @@ from bandshare_agents.learning.network import Network, network_in  # isort: skip
 
 import numpy as np
 
-from bandshare_agents.learning.layout import BAND, MAX_THROUGHPUT, MESSAGE, SENSED, THROUGHPUT
+from bandshare_agents.learning.layout import BAND, MAX_THROUGHPUT, MESSAGE, SENSED, SENT, THROUGHPUT
 from bandshare_agents.learning.moves import Moves
 from bandshare_agents.learning.observer import Array, Observer, Values
 from bandshare_agents.learning.surroundings import NOTHING, Surroundings, is_about_others, message_in
@@ -29,6 +29,7 @@ class Trained(Policy):
         cls.network = network_in(file.read_bytes())
         layout = cls.network.layout
         cls.needs = layout.needs
+        cls.optional_needs = () if layout.unit is None else (SENT,)
         cls.quality_is_optional = False
         cls.talks = layout.announce is not None
         cls.announcing = layout.announce or cls.announcing
@@ -41,7 +42,7 @@ class Trained(Policy):
         self._surroundings = None
         if about_others:
             listeners = np.zeros(len(self.neighbours), np.int64)
-            self._surroundings = Surroundings(about_others, self.bands, listeners, np.array([SENSED in self.needs]))
+            self._surroundings = Surroundings(about_others, self.bands, listeners, np.array([layout.senses]))
         self._link_to = {neighbour: link for link, neighbour in enumerate(self.neighbours)}
         self._lists = {feature.name: feature.listed_by for feature in about_others if feature.name in self.needs}
         self._told = [name for name in self.needs if name not in (*PUBLIC_FACTS, SENSED, *self._lists)]
@@ -51,7 +52,7 @@ class Trained(Policy):
     def choose(self, seen: Observation) -> Choice:
         values = {**self.network.layout.held, **self._chosen, **self._known_in_advance(seen.round + 1)}
         values[BAND] = seen.band
-        values[THROUGHPUT] = seen.throughput
+        values[THROUGHPUT] = getattr(seen, SENT, seen.throughput) if self.optional_needs else seen.throughput
         for name in self._told:
             values[name] = getattr(seen, name)
         if self._surroundings:
@@ -86,7 +87,7 @@ class Trained(Policy):
     def _decide(self) -> Choice:
         scores = self.network.scores(self._observer.flat())
         if np.isnan(scores).any():
-            raise ValueError(f"{self.parameters.network} gave the scores {scores[0]}. Train it again")
+            raise ValueError("The network gave a score that is not a number. Train it again")
         if not self.parameters.greedy:
             scores = scores + self._gumbel_noise(scores.size)
         self._chosen = {name: values.item() for name, values in self._moves.by_scores(scores).items()}

@@ -71,7 +71,7 @@ def choices_of(experiment: "Experiment") -> list[str]:
 
     A user's own rule that does not play arms may return any Action or none, so its controls come with "perhaps".
     """
-    from bandshare_experiment.scenario.policies import layout_of  # the list of rules needs no NumPy
+    from bandshare_experiment.scenario.policies import network_of  # the list of rules needs no NumPy
 
     rule = experiment.rules[0]
     if rule.name == FIXED:
@@ -80,10 +80,11 @@ def choices_of(experiment: "Experiment") -> list[str]:
     varied = [name for name, values in rule.offered_controls.items() if len(values) > 1]
     if rule.name in _CONTROLS_OF:
         varied = [name for name in varied if name in _CONTROLS_OF[rule.name]]
-    if layout := layout_of(rule):
-        varied = [name for name in varied if name in {field.name for field in layout.action} - layout.held.keys()]
+    if network := network_of(rule):
+        chosen = {field.name for field in network.layout.action} - network.layout.held.keys()
+        varied = [name for name in varied if name in chosen]
     controls = ["silence" if name == SILENT else name for name in varied]
-    if layout or rule.name in (*CENTRAL_RULES, *_CONTROLS_OF) or (rule.rule_class and rule.rule_class.plays_arms):
+    if network or rule.name in (*CENTRAL_RULES, *_CONTROLS_OF) or (rule.rule_class and rule.rule_class.plays_arms):
         return band + controls
     if rule.name in BUILT_IN:
         return [*band, "silence"] if rule.rule_class and rule.rule_class.needs_silence else band

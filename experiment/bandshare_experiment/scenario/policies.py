@@ -1,7 +1,7 @@
 """Whether a scenario fits the file of a trained policy."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from bandshare_agents.learning.layout import BAND, MESSAGE, SENSED, ActionField, Layout
 from bandshare_agents.registry import POLICY
@@ -11,15 +11,18 @@ from bandshare_experiment.scenario.rules import GroupRule
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.world.settings import World
 
+if TYPE_CHECKING:
+    from bandshare_agents.learning.network import Network
 
-def layout_of(rule: GroupRule) -> Layout | None:
+
+def network_of(rule: GroupRule) -> "Network | None":
     """That of a group which plays a policy."""
     if rule.name != POLICY:
         return None
     from bandshare_agents.learning.trained import Trained  # it loads onnxruntime
 
     assert rule.rule_class and issubclass(rule.rule_class, Trained)
-    return rule.rule_class.network.layout
+    return rule.rule_class.network
 
 
 def throughput_unit(world: World, model: type[Model]) -> str:
@@ -38,12 +41,15 @@ def shape_of(outcome: OutcomeField, bands: int) -> tuple[Literal["neighbour", "s
 
 def check_policies(rules: Sequence[GroupRule], world: World, model: type[Model], users: int) -> None:
     for index, rule in enumerate(rules):
-        if not (layout := layout_of(rule)):
+        if not (network := network_of(rule)):
             continue
+        layout = network.layout
         if layout.is_continuous and not rule.table["greedy"]:
             raise InputError(f"groups.{index}.greedy: a continuous action has no chances to draw from. Remove the key.")
+        if network.ends_in_softmax and not rule.table["greedy"]:
+            raise InputError(f"groups.{index}.greedy: the network gives chances. Export its scores before the softmax.")
         if SENSED in rule.needs and SENSED not in layout.needs:
-            raise InputError(f"groups.{index}.sensing: the policy was trained without it. Remove the key.")
+            raise InputError(f"groups.{index}.sensing: the policy does not observe what it senses. Remove the key.")
         differences = [*_in_the_world(layout, world, model, users), *_in_controls(layout, rule)]
         if differences:
             raise InputError(

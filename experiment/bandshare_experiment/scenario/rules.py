@@ -247,7 +247,8 @@ def _rule(
     if found is None:
         needs = (*PUBLIC_FACTS, *needs)
         return GroupRule(None, Rule.Parameters(), given, group.announce, needs, controls, demand=demand, ranges=ranges)
-    needs += offer.needs_of(found.rule_class, group.rule, where)
+    shown = f"the policy {given['network']}" if group.rule == POLICY and found.code else group.rule
+    needs += offer.needs_of(found.rule_class, shown, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
     if scenario.mobility or scenario.fading_has_memory:

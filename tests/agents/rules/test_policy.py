@@ -15,7 +15,7 @@ import bandshare
 from bandshare import InputError
 from tests.lab import ended, scenario
 from tests.playing import digest_of, experiment_of, interrupted
-from tests.policies import save_random_policy, write_network
+from tests.policies import rewards_in, rewards_of_run, save_random_policy, write_network
 
 POLICY = {"rule": "policy", "network": "policy.onnx"}
 WORLD = {"rounds": 12, "spectrum": {"availability": [0.3, 0.5, 0.8]}}
@@ -47,6 +47,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def saved(scenario=LEARNERS, settings=None, name="policy.onnx", seed=0, **task):
     save_random_policy(bandshare.parallel_env(scenario, settings, **task), Path(name), seed)
+
+
+def ending_in(operator, path):
+    model = onnx.load(path)
+    model.graph.node[-1].output[0] = "before"
+    model.graph.node.append(onnx.helper.make_node(operator, ["before"], ["scores"]))
+    onnx.save(model, path)
+    return path
 
 
 def played(scenario=DEPLOYED, settings=None, out=None):
@@ -101,6 +109,19 @@ def test_it_draws_from_the_softmax_unless_it_is_greedy():
     assert set(played().rounds["band"]) == {1}
     bands = played(settings={"rounds": 1000, "groups.0.greedy": False}).rounds["band"]
     assert np.bincount(bands) / len(bands) == pytest.approx([0.2, 0.7, 0.1], abs=0.03)
+    bandshare.save_policy(env, ending_in("Softmax", "net.onnx"), "policy.onnx")
+    assert set(played().rounds["band"]) == {1}
+    with pytest.raises(InputError, match="before the softmax"):
+        played(settings={"groups.0.greedy": False})
+
+
+def test_with_traffic_it_observes_what_it_sent_as_in_the_environment():
+    group = {"count": 3, "traffic": {"mbps": 3}}
+    settings = {"rounds": 9, "round_ms": 20}
+    env = bandshare.parallel_env("office", settings | {"groups.0": group | {"rule": "external"}})
+    act = save_random_policy(env, Path("policy.onnx"))
+    run = played("office", settings | {"groups.0": group | POLICY})
+    assert rewards_in(env, act, run.summary["seed"]) == rewards_of_run(run)
 
 
 def test_the_order_of_a_controls_values_does_not_matter():
@@ -118,7 +139,7 @@ def test_the_order_of_a_controls_values_does_not_matter():
         ({"groups.0.power_dbm": {"low": 0, "high": 20}}, "the group has { low = 0, high = 20 }"),
         ({"groups.0.silent": False}, r"silent from \[0, 1\], and the group has \[0\]"),
         ({"groups.0.count": 4}, "which of 3 users it is, and there are 4"),
-        ({"groups.0.sensing": True}, "trained without it"),
+        ({"groups.0.sensing": True}, "does not observe what it senses"),
         ({"groups.0.announce": "change"}, "Train it with this key"),
         ({"groups.0.network": "net.onnx"}, "network: .*net.onnx: .*save_policy"),
         ({"groups.0.network": "none.onnx"}, "There is no file"),
@@ -146,11 +167,16 @@ def test_a_world_that_tells_less_or_in_other_units_is_refused():
 
 def test_a_network_that_is_not_the_environments_is_not_saved():
     env = bandshare.parallel_env(LEARNERS, observe=["band", "throughput"], flat=True)
+    saved(observe=["throughput", "band"], name="other.onnx")
     Path("text.onnx").write_text("weights")
     for given, network, message in (
         (env, write_network("wide.onnx", 5, 3), r"shape \['batch', 5\], and the observation is float32 \[batch, 4\]"),
         (env, write_network("few.onnx", 4, 2), r"\[batch, 3\]: 3 for band"),
-        (env, "text.onnx", "not a whole ONNX file"),
+        (env, "text.onnx", "not an ONNX file"),
+        (env, write_network("nan.onnx", 4, 3, weights=np.full((4, 3), np.nan)), "not numbers"),
+        (env, ending_in("RandomNormalLike", write_network("random.onnx", 4, 3)), "draws random numbers"),
+        (env, "other.onnx", "for another environment already"),
+        (env, env, "paths of two files"),
         (env, "none.onnx", "cannot be read"),
         (supersuit.clip_reward_v0(env), write_network("net.onnx", 4, 3), "A wrapper is not deployed"),
     ):

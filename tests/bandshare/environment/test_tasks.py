@@ -141,6 +141,40 @@ def test_a_learner_pays_only_for_messages_that_change():
     assert bits[0][0] > 0 and bits == [bits[0], [0, 0], [0, bits[0][0]]]
 
 
+@pytest.mark.parametrize(
+    ("observe", "group", "talks"),
+    [
+        (None, {}, True),
+        (["band"], {}, False),
+        (["band"], {"announce": "change"}, True),
+        (["heard"], {"rule": "external"}, True),
+        (["neighbours"], {}, True),
+        (["neighbours"], {"sensing": True}, False),
+    ],
+)
+def test_a_learner_talks_only_if_it_listens_or_is_told_to(observe, group, talks):
+    settings = {"groups.0": {"rule": "exponential", "count": 2} | group}
+    env = bandshare.parallel_env(PAIR, settings, observe=observe, reward=lambda air_bits: air_bits)
+    env.reset()
+    assert (stepped(env, 0, 1)[1]["learner_0"] > 0) == talks
+
+
+def test_what_was_sensed_and_what_was_heard_stay_apart():
+    env = bandshare.parallel_env(PAIR, {"peer_links.loss": 1}, observe=["neighbours", "sensed"])
+    env.reset()
+    seen = stepped(env, 0, 1)[0]["learner_0"]
+    assert not seen["neighbours"].any() and seen["sensed"] == pytest.approx(np.log1p([0, 1]))
+
+
+def test_with_traffic_the_unscaled_throughput_is_what_was_sent():
+    env = bandshare.parallel_env("office", {"round_ms": 20, "groups.0.count": 2, "groups.0.traffic": {"mbps": 3}})
+    env.reset(seed=1)
+    observations, rewards, *_ = stepped(env, 0, 10)
+    assert (
+        observations["learner_0"]["throughput"][0] == pytest.approx(rewards["learner_0"]) and rewards["learner_0"] < 9
+    )
+
+
 def test_a_continuous_action_spans_a_range_and_picks_the_highest_score():
     def powers(action):
         task = {"continuous": True, "reward": lambda power_dbm, silent: power_dbm - 100 * silent}
@@ -184,8 +218,7 @@ def test_groups_with_other_powers_keep_their_own_in_every_copy():
         ({}, {"observe": ["band", "band"]}, "named twice"),
         ({}, {"observe": {"band", "load"}}, "Give a list"),
         ({}, {"observe": []}, "observe"),
-        ({}, {"observe": ["heard"]}, "only a learner that talks"),
-        ({}, {"observe": ["neighbours"]}, "always be 0"),
+        ({}, {"observe": ["heard_message"]}, "comes with 'heard'"),
         ({}, {"observe": ["message"]}, "Give messages"),
         ({}, {"observe": ["band"], "messages": 2}, "Add 'heard'"),
         ({"spectrum.known": False}, {"observe": ["quality"]}, "hidden"),
