@@ -74,8 +74,14 @@ def show_own_model(name, scenario, observe):
     envs = bandshare.vector_env(scenario, copies=64, flat=True, observe=observe, reward="team")
     actions = [envs.action_space.sample() for _ in range(100)]
     experiment = Experiment.build(open_scenario(scenario))
-    bands = np.random.default_rng(1).integers(experiment.world.bands, size=(100, experiment.users))
-    moves = [bandshare.Actions(band, None, experiment.network.usual_controls()) for band in bands]
+    controls = experiment.rules[0].controls
+
+    def as_actions(rows):
+        band, *indices = rows[: experiment.users].reshape(experiment.users, -1).T.copy()
+        chosen = zip(controls.items(), indices, strict=True)
+        return bandshare.Actions(band, None, {name: np.take(values, at) for (name, values), at in chosen})
+
+    moves = list(map(as_actions, actions))
     free = np.ones(experiment.world.bands)
 
     def in_the_environment():

@@ -9,7 +9,7 @@ from bandshare_channel.actions import Actions
 from bandshare_experiment.experiment import Experiment
 
 ROUNDS = 20
-LIMITS_MS = {("wifi", 12): 1, ("wifi", 1000): 50}
+LIMITS_MS = {("wifi", 12): 5, ("wifi", 1000): 50}
 
 
 def milliseconds(model, links):

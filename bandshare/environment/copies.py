@@ -169,7 +169,7 @@ class Copies:
         for copy in copies:
             self.next_seeds[copy] = derive_seed(self.next_seeds[copy], "episode")
         self._seat(rows, runs)
-        if len(runs) > 1 and (medium := side_by_side([(run.network, run.roster) for run in runs])):
+        if len(runs) > 1 and (medium := side_by_side([(run.network, run.roster) for run in runs], Judging.NONE)):
             return [(rows, Episodes(runs, medium, self._by_group))]
         each = (slice(copy * self.learners, (copy + 1) * self.learners) for copy in copies)
         return [

@@ -58,9 +58,8 @@ def announcing_of(experiment: Experiment, group: int, task: Task) -> Announcing 
         listens = False
     else:
         given = experiment.scenario.groups[group].announce
-        listens = HEARD in task.observe or (
-            NEIGHBOURS in task.observe and not senses_neighbours(experiment, group, task)
-        )
+        counts_what_it_hears = NEIGHBOURS in task.observe and not senses_neighbours(experiment, group, task)
+        listens = HEARD in task.observe or counts_what_it_hears
     return given or (Rule.announcing if listens or task.messages else None)
 
 

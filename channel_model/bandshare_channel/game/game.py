@@ -12,7 +12,7 @@ from bandshare_channel.arrays import OFF_AIR, Bools, Floats, Ints, Numbers
 from bandshare_channel.draws import Rng
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.graph_game import GraphGame
-from bandshare_channel.models.model import Model
+from bandshare_channel.models.model import Model, OutcomeField
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.world.site import Site
@@ -153,7 +153,7 @@ class Game:
     def _checked(self, method: str, kept: Bools, *arguments: Any) -> Numbers:
         """Calls a method of the model. The answer for users who are not `kept` becomes 0."""
         declared = self.outcomes.get(method)
-        each, users = self._entries(method)
+        each, users = self._entries(method, declared)
         if users is not None:
             kept = kept[users]
         shape: tuple[int, ...] = kept.shape
@@ -181,9 +181,8 @@ class Game:
             )
         return shortened(values)
 
-    def _entries(self, method: str) -> tuple[str, Ints | None]:
+    def _entries(self, method: str, declared: OutcomeField | None) -> tuple[str, Ints | None]:
         """What the method returns a number for, and whose each of those is. None if they are the users."""
-        declared = self.outcomes.get(method)
         if declared and declared.per_neighbour:
             return "of graph.links", self.model.graph.links[0]
         if method == "station_shares" or (declared and declared.per_station):

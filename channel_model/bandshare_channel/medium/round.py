@@ -70,6 +70,7 @@ class Medium:
         self.outcomes = Outcomes(network, roster, self.timeline, self.game, judging, caches)
         self.judge = live_judge_for(network, self.game, judging, expected, caches)
         self.stop_rule = StopRule(network, roster, caches) if world.stop else None
+        self._is_recorded = judging is not Judging.NONE
         self._records_positions = network.moves and judging is Judging.FOR_A_FOLDER
         records_stations = network.graph.has_stations and judging is Judging.FOR_A_FOLDER
         self._stations = StationColumns(network, caches) if records_stations else None
@@ -86,7 +87,7 @@ class Medium:
             actions = self.central.actions(game, now, actions)
 
         # 2. The model is stepped. Announcements go first, since they may take airtime from the data.
-        row = _row_of(actions)
+        row = _row_of(actions) if self._is_recorded else {"band": actions.band}
         if measured is not None:
             row["throughput"] = measured
         actions = self.senders.admit(now, actions)

@@ -14,7 +14,7 @@ MOST_CHANGING_CELLS = 600
 """Links times bands."""
 
 
-def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
+def side_by_side(runs: Sequence[tuple[Network, Roster]], judging: Judging = Judging.FOR_METRICS) -> QuickMedium | None:
     """One medium for all, or None if they have to be played one by one.
 
     Of N users each, run r has those from r·N on. It keeps its own random streams, and gets the very rounds that it
@@ -30,7 +30,7 @@ def side_by_side(runs: Sequence[tuple[Network, Roster]]) -> QuickMedium | None:
     if network is None or (roster.knows_neighbours.any() and network.graph.edge_count > MAX_EDGES):
         return None
     try:
-        return QuickMedium(network, roster, Judging.FOR_METRICS)
+        return QuickMedium(network, roster, judging)
     except InputError:  # too large together. What is wrong with a run shows when it is played alone
         return None
 

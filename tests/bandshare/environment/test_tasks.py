@@ -170,9 +170,8 @@ def test_with_traffic_the_unscaled_throughput_is_what_was_sent():
     env = bandshare.parallel_env("office", {"round_ms": 20, "groups.0.count": 2, "groups.0.traffic": {"mbps": 3}})
     env.reset(seed=1)
     observations, rewards, *_ = stepped(env, 0, 10)
-    assert (
-        observations["learner_0"]["throughput"][0] == pytest.approx(rewards["learner_0"]) and rewards["learner_0"] < 9
-    )
+    assert observations["learner_0"]["throughput"][0] == pytest.approx(rewards["learner_0"])
+    assert rewards["learner_0"] < 9
 
 
 def test_a_continuous_action_spans_a_range_and_picks_the_highest_score():
