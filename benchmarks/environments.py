@@ -104,7 +104,8 @@ if __name__ == "__main__":
         gains = [f"{rate:,.0f} in {copies} copies ({rate / one:.0f} times)" for copies, rate in many.items()]
         print(f"{name}: {one:,.0f} alone, {', '.join(gains)}")
     show_cells()
-    show_own_model("examples/v2x", ROOT / "examples/v2x/v2x.toml", ["round", "throughput", "payload_left"])
+    for name, further in (("examples/v2x", []), ("the same with an outcome", ["payload_left"])):
+        show_own_model(name, ROOT / "examples/v2x/v2x.toml", ["round", "throughput", *further])
     with TemporaryDirectory() as folder:
         (model := Path(folder, "model.py")).write_text(MODEL)
         queues = {"rounds": 100, "spectrum": {"availability": [1, 1, 1]}, "payoff": {"model": f"{model}:Queues"}}

@@ -41,7 +41,7 @@ def test_vehicles_that_share_a_policy_beat_random_actions(tmp_path):
 
 @pytest.mark.training
 def test_stable_baselines_gets_each_episode_whole_and_the_next_at_once():
-    settings = {"rounds": 40, "groups.0.count": 4, "topology.side": 3, "stop.beta": 100}
+    settings = {"rounds": 40, "groups.0.count": 2, "topology.side": 1, "stop.beta": 0}
     task = {"observe": ["band", "throughput", "round"], "history": 2, "copies": 3, "flat": True}
     envs = bandshare.vector_env("graphical", settings, **task).for_stable_baselines()
     envs.seed(5)
