@@ -6,6 +6,7 @@ JSON, the failure of the process that ended the run, if one did.
 """
 
 import gc
+import importlib
 import json
 import os
 import select
@@ -25,7 +26,7 @@ from pydantic import BaseModel
 from bandshare.launch.brokers import is_listening
 from bandshare.launch.roles import YOUNG_OBJECTS, describe, main_module
 from bandshare.launch.scheduling import wait_for_turns
-from bandshare_agents.registry import find_rule
+from bandshare_agents.registry import POLICY, find_rule
 from bandshare_protocol.credentials import Credentials, seat_folder
 from bandshare_protocol.errors import BandshareError, Failure
 from bandshare_protocol.links.endpoint import Endpoint, login_from_environment
@@ -173,6 +174,8 @@ def _preload(orders: Orders) -> None:
     else:
         import bandshare_protocol.links.standard  # noqa: F401
     main_module("agent")
+    if POLICY in orders.rules:
+        importlib.import_module("bandshare_agents.learning.trained")
     models: list[type[BaseModel]] = [find_rule(name, Path()).Parameters for name in orders.rules]
     models += [messages.Join, messages.Answer, messages.Beat, messages.Go, messages.Status, Credentials]
     for model in models:
