@@ -1,5 +1,6 @@
 """The metrics of a sweep's settings: which there are, which are shown, and what they are called."""
 
+from collections import defaultdict
 from typing import Any
 
 from bandshare.display.tables import with_interval
@@ -113,12 +114,22 @@ def in_a_sentence(settings: list[Summary], name: str) -> str:
 
 def unproven_note(settings: list[Summary]) -> str:
     note = "" if objective_in(settings) else " The optimum, gap and regret are by each setting's own objective."
+    if _contenders_differ_in_optimum(settings):
+        note += " The contenders' optima differ, as where their controls do. Each gap and regret goes by its own."
     if _is_proven(settings):
         return note
     best = "the best welfare found" if objective_in(settings) is SUM else "the best value found"
     if None in means(settings, "optimum_bound"):
         return f"{note} The optimum is not proven in every run: it is at least {best}."
     return f"{note} The optimum is not proven in every run: it lies between {best} and the bound."
+
+
+def _contenders_differ_in_optimum(settings: list[Summary]) -> bool:
+    in_a_world = defaultdict[str, set[float | None]](set)
+    for setting, optimum in zip(settings, means(settings, "optimum"), strict=True):
+        world = {key: value for key, value in setting["labels"].items() if key != CONTENDER}
+        in_a_world[repr(world)].add(optimum and float(f"{optimum:.6g}"))
+    return any(len(optima - {None}) > 1 for optima in in_a_world.values())
 
 
 def _is_proven(settings: list[Summary]) -> bool:

@@ -87,7 +87,7 @@ class Medium:
             actions = self.central.actions(game, now, actions)
 
         # 2. The model is stepped. Announcements go first, since they may take airtime from the data.
-        row = _row_of(actions) if self._is_recorded else {"band": actions.band}
+        row: Row = _row_of(actions) if self._is_recorded else {"band": actions.band}
         if measured is not None:
             row["throughput"] = measured
         actions = self.senders.admit(now, actions)

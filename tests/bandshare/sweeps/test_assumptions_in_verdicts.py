@@ -73,3 +73,10 @@ def test_a_win_that_is_withheld_in_one_setting_leaves_the_others_their_sentence(
     assert Verdict(twins.summary, lambda _: far_behind_in_the_last).text.startswith(
         "a cannot be told apart from b (in 1 of 2 settings) in welfare over rounds 20 to 39."
     )
+
+
+def test_a_table_says_when_contenders_are_judged_against_different_optima(twins, tmp_path):
+    contenders = [{"rule": "random", "label": f"{dbm} dBm", "power_dbm": dbm} for dbm in (-10, 20)]
+    settings = {"rounds": 4, "groups.0.count": 2, "contenders": contenders}
+    powers = bandshare.compare("office", runs=2, settings=settings, out=tmp_path / "powers", workers=1)
+    assert "optima differ" in powers.tables()[0].note and "optima differ" not in twins.tables()[0].note
