@@ -25,7 +25,7 @@ WORLDS = {
 def small(model, keys):
     group = {"count": USERS, "rule": "q-learning", "power_dbm": [10, 20]}
     bands = [[2402e6 + 10e6 * band, 2422e6 + 10e6 * band] for band in range(BANDS)]
-    settings = {"payoff.model": model, "spectrum.bands": bands, "topology.side": 120, "groups.0": group, "rounds": 30}
+    settings = {"payoff.model": model, "spectrum.bands": bands, "topology.side": 110, "groups.0": group, "rounds": 30}
     return experiment_of("office", settings | keys)
 
 

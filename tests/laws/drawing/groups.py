@@ -41,10 +41,9 @@ def _group(choose, case, number, has_traffic):
     if choose.model == "wifi":
         group |= _wifi_controls(choose, case, rule)
     if rule == "fixed":
-        group |= _fixed(choose)
-        if choose.widths and BONDING[choose.bands][group["band"]] == NEVER_BONDED:
+        if choose.widths and NEVER_BONDED in BONDING[choose.bands]:  # a law may move the user to that channel
             group.pop("width_mhz", None)
-        return group
+        return group | _fixed(choose)
     if rule in CENTRAL_RULES:
         return group | _central(choose, rule)
     group |= _parameters(choose, rule)
