@@ -67,7 +67,7 @@ class Copies:
         self._measured = [each for each in features if each.name not in (*KNOWN_IN_ADVANCE, *self._of_actions)]
         self._observes = names | {MAX_THROUGHPUT for feature in features if feature.is_relative}
         self._of_rewards = arguments_of(task)
-        self.next_seeds = [(experiment.world.seed + copy) % 2**63 for copy in range(count)]
+        self.next_seeds = self.seeds_from(experiment.world.seed)
         self._under_way: list[tuple[slice, Episodes]] = []
         """The rows that share a medium, in order."""
         self.names = np.empty(self.rows, object)
@@ -79,6 +79,9 @@ class Copies:
     @property
     def has_begun(self) -> bool:
         return bool(self._under_way)
+
+    def seeds_from(self, first: int) -> list[int]:
+        return [(first + copy) % 2**63 for copy in range(self.count)]
 
     def reset(self) -> None:
         self.close()

@@ -27,7 +27,6 @@ class Episodes:
         first = next(iter(layouts.values()))
         features = first.features
         self._observes_what_was_sent = first.unit is not None
-        self.runs = runs
         self.medium = medium
         self.users = users = np.concatenate([run.learners + index * run.users for index, run in enumerate(runs)])
         """Each learner's number in the medium."""

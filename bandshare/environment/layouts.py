@@ -20,9 +20,8 @@ from bandshare_agents.learning.layout import (
     Layout,
 )
 from bandshare_agents.rule import Rule
-from bandshare_channel.models import find_model
 from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES, outcomes_under
-from bandshare_channel.models.model import Model, OutcomeField
+from bandshare_channel.models.model import OutcomeField
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.policies import shape_of, throughput_unit
@@ -35,13 +34,9 @@ USUAL_LIST_LENGTH = 8
 MAX_INPUTS = 1_000_000
 
 
-def model_of(experiment: Experiment) -> type[Model]:
-    return find_model(experiment.world.payoff.model, experiment.model_code)
-
-
 def outcomes_of(experiment: Experiment, group: int) -> Mapping[str, OutcomeField]:
     """Those that the group's users can be told."""
-    return outcomes_under(model_of(experiment), bool(experiment.scenario.groups[group].traffic))
+    return outcomes_under(experiment.model_class, bool(experiment.scenario.groups[group].traffic))
 
 
 def senses_neighbours(experiment: Experiment, group: int, task: Task) -> bool:
@@ -68,7 +63,7 @@ def needs_to_observe(experiment: Experiment, group: int, task: Task) -> tuple[st
     senses = (SENSED,) if senses_neighbours(experiment, group, task) else ()
     if task.observe is None:
         quality = ("quality",) if experiment.world.spectrum.known else ()
-        return (*quality, *senses, *(LEVELS if issubclass(model_of(experiment), RadioModel) else ()))
+        return (*quality, *senses, *(LEVELS if issubclass(experiment.model_class, RadioModel) else ()))
     for fault in _faults(task.observe, experiment, group, task):
         raise InputError(f"{experiment.source}: observe: {fault}")
     told = {*outcomes_of(experiment, group), "quality", "users", SENSED}
@@ -90,7 +85,7 @@ def _faults(names: tuple[str, ...], experiment: Experiment, group: int, task: Ta
             yield f"no rule can be told '{name}' here. {suggestion(name, known)}"
         if [*known, HEARD_MESSAGE].count(name) > 1:
             yield f"'{name}' has two meanings here. Rename the model's outcome or control."
-        if name in POSITION and experiment.graph.positions is None and name not in model_of(experiment).outcomes():
+        if name in POSITION and experiment.graph.positions is None and name not in experiment.model_class.outcomes():
             yield f"'{name}' needs users with positions. Set topology.kind = \"random\", or give a file of them."
     if "quality" in names and not experiment.world.spectrum.known:
         yield "'quality' is hidden. Remove it, or spectrum.known = false."
@@ -120,7 +115,7 @@ def layout_for(experiment: Experiment, group: int, task: Task) -> Layout:
         needs=tuple(dict.fromkeys(needs_to_observe(experiment, group, task))),
         announce=rule.announce,
         senses=senses_neighbours(experiment, group, task),
-        unit=throughput_unit(experiment.world, model_of(experiment)) if task.observe is None else None,
+        unit=throughput_unit(experiment.world, experiment.model_class) if task.observe is None else None,
     )
     if layout.inputs > MAX_INPUTS:
         raise InputError(

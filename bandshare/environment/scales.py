@@ -1,6 +1,6 @@
 """Brings each kind of value to a size on which a network trains well.
 
-A scale goes by the value's name, and not by a sample of values. So it is the same on every seed and in every scenario.
+A scale goes by the value's name, and not by a sample of values. Only that of a position depends on the scenario.
 """
 
 from typing import Any

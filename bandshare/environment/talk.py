@@ -16,11 +16,11 @@ class LearnersTalk:
             (policy, groups == group) for group, policy in enumerate(policies) if policy and group in groups
         ]
         self._band: Ints = np.full(len(groups), OFF_AIR)
-        self._message: Floats | float = np.nan
+        self._message: Floats = np.full(len(groups), np.nan)
         self._changed_in = np.zeros(len(groups), np.int64)
         self._sent_in = np.zeros(len(groups), np.int64)
 
-    def announcing(self, band: Ints, message: Floats | float, round_: int) -> Bools:
+    def announcing(self, band: Ints, message: Floats, round_: int) -> Bools:
         self._changed_in[(band != self._band) | (message != self._message)] = round_
         self._band = band
         self._message = message

@@ -65,7 +65,7 @@ class SpectrumVectorEnv(VectorEnv[Any, Any, Any]):
                 raise InputError(f"seed lists {len(seed)} seeds for {self.copies} copies. Give one, or one for each.")
             copies.next_seeds = [checked_seed(each) for each in seed]
         elif seed is not None:
-            copies.next_seeds = [(checked_seed(seed) + copy) % 2**63 for copy in range(self.copies)]
+            copies.next_seeds = copies.seeds_from(checked_seed(seed))
         if seed is not None or not copies.has_begun:
             super().reset(seed=copies.next_seeds[0])
         copies.reset()

@@ -130,9 +130,13 @@ class Experiment:
         return experiment
 
     @property
+    def model_class(self) -> type[Model]:
+        return find_model(self.world.payoff.model, self.model_code)
+
+    @property
     def simulator_model(self) -> type[SimulatorModel] | None:
         """The model, if its throughputs come from another program."""
-        model = find_model(self.world.payoff.model, self.model_code)
+        model = self.model_class
         return model if issubclass(model, SimulatorModel) else None
 
     def prepare_model(self) -> None:
@@ -170,7 +174,6 @@ class Experiment:
 
     @cached_property
     def network(self) -> Network:
-        model = find_model(self.world.payoff.model, self.model_code)
         allowed = [rule.controls for rule in self.rules]
         ranges = [rule.ranges for rule in self.rules]
         controls = control_tables(allowed, ranges, self.group_of, model_controls(self.world.payoff, self.model_code))
@@ -188,7 +191,7 @@ class Experiment:
             range_levels=level_tables(allowed, ranges, self.group_of),
             code=self.model_code,
             mobility_code=self.mobility_code,
-            traits=model.traits(),
+            traits=self.model_class.traits(),
         )
         return with_fixed(network, self.fixed)
 

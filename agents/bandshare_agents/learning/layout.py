@@ -77,6 +77,11 @@ class Layout(Settings):
     """Only for the observation in which nothing is scaled: that of the throughput, which is then SENT."""
 
     @property
+    def chosen_controls(self) -> list[ActionField]:
+        """Those that a policy sets."""
+        return [field for field in self.action if field.name not in (BAND, MESSAGE, *self.held)]
+
+    @property
     def inputs(self) -> int:
         return self.history * sum(feature.size for feature in self.features)
 

@@ -38,6 +38,7 @@ class Trained(Policy):
         layout = self.network.layout
         self._observer = Observer(layout, 1)
         self._moves = Moves(layout)
+        self._chosen_controls = [field.name for field in layout.chosen_controls]
         about_others = [feature for feature in layout.features if is_about_others(feature)]
         self._surroundings = None
         if about_others:
@@ -92,8 +93,7 @@ class Trained(Policy):
             scores = scores + self._gumbel_noise(scores.size)
         self._chosen = {name: values.item() for name, values in self._moves.by_scores(scores).items()}
         band = int(self._chosen.get(BAND, 0))
-        held = self.network.layout.held
-        controls = {name: value for name, value in self._chosen.items() if name not in (BAND, MESSAGE, *held)}
+        controls = {name: self._chosen[name] for name in self._chosen_controls}
         return Action(band, **controls) if controls else band
 
     def _gumbel_noise(self, count: int) -> Array:

@@ -81,7 +81,7 @@ def choices_of(experiment: "Experiment") -> list[str]:
     if rule.name in _CONTROLS_OF:
         varied = [name for name in varied if name in _CONTROLS_OF[rule.name]]
     if network := network_of(rule):
-        chosen = {field.name for field in network.layout.action} - network.layout.held.keys()
+        chosen = {field.name for field in network.layout.chosen_controls}
         varied = [name for name in varied if name in chosen]
     controls = ["silence" if name == SILENT else name for name in varied]
     if network or rule.name in (*CENTRAL_RULES, *_CONTROLS_OF) or (rule.rule_class and rule.rule_class.plays_arms):

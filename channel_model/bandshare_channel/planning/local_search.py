@@ -8,7 +8,13 @@ import numpy as np
 from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import Bools, Floats, Ints
 from bandshare_channel.controls import Move, stacked
+from bandshare_channel.game.game import Game
 from bandshare_channel.planning.objectives import Objective
+
+
+def payoffs_of_plans(game: Game, availability: Floats, plans: Actions) -> Floats:
+    """[plan, user]."""
+    return game.expected_in_rounds(np.tile(availability, (len(plans.band), 1)), plans)
 
 
 class Judge(NamedTuple):

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 
 from bandshare_channel.actions import Actions
-from bandshare_channel.arrays import Bools, Floats
+from bandshare_channel.arrays import Bools
 from bandshare_channel.controls import Move
 from bandshare_channel.network import Network
 from bandshare_channel.planning.fairness.judged_users import judged_users
-from bandshare_channel.planning.local_search import Judge, LocalSearch
+from bandshare_channel.planning.local_search import Judge, LocalSearch, payoffs_of_plans
 from bandshare_channel.planning.objectives import OBJECTIVES, SUM, Objective
 from bandshare_channel.planning.optimum import graph_game_of, optimum_of
 from bandshare_channel.planning.search import moves_of
@@ -45,7 +45,8 @@ class RenewingPlanner:
 
     def plan(self, situation: Situation) -> Actions:
         moves = self._moves_in(situation)
-        judge = Judge(partial(_payoffs, situation), self._objective, self._judged(situation))
+        payoffs = partial(payoffs_of_plans, situation.game, situation.availability)
+        judge = Judge(payoffs, self._objective, self._judged(situation))
         is_small = sum(map(len, moves.values())) * len(situation.ours) <= MOST_LOCAL_CELLS
         searches_locally = is_small and not _has_a_formula(situation)
         last = None if self._last is None else self._carried_over(self._last, situation)
@@ -99,10 +100,6 @@ def _network_of(situation: Situation) -> Network:
     network = situation.game.model.network
     assert isinstance(network, Network)
     return network
-
-
-def _payoffs(situation: Situation, plans: Actions) -> Floats:
-    return situation.game.expected_in_rounds(np.tile(situation.availability, (len(plans.band), 1)), plans)
 
 
 def _has_a_formula(situation: Situation) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import accumulate, cycle, islice, product
 from operator import mul
 from random import Random
@@ -14,7 +15,7 @@ from bandshare_channel.controls import Move
 from bandshare_channel.game.game import Game
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.planning.link_search import LinkSearch
-from bandshare_channel.planning.local_search import Judge, LocalSearch
+from bandshare_channel.planning.local_search import Judge, LocalSearch, payoffs_of_plans
 from bandshare_channel.planning.objectives import SUM
 from bandshare_channel.planning.welfare import Optimum
 
@@ -69,10 +70,7 @@ def search_optimum(game: Game, availability: Floats, on_air: Bools, effort: floa
 
 def _refined(game: Game, availability: Floats, plan: Actions, moves: dict[int, list[Move]]) -> Actions:
     """The annealing's rough sums miss plans in which two neighbours must change their widths or thresholds together."""
-
-    def payoffs(plans: Actions) -> Floats:
-        return game.expected_in_rounds(np.tile(availability, (len(plans.band), 1)), plans)
-
+    payoffs = partial(payoffs_of_plans, game, availability)
     counted = game.model.network.counted
     ours = {user: listed for user, listed in moves.items() if counted[user]}
     return LocalSearch(Judge(payoffs, SUM, counted), ours).best(plan, ours) if ours else plan

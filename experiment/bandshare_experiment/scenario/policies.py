@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from bandshare_agents.learning.layout import BAND, MESSAGE, SENSED, ActionField, Layout
+from bandshare_agents.learning.layout import SENSED, ActionField, Layout
 from bandshare_agents.registry import POLICY
 from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.model import Model, OutcomeField
@@ -79,9 +79,7 @@ def _as(unit: str | None) -> str:
 
 
 def _in_controls(layout: Layout, rule: GroupRule) -> Iterator[str]:
-    for field in layout.action:
-        if field.name in (BAND, MESSAGE, *layout.held):
-            continue
+    for field in layout.chosen_controls:
         values = rule.controls.get(field.name, ())
         offered = ActionField(name=field.name, values=values, is_range=field.name in rule.ranges)
         if offered.is_range:
