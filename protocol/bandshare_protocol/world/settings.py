@@ -135,13 +135,45 @@ class Stop(Settings):
 
 class Pacing(Settings):
     round_ms: float = Field(ge=1, le=3_600_000, description="The length of a round by the clock, in milliseconds.")
+    free_running: bool = Field(
+        False, exclude_if=is_unset, description="On radios: each agent plays by its own clock, with nobody in charge."
+    )
 
 
 class RadioSettings(Settings):
     frequencies: list[Annotated[float, Field(gt=0)]] = Field(
-        min_length=1, max_length=MAX_BANDS, description="Each band's centre frequency, in hertz."
+        min_length=1,
+        max_length=MAX_BANDS,
+        description="Each band's centre frequency, in hertz. By default those of spectrum.bands.",
     )
     dwell: float = Field(0.1, gt=0, le=3600, description="Seconds that a radio transmits in each round.")
+    max_mbps: float | None = Field(
+        None,
+        ge=1e-9,
+        le=1e9,
+        exclude_if=is_unset,
+        description="For radios that measure in Mbit/s: what one gets alone on a free band.",
+    )
+    switch_interval: float | None = Field(
+        None,
+        ge=0,
+        le=1e7,
+        description="The least seconds between two changes of band or width. By default 60 for hostapd, or else 0.",
+    )
+    scan_interval: float | None = Field(
+        None, ge=0, le=1e7, description="The least seconds between an access point's scans. By default 20."
+    )
+    radar_channels: list[int] = Field(
+        default_factory=list,
+        max_length=MAX_BANDS,
+        exclude_if=is_unset,
+        description="The radar (DFS) channels that an access point may go to, by number.",
+    )
+    addresses: dict[str, Annotated[str, Field(min_length=1, max_length=100)]] = Field(
+        default_factory=dict,
+        exclude_if=is_unset,
+        description="By seat, how its neighbours' radios recognize it, such as an access point's BSSID.",
+    )
 
 
 class Announcing(Settings):
