@@ -5,7 +5,7 @@ are therefore read and written as plain bytes, and only the others go through th
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,9 +31,6 @@ from bandshare_protocol.wire.messages import (
 from bandshare_protocol.wire.recorded_values import Values
 from bandshare_protocol.wire.topics import Topics
 
-Measure = Callable[[Sequence[int]], float]
-"""Uses a real radio on these bands for one round, and returns its throughput. It may raise RunError."""
-
 
 @dataclass
 class Resumption:
@@ -51,7 +48,6 @@ class Agent(Member):
     __slots__ = (
         "is_plain",
         "last_round",
-        "measure",
         "outcome_topic",
         "plain_opening",
         "recorded",
@@ -68,14 +64,12 @@ class Agent(Member):
         station: Station,
         mqtt5: bool,
         now: float,
-        measure: Measure | None = None,
         resumption: Resumption | None = None,
     ) -> None:
         place = seat.place
         super().__init__(topics, str(place.user), seat, mqtt5, now)
         self.seat = seat
         self.station = station
-        self.measure = measure
         self.resumption = resumption
         self.outcome_topic = topics.outcome(place.user)
         self.go_topic = topics.go(place.user)
@@ -167,16 +161,16 @@ class Agent(Member):
         return self._advance(outcome)
 
     def _advance(self, outcome: Outcome) -> list[Publish]:
-        station = self.station
-        round_ = outcome["round"]
         self.held = None
         if "quality" in outcome:
-            station.rule.quality = tuple(outcome["quality"])
+            self.station.rule.quality = tuple(outcome["quality"])
+        return self._transmit(outcome["round"] + 1, self._step(outcome, self.inbox.take() if self.talks else ()))
+
+    def _step(self, outcome: Outcome, heard: Sequence[Announcement]) -> Choice:
         if "kept" in outcome:
-            station.keep(outcome["kept"])
-        heard = self.inbox.take() if self.talks else ()
+            self.station.keep(outcome["kept"])
         told = self.needs and {name: outcome.get(name) for name in self.needs}
-        return self._transmit(round_ + 1, station.step(round_, outcome["throughput"], heard, told or None))
+        return self.station.step(outcome["round"], outcome["throughput"], heard, told or None)
 
     def _transmit(self, round_: int, choice: Choice) -> list[Publish]:
         return self._publish(round_, choice, self.station.announcement(round_) if self.talks else None)
@@ -184,7 +178,7 @@ class Agent(Member):
     def _publish(self, round_: int, choice: Choice, said: Announcement | None) -> list[Publish]:
         self.round = round_
         opening = b'{"round":%d,' % round_
-        band = choice if type(choice) is int and not (self.measure or self.recorded) else None
+        band = choice if type(choice) is int and not self.recorded else None
         if said is None:
             self.sent = self._encoded(choice, 0, 0) if band is None else opening + b'"bands":[%d]}' % band
             self.plain_opening = opening if self.is_plain and round_ < self.last_round else None
@@ -197,12 +191,14 @@ class Agent(Member):
             self.sent = self._encoded(choice, len(payload), len(said.values))
         return [(self.announcement_topic, payload, 0), (self.transmission_topic, self.sent, 0)]
 
-    def _encoded(self, choice: Choice, announced: int, values: int) -> bytes:
+    def _transmission(self, choice: Choice) -> Transmission:
         transmission: Transmission = {"round": self.round, "bands": [*bands_of(choice)]}
         if isinstance(choice, Action):
             transmission["controls"] = choice.controls
-        if self.measure:
-            transmission["throughput"] = self.measure(transmission["bands"])
+        return transmission
+
+    def _encoded(self, choice: Choice, announced: int, values: int) -> bytes:
+        transmission = self._transmission(choice)
         if announced:
             transmission["announced"] = announced
         if values:

@@ -55,9 +55,16 @@ class OnArms(Rule):
         self._take(self.rule.choose(seen), "choose")
         return self._action(band)
 
-    def keep(self) -> None:
-        """The latest choice came too late for a paced round, so the one before it was played again."""
-        self.chosen = self.played
+    def keep(self, band: int, controls: Mapping[str, float] | None) -> None:
+        """As `Station.keep`. A radio may have values that are no arm's, and the nearest arm then stands for them."""
+        if controls is None:
+            self.chosen = self.played
+            return
+        setting = 0
+        for name, values in reversed([*self.controls.items()]):
+            distances = [abs(value - controls[name]) for value in values]
+            setting = setting * len(values) + distances.index(min(distances))
+        self.chosen = setting * self.bands + band
 
     def _take(self, arm: Any, method: str) -> None:
         if not (hasattr(arm, "__index__") and 0 <= operator.index(arm) < self.arms):

@@ -15,6 +15,20 @@ _new = tuple.__new__
 """Builds a named tuple in half the time of its own constructor."""
 
 
+def checked_announcement(sender: int, payload: bytes, bands: int, tally: Tally) -> Announcement | None:
+    if len(payload) > MAX_ROUND_MESSAGE_BYTES:
+        tally.drop("oversized", sender)
+        return None
+    try:
+        said = read_announcement(payload)
+    except ValidationError:
+        said = None
+    if said is None or said["band"] >= bands:
+        tally.drop("malformed", sender)
+        return None
+    return Announcement(sender, said["round"], said["band"], tuple(said.get("values", ())))
+
+
 class Inbox:
     def __init__(self, seat: Seat, tally: Tally) -> None:
         self.bands = seat.public.bands
@@ -37,9 +51,10 @@ class Inbox:
         band = self.band_of.get(ending)
         if round_ is not None and band is not None:
             said = _new(Announcement, (sender, round_, band, ()))
-        elif checked := self._checked(sender, payload):
+        elif checked := checked_announcement(sender, payload, self.bands, self.tally):
             said = checked
             round_ = checked.round
+            self.band_of[b"%d}" % checked.band] = checked.band
         else:
             return False
         if not self.due <= round_ <= self.due + self.delay + ROUNDS_AHEAD:
@@ -57,20 +72,6 @@ class Inbox:
             self.missing.remove(sender)
             return not self.missing
         return False
-
-    def _checked(self, sender: int, payload: bytes) -> Announcement | None:
-        if len(payload) > MAX_ROUND_MESSAGE_BYTES:
-            self.tally.drop("oversized", sender)
-            return None
-        try:
-            said = read_announcement(payload)
-        except ValidationError:
-            said = None
-        if said is None or said["band"] >= self.bands:
-            self.tally.drop("malformed", sender)
-            return None
-        self.band_of[b"%d}" % said["band"]] = said["band"]
-        return Announcement(sender, said["round"], said["band"], tuple(said.get("values", ())))
 
     def expect(self, round_: int, senders: Sequence[int]) -> bool:
         """Takes the senders who were heard in this round. Returns True if there is nothing to wait for."""

@@ -1,5 +1,6 @@
 """An agent's process."""
 
+import logging
 import os
 import sys
 import time
@@ -8,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bandshare_agents.agent import Agent, Measure, Resumption
-from bandshare_agents.registry import BUILT_IN, EXTERNAL, POLICY, rule_in
+from bandshare_agents.agent import Agent, Resumption
+from bandshare_agents.registry import rule_in
+from bandshare_agents.seating import code_of, new_station
 from bandshare_agents.station import Station
 from bandshare_protocol.credentials import Credentials, seat_folder, seat_names
 from bandshare_protocol.errors import BandshareError, InputError
@@ -17,10 +19,7 @@ from bandshare_protocol.roles.options import RoleOptions
 from bandshare_protocol.roles.role import MAX_REASON_CHARACTERS, Publish, Role, Subscription, shortened
 from bandshare_protocol.roles.runner import RoleProcess
 from bandshare_protocol.roles.state import read_state
-from bandshare_protocol.user_code import split_file_name
-from bandshare_protocol.user_code.context import code_context
 from bandshare_protocol.user_code.debuggers import forbid_debugging
-from bandshare_protocol.user_code.loading import Code, load_given
 from bandshare_protocol.validation import suggestion
 from bandshare_protocol.wire.messages import Seat, Status
 from bandshare_protocol.wire.topics import Topics
@@ -33,20 +32,42 @@ SEAT_SECONDS = 2.0
 
 def add_options(options: RoleOptions) -> None:
     options.add("seat", None, "play the user with this name; by default any free one", metavar="NAME")
-    options.add("radio", None, "the URL of a GNU Radio flowgraph's XML-RPC server, or file.py:Class", metavar="RADIO")
+    kinds = "hostapd:INTERFACE, the URL of a GNU Radio flowgraph's XML-RPC server, or file.py:Class"
+    options.add("radio", None, kinds, metavar="RADIO")
+    options.add_flag("advice-only", "leave the radio as it is, and only log what the rule would do")
 
 
-def main(process: RoleProcess, seat: str | None = None, radio: str | None = None) -> None:
+def main(process: RoleProcess, seat: str | None = None, radio: str | None = None, advice_only: bool = False) -> None:
     if radio and seat is None:
         raise InputError("--radio: an agent with a radio must play a particular user. Give --seat NAME.")
+    if advice_only and not radio:
+        raise InputError("--advice-only is about a radio. Give --radio, or remove it.")
     folder = process.credentials / "agent" if seat is None else _seat_folder(process, seat)
     credentials = process.read_credentials(folder)
+    if not os.isatty(0):
+        forbid_debugging()
     if not radio:
-        return _play(process, folder, credentials, seat, None)
+        if credentials.seat:
+            raise _no_radio(credentials.seat)
+        return _play(process, folder, credentials, seat, None, advice_only)
+    from bandshare_agents.free_running.main import play_freely
     from bandshare_agents.radios.driver import Driver
 
+    _log_to_stderr()
     with closing(Driver(radio)) as driver:
-        return _play(process, folder, credentials, seat, driver)
+        if credentials.seat:
+            return play_freely(process, Topics(credentials.run), credentials.seat, folder, driver, advice_only)
+        return _play(process, folder, credentials, seat, driver, advice_only)
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s bandshare: %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log = logging.getLogger("bandshare")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    logging.getLogger("bandshare.mqtt").propagate = False  # the runner reports what matters of that
 
 
 def _seat_folder(process: RoleProcess, name: str) -> Path:
@@ -61,7 +82,12 @@ def _seat_folder(process: RoleProcess, name: str) -> Path:
 
 
 def _play(
-    process: RoleProcess, folder: Path, credentials: Credentials, seat_name: str | None, driver: "Driver | None"
+    process: RoleProcess,
+    folder: Path,
+    credentials: Credentials,
+    seat_name: str | None,
+    driver: "Driver | None",
+    advice_only: bool,
 ) -> None:
     answer = process.join(credentials)
     topics = Topics(credentials.run)
@@ -69,11 +95,8 @@ def _play(
         why = "every seat that the shared token can take has an agent" if answer.surplus else "the run is over"
         print(f"bandshare: This agent is not needed, and leaves: {why}.", file=sys.stderr)
         return
-    if not os.isatty(0):
-        forbid_debugging()
     try:
-        measure = _measure(seat, driver)
-        station, resumption = _station(seat, folder)
+        agent = _agent(topics, seat, folder, process.endpoint.mqtt5, driver, advice_only)
     except BandshareError as error:
         # A device that was only started wrongly frees its seat, and the run waits for its next try.
         may_return = isinstance(error, InputError) and seat_name is not None
@@ -83,41 +106,36 @@ def _play(
         with suppress(BandshareError):
             process.play(Withdrawal(topics, seat, status), seat.login)
         raise
-    if seat.radio:  # it hears no beat while its radio is busy
-        seat = seat.model_copy(update={"patience": 1.5 * seat.patience + seat.radio.dwell})
-    agent = Agent(topics, seat, station, process.endpoint.mqtt5, time.monotonic(), measure, resumption)
     process.play(agent, seat.login)
 
 
-def _measure(seat: Seat, driver: "Driver | None") -> Measure | None:
+def _agent(topics: Topics, seat: Seat, folder: Path, mqtt5: bool, driver: "Driver | None", advice_only: bool) -> Agent:
     if seat.radio and not driver:
-        raise InputError(f"This run uses radios, and seat {seat.place.name} has none. Give --radio.")
+        raise _no_radio(seat)
     if driver and not seat.radio:
         raise InputError("--radio: this run emulates the channel. Add [radio] to its scenario, or remove --radio.")
-    return partial(driver.use, seat) if driver else None
+    station, resumption = _station(seat, folder)
+    if not driver:
+        return Agent(topics, seat, station, mqtt5, time.monotonic(), resumption)
+    from bandshare_agents.radios.radio_agent import RadioAgent
+    from bandshare_agents.radios.radio_station import RadioStation
+
+    # A radio that hangs is then named before the channel model blames a stall.
+    radio = RadioStation(station, seat, driver, advice_only, seat.patience / 2)
+    return RadioAgent(topics, seat, radio, mqtt5, time.monotonic())
+
+
+def _no_radio(seat: Seat) -> InputError:
+    return InputError(f"This run uses radios, and seat {seat.place.name} has none. Give --radio.")
 
 
 def _station(seat: Seat, folder: Path) -> tuple[Station, Resumption | None]:
-    code = _code(seat, folder)
-    rule_class = rule_in(code, seat.place.rule)
-    if seat.first_round > seat.place.join:
-        state: tuple[Station, Resumption] = read_state(folder, seat.resumed_from, code)
-        return state
-    with code_context.inside(code):
-        parameters = rule_class.Parameters.model_validate(seat.place.parameters)
-    return Station(seat.place, seat.public, rule_class, parameters, code), None
-
-
-def _code(seat: Seat, folder: Path) -> Code | None:
-    """The seat's message only picks among the rules that are installed, or lie in this agent's own folder."""
-    name = seat.place.rule
-    if name == EXTERNAL:
-        raise InputError(f'Seat {seat.place.name} is for a foreign agent, as its rule is "external". Take another.')
-    if name == POLICY:
-        return load_given(folder, seat.rule_file, seat.place.parameters["network"])
-    if not (parts := split_file_name(name)):
-        return None if name in BUILT_IN else Code(name)
-    return load_given(folder, seat.rule_file, parts[0])
+    code = code_of(seat, folder)
+    if seat.first_round <= seat.place.join:
+        return new_station(seat.place, seat.public, code), None
+    rule_in(code, seat.place.rule)  # its class must be there to be unpickled
+    state: tuple[Station, Resumption] = read_state(folder, seat.resumed_from, code)
+    return state
 
 
 class Withdrawal(Role):

@@ -154,12 +154,12 @@ class Station:
         except (Exception, SystemExit) as error:
             raise self._failure(round_, error) from error
 
-    def keep(self, band: int) -> None:
-        """Its choice came too late for a paced round, in which it stayed on this band."""
+    def keep(self, band: int, controls: Mapping[str, float] | None = None) -> None:
+        """The user was on this band, whatever it chose. Without `controls`, it stayed as it was."""
         self.band = band
         self.rule.rests_until = 0
         if self.arms:
-            self.arms.keep()
+            self.arms.keep(band, controls)
 
     def announcement(self, round_: int) -> Announcement | None:
         """What goes on the air in this round, under the user's announcing policy, which counts its own rounds."""

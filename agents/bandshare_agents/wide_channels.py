@@ -3,11 +3,13 @@
 from bandshare_agents.rule import Rule
 from bandshare_protocol.wire.controls import WIDTH
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, bonded
+from bandshare_protocol.world.settings import REAL
 
 
 def may_bond(rule: Rule) -> bool:
     """A user's own model may have a control of that name, and mean something else by it."""
-    return WIDTH in rule.controls and rule.payoff.parameters.get("standard") == "802.11ax"
+    payoff = rule.payoff
+    return WIDTH in rule.controls and (payoff.parameters.get("standard") == "802.11ax" or payoff.model == REAL)
 
 
 def usual_value(rule: Rule, control: str, default: float) -> float:

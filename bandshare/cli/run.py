@@ -115,7 +115,7 @@ def conclude(run: "Run", as_json: bool) -> None:
     try_to_write_report(run)
     if as_json:
         print(json.dumps(run.summary, indent=2))
-    elif not run.failure:
+    elif not run.failure or (run.world.free_running and run.summary["rounds"]):  # such a run is often ended by hand
         from bandshare.results.terminal_summary import print_summary
 
         print_summary(run)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from bandshare_agents.learning.layout import THROUGHPUT
-from bandshare_channel.models.common_outcomes import DEADLINE, POSITION, SENT, SERVICE_RATE
+from bandshare_channel.models.common_outcomes import DEADLINE, POSITION, SENT
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.placement import square_of
+from bandshare_protocol.wire.measurements import SERVICE_RATE
 
 Scale = dict[str, Any]
 """Fields of a `Feature`."""

@@ -62,6 +62,7 @@ def _plan(experiment: Experiment, credentials: Path, lasting: bool, new_rules: b
         )
     if installed := installed_plan(credentials):
         return next_plan(experiment, installed, new_rules)
+    lasting = lasting or experiment.world.free_running  # its broker, too, has nobody to tell it when to end
     if new_rules and not lasting:
         raise InputError(f"--new-rules: {credentials} holds no lasting credentials. Make them with --lasting.")
     return new_plan(experiment, Path(), lasting)

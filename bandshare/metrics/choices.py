@@ -38,6 +38,8 @@ class Choices:
         self._first = network.world.halfway
         self._allowed = network.controls
         self._levels = {name: network.range_levels[name] for name in network.ranges_among(network.counted)}
+        if network.world.radio:  # it may have had a value that is not listed, such as its legal limit
+            self._levels = {name: np.sort(values) for name, values in self._allowed.items()}
         choosing = {name: (each != each[:, :1]).any(axis=1) & network.counted for name, each in self._allowed.items()}
         self._choosers = {name: users for name, users in choosing.items() if users.any()}
         self._tallies = {name: _Tally() for name in self._choosers}

@@ -69,7 +69,7 @@ def _starved_share(run: Summarizer) -> float | None:
     demand = run.network.demand
     if run.network.traffic is not None:
         demand = np.minimum(offered_mbps(run.network.traffic), np.inf if demand is None else demand)
-    return starved_share(run.user_throughputs[counted], np.inf if demand is None else demand[counted])
+    return starved_share(run.user_rates[counted], np.inf if demand is None else demand[counted])
 
 
 def _late_objective(run: Summarizer) -> float | None:
@@ -265,6 +265,9 @@ BUILT_IN = (
            column=True),
     Metric("silent_share", "Silent", "The share of the second half's user-rounds in which a user chose to be silent.",
            unit="%", high=1, needs=Condition.SILENCE, over_rounds=partial(_mean_control, SILENT), column=True),
+    Metric("unheard_share", "Not heard", "The share of the users whose report of a round did not reach the record.",
+           unit="%", high=1, needs=Condition.FREE_RUNNING, each_round=lambda rounds: rounds.block.unheard.mean(axis=1),
+           over_rounds="mean", over_runs=None, figure="gaps", topic="Gaps in the record", axis="Users not heard"),
     _judged("switches", "Switches", "Users who changed band in a round.",
             whole=True, figure="switching", topic="Switching", axis="Band switches per round"),
     _peer("publishes", "Announcements", "Announcements that were sent.",

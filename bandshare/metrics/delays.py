@@ -16,9 +16,10 @@ from bandshare.metrics.precision import tidy
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints
 from bandshare_channel.block import Block
 from bandshare_channel.medium.traffic.senders import queues_of
-from bandshare_channel.models.common_outcomes import ACCESS_DELAY, SERVICE_RATE
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY
 from bandshare_channel.network import Network
 from bandshare_channel.world.arrivals import Packets, arrivals_of
+from bandshare_protocol.wire.measurements import SERVICE_RATE
 
 DELAY_CDF = "delay_cdf"
 """The key of a run's summary, and of a sweep's setting, that has the distribution of the delays."""

@@ -59,6 +59,7 @@ class Condition(Enum):
     SENSING = "Sensing errors"
     TIMED = "`round_ms`"
     TRAFFIC = "Traffic"
+    FREE_RUNNING = "Free running"
 
 
 def ruled_out_in(network: Network) -> dict[Condition, str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare.metrics.choices import Choices, Shares
 from bandshare.metrics.delays import Delays
+from bandshare.metrics.gaps import Gaps
 from bandshare.metrics.metric import Condition, JudgedBlock, ruled_out_in
 from bandshare.metrics.metric import Metric as Metric  # users import it from here
 from bandshare.metrics.precision import plain, tidy
@@ -28,6 +29,8 @@ from bandshare_channel.planning.objectives import NOTHING_FOR_SOMEBODY, SUM, Obj
 from bandshare_channel.world.arrivals import MBPS
 from bandshare_experiment.store.digest import Digest
 from bandshare_protocol.wire.controls import CARRIER_SENSE, POWER, SILENT, WIDTH
+from bandshare_protocol.wire.measurements import SERVICE_RATE
+from bandshare_protocol.world.settings import REAL
 
 NEGLIGIBLE = 1e-6
 """Of the mean user's throughput."""
@@ -74,6 +77,7 @@ class Summarizer:
         self.means = None if objective is SUM or not can_judge else SecondHalfMeans(network)
         self._choices = Choices(network)
         self.delays = None if network.traffic is None else Delays(network)
+        self.gaps = Gaps(network) if network.world.free_running else None
         self._ruled_out = ruled_out_in(network)
         self._met = self._conditions_met(finds_optimum) - self._ruled_out.keys()
         self.optima: Optima | None = None
@@ -117,6 +121,8 @@ class Summarizer:
         self._choices.add(block)
         if self.delays:
             self.delays.add(block)
+        if self.gaps:
+            self.gaps.add(block)
         for name, sums in self._outcomes.items():
             sums.add(block.columns[name], block.band)
         if self.means:
@@ -228,6 +234,13 @@ class Summarizer:
         """Each user's mean over its rounds on the air, or NaN if it had none or is left out as fixed."""
         return self._earned / self._counted_rounds
 
+    @property
+    def user_rates(self) -> Floats:
+        """As `user_throughputs`. A real radio that was idle has what it could have carried."""
+        if self.network.world.payoff.model != REAL:
+            return self.user_throughputs
+        return self._outcomes[SERVICE_RATE].total / self._counted_rounds
+
     @cached_property
     def user_signalling(self) -> dict[str, Floats]:
         """Each user's mean signalling. Empty without `round_ms`, and for a folder that has no record of it."""
@@ -312,11 +325,14 @@ class Summarizer:
             Condition.SENSING: self.harm,
             Condition.TIMED: self._signalling,
             Condition.TRAFFIC: self.delays,
+            Condition.FREE_RUNNING: self.gaps,
         }
         return {condition for condition, is_met in holds.items() if is_met}
 
     def _figure(self, metric: Metric) -> Any:
         """What users really got late in a run may be a mere trace, as of links that are turned down to no power."""
+        if self.gaps and metric.name in (despite_gaps := self.gaps.figures()):
+            return despite_gaps[metric.name]
         value = self._folded(metric)
         if metric.name in _LATE_SUMS and value and not self.network.traits.has_expected:
             return 0.0 if abs(value) * self.agent_rounds < NEGLIGIBLE * abs(self._earned.sum()) else value
@@ -345,6 +361,6 @@ class Summarizer:
 
 def unit_of(network: Network) -> str | None:
     """Of a throughput. None if the model is a user's own, and is not loaded."""
-    if network.traffic is not None:
+    if network.traffic is not None or (network.world.radio and network.world.radio.max_mbps):
         return MBPS
     return None if network.own_model and network.code is None else network.game.model.unit

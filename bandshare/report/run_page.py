@@ -20,6 +20,7 @@ from bandshare.report.value_charts import value_charts
 from bandshare.results.comparisons.central import CENTRAL, NOT_COUNTED, central_rules, rules_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import NULL_REASONS, is_never_still, lacks_expected, null_note
+from bandshare.results.runs.free_running import FREE_RUNNING, free_running_summary, gaps_in_words, totals_in_words
 from bandshare.results.sweeps.axis_words import axis_unit
 from bandshare.results.terminal_summary import (
     frame_in_words,
@@ -79,6 +80,7 @@ def run_page(history: History, summary: Summary | None) -> Page:
     figures = summary or _so_far(history)
     if note := null_note(figures):
         page.note = page.left_out = note
+    page.alert = f"{page.alert} {gaps_in_words(figures)}".strip()
     page.headline = (
         _headline(figures, run.network.one_cell)
         if summary
@@ -158,6 +160,9 @@ def _over_all_rounds(history: History) -> Summary:
             figures[metric.name] = metric.of_user_means(reading)
         elif metric.needs is Condition.TRAFFIC and callable(metric.over_rounds):
             figures[metric.name] = metric.over_rounds(reading)
+    if reading.gaps:
+        figures[FREE_RUNNING] = free_running_summary(history.run, reading.gaps)
+        figures["unheard_share"] = reading.total["unheard_share"] / reading.rounds
     return figures
 
 
@@ -289,6 +294,8 @@ def _details(history: History, summary: Summary) -> dict[str, str]:
         "Mobility": world.mobility.model if world.mobility else "",
         "Speed": f"{rate:,.0f} agent-rounds per second" if rate else "",
         "Missed": "" if missed is None else f"{missed:.2%} of transmissions came too late for their round",
+        "Began": summary[FREE_RUNNING]["began_at"] if FREE_RUNNING in summary else "",
+        "Agents' own counts": totals_in_words(summary) if FREE_RUNNING in summary else "",
         "Died and left": words.counted(len(record.departures), "user") if record.departures else "",
         "Isolation": {True: "enforced by the broker", False: "not enforced", None: ""}[record.isolation],
         "Digest of the results": summary.get("digest", ""),

@@ -15,6 +15,7 @@ from bandshare.metrics.model_metrics import MODEL_METRICS, fold_in_words, metric
 from bandshare.results.comparisons.central import CENTRAL, central_note, rules_in_words
 from bandshare.results.control_words import controls_in_words
 from bandshare.results.null_reasons import is_never_still, null_note, reason_for, regret_note
+from bandshare.results.runs.free_running import FREE_RUNNING, gaps_in_words, totals_in_words
 from bandshare.results.runs.stations import STATIONS
 from bandshare_channel.planning.objectives import OBJECTIVES
 from bandshare_experiment.scenario.fixed_users import left_out_in_words, unheard_in_words
@@ -296,6 +297,9 @@ def _conduct(summary: dict[str, Any], waits_for_a_program: bool) -> list[tuple[s
         facts.append(("Speed", f"{rate:,.0f} agent-rounds per second{rounds}"))
     if summary["missed_share"] is not None:
         facts.append(("Missed", f"{summary['missed_share']:.2%} of transmissions came too late for their round"))
+    if FREE_RUNNING in summary:
+        facts.append(("Gaps", gaps_in_words(summary) or "none"))
+        facts.append(("Agents' own counts", totals_in_words(summary)))
     if summary["isolation"] is not None:
         enforced = "enforced by the broker" if summary["isolation"] else "NOT enforced: agents could read each other"
         facts.append(("Isolation", enforced))

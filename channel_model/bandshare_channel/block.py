@@ -33,6 +33,7 @@ COLUMNS = {
     "second_band": Column(np.int16, OFF_AIR),
     "net_throughput": Column(np.float64),
     "late": Column(np.bool_),
+    "unheard": Column(np.bool_),  # in free running, where nothing is known of such a user's round
     # Where rounds are judged as they are played, so that opening a run's folder runs none of a user's code.
     "expected": Column(np.float64),
     "best_alternative": Column(np.float64),

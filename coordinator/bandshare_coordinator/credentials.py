@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from bandshare_coordinator.access import ACCESS, CLIENT, Access, Rights, hash_password, rights_of_roles
+from bandshare_coordinator.seat_terms import free_seats
 from bandshare_experiment.experiment import Experiment
 from bandshare_protocol import credentials as private
 from bandshare_protocol.credentials import Credentials, seat_folder, set_seats_apart
@@ -35,6 +36,8 @@ class CredentialPlan(Message):
     """With lasting credentials, every seat that was ever given out, by name."""
     access: Access | None = None
     """With lasting credentials, the rules that the lab's broker was given."""
+    epoch: str = Field(default_factory=lambda: secrets.token_hex(4))
+    """Tells a free-running run from earlier ones with the same credentials."""
 
     @classmethod
     def read(cls, root: Path) -> "CredentialPlan":
@@ -126,7 +129,7 @@ def _write_roles(experiment: Experiment, plan: CredentialPlan, root: Path) -> No
     bundles = [rule.bundle for rule in experiment.rules]
     copies = dict[str, Path]()
     set_seats_apart(root, map(experiment.graph.name, range(experiment.users)))
-    for role, credentials in plan.roles.items():
+    for role, credentials in _with_free_seats(experiment, plan).items():
         folder = root / role
         given = bundles if role == "agent" else []
         if role == CHANNEL:
@@ -143,6 +146,16 @@ def _write_roles(experiment: Experiment, plan: CredentialPlan, root: Path) -> No
             (folder / private.STATE).unlink(missing_ok=True)
             _write(folder / private.USERNAME, f"{credentials.login.username}\n".encode())
         _write(folder / private.FILE, credentials.encode())
+
+
+def _with_free_seats(experiment: Experiment, plan: CredentialPlan) -> dict[str, Credentials]:
+    """By role. A free-running agent finds its seat in its credentials."""
+    roles = dict(plan.roles)
+    if experiment.world.free_running:
+        logins = [roles[str(user)].login for user in range(experiment.users)]
+        for user, seat in enumerate(free_seats(experiment, logins, plan.epoch)):
+            roles[str(user)] = roles[str(user)].model_copy(update={"seat": seat})
+    return roles
 
 
 def _empty_private_folder(folder: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from time import monotonic
 
 from bandshare_coordinator.credentials import CredentialPlan
+from bandshare_coordinator.free_running import FreeRunningCoordinator
 from bandshare_coordinator.service import Coordinator, patience_in
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.scenario.file import ScenarioFile
@@ -38,16 +39,22 @@ def main(process: RoleProcess) -> tuple[Path, Experiment]:
 
 def _record(process: RoleProcess, credentials: Credentials, plan: CredentialPlan, folder: Path) -> Experiment:
     record = Record.read(folder)
+    experiment = Experiment.build(ScenarioFile.read(folder / SCENARIO))
+    is_free = experiment.world.free_running
+    if is_free and record.complete:
+        raise InputError(f"{folder} has all its rounds. Run `bandshare prepare` for a new run.")
+    if is_free and record.phase not in ("prepared", "waiting"):
+        record.reopen()
     if record.phase not in ("prepared", "waiting"):
         raise InputError(
             f"{folder} already holds a run. Run `bandshare prepare` for a new one, "
             f"or finish this one with `bandshare prepare --resume {folder}`."
         )
-    experiment = Experiment.build(ScenarioFile.read(folder / SCENARIO))
     record.await_roles(process.endpoint.address, process.endpoint.link, patience_in(experiment))
     recorder = Recorder(experiment, folder, record)
     endpoint = replace(process.endpoint, link="aiomqtt", mqtt="5" if process.endpoint.mqtt5 else None)
-    coordinator = Coordinator(experiment, plan, recorder, endpoint.mqtt5, process.wait, monotonic())
+    role = FreeRunningCoordinator if is_free else Coordinator
+    coordinator = role(experiment, plan, recorder, endpoint.mqtt5, process.wait, monotonic())
     coordinator.rules_leak = endpoint.login is not None  # a broker cannot tell roles apart that share a login
     try:
         Runner(coordinator, endpoint, credentials.login, process.interruption).run()

@@ -4,9 +4,10 @@ from collections import deque
 
 from bandshare_channel.network import pack_network
 from bandshare_coordinator.credentials import CredentialPlan
+from bandshare_coordinator.seat_terms import seat_of
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.record import Record
-from bandshare_protocol.wire.messages import PROTOCOL_VERSION, Answer, ChannelOrders, Join, Seat
+from bandshare_protocol.wire.messages import PROTOCOL_VERSION, Answer, ChannelOrders, Join
 from bandshare_protocol.wire.topics import CHANNEL
 
 
@@ -32,7 +33,6 @@ class Seats:
         )
         self.unconfirmed: dict[str, float] = {}
         """Shared seats whose agent is not ready, with the time from which another may have them."""
-        self.fingerprints = [rule.bundle.fingerprint if rule.bundle else None for rule in experiment.rules]
 
     def answer(self, client: str, join: Join, now: float) -> Answer | None:
         """None if it is too soon to say, so that the sender asks again."""
@@ -61,7 +61,12 @@ class Seats:
             )
         else:
             self.by_name.add(role)
-        return Answer(channel=self._orders()) if role == CHANNEL else Answer(seat=self._seat(int(role)))
+        if role == CHANNEL:
+            return Answer(channel=self._orders())
+        seat = seat_of(self.experiment, int(role), self.plan.roles[role].login, self.epoch)
+        seat.first_round = max(seat.first_round, self.first_round)
+        seat.resumed_from = self.resumed_from
+        return Answer(seat=seat)
 
     def confirm(self, role: str) -> None:
         """Its holder is ready."""
@@ -86,24 +91,6 @@ class Seats:
             self.held_by[client] = role
             self.unconfirmed[role] = now + self.experiment.world.patience
         return role
-
-    def _seat(self, user: int) -> Seat:
-        experiment = self.experiment
-        world = self.experiment.world
-        place = experiment.place(user)
-        return Seat(
-            epoch=self.epoch,
-            resumed_from=self.resumed_from,
-            patience=world.patience,
-            first_round=max(place.join, self.first_round),
-            login=self.plan.roles[str(user)].login,
-            place=place,
-            public=experiment.public(user),
-            delay=world.peer_links.delay,
-            paced=world.pacing is not None,
-            radio=world.radio,
-            rule_file=self.fingerprints[int(experiment.group_of[user])],
-        )
 
     def _orders(self) -> ChannelOrders:
         experiment = self.experiment

@@ -5,7 +5,7 @@ Its phases are waiting, running, stop and end, and its beat tells everyone which
 
 import math
 import secrets
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import islice
 from typing import Literal
 
@@ -15,6 +15,7 @@ from bandshare_agents.registry import EXTERNAL
 from bandshare_channel.arrays import unpack_arrays
 from bandshare_channel.block import Block
 from bandshare_channel.role.service import deliveries_in_a_round
+from bandshare_coordinator.control_traffic import ControlTraffic
 from bandshare_coordinator.credentials import CredentialPlan
 from bandshare_coordinator.seats import Seats
 from bandshare_experiment.experiment import Experiment
@@ -33,7 +34,7 @@ from bandshare_protocol.wire.messages import (
     Written,
     as_part,
 )
-from bandshare_protocol.wire.topics import CHANNEL, Topics, publish_bytes
+from bandshare_protocol.wire.topics import CHANNEL, Topics
 
 STOP_BEAT_SECONDS = 0.5
 FAREWELL_SECONDS_AFTER_FAILURE = 1.0
@@ -354,19 +355,3 @@ class Coordinator(Role):
 
 def _user(member: str | None) -> int | None:
     return int(member) if member and member != CHANNEL else None
-
-
-class ControlTraffic:
-    """`rows` is by plane, round and user. A message to or from one seat counts with that user."""
-
-    def __init__(self) -> None:
-        self.rows: defaultdict[tuple[str, int | None, int | None], Counter[str]] = defaultdict(Counter)
-        self.qos = 1
-
-    def count(self, topic: str, size: int, user: int | None, sender_mqtt5: bool, receivers: int, mqtt5: int) -> None:
-        """One publish of `size` bytes to `receivers`, of whom `mqtt5` speak MQTT 5."""
-        packet = len(topic) + size
-        qos = self.qos
-        wire = publish_bytes(packet, qos, sender_mqtt5)
-        wire += mqtt5 * publish_bytes(packet, qos, True) + (receivers - mqtt5) * publish_bytes(packet, qos, False)
-        self.rows["control", None, user].update(publishes=1, deliveries=receivers, payload_bytes=size, wire_bytes=wire)

@@ -43,11 +43,11 @@ from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.loading import FileCode
-from bandshare_protocol.validation import validate
+from bandshare_protocol.validation import suggestion, validate
 from bandshare_protocol.wire.seating import Place, Public
 from bandshare_protocol.world.bands import megahertz, overlapping_pair
 from bandshare_protocol.world.propagation import Propagation
-from bandshare_protocol.world.settings import World
+from bandshare_protocol.world.settings import REAL, World
 
 if TYPE_CHECKING:
     from bandshare_experiment.inputs.spectra.recording import RecordedPrimaries
@@ -127,6 +127,7 @@ class Experiment:
                 f"are over the limit of {MAX_EDGES:,}. Use fewer users or a sparse topology."
             )
         experiment._check_simulator_model()
+        experiment._check_addresses()
         return experiment
 
     @property
@@ -154,6 +155,15 @@ class Experiment:
                     f"{self.source}: groups.{index}.rule: {rule.name} sends on two bands at once, and in "
                     f"{model.program} a user has one radio. Use another rule."
                 )
+
+    def _check_addresses(self) -> None:
+        if not (self.world.radio and (addresses := self.world.radio.addresses)):
+            return
+        names = [self.graph.name(user) for user in range(self.users)]
+        for name in sorted(addresses.keys() - set(names)):
+            raise InputError(
+                f"{self.source}: radio.addresses: there is no seat '{name}'. {suggestion(name, names[:20])}"
+            )
 
     def with_seed(self, seed: int) -> Self:
         """The same experiment on another seed, without reading its files again."""
@@ -228,7 +238,7 @@ class Experiment:
     @cached_property
     def max_throughputs(self) -> list[float]:
         if self.world.radio:
-            return [1.0] * self.users  # a radio measures from 0 to 1, whatever the model would pay
+            return [self.world.radio.max_mbps or 1.0] * self.users  # whatever the model would pay
         game = site_at_best(self.network).game
         most = np.multiply(game.ask(game.model.max_throughput), self.world.payoff.band_mbps or 1)
         return np.full(self.users, most, np.float64).tolist()
@@ -252,12 +262,14 @@ class Experiment:
         join = np.maximum(comes, np.array([group.join for group in groups])[self.group_of])
         leave = np.minimum(goes, np.array([group.leaves_in(rounds) for group in groups])[self.group_of])
         never = leave <= join
+        # A real radio tells its own rule what it measures.
+        told = [] if self.world.radio else [name for fields in self._outcome_fields for name in fields or ()]
         return Roster(
             join=np.where(never, rounds, join),
             leave=np.where(never, rounds, leave),
             talks=np.array([rule.announce is not None for rule in self.rules])[self.group_of],
             knows_quality=needing("quality") & self.world.spectrum.known,
-            needs={name: needing(name) for rule in self.rules for name in rule.needs if name not in PUBLIC_FACTS},
+            needs={name: needing(name) for name in told},
             central=central_groups(self.rules, self.group_of, self.clocks, self.scenario.objective),
         )
 
@@ -322,7 +334,7 @@ class Experiment:
     def _controls_of(self, user: int) -> dict[str, tuple[float, ...]]:
         """What it may choose from. A fixed user has only the values that it keeps, which a file may have given."""
         rule = self.rules[self._group_list[user]]
-        if self.world.radio:
+        if self.world.radio and self.world.payoff.model != REAL:
             return {}
         if rule.name == FIXED:
             return {name: (float(values[user, 0]),) for name, values in self.network.controls.items()}

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from pydantic import Field, ValidationError
 
 from bandshare_protocol.errors import InputError
-from bandshare_protocol.wire.messages import Login, Message
+from bandshare_protocol.wire.messages import FreeSeat, Login, Message
 
 FILE = "credentials.json"
 RULES = "rules"
@@ -17,7 +17,7 @@ RULES = "rules"
 USERNAME = "username"
 """Beside lasting credentials, the name to put in the role's client certificate."""
 STATE = "state.pickle"
-"""In a resumed run, the station or the medium as it was after the last recorded round."""
+"""In a resumed run, the station or the medium as it was after the last recorded round. In free running, the station."""
 
 
 class Credentials(Message):
@@ -25,6 +25,7 @@ class Credentials(Message):
     login: Login
     token: str = Field(repr=False)
     lasting: bool = False
+    seat: FreeSeat | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Credentials":

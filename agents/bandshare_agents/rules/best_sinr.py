@@ -11,10 +11,9 @@ from bandshare_agents.prices import from_db, in_db
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
 from bandshare_agents.wide_channels import bonded_bands, usual_value
-from bandshare_protocol.wire.controls import POWER
+from bandshare_protocol.wire.controls import POWER, USUAL_POWER_DBM
 from bandshare_protocol.world.fields import MAX_ROUNDS, Probability
 
-USUAL_POWER_DBM = 20.0
 LEAST_SINR = 1e-12
 
 

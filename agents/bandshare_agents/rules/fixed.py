@@ -28,4 +28,4 @@ class Fixed(Rule):
         return self.parameters.band or 0
 
     def choose(self, seen: Observation) -> int:
-        return seen.band
+        return self.parameters.band or 0  # a real radio may be elsewhere

@@ -1,7 +1,6 @@
 """The broker's process: starts a broker with the run's access rules, and ends it when the run has ended."""
 
 import argparse
-import os
 import sys
 import time
 from contextlib import AbstractContextManager
@@ -15,7 +14,7 @@ from bandshare.launch.brokers.exposure import check_listener
 from bandshare.launch.brokers.mosquitto import mosquitto
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.roles.heartbeat import Heartbeat, listeners_grace, no_beat_for
-from bandshare_protocol.roles.options import RoleOptions, variable_for
+from bandshare_protocol.roles.options import RoleOptions
 from bandshare_protocol.roles.role import Publish, Role, Subscription
 from bandshare_protocol.roles.runner import RoleProcess, Runner
 from bandshare_protocol.wire.messages import Beat
@@ -85,12 +84,7 @@ def add_options(options: RoleOptions) -> None:
     options.add("cert", None, "speak TLS, with this certificate", metavar="FILE")
     options.add("key", None, "the certificate's key", metavar="FILE")
     options.add("client-ca", None, "admit only clients with a certificate from this CA", metavar="FILE")
-    options.add_argument(
-        "--clear-text",
-        action="store_true",
-        default=os.environ.get(variable_for("clear-text"), "").lower() in ("1", "true", "yes"),
-        help="listen beyond loopback without TLS, on a network that nobody else can read",
-    )
+    options.add_flag("clear-text", "listen beyond loopback without TLS, on a network that nobody else can read")
 
 
 def main(

@@ -106,6 +106,8 @@ class Run:
         kept = f"{self.summary['rounds']:,} of {self.record.planned_rounds:,} rounds are kept in {self.folder}"
         resume = f" To go on: bandshare run --resume {shlex.quote(str(self.folder))}"
         advice = resume if self.scenario.repeatable and not changed_physics(self.scenario, self.record.physics) else ""
+        if self.world.free_running:
+            advice = " The agents play on. To record more, start `bandshare coordinator` again."
         if self.record.failure_kind == "code":  # resuming would use the folder's copy, and fail again
             advice = " Mend the rule or model, and start a new run."
         return f"{self.summary['reason']}\n{kept}, marked incomplete.{advice}"

@@ -16,6 +16,7 @@ from bandshare.metrics.model_metrics import MODEL_METRICS, declared_by, metrics_
 from bandshare.metrics.summary import Summarizer, unit_of
 from bandshare.results.comparisons.central import with_central_run
 from bandshare.results.null_reasons import NULL_REASONS
+from bandshare.results.runs.free_running import FREE_RUNNING, free_running_summary
 from bandshare.results.runs.stations import STATIONS, StationTally
 from bandshare_channel.arrays import Floats, Numbers
 from bandshare_channel.block import Block
@@ -167,10 +168,12 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         figures[DELAY_CDF] = cdf
     if reading.stations:
         figures[STATIONS] = reading.stations.summary()
+    if reading.gaps:
+        figures[FREE_RUNNING] = free_running_summary(run, reading.gaps)
     dropped = Counter[str]()
     for fault, _, count in record.dropped:
         dropped[fault] += count
-    rate = reading.agent_rounds / record.seconds if record.seconds else None
+    rate = reading.agent_rounds / record.seconds if record.seconds and not reading.gaps else None
     summary = {
         "format": FORMAT,
         "physics": record.physics,
@@ -190,7 +193,7 @@ def summarize(run: "Run", keep: JudgedWriter | None = None) -> dict[str, Any]:
         "agent_rounds_per_second": rate and round(rate, 1),
         "messages": reading.messages,
         "round_latency_ms": reading.latency_percentiles(),
-        "missed_share": reading.late / max(reading.agent_rounds, 1) if world.pacing else None,
+        "missed_share": reading.late / max(reading.agent_rounds, 1) if world.pacing and not reading.gaps else None,
         "departures": [
             {"user": user, "name": run.topology.name(user), "round": left} for user, left in record.departures.items()
         ],

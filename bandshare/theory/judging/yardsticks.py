@@ -17,6 +17,7 @@ from bandshare_channel.planning.objectives import SUM, Objective
 from bandshare_channel.planning.optimum import graph_game_of, optimum_of
 from bandshare_channel.planning.welfare import Optimum, among
 from bandshare_channel.world.incumbents import acting_incumbents
+from bandshare_protocol.world.settings import REAL
 
 MOST_EQUILIBRIA = 20
 _OF_NO_PAYOFF = {"rounds", "round_ms", "peer_links", "prices"}
@@ -47,6 +48,8 @@ def why_no_optimum(network: Network) -> str | None:
     """None if the world is one game, whose payoffs can be asked for."""
     if network.traffic is not None:
         return "The world has traffic, so what a choice pays depends on the queues."
+    if network.world.payoff.model == REAL:
+        return "Real radios measure only what users chose, so nobody knows what another choice would have paid."
     if not network.traits.has_expected and not network.own_model:
         return "The model plays only what users chose, so it cannot say what another choice would have paid."
     if not network.traits.has_expected:

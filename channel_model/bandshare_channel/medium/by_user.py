@@ -10,6 +10,7 @@ import numpy as np
 
 from bandshare_channel.actions import Actions, Announcements
 from bandshare_channel.arrays import OFF_AIR, Floats, Ints, Numbers
+from bandshare_channel.block import Row
 from bandshare_channel.medium.outcomes import SENSED
 from bandshare_channel.medium.round import Medium, Played
 from bandshare_protocol.wire.actions import Action, Choice
@@ -52,11 +53,10 @@ class ByUser:
         self._sensed = medium.caches.last(self._sensed_by_link)
         self._senders = medium.caches.last(self._senders_along)
 
-    def play(self, choices: Choices, announced: Announced, measured: Sequence[float] | None = None) -> UserOutcomes:
+    def play(self, choices: Choices, announced: Announced, measured: Row | None = None) -> UserOutcomes:
         """A round of all the medium's users."""
         announcements = self.announcements(announced) if announced else self._silence
-        throughputs = None if measured is None else np.array(measured, np.float64)
-        return self.outcomes(self.medium.play(self.actions(choices), announcements, throughputs))
+        return self.outcomes(self.medium.play(self.actions(choices), announcements, measured))
 
     def outcomes(self, played: Played) -> UserOutcomes:
         throughputs = played.told_throughputs

@@ -13,6 +13,7 @@ from bandshare_channel.network import Network
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions, Timeline
+from bandshare_protocol.world.settings import REAL
 from bandshare_protocol.world.spectrum import quality_of
 
 SENSED = "sensed"
@@ -40,7 +41,7 @@ class Outcomes:
         self._senses = SENSED in roster.needs
         self._recorded = [] if judging is Judging.NONE else recorded_outcomes(network, roster, game)
         self._of_the_model = [name for name in dict.fromkeys([*roster.needs, *self._recorded]) if name != SENSED]
-        self._of_queues = _of_queues(network)
+        self._in_the_row = [*network.traits.metrics] if network.world.payoff.model == REAL else _of_queues(network)
         self._axes = {name: axis for axis, name in enumerate(POSITION) if name not in game.model.outcomes()}
         self._equal_quality = quality_of([1.0] * network.world.bands)
         self._quality = caches.last(_quality)
@@ -57,7 +58,7 @@ class Outcomes:
         in_range = now.layout.links
         told: dict[str, Numbers] = {}
         for name in self._of_the_model:
-            if name in self._of_queues:
+            if name in self._in_the_row:
                 told[name] = row[name]
             elif name in self._axes:
                 told[name] = _positions(now.layout.site)[:, self._axes[name]] * actions.on_air

@@ -16,7 +16,7 @@ def recorded_columns(network: Network, roster: Roster) -> list[str]:
     if world.prices.charged:
         names.append("net_throughput")
     if world.pacing:
-        names.append("late")
+        names.append("unheard" if world.free_running else "late")
     names += judged_columns(network, network.game, Judging.FOR_A_FOLDER)
     if world.round_seconds and roster.talks.any():
         names += SIGNALLING

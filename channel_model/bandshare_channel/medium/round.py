@@ -76,8 +76,8 @@ class Medium:
         self._stations = StationColumns(network, caches) if records_stations else None
         self._last_round = world.rounds - 1
 
-    def play(self, actions: Actions, announcements: Announcements, measured: Floats | None = None) -> Played:
-        """`actions` have every control. Real radios pass their throughputs as `measured`, in place of the model's."""
+    def play(self, actions: Actions, announcements: Announcements, measured: Row | None = None) -> Played:
+        """`actions` have every control. What real radios have `measured` takes the place of the model's step."""
         # 1. The world advances.
         now = self.timeline.advance()
         if now.layout.site is not self.game.model.network:
@@ -89,7 +89,7 @@ class Medium:
         # 2. The model is stepped. Announcements go first, since they may take airtime from the data.
         row: Row = _row_of(actions) if self._is_recorded else {"band": actions.band}
         if measured is not None:
-            row["throughput"] = measured
+            row |= measured
         actions = self.senders.admit(now, actions)
         heard = left_for_data = None
         if self.peer_links:

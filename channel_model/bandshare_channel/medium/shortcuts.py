@@ -4,7 +4,7 @@ It goes by two facts: when the world next changes, and whether anything keeps st
 """
 
 from bandshare_channel.actions import Actions, Announcements
-from bandshare_channel.arrays import Floats
+from bandshare_channel.block import Row
 from bandshare_channel.caches import Caches
 from bandshare_channel.medium.live_judge import Judging
 from bandshare_channel.medium.round import Medium, Played
@@ -25,7 +25,7 @@ class QuickMedium(Medium):
         self._same_until = 0
         """The rounds before this one repeat the last, given its actions. Neither they nor the next bring a change."""
 
-    def play(self, actions: Actions, announcements: Announcements, measured: Floats | None = None) -> Played:
+    def play(self, actions: Actions, announcements: Announcements, measured: Row | None = None) -> Played:
         if self._code and code_context.thread is None:  # entering a user's code once spares each call the cost
             with code_context.inside(self._code):
                 return self.play(actions, announcements, measured)

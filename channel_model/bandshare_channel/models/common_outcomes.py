@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bandshare_channel.models.model import Model, OutcomeField
+from bandshare_protocol.wire.measurements import SERVICE_RATE
 
 POSITION = ("position_x", "position_y")
 """Of its transmitter, or of its receiver where only receivers move."""
@@ -11,11 +12,6 @@ BACKLOG = "backlog"
 """The packets in its queue at the end of the round, with one that is partly sent."""
 DEADLINE = "deadline"
 """The milliseconds from then until its oldest packet's deadline. An empty queue has a whole `deadline_ms`."""
-SERVICE_RATE = "service_rate"
-"""The Mbit/s that it got while it was sending, or its last such rate if it had nothing to send.
-
-A rule is told this as its throughput. What it sent would be the same on every band that keeps up with its traffic.
-"""
 SENT = "sent_mbps"
 """Its throughput over the whole round."""
 ACCESS_DELAY = "access_delay_ms"

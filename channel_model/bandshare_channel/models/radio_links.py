@@ -14,7 +14,7 @@ from bandshare_channel.models.model import Model
 from bandshare_channel.world.coupling import Coupling
 from bandshare_channel.world.propagation import from_db
 from bandshare_channel.world.tuning import Tuning
-from bandshare_protocol.wire.controls import POWER, SILENT
+from bandshare_protocol.wire.controls import POWER, SILENT, USUAL_POWER_DBM
 
 PairsByVictim = tuple[Ints, Ints]
 """Where each victim's pairs begin in a rising list of pairs, and that list."""
@@ -29,7 +29,7 @@ class RadioLinks(Model):
     """
 
     controls: ClassVar[dict[str, Control]] = {
-        POWER: Control(20, -60, 80),
+        POWER: Control(USUAL_POWER_DBM, -60, 80),
         SILENT: Control(0, 0, 1, choices=(0, 1)),
     }
     unit = "Mbit/s"

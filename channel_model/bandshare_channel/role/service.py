@@ -19,6 +19,7 @@ from pydantic_core import to_json
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.medium.by_user import ByUser, Choices, UserOutcomes
 from bandshare_channel.medium.round import Medium
+from bandshare_channel.models.real import measured_row
 from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_channel.role.batches import LONGEST_REPEAT, Batches
 from bandshare_channel.role.open_round import OpenRound
@@ -230,8 +231,9 @@ class ChannelService(Member):
     def _play(self, now: float) -> list[Publish]:
         medium = self.medium
         open_ = self.open
+        measured = None if open_.on_radios is None else measured_row(open_.on_radios, medium.network)
         try:
-            outcomes = self.by_user.play(open_.choices, open_.announced, open_.measured)
+            outcomes = self.by_user.play(open_.choices, open_.announced, measured)
         except BandshareError as error:
             return self.batches.flush(now) + self.fail(str(error), error.kind)
         now = max(now, self.worked_until)

@@ -4,11 +4,14 @@ from bandshare_channel.models.model import Model
 from bandshare_channel.models.simulator_model import SimulatorModel
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_protocol.errors import InputError
+from bandshare_protocol.world.settings import REAL
 
 _NEED_EXPECTED = ("alternatives", "anybody_gains", "optimum", "welfare_bound")
 
 
 def check_methods(model: type[Model], scenario: Scenario, source: str) -> None:
+    if scenario.payoff.model == REAL:
+        return
     for key, fault in (("payoff.model", _fault_of(model)), _misfit(model, scenario)):
         if fault:
             raise InputError(f"{source}: {key}: {scenario.payoff.model} {fault}")

@@ -28,7 +28,7 @@ def network_of(rule: GroupRule) -> "Network | None":
 def throughput_unit(world: World, model: type[Model]) -> str:
     """It is empty for a share."""
     if world.radio:
-        return ""
+        return "Mbit/s" if world.radio.max_mbps else ""
     return "Mbit/s" if world.payoff.band_mbps else model.unit
 
 

@@ -12,8 +12,8 @@ from bandshare_agents.rule import PUBLIC_FACTS, Rule
 from bandshare_channel.block import COLUMNS
 from bandshare_channel.controls import Control
 from bandshare_channel.models import find_model
-from bandshare_channel.models.common_outcomes import outcomes_under
 from bandshare_channel.models.model import Model
+from bandshare_channel.models.real import Real
 from bandshare_channel.network import model_controls, model_parameters
 from bandshare_experiment.scenario.arms import check_arms, untried_controls
 from bandshare_experiment.scenario.clocks import Clock, take_clock
@@ -40,9 +40,11 @@ from bandshare_protocol.validation import suggestion, validate
 from bandshare_protocol.wire.controls import SILENT
 from bandshare_protocol.wire.messages import Outcome
 from bandshare_protocol.wire.seating import OverPeriod
-from bandshare_protocol.world.settings import Announcing, Payoff
+from bandshare_protocol.world.settings import REAL, Announcing, Payoff
 
 RESERVED_FIELDS = {*COLUMNS, *Outcome.__annotations__, *PUBLIC_FACTS, "user", "name"}
+FREE_RUNNING_HEARTBEAT = 10
+"""In rounds. A neighbour that was away would otherwise never hear of a change."""
 
 
 @dataclass(frozen=True)
@@ -235,11 +237,12 @@ def _rule(
     if tries_silence:
         stated[SILENT] = [0, 1]
     refuse_unknown_controls(model.controls, stated, where)
+    for name in in_use.keys() - stated.keys() if scenario.payoff.model == REAL else ():
+        raise InputError(
+            f"{where}.{name}: another group sets it, and no real radio is given a default. Set it here too."
+        )
     controls, ranges = allowed_controls(in_use, stated, file.source, key)
-    needs: tuple[str, ...] = ()
-    if group.sensing:
-        offer.check_sensing(where)
-        needs = ("sensed",)
+    needs: tuple[str, ...] = ("sensed",) if group.sensing else ()
     demand = None
     if DEMAND in given and DEMAND not in taken:
         demand = validate(Demand, {DEMAND: given.pop(DEMAND)}, file.source, key).demand_mbps
@@ -251,12 +254,12 @@ def _rule(
     needs += offer.needs_of(found.rule_class, shown, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
-    if scenario.mobility or scenario.fading_has_memory:
+    if scenario.mobility or scenario.fading_has_memory or scenario.radio:  # real levels drift too
         found = found._replace(parameters={**found.rule_class.moving_defaults, **found.parameters})
     with code_context.inside(found.code):
-        checked = _checked(file, found, group, key)
-    needs += tuple(name for name in found.rule_class.uses_with(checked.parameters) if name in offer.tells)
-    outcomes = {name: each for name, each in outcomes_under(model, bool(group.traffic)).items() if name in needs}
+        checked = _checked(file, found, group, key, offer.model is None)
+    needs += tuple(name for name in found.rule_class.uses_with(checked.parameters) if offer.tells(name))
+    outcomes = {name: each for name, each in offer.outcomes.items() if name in needs}
     rule = replace(
         checked,
         tries_silence=tries_silence,
@@ -268,6 +271,8 @@ def _rule(
         clock=clock,
         over_period={name: outcome.over_period for name, outcome in outcomes.items() if outcome.over_period},
     )
+    if scenario.free_running and rule.announce and rule.announce.on == "change" and not rule.announce.heartbeat:
+        rule = replace(rule, announce=rule.announce.model_copy(update={"heartbeat": FREE_RUNNING_HEARTBEAT}))
     if found.rule_class.plays_arms:
         bands_only = is_former and group.rule in BUILT_IN
         rule = replace(rule, untried=untried_controls(controls, tries_silence, bands_only))
@@ -275,12 +280,14 @@ def _rule(
     return rule
 
 
-def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str) -> GroupRule:
+def _checked(file: ScenarioFile, found: FoundRule, group: Group, key: str, on_radios: bool) -> GroupRule:
     rule = found.rule_class
     known = [*rule.Parameters.model_fields, *Group.model_fields, *Clock.model_fields]
     for name in found.parameters:
         if name in known:
             continue
+        if name in Real.controls and on_radios:
+            raise InputError(f'{file.source}: {key}.{name}: a real radio sets it only under payoff.model = "{REAL}".')
         if models := built_in_controls().get(name):
             kind = "a radio model" if len(models) > 1 and name != SILENT else "another model"
             if "wifi" in models and "sinr" not in models:

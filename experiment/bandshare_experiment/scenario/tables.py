@@ -8,6 +8,7 @@ from bandshare_agents.registry import EXTERNAL, FIXED
 from bandshare_channel.world.stations import MAX_STATIONS_OF_A_USER
 from bandshare_experiment.inputs.settings import FileTopology, GainSettings, Recording
 from bandshare_experiment.scenario.primaries import Primary
+from bandshare_experiment.scenario.radio_settings import misfits_of_radios, with_radio_defaults
 from bandshare_experiment.scenario.traffic_settings import TrafficSettings
 from bandshare_protocol.validation import Settings, problem
 from bandshare_protocol.world.fields import MAX_USERS, Round, explained
@@ -251,6 +252,17 @@ class Scenario(World):
             case {"mobility": {"path": str()}} if isinstance(topology := table.get("topology", {}), dict):
                 return table | {"topology": {"kind": "trace"} | topology}
         return table
+
+    @model_validator(mode="before")
+    @classmethod
+    def _radios_have_defaults(cls, table: Any) -> Any:
+        return with_radio_defaults(table)
+
+    @model_validator(mode="after")
+    def _suits_radios(self) -> Self:
+        for key, fault in misfits_of_radios(self):
+            raise problem(key, fault)
+        return self
 
     @model_validator(mode="after")
     def _topology_suits_the_trace(self) -> Self:

@@ -11,13 +11,17 @@ from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import WIDTH
 from bandshare_protocol.world.bands import WIFI_WIDTH, megahertz
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ, bonded, parts_of, same_edges
-from bandshare_protocol.world.settings import World
+from bandshare_protocol.world.settings import REAL, World
 
 _BONDING_STANDARD = "802.11ax"
 _PLANS_THAT_BOND = '"wifi-5", "wifi-5-no-dfs" or "wifi-5-unii-1"'
 
 
 def check_bonding(scenario: Scenario, rules: Sequence[GroupRule], world: World, model: type[Model]) -> None:
+    if world.payoff.model == REAL and WIDTH in rules[0].controls and not world.spectrum.edges:
+        raise InputError(
+            f"groups.0.{WIDTH}: a width needs the edges of the bands. Set spectrum.bands = {_PLANS_THAT_BOND}."
+        )
     if not model.bonds_channels or world.radio:
         return
     if _has_the_standard(world):

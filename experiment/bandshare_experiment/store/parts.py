@@ -134,13 +134,17 @@ def _among(values: Numbers, kept: Bools) -> Numbers:
 
 
 def rounds_table(block: Block, owners: Ints | None = None) -> pa.Table:
-    """A row for each user who was on the air, or late for it. A column by station needs each station's user."""
-    kept = block.band != OFF_AIR if block.late is None else (block.band != OFF_AIR) | block.late
+    """A row for each user who was on the air, late for it, or not heard. A column by station needs each one's user."""
+    kept = block.band != OFF_AIR
+    for missing in (block.late, block.unheard):
+        if missing is not None:
+            kept = kept | missing
+    unknown = None if block.unheard is None else _among(block.unheard, kept).astype(np.bool_)
     band = _among(block.band, kept)
     second = np.full_like(band, OFF_AIR) if block.second_band is None else _among(block.second_band, kept)
     columns = _cells(block.first, kept) | {
         "band": column(band),
-        "throughput": column(_among(block.throughput, kept)),
+        "throughput": column(_among(block.throughput, kept), unknown),
         "second_band": column(second, second == OFF_AIR),
     }
     for name in sorted(block.columns.keys() - columns, key=lambda name: ([*COLUMNS, name].index(name), name)):
@@ -148,7 +152,7 @@ def rounds_table(block: Block, owners: Ints | None = None) -> pa.Table:
             assert owners is not None
             columns[name] = _lists(block.columns[name], kept, owners)
         elif column_of(name).recorded:
-            columns[name] = column(_among(block.columns[name], kept))
+            columns[name] = column(_among(block.columns[name], kept), None if name == "unheard" else unknown)
     return pa.table(columns, metadata={"first": str(block.first), "rounds": str(block.rounds)})
 
 
@@ -304,7 +308,7 @@ def _block(table: pa.Table, first: int, shape: tuple[int, int], owners: Ints | N
             if owners is not None:
                 arrays[name] = _by_station(table, name, first, shape, owners)
             continue
-        values = values_of(table, name, OFF_AIR)
+        values = values_of(table, name, column_of(name).absent)
         if cells is None:
             arrays[name] = values.reshape(shape)
         else:

@@ -16,6 +16,7 @@ from bandshare_experiment.store.migrations import PHYSICS, migrated_record
 from bandshare_protocol.errors import Failure, FailureKind, InputError
 from bandshare_protocol.links.endpoint import without_secrets
 from bandshare_protocol.versions import loaded_versions
+from bandshare_protocol.wire.messages import Totals
 
 FORMAT = 1
 RECORD = "record.json"
@@ -79,6 +80,10 @@ class Record(BaseModel):
     resumed_at: list[int] = Field(default_factory=list)
     resumed_from: str | None = None
     """The digest of the rounds before the last resumption, which marks the state that each role was handed."""
+    began_at: float | None = None
+    """In free running: when round 0 began, in seconds since 1970."""
+    totals: dict[int, Totals] = Field(default_factory=dict)
+    """In free running: each agent's own counts, as it last reported them."""
     _folder: Path
 
     @field_validator("broker", "reason")
@@ -165,10 +170,10 @@ class Record(BaseModel):
         self.versions = versions()
         self.resumed_at.append(self.rounds)
 
-    def note_versions(self, from_round: int, channel: dict[str, str], agents: dict[int, dict[str, str]]) -> None:
-        """Called by the coordinator, with what the others reported."""
+    def note_versions(self, from_round: int, channel: dict[str, str] | None, agents: dict[int, dict[str, str]]) -> None:
+        """Called by the coordinator, with what the others reported. A free-running run has no `channel`."""
         own = loaded_versions()
-        self.versions = {name: channel.get(name, version) for name, version in own.items()}
+        self.versions = {name: (channel or {}).get(name, version) for name, version in own.items()}
         alike: defaultdict[tuple[tuple[str, str], ...], list[int]] = defaultdict(list)
         for user, named in sorted(agents.items()):
             kind = tuple(sorted(named.items()))
@@ -176,7 +181,7 @@ class Record(BaseModel):
         self.role_versions = [
             *(entry for entry in self.role_versions if entry.from_round < from_round),
             RoleVersions(role="coordinator", from_round=from_round, versions=own),
-            RoleVersions(role="channel", from_round=from_round, versions=channel),
+            *([] if channel is None else [RoleVersions(role="channel", from_round=from_round, versions=channel)]),
             *(
                 RoleVersions(
                     role="agent", from_round=from_round, count=len(users), first_user=users[0], versions=dict(kind)

@@ -24,6 +24,12 @@ class Traffic:
         self.user_mqtt5: Ints = np.ones(graph.size, np.int32)
         self.channel_mqtt5 = 1
 
+    def note_version(self, user: int, mqtt5: bool) -> None:
+        """For an agent that is first heard of while the run goes."""
+        if self.user_mqtt5[user] != mqtt5:
+            self.user_mqtt5[user] = mqtt5
+            vars(self).pop("_mqtt5_listeners", None)
+
     @cached_property
     def listeners(self) -> Ints:
         """For each user, the neighbours whose rule talks. The broker delivers its announcements to all of them."""

@@ -11,6 +11,9 @@ from typing import Any
 from bandshare_protocol.links.endpoint import DEFAULT_URL, Endpoint, login_from_environment
 from bandshare_protocol.roles.runner import DEFAULT_WAIT, RoleProcess
 
+_YES = ("1", "true", "yes", "on")
+_NO = ("", "0", "false", "no", "off")
+
 
 def variable_for(option: str) -> str:
     return f"BANDSHARE_{option.upper().replace('-', '_')}"
@@ -40,6 +43,13 @@ class RoleOptions(argparse.ArgumentParser):
         if value not in (default, *details.get("choices", [value])):  # argparse checks no default
             self.error(f"{variable_for(name)} is '{value}'. Use {' or '.join(details['choices'])}.")
         self.add_argument(f"--{name}", default=value, help=meaning + usual, **details)
+
+    def add_flag(self, name: str, meaning: str) -> None:
+        variable = variable_for(name)
+        value = os.environ.get(variable, "").lower()
+        if value not in (*_YES, *_NO):
+            self.error(f"{variable} is '{os.environ[variable]}'. Use 1 or 0.")
+        self.add_argument(f"--{name}", action="store_true", default=value in _YES, help=meaning)
 
     def _add_connection(self) -> None:
         self.add("broker", DEFAULT_URL, "mqtt, mqtts, ws or wss", metavar="URL")

@@ -65,6 +65,9 @@ class Role:
         """Called after every connection, once the subscriptions hold."""
         return []
 
+    def disconnected(self, trouble: Exception) -> None:
+        """Called whenever a connection has broken, or could not be made."""
+
     def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
         raise NotImplementedError
 

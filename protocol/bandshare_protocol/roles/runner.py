@@ -136,6 +136,7 @@ class Runner:
     def _wait_offline(self, seconds: float, trouble: LinkDown) -> None:
         """The role's timers run on, and what it sends meanwhile is lost, as it would be on the way."""
         role = self.role
+        role.disconnected(trouble)
         if reason := self._newly_interrupted():
             role.interrupt(reason, monotonic())
         role.finished |= role.may_leave

@@ -1,4 +1,4 @@
-"""What a role of a resumed run is handed in its private folder: its station or its medium, as they were."""
+"""A station or a medium, kept in a role's private folder so that another process can play on with it."""
 
 import pickle
 from io import BytesIO
@@ -24,20 +24,22 @@ class _ViewPickler(pickle.Pickler):
         return kind, (value.shape, value.dtype, value.base, offset, value.strides)
 
 
-def write_state(folder: Path, resumed_from: str, state: object, code: Code | None = None) -> None:
+def write_state(folder: Path, mark: str, state: object, code: Code | None = None) -> None:
     """`code` is the user's code whose classes the state may hold. What it has written to its globals goes along."""
     with code_context.inside(code):
         variables = code.state.to_hand_over(code.modules()) if code and code.original else {}
         pickled = BytesIO()
         (_ViewPickler if code else pickle.Pickler)(pickled).dump((state, variables))
-    (folder / STATE).write_bytes(f"{resumed_from}\n".encode() + pickled.getvalue())
+    draft = (folder / STATE).with_suffix(".draft")
+    draft.write_bytes(f"{mark}\n".encode() + pickled.getvalue())
+    draft.replace(folder / STATE)
 
 
-def read_state(folder: Path, resumed_from: str | None, code: Code | None = None) -> Any:
+def read_state(folder: Path, mark: str | None, code: Code | None = None) -> Any:
     """A device may still hold the state of an earlier resumption, which would play on as if nothing were wrong."""
     path = folder / STATE
-    mark, _, state = path.read_bytes().partition(b"\n") if path.is_file() else (b"", b"", b"")
-    if mark != str(resumed_from).encode():
+    found, _, state = path.read_bytes().partition(b"\n") if path.is_file() else (b"", b"", b"")
+    if found != str(mark).encode():
         raise InputError(f"{path} is missing, or from another run. Copy this folder again after `prepare --resume`.")
     with code_context.inside(code):
         restored, variables = pickle.loads(state)

@@ -7,3 +7,5 @@ POWER = "power_dbm"
 SILENT = "silent"
 WIDTH = "width_mhz"
 CARRIER_SENSE = "carrier_sense_dbm"
+
+USUAL_POWER_DBM = 20.0

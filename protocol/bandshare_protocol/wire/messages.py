@@ -57,6 +57,12 @@ class Transmission(TypedDict):
     ]
     values: NotRequired[Annotated[int, Field(ge=0, le=MAX_VALUES, description="The count of its values.")]]
     throughput: NotRequired[Annotated[float, Field(ge=0, le=1e15, description="What a radio measured.")]]
+    measured: NotRequired[
+        Annotated[
+            dict[str, Annotated[float, Field(ge=0, le=1e15)]],
+            Field(description="What else happened on a radio, for the run's record."),
+        ]
+    ]
     controls: NotRequired[Annotated[dict[str, float], Field(description="Values chosen from the seat's `controls`.")]]
     recorded: NotRequired[
         Annotated[
@@ -150,7 +156,15 @@ class Seat(Terms):
     delay: int = Field(description="Rounds from sending an announcement until it is heard.")
     paced: bool = Field(description="Whether rounds follow the clock, and wait for nobody.")
     radio: RadioSettings | None = None
+    addresses: dict[int, str] | None = Field(None, description="On radios, those of its neighbours, by number.")
     rule_file: str | None = Field(None, pattern="^[0-9a-f]+$", description="The fingerprint of the rule's files.")
+
+
+class FreeSeat(Seat):
+    """A seat of a free-running run. `prepare` puts it into the seat's credentials, since no coordinator need answer."""
+
+    round_seconds: float
+    quality: list[float]
 
 
 class ChannelOrders(Terms):
@@ -218,6 +232,33 @@ class Status(Message):
             return check(value)
         except ValidationError:
             return None
+
+
+class Totals(Message):
+    """What a free-running agent has done since its first start, whoever was listening."""
+
+    starts: Count = 0
+    rounds: Count = 0
+    switches: Count = Field(0, description="Its changes of band.")
+    announcements: Count = Field(0, description="Those that it gave to the broker.")
+    payload_bytes: int = Field(0, ge=0, lt=2**63, description="The size of those.")
+    heard: int = Field(0, ge=0, lt=2**63, description="The announcements that reached it.")
+
+
+class Report(Message):
+    """A round of a free-running agent, for a coordinator that may be there. It travels on the seat's status topic."""
+
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+    epoch: str
+    transmission: Transmission = Field(description="Its round is by the agent's own count.")
+    heard: list[tuple[User, Annotated[int, Field(ge=0, le=MAX_VALUES)]]] = Field(
+        description="For each announcement that came in the round, its sender and the count of its values."
+    )
+    totals: Totals
+    last: bool = Field(False, description="Whether the agent has now played all its rounds.")
+    mqtt5: bool = False
+    versions: dict[VersionText, VersionText] | None = Field(None, max_length=MAX_VERSIONS)
 
 
 class Batch(Message):

@@ -19,6 +19,8 @@ from bandshare_protocol.world.propagation import THERMAL_NOISE_DBM, Propagation
 from bandshare_protocol.world.spectrum import Spectrum
 
 MAX_BURSTS_IN_A_ROUND = 1_000_000
+REAL = "real"
+"""The model of a run on radios that emulates nothing."""
 
 Mac = Literal["equal", "contention", "aloha", "csma", "collision"]
 
@@ -235,6 +237,10 @@ class World(Settings):
         return len(self.spectrum.availability or self.spectrum.edges or (self.radio.frequencies if self.radio else ()))
 
     @property
+    def free_running(self) -> bool:
+        return self.pacing is not None and self.pacing.free_running
+
+    @property
     def has_bursts(self) -> bool:
         """Whether bursty primaries are really drawn. A fitted recording gives `burst` in any case."""
         return bool(self.spectrum.burst) and self.spectrum.feedback == "measured" and self.radio is None
@@ -281,6 +287,15 @@ class World(Settings):
             raise problem("round_ms", "[mobility] needs the length of a round. Add it, such as 100.")
         if self.fading_has_memory and not self.round_seconds:
             raise problem("round_ms", "propagation.doppler_hz needs the length of a round. Add it, such as 20.")
+        return self
+
+    @model_validator(mode="after")
+    def _radios_keep_to_the_bands(self) -> Self:
+        for band, (low, high) in enumerate(self.spectrum.edges or () if self.radio else ()):
+            assert self.radio
+            if band < len(self.radio.frequencies) and not low <= self.radio.frequencies[band] <= high:
+                cure = "Remove radio.frequencies, to take the centres of the bands."
+                raise problem(f"radio.frequencies.{band}", f"it lies outside that band of spectrum.bands. {cure}")
         return self
 
     @model_validator(mode="after")

@@ -18,11 +18,12 @@ from bandshare_channel.medium.sensing import Sensing
 from bandshare_channel.medium.throughputs import Throughputs
 from bandshare_channel.medium.traffic.partial_load import PartialLoad
 from bandshare_channel.medium.traffic.queues import Queues, Service
-from bandshare_channel.models.common_outcomes import ACCESS_DELAY, BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT, SERVICE_RATE
+from bandshare_channel.models.common_outcomes import ACCESS_DELAY, BACKLOG, DEADLINE, NO_DEADLINE_MS, SENT
 from bandshare_channel.network import Network
 from bandshare_channel.world.best_gains import site_at_best
 from bandshare_channel.world.site import Site
 from bandshare_channel.world.timeline import Conditions
+from bandshare_protocol.wire.measurements import SERVICE_RATE
 
 MARGINS = [0.002] * 50 + [0.004 * 2**step for step in range(11)]
 """A link that lacks time gets this share more than it needs. That adds delay, so it grows only in a long search."""

@@ -1,9 +1,8 @@
-"""Radios in place of the emulated channel. None of them is hardware."""
+"""Radios with only `tune`, `transmit` and `measure`, in step under a channel model. None of them is hardware."""
 
 import shutil
 import subprocess
-from contextlib import closing, suppress
-from types import SimpleNamespace
+from contextlib import suppress
 from xmlrpc.client import Fault, ServerProxy
 
 import pandas as pd
@@ -12,8 +11,8 @@ import pytest
 from bandshare.launch.brokers import free_port
 from bandshare_agents.radios.driver import Driver
 from bandshare_protocol.errors import InputError, RunError
-from bandshare_protocol.world.settings import RadioSettings
 from tests import ROOT
+from tests.agents.radios.seated import on_radio, play_round
 from tests.brokers import wait_for
 from tests.lab import ended, scenario
 
@@ -50,6 +49,16 @@ class Absent(Good):
 class Half(Radio):
     def tune(self, frequency): pass
 """
+HOPPER = """
+from bandshare import Rule
+
+class Hopper(Rule):
+    def start(self):
+        return 1
+
+    def choose(self, seen):
+        return [1, 0, (0, 1)][seen.round]
+"""
 SCOUT = """
 from bandshare import Rule
 
@@ -79,11 +88,6 @@ def radios(tmp_path):
 
 def on_radios(*groups, dwell=0.01, **keys):
     return scenario(*groups, spectrum={}, radio={"frequencies": FREQUENCIES, "dwell": dwell}, **keys)
-
-
-def seat(patience=120):
-    place = SimpleNamespace(name="door", rule="cheater")
-    return SimpleNamespace(radio=RadioSettings(frequencies=FREQUENCIES, dwell=0.01), patience=patience, place=place)
 
 
 def is_serving(url):
@@ -140,12 +144,14 @@ def test_a_dwell_that_outlasts_a_paced_round_is_refused(lab):
         lab.prepare(on_radios({"count": 1, "rule": "lastra"}, dwell=0.1, pacing={"round_ms": 100}))
 
 
-def test_a_radio_is_tuned_only_when_the_band_changes(radios):
-    with closing(Driver(f"{radios}:Good")) as driver:
-        assert [driver.use(seat(), [band]) for band in (1, 1, 0)] == [0.5] * 3
-        assert driver.radio.calls == [915e6, 0.01, 0.01, 905e6, 0.01]
+def test_a_released_radio_is_tuned_only_when_the_band_changes(radios):
+    (radios.parent / "hopper.py").write_text(HOPPER)
+    with on_radio(on_radios({"count": 1, "rule": f"{radios.parent}/hopper.py:Hopper"}), f"{radios}:Good") as radio:
+        played = [play_round(radio, round_) for round_ in range(3)]
+        assert played == [{"round": at, "bands": [band], "throughput": 0.5} for at, band in enumerate((1, 1, 0))]
+        assert radio.driver.radio.calls == [915e6, 0.01, 0.01, 905e6, 0.01]
         with pytest.raises(RunError, match="two bands at once"):
-            driver.use(seat(), [0, 1])
+            play_round(radio, 3)
 
 
 @pytest.mark.parametrize(
@@ -158,8 +164,9 @@ def test_a_radio_is_tuned_only_when_the_band_changes(radios):
     ],
 )
 def test_a_faulty_radio_is_named_and_closed(radios, name, patience, complaint):
-    with closing(Driver(f"{radios}:{name}")) as driver, pytest.raises(RunError, match=f"user door .*{complaint}"):
-        driver.use(seat(patience), [0])
+    table = on_radios({"count": 1, "rule": "lastra"}, patience=patience)
+    with on_radio(table, f"{radios}:{name}") as radio, pytest.raises(RunError, match=f"user 0 .*{complaint}"):
+        play_round(radio, 0)
     assert radios.with_name("closed").exists()
 
 

@@ -1,0 +1,124 @@
+"""Plays a station's rounds on its radio, each as long as the scenario says."""
+
+import logging
+from collections.abc import Sequence
+from time import monotonic, sleep
+
+from bandshare_agents.free_running.messenger import Messenger
+from bandshare_agents.free_running.progress import Progress
+from bandshare_agents.radios.radio_station import RadioStation
+from bandshare_protocol.roles.runner import Interruption
+from bandshare_protocol.versions import loaded_versions
+from bandshare_protocol.wire.actions import Announcement
+from bandshare_protocol.wire.messages import FreeSeat, Report, Transmission
+from bandshare_protocol.wire.recorded_values import Values
+from bandshare_protocol.wire.topics import Topics
+
+SAVE_SECONDS = 10.0
+"""At most this often, to spare a router's flash. A kill loses no more than this, or than one round."""
+FIRST_CONNECTION_SECONDS = 3.0
+CHECK_SECONDS = 0.1
+
+log = logging.getLogger("bandshare")
+
+
+class Player:
+    def __init__(
+        self, topics: Topics, seat: FreeSeat, radio: RadioStation, messenger: Messenger, progress: Progress
+    ) -> None:
+        self.topics = topics
+        self.seat = seat
+        self.radio = radio
+        self.messenger = messenger
+        self.progress = progress
+        self.counts = progress.counts
+        self.totals = progress.counts.totals
+        self.recorded: dict[int, Values] = {}
+        radio.station.collect_values(self.recorded)
+        self._band: int | None = None
+        self._was_late = False
+
+    def play(self, interruption: Interruption) -> None:
+        """Until the last round, or until it is asked to stop."""
+        with self.messenger.running():
+            self.messenger.has_tried.wait(FIRST_CONNECTION_SECONDS)  # so that its first announcement goes out
+            self._play_rounds(interruption)
+        self.progress.save(self.radio.station)
+        totals = self.totals
+        log.info(
+            f"It has played {totals.rounds:,} of {self.seat.public.rounds:,} rounds. Switches: {totals.switches:,}. "
+            f"Announcements sent: {totals.announcements:,}, of {totals.payload_bytes:,} bytes. Heard: {totals.heard:,}."
+        )
+
+    def _play_rounds(self, interruption: Interruption) -> None:
+        counts = self.counts
+        length = self.seat.round_seconds
+        saved_at = monotonic()
+        origin = saved_at - counts.next_round * length
+        while (round_ := counts.next_round) < self.seat.public.rounds:
+            announced = self._begin(round_)
+            if not _wait_until(origin + (round_ + 1) * length, interruption):
+                return
+            self._end(round_, announced)
+            now = monotonic()
+            counts.next_round = self._round_after(round_, int((now - origin) / length))
+            if now >= saved_at + SAVE_SECONDS:
+                saved_at = now
+                self.progress.save(self.radio.station)
+
+    def _begin(self, round_: int) -> Announcement | None:
+        """Returns the announcement that went out, if any."""
+        radio = self.radio
+        radio.tune()
+        said = radio.announcement(round_)
+        if said and self.messenger.send(self.topics.announcement(said.sender), said.encode()):
+            self.totals.announcements += 1
+            self.totals.payload_bytes += len(said.encode())
+        else:
+            said = None
+        radio.transmit()
+        return said
+
+    def _end(self, round_: int, announced: Announcement | None) -> None:
+        radio = self.radio
+        transmission = radio.measure(round_)
+        heard = [] if radio.sits_out else self.messenger.take(round_)  # they wait until the rule can hear them
+        self.totals.rounds += 1
+        self.totals.heard += len(heard)
+        self.totals.switches += self._band not in (None, radio.band)
+        self._band = radio.band
+        if announced:
+            transmission["announced"] = len(announced.encode())
+            transmission["values"] = len(announced.values)
+        if self.recorded:
+            transmission["recorded"] = self.recorded.popitem()[1]
+        self._report(transmission, heard)
+        radio.step(round_, heard)
+
+    def _report(self, transmission: Transmission, heard: Sequence[Announcement]) -> None:
+        report = Report(
+            epoch=self.seat.epoch,
+            transmission=transmission,
+            heard=[(said.sender, len(said.values)) for said in heard],
+            totals=self.totals,
+            last=transmission["round"] == self.seat.public.rounds - 1,
+            mqtt5=self.messenger.endpoint.mqtt5,
+            versions=loaded_versions(),
+        )
+        self.messenger.send(self.topics.status(self.seat.place.user), report.encode())
+
+    def _round_after(self, round_: int, by_the_clock: int) -> int:
+        """Rounds that went by meanwhile are left out, but never the last."""
+        if by_the_clock > round_ + 1 and not self._was_late:
+            self._was_late = True
+            log.warning("A round took too long, so the next was left out. If that is usual, raise pacing.round_ms.")
+        return max(round_ + 1, min(by_the_clock, self.seat.public.rounds - 1))
+
+
+def _wait_until(moment: float, interruption: Interruption) -> bool:
+    """False if it was interrupted."""
+    while not interruption():
+        if (left := moment - monotonic()) <= 0:
+            return True
+        sleep(min(left, CHECK_SECONDS))
+    return False

@@ -1,0 +1,155 @@
+"""A station on a real radio. A round is `tune`, `transmit`, `measure` and `step`, whoever keeps the time.
+
+The rule always learns from where the radio really was. It sits out a round that has no measurement on one of its bands.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from bandshare_agents.radios import Radio, RadioSeat
+from bandshare_agents.radios.driver import Driver
+from bandshare_agents.radios.readings import Reading, needs_on, read
+from bandshare_agents.radios.tuner import Tuner, Tuning
+from bandshare_agents.station import Station
+from bandshare_agents.wide_channels import usual_value
+from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.wire.actions import Action, Announcement, Choice, bands_of
+from bandshare_protocol.wire.controls import POWER, USUAL_POWER_DBM, WIDTH
+from bandshare_protocol.wire.measurements import CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
+from bandshare_protocol.wire.messages import Seat, Transmission
+from bandshare_protocol.world.bonding import NARROWEST_MHZ
+
+_USUAL = {POWER: USUAL_POWER_DBM, WIDTH: float(NARROWEST_MHZ)}
+
+log = logging.getLogger("bandshare")
+
+
+class RadioStation:
+    def __init__(self, station: Station, seat: Seat, driver: Driver, advice_only: bool, spare_seconds: float) -> None:
+        """In each round the radio may take `spare_seconds` beyond its dwell."""
+        assert seat.radio
+        place = seat.place
+        rule = station.own_rule
+        controls = place.controls or {}
+        needs = needs_on(driver.radio, driver.name, rule, place)
+        neighbours = {other: (seat.addresses or {}).get(other) for other in place.neighbours}
+        self.station = station
+        self.driver = driver
+        self.settings = seat.radio
+        self.seat = RadioSeat(seat.radio, tuple(name for name in needs if name != SERVICE_RATE), controls, neighbours)
+        driver.take_seat(place.name, self.seat)
+        if advice_only:
+            _check_tells_its_place(driver)
+        self.tuner = Tuner(driver, seat.radio, controls, advice_only)
+        self.band: int | None = None
+        """The last of the scenario's bands that the radio was on."""
+        self._tells_service_rate = SERVICE_RATE in needs
+        self._seconds = seat.radio.dwell + spare_seconds
+        self._usual = {name: usual_value(rule, name, _USUAL[name]) for name in controls}
+        self._wanted = Tuning(0, {})
+        self._is_heeded = True
+        self._is_busy = False
+        self._trouble = self._last_trouble = ""
+        """Why the rule sits out this round, and why it sat out the one before."""
+        self._reading: Reading | None = None
+
+    def tune(self) -> None:
+        """Begins a round with the rule's choice."""
+        choice = self.station.choice
+        band, *second = bands_of(choice)
+        if second:
+            rule = self.station.place.rule
+            raise RunError(f"{self.driver.who} cannot be on two bands at once. Use a rule other than {rule}.")
+        chosen = choice.controls if isinstance(choice, Action) else {}
+        self._wanted = Tuning(self.settings.frequencies[band], self._usual | chosen)
+        self._is_heeded = True
+        self._is_busy = False
+        self._trouble = ""
+        self._reading = None
+        self.tuner.radar_moves = 0
+        self.driver.allow(self._seconds)
+        with self._unless_busy():
+            self._is_heeded = self.tuner.go(self._wanted)
+        self._tell_station()
+
+    def announcement(self, round_: int) -> Announcement | None:
+        return None if self._trouble else self.station.announcement(round_)
+
+    def transmit(self) -> None:
+        if not self._is_busy:
+            with self._unless_busy():
+                self.driver.call("transmit", self.settings.dwell)
+
+    def measure(self, round_: int) -> Transmission:
+        """Ends the round, and says what came of it."""
+        if not self._is_busy:
+            with self._unless_busy():
+                self._reading = read(self.driver.call("measure"), self.seat, self.driver.who)
+                self.tuner.look()
+                self._tell_station()
+        if self._trouble != self._last_trouble:
+            log.info(f"The rule sits out: {self._trouble}" if self._trouble else "The rule plays again.")
+            self._last_trouble = self._trouble
+        reading = self._reading or Reading(0.0, 0.0, {})
+        transmission: Transmission = {
+            "round": round_,
+            "bands": [self.station.band if self.band is None else self.band],
+            "throughput": reading.throughput,
+        }
+        if controls := (self.tuner.where or self._wanted).controls:
+            transmission["controls"] = controls
+        events = {
+            CHANGE_REFUSED: not self._is_heeded,
+            RADAR_MOVES: self.tuner.radar_moves,
+            OUT_OF_SERVICE: bool(self._trouble),
+        }
+        measured = {name: float(value) for name, value in events.items() if value}
+        if reading.service_rate != reading.throughput:
+            measured[SERVICE_RATE] = reading.service_rate
+        if measured:
+            transmission["measured"] = measured
+        return transmission
+
+    def step(self, round_: int, heard: Sequence[Announcement]) -> Choice:
+        station = self.station
+        if self._trouble or (reading := self._reading) is None:
+            return station.choice
+        told = reading.told | {SERVICE_RATE: reading.service_rate} if self._tells_service_rate else reading.told
+        return station.step(round_, min(reading.service_rate, station.place.max_throughput), heard, told or None)
+
+    @property
+    def sits_out(self) -> bool:
+        return bool(self._trouble)
+
+    def _tell_station(self) -> None:
+        where = self.tuner.where
+        if self._is_busy:
+            return
+        if where is None:
+            self._is_busy = True
+            self._trouble = "the radio has not been tuned yet."
+            return
+        frequencies = self.settings.frequencies
+        candidates = (bands_of(self.station.choice)[0], *range(len(frequencies)))
+        band = next((each for each in candidates if where.is_on(frequencies[each])), None)
+        if band is None:
+            self._trouble = f"the radio is on {where}, which is not one of the scenario's bands."
+            return
+        self.band = band
+        # A choice that a legal limit has cut down was still tried, or a bandit would ask for it for ever.
+        self.station.keep(band, (self._wanted if self.tuner.has(self._wanted) else where).controls)
+
+    @contextmanager
+    def _unless_busy(self) -> Iterator[None]:
+        try:
+            yield
+        except Radio.Busy as busy:
+            self._is_busy = True
+            self._trouble = str(busy) or "the radio is busy."
+
+
+def _check_tells_its_place(driver: Driver) -> None:
+    with suppress(Radio.Busy):
+        if driver.call("tuned_to") is None:
+            raise InputError(f"--advice-only: {driver.name} cannot tell where it is. Give its class a method tuned_to.")

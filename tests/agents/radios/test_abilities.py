@@ -1,0 +1,261 @@
+"""What a radio measures and sets, and how a rule fares when the radio does not do as it is told."""
+
+import logging
+import random
+from itertools import pairwise
+
+import pytest
+
+from bandshare import Radio
+from bandshare_agents.registry import BUILT_IN
+from bandshare_protocol.errors import InputError, RunError
+from bandshare_protocol.wire.measurements import MEASUREMENTS
+from tests.agents.radios.seated import on_radio, play_round
+
+CHANNELS = [5180e6, 5200e6, 5220e6, 5240e6]
+OFF_THE_PLAN = 5745e6
+LEGAL_DBM = 17
+WITNESS = """
+from bandshare import Action, Rule
+
+class Witness(Rule):
+    needs = {needs}
+    optional_needs = {optional}
+
+    def start(self):
+        self.seen = []
+        return {choice}
+
+    def choose(self, seen):
+        self.seen.append(seen)
+        return {choice}
+"""
+ARMS = """
+from bandshare import Rule
+
+class Arms(Rule):
+    needs = ()
+    plays_arms = True
+
+    def start(self):
+        self.arms = []
+        return 0
+
+    def choose(self, seen):
+        self.arms.append(seen.band)
+        return self.bands - 1
+"""
+
+
+class Obliging(Radio):
+    can_measure = (*MEASUREMENTS, "sensed", "temperature")
+    can_set = ("power_dbm", "width_mhz")
+
+    def __init__(self, **measured):
+        self.place = {"frequency": CHANNELS[2], "power_dbm": 10, "width_mhz": 20}
+        self.tunings = []
+        self.measured = measured
+
+    def take_seat(self, seat):
+        self.seat = seat
+
+    def tuned_to(self):
+        return self.place
+
+    def tune(self, frequency, **controls):
+        self.tunings.append((frequency, controls))
+        self.place = self.place | {"frequency": frequency} | controls
+        self.place["power_dbm"] = min(self.place["power_dbm"], LEGAL_DBM)
+
+    def transmit(self, seconds):
+        pass
+
+    def measure(self):
+        return dict.fromkeys(self.seat.needs) | {"mbps": 5.0} | self.measured
+
+
+class Wayward(Obliging):
+    """It refuses, goes out of service, and is moved, all at random. Its clock counts rounds."""
+
+    def __init__(self, rng):
+        super().__init__()
+        self.rng = rng
+        self.now = 0
+        self.switched_at = []
+
+    def tuned_to(self):
+        self._may_be_busy()
+        if self.rng.random() < 0.03:
+            self.place = self.place | {"frequency": self.rng.choice([*CHANNELS, OFF_THE_PLAN])}
+            return self.place | {"radar": True}
+        return self.place
+
+    def tune(self, frequency, **controls):
+        self._may_be_busy()
+        if self.rng.random() < 0.3:
+            raise Radio.Refused("not now")
+        before = self.place
+        super().tune(frequency, **controls)
+        if any(before[key] != self.place[key] for key in ("frequency", "width_mhz")):
+            self.switched_at.append(self.now)
+
+    def measure(self):
+        self._may_be_busy()
+        lengths = {"band": len(CHANNELS), "neighbour": len(self.seat.neighbours), "station": 2}
+        measured = {"mbps": self.rng.uniform(0, 150), "sensed": {}}
+        for name, each in MEASUREMENTS.items():
+            values = [self._value(name) for _ in range(lengths.get(each.listed_by, 1))]
+            measured[name] = values if each.listed_by else values[0]
+        return measured
+
+    def _value(self, name):
+        if self.rng.random() < 0.1:
+            return None
+        if name in ("load", "collided"):
+            return self.rng.randrange(2)
+        return self.rng.random() if name in ("busy", "free") else self.rng.uniform(-95, -30)
+
+    def _may_be_busy(self):
+        if self.rng.random() < 0.03:
+            raise Radio.Busy("it checks for radar")
+
+
+def office(group, **radio):
+    radio = {"max_mbps": 100} | radio
+    return {"rounds": 200, "spectrum": {"bands": "wifi-5-unii-1"}, "radio": radio, "groups": [{"count": 3} | group]}
+
+
+@pytest.fixture
+def witness(tmp_path):
+    def write(choice=0, needs=(), optional=(), **keys):
+        (tmp_path / "witness.py").write_text(WITNESS.format(choice=choice, needs=needs, optional=optional))
+        return {"rule": f"{tmp_path}/witness.py:Witness", **keys}
+
+    return write
+
+
+def test_a_radio_starts_where_it_is_and_keeps_the_least_time_between_switches(witness, caplog):
+    caplog.set_level(logging.INFO)
+    device = Obliging()
+    with on_radio(office(witness(0, power_dbm=14), switch_interval=3), device) as radio:
+        played = []
+        for round_ in range(5):
+            radio.tuner._clock = lambda round_=round_: round_
+            played.append(play_round(radio, round_))
+        assert [seen.band for seen in radio.station.own_rule.seen] == [2, 2, 2, 0, 0]
+    assert [each["bands"] for each in played] == [[2], [2], [2], [0], [0]]
+    assert [each["controls"]["power_dbm"] for each in played] == [10, 14, 14, 14, 14]
+    assert ["measured" in each for each in played] == [False, True, True, False, False]
+    assert device.tunings == [(CHANNELS[2], {"power_dbm": 14}), (CHANNELS[0], {"power_dbm": 14})]
+    assert sum("must pass between two switches" in line for line in caplog.messages) == 1
+
+
+def test_a_rule_is_told_what_an_idle_radio_could_carry_and_the_worst_for_what_is_unknown(witness):
+    device = Obliging(mbps=0.0, service_rate=250.0, busy=[0.1, None, float("nan"), 0.3], temperature="warm")
+    needs = "busy", "load", "neighbour_dbm", "temperature", "service_rate"
+    with on_radio(office(witness(needs=needs), addresses={"2": "far"}), device) as radio:
+        assert play_round(radio, 0) == {"round": 0, "bands": [2], "throughput": 0, "measured": {"service_rate": 250}}
+        (seen,) = radio.station.own_rule.seen
+    assert (seen.throughput, seen.service_rate, seen.temperature) == (100, 250, "warm")
+    assert (seen.busy, seen.load, seen.neighbour_dbm) == ([0.1, 1, 1, 0.3], [1000] * 4, [-200] * 2)
+    assert device.seat.neighbours == {1: None, 2: "far"}
+
+
+def test_a_legal_limit_is_recorded_and_the_arm_that_was_asked_for_counts_as_tried(tmp_path):
+    (tmp_path / "arms.py").write_text(ARMS)
+    device = Obliging()
+    with on_radio(office({"rule": f"{tmp_path}/arms.py:Arms", "power_dbm": [0, 10, 30]}), device) as radio:
+        played = [play_round(radio, round_) for round_ in range(3)]
+        assert radio.station.own_rule.arms == [4 + 2, 11, 11]
+    assert [each["controls"]["power_dbm"] for each in played] == [10, LEGAL_DBM, LEGAL_DBM]
+    assert len(device.tunings) == 1
+
+
+def test_optional_needs_are_given_all_or_not_at_all(witness):
+    for optional, given in ((("load", "busy"), True), (("load", "backlog"), False)):
+        with on_radio(office(witness(optional=optional)), Obliging()) as radio:
+            play_round(radio, 0)
+            assert hasattr(radio.station.own_rule.seen[0], "load") == given
+
+
+def test_what_a_radio_cannot_do_is_refused_before_the_first_round(witness):
+    plain = Obliging()
+    plain.can_measure = plain.can_set = ()
+    plain.tuned_to = lambda: None
+    for group, advice_only, cure in (
+        ({"rule": "least-congested"}, False, "needs to know 'load', which .* does not measure"),
+        ({"rule": "anneal"}, False, "needs to know 'signal_dbm'"),
+        ({"rule": "lastra", "sensing": True}, False, "needs to know 'sensed'"),
+        ({"rule": "lastra", "power_dbm": [0, 10]}, False, "sets power_dbm, which .* cannot"),
+        ({"rule": "lastra"}, True, "cannot tell where it is"),
+    ):
+        with pytest.raises(InputError, match=cure), on_radio(office(group), plain, advice_only):
+            pass
+
+
+@pytest.mark.parametrize(
+    ("measured", "cure"),
+    [
+        ({"load": [1, 2]}, "a list with a number for each band"),
+        ({"load": 3}, "a list with a number for each band"),
+        ({"load": "none"}, "a list with a number for each band"),
+        ({"mbps": -1}, "Give the Mbit/s as a number"),
+        ({"service_rate": None}, "Give the Mbit/s as a number"),
+    ],
+)
+def test_a_measurement_of_the_wrong_shape_is_named(measured, cure):
+    table = office({"rule": "least-congested"})
+    with on_radio(table, Obliging(**measured)) as radio, pytest.raises(RunError, match=cure):
+        play_round(radio, 0)
+
+
+def test_a_share_is_never_taken_for_mbit_s_or_the_other_way():
+    table = office({"rule": "lastra"})
+    share = Obliging()
+    share.measure = lambda: 0.5
+    with on_radio(table, share) as radio, pytest.raises(RunError, match="the scenario counts in Mbit/s"):
+        play_round(radio, 0)
+    with on_radio(table | {"radio": {}}, Obliging()) as radio, pytest.raises(RunError, match=r"Add radio\.max_mbps"):
+        play_round(radio, 0)
+
+
+NOT_ON_RADIOS = {"aloha", "best-response", "central", "cheater", "wmmse"}
+
+
+@pytest.mark.parametrize("rule", sorted(BUILT_IN.keys() - NOT_ON_RADIOS))
+@pytest.mark.parametrize("seed", range(3))
+def test_every_rule_learns_from_where_a_wayward_radio_really_was(rule, seed):
+    rng = random.Random(f"{rule} {seed}")
+    group = {"rule": rule}
+    if rule == "fixed":
+        group["band"] = 1
+    else:
+        group |= rng.choice(
+            [{}, {"power_dbm": [5, 30]}, {"power_dbm": {"low": 0, "high": 20}}, {"width_mhz": [20, 40]}]
+        )
+        group |= rng.choice([{}, {"period": 3}])
+    interval = rng.choice([0, 4])
+    advice_only = rng.random() < 0.15
+    table = office(group, switch_interval=interval) | rng.choice(
+        [{}, {"pacing": {"round_ms": 500, "free_running": True}}]
+    )
+    table["spectrum"]["availability"] = [0.9, 0.5, 0.7, 0.6]
+    device = Wayward(rng)
+    with on_radio(table, device, advice_only) as radio:
+        radio.tuner._clock = lambda: device.now
+        learnt = 0
+        for device.now in range(100):
+            radio.tune()
+            said = radio.announcement(device.now)
+            assert said is None or not radio.sits_out
+            radio.transmit()
+            transmission = radio.measure(device.now)
+            if not radio.sits_out:
+                learnt += 1
+                assert CHANNELS[radio.station.band] == device.place["frequency"] == CHANNELS[transmission["bands"][0]]
+                assert transmission.get("controls", {}).items() <= device.place.items()
+            assert radio.sits_out == ("out_of_service" in transmission.get("measured", {}))
+            radio.step(device.now, ())
+    assert learnt > 10
+    assert all(later - earlier >= interval for earlier, later in pairwise(device.switched_at))
+    assert not (advice_only and device.tunings)
