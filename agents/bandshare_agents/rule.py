@@ -57,6 +57,8 @@ class Rule:
     """Outcomes that it is told if the model has them all, and does without otherwise."""
     needs_silence: ClassVar[bool] = False
     """Whether it cannot work unless it may return `Action(band, silent=1)`. Its group then needs no `silent = true`."""
+    needs_controls: ClassVar[tuple[str, ...]] = ()
+    """The controls that it always sets. It is refused where its user lacks one, as a real radio's does by default."""
     takes_two_bands: ClassVar[bool] = False
     """Whether it returns two bands at once. A model that cannot play that then refuses it before the run."""
     payoff_models: ClassVar[tuple[str, ...]] = ()

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.survey_channels import channels_of
-from bandshare_agents.wide_channels import may_bond, usual_value
+from bandshare_agents.wide_channels import may_bond, physics_of, usual_value
 from bandshare_protocol.arithmetic import sum_in_order
 from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, WIDTHS_MHZ
+from bandshare_protocol.world.settings import REAL
 
 STRONGEST = 10
 """The neighbours that a report names. With three numbers for each, it fills an announcement."""
@@ -51,7 +52,9 @@ class SiteSurvey:
         self.neighbours = rule.neighbours
         self.bands = rule.bands
         self.edges = rule.band_edges or []
-        self.parameters = rule.payoff.parameters
+        self.parameters = physics_of(rule)
+        self.hears_outsiders = rule.payoff.model == REAL
+        """Whether there may be networks that are not among its neighbours."""
         self.carrier_sense_dbm = _usual_threshold(rule)
         self.aggregates = self.parameters.get("standard") == "802.11ax"
         self.parts, self.overlap, self.sensed = channels_of(rule, self.carrier_sense_dbm)
@@ -152,6 +155,8 @@ class SiteSurvey:
             else:
                 for band in range(self.bands):
                     unexplained[band] -= LEVEL_ERROR * self.overlap[band][theirs] * rx
+        if self.hears_outsiders:
+            at_receiver = at_transmitter = 1.0
         if not at_receiver:
             return [[] for _ in self.options]
         unexplained = [max(level, 0.0) for level in unexplained]
@@ -216,5 +221,5 @@ class SiteSurvey:
 
 def _usual_threshold(rule: Rule) -> float | None:
     """Of carrier sense, if the model has it. The neighbours are taken to have the same."""
-    default: float | None = rule.payoff.parameters.get(CARRIER_SENSE)
+    default: float | None = physics_of(rule).get(CARRIER_SENSE)
     return None if default is None else usual_value(rule, CARRIER_SENSE, default)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bandshare_agents.neighbourhood import overlaps
 from bandshare_agents.rule import Rule
-from bandshare_agents.wide_channels import may_bond
+from bandshare_agents.wide_channels import may_bond, physics_of
 from bandshare_protocol.world.bands import overlap
 from bandshare_protocol.world.bonding import WIDTHS_MHZ, bonded, same_edges
 from bandshare_protocol.world.masks import leak
@@ -30,12 +30,13 @@ class Channels(NamedTuple):
 
 
 def channels_of(rule: Rule, carrier_sense_dbm: float | None) -> Channels:
-    standard = rule.payoff.parameters.get("standard")
+    physics = physics_of(rule)
+    standard = physics.get("standard")
     if carrier_sense_dbm is None or standard is None or rule.band_edges is None:
         shares = overlaps(rule.band_edges, rule.bands)
         return Channels([[band] for band in range(rule.bands)], shares, shares)
     widths = WIDTHS_MHZ if may_bond(rule) else WIDTHS_MHZ[:1]
-    thresholds = SECONDARY_THRESHOLD_DBM, rule.payoff.parameters.get("other_channel_dbm", carrier_sense_dbm)
+    thresholds = SECONDARY_THRESHOLD_DBM, physics.get("other_channel_dbm", carrier_sense_dbm)
     on_secondary, on_leaks = (min(1.0, 10 ** ((carrier_sense_dbm - dbm) / 10)) for dbm in thresholds)
     return _wifi_channels(tuple(map(tuple, rule.band_edges)), widths, standard, on_secondary, on_leaks)
 

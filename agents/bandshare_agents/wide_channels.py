@@ -1,15 +1,26 @@
 """What a rule must know if its user bonds several bands, as under 802.11ax."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from bandshare_agents.rule import Rule
-from bandshare_protocol.wire.controls import WIDTH
+from bandshare_protocol.wire.controls import CARRIER_SENSE, WIDTH
 from bandshare_protocol.world.bonding import NARROWEST_MHZ, bonded
 from bandshare_protocol.world.settings import REAL
+
+_REAL_WIFI = {"standard": "802.11ax", CARRIER_SENSE: -82.0}
+
+
+def physics_of(rule: Rule) -> Mapping[str, Any]:
+    """The model's parameters. A real radio that takes a width is Wi-Fi, and has the standard's."""
+    return _REAL_WIFI if rule.payoff.model == REAL and WIDTH in rule.controls else rule.payoff.parameters
 
 
 def may_bond(rule: Rule) -> bool:
     """A user's own model may have a control of that name, and mean something else by it."""
-    payoff = rule.payoff
-    return WIDTH in rule.controls and (payoff.parameters.get("standard") == "802.11ax" or payoff.model == REAL)
+    return WIDTH in rule.controls and (
+        rule.payoff.model == REAL or rule.payoff.parameters.get("standard") == "802.11ax"
+    )
 
 
 def usual_value(rule: Rule, control: str, default: float) -> float:

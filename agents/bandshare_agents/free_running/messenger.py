@@ -18,8 +18,9 @@ from bandshare_protocol.wire.topics import Topics
 KEPT_OF_A_SENDER = 4
 """Clocks differ, so a neighbour may speak twice in one round. More than this, and its oldest are dropped."""
 LOOKS_IN_A_ROUND = 20
+"""A link cannot be woken from another thread, so the messenger looks this often for messages to send."""
+SHORTEST_LOOK = 0.005
 LONGEST_LOOK = 0.25
-"""A link cannot be woken from another thread, so the messenger looks for messages to send at least this often."""
 AFTER_A_REFUSAL = 30.0
 FAREWELL_SECONDS = 3.0
 
@@ -41,7 +42,7 @@ class Messenger(Role):
         self.is_online: bool | None = None
         """None until the first try has ended."""
         self.has_tried = threading.Event()
-        self._look_seconds = min(seat.round_seconds / LOOKS_IN_A_ROUND, LONGEST_LOOK)
+        self._look_seconds = min(max(seat.round_seconds / LOOKS_IN_A_ROUND, SHORTEST_LOOK), LONGEST_LOOK)
         self._inbox = {sender: deque[Announcement](maxlen=KEPT_OF_A_SENDER) for sender in self.sender_of.values()}
         self._outbox = deque[Publish]()
         self._leaving = threading.Event()

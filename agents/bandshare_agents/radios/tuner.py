@@ -76,7 +76,7 @@ class Tuner:
             self._note(f"Advice only: the rule would go to {wanted}.")
             return False
         if where and not where.shares_channel(wanted) and self._clock() < self._switched_at + self._interval:
-            self._note(f"It stays on {where} for now, since {self._interval:g} s must pass between two switches.")
+            self._note(f"It does not switch yet, since {self._interval:g} s must pass between two switches.")
             self._change_power_alone(where, wanted)
             return False
         return self._tune(wanted)
@@ -118,12 +118,13 @@ class Tuner:
             return False
         if is_switch:
             self._switched_at = self._clock()
+            self._remark = ""
         said = self._driver.call("tuned_to")
         self.where = where = wanted if said is None else self._checked(said)
         self.radar_moves += bool(said and said.get("radar"))
         self._granted = wanted, where
         if said is not None and where != before:
-            self._note(f"It {'switched to' if is_switch else 'is now on'} {where}.")
+            log.info(f"It {'switched to' if is_switch else 'is now on'} {where}.")
         return where.is_on(wanted.frequency)
 
     def _checked(self, said: object) -> Tuning:

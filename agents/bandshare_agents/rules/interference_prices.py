@@ -61,6 +61,7 @@ class InterferencePrices(Rule):
 
     parameters: Parameters
     needs = ("gain_db", "interference_dbm", "neighbour_rx_dbm")
+    needs_controls = (POWER,)
     talks = True
     announcing = Announcing.model_construct(on="change")
 

@@ -26,21 +26,21 @@ class Offer:
     sets: tuple[str, ...]
     cure_for_quality: str | None
     """What would make the bands' quality known. None if it is."""
-    has_edges: bool
+    has_levels: bool
+    """Whether a rule can tell from measured levels what it would get. On radios that needs bands with edges."""
 
     @classmethod
     def of(cls, scenario: Scenario, model: type[Model], group: Group) -> Self:
         spectrum = scenario.spectrum
         name = scenario.payoff.model
         cure = None if spectrum.known else "Remove spectrum.known = false"
-        has_edges = spectrum.edges is not None
         if scenario.radio is None:
             outcomes = outcomes_under(model, bool(group.traffic))
-            return cls(f"the model {name}", name, outcomes, tuple(model.controls), cure, has_edges)
+            return cls(f"the model {name}", name, outcomes, tuple(model.controls), cure, has_levels=True)
         if not (spectrum.availability or spectrum.by_user or scenario.recording):
             cure = cure or "A radio does not measure it. Give spectrum.availability"
         sets = tuple(model.controls) if name == REAL else ()
-        return cls("a real radio", None, Real.outcomes(), sets, cure, has_edges)
+        return cls("a real radio", None, Real.outcomes(), sets, cure, name == REAL and spectrum.edges is not None)
 
     def tells(self, need: str) -> bool:
         return self.model is None or need in self._told_by_the_model
@@ -66,10 +66,10 @@ class Offer:
                 f"{where}.rule: {name} needs to know the bands' quality. {self.cure_for_quality}, or use another rule."
             )
         if rule.optional_needs and all(map(self.tells, rule.optional_needs)):
-            if rule.payoff_models and self.model is None and not self.has_edges:
+            if rule.payoff_models and not self.has_levels:
                 raise InputError(
-                    f"{where}.rule: on real radios {name} goes by signal levels, and needs the edges of the bands. "
-                    'Give spectrum.bands, such as "wifi-2.4-1-6-11".'
+                    f"{where}.rule: on real radios {name} goes by the levels that they measure. "
+                    f'Give spectrum.bands, such as "wifi-2.4-1-6-11", and set payoff.model = "{REAL}".'
                 )
             return (*needs, *rule.optional_needs)
         self._check_formula(rule.payoff_models, name, where)
@@ -83,6 +83,17 @@ class Offer:
                 cure = f'Set payoff.model = "{REAL}"' if name in Real.controls else "Remove the key"
                 raise InputError(f"{where}.{name}: under this model, {self.source} sets only its frequency. {cure}.")
         return {**given, **held}
+
+    def check_control(self, control: str, is_given: bool, name: str, where: str) -> None:
+        if control not in self.sets:
+            cure = (
+                "Use another rule or model"
+                if self.model
+                else f'Set payoff.model = "{REAL}", and give the group that key'
+            )
+            raise InputError(f"{where}.rule: {name} sets {control}, which {self.source} does not take here. {cure}.")
+        if not is_given:
+            raise InputError(f"{where}.{control}: {name} sets it. Give the values that it may choose from.")
 
     def _check_formula(self, models: Collection[str], name: str, where: str) -> None:
         if not models or self.model in models:

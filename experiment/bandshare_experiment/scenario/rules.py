@@ -252,6 +252,8 @@ def _rule(
         return GroupRule(None, Rule.Parameters(), given, group.announce, needs, controls, demand=demand, ranges=ranges)
     shown = f"the policy {given['network']}" if group.rule == POLICY and found.code else group.rule
     needs += offer.needs_of(found.rule_class, shown, where)
+    for name in found.rule_class.needs_controls:
+        offer.check_control(name, name in controls, shown, where)
     if is_former:
         found = found._replace(parameters=former_defaults(found.rule_class) | found.parameters)
     if scenario.mobility or scenario.fading_has_memory or scenario.radio:  # real levels drift too

@@ -171,6 +171,18 @@ def test_a_legal_limit_is_recorded_and_the_arm_that_was_asked_for_counts_as_trie
     assert len(device.tunings) == 1
 
 
+@pytest.mark.parametrize("widths", [{}, {"width_mhz": [20, 40]}])
+def test_anneal_leaves_a_network_that_is_none_of_its_neighbours(widths):
+    levels = [-200, -200]
+    device = Obliging(signal_dbm=-50, gain_db=[-70] * 4, neighbour_dbm=levels, neighbour_rx_dbm=levels)
+    device.measured["interference_dbm"] = [-95, -95, -55, -55]
+    with on_radio(office({"rule": "anneal", "temperature": 0} | widths), device) as radio:
+        for round_ in range(20):
+            play_round(radio, round_)
+    assert device.place["frequency"] in CHANNELS[:2]
+    assert device.place["width_mhz"] == max(widths.get("width_mhz", [20]))
+
+
 def test_optional_needs_are_given_all_or_not_at_all(witness):
     for optional, given in ((("load", "busy"), True), (("load", "backlog"), False)):
         with on_radio(office(witness(optional=optional)), Obliging()) as radio:
@@ -234,6 +246,8 @@ def test_every_rule_learns_from_where_a_wayward_radio_really_was(rule, seed):
             [{}, {"power_dbm": [5, 30]}, {"power_dbm": {"low": 0, "high": 20}}, {"width_mhz": [20, 40]}]
         )
         group |= rng.choice([{}, {"period": 3}])
+    if rule == "interference-prices":
+        group.setdefault("power_dbm", 15)
     interval = rng.choice([0, 4])
     advice_only = rng.random() < 0.15
     table = office(group, switch_interval=interval) | rng.choice(

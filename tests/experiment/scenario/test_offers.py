@@ -46,27 +46,25 @@ def on_radios(group, settings=None):
 @pytest.mark.parametrize(
     ("group", "complaint"),
     [
-        ({"rule": "least-congested"}, "'load', which a real radio does not tell"),
-        ({"rule": "cfl"}, "'collided', which a real radio does not tell"),
-        ({"rule": "own.py:Scanner"}, "'interference_dbm', which a real radio does not tell"),
         ({"rule": "own.py:Informed"}, "Give spectrum.availability"),
-        ({"rule": "anneal"}, "a real radio pays otherwise"),
+        ({"rule": "anneal"}, 'goes by the levels that they measure.* payoff.model = "real"'),
         ({"rule": "best-response"}, "a real radio pays otherwise"),
-        ({"rule": "exponential", "sensing": True}, "sensing: a real radio does not sense"),
-        ({"rule": "lastra", "power_dbm": [10, 20]}, "power_dbm: a real radio sets only its frequency"),
-        ({"rule": "external", "controls": {"power_dbm": 5}}, "power_dbm: a real radio sets only its frequency"),
+        ({"rule": "interference-prices"}, "sets power_dbm, which a real radio does not take here"),
+        ({"rule": "lastra", "power_dbm": [10, 20]}, "power_dbm: .* a real radio sets only its frequency"),
+        ({"rule": "external", "controls": {"power_dbm": 5}}, "power_dbm: .* a real radio sets only its frequency"),
     ],
 )
-def test_what_a_radio_lacks_is_refused(group, complaint):
+def test_what_a_radio_lacks_under_an_emulated_model_is_refused(group, complaint):
     with pytest.raises(InputError, match=complaint):
         on_radios(group, WIFI)
 
 
-def test_a_rule_on_a_radio_is_told_nothing_of_the_model():
-    experiment = on_radios({"rule": "own.py:Modest"}, WIFI)
+def test_a_rule_on_a_radio_is_told_nothing_by_the_model():
+    experiment = on_radios({"rule": "own.py:Scanner"}, WIFI)
     for each in (experiment, experiment_of(save_scenario(experiment, Path.cwd()))):
         place = each.place(0)
-        assert (place.needs, place.controls, place.max_throughput) == (None, None, 1)
+        assert (place.needs, place.controls, place.max_throughput) == (("interference_dbm",), None, 1)
+        assert not each.roster.needs
     assert experiment_of("office", {"groups.0.rule": "own.py:Modest"}).place(0).needs == ("sinr_db",)
 
 
