@@ -57,7 +57,7 @@ def _jain(rounds: JudgedBlock) -> Numbers:
 
 
 def _jain_of_means(run: Summarizer) -> float | None:
-    means = run.user_throughputs[~np.isnan(run.user_throughputs)]
+    means = run.user_rates[~np.isnan(run.user_rates)]
     return float(means.sum() ** 2 / (len(means) * (means @ means))) if means.any() else None
 
 
@@ -267,7 +267,8 @@ BUILT_IN = (
            unit="%", high=1, needs=Condition.SILENCE, over_rounds=partial(_mean_control, SILENT), column=True),
     Metric("unheard_share", "Not heard", "The share of the users whose report of a round did not reach the record.",
            unit="%", high=1, needs=Condition.FREE_RUNNING, each_round=lambda rounds: rounds.block.unheard.mean(axis=1),
-           over_rounds="mean", over_runs=None, figure="gaps", topic="Gaps in the record", axis="Users not heard"),
+           over_rounds="mean", over_runs=None, figure="gaps", topic="Gaps in the record", axis="Users not heard",
+           is_rare=True),
     _judged("switches", "Switches", "Users who changed band in a round.",
             whole=True, figure="switching", topic="Switching", axis="Band switches per round"),
     _peer("publishes", "Announcements", "Announcements that were sent.",

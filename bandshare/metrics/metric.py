@@ -116,6 +116,8 @@ class Metric:
     """The label where the optimum is only the best found."""
     by_objective: bool = False
     """It follows the scenario's objective, so its words do too."""
+    is_rare: bool = False
+    """A run's page and its closing summary leave it out if it never happened."""
     of_the_model: bool = False
     """It is a channel model's outcome. `over_rounds` folds each user's values, and no direction is the better one."""
 

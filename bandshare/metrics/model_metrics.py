@@ -1,15 +1,16 @@
 """The outcomes that a channel model declares as metrics. They belong to its runs, and never join METRICS."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bandshare.metrics.metric import JudgedBlock, Metric
+from bandshare.metrics.metric import MODEL_UNIT, JudgedBlock, Metric
 from bandshare_channel.arrays import Floats
 from bandshare_channel.network import Network
+from bandshare_protocol.wire.measurements import CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
 
 MODEL_METRICS = "model_metrics"
 """The key of a run's summary, and of a sweep's setting, that has what the model declared."""
@@ -17,6 +18,12 @@ Declared = Mapping[str, Mapping[str, Any]]
 """For each outcome's name, its `fold` and its `definition`."""
 
 _FOLDS = {"last": "last value", "mean": "mean over its rounds on the air", "total": "total"}
+_OF_REAL_RADIOS: dict[str, dict[str, Any]] = {
+    SERVICE_RATE: {"unit": MODEL_UNIT},
+    CHANGE_REFUSED: {"unit": "%", "high": 1, "is_rare": True},
+    OUT_OF_SERVICE: {"unit": "%", "high": 1, "is_rare": True},
+    RADAR_MOVES: {"is_rare": True},
+}
 
 
 def declared_by(network: Network) -> Declared:
@@ -28,7 +35,10 @@ def metrics_of_model(network: Network) -> dict[str, Metric]:
 
 
 def metrics_from(declared: Declared) -> dict[str, Metric]:
-    return {name: _metric(name, each["fold"], each["definition"]) for name, each in declared.items()}
+    metrics = {name: _metric(name, each["fold"], each["definition"]) for name, each in declared.items()}
+    if metrics.keys() == _OF_REAL_RADIOS.keys():
+        return {name: replace(metric, low=0, **_OF_REAL_RADIOS[name]) for name, metric in metrics.items()}
+    return metrics
 
 
 def fold_in_words(metric: Metric) -> str:

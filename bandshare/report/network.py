@@ -121,9 +121,13 @@ class FrameLog:
         radius = min(0.022, 0.14 / math.sqrt(len(self.users)))
         return 2 * radius if self.graph.complete and not len(self.edges) else radius
 
+    @property
+    def _absent(self) -> str:
+        return "not heard" if self.run.world.free_running else "off the air"
+
     def _off_air_keys(self) -> list[tuple[str, str, int]]:
         if any((frame.band == OFF_AIR).any() for frame in self._frames):
-            return [("Off the air", style.OFF_AIR_RING, RING)]
+            return [(self._absent.capitalize(), style.OFF_AIR_RING, RING)]
         return []
 
     def _band_label(self, band: int) -> str:
@@ -190,7 +194,7 @@ class FrameLog:
         conflicts, edges = self._conflicts_and_edges(row, actions, sent)
         caption = f"Round {block.first + row:,}: {counted(conflicts, 'conflict')} on {counted(edges, 'edge')}"
         silent = actions.on_air & ~actions.transmitting
-        for who, how in ((silent, "silent"), (~actions.on_air, "off the air")):
+        for who, how in ((silent, "silent"), (~actions.on_air, self._absent)):
             if who.any():
                 caption += f", {who.sum():,} {how}"
         return Frame(

@@ -17,7 +17,6 @@ from bandshare.metrics.metric import Condition, Metric
 from bandshare.report.history import MOST_BANDS_AS_LINES, MOST_GAMES_SOLVED, History
 from bandshare.results.comparisons.central import NOT_COUNTED, central_rules
 from bandshare.results.sweeps.axis_words import NORMALIZED, band_names
-from bandshare.results.sweeps.setting_metrics import scale_of
 from bandshare.theory.judging.optima import SearchedWorld
 from bandshare_channel.arrays import Floats
 from bandshare_channel.planning.objectives import SUM
@@ -116,6 +115,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
         bins = history.bins.get(name)
         if not (metric and metric.figure and bins) or name in ("net_throughput", "peer_publishes"):
             continue
+        if metric.is_rare and not np.any(bins.high > 0):
+            continue
         if name == "welfare" and history.reading.delays:  # it is the throughput
             continue
         if metric.needs is Condition.OPTIMUM and not _has_optima(history):
@@ -130,7 +131,7 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
         if name == "jain" and np.isnan(bins.mean).any():
             note += " The curve has a gap wherever nobody got anything in a round."
         remark = ""
-        line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=scale_of(name))
+        line = _line(metric.axis or metric.label, bins, _HUES.get(name, 0), scale=100 if metric.unit == "%" else 1)
         series = [line]
         thinned = _thinned(bins)
         title = metric.title
@@ -151,6 +152,8 @@ def metric_charts(history: History, unit: str) -> list[Chart]:
             note += " The curve is the total so far."
         elif name == "throughput":
             line.label = "Gross"
+            if history.reading.gaps:
+                note += " It is of those who were heard."
             if history.run.world.prices.charged:
                 series.append(replace(_line("Net", history.bins["net_throughput"], 1), dash=1))
                 note += " Net is after the prices of signalling and switching."
@@ -226,11 +229,11 @@ def delay_chart(series: list[Series], note: str = "") -> Chart:
 
 def messages_chart(history: History) -> Chart:
     bins = history.bins["peer_publishes"]
-    in_memory = history.run.record.engine == "memory"
-    names = [*_MESSAGES][: 2 if in_memory else 3]
+    has_medium = history.run.record.engine != "memory" and not history.run.world.free_running
+    names = [*_MESSAGES][: 3 if has_medium else 2]
     series = [replace(_line(_MESSAGES[name], history.bins[name], hue), dash=hue) for hue, name in enumerate(names)]
     note = "Radios would put only the announcements on the air."
-    if not in_memory:
+    if has_medium:
         note += " The messages to and from the channel model stand in for physics."
     up = Axis("Messages per round", 0, whole=True)
     note = f"{note} {_thinned(bins)}"

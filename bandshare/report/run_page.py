@@ -212,10 +212,10 @@ def _against_the_optimum(summary: Summary) -> str:
 
 def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
     facts = [_occupancy(history, summary["occupancy"], when)]
-    if summary["welfare"] is None:
+    if summary["welfare"] is None and not null_note(summary):
         lacking = "true availability" if history.reading.can_judge else "old model"
         facts.append(Fact("Equilibrium and fairness", "Unknown", f"they need the {lacking}"))
-    else:
+    elif summary["welfare"] is not None:
         best = when
         if summary.get("optimum") is not None:
             best = f"{'optimum' if summary['optimum_exact'] else 'best found'} {_amount(summary, 'optimum')}"

@@ -50,6 +50,6 @@ def null_note(*entries: Entry) -> str:
         else:
             sentences.append(f"{topics.capitalize()} not judged.")
         sentences.append(reason)
-        if lacks_expected(affected[0]):
+        if lacks_expected(affected[0]) and affected[0].get("welfare", 0) is not None:
             sentences.append("Its welfare and fairness go by what users really got.")
     return " ".join(sentences)

@@ -44,6 +44,8 @@ def how_played(record: Any) -> str:
         return "in memory"
     broker = BROKERS.get(record.broker, record.broker)
     where = {"processes": "as processes", "docker": "as containers"}.get(record.engine, "as separate services")
+    if record.began_at:
+        where = "free running"
     return f"{where} on {broker}, over the {record.link} link"
 
 
@@ -215,10 +217,15 @@ def _of_the_model(summary: dict[str, Any]) -> list[tuple[str, str]]:
 def outcomes_in_words(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
     """For each metric of the model: its label, its value, and how that was taken."""
     metrics = metrics_from(summary.get(MODEL_METRICS, {}))
+
+    def amount(metric: Metric) -> str:
+        value = summary[metric.name]
+        return f"{value:.2%}" if metric.unit == "%" else with_unit(figure(value), metric.unit_under(summary["unit"]))
+
     return [
-        (metric.label, figure(summary[name]), fold_in_words(metric))
+        (metric.label, amount(metric), fold_in_words(metric))
         for name, metric in metrics.items()
-        if summary.get(name) is not None
+        if summary.get(name) is not None and (summary[name] or not metric.is_rare)
     ]
 
 

@@ -70,7 +70,6 @@ class Tuner:
         if where and is_first:
             return True
         if where and where.is_on(wanted.frequency) and (where.controls == wanted.controls or self.has(wanted)):
-            self._remark = ""
             return True
         if self._advice_only:
             self._note(f"Advice only: the rule would go to {wanted}.")

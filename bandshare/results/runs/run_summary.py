@@ -66,6 +66,7 @@ class Reading(Summarizer):
             plane: {name: 0 for name in parts.COUNTS if plane == "peer" or name not in _PEER_ONLY} for plane in PLANES
         }
         self._latencies: list[Floats] = []
+        self._known_in_gaps = {"unheard_share", *(each.name for each in self.metrics if each.cumulative)}
 
     @classmethod
     def again(cls, run: "Run") -> "Reading":
@@ -85,9 +86,13 @@ class Reading(Summarizer):
         if self.stations:
             self.stations.add(block)
         medium = counts["medium"].get("publishes", np.zeros(block.rounds))
+        nobody_heard = None if block.unheard is None else block.unheard.all(axis=1)
         for name, values in (series | {"medium_publishes": medium}).items():
+            unknown = None if name in self._known_in_gaps else nobody_heard
             if values.ndim == 1 or name == "occupancy":
-                self.bins[name].add(values.reshape(block.rounds, -1))
+                self.bins[name].add(values.reshape(block.rounds, -1), unknown)
+            if unknown is not None and name in series:
+                series[name] = np.where(unknown, np.nan, values.T).T
         return series
 
     def count(self, table: pa.Table, first: int, end: int) -> dict[str, dict[str, Numbers]]:
