@@ -53,6 +53,8 @@ class Driver:
             )
         error = called.exception()
         is_answer = isinstance(error, Radio.Busy) or (isinstance(error, Radio.Refused) and method == "tune")
+        if isinstance(error, InputError):  # a radio that was out of service at first may find that only now
+            raise RunError(str(error))
         if error and not is_answer:
             raise RunError(f"{self.who} failed in {method}():\n{described(error, None, __file__)}")
         return called.result()

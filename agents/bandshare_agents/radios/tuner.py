@@ -60,6 +60,8 @@ class Tuner:
         self._switched_at = -math.inf
         self._granted: tuple[Tuning, Tuning] | None = None
         """The last change that the radio took, and where that left it, which may be within a legal limit."""
+        self._under_way: Tuning | None = None
+        """A switch whose end it has not seen, as the radio became busy."""
         self._remark = ""
 
     def go(self, wanted: Tuning) -> bool:
@@ -74,11 +76,14 @@ class Tuner:
         if self._advice_only:
             self._note(f"Advice only: the rule would go to {wanted}.")
             return False
-        if where and not where.shares_channel(wanted) and self._clock() < self._switched_at + self._interval:
+        is_switch = where is not None and not where.shares_channel(wanted)
+        if is_switch and self._clock() < self._switched_at + self._interval:
             self._note(f"It does not switch yet, since {self._interval:g} s must pass between two switches.")
-            self._change_power_alone(where, wanted)
-            return False
-        return self._tune(wanted)
+        elif self._tune(wanted):
+            return True
+        if is_switch:
+            self._change_power_alone(wanted)
+        return False
 
     def look(self) -> None:
         """Finds out whether something else has moved the radio."""
@@ -92,7 +97,9 @@ class Tuner:
             self.radar_moves += 1
             log.info(f"Radar moved it to {found}.")
         elif not found.shares_channel(self.where):
-            log.info(f"Something else moved it to {found}.")
+            is_late = self._under_way is not None and found.is_on(self._under_way.frequency)
+            log.info(f"{'It switched' if is_late else 'Something else moved it'} to {found}.")
+        self._under_way = None
         if self.where is None or not found.shares_channel(self.where):  # nobody knows when it switched before
             self._switched_at = self._clock()
         self.where = found
@@ -101,8 +108,8 @@ class Tuner:
         """Whether the radio took this change, and has not moved since."""
         return self._granted == (wanted, self.where)
 
-    def _change_power_alone(self, where: Tuning, wanted: Tuning) -> None:
-        if POWER in wanted.controls:
+    def _change_power_alone(self, wanted: Tuning) -> None:
+        if (where := self.where) and POWER in wanted.controls:
             staying = Tuning(where.frequency, where.controls | {POWER: wanted.controls[POWER]})
             if staying != where and not self.has(staying):
                 self._tune(staying)
@@ -115,16 +122,24 @@ class Tuner:
         except Radio.Refused as refusal:
             self._note(f"The radio does not go to {wanted}: {refusal}")
             return False
-        if is_switch:
-            self._switched_at = self._clock()
-            self._remark = ""
+        except Radio.Busy:
+            self._note_switch(wanted, is_switch)
+            raise
+        self._note_switch(wanted, is_switch)
         said = self._driver.call("tuned_to")
+        self._under_way = None
         self.where = where = wanted if said is None else self._checked(said)
         self.radar_moves += bool(said and said.get("radar"))
         self._granted = wanted, where
         if said is not None and where != before:
             log.info(f"It {'switched to' if is_switch else 'is now on'} {where}.")
         return where.is_on(wanted.frequency)
+
+    def _note_switch(self, wanted: Tuning, is_switch: bool) -> None:
+        if is_switch:
+            self._switched_at = self._clock()
+            self._under_way = wanted
+            self._remark = ""
 
     def _checked(self, said: object) -> Tuning:
         names = "frequency", *self._controls
