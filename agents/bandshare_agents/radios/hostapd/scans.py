@@ -12,7 +12,8 @@ from bandshare_agents.radios.hostapd.iw import Iw, IwError
 USUAL_INTERVAL = 20.0
 CHANNELS_AT_ONCE = 3
 """The stations are not served for about 0.11 s for each."""
-MISSES_FORGIVEN = 2
+MISSES_FORGIVEN = 3
+"""Access points that scan in the same rounds miss about one in five of each other's beacons."""
 RETRY_SECONDS = 5.0
 LEAST_LIFE_SECONDS = 10.0
 _LIFE_IN_INTERVALS = 3
