@@ -18,6 +18,7 @@ RETRY_SECONDS = 5.0
 LEAST_LIFE_SECONDS = 10.0
 _LIFE_IN_INTERVALS = 3
 _CHANNEL_SECONDS = 0.14  # Linux listens for 0.11 s, and takes a little to retune
+_SCAN_SECONDS = 1.5  # firmware that serves its stations between two channels takes longer
 _MOST_DELAY_SECONDS = 1.25
 _MOST_STRETCH = 1.25
 _TICK_SECONDS = 0.025  # the kernel counts ages in steps of up to 10 ms
@@ -71,7 +72,7 @@ class Scans:
             return [], 0.0
         self._waiting = self._waiting or list(centres)
         piece = self._waiting[:CHANNELS_AT_ONCE]
-        time.sleep(self._rng.uniform(0, _MOST_DELAY_SECONDS))
+        self._delay()
         started = time.monotonic()
         try:
             beacons = self._scan(piece, started)
@@ -102,6 +103,11 @@ class Scans:
             for address, heard in self._heard.items()
             if heard.at >= oldest or heard.beacon.channel.primary in self._scanned_at
         }
+
+    def _delay(self) -> None:
+        """Takes only time that the scan itself does not need."""
+        free = self._iw.seconds_left - _SCAN_SECONDS - _SPARE_SECONDS
+        time.sleep(self._rng.uniform(0, max(min(free, _MOST_DELAY_SECONDS), 0)))
 
     def _scan(self, centres: Sequence[int], started: float) -> dict[str, Beacon]:
         scan = ("dev", self._interface, "scan")

@@ -1,5 +1,6 @@
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,8 @@ def clock(monkeypatch):
     clock = Clock()
     for module in (access_point, iw, meter, radio, scans, tuner):
         monkeypatch.setattr(module, "time", clock)
+    # Each random delay is the longest that it can be.
+    monkeypatch.setattr(scans, "random", SimpleNamespace(Random=lambda: SimpleNamespace(uniform=max)))
     return clock
 
 
