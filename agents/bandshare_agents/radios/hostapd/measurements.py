@@ -11,6 +11,7 @@ from bandshare_agents.radios.hostapd.access_point import View
 from bandshare_agents.radios.hostapd.beacons import CARRIER_SENSE_DBM, Beacon, one_for_each_radio
 from bandshare_agents.radios.hostapd.channels import Channel
 from bandshare_agents.radios.hostapd.survey import Survey
+from bandshare_protocol.wire.controls import USUAL_POWER_DBM
 from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
 
 MAC_EFFICIENCY = 0.65
@@ -18,7 +19,6 @@ MAC_EFFICIENCY = 0.65
 UNKNOWN_SHARE = 0.5
 """Of the air, if neither counters nor scans tell. That is neither a quiet channel nor a starved one."""
 USUAL_NOISE_DBM = -95.0
-USUAL_POWER_DBM = 20.0
 
 FROM_STATIONS = ("signal_dbm", "station_dbm", "gain_db", "sent_mbps")
 FROM_SCANS = (

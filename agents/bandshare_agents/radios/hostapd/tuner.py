@@ -14,11 +14,14 @@ from bandshare_agents.radios.hostapd.limits import Limits
 
 LATE_SECONDS = 2.0
 """A switch that is not over this long after its last beacon has failed."""
+REST_SECONDS = 3600.0
+"""After a switch that was announced and not made. Stations may have followed it, so it is not soon tried again."""
 _SPARE_SECONDS = 0.7  # for a last look and the power
 
 
 @dataclass(frozen=True)
 class _Switch:
+    start: Channel
     to: Channel
     power_dbm: float | None
     power_before: float | None
@@ -32,6 +35,7 @@ class Tuner:
         self._centres = centres
         self._radar_channels = radar_channels
         self._switch: _Switch | None = None
+        self._rests_until = -math.inf
         self._kept_width: dict[Channel, int] = {}
         """For both ends of the last switch, the width to keep. Channel 165 has only 20 MHz, but the next has more."""
         self._occupied: set[int] = set()
@@ -45,6 +49,8 @@ class Tuner:
             if self._is_under_way(view):
                 raise Radio.Busy(f"{self._access_point.name} is announcing its switch to {named(switch.to.primary)}")
             self._switch = None
+            if view.channel == switch.start:
+                self._rests_until = time.monotonic() + REST_SECONDS
             self._settle_power(view, switch)
             view = self._access_point.look()
         return view
@@ -107,6 +113,8 @@ class Tuner:
     def _move(self, view: View, limits: Limits, primary: int, width: float | None, power_dbm: float | None) -> None:
         if reason := self.objection(view, limits, primary, width):
             raise Radio.Refused(reason)
+        if time.monotonic() < self._rests_until:
+            raise Radio.Refused("the driver did not make its last switch, so the next has to wait for an hour")
         to = self._target(view, primary, width)
         power_before = None
         if power_dbm is not None:
@@ -116,7 +124,7 @@ class Tuner:
                 self._set_power(view, power_dbm)
                 power_before = view.power_dbm
         announcing = view.status.switch_count * view.status.beacon_seconds
-        switch = _Switch(to, power_dbm, power_before, time.monotonic() + announcing + LATE_SECONDS)
+        switch = _Switch(view.channel, to, power_dbm, power_before, time.monotonic() + announcing + LATE_SECONDS)
         self._switch = switch  # also if hostapd is slow to answer, since it may still obey
         try:
             self._access_point.announce(view, to)

@@ -104,6 +104,19 @@ def test_a_failed_switch_leaves_it_as_it_was(ap, seated, reply, said):
     assert [change.split()[0] for change in ap.changes if not change.startswith("wlan0")] == ["CHAN_SWITCH"]
 
 
+def test_a_switch_that_was_announced_and_not_made_is_not_soon_tried_again(ap, clock, seated):
+    ap.obeys = False
+    radio = seated()
+    for said in ("the driver did not$", "wait for an hour"):
+        with pytest.raises(Radio.Refused, match=said):
+            radio.tune(5200e6)
+    assert len(ap.changes) == 1
+    ap.obeys = True
+    clock.sleep(3600)
+    radio.tune(5200e6)
+    assert radio.tuned_to()["frequency"] == 5200e6
+
+
 def test_a_slow_switch_is_busy_until_it_is_over(ap, clock, seated):
     ap.set_status(beacon_int=2000)
     ap.power = 10
