@@ -33,6 +33,7 @@ from bandshare_protocol.links import (
     refusal,
 )
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tcp import CutWatch, dial
 from bandshare_protocol.roles.role import Publish, Subscription
 from bandshare_protocol.wire.limits import Limits
 from bandshare_protocol.wire.messages import Login
@@ -59,7 +60,7 @@ Awaited = TypeVar("Awaited", bound=Reply)
 class DirectLink:
     def __init__(self, endpoint: Endpoint, login: Login, client: str, will: Publish | None) -> None:
         try:
-            self.socket = socket.create_connection((endpoint.host, endpoint.port), ANSWER_SECONDS)
+            self.socket = dial(endpoint.host, endpoint.port)
         except OSError as error:
             raise LinkDown(error.strerror or error) from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -83,10 +84,13 @@ class DirectLink:
         self.in_flight = self.unanswered_pings = 0
         self.writing = threading.Lock()
         self.hurries_acks = self.owes_ack = False
+        self.cut_watch = CutWatch()
         try:
+            self.cut_watch.start(self.socket)
             self._log_in(login, client, will)
             self.hurries_acks = sys.platform == "linux" and all(self._meets_nagle() for _ in range(NAGLE_TRIALS))
         except BaseException:
+            self.cut_watch.close()
             self.socket.close()
             raise
         self.closed = keep_alive(self._ping, self.limits)
@@ -135,7 +139,7 @@ class DirectLink:
         except OSError as error:
             raise LinkDown(error.strerror) from None
         if not data:
-            raise LinkDown(self.complaint or "the broker closed the connection")
+            raise LinkDown(self.complaint or self.cut_watch.finding or "the broker closed the connection")
         self.unanswered_pings = 0
         self.owes_ack = self.hurries_acks
         if len(data) == self.read_bytes:
@@ -144,6 +148,7 @@ class DirectLink:
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
+        self.cut_watch.close()
         with suppress(LinkDown, Refused):
             deadline = monotonic() + CLOSE_SECONDS
             while cleanly and self.in_flight > 0 and monotonic() < deadline:
@@ -293,7 +298,7 @@ class DirectLink:
             self.socket.sendall(data)
         except OSError as error:
             self._read_disconnect_reason()
-            raise LinkDown(self.complaint or error.strerror or error) from None
+            raise LinkDown(self.complaint or self.cut_watch.finding or error.strerror or error) from None
         finally:
             self.writing.release()
 

@@ -5,7 +5,7 @@ It owns an event loop, which runs only inside the link's methods, and for a mome
 aiomqtt and paho-mqtt are pinned, because some things need their private parts. A role that fails has to drop its
 connection without a DISCONNECT, so that the broker sends its will, and aiomqtt always sends one. aiomqtt overlooks
 a broker that hangs up before its CONNACK, so each try would wait out a timeout as long as the usual `patience`. And it
-passes on neither a broker's limits nor its reasons.
+passes on neither a broker's limits nor its reasons. paho takes no socket that is connected already.
 """
 
 import asyncio
@@ -32,6 +32,7 @@ from bandshare_protocol.links import (
 )
 from bandshare_protocol.links.diagnosis import diagnose
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tcp import CutWatch, dial
 from bandshare_protocol.links.tls import client_context
 from bandshare_protocol.roles.role import Publish, Subscription
 from bandshare_protocol.wire.limits import Limits
@@ -60,9 +61,11 @@ class StandardLink:
         self.endpoint = endpoint
         self.limits = Limits()
         self.complaint: str | None = None
+        self.cut_watch = CutWatch()
         try:
             self.client = self.loop.run_until_complete(self._connect(login, client, will))
         except BaseException:
+            self.cut_watch.close()
             self._close_loop()
             raise
         # Nothing ever reaches aiomqtt's own queue, so this returns only by raising on a lost connection.
@@ -97,13 +100,14 @@ class StandardLink:
                 self.loop.run_forever()
                 timer.cancel()
             if not self.inbox and self.fault is not None:
-                raise LinkDown(self.complaint or self.fault)
+                raise LinkDown(self.complaint or self.cut_watch.finding or self.fault)
             messages = self.inbox
             self.inbox = []
         return messages
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
+        self.cut_watch.close()
         with self.loop_lock, self.line:
             if cleanly and self.fault is None:
                 with suppress(Exception):
@@ -151,15 +155,21 @@ class StandardLink:
         )
         client.pending_calls_threshold = 1 << 30
         self._hook_callbacks(client)
+        if not client._client._get_proxy():
+            client._client._create_socket_connection = self._dial  # type: ignore[method-assign]
         try:
             await client.__aenter__()
         except aiomqtt.MqttError as error:
             client._client._sock_close()
+            self.cut_watch.close()
+            if self.cut_watch.finding:
+                raise LinkDown(self.cut_watch.finding) from None
             wrong_id = isinstance(error, aiomqtt.MqttCodeError) and error.rc == _WRONG_CLIENT_ID
             if wrong_id and not endpoint.mqtt5 and self.limits.keep_alive > SHORT_KEEP_ALIVE:
                 # MQTT 3.1.1 has no code for a keep-alive that is too long, and Mosquitto gives this one.
                 self.limits = Limits(keep_alive=SHORT_KEEP_ALIVE)
                 self.complaint = None
+                self.cut_watch = CutWatch()
                 return await self._connect(login, name, will)
             raise _explained(endpoint, error, self.complaint) from None
         line = client._client.socket()
@@ -169,6 +179,15 @@ class StandardLink:
         self.line = socket.fromfd(line.fileno(), socket.AF_INET, socket.SOCK_STREAM)
         self.line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return client
+
+    def _dial(self) -> socket.socket:
+        """In place of paho's own, so that the handshakes of TLS and WebSockets are watched too."""
+        try:
+            line = dial(self.endpoint.host, self.endpoint.port)
+        except OSError as error:
+            raise LinkDown(error.strerror or error) from None
+        self.cut_watch.start(line)
+        return line
 
     def _hook_callbacks(self, client: aiomqtt.Client) -> None:
         """Takes the broker's limits and reasons from paho's callbacks, on their way to aiomqtt."""

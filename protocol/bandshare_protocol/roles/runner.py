@@ -80,7 +80,7 @@ class Runner:
                         retry = FIRST_RETRY
                     link.close(cleanly=role.finished and (role.may_leave or role.failure is None))
             if trouble:
-                self._wait_offline(retry, trouble)
+                self._wait_offline(max(0, began + retry - monotonic()), trouble)  # a slow try was pause enough
                 retry = min(2 * retry, LONGEST_RETRY)
         if role.failure:
             if role.complaint and role.failure_kind == "other" and role.complaint not in role.failure:
