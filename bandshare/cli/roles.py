@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bandshare.launch.roles import ROLES, main_module
@@ -22,9 +23,11 @@ def run_role(role: str, arguments: list[str], sums_up: bool = True) -> None:
         from bandshare.cli.run import conclude
         from bandshare.results.runs.completion import sum_up
         from bandshare_coordinator.main import main, try_login
+        from bandshare_protocol.roles.runner import uses_nagle
 
         try_login(process)
-        conclude(sum_up(*main(process)), options["json"])
+        login = process.read_credentials(process.credentials / role).login
+        conclude(sum_up(*main(process)), options["json"], partial(uses_nagle, process.endpoint, login))
 
 
 def run_container(starter: str, service: str, *arguments: str) -> None:

@@ -3,7 +3,9 @@
 import json
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,6 +25,7 @@ from bandshare_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from bandshare.results.runs.run import Run
+    from bandshare_protocol.links.endpoint import Endpoint
 
 _OWN_BROKER = "Your own broker"
 DELAYED_ACK_SECONDS = 0.035, 0.25
@@ -70,6 +73,7 @@ def run_command(
         where = Endpoint(broker or "", link or "aiomqtt", mqtt, ca, cert, key)
     elif mqtt or ca or cert or key:
         raise InputError("--mqtt, --ca, --cert and --key are for your own broker. Give its URL with --broker.")
+    uses_nagle = partial(_uses_nagle, where) if isinstance(where, Endpoint) else None
     if resume:
         if scenario or assignments or out or seed is not None or rounds is not None:
             raise InputError("--resume plays the scenario that is saved in its folder. Give no other, and no settings.")
@@ -78,7 +82,7 @@ def run_command(
         with _live_page(resume if watch else None):
             with rules_print_to_stderr():
                 run = play_rest(resume, on, where, link, not as_json)
-            return conclude(run, as_json)
+            return conclude(run, as_json, uses_nagle)
     if scenario is None:
         raise InputError("Name a scenario, as in `bandshare run network1`. `bandshare scenarios` lists them.")
     file = open_scenario(scenario, settings_from(assignments, seed=seed, rounds=rounds))
@@ -97,7 +101,16 @@ def run_command(
     with _live_page(out if watch else None):
         with rules_print_to_stderr():
             run = play_new(experiment, engine, out, not as_json)
-        return conclude(run, as_json)
+        return conclude(run, as_json, uses_nagle)
+
+
+def _uses_nagle(endpoint: "Endpoint") -> bool:
+    from bandshare_protocol.links.endpoint import login_from_environment
+    from bandshare_protocol.roles.runner import uses_nagle
+    from bandshare_protocol.wire.messages import Login
+
+    # Without a login of the user's, the broker has admitted the run's own, which it cannot have known.
+    return uses_nagle(endpoint, login_from_environment() or Login(username="bandshare", password="unknown"))
 
 
 def _live_page(folder: Path | None) -> AbstractContextManager[None]:
@@ -108,7 +121,7 @@ def _live_page(folder: Path | None) -> AbstractContextManager[None]:
     return watching(folder)
 
 
-def conclude(run: "Run", as_json: bool) -> None:
+def conclude(run: "Run", as_json: bool, uses_nagle: Callable[[], bool] | None = None) -> None:
     """Write the report, and show the summary. For a run that failed, show only the error, or the JSON."""
     from bandshare.report import try_to_write_report
 
@@ -123,14 +136,14 @@ def conclude(run: "Run", as_json: bool) -> None:
             print(f"Not every role ran on the summary's versions ({'; '.join(differences)}).")
     if run.failure:
         raise RunError(run.failure)
-    if suspicion := nagle_suspicion(run):
+    if uses_nagle and (suspicion := nagle_suspicion(run)) and uses_nagle():
         print(suspicion, file=sys.stderr)
 
 
 def nagle_suspicion(run: "Run") -> str | None:
     """Nagle's algorithm in the broker delays rounds. Only bandshare's own roles avoid that, and only on Linux."""
     record = run.record
-    if "://" not in (record.broker or "") or record.users > FEW_USERS or run.world.pacing or run.world.radio:
+    if record.users > FEW_USERS or run.world.pacing or run.world.radio:
         return None
     if run.network.traits.keeps_state:  # its steps may take that long
         return None
@@ -138,8 +151,8 @@ def nagle_suspicion(run: "Run") -> str | None:
     if not DELAYED_ACK_SECONDS[0] < round_seconds < DELAYED_ACK_SECONDS[1]:
         return None
     return (
-        f"A round took {1000 * round_seconds:.0f} ms. Unless the rules or the network are that slow, the cause is "
-        "Nagle's algorithm in the broker. Turn it off there: for Mosquitto, with `set_tcp_nodelay true`."
+        f"A round took {1000 * round_seconds:.0f} ms, and the broker uses Nagle's algorithm, which may be the cause. "
+        "Turn it off there: for Mosquitto, with `set_tcp_nodelay true`."
     )
 
 

@@ -67,7 +67,7 @@ def _summary(run: "Run") -> RenderableType:
         *((label, f"{value}; {details}") for label, value, details in packets_in_words(summary)),
         *_of_the_model(summary),
         *_on_the_air(run),
-        *_conduct(summary, run.network.traits.keeps_state and not run.network.own_model),
+        *_conduct(run),
     ):
         facts.add_row(label, Text(text))
     if note := null_note(summary):
@@ -286,13 +286,20 @@ def _on_the_air(run: "Run") -> list[tuple[str, str]]:
     ]
 
 
-def _conduct(summary: dict[str, Any], waits_for_a_program: bool) -> list[tuple[str, str]]:
-    """The time that a model waits for another program is no part of a round's latency."""
+def _latency_label(run: "Run") -> str:
+    """The latency ends with the last transmission. A round may then still wait for the clock, or for a simulator."""
+    if pacing := run.world.pacing:
+        return f"a round is paced at {pacing.round_ms:,.10g} ms, and the agents answer in"
+    waits_for_a_program = run.network.traits.keeps_state and not run.network.own_model
+    return "the agents answer in" if waits_for_a_program else "a round takes"
+
+
+def _conduct(run: "Run") -> list[tuple[str, str]]:
+    summary = run.summary
     facts = []
     if rate := summary["agent_rounds_per_second"]:
         latency = summary["round_latency_ms"]
-        timed = "the agents answer in" if waits_for_a_program else "a round takes"
-        rounds = f"; {timed} {latency['p50']:,.2f} ms" if latency else ""
+        rounds = f"; {_latency_label(run)} {latency['p50']:,.2f} ms" if latency else ""
         facts.append(("Speed", f"{rate:,.0f} agent-rounds per second{rounds}"))
     if summary["missed_share"] is not None:
         facts.append(("Missed", f"{summary['missed_share']:.2%} of transmissions came too late for their round"))

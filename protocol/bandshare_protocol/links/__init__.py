@@ -18,6 +18,9 @@ ANSWER_SECONDS = 10.0
 CLOSE_SECONDS = 1.0
 """How long a clean close waits for the last acknowledgements."""
 PINGS_IN_A_KEEP_ALIVE = 3
+DELAYED_ACK_SECONDS = 0.035
+"""A little under Linux's shortest."""
+NAGLE_TRIALS = 3
 BUSY = (136, 137, 151, 159)
 """The refusals that are temporary: server unavailable, server busy, quota exceeded and connection rate exceeded."""
 _NOT_ADMITTED = (134, 135)  # bad user name or password, and not authorized

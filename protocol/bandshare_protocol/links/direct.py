@@ -23,6 +23,8 @@ from mqtt5 import PublishPacket, QoS
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
+    DELAYED_ACK_SECONDS,
+    NAGLE_TRIALS,
     PINGS_IN_A_KEEP_ALIVE,
     LinkDown,
     Refused,
@@ -46,9 +48,6 @@ FIRST_READ_BYTES = 256
 """A small buffer is much cheaper to get, so it grows only once a read has filled it."""
 MOST_READ_BYTES = 1 << 16
 MOST_HEADERS = 50_000
-DELAYED_ACK_SECONDS = 0.035
-"""A little under Linux's shortest."""
-NAGLE_TRIALS = 3
 _SHORT_HEADER_BYTES = 5
 """Beside the topic, in a short PUBLISH of QoS 0 without properties. The fourth byte is the topic's length."""
 _PING = mqtt5.PingReqPacket().write()

@@ -15,6 +15,7 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 import aiomqtt
@@ -22,6 +23,8 @@ import aiomqtt
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
+    DELAYED_ACK_SECONDS,
+    NAGLE_TRIALS,
     LinkDown,
     Refused,
     acknowledge_at_once,
@@ -41,6 +44,7 @@ from bandshare_protocol.wire.messages import Login
 PING_SECONDS = 0.02
 SHORT_KEEP_ALIVE = 10
 """The least that Mosquitto's manual allows for max_keepalive."""
+_PING = b"\xc0\x00"
 _WRONG_VERSION = 132
 _WRONG_CLIENT_ID = 133
 
@@ -115,6 +119,28 @@ class StandardLink:
             with suppress(Exception):
                 self.client._client._sock_close()  # aiomqtt has no way to drop a connection without a DISCONNECT
             self._close_loop()
+
+    def meets_nagle(self) -> bool:
+        """Whether the broker holds a reply back until TCP has acknowledged the one before."""
+        paho: Any = self.client._client
+        replies: asyncio.Queue[float] = asyncio.Queue()
+
+        def note_reply() -> int:
+            replies.put_nowait(monotonic())
+            return 0
+
+        async def gap() -> float:
+            """Between two replies, so that neither distance nor a slow rule has a part in it."""
+            acknowledge_at_once(self.line, False)
+            paho._packet_queue(_PING[0], 2 * _PING, 0, 0)  # a second write would carry the acknowledgement
+            first = await replies.get()
+            return await replies.get() - first
+
+        paho._handle_pingresp = note_reply
+        with self.loop_lock, suppress(TimeoutError):
+            trials = (asyncio.wait_for(gap(), ANSWER_SECONDS) for _ in range(NAGLE_TRIALS))
+            return all(self.loop.run_until_complete(trial) > DELAYED_ACK_SECONDS for trial in trials)
+        return False
 
     def _ping(self) -> None:
         with suppress(RuntimeError):  # the loop has been closed meanwhile

@@ -45,6 +45,20 @@ def connect(endpoint: Endpoint, login: Login, client: str, will: Publish | None 
     return StandardLink(endpoint, login, client, will)
 
 
+def uses_nagle(endpoint: Endpoint, login: Login) -> bool:
+    """Whether the broker can be shown to have Nagle's algorithm on."""
+    from bandshare_protocol.links.standard import StandardLink
+
+    try:
+        link = StandardLink(endpoint, endpoint.login or login, new_client_id(), None)
+    except (LinkDown, Refused):
+        return False
+    try:
+        return link.meets_nagle()
+    finally:
+        link.close(cleanly=True)
+
+
 class Runner:
     def __init__(
         self, role: Role, endpoint: Endpoint, login: Login, interruption: Interruption, client: str | None = None

@@ -9,9 +9,19 @@ from bandshare.launch.brokers import free_port, is_listening
 from bandshare.launch.brokers.exposure import in_private_container
 from bandshare_coordinator.access import hash_password
 from bandshare_protocol.links.endpoint import Endpoint
-from tests.brokers import cli, wait_for
+from tests.brokers import cli, someones_mosquitto, wait_for
 from tests.lab import certify, ended, listener, scenario
 from tests.playing import digest_of, experiment_of
+
+SLOW_RULE = """
+import time
+from bandshare import Rule
+
+class Slow(Rule):
+    def choose(self, seen):
+        time.sleep(0.045)
+        return 0
+"""
 
 
 def test_roles_started_backwards_meet_over_every_transport(lab, tls):
@@ -78,6 +88,32 @@ def test_a_launched_run_uses_a_labs_broker_and_admits_that_it_is_open(lab, tls):
     summary = json.loads((lab.scratch / "run/summary.json").read_text())
     assert summary["isolation"] is False
     assert summary["digest"] == digest_of(experiment_of("network1", settings))
+
+
+def test_nagles_algorithm_is_blamed_only_in_a_broker_that_uses_it(lab):
+    (lab.scratch / "slow.py").write_text(SLOW_RULE)
+    table = scenario({"count": 1, "rule": f"{lab.scratch}/slow.py:Slow"}, rounds=20)
+
+    def advice():
+        lab.prepare(table, lasting=True)
+        lab.start("agent")
+        lab.start("channel")
+        return ended(lab.start("coordinator"))
+
+    with someones_mosquitto(lab.scratch, port=lab.port) as (url, _):
+        assert "Nagle" in advice()
+        slow = "--rounds", 20, "--set", 'groups=[{rule="slow.py:Slow", count=1}]'
+        assert "Nagle" in cli("run", "network1", *slow, "--broker", url, cwd=lab.scratch).stderr
+    lab.start("broker", "--port", lab.port)
+    assert "Nagle" not in advice()
+
+
+def test_a_paced_round_is_printed_with_its_length(lab):
+    lab.prepare(scenario(rounds=5, pacing={"round_ms": 100}))
+    lab.start("agent")
+    lab.start("agent")
+    printed = " ".join(lab.services().communicate(timeout=150)[0].split())
+    assert "a round is paced at 100 ms, and the agents answer in" in printed
 
 
 def test_roles_that_share_one_login_are_not_called_isolated(lab):

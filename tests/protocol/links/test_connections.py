@@ -13,7 +13,7 @@ from bandshare_protocol.errors import InputError
 from bandshare_protocol.links import LinkDown, Refused
 from bandshare_protocol.links.endpoint import Endpoint
 from bandshare_protocol.roles.role import Subscription
-from bandshare_protocol.roles.runner import connect, new_client_id
+from bandshare_protocol.roles.runner import connect, new_client_id, uses_nagle
 from bandshare_protocol.wire.messages import Login
 from bandshare_protocol.wire.topics import Topics
 from tests.brokers import cli, wait_for
@@ -58,6 +58,15 @@ def test_small_and_large_messages_come_back_with_nagle_off(lab, reach, scheme, m
     assert [payload for _, payload in received] == sent
     with socket.fromfd(link.client._client.socket().fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
         assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+@pytest.mark.parametrize("nagle", [False, True])
+@pytest.mark.parametrize("scheme", ["mqtt", "mqtts"])
+def test_nagles_algorithm_is_found_where_it_is_on(lab, tls, scheme, nagle):
+    settings = "allow_anonymous true", f"set_tcp_nodelay {str(not nagle).lower()}"
+    lab.mosquitto(*settings, listener(lab.port, scheme, tls), rules=False)
+    endpoint = Endpoint(f"{scheme}://127.0.0.1:{lab.port}", ca=str(tls / "ca.crt") if scheme == "mqtts" else None)
+    assert uses_nagle(endpoint, Login(username="a", password="b")) == nagle
 
 
 @pytest.mark.parametrize("mqtt", ["3.1.1", "5"])
