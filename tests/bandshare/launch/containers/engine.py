@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import secrets
+import shlex
 import shutil
 import signal
 import subprocess
@@ -27,6 +29,13 @@ def docker(*arguments):
 
 def inspect(*names):
     return json.loads(docker("inspect", *names))
+
+
+def documented(words):
+    """The block of commands in the guide that has these words."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/containers.md").read_text(), re.DOTALL)
+    (block,) = (block for block in blocks if words in block)
+    return block
 
 
 def as_from_a_terminal():
@@ -124,11 +133,17 @@ class Project:
         self.start("--profile", "watch", "down", "--volumes", "--timeout", "0").wait()
 
     def start(self, *arguments, **variables):
+        return self._start([*self.compose.command, "--ansi", "never", *(arguments or ["up"])], variables)
+
+    def start_script(self, script, **variables):
+        return self._start(["sh", "-c", script.replace("docker compose", shlex.join(self.compose.command))], variables)
+
+    def _start(self, command, variables):
         inherited = {name: value for name, value in os.environ.items() if name not in ("SCENARIO", "AGENTS", "SET")}
         self.log = self.folder / f"output-{len(self.started)}"
         with self.log.open("w") as log:
             process = subprocess.Popen(
-                [*self.compose.command, "--ansi", "never", *(arguments or ["up"])],
+                command,
                 cwd=self.folder,
                 env=inherited | {"COMPOSE_PROJECT_NAME": self.name} | variables,
                 stdin=subprocess.DEVNULL,

@@ -1,3 +1,4 @@
+import json
 import signal
 import urllib.request
 from contextlib import suppress
@@ -11,6 +12,7 @@ from tests.bandshare.launch.containers.engine import (
     NEEDS_DOCKER,
     USER,
     docker,
+    documented,
     in_memory,
     inspect,
     install_rule,
@@ -29,6 +31,13 @@ rounds = 20
 recording = { path = "busy.csv" }
 topology = { kind = "file", path = "my links.csv" }
 groups = [{ rule = "policy.py:Policy", count = 1 }, { rule = "native.py:Native", count = 1 }, { rule = "mine" }]
+"""
+BROKEN_RULE = """
+from bandshare import Rule
+
+class Broken(Rule):
+    def choose(self, seen):
+        return 1 // (seen.round < 5)
 """
 POLICY_SCENARIO = """
 rounds = 20
@@ -72,6 +81,23 @@ def test_a_bad_scenario_ends_up_with_its_message(any_compose):
     assert output.count("spectrum.slotz: unknown key") == 1
     assert "Traceback" not in output
     assert not list(any_compose.runs.iterdir())
+
+
+def test_the_documented_command_gives_the_runs_exit_status(any_compose):
+    """In one project, so that an earlier run's containers are there to mislead it."""
+    project = any_compose
+    (project.folder / "broken.py").write_text(BROKEN_RULE)
+    for assignments, succeeds, said in (
+        ("rounds=20", True, "Files: runs/"),
+        ("spectrum.slotz=5", False, "spectrum.slotz: unknown key"),
+        ('groups=[{rule="broken.py:Broken", count=2}]', False, "ZeroDivisionError"),
+        ("rounds=20", True, "Files: runs/"),
+    ):
+        script = project.start_script(documented("docker wait"), AGENTS="2", SET=assignments)
+        assert said in project.output()
+        assert (script.returncode == 0) == succeeds
+    summaries = [json.loads(path.read_bytes()) for path in sorted(project.runs.glob("*/summary.json"))]
+    assert [summary["complete"] for summary in summaries] == [True, False, True]
 
 
 def test_own_rules_and_files_need_no_rebuild_and_can_be_played_again(project, monkeypatch):

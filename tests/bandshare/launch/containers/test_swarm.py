@@ -1,5 +1,8 @@
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +10,7 @@ from tests import ROOT
 from tests.bandshare.launch.containers.engine import (
     NEEDS_DOCKER,
     docker,
+    documented,
     in_memory,
     last_summary,
     wait_for,
@@ -34,6 +38,16 @@ def swarm(image):
         docker("swarm", "leave", "--force")
         if not had_gateway:
             wait_for(lambda: subprocess.run(["docker", "network", "rm", "-f", "docker_gwbridge"]).returncode == 0, 30)
+
+
+def test_the_guides_commands_play_a_run_and_return(swarm, tmp_path):
+    shutil.copy(ROOT / "docker-stack.yml", tmp_path)
+    env = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    script = documented("--swarm").replace("network1", "network1 --set groups.0.count=3")
+    played = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600)
+    assert played.returncode == 0, played.stderr
+    assert last_summary(tmp_path / "runs")["digest"] in played.stdout
+    assert "bandshare" not in docker("stack", "ls")
 
 
 def test_a_stack_plays_to_the_digest_of_memory(swarm, tmp_path):
