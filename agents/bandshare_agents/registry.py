@@ -43,6 +43,7 @@ BUILT_IN = {
     "cfl": "cfl.Cfl",
     "least-congested": "least_congested.LeastCongested",
     "best-sinr": "best_sinr.BestSinr",
+    "acs": "acs.Acs",
     "pool": "pool.Pool",
     "wmmse": "wmmse.Wmmse",
     "central": "central.Central",

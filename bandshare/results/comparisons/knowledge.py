@@ -26,6 +26,7 @@ _WORDS = {
     "sinr_db": "own SINR",
     "gain_db": "own gain on every band",
     "busy": "busy time of every band",
+    "noise_dbm": "noise floor of every band",
     "interference_dbm": "interference on every band",
     "neighbour_dbm": "neighbours' signals",
     "neighbour_rx_dbm": "neighbours' signals at its receiver",

@@ -51,7 +51,7 @@ def test_widths_and_their_announcements_give_one_result_on_two_engines(tmp_path)
     assert bandshare.run(tmp_path / "a", on="processes", out=tmp_path / "b").summary["digest"] == run.summary["digest"]
 
 
-@pytest.mark.parametrize("rule", ["anneal", "least-congested", "best-sinr"])
+@pytest.mark.parametrize("rule", ["anneal", "least-congested", "best-sinr", "acs"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_wide_user_takes_the_free_block_and_not_a_free_primary_or_channel_165(rule, seed):
     channel, _ = beside(rule, 80, [(36, 20)], seed=seed)
