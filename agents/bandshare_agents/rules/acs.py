@@ -11,6 +11,7 @@ from bandshare_agents.prices import from_db
 from bandshare_agents.rule import Observation, Rule
 from bandshare_agents.tuning import Tuned
 from bandshare_agents.wide_channels import bonded_bands
+from bandshare_protocol.wire.measurements import MEASUREMENTS
 from bandshare_protocol.world.fields import MAX_ROUNDS
 
 CHANNEL_0_MHZ = 2407
@@ -21,7 +22,7 @@ WEIGHTS = (1.0, 0.85, 0.55)
 COMMON_CHANNELS = (1, 6, 11)
 USUAL_FLOOR_DBM = -95.0
 """Of every band, where no noise floor is told. With a floor, the bias also counts among idle channels."""
-UNKNOWN_FLOOR_DBM = 0.0
+UNKNOWN_FLOOR_DBM = MEASUREMENTS["noise_dbm"].worst
 """What a radio tells for a band that it could not measure, or may not use."""
 ROUNDING = 1e-14
 """Totals that differ by a smaller share are tied. A floor that is 1 dB higher adds more, even at -120 dBm."""
