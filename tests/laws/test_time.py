@@ -14,8 +14,8 @@ from tests.laws.strategy import cases, changing_cases
 from tests.laws.variants import with_rule, without_rules
 from tests.playing import experiment_of, interrupted
 
-KNOW_THE_WHOLE_RUN = ("lastra", "exponential", PRICES, *FORGETFUL)
-"""They go by `max_throughput` or `neighbours`, which are those of all rounds."""
+KNOW_THE_WHOLE_RUN = ("lastra", "exponential", "acs", PRICES, *FORGETFUL)
+"""They go by `rounds`, or by `max_throughput` or `neighbours`, which are those of all rounds."""
 MORE_ROUNDS = 9
 
 

@@ -66,7 +66,7 @@ def _rules(choose, case, number, has_traffic):
     if case.get("spectrum.known", True):
         rules.append("exponential")
     if choose.model != OWN_MODEL:
-        rules += [LISTENER, "aloha", choose.one_of(*SURVEYING)]
+        rules += [LISTENER, "aloha", choose.one_of(*SURVEYING, "acs")]
     if choose.is_radio:
         rules += [MEASURER, PRICES]
     if choose.is_radio and choose.bands == 1:
