@@ -1,5 +1,6 @@
 """Prepares a run whose roles are processes or containers, and follows its progress."""
 
+import secrets
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,8 @@ def _plan(experiment: Experiment, credentials: Path, lasting: bool, new_rules: b
 
 def _hand_out(experiment: Experiment, plan: CredentialPlan, folder: Path, credentials: Path) -> None:
     plan.folder = str(folder.resolve())
+    if experiment.world.free_running:
+        plan.epoch = secrets.token_hex(4)
     write_credentials(experiment, plan, credentials)
 
 

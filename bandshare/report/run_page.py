@@ -136,7 +136,6 @@ def _so_far(history: History) -> Summary:
         dict.fromkeys(METRICS)
         | reading.last
         | {metric.name: reading.outcome(metric) for metric in reading.metrics if metric.of_the_model}
-        | _over_all_rounds(history)
         | {MODEL_METRICS: declared_by(reading.network), NULL_REASONS: reading.null_reasons()}
         | ({} if reading.objective is SUM else {"objective": reading.objective.name})
         | {
@@ -148,6 +147,7 @@ def _so_far(history: History) -> Summary:
                 for plane in ("peer", "medium")
             },
         }
+        | _over_all_rounds(history)
     )
 
 
@@ -162,6 +162,7 @@ def _over_all_rounds(history: History) -> Summary:
             figures[metric.name] = metric.over_rounds(reading)
     if reading.gaps:
         figures[FREE_RUNNING] = free_running_summary(history.run, reading.gaps)
+        figures["occupancy"] = reading.gaps.figures()["occupancy"].tolist()
         figures["unheard_share"] = reading.total["unheard_share"] / reading.rounds
     return figures
 
@@ -234,13 +235,16 @@ def _facts(history: History, summary: Summary, when: str) -> list[Fact]:
             facts.append(Fact(f"{metric_of(summary, name).label} {when}", _amount(summary, name), remark))
     net = f"{_amount(summary, 'net_throughput')} net of prices" if history.run.world.prices.charged else ""
     period = "now" if when == "now" else "per round"
+    whose = "all users together"
+    if when == "now" and history.reading.gaps:
+        whose = f"of the {words.counted(summary['users'], 'user')} heard in the last round"
     regret, remark = regret_in_words(summary) if when != "now" else ("", "")
     collisions = summary.get("collisions") if when != "now" else history.reading.total.get("collisions")
     hit = summary.get("primary_collision_share")
     chosen = controls_in_words(summary.get("controls", {}))
     return [
         *facts,
-        Fact(f"Throughput {period}", _amount(summary, "throughput"), net or "all users together"),
+        Fact(f"Throughput {period}", _amount(summary, "throughput"), net or whose),
         *(Fact(label, value, details) for label, value, details in packets_in_words(summary)),
         Fact("Band switches", words.figure(round(summary["switches_per_user"], 2)), "per user"),
         *([Fact(metric_of(summary, "system_regret").label, regret, remark or "over all rounds")] if regret else []),

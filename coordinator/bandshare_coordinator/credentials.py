@@ -36,8 +36,8 @@ class CredentialPlan(Message):
     """With lasting credentials, every seat that was ever given out, by name."""
     access: Access | None = None
     """With lasting credentials, the rules that the lab's broker was given."""
-    epoch: str = Field(default_factory=lambda: secrets.token_hex(4))
-    """Tells a free-running run from earlier ones with the same credentials."""
+    epoch: str = ""
+    """Only of a free-running run, which it tells from earlier ones with the same credentials."""
 
     @classmethod
     def read(cls, root: Path) -> "CredentialPlan":

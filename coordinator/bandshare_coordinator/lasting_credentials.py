@@ -64,8 +64,8 @@ def what_to_install(experiment: Experiment, before: CredentialPlan | None, after
     if new := [name for name in after.seats if name not in before.seats]:
         named = new if len(new) <= 10 else [*new[:10], "…"]
         advice += f" Give the new seats their folders: {', '.join(named)}."
-    if experiment.world.free_running:
-        advice += " A free-running agent finds the scenario in its seat's folder: copy those again, and restart it."
+    if before.epoch or after.epoch:
+        advice += " A free-running agent plays what its seat's folder holds: copy those again, and restart the agents."
     elif any(rule.bundle for rule in experiment.rules):
         advice += " If any of a rule's files is new or was edited, copy the seats' folders again."
     return advice

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -24,28 +24,27 @@ from bandshare_channel.world.graph import MAX_EDGES, Graph
 from bandshare_channel.world.local_primaries import LocalPrimaries
 from bandshare_channel.world.roster import Roster
 from bandshare_channel.world.site import Site
-from bandshare_channel.world.spectrum_chain import chain_of
 from bandshare_experiment.scenario.central import central_groups, check_central
 from bandshare_experiment.scenario.clocks import Clock, draw_clocks
 from bandshare_experiment.scenario.file import ScenarioFile
-from bandshare_experiment.scenario.fixed_users import FixedUsers, fix_users, with_controls_of_file, with_fixed
-from bandshare_experiment.scenario.groups import assign_groups
-from bandshare_experiment.scenario.mobility import check_changing_world, follow_users, load_mobility
-from bandshare_experiment.scenario.placement import build_graph, check_bands, neighbour_radius, square_of
+from bandshare_experiment.scenario.fixed_users import FixedUsers, with_controls_of_file, with_fixed
+from bandshare_experiment.scenario.mobility import load_mobility
+from bandshare_experiment.scenario.placement import check_bands
 from bandshare_experiment.scenario.policies import check_policies
-from bandshare_experiment.scenario.primaries import UserAvailability, local_primaries
+from bandshare_experiment.scenario.primaries import UserAvailability
+from bandshare_experiment.scenario.resolved_world import check_apart, resolve_world
 from bandshare_experiment.scenario.rules import GroupRule, find_payoff, find_rules
 from bandshare_experiment.scenario.stations import check_drawn_stations
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.scenario.traffic import flows_of
+from bandshare_experiment.scenario.users import graph_of_file, place_users
 from bandshare_experiment.scenario.widths import check_bonding
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.seeds import derive_seed
 from bandshare_protocol.user_code.bundle import Bundle
 from bandshare_protocol.user_code.loading import FileCode
-from bandshare_protocol.validation import suggestion, validate
+from bandshare_protocol.validation import suggestion
 from bandshare_protocol.wire.seating import Place, Public
-from bandshare_protocol.world.bands import megahertz, overlapping_pair
 from bandshare_protocol.world.propagation import Propagation
 from bandshare_protocol.world.settings import REAL, World
 
@@ -90,14 +89,14 @@ class Experiment:
         scenario = scenario.model_copy(update=checked)
         world, primaries, by_user = resolve_world(scenario, file)
         try:
-            _check_apart(scenario, primaries)
+            check_apart(scenario, primaries)
             check_bands(world)
             check_bonding(scenario, rules, world, find_model(payoff.model, code))
             model = find_model(payoff.model, code)
             check_drawn_stations(scenario, model, mobility_code)
-            file_graph, columns = _read_graph(scenario, world, rules, file.folder, model, mobility_code)
+            file_graph, columns = graph_of_file(scenario, world, rules, file.folder, model, mobility_code)
             rules = with_controls_of_file(rules, columns, model_controls(payoff, code))
-            placed = _place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
+            placed = place_users(scenario, world, rules, file_graph, columns, by_user, mobility_code)
             check_central(scenario, rules, world, find_model(payoff.model, code), len(placed["group_of"]))
             check_policies(rules, world, model, len(placed["group_of"]))
         except InputError as error:
@@ -173,7 +172,7 @@ class Experiment:
             if not self.roster.central:  # those hold their clocks, which go by the seed
                 vars(other)["roster"] = self.roster  # as its cached_property would find it
             return other
-        placed = _place_users(
+        placed = place_users(
             scenario, other.world, self.rules, self.file_graph, self.file_columns, self.by_user, self.mobility_code
         )
         return replace(other, **placed)
@@ -345,87 +344,3 @@ class Experiment:
 
     def medium(self, judging: Judging = Judging.FOR_METRICS) -> QuickMedium:
         return QuickMedium(self.network, self.roster, judging)
-
-
-def resolve_world(
-    scenario: Scenario, file: ScenarioFile
-) -> tuple[World, "RecordedPrimaries | None", UserAvailability | None]:
-    """The scenario's world, with the spectrum that its recording, its table or its bands' edges give."""
-    world = scenario.world()
-    edges = scenario.spectrum.edges
-    primaries = None
-    by_user = None
-    spectrum: dict[str, object]
-    if scenario.recording:
-        from bandshare_experiment.inputs.spectra.recording import read_primaries
-
-        primaries = read_primaries(scenario.recording, file.folder, edges)
-        spectrum = {"availability": primaries.availability, "burst": primaries.burst}
-        if edges and len(edges) != len(primaries.availability):
-            count = f"{len(edges)} bands, and the recording has {len(primaries.availability)}"
-            raise InputError(f"{file.source}: spectrum.bands: it gives {count}. Give the edges of each of its bands.")
-        if not edges and scenario.payoff.model not in GRAPH_GAMES:
-            spectrum["bands"] = primaries.edges
-    elif scenario.spectrum.by_user:
-        by_user = UserAvailability(scenario.spectrum, file.folder)
-        spectrum = {"availability": by_user.common, "by_user": None, "by_user_shares": None}
-        if world.bands not in (0, len(by_user.common)):
-            count = f"{len(by_user.common)} columns of values for {world.bands} bands"
-            raise InputError(f"{file.source}: spectrum.by_user: {count}. Give each band one column.")
-        if not any(by_user.common):
-            raise InputError(f"{file.source}: spectrum.by_user: no band is ever free. Give some value above 0.")
-    elif scenario.spectrum.chain:
-        spectrum = {"availability": chain_of(scenario.spectrum.chain).mean_availability}
-    elif edges and not (scenario.spectrum.availability or scenario.radio):
-        spectrum = {"availability": [1.0] * len(edges)}
-    else:
-        return world, None, None
-    table = world.model_dump()
-    table["spectrum"] |= spectrum
-    return validate(World, table, file.source), primaries, by_user
-
-
-def _place_users(
-    scenario: Scenario,
-    world: World,
-    rules: list[GroupRule],
-    file_graph: Graph | None,
-    columns: dict[str, Floats],
-    by_user: UserAvailability | None,
-    mobility_code: FileCode | None,
-) -> dict[str, Any]:
-    """The fields of an `Experiment` that may go by the seed."""
-    graph = build_graph(scenario, world, rules, file_graph)
-    check_changing_world(scenario, Site(world, graph))
-    group_of = assign_groups(scenario.groups, graph, columns.get("band"))
-    local = local_primaries(scenario.primaries, by_user, world, graph)
-    if world.mobility:
-        radius = neighbour_radius(scenario, world, rules)
-        graph = follow_users(world, graph, radius, square_of(scenario, world), mobility_code)
-    fixed = fix_users(scenario, world, rules, group_of, columns)
-    return {"graph": graph, "group_of": group_of, "fixed": fixed, "local": local}
-
-
-def _read_graph(
-    scenario: Scenario,
-    world: World,
-    rules: list[GroupRule],
-    folder: Path,
-    model: type[Model],
-    mobility_code: FileCode | None,
-) -> tuple[Graph | None, dict[str, Floats]]:
-    if scenario.topology.kind not in ("trace", "file"):
-        return None, {}
-    from bandshare_experiment.scenario.topology_files import read_graph  # only such a scenario loads the readers
-
-    return read_graph(scenario, world, rules, folder, assign_groups, model, mobility_code)
-
-
-def _check_apart(scenario: Scenario, primaries: "RecordedPrimaries | None") -> None:
-    edges = scenario.spectrum.edges or (primaries and primaries.edges) or []
-    if scenario.payoff.model in GRAPH_GAMES and (pair := overlapping_pair(edges)):
-        raise InputError(
-            f"{'spectrum' if scenario.spectrum.bands else 'recording'}.bands {pair[0]} and {pair[1]} overlap: "
-            f"{megahertz(*edges[pair[0]])}, and {megahertz(*edges[pair[1]])}. This model would play them as separate. "
-            'Keep bands that lie apart, such as Wi-Fi channels 1, 6 and 11, or set payoff.model = "sinr" or "wifi".'
-        )

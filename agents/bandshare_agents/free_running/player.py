@@ -82,7 +82,7 @@ class Player:
     def _end(self, round_: int, announced: Announcement | None) -> None:
         radio = self.radio
         transmission = radio.measure(round_)
-        heard = [] if radio.sits_out else self.messenger.take(round_)  # they wait until the rule can hear them
+        heard = self.messenger.take(round_)
         self.totals.rounds += 1
         self.totals.heard += len(heard)
         self.totals.switches += self._band not in (None, radio.band)

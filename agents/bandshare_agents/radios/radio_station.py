@@ -6,6 +6,7 @@ The rule always learns from where the radio really was. It sits out a round that
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 
 from bandshare_agents.radios import Radio, RadioSeat
 from bandshare_agents.radios.driver import Driver
@@ -53,6 +54,8 @@ class RadioStation:
         self._trouble = self._last_trouble = ""
         """Why the rule sits out this round, and why it sat out the one before."""
         self._reading: Reading | None = None
+        self._missed: dict[int, Announcement] = {}
+        """What each neighbour last said while the rule sat out. It may never say that again."""
 
     def tune(self) -> None:
         """Begins a round with the rule's choice."""
@@ -114,7 +117,13 @@ class RadioStation:
     def step(self, round_: int, heard: Sequence[Announcement]) -> Choice:
         station = self.station
         if self._trouble or (reading := self._reading) is None:
+            self._missed |= {said.sender: said for said in heard}
             return station.choice
+        if self._missed:
+            news = {said.sender for said in heard}
+            missed = [said for sender, said in self._missed.items() if sender not in news]
+            heard = sorted([*missed, *heard], key=attrgetter("sender"))
+            self._missed = {}
         told = reading.told | {SERVICE_RATE: reading.service_rate} if self._tells_service_rate else reading.told
         return station.step(round_, min(reading.service_rate, station.place.max_throughput), heard, told or None)
 

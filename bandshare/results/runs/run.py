@@ -20,10 +20,11 @@ from bandshare_channel.block import Block
 from bandshare_channel.models.model import ModelTraits
 from bandshare_channel.network import Network
 from bandshare_channel.world.graph import Graph
-from bandshare_experiment.experiment import Experiment, resolve_world
+from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.inputs.settings import FileTopology
 from bandshare_experiment.scenario.file import ScenarioFile
 from bandshare_experiment.scenario.fixed_users import with_fixed
+from bandshare_experiment.scenario.resolved_world import resolve_world
 from bandshare_experiment.scenario.tables import Scenario
 from bandshare_experiment.store import parts
 from bandshare_experiment.store.migrations import (

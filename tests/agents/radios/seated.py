@@ -18,21 +18,21 @@ def _driver_of(radio):
 
 
 @contextmanager
-def on_radio(table, radio, advice_only=False):
-    """User 0 of this scenario, started. `radio` is an object, or what --radio takes."""
+def on_radio(table, radio, advice_only=False, user=0):
+    """A user of this scenario, started. `radio` is an object, or what --radio takes."""
     experiment = experiment_of(table)
-    sent = seat_of(experiment, 0, Login(username="", password=""), "epoch").encode()
+    sent = seat_of(experiment, user, Login(username="", password=""), "epoch").encode()
     seat = Seat.model_validate_json(sent)
     with closing(_driver_of(radio)) as driver:
-        station = RadioStation(experiment.station(0), seat, driver, advice_only, seat.patience / 2)
-        station.station.start(experiment.medium().outcomes.quality_for(0))
+        station = RadioStation(experiment.station(user), seat, driver, advice_only, seat.patience / 2)
+        station.station.start(experiment.medium().outcomes.quality_for(user))
         yield station
 
 
-def play_round(radio, round_):
+def play_round(radio, round_, heard=()):
     radio.tune()
     radio.announcement(round_)
     radio.transmit()
     transmission = radio.measure(round_)
-    radio.step(round_, ())
+    radio.step(round_, heard)
     return transmission

@@ -9,12 +9,10 @@ import pytest
 from bandshare import Radio
 from bandshare_agents.registry import BUILT_IN
 from bandshare_protocol.errors import InputError, RunError
-from bandshare_protocol.wire.measurements import MEASUREMENTS
+from bandshare_protocol.wire.actions import Announcement
 from tests.agents.radios.seated import on_radio, play_round
+from tests.agents.radios.wayward import CHANNELS, LEGAL_DBM, Obliging, Wayward
 
-CHANNELS = [5180e6, 5200e6, 5220e6, 5240e6]
-OFF_THE_PLAN = 5745e6
-LEGAL_DBM = 17
 WITNESS = """
 from bandshare import Action, Rule
 
@@ -45,79 +43,6 @@ class Arms(Rule):
         self.arms.append(seen.band)
         return self.bands - 1
 """
-
-
-class Obliging(Radio):
-    can_measure = (*MEASUREMENTS, "sensed", "temperature")
-    can_set = ("power_dbm", "width_mhz")
-
-    def __init__(self, **measured):
-        self.place = {"frequency": CHANNELS[2], "power_dbm": 10, "width_mhz": 20}
-        self.tunings = []
-        self.measured = measured
-
-    def take_seat(self, seat):
-        self.seat = seat
-
-    def tuned_to(self):
-        return self.place
-
-    def tune(self, frequency, **controls):
-        self.tunings.append((frequency, controls))
-        self.place = self.place | {"frequency": frequency} | controls
-        self.place["power_dbm"] = min(self.place["power_dbm"], LEGAL_DBM)
-
-    def transmit(self, seconds):
-        pass
-
-    def measure(self):
-        return dict.fromkeys(self.seat.needs) | {"mbps": 5.0} | self.measured
-
-
-class Wayward(Obliging):
-    """It refuses, goes out of service, and is moved, all at random. Its clock counts rounds."""
-
-    def __init__(self, rng):
-        super().__init__()
-        self.rng = rng
-        self.now = 0
-        self.switched_at = []
-
-    def tuned_to(self):
-        self._may_be_busy()
-        if self.rng.random() < 0.03:
-            self.place = self.place | {"frequency": self.rng.choice([*CHANNELS, OFF_THE_PLAN])}
-            return self.place | {"radar": True}
-        return self.place
-
-    def tune(self, frequency, **controls):
-        self._may_be_busy()
-        if self.rng.random() < 0.3:
-            raise Radio.Refused("not now")
-        before = self.place
-        super().tune(frequency, **controls)
-        if any(before[key] != self.place[key] for key in ("frequency", "width_mhz")):
-            self.switched_at.append(self.now)
-
-    def measure(self):
-        self._may_be_busy()
-        lengths = {"band": len(CHANNELS), "neighbour": len(self.seat.neighbours), "station": 2}
-        measured = {"mbps": self.rng.uniform(0, 150), "sensed": {}}
-        for name, each in MEASUREMENTS.items():
-            values = [self._value(name) for _ in range(lengths.get(each.listed_by, 1))]
-            measured[name] = values if each.listed_by else values[0]
-        return measured
-
-    def _value(self, name):
-        if self.rng.random() < 0.1:
-            return None
-        if name in ("load", "collided"):
-            return self.rng.randrange(2)
-        return self.rng.random() if name in ("busy", "free") else self.rng.uniform(-95, -30)
-
-    def _may_be_busy(self):
-        if self.rng.random() < 0.03:
-            raise Radio.Busy("it checks for radar")
 
 
 def office(group, **radio):
@@ -181,6 +106,19 @@ def test_anneal_leaves_a_network_that_is_none_of_its_neighbours(widths):
             play_round(radio, round_)
     assert device.place["frequency"] in CHANNELS[:2]
     assert device.place["width_mhz"] == max(widths.get("width_mhz", [20]))
+
+
+def test_what_was_said_while_the_rule_sat_out_reaches_it_afterwards(witness):
+    def is_down():
+        raise Radio.Busy
+
+    device = Obliging()
+    said = [[Announcement(2, 0, 1), Announcement(1, 0, 1)], [Announcement(2, 1, 3)], [Announcement(1, 2, 0)], []]
+    with on_radio(office(witness()), device) as radio:
+        for round_, heard in enumerate(said):
+            device.tuned_to = is_down if round_ < 2 else lambda: device.place
+            play_round(radio, round_, heard)
+        assert [list(seen.heard) for seen in radio.station.own_rule.seen] == [[said[2][0], said[1][0]], []]
 
 
 def test_optional_needs_are_given_all_or_not_at_all(witness):

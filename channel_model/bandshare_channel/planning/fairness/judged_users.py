@@ -23,7 +23,8 @@ def greatest_payoffs(network: Network, availability: Floats, on_air: Bools) -> F
     model = network.game.model
     if isinstance(model, RadioModel):
         return np.asarray(model.alone(availability).max(axis=1))
-    assert isinstance(model, GraphGame)
+    if not isinstance(model, GraphGame):  # real radios
+        return None
     links: Floats = np.zeros(model.users)
     if isinstance(model, AntiCoordination):
         links = _paying_links(model, on_air & model.may_send & _has_a_free_band(network, np.ones(model.bands)))
