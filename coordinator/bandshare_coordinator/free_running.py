@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from bandshare_channel.role.open_round import makes_sense
 from bandshare_coordinator.control_traffic import ControlTraffic
 from bandshare_coordinator.credentials import CredentialPlan
-from bandshare_coordinator.reported_rounds import OPEN_ROUNDS, ReportedRounds
+from bandshare_coordinator.reported_rounds import ReportedRounds
 from bandshare_experiment.experiment import Experiment
 from bandshare_experiment.store.recorder import Recorder
 from bandshare_protocol.errors import INTERRUPTED, Failure, RunError
@@ -84,7 +84,7 @@ class FreeRunningCoordinator(Role):
                 self.give_up(f"No agent was heard in {self.wait:g} s. Start them, or raise --wait.")
             return []
         all_are_done = len(self.done) == self.experiment.users
-        self._write(rounds.reported_until if all_are_done else rounds.round_at(now) - OPEN_ROUNDS + 1)
+        self._write(rounds.reported_until if all_are_done else rounds.over_at(now))
         if not self.failure and (all_are_done or rounds.closed == self.experiment.world.rounds):
             self.record.complete = self.finished = self.may_leave = True
         return []

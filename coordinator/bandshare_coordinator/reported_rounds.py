@@ -20,8 +20,10 @@ from bandshare_protocol.wire.messages import Fault, Report
 from bandshare_protocol.wire.recorded_values import Entry
 from bandshare_protocol.world.frames import air_bits
 
-OPEN_ROUNDS = 2
-"""A round is closed once this many more have begun."""
+OPEN_SECONDS = 5.0
+"""For reports that are held up, as while the coordinator merges its files. A long round stays open for one more."""
+DRIFT_SECONDS = 3.0
+"""Reports that were held up soon catch up. If they stay late for this long, the agent's clock is slower."""
 
 
 @dataclass
@@ -51,6 +53,10 @@ class ReportedRounds:
         assert self.origin is not None
         return math.floor((now - self.origin) / self.length)
 
+    def over_at(self, now: float) -> int:
+        """The rounds before this one can be closed."""
+        return min(self.round_at(now) - 1, self.round_at(now - OPEN_SECONDS))
+
     def add(self, user: int, report: Report, now: float) -> Fault | None:
         """Says why the report is dropped, if it is."""
         if self.origin is None:
@@ -61,7 +67,7 @@ class ReportedRounds:
         if tie is None or tie.starts != report.totals.starts or self._has_drifted(tie, own + tie.shift - present, now):
             tie = self._ties[user] = _Tie(report.totals.starts, present - own)
         round_ = own + tie.shift
-        if round_ < max(self.closed, present - 1):
+        if round_ < self.closed:
             return "stale"
         if user in self._reports[round_]:
             return "repeated"
@@ -88,13 +94,12 @@ class ReportedRounds:
         return Block.of_rows(first, rows), values
 
     def _has_drifted(self, tie: _Tie, rounds_ahead: int, now: float) -> bool:
-        """Reports that a network held up are late too, but they come all at once."""
         if rounds_ahead >= -1:
             tie.late_since = None
             return rounds_ahead > 1
         if tie.late_since is None:
             tie.late_since = now
-        return now - tie.late_since > self.length / 2
+        return now - tie.late_since > DRIFT_SECONDS
 
     def _row(self, reports: dict[int, Report]) -> Row:
         network = self.experiment.network

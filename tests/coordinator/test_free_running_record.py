@@ -75,7 +75,7 @@ def test_the_summary_is_that_of_the_reports_that_arrived(seed, tmp_path):
     coordinator = FreeRunningCoordinator(experiment, plan, recorder, False, 10, 0)
     arrived = play(table, rng, coordinator)
     assert b"rounds played" in Follower(folder).page()[1]
-    coordinator.tick(ROUNDS + 5)
+    coordinator.tick(ROUNDS + 10)
     coordinator.close()
     run = sum_up(folder)
     try_to_write_report(run)

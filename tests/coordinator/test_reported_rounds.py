@@ -7,7 +7,7 @@ import pytest
 
 from bandshare.metrics.gaps import Gaps
 from bandshare_channel.block import Block
-from bandshare_coordinator.reported_rounds import OPEN_ROUNDS, ReportedRounds
+from bandshare_coordinator.reported_rounds import ReportedRounds
 from bandshare_protocol.wire.messages import Report, Totals
 from tests.playing import experiment_of
 
@@ -26,7 +26,7 @@ def record(arrivals):
     blocks = []
     faults = []
     for now, user, own, starts in sorted(arrivals):
-        while rounds.origin is not None and rounds.closed < (end := rounds.round_at(now) - OPEN_ROUNDS + 1):
+        while rounds.origin is not None and rounds.closed < (end := rounds.over_at(now)):
             blocks.append(rounds.close(end)[0])
         transmission = {"round": own, "bands": [4 * user], "throughput": own}
         report = Report(epoch="", transmission=transmission, heard=[], totals=Totals(starts=starts))
@@ -63,11 +63,11 @@ def test_a_clock_that_drifts_stays_within_two_rounds_of_the_coordinators(pace):
     assert len(placed) == 1000 - len(faults) >= 985
 
 
-def test_reports_that_were_held_up_are_not_taken_for_new_ones_and_a_restart_is_tied_anew():
-    held_up = [(max(own, 15.2) if own > 9 else own, 0, own, 1) for own in range(20)]
+def test_reports_that_were_held_up_keep_their_rounds_for_a_while_and_a_restart_is_tied_anew():
+    held_up = [(max(own, 17.2) if own > 9 else own, 0, own, 1) for own in range(20)]
     blocks, faults = record([*held_up, (25, 0, 17, 2), (26, 0, 18, 2)])
-    assert own_rounds(blocks, 0) == [*range(10), *[-1] * 4, *range(14, 20), *[-1] * 5, 17, 18]
-    assert faults == ["stale"] * 4
+    assert own_rounds(blocks, 0) == [*range(10), *[-1] * 2, *range(12, 20), *[-1] * 5, 17, 18]
+    assert faults == ["stale"] * 2
 
 
 @pytest.mark.parametrize("seed", range(5))
