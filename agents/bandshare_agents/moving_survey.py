@@ -31,9 +31,10 @@ class MovingSurvey(SiteSurvey):
             self.reports[sender] = self._updated(report, seen.neighbour_dbm[self.place_of[sender]] - then_dbm)
         decibels = self._measure(seen)
         self.reports[self.user] = LinkReport.read(decibels)
-        if decibels == self.decibels:
+        if decibels != self.decibels:
+            self.has_drifted = bool(self.decibels)
+        elif not self.is_real:
             return False
-        self.has_drifted = bool(self.decibels)
         if seen.round - self.reported_in < self.renewal:
             return False
         self.decibels = decibels

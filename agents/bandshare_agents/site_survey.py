@@ -53,8 +53,8 @@ class SiteSurvey:
         self.bands = rule.bands
         self.edges = rule.band_edges or []
         self.parameters = physics_of(rule)
-        self.hears_outsiders = rule.payoff.model == REAL
-        """Whether there may be networks that are not among its neighbours."""
+        self.is_real = rule.payoff.model == REAL
+        """On real radios there are networks that are none of its neighbours, and neighbours that were away."""
         self.carrier_sense_dbm = _usual_threshold(rule)
         self.aggregates = self.parameters.get("standard") == "802.11ax"
         self.parts, self.overlap, self.sensed = channels_of(rule, self.carrier_sense_dbm)
@@ -155,7 +155,7 @@ class SiteSurvey:
             else:
                 for band in range(self.bands):
                     unexplained[band] -= LEVEL_ERROR * self.overlap[band][theirs] * rx
-        if self.hears_outsiders:
+        if self.is_real:
             at_receiver = at_transmitter = 1.0
         if not at_receiver:
             return [[] for _ in self.options]

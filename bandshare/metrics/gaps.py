@@ -28,19 +28,18 @@ class Gaps:
     def add(self, block: Block) -> None:
         for half, first in enumerate((0, max(0, self.network.world.halfway - block.first))):
             self._earned[half] += block.throughput[first:].sum(axis=0)
-            self._heard[half] += (~block.unheard[first:]).sum(axis=0)
+            self._heard[half] += (block.band[first:] != OFF_AIR).sum(axis=0)
         for user in range(block.band.shape[1]):
             self._follow_bands(user, block)
             self._follow_gaps(user, block)
 
     def figures(self) -> dict[str, Any]:
         """They take the place of the metrics of these names."""
-        counted = self.network.counted
-        bands = self._last_band[counted & (self._last_band != OFF_AIR)]
+        counted = self.network.counted & (self._last_band != OFF_AIR)
         whole, late = (_sum_of_means(self._earned[half, counted], self._heard[half, counted]) for half in (0, 1))
         return {
-            "occupancy": np.bincount(bands, minlength=self.network.world.bands),
-            "switches_per_user": self._switches[counted].mean(),
+            "occupancy": np.bincount(self._last_band[counted], minlength=self.network.world.bands),
+            "switches_per_user": self._switches[counted].sum() / max(counted.sum(), 1),
             **dict.fromkeys(("throughput", "net_throughput"), whole or 0.0),
             **{f"second_half_{name}": late for name in ("throughput", "net_throughput", "welfare")},
         }

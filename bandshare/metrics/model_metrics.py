@@ -10,7 +10,7 @@ import numpy as np
 from bandshare.metrics.metric import MODEL_UNIT, JudgedBlock, Metric
 from bandshare_channel.arrays import Floats
 from bandshare_channel.network import Network
-from bandshare_protocol.wire.measurements import CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
+from bandshare_protocol.wire.measurements import ADVICE_ONLY, CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
 
 MODEL_METRICS = "model_metrics"
 """The key of a run's summary, and of a sweep's setting, that has what the model declared."""
@@ -22,6 +22,7 @@ _OF_REAL_RADIOS: dict[str, dict[str, Any]] = {
     SERVICE_RATE: {"unit": MODEL_UNIT},
     CHANGE_REFUSED: {"unit": "%", "high": 1, "is_rare": True},
     OUT_OF_SERVICE: {"unit": "%", "high": 1, "is_rare": True},
+    ADVICE_ONLY: {"unit": "%", "high": 1, "is_rare": True},
     RADAR_MOVES: {"is_rare": True},
 }
 

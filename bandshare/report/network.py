@@ -60,7 +60,9 @@ class FrameLog:
         rounds = np.arange(block.first, block.end)
         if self.only is None:
             self._frames = list(compress(self._frames, self._is_kept(np.array([each.round for each in self._frames]))))
-        wanted = self._is_wanted(rounds, block.end - 1)
+        if block.unheard is not None and self.only is None:  # a radio stays on the air after its agent's last round
+            rounds = rounds[(block.actions().on_air | block.unheard).all(axis=1)]
+        wanted = self._is_wanted(rounds, block.first + len(rounds) - 1)
         self._frames += [self._frame(block, row) for row in np.flatnonzero(wanted).tolist()]
 
     def network(self, by_last_band: bool) -> GraphPicture:

@@ -8,6 +8,7 @@ from time import monotonic
 from bandshare_channel.medium.shortcuts import QuickMedium
 from bandshare_channel.network import unpack_network
 from bandshare_channel.role.service import ChannelService
+from bandshare_protocol.errors import InputError
 from bandshare_protocol.roles.runner import RoleProcess
 from bandshare_protocol.roles.state import read_state
 from bandshare_protocol.user_code.debuggers import forbid_debugging
@@ -18,6 +19,8 @@ from bandshare_protocol.wire.topics import CHANNEL, Topics
 def main(process: RoleProcess) -> None:
     folder = process.credentials / CHANNEL
     credentials = process.read_credentials(folder)
+    if credentials.is_idle:
+        raise InputError(f"{folder} is of a free-running run, which needs no channel model. Start only the agents.")
     orders = process.join(credentials).channel
     if orders is None:
         return

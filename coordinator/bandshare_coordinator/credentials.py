@@ -152,6 +152,7 @@ def _with_free_seats(experiment: Experiment, plan: CredentialPlan) -> dict[str, 
     """By role. A free-running agent finds its seat in its credentials."""
     roles = dict(plan.roles)
     if experiment.world.free_running:
+        roles[CHANNEL] = roles[CHANNEL].model_copy(update={"is_idle": True})
         logins = [roles[str(user)].login for user in range(experiment.users)]
         for user, seat in enumerate(free_seats(experiment, logins, plan.epoch)):
             roles[str(user)] = roles[str(user)].model_copy(update={"seat": seat})

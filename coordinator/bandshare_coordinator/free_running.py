@@ -1,5 +1,6 @@
 """The coordinator of a free-running run. It starts and stops nobody, and records what it hears while it is there."""
 
+import logging
 from time import time
 
 from pydantic import ValidationError
@@ -21,6 +22,8 @@ NO_SEATS = (
     "This run is free running. It needs no channel model, and an agent finds its seat in its own folder: "
     "copy that folder again, and give --seat NAME."
 )
+
+log = logging.getLogger("bandshare")
 
 
 class FreeRunningCoordinator(Role):
@@ -46,7 +49,7 @@ class FreeRunningCoordinator(Role):
         self.control.qos = 0
         self.tally = Tally()
         self.versions: dict[int, dict[str, str]] = {}
-        self.done: set[int] = set()
+        self.in_another_run: set[int] = set()
         self.wake = now
         if record.began_at is not None:  # it was here before. If the clock was set back, no round is written twice
             rounds.origin = now - max(time() - record.began_at - rounds.length / 2, record.rounds * rounds.length)
@@ -83,7 +86,7 @@ class FreeRunningCoordinator(Role):
             if now >= self.deadline:
                 self.give_up(f"No agent was heard in {self.wait:g} s. Start them, or raise --wait.")
             return []
-        all_are_done = len(self.done) == self.experiment.users
+        all_are_done = len(rounds.last_rounds) == self.experiment.users
         self._write(rounds.reported_until if all_are_done else rounds.over_at(now))
         if not self.failure and (all_are_done or rounds.closed == self.experiment.world.rounds):
             self.record.complete = self.finished = self.may_leave = True
@@ -119,6 +122,10 @@ class FreeRunningCoordinator(Role):
     def _hear_report(self, user: int, report: Report, now: float) -> None:
         if report.epoch != self.epoch:
             self.tally.drop("stale", user)
+            if user not in self.in_another_run:
+                self.in_another_run.add(user)
+                name = self.experiment.graph.name(user)
+                log.warning(f"bandshare: Seat {name} plays another run. Copy its folder again, and restart its agent.")
             return
         if not self._makes_sense(user, report):
             self.tally.drop("malformed", user)
@@ -133,8 +140,6 @@ class FreeRunningCoordinator(Role):
         record.seated = len(record.totals)
         self.recorder.traffic.note_version(user, report.mqtt5)
         self.versions[user] = report.versions or {}
-        if report.last:
-            self.done.add(user)
 
     def _makes_sense(self, user: int, report: Report) -> bool:
         experiment = self.experiment

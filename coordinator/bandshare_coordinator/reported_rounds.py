@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bandshare_channel.actions import Actions
 from bandshare_channel.arrays import OFF_AIR
 from bandshare_channel.block import Block, Row, rounds_in_a_block
 from bandshare_channel.models.real import measured_row
@@ -44,6 +43,8 @@ class ReportedRounds:
         """The rounds before this one have been given out."""
         self.origin: float | None = None
         """When the reports of round 0 began to come."""
+        self.last_rounds: dict[int, int] = {}
+        """For each user who has played all its rounds, the last of them."""
         self._ties: dict[int, _Tie] = {}
         self._reports: defaultdict[int, dict[int, Report]] = defaultdict(dict)
         links = world.peer_links
@@ -67,6 +68,8 @@ class ReportedRounds:
         if tie is None or tie.starts != report.totals.starts or self._has_drifted(tie, own + tie.shift - present, now):
             tie = self._ties[user] = _Tie(report.totals.starts, present - own)
         round_ = own + tie.shift
+        if report.last:
+            self.last_rounds[user] = round_
         if round_ < self.closed:
             return "stale"
         if user in self._reports[round_]:
@@ -91,7 +94,10 @@ class ReportedRounds:
             for user, report in sorted((reports or {}).items()):
                 if recorded := report.transmission.get("recorded"):
                     values.append((round_, user, recorded))
-        return Block.of_rows(first, rows), values
+        block = Block.of_rows(first, rows)
+        for user, last in self.last_rounds.items():
+            block.unheard[max(0, last + 1 - first) :, user] = False
+        return block, values
 
     def _has_drifted(self, tie: _Tie, rounds_ahead: int, now: float) -> bool:
         if rounds_ahead >= -1:
@@ -110,9 +116,7 @@ class ReportedRounds:
             band[user] = report.transmission["bands"][0]
             for name, value in report.transmission.get("controls", {}).items():
                 controls[name][user] = value
-        actions = Actions(band, None, controls)
         row: Row = {"band": band, "unheard": band == OFF_AIR, **controls}
-        row["in_collision"] = network.game.outcome("collided", np.ones(network.world.bands), actions) != 0
         row |= measured_row({user: report.transmission for user, report in reports.items()}, network)
         return row | self._signalling(reports) if self.experiment.roster.talks.any() else row
 

@@ -26,6 +26,8 @@ class Credentials(Message):
     token: str = Field(repr=False)
     lasting: bool = False
     seat: FreeSeat | None = None
+    is_idle: bool | None = None
+    """Set for the channel model of a free-running run."""
 
     @classmethod
     def read(cls, folder: Path) -> "Credentials":

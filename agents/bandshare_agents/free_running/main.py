@@ -28,7 +28,7 @@ def play_freely(
     if endpoint.secure:  # read now, since a user's rule changes the working folder while the messenger connects
         client_context(endpoint.ca, endpoint.certificate, endpoint.key)
     code = code_of(seat, folder)
-    progress = Progress(folder.absolute(), seat.epoch, code)
+    progress = Progress(folder.absolute(), seat, code)
     first = progress.counts.next_round
     if first >= seat.public.rounds:
         log.info(f"It has played all {first:,} rounds. For a new run, prepare again and copy the seat's folder.")

@@ -28,7 +28,7 @@ log = logging.getLogger("bandshare")
 
 
 class Messenger(Role):
-    """`send` and `take` are for the player's thread. All else is called by the runner."""
+    """`send`, `announce` and `take` are for the player's thread. All else is called by the runner."""
 
     def __init__(self, topics: Topics, seat: FreeSeat, endpoint: Endpoint) -> None:
         place = seat.place
@@ -46,12 +46,20 @@ class Messenger(Role):
         self._inbox = {sender: deque[Announcement](maxlen=KEPT_OF_A_SENDER) for sender in self.sender_of.values()}
         self._outbox = deque[Publish]()
         self._leaving = threading.Event()
+        self._topic = topics.announcement(place.user)
+        self._ending = b',"epoch":"%b"}' % seat.epoch.encode()
+        self._in_another_run: set[int] = set()
 
     def send(self, topic: str, payload: bytes) -> bool:
         """False if the broker is away. Old news would mislead, so nothing is kept for later."""
         if self.is_online:
             self._outbox.append((topic, payload, 0))
         return bool(self.is_online)
+
+    def announce(self, said: Announcement) -> int:
+        """Returns the bytes that were sent. The epoch keeps it from neighbours who play another run."""
+        payload = said.encode()[:-1] + self._ending
+        return len(payload) if self.send(self._topic, payload) else 0
 
     def take(self, round_: int) -> list[Announcement]:
         """What has come since the last call, sorted by sender. Each counts as said in this user's present round."""
@@ -87,7 +95,13 @@ class Messenger(Role):
 
     def receive(self, topic: str, payload: bytes, now: float) -> list[Publish]:
         sender = self.sender_of.get(topic)
-        if sender is not None and (said := checked_announcement(sender, payload, self.seat.public.bands, self.tally)):
+        if sender is None:
+            return []
+        if not payload.endswith(self._ending):
+            if sender not in self._in_another_run:
+                self._in_another_run.add(sender)
+                log.warning(f"User {sender} plays another run, and is not heard. Give both their latest folders.")
+        elif said := checked_announcement(sender, payload, self.seat.public.bands, self.tally):
             self._inbox[sender].append(said)
         return []
 

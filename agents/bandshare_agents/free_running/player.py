@@ -15,7 +15,7 @@ from bandshare_protocol.wire.recorded_values import Values
 from bandshare_protocol.wire.topics import Topics
 
 SAVE_SECONDS = 10.0
-"""At most this often, to spare a router's flash. A kill loses no more than this, or than one round."""
+"""Between switches it saves at most this often, to spare a router's flash."""
 FIRST_CONNECTION_SECONDS = 3.0
 CHECK_SECONDS = 0.1
 
@@ -35,7 +35,8 @@ class Player:
         self.totals = progress.counts.totals
         self.recorded: dict[int, Values] = {}
         radio.station.collect_values(self.recorded)
-        self._band: int | None = None
+        if self.counts.band is not None:
+            radio.go_on_from(self.counts.band)
         self._was_late = False
 
     def play(self, interruption: Interruption) -> None:
@@ -56,40 +57,39 @@ class Player:
         saved_at = monotonic()
         origin = saved_at - counts.next_round * length
         while (round_ := counts.next_round) < self.seat.public.rounds:
+            band_before = counts.band
             announced = self._begin(round_)
             if not _wait_until(origin + (round_ + 1) * length, interruption):
                 return
             self._end(round_, announced)
             now = monotonic()
             counts.next_round = self._round_after(round_, int((now - origin) / length))
-            if now >= saved_at + SAVE_SECONDS:
+            if now >= saved_at + SAVE_SECONDS or counts.band != band_before:
                 saved_at = now
                 self.progress.save(self.radio.station)
 
-    def _begin(self, round_: int) -> Announcement | None:
-        """Returns the announcement that went out, if any."""
+    def _begin(self, round_: int) -> tuple[int, int] | None:
+        """Returns the bytes of the announcement that went out and the count of its values, if one did."""
         radio = self.radio
         radio.tune()
-        said = radio.announcement(round_)
-        if said and self.messenger.send(self.topics.announcement(said.sender), said.encode()):
-            self.totals.announcements += 1
-            self.totals.payload_bytes += len(said.encode())
-        else:
-            said = None
         radio.transmit()
-        return said
+        said = radio.announcement(round_)
+        if said is None or not (size := self.messenger.announce(said)):
+            return None
+        self.totals.announcements += 1
+        self.totals.payload_bytes += size
+        return size, len(said.values)
 
-    def _end(self, round_: int, announced: Announcement | None) -> None:
+    def _end(self, round_: int, announced: tuple[int, int] | None) -> None:
         radio = self.radio
         transmission = radio.measure(round_)
         heard = self.messenger.take(round_)
         self.totals.rounds += 1
         self.totals.heard += len(heard)
-        self.totals.switches += self._band not in (None, radio.band)
-        self._band = radio.band
+        self.totals.switches += self.counts.band not in (None, radio.band)
+        self.counts.band = radio.band
         if announced:
-            transmission["announced"] = len(announced.encode())
-            transmission["values"] = len(announced.values)
+            transmission["announced"], transmission["values"] = announced
         if self.recorded:
             transmission["recorded"] = self.recorded.popitem()[1]
         self._report(transmission, heard)

@@ -1,6 +1,8 @@
 """What a free-running agent keeps in its seat's folder: two files, which are replaced and never grow with time."""
 
 import logging
+import os
+import sys
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,7 +11,8 @@ from bandshare_agents.station import Station
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.roles.state import read_state, write_state
 from bandshare_protocol.user_code.loading import Code
-from bandshare_protocol.wire.messages import Message, Totals
+from bandshare_protocol.wire.messages import Band, FreeSeat, Message, Totals
+from bandshare_protocol.world.fields import Round
 
 COUNTS = "counts.json"
 
@@ -18,15 +21,17 @@ log = logging.getLogger("bandshare")
 
 class Counts(Message):
     epoch: str
-    next_round: int = 0
+    next_round: Round = 0
+    band: Band | None = None
     totals: Totals
 
 
 class Progress:
-    def __init__(self, folder: Path, epoch: str, code: Code | None) -> None:
+    def __init__(self, folder: Path, seat: FreeSeat, code: Code | None) -> None:
         self.folder = folder
         self.code = code
-        self.counts = _read_counts(folder / COUNTS, epoch)
+        _claim(folder)
+        self.counts = _read_counts(folder / COUNTS, seat)
         self.counts.totals.starts += 1
         self._complaint = ""
         try:
@@ -64,14 +69,26 @@ class Progress:
         draft.replace(self.folder / COUNTS)
 
 
-def _read_counts(path: Path, epoch: str) -> Counts:
+def _claim(folder: Path) -> None:
+    """The lock lasts until the process ends, however that happens."""
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    try:
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"Another agent plays the seat in {folder}. Stop that one first.") from None
+
+
+def _read_counts(path: Path, seat: FreeSeat) -> Counts:
     """Those of an earlier `prepare` are of another run."""
     try:
         counts = Counts.model_validate_json(path.read_bytes())
-        if counts.epoch == epoch:
+        if counts.epoch == seat.epoch and (counts.band or 0) < seat.public.bands:
             return counts
     except FileNotFoundError:
         pass
     except (OSError, ValidationError):
         log.warning(f"{path} cannot be read, so the agent starts from its first round.")
-    return Counts(epoch=epoch, totals=Totals())
+    return Counts(epoch=seat.epoch, totals=Totals())

@@ -110,6 +110,7 @@ def _open(name: str) -> Radio:
     if not Path(parts[0]).is_file():
         raise InputError(f"--radio: there is no file {parts[0]}. Give its path from the working folder.")
     # Not through user_code.load: a radio never travels, and must reach its own machine's files and devices.
+    sys.path.append(str(Path(parts[0]).absolute().parent))  # for the modules beside it
     spec = importlib.util.spec_from_file_location("bandshare_radio", parts[0])
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -17,7 +17,7 @@ from bandshare_agents.wide_channels import usual_value
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.wire.actions import Action, Announcement, Choice, bands_of
 from bandshare_protocol.wire.controls import POWER, USUAL_POWER_DBM, WIDTH
-from bandshare_protocol.wire.measurements import CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
+from bandshare_protocol.wire.measurements import ADVICE_ONLY, CHANGE_REFUSED, OUT_OF_SERVICE, RADAR_MOVES, SERVICE_RATE
 from bandshare_protocol.wire.messages import Seat, Transmission
 from bandshare_protocol.world.bonding import NARROWEST_MHZ
 
@@ -57,6 +57,11 @@ class RadioStation:
         self._missed: dict[int, Announcement] = {}
         """What each neighbour last said while the rule sat out. It may never say that again."""
 
+    def go_on_from(self, band: int) -> None:
+        """After a restart, a radio that cannot tell where it is starts on the band that it had."""
+        self.band = band
+        self.tuner.first_frequency = self.settings.frequencies[band]
+
     def tune(self) -> None:
         """Begins a round with the rule's choice."""
         choice = self.station.choice
@@ -77,7 +82,8 @@ class RadioStation:
         self._tell_station()
 
     def announcement(self, round_: int) -> Announcement | None:
-        return None if self._trouble else self.station.announcement(round_)
+        """None until the radio has had a whole round in service again, since the rule knows nothing new before."""
+        return None if self._trouble or self._last_trouble else self.station.announcement(round_)
 
     def transmit(self) -> None:
         if not self._is_busy:
@@ -88,7 +94,7 @@ class RadioStation:
         """Ends the round, and says what came of it."""
         if not self._is_busy:
             with self._unless_busy():
-                self._reading = read(self.driver.call("measure"), self.seat, self.driver.who)
+                self._reading = read(self.driver.call("measure"), self.driver.radio, self.seat, self.driver.who)
                 self.tuner.look()
                 self._tell_station()
         if self._trouble != self._last_trouble:
@@ -106,6 +112,7 @@ class RadioStation:
             CHANGE_REFUSED: not self._is_heeded,
             RADAR_MOVES: self.tuner.radar_moves,
             OUT_OF_SERVICE: bool(self._trouble),
+            ADVICE_ONLY: self.tuner.advice_only,
         }
         measured = {name: float(value) for name, value in events.items() if value}
         if reading.service_rate != reading.throughput:

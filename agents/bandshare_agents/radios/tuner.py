@@ -53,7 +53,9 @@ class Tuner:
         self.radar_moves = 0
         self._driver = driver
         self._controls = controls
-        self._advice_only = advice_only
+        self.advice_only = advice_only
+        self.first_frequency: float | None = None
+        self._frequencies = settings.frequencies
         self._clock = clock
         interval = settings.switch_interval
         self._interval = driver.radio.usual_switch_interval if interval is None else interval
@@ -71,9 +73,11 @@ class Tuner:
         where = self.where
         if where and is_first:
             return True
+        if is_first and self.first_frequency:
+            return self._tune(wanted._replace(frequency=self.first_frequency))
         if where and where.is_on(wanted.frequency) and (where.controls == wanted.controls or self.has(wanted)):
             return True
-        if self._advice_only:
+        if self.advice_only:
             self._note(f"Advice only: the rule would go to {wanted}.")
             return False
         is_switch = where is not None and not where.shares_channel(wanted)
@@ -109,7 +113,8 @@ class Tuner:
         return self._granted == (wanted, self.where)
 
     def _change_power_alone(self, wanted: Tuning) -> None:
-        if (where := self.where) and POWER in wanted.controls:
+        where = self.where
+        if where and POWER in wanted.controls and any(map(where.is_on, self._frequencies)):
             staying = Tuning(where.frequency, where.controls | {POWER: wanted.controls[POWER]})
             if staying != where and not self.has(staying):
                 self._tune(staying)

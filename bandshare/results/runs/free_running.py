@@ -49,4 +49,4 @@ def totals_in_words(summary: dict[str, Any]) -> str:
     announcements, switches, rounds = (
         sum(each[key] for each in totals) for key in ("announcements", "switches", "rounds")
     )
-    return f"{announcements:,} announcements and {switches:,} switches in {rounds:,} user-rounds, gaps included"
+    return f"{announcements:,} announcements and {switches:,} switches in {rounds:,} user-rounds, as last reported"

@@ -18,7 +18,7 @@ from bandshare.results.comparisons.central import with_central_run
 from bandshare.results.null_reasons import NULL_REASONS
 from bandshare.results.runs.free_running import FREE_RUNNING, free_running_summary
 from bandshare.results.runs.stations import STATIONS, StationTally
-from bandshare_channel.arrays import Floats, Numbers
+from bandshare_channel.arrays import OFF_AIR, Floats, Numbers
 from bandshare_channel.block import Block
 from bandshare_channel.planning.objectives import OBJECTIVES, SUM
 from bandshare_experiment.store import parts
@@ -86,7 +86,7 @@ class Reading(Summarizer):
         if self.stations:
             self.stations.add(block)
         medium = counts["medium"].get("publishes", np.zeros(block.rounds))
-        nobody_heard = None if block.unheard is None else block.unheard.all(axis=1)
+        nobody_heard = None if block.unheard is None else block.band.max(axis=1) == OFF_AIR
         for name, values in (series | {"medium_publishes": medium}).items():
             unknown = None if name in self._known_in_gaps else nobody_heard
             if values.ndim == 1 or name == "occupancy":

@@ -17,6 +17,7 @@ from bandshare_channel.game.purity import PurityCheck
 from bandshare_channel.medium.throughputs import Expectation, key_of_a_question
 from bandshare_channel.network import Network
 from bandshare_channel.world.timeline import Conditions
+from bandshare_protocol.world.settings import REAL
 
 
 class Judging(Enum):
@@ -42,6 +43,8 @@ def judged_columns(network: Network, game: Game, judging: Judging) -> list[str]:
 def live_judge_for(
     network: Network, game: Game, judging: Judging, expected: Expectation, caches: NoCaches
 ) -> "LiveJudge | None":
+    if network.world.payoff.model == REAL:  # the radios' own row has its one column
+        return None
     names = judged_columns(network, game, judging)
     return LiveJudge(network, names, expected, caches) if names else None
 

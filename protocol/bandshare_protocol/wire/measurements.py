@@ -1,5 +1,6 @@
 """What a real radio measures for a rule, and what its agent reports of each round beside the throughput."""
 
+import math
 from typing import Literal, NamedTuple
 
 from bandshare_protocol.wire.levels import NO_SIGNAL_DBM
@@ -14,11 +15,13 @@ class Measurement(NamedTuple):
     worst: float
     """It stands for a value that the radio does not know, so that no rule is drawn to a band for lack of news."""
     over_period: OverPeriod | None = "last"
+    low: float = -math.inf
+    high: float = math.inf
 
 
 MEASUREMENTS = {
-    "load": Measurement("band", UNKNOWN_LOAD),
-    "busy": Measurement("band", 1.0, "mean"),
+    "load": Measurement("band", UNKNOWN_LOAD, low=0),
+    "busy": Measurement("band", 1.0, "mean", low=0, high=1),
     "noise_dbm": Measurement("band", LOUDEST_DBM),
     "interference_dbm": Measurement("band", LOUDEST_DBM),
     "gain_db": Measurement("band", NO_SIGNAL_DBM),
@@ -27,7 +30,7 @@ MEASUREMENTS = {
     "station_dbm": Measurement("station", NO_SIGNAL_DBM),
     "signal_dbm": Measurement(None, NO_SIGNAL_DBM),
     "sinr_db": Measurement(None, NO_SIGNAL_DBM),
-    "free": Measurement(None, 0.0, "mean"),
+    "free": Measurement(None, 0.0, "mean", low=0, high=1),
     "collided": Measurement(None, True, None),
 }
 """Those whose shape is known. A radio may give any other too, which reaches the rule as it is."""
@@ -40,3 +43,4 @@ A rule is told this as its throughput. What it sent would be the same on every b
 CHANGE_REFUSED = "change_refused"
 RADAR_MOVES = "radar_moves"
 OUT_OF_SERVICE = "out_of_service"
+ADVICE_ONLY = "advice_only"

@@ -121,6 +121,25 @@ def test_what_was_said_while_the_rule_sat_out_reaches_it_afterwards(witness):
         assert [list(seen.heard) for seen in radio.station.own_rule.seen] == [[said[2][0], said[1][0]], []]
 
 
+def test_anneal_repeats_its_report_although_its_levels_are_steady():
+    levels = [-60, -70]
+    device = Obliging(signal_dbm=-50, gain_db=[-70] * 4, neighbour_dbm=levels, neighbour_rx_dbm=levels)
+    device.measured["interference_dbm"] = [-95, -55, -55, -55]
+    with on_radio(office({"rule": "anneal", "temperature": 0}), device) as radio:
+        for round_ in range(40):
+            play_round(radio, round_)
+        assert device.place["frequency"] == CHANNELS[0]
+        assert len(radio.station.last_said[1]) == 7
+
+
+def test_after_a_restart_a_radio_that_cannot_tell_its_place_starts_on_its_last_band(witness):
+    device = Obliging()
+    device.tuned_to = lambda: None
+    with on_radio(office(witness(0), switch_interval=1000), device) as radio:
+        radio.go_on_from(3)
+        assert [play_round(radio, round_)["bands"] for round_ in range(2)] == [[3], [3]]
+
+
 def test_optional_needs_are_given_all_or_not_at_all(witness):
     for optional, given in ((("load", "busy"), True), (("load", "backlog"), False)):
         with on_radio(office(witness(optional=optional)), Obliging()) as radio:
@@ -149,6 +168,9 @@ def test_what_a_radio_cannot_do_is_refused_before_the_first_round(witness):
         ({"load": [1, 2]}, "a list with a number for each band"),
         ({"load": 3}, "a list with a number for each band"),
         ({"load": "none"}, "a list with a number for each band"),
+        ({"load": [-2, 1, 0, 0]}, "Give numbers from 0 to inf"),
+        ({"servicerate": 1}, "Did you mean 'service_rate'"),
+        ({"mbps": 3e7}, "Give the Mbit/s as a number"),
         ({"mbps": -1}, "Give the Mbit/s as a number"),
         ({"service_rate": None}, "Give the Mbit/s as a number"),
     ],
@@ -211,3 +233,4 @@ def test_every_rule_learns_from_where_a_wayward_radio_really_was(rule, seed):
     assert learnt > 10
     assert all(later - earlier >= interval for earlier, later in pairwise(device.switched_at))
     assert not (advice_only and device.tunings)
+    assert {frequency for frequency, _ in device.tunings} <= set(CHANNELS)

@@ -155,7 +155,7 @@ def test_a_run_that_is_heard_whole_counts_every_announcement_and_ends_by_itself(
     office.prepare({"rule": f"{lab.scratch}/counter.py:Counter"}, rounds=400, round_ms=100)
     lab.start("broker", "--port", lab.port)
     coordinator = lab.start("coordinator")
-    assert "It needs no channel model" in ended(lab.start("channel"), 1)
+    assert "needs no channel model" in ended(lab.start("channel"), 2)
     for user in range(3):  # so that they finish long before the record is full
         counts = {"epoch": json.loads((lab.credentials / "coordinator/plan.json").read_text())["epoch"]}
         (lab.credentials / f"seats/{user}/counts.json").write_text(
@@ -173,6 +173,7 @@ def test_a_run_that_is_heard_whole_counts_every_announcement_and_ends_by_itself(
     assert peer["publishes"] == totals["announcements"].sum() - dropped > 0
     assert dropped or [peer["payload_bytes"], peer["heard"]] == totals[["payload_bytes", "heard"]].sum().tolist()
     assert run.values.groupby("user")["value"].max().tolist() == (totals["rounds"] - 1).tolist()
+    assert not run.rounds.groupby("user")["unheard"].last().any()
     assert "has played all 400 rounds" in ended(office.agent(0))
     assert "has all its rounds" in ended(lab.start("coordinator"), 2)
 
@@ -212,6 +213,24 @@ def test_advice_changes_nothing_and_a_new_scenario_starts_afresh(office):
     assert "Give --radio" in ended(office.lab.start("agent", "--seat", 1), 2)
 
 
+def test_an_agent_of_an_earlier_run_is_not_heard_and_a_seat_has_one_agent(office):
+    lab = office.lab
+    (lab.scratch / "counter.py").write_text(COUNTER.format(keepsake=0))
+    group = {"rule": f"{lab.scratch}/counter.py:Counter"}
+    office.prepare(group)
+    office.broker()
+    office.agent(0)
+    wait_for((lab.credentials / "seats/0/counts.json").exists)
+    assert "Another agent plays the seat" in ended(office.agent(0), 2)
+    office.prepare(group)
+    coordinator = lab.start("coordinator")
+    agent = office.agent(1)
+    wait_for(lambda: (own := Record.read(lab.folder).totals.get(1)) and own.rounds > 20)
+    assert "User 0 plays another run" in stopped(agent)
+    assert "Seat 0 plays another run" in stopped(coordinator, 1)
+    assert office.counts(1)["totals"]["heard"] == 0
+
+
 def test_the_same_scenario_plays_in_step_under_a_channel_model(office):
     lab = office.lab
     put(office.air / "2.ap", "down")
@@ -227,4 +246,6 @@ def test_the_same_scenario_plays_in_step_under_a_channel_model(office):
     assert last["service_rate"].tolist() == [FULL_RATE, FULL_RATE, 0]
     assert last["throughput"].tolist() == [1, 1, 0]
     assert last["out_of_service"].tolist() == [0, 0, 1]
+    assert not last["in_collision"].any()
+    assert bandshare.load(lab.folder).rounds.head(3)["in_collision"].tolist() == [True, True, False]
     assert lab.summary()["out_of_service"] == pytest.approx(1 / 3)

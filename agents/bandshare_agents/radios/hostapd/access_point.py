@@ -128,7 +128,9 @@ class AccessPoint:
         except IwError as error:
             if error.code == errno.ENODEV:
                 raise InputError(f"{self.where}: there is no Wi-Fi interface {self.name}. See `iw dev`.") from None
-            raise InputError(f"{self.where}: {error}. Check that the Wi-Fi driver is loaded.") from None
+            raise InputError(
+                f"{self.where}: {error}. Check the name with `iw dev`, and that the driver is loaded."
+            ) from None
 
     def _check_hostapd(self) -> None:
         no_access_point = InputError(f"{self.where}: {self.name} is not an access point. Start hostapd on it first.")
