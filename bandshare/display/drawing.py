@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -20,6 +19,7 @@ from bandshare.display.charts import Axis, Chart, GraphPicture, Grid, Heatmap, P
 from bandshare.display.figure_data import rows_of
 from bandshare.display.fitting import FONT_SIZE, Entries, FittedLayout
 from bandshare.display.network_drawing import draw_network
+from bandshare.display.portable_figure import PortableFigure
 from bandshare.display.sizes import FORMATS, Width, inches_of
 from bandshare.display.tables import as_csv
 from bandshare.display.words import with_minus
@@ -29,8 +29,6 @@ from bandshare_protocol.errors import InputError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FOR_FILES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bandshare"}
-"""Publishers refuse Type 3 fonts, and an SVG's text should stay editable."""
 SCREEN_INCHES = 6.4
 MOST_NUMBERED_CELLS = 400
 PANEL_SHARE = 0.85
@@ -39,7 +37,7 @@ _UNDATED: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _RAMP = LinearSegmentedColormap.from_list("ramp", style.RAMP)
 
 
-class Plot(Figure):
+class Plot(PortableFigure):
     """A matplotlib figure that knows its numbers."""
 
     picture: Picture
@@ -69,12 +67,6 @@ class Plot(Figure):
             with replacing(path if kind == "csv" else path.with_suffix(".csv")) as draft:
                 draft.write_text(as_csv(rows_of(self.picture)), encoding="utf-8", errors="replace", newline="")
         return path
-
-    def savefig(self, *arguments: Any, **options: Any) -> None:
-        """Uses FOR_FILES, except for the settings that the user has changed from matplotlib's default."""
-        usual = {key for key in FOR_FILES if matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]}
-        with matplotlib.rc_context({key: FOR_FILES[key] for key in usual}):
-            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         """A notebook shows a plain Figure only once pyplot has been loaded."""

@@ -14,6 +14,8 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, SymmetricalLogLocator
 
+from bandshare.display import fonts
+
 FONT_SIZE = 8
 SMALLER_FONTS = (FONT_SIZE, 7, 6, 5)
 LEGEND_SHARE = 0.36
@@ -70,6 +72,7 @@ class FittedLayout(ConstrainedLayoutEngine):
             fitted = [self._fit_axes(axes) for axes in fig.axes]
             if fitted == before:
                 break
+            fonts.add_fallbacks(fig)  # the ticks may have new names
             grid = super().execute(fig)
         if self.cells:
             self._fit_cells(fig.axes[0])
@@ -94,6 +97,7 @@ class FittedLayout(ConstrainedLayoutEngine):
         self._legend_plan = plan
         for text, label in zip(self._legend.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=False)
+        fonts.add_fallbacks(self._legend)
 
     def _plan_legend(self, figure: Figure, room: float) -> LegendPlan:
         """The font shrinks before any label is shortened."""
@@ -216,4 +220,6 @@ def _shortened(text: str, most: int) -> str:
 def _width(figure: Figure, text: str, size: float, weight: Any = "normal") -> float:
     probe = Text(text=text, fontsize=size, fontweight=weight, parse_math=False)
     probe.set_figure(figure)
-    return probe.get_window_extent().width * 72 / figure.dpi
+    fonts.add_fallbacks(probe)
+    with fonts.no_font_warnings():
+        return probe.get_window_extent().width * 72 / figure.dpi

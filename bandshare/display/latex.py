@@ -30,6 +30,7 @@ _ACCENTS = dict(
 )
 SHORTEST_HEADING_LINE = 13
 BETWEEN_TABULARS = "\n\\medskip\n"
+_IF_UNICODE = r"\ifdefined\Umathchar"
 
 
 def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int, longest: int) -> str:
@@ -44,6 +45,16 @@ def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int, l
     first, *rest = (" & ".join(row) + r" \\" for row in [headings, *body])
     return "\n".join(
         [rf"\begin{{tabular}}{{{sides}}}", r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}"]
+    )
+
+
+def note_on_fonts(latex: str) -> str:
+    """Empty unless it has letters that pdfLaTeX lacks."""
+    if _IF_UNICODE not in latex:
+        return ""
+    return (
+        "pdfLaTeX prints some of these letters as numbers, such as [U+4E2D]. Use XeLaTeX or LuaLaTeX with a font that "
+        r"has them: for Chinese, add \usepackage{ctex}."
     )
 
 
@@ -76,4 +87,4 @@ def _character(character: str) -> str:
     base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
-    return rf"\ifdefined\Umathchar {character}\else{{[}}U+{ord(character):04X}{{]}}\fi{{}}"
+    return rf"{_IF_UNICODE} {character}\else{{[}}U+{ord(character):04X}{{]}}\fi{{}}"

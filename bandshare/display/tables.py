@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from bandshare.display.latex import BETWEEN_TABULARS, SHORTEST_HEADING_LINE, tabular
+from bandshare.display.latex import BETWEEN_TABULARS, SHORTEST_HEADING_LINE, note_on_fonts, tabular
 from bandshare.display.words import with_minus
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ LATEX_CHARACTERS = 90
 NARROWED_LABEL = 24
 """A longer label may be wrapped to this many characters."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_INTERVAL = re.compile(r"±|\d \(\S+ to \S+\)")
+UNLIMITED = (-math.inf, math.inf)
 
 Length = Callable[[str], int]
 
@@ -56,7 +58,7 @@ class Table:
             cells = tuple(row[index] for row in self.rows)
             if set(cells) == {MISSING}:
                 continue
-            if constants and len(cells) > 1 and len(set(cells)) == 1 and "±" not in cells[0]:
+            if constants and len(cells) > 1 and len(set(cells)) == 1 and not _INTERVAL.search(cells[0]):
                 steady.append(f"{heading}: {cells[0]}")
             elif len(cells) > 1 and cells in seen:
                 repeats.append(f" {heading} equals {seen[cells]}.")
@@ -126,9 +128,9 @@ class Table:
     def latex(self, whole: bool = False) -> str:
         """Unless it must stay whole, a table that is wider than a page is transposed, or becomes several."""
         parts = [self] if whole else self.blocks(LATEX_CHARACTERS, SHORTEST_HEADING_LINE)
-        comments = "".join(f"% {line}\n" for line in (self.title, self.note) if line)
         room = LATEX_CHARACTERS // 2 if whole else LATEX_CHARACTERS  # picked columns may be meant for a text column
-        return comments + BETWEEN_TABULARS.join(part._tabular(room) + "\n" for part in parts)
+        tabulars = BETWEEN_TABULARS.join(part._tabular(room) + "\n" for part in parts)
+        return "".join(f"% {line}\n" for line in (self.title, self.note, note_on_fonts(tabulars)) if line) + tabulars
 
     def _tabular(self, room: int) -> str:
         """The longest labels are broken into lines, if the table would otherwise take more than `room` characters."""
@@ -185,8 +187,13 @@ def terminal() -> "Console":
     return console
 
 
-def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False) -> str:
-    """A mean, to the digits that its interval supports, and the longer side of that interval."""
+def with_interval(
+    figure: dict[str, Any], scale: float = 1, signed: bool = False, limits: tuple[float, float] = UNLIMITED
+) -> str:
+    """A mean, to the digits that its interval supports, and the longer side of that interval.
+
+    Where ± would reach past the `limits` of the figure's values, it gives the interval's ends, as in "0 (0 to 53)".
+    """
     if figure["mean"] is None:
         return MISSING
     mean = figure["mean"] * scale
@@ -194,9 +201,16 @@ def with_interval(figure: dict[str, Any], scale: float = 1, signed: bool = False
     decimals = min(_decimals(half, 2), _decimals(max(abs(mean), half), 4)) if half else _decimals(mean, 4)
     sign = "+" if signed and round(mean, decimals) else ""
     shown = with_minus(f"{mean:{sign}z,.{decimals}f}")
-    if half:
-        return f"{shown} ± {math.ceil(round(half * 10**decimals, 6)) / 10**decimals:,.{decimals}f}"
-    return shown.rstrip("0").rstrip(".") if decimals else shown
+    if not half:
+        return shown.rstrip("0").rstrip(".") if decimals else shown
+    half = _rounded_up(half, decimals)
+    lowest, highest = (limit * scale for limit in limits)
+    middle = round(mean, decimals)
+    if lowest <= round(middle - half, decimals) and round(middle + half, decimals) <= highest:
+        return f"{shown} ± {half:,.{decimals}f}"
+    low = max(lowest, -_rounded_up(-figure["low"] * scale, decimals))
+    high = min(highest, _rounded_up(figure["high"] * scale, decimals))
+    return with_minus(f"{shown} ({low:z,.{decimals}f} to {high:z,.{decimals}f})")
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
@@ -210,6 +224,11 @@ def _as_cell(cell: object) -> object:
     if isinstance(cell, float):
         return None if math.isnan(cell) else cell
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+
+
+def _rounded_up(value: float, decimals: int) -> float:
+    steps: int = 10**decimals
+    return math.ceil(round(value * steps, 6)) / steps
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
+from bandshare.display.portable_figure import PortableFigure
 from bandshare.display.style import COLOURS, CONFLICT
 from bandshare.display.words import counted
 from bandshare.inspection.findings import MOST_ROWS, Findings, RecordingFindings, TopologyFindings, resized
@@ -32,7 +33,7 @@ _MOST_BAND_LABELS = 14
 
 
 def save_picture(findings: list[Findings], path: Path) -> None:
-    figure = Figure(figsize=(11, 5.5 * len(findings)), layout="constrained")
+    figure = PortableFigure(figsize=(11, 5.5 * len(findings)), layout="constrained")
     for found, panel in zip(findings, figure.subfigures(len(findings), squeeze=False)[:, 0], strict=True):
         if isinstance(found, TopologyFindings):
             title = _draw_topology(found, panel)
