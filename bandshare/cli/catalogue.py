@@ -46,7 +46,7 @@ def check_rule_command(
     bands: Annotated[int | None, typer.Option(metavar="N", help="Try only this number of bands.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Try it under this channel model.")] = None,
 ) -> None:
-    """Check that a rule returns valid bands, is repeatable, and shares no state between users."""
+    """Check that a rule makes valid choices, is repeatable, and shares no state between users."""
     from bandshare.rule_check import check_rule
 
     with rules_print_to_stderr():

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bandshare.rule_check.checks import BANDS, RUNS, TrialError
 from bandshare.rule_check.traces import Evidence, first_difference
 from bandshare.scenarios import ScenarioLike, open_scenario
 from bandshare_agents.central_rule import CENTRAL_RULES
@@ -27,7 +28,6 @@ from bandshare_protocol.validation import validate
 from bandshare_protocol.world.fields import MAX_BANDS
 
 SECONDS_ALLOWED = 300
-VALID = "valid bands"
 REPEATABLE = "the same result for the same seed"
 PRIVATE = "no state shared between users"
 HEARS = "it hears what it listens for"
@@ -37,7 +37,7 @@ CENTRAL = "it is central: the channel model plans for its users, and that signal
 SHAPES = "shapes and finite values"
 FRESH = "the same result in a fresh process"
 UNTOUCHED = "no change to its arguments"
-_TOGETHER = "worlds:play_together"
+_TOGETHER = "trials:play_together"
 _ALONE = "traces:play_alone"
 
 
@@ -140,7 +140,9 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
     try:
         together: Evidence = _in_fresh_process(1, _TOGETHER, rule, parameters, bands, model)
     except RunError as error:
-        return [Finding(VALID, [str(error)]), Finding(REPEATABLE, None), Finding(PRIVATE, None)]
+        failed = error.check if isinstance(error, TrialError) else RUNS
+        not_run = [Finding(check, None) for check in (BANDS, REPEATABLE, PRIVATE) if check != failed]
+        return [Finding(failed, [str(error)]), *not_run]
     unrepeatable = []
     shared = together.shared
     if alone := _difference(together, 2, _ALONE, rule, parameters, together.traces):
@@ -153,22 +155,14 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
             shared.append(f"When told the same in a process of its own, {alone}. Keep all state on self.")
     if shared:
         shared += together.filled
-    valid = VALID
-    if together.models:
-        valid += f" under {' and '.join(together.models)}"
-    if together.needs_sensing:
-        valid += ", given sensing = true in its group"
-    if together.needed_controls:
-        valid += f", given {' and '.join(together.needed_controls)} in its group"
+    valid = BANDS + ", and also".join(map(str, together.trials))
     findings = [Finding(valid, []), Finding(REPEATABLE, unrepeatable), Finding(PRIVATE, shared)]
     if together.unheard:
         fault = "It reads seen.heard, which stays empty for a rule that does not talk. Set talks = True in its class."
         findings.append(Finding(HEARS, [fault]))
     if not any(finding.faults for finding in findings):
-        group = parameters | {"rule": rule} | ({"sensing": True} if together.needs_sensing else {})
-        if together.needed_controls:
-            group["controls"] = together.needed_controls
-        obstacle = _in_fresh_process(1, "worlds:obstacle_to_compiling", group, bands, together.models)
+        group = parameters | {"rule": rule}
+        obstacle = _in_fresh_process(1, "worlds:obstacle_to_compiling", group, bands, together.trials[0])
         findings.append(Finding(f"{INTERPRETED} {obstacle}" if obstacle else COMPILED, [], is_note=True))
     return findings
 

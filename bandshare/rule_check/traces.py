@@ -30,6 +30,25 @@ class Trace:
 
 
 @dataclass
+class Trial:
+    """What a rule is given in one pass through the trial worlds."""
+
+    models: tuple[str, ...]
+    """Empty for the worlds' own graph games."""
+    controls: dict[str, Any]
+    """The values or the range that its group gets, beside those that the user set."""
+    sensing: bool
+
+    def __str__(self) -> str:
+        keys = ["sensing = true"] if self.sensing else []
+        keys += [f"a range of {name}" if isinstance(values, dict) else name for name, values in self.controls.items()]
+        words = f" under {' and '.join(self.models)}" if self.models else ""
+        if keys:
+            words += f"{',' if words else ''} given {' and '.join(keys)} in its group"
+        return words
+
+
+@dataclass
 class Evidence:
     traces: list[Trace] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)
@@ -38,11 +57,14 @@ class Evidence:
     """What changed there as a cache does. That is a fault only if a result depends on it."""
     unheard: bool = False
     """Whether the rule read `heard` although it does not talk."""
-    needs_sensing: bool = False
-    needed_controls: dict[str, Any] = field(default_factory=dict)
-    """Those of `wifi` that it failed without, with the values that its group was then given."""
-    models: tuple[str, ...] = ()
-    """Those that it was tried under, unless they were the graph games."""
+    trials: list[Trial] = field(default_factory=list)
+
+    def add(self, other: "Evidence") -> None:
+        self.traces += other.traces
+        self.shared += [finding for finding in other.shared if finding not in self.shared]
+        self.filled += [finding for finding in other.filled if finding not in self.filled]
+        self.unheard |= other.unheard
+        self.trials += other.trials
 
 
 class TracedStation(Station):

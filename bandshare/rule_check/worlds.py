@@ -2,23 +2,21 @@
 
 import math
 import random
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
-from types import FunctionType
-from typing import Any, ClassVar
+from typing import Any
 
 from bandshare.compiler.check import verdict_on
-from bandshare.rule_check.traces import Evidence, Trace, TracedStation
+from bandshare.rule_check.checks import TrialError
+from bandshare.rule_check.noting import Notes, NotingStation
+from bandshare.rule_check.traces import Evidence, Trace, TracedStation, Trial
 from bandshare.rule_check.trial_traffic import with_traffic
-from bandshare.rule_check.trial_wifi import TRIAL_RANGES, TRIAL_VALUES, USUAL_BANDS, with_bonding
+from bandshare.rule_check.trial_wifi import USUAL_BANDS, with_bonding
 from bandshare_agents.registry import open_rule
-from bandshare_agents.rule import PUBLIC_FACTS, Observation, Rule
+from bandshare_agents.rule import Rule
 from bandshare_agents.station import Station
-from bandshare_channel.models import BUILT_IN, GRAPH_GAMES, find_model
-from bandshare_channel.models.common_outcomes import POSITION, QUEUE_OUTCOMES
+from bandshare_channel.models import BUILT_IN, find_model
 from bandshare_channel.models.model import Model
 from bandshare_channel.models.radio_model import RadioModel
 from bandshare_channel.models.simulator_model import SimulatorModel
@@ -30,17 +28,12 @@ from bandshare_experiment.scenario.tables import DEMAND
 from bandshare_protocol.errors import InputError, RunError
 from bandshare_protocol.user_code.generators import numpy_state
 from bandshare_protocol.user_code.loading import Code
-from bandshare_protocol.wire.actions import Action, Choice
 from bandshare_protocol.wire.controls import POWER, WIDTH
 
 _KEEP_ON_SELF = "Set up state on self in start(), or use functools.cache for a pure function."
 _USE_OWN_STREAM = "Draw from self.rng, or from a generator that start() seeds from it."
-RADIO_MODELS = ("sinr", "wifi")
 RADIO_POWERS = list(range(-10, 31))
-_RADIO_FACTS = {"controls", "band_edges"}
-RADIO_RANGE = {"low": RADIO_POWERS[0], "high": RADIO_POWERS[-1]}
 """So that a rule may name any usual power."""
-_READ_EVERY_FIELD = ("__repr__", "__eq__", "_asdict_inner", "_astuple_inner", "replace", "_replace", "copy", "deepcopy")
 
 
 class _Watch:
@@ -77,41 +70,11 @@ def _add(findings: list[str], finding: str) -> None:
         findings.append(finding)
 
 
-class _NotedObservation(Observation):
-    """Notes which of its fields a rule reads."""
-
-    read: ClassVar[set[str]] = set()
-
-    def __getattribute__(self, name: str) -> Any:
-        if sys._getframe(1).f_code.co_name not in _READ_EVERY_FIELD:
-            _NotedObservation.read.add(name)
-        return super().__getattribute__(name)
-
-
-class _NotingStation(TracedStation):
-    set_a_control: ClassVar[bool] = False
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        choose = self.rule.choose
-
-        def noting(seen: Observation) -> Any:
-            noted = _NotedObservation(seen.round, seen.band, seen.throughput, seen.heard, seen.sensed)
-            object.__getattribute__(noted, "__dict__").update(getattr(seen, "__dict__", {}))
-            return choose(noted)
-
-        vars(self.rule)["choose"] = noting
-
-    def _checked(self, choice: Any, method: str) -> Choice:
-        _NotingStation.set_a_control |= isinstance(choice, Action) and bool(choice.controls)
-        return super()._checked(choice, method)
-
-
 class _TracedExperiment(Experiment):
     def station(self, user: int) -> Station:
         rule = self.rule_of(user)
         assert rule.rule_class is not None
-        station = _NotingStation if rule is self.rules[0] else TracedStation
+        station = NotingStation if rule is self.rules[0] else TracedStation
         return station(self.place(user), self.public(user), rule.rule_class, rule.parameters, rule.code)
 
 
@@ -211,63 +174,17 @@ def with_model(world: dict[str, Any], payoff: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def play_together(rule: str, parameters: dict[str, Any], bands: int | None, model: str | None) -> Evidence:
-    """A rule is tried again with what it failed for want of: a radio model, a control of wifi, or sensing."""
-    rule_class = open_rule(rule, Path.cwd(), parameters).rule_class
-    needs = {rule_class.needs} if isinstance(rule_class.needs, str) else set(rule_class.needs)
-    reads_ranges = "control_ranges" in _attributes_named(rule_class)
-    trial_values: dict[str, Any] = {**TRIAL_VALUES, **TRIAL_RANGES} if reads_ranges else TRIAL_VALUES
-    if reads_ranges and model in (None, *RADIO_MODELS):
-        parameters = {POWER: RADIO_RANGE} | parameters
-    given_radio_keys = parameters.keys() & radio_keys() - rule_class.Parameters.model_fields.keys()
-    told = {*PUBLIC_FACTS, "sensed", *QUEUE_OUTCOMES}.union(*(find_model(name).outcomes() for name in GRAPH_GAMES))
-    models = (model,) if model else RADIO_MODELS if given_radio_keys or needs - told else ()
-    if not model and given_radio_keys & TRIAL_VALUES.keys():
-        models = ("wifi",)
-    told_among_links = {*told, *POSITION, *RadioModel.outcomes()}
-    if not model and (unknown := sorted(needs - told_among_links)):
-        raise InputError(
-            f"{rule} needs to know '{unknown[0]}', which no built-in model tells. Name your own model with --model, "
-            f"or choose from: {', '.join(sorted(told_among_links))}."
-        )
-    needs_sensing = False
-    controls: dict[str, Any] = {}
-    untried = [name for name in TRIAL_VALUES if name not in given_radio_keys and model in (None, "wifi")]
-    while True:
-        try:
-            keys = ({"sensing": True} if needs_sensing else {}) | ({"controls": controls} if controls else {})
-            evidence = _play(rule, parameters | keys, bands, models)
-            return replace(evidence, needs_sensing=needs_sensing, needed_controls=controls, models=models)
-        except (RunError, InputError) as error:
-            if named := [name for name in untried if name not in controls and _is_missed(name, error)]:
-                controls |= {name: trial_values[name] for name in named}
-                models = ("wifi",)
-            elif not models and (_NotingStation.set_a_control or _attributes_named(rule_class) & _RADIO_FACTS):
-                models = RADIO_MODELS
-            elif not needs_sensing and "sensed" in _NotedObservation.read:
-                needs_sensing = True
-            else:
-                raise
-
-
-def _is_missed(control: str, error: Exception) -> bool:
-    """Whether the rule failed since it read or set a control that it does not have."""
-    return f"KeyError: '{control}'" in str(error) or f"set {control}, and this user has no such" in str(error)
-
-
-def _attributes_named(rule_class: type[Rule]) -> set[str]:
-    owners = (owner for owner in rule_class.__mro__ if owner not in Rule.__mro__)
-    methods = (value for owner in owners for value in vars(owner).values() if isinstance(value, FunctionType))
-    return {name for method in methods for name in method.__code__.co_names}
-
-
-def _worlds_under(models: Sequence[str], group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
+def _worlds_of(trial: Trial, group: dict[str, Any], bands: int | None) -> dict[str, dict[str, Any]]:
     """The models take turns. With none, the worlds keep their graph games."""
+    if trial.sensing:
+        group = group | {"sensing": True}
+    if trial.controls:
+        group = group | {"controls": trial.controls | group.get("controls", {})}
     has_width = WIDTH in group.get("controls", {}) or not _not_given({WIDTH: None}, group)
-    bonds = has_width and tuple(models) == ("wifi",)
+    bonds = has_width and trial.models == ("wifi",)
     worlds = with_traffic(trial_worlds(group, bands or (USUAL_BANDS if bonds else None)), group)
     changed = {}
-    for table, name in zip(worlds.values(), cycle(models)):
+    for table, name in zip(worlds.values(), cycle(trial.models)):
         model = model_class({"model": name})
         controls = {POWER: RADIO_POWERS} if issubclass(model, RadioModel) else trial_controls(model)
         groups = [
@@ -288,12 +205,14 @@ def _not_given(controls: dict[str, Any], group: dict[str, Any]) -> dict[str, Any
     return {name: values for name, values in controls.items() if name not in given}
 
 
-def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequence[str]) -> Evidence:
-    evidence = Evidence()
+def play(rule: str, parameters: dict[str, Any], bands: int | None, trial: Trial, notes: Notes) -> Evidence:
+    """It fills in `notes`, also if the rule fails."""
+    NotingStation.notes = notes
+    evidence = Evidence(trials=[trial])
     folder = Path.cwd()
     found = open_rule(rule, folder, parameters)
     watch = _Watch(found.code)
-    for world, table in _worlds_under(models, parameters | {"rule": rule}, bands).items():
+    for world, table in _worlds_of(trial, parameters | {"rule": rule}, bands).items():
         experiment = _TracedExperiment.build(ScenarioFile(table, rule, folder))
         watch.watch_parameters([group.parameters for group in experiment.rules])
         try:
@@ -301,16 +220,18 @@ def _play(rule: str, parameters: dict[str, Any], bands: int | None, models: Sequ
             for _ in engine.blocks():
                 pass
         except RunError as error:
-            raise RunError(f"{error}\nThe world was {world}. Its bands: {experiment.world.bands}.") from None
+            failure = TrialError(f"{error}\nThe world was {world}. Its bands: {experiment.world.bands}.")
+            failure.check = notes.failed_check
+            raise failure from None
         for station in engine.stations.all:
             if isinstance(station, TracedStation) and station.place.rule == rule:
                 evidence.traces.append(Trace(world, station.place, station.public, station.calls))
         watch.report_to(evidence)
-    evidence.unheard = "heard" in _NotedObservation.read and not found.rule_class.talks
+    evidence.unheard = "heard" in notes.read and not found.rule_class.talks
     return evidence
 
 
-def obstacle_to_compiling(group: dict[str, Any], bands: int | None, models: Sequence[str]) -> str:
+def obstacle_to_compiling(group: dict[str, Any], bands: int | None, trial: Trial) -> str:
     """What keeps the first world from being played as machine code, if anything."""
-    table = next(iter(_worlds_under(models, group, bands).values()))
+    table = next(iter(_worlds_of(trial, group, bands).values()))
     return verdict_on(Experiment.build(ScenarioFile(table, group["rule"], Path.cwd())), [1, 2], table["rounds"]).reason

@@ -40,4 +40,4 @@ def test_a_width_that_its_group_does_not_allow_fails():
 
 def test_a_rule_is_given_the_range_of_thresholds_that_it_reads():
     valid, *_ = bandshare.check_rule("rules.py:Deafest")
-    assert "under wifi, given carrier_sense_dbm in its group" in str(valid)
+    assert "under wifi, given a range of carrier_sense_dbm in its group" in str(valid)

@@ -3,7 +3,7 @@
 import pytest
 
 import bandshare
-from bandshare.rule_check.worlds import play_together
+from bandshare.rule_check.trials import play_together
 from bandshare_protocol.errors import InputError
 from tests.playing import experiment_of
 from tests.traffic import links, one_band, own, senders
@@ -61,4 +61,4 @@ def test_without_traffic_a_model_may_have_a_backlog_of_its_own():
 def test_a_rule_that_needs_a_queue_is_checked_in_worlds_with_traffic():
     evidence = play_together(own("Impatient"), {}, 2, None)
     assert evidence.traces
-    assert not evidence.models
+    assert not any(trial.models for trial in evidence.trials)
