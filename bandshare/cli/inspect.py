@@ -11,8 +11,13 @@ from bandshare_protocol.errors import InputError
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
 
-def _key(panel: str, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=f"Keys of [{panel}]")
+def _panel(table: str) -> str:
+    """Rich would take the table's brackets for markup, and drop its name."""
+    return rf"Keys of \[{table}]"
+
+
+def _key(table: str, metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=_panel(table))
 
 
 def _column_and_value(text: str) -> tuple[str, str]:
@@ -46,7 +51,7 @@ def inspect_command(
     ] = None,
     skip_missing: Annotated[
         bool,
-        typer.Option("--skip-missing", help="Leave out users with no position.", rich_help_panel="Keys of [topology]"),
+        typer.Option("--skip-missing", help="Leave out users with no position.", rich_help_panel=_panel("topology")),
     ] = False,
     bands: Annotated[
         str | None, _key("recording", "N|EDGES", "A number of equal bands, or edges in hertz: '[[88e6, 98e6], ...]'.")

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -6,8 +7,11 @@ import tomllib
 import jsonschema
 import numpy as np
 import pytest
+import typer
+from typer.testing import CliRunner
 
 import bandshare
+from bandshare.cli.app import build_app
 from bandshare.scenarios import built_in
 from bandshare.scenarios.schema import scenario_schema
 from tests.brokers import cli
@@ -96,3 +100,13 @@ def test_two_rule_files_of_one_name_and_a_notebooks_values_run_as_processes(tmp_
     ]
     scenario = {"spectrum": {"availability": np.array([0.2, 0.8])}, "groups": tuple(groups)}
     assert bandshare.run(scenario, rounds=3, seed=np.int64(4), out=tmp_path / "run").summary["occupancy"] == [1, 2]
+
+
+def test_help_loses_no_words_to_markup():
+    app = build_app([])
+    for name, command in typer.main.get_command(app).commands.items():
+        shown = CliRunner().invoke(app, [name, "--help"], env={"COLUMNS": "500"}).output
+        texts = [command.help]
+        texts += [getattr(each, key, None) for each in command.params for key in ("help", "rich_help_panel")]
+        for text in filter(None, texts):
+            assert all(part in shown for part in re.findall(r"\[.*?\]", text)), (name, text)
