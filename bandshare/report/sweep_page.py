@@ -315,8 +315,8 @@ def _levels(settings: list[Summary], figures: list[str]) -> list[Fact]:
     facts = []
     for figure in figures:
         if len(settings) == 1:
-            mean, _, half = estimate(figure, settings[0]["figures"][figure]).partition(" ± ")
-            facts.append(Fact(heading(settings, figure), mean, f"± {half}" if half else ""))
+            mean, _, interval = estimate(figure, settings[0]["figures"][figure]).partition(" ")
+            facts.append(Fact(heading(settings, figure), mean, interval))
         else:
             known = [mean for mean in means(settings, figure) if mean is not None]
             ends = dict.fromkeys(words.figure(pick(known) * scale_of(figure), 3) for pick in (min, max))

@@ -24,8 +24,12 @@ def controls_in_words(shares: Shares) -> list[tuple[str, str, str]]:
         details = [f"{share(part)} {at} {control_value(name, value)}" for value, part in commonest]
         if len(pairs) > len(commonest):
             details.append(f"the rest {at} {len(pairs) - len(commonest)} other values")
-        said.append((f"Mean {_WORDS.get(name, name)}", control_value(name, mean), ", ".join(details)))
+        said.append((f"Mean {control_in_words(name)}", control_value(name, mean), ", ".join(details)))
     return said
+
+
+def control_in_words(name: str) -> str:
+    return _WORDS.get(name, name)
 
 
 def control_value(name: str, value: float) -> str:

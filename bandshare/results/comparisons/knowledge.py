@@ -17,6 +17,8 @@ _WORDS = {
     WHOLE_NETWORK: "the whole network (central)",
     "quality": "qualities",
     "users": "user count",
+    "user": "own user number",
+    "round": "round number",
     "collided": "collisions",
     "free": "band free",
     "sensed": "neighbours' bands",
@@ -32,8 +34,11 @@ _WORDS = {
 }
 _CONTROLS_OF = {"wmmse": (POWER, SILENT), "interference-prices": (POWER, SILENT), "anneal": (WIDTH,)}
 """Those that a built-in rule sets, if it neither plays arms nor plans for all of them."""
+_COUNTERS = ("user", "round")
+"""Any rule may read these, so no `needs` list them. A policy knows them only if it observes them."""
 _NO_SENSING = (
     *("quality", "users", "collided", "free", "signal_dbm", "station_dbm", "sinr_db", ANNOUNCEMENTS),
+    *_COUNTERS,
     *("position_x", "position_y", "backlog", "deadline", "sent_mbps", "service_rate"),
 )
 """Public facts, what a user knows of itself or learns by transmitting, and what is paid for in messages."""
@@ -41,10 +46,14 @@ _NO_SENSING = (
 
 def knowledge_of(experiment: "Experiment") -> list[str]:
     """The first group's `needs` as they were met, and ANNOUNCEMENTS if it talks. A central rule knows all."""
+    from bandshare_experiment.scenario.policies import network_of  # the list of rules needs no NumPy
+
     rule = experiment.rules[0]
     if rule.name in CENTRAL_RULES:
         return [WHOLE_NETWORK]
     told = [name for name in rule.needs if name != "quality" or experiment.world.spectrum.known]
+    if network := network_of(rule):
+        told += [feature.name for feature in network.layout.features if feature.name in _COUNTERS]
     if rule.announce is not None:
         told.append(ANNOUNCEMENTS)
     return told
@@ -92,4 +101,6 @@ def choices_of(experiment: "Experiment") -> list[str]:
 
 
 def choices_in_words(choices: Sequence[str]) -> str:
-    return ", ".join(choices) or "nothing"
+    from bandshare.results.control_words import control_in_words  # the list of rules needs no NumPy
+
+    return ", ".join(" ".join(map(control_in_words, choice.split())) for choice in choices) or "nothing"

@@ -16,7 +16,7 @@ from bandshare.results.comparisons.criterion import with_its_rounds
 from bandshare.results.comparisons.handicaps import OUTSIDE, outsiders_note
 from bandshare.results.null_reasons import reason_for
 from bandshare.results.sweeps.labels import label_of, numbers_of, varied_keys, world_keys
-from bandshare.results.sweeps.setting_metrics import means, metric_in, metrics_in, scale_of
+from bandshare.results.sweeps.setting_metrics import limits_of, means, metric_in, metrics_in, scale_of
 from bandshare.results.sweeps.summary_file import Summary
 from bandshare_channel.arrays import Floats
 from bandshare_protocol.errors import InputError
@@ -124,7 +124,7 @@ def _extreme(metric: Metric) -> str:
 
 
 def _mean_in_words(setting: Summary, metric: Metric) -> str:
-    value = with_interval(setting["figures"][metric.name], scale_of(metric.name))
+    value = with_interval(setting["figures"][metric.name], scale_of(metric.name), limits=limits_of(metric.name))
     return with_unit(value, metric.unit_under(setting.get("unit", "")))
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from bandshare.display.tables import with_interval
+from bandshare.display.tables import UNLIMITED, with_interval
 from bandshare.display.words import lowered
 from bandshare.metrics.definitions import METRICS
 from bandshare.metrics.metric import Metric
@@ -61,6 +61,15 @@ def means(settings: list[Summary], name: str) -> list[Any]:
 def scale_of(metric: str) -> int:
     """A share is kept as such, and shown as a percentage."""
     return 100 if metric in METRICS and METRICS[metric].unit == "%" else 1
+
+
+def limits_of(name: str, is_difference: bool = False) -> tuple[float, float]:
+    """What a share, or the difference of two, must lie between. Other figures keep their ± wherever it reaches."""
+    metric = METRICS.get(name)
+    if metric is None or metric.low != 0 or not (metric.high == 1 or metric.unit == "%"):
+        return UNLIMITED
+    highest = 1 if metric.over_runs == "share" else metric.high
+    return -highest if is_difference else 0, highest
 
 
 def unit_in(settings: list[Summary]) -> str:
@@ -139,4 +148,4 @@ def _is_proven(settings: list[Summary]) -> bool:
 
 def estimate(name: str, figure: dict[str, Any], signed: bool = False) -> str:
     mark = " †" if "modes" in figure and name not in DERIVED else ""
-    return with_interval(figure, scale_of(name), signed) + mark
+    return with_interval(figure, scale_of(name), signed, limits_of(name, is_difference=signed)) + mark

@@ -87,7 +87,7 @@ def test_a_comparison_keeps_each_network_and_says_what_it_knew():
     contenders = [POLICY | {"label": "senses"}, POLICY | {"label": "talks", "network": "other/policy.onnx"}]
     settings = {"contenders": contenders}
     result = bandshare.compare(DEPLOYED, runs=3, settings=settings, out="both", workers=1, progress=False)
-    assert [each["knew"] for each in result.summary["settings"]] == [["load"], ["announcements"]]
+    assert [each["knew"] for each in result.summary["settings"]] == [["load", "user"], ["user", "announcements"]]
     shutil.rmtree("other")
     Path("policy.onnx").unlink()
     for entry, digest in zip(result.summary["settings"], result.runs.query("seed == 1")["digest"], strict=True):

@@ -19,7 +19,9 @@ import bandshare
 from bandshare.display.tables import MISSING, Table
 from bandshare.report import page_of
 from bandshare.results.comparisons.claims import chance_among_all
+from bandshare.results.comparisons.knowledge import choices_in_words
 from bandshare.results.sweeps.axis_words import key_in_words
+from bandshare.results.sweeps.setting_metrics import estimate
 from tests.bandshare.report.worlds import AMONG_PRIMARIES, HOSTILE, scenario
 from tests.brokers import cli
 
@@ -184,3 +186,23 @@ def test_what_a_rule_could_choose_is_a_column_wherever_what_it_knew_is(seven, gr
         assert (table.header[-1], table.rows[0][-1]) == ("Could choose", "band")
         saved, picked = pd.read_csv(result.folder / "table.csv"), pd.read_csv(io.StringIO(result.to_csv("chose")))
         assert saved["chose"][0] == picked["chose"][0] == result.table["chose"][0] == "band"
+
+
+@pytest.mark.parametrize(
+    ("name", "ends", "is_difference", "shown"),
+    [
+        ("settled", (0, 0, 0.5218), False, "0 (0 to 53)"),
+        ("settled", (1, 0.4782, 1), False, "100 (47 to 100)"),
+        ("settled", (0.5, 0.272, 0.728), False, "50 ± 23"),
+        ("nash_share", (0.02, 0, 0.0755), False, "0.020 (0.000 to 0.076)"),
+        ("settled", (0.333, -1.1, 1.77), True, "+33 (−100 to 100)"),
+        ("settled", (0.1, -0.2, 0.4), True, "+10 ± 30"),
+    ],
+)
+def test_the_interval_of_a_share_holds_only_shares(name, ends, is_difference, shown):
+    assert estimate(name, dict(zip(("mean", "low", "high"), ends, strict=True)), is_difference) == shown
+
+
+def test_choices_are_in_words():
+    choices = ["band", "width_mhz", "perhaps carrier_sense_dbm", "beam"]
+    assert choices_in_words(choices) == "band, width, perhaps carrier sense, beam"
