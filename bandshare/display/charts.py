@@ -52,7 +52,7 @@ class Series:
     tips: Sequence[str] | None = None
     """What to call each point on hover."""
     called: str = ""
-    """Its name in the figure's data, if it has no label. With neither, it is left out there."""
+    """Its name in the figure's data, in place of its label. With neither, it is left out there."""
     unsmoothed: ArrayLike | None = None
     markers_from: float | None = None
     """A line among several has a few markers. This is where the first one is, as a share of their spacing."""
@@ -256,6 +256,8 @@ class GraphPicture(Titled):
     fixed: list[int]
     """The nodes that keep their band."""
     primaries: list[PlacedPrimary]
+    absent: str = "Off the air"
+    """What to call a node that has no band."""
     ground: Ground | None = None
     motion: Motion | None = None
 

@@ -32,7 +32,7 @@ def _chart_rows(chart: Chart) -> Rows:
         header.append("unsmoothed")
     rows: Rows = [header]
     for series in chart.series:
-        if not (name := series.label or series.called):
+        if not (name := series.called or series.label):
             continue
         further: list[ArrayLike | None] = [None, None] if series.filled else [series.low, series.high]
         if smoothed:

@@ -121,7 +121,7 @@ class LinkMap(FrameLog):
                 drawn = drawn[_worst(victims[drawn], disturbances[drawn])]
             drawn = drawn[np.lexsort((-disturbances[drawn], victims[drawn]))]
             hurts = self._node[np.column_stack((sources[drawn], victims[drawn]))]
-        counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, "off the air")) if who.any()]
+        counts += [f"{who.sum():,} {how}" for who, how in ((silent, "silent"), (off_air, self._absent)) if who.any()]
         return Frame(
             block.first + row,
             f"Round {block.first + row:,}: {', '.join(counts)}" + (f"; worst {WORST} shown" if thinned else ""),

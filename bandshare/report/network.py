@@ -96,6 +96,7 @@ class FrameLog:
             corner=places.max(axis=0) if self._extent is None else self._scaled(self._extent[1]),
             fixed=fixed,
             primaries=self._primaries,
+            absent=self._absent.capitalize(),
             frames=self._frames,
             legend=legend + self._line_keys(),
             note=" ".join(self._notes(by_last_band)),

@@ -38,6 +38,7 @@ MOST_SERIES = 16
 MOST_SETTINGS = 10
 MOST_SETTINGS_OF_RIVALS = 4
 MOST_CURVE_POINTS = 500
+MOST_NAMED_OPTIMA = 4
 
 
 def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart]:
@@ -72,7 +73,10 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         return Series(label, x, mean, low=low, high=high, **look_of(index, rivals, len(shown) <= rivals))
 
     def optimum_lines() -> list[Series]:
-        """One in grey if all settings share it, and else one in the colour of the first setting that has it."""
+        """One in grey if all settings share it, and else one in the colour of the first setting that has it.
+
+        A few are each named in the legend. More would crowd it, so they share one key.
+        """
         sharing = defaultdict[bytes, list[int]](list)
         for at in shown if "optimum" in names else ():
             values = np.asarray(curve("", at, "optimum", 0).y)
@@ -84,7 +88,13 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         for (first, *_), name in zip(sharing.values(), called, strict=True):
             line = curve("", first, "optimum", shown.index(first))
             ink = line.colour if len(sharing) > 1 else style.MUTED
-            lines.append(Series("" if lines else label, line.x, line.y, colour=ink, reference=True, called=name))
+            look: dict[str, Any] = {"colour": ink, "reference": True}
+            if len(sharing) == 1:
+                lines.append(Series(label, line.x, line.y, **look))
+            elif len(sharing) <= MOST_NAMED_OPTIMA:
+                lines.append(Series(name, line.x, line.y, dash=1 + len(lines), called=name, **look))
+            else:
+                lines.append(Series("" if lines else label, line.x, line.y, called=name, **look))
         bounds = {each["figures"].get("optimum_bound", {}).get("mean") for each in (settings[at] for at in shown)}
         steady = not any(each.get("changing") for each in settings)
         if len(lines) == len(bounds) == 1 and steady and "optimum_bound" in shown_figures(settings):
@@ -119,6 +129,8 @@ def curve_charts(folder: Path, summary: Summary, shown: list[int]) -> list[Chart
         series += optimum_lines() if name == judged else []
         totals = "The curves are totals so far. " if metric.cumulative else ""
         own = f"{curve_definition(metric)} {totals}{note}"
+        if any(each.reference and not each.label for each in series):
+            own += f" {title_of(settings, 'optimum')} is a thin line in the colour of the first curve that has it."
         if name == "jain" and any(np.isnan(np.asarray(each.y)).any() for each in series):
             own += " A curve has a gap wherever nobody got anything in a round of some run."
         level = not metric.cumulative

@@ -32,6 +32,14 @@ function drawMetres(svg, ground, centre, scale, { left, top, width, height }) {
   write(svg, ground.y.label, 0, 0, { "text-anchor": "middle", transform: `translate(11 ${top + height / 2}) rotate(-90)` });
 }
 
+// A marker's label stands above it to the right, or to the left where the box would cut it off.
+function writeBeside(parent, text, [x, y], radius, { left, top, width, height }) {
+  if (x < left || x > left + width || y < top || y > top + height) return;
+  const length = widthOf(text), gap = 1.6 * radius;
+  const start = x + gap + length <= left + width ? x + gap : Math.max(left, x - gap - length);
+  write(parent, text, start, Math.max(y - radius, top + FONT_SIZE), { class: "setting", fill: STYLE.INK });
+}
+
 // Each as its two nodes, and 1 for a conflict or else 0.
 function* edgesOf(spec, frame) {
   const nodes = unpacked(spec.edges, Int16Array), conflicts = unpacked(frame.conflicts);
@@ -137,7 +145,7 @@ function drawNetwork(spec, fullWidth, index, onward, view, look) {
   const isCrowded = ground?.crowds.length > 0;  // labels at a shared transmitter would cover each other
   if (settingOf.length * (isCrowded ? 4 : 1) <= MOST_LABELLED * zoom ** 2) {
     const labelled = isCrowded ? receivers : spots;
-    labelled.forEach(([x, y], node) => setting(node) && write(layer, setting(node), x + 1.6 * radius, y - radius, { class: "setting", fill: STYLE.INK }));
+    labelled.forEach((spot, node) => setting(node) && writeBeside(layer, setting(node), spot, radius, { left, top, width, height }));
   }
   stroked(spec.fixed.filter(hasPlace).map((node) => marker(1, ...spots[node], 2 * radius)).join(""), STYLE.INK, 1.1, { class: "fixed", fill: "none" });
   spec.primaries.forEach(({ band }, index) => stroked(marker(STAR, ...stars[index], 9), STYLE.INK, 0.8, { class: "primary", fill: spec.looks[band][0] }));
@@ -157,7 +165,7 @@ function drawNetwork(spec, fullWidth, index, onward, view, look) {
     if (distance > radius + 14) return null;
     halo.setAttribute("d", marker(0, ...spots[node], radius + 3));
     const held = [bands[node], ...frame.second_bands.filter(([holder]) => holder === node).map(([, band]) => band)];
-    const onAir = held.map((band) => (band < 0 ? ["Off the air"] : [spec.band_names[band], spec.looks[band][0]]));
+    const onAir = held.map((band) => (band < 0 ? [spec.absent] : [spec.band_names[band], spec.looks[band][0]]));
     const neighbours = moving ? moving.neighbours(node) : [];
     hearing.setAttribute("d", neighbours.map((other) => edgeLine(node, other)).join(""));
     const others = (label, mine) => listed(label, hurts.filter((pair) => pair[mine] === node).map((pair) => pair[1 - mine]));

@@ -5,7 +5,9 @@ from scipy.spatial.distance import cdist, pdist
 import bandshare
 from bandshare.display.tables import Table
 from bandshare.report import layout, link_map, page_of
+from bandshare.report.network import FrameLog
 from bandshare.report.page import Page, Section
+from tests.bandshare.report.worlds import WIFI
 
 PLAN = """
 from bandshare import Action, Rule
@@ -125,3 +127,26 @@ def test_an_exact_value_of_a_range_is_not_shown_as_rounded(tmp_path):
     settings = {"rounds": 2, "payoff.model": "sinr", "groups.0": group}
     run = bandshare.run("office", settings=settings, on="memory", out=tmp_path / "run")
     assert page_of(run).figure("graph").frames[-1].settings == ["0 dBm", "12 dBm"]
+
+
+def test_labels_stay_inside_the_map(play, visit):
+    group = {"rule": "thompson", "count": 12, "power_dbm": [5, 20], "carrier_sense_dbm": [-82, -62]}
+    page = visit(play(WIFI | {"rounds": 2, "groups": [group], "metrics": {"optimum": False}}))
+    page.set_viewport_size({"width": 480, "height": 900})
+    page.reload()
+    room = page.eval_on_selector_all(
+        "text.setting",
+        """(labels) => labels.map((label) => {
+            const text = label.getBBox(), map = label.ownerSVGElement.viewBox.baseVal;
+            return Math.min(text.x - map.x, map.x + map.width - text.x - text.width, text.y - map.y);
+        })""",
+    )
+    assert len(room) == 12 and min(room) > -1
+
+
+def test_a_user_without_a_report_is_called_the_same_everywhere(play, visit, monkeypatch):
+    monkeypatch.setattr(FrameLog, "_absent", "not heard")  # as in a free-running run
+    page = visit(play(WIFI | {"rounds": 3, "groups": [*WIFI["groups"], {"rule": "random", "count": 1, "leave": 1}]}))
+    page.locator("path[data-band='-1']").hover(force=True)
+    assert "Not heard" in page.inner_text("#tip")
+    assert "1 not heard" in page.text_content("text.caption")

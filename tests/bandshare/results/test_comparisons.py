@@ -91,3 +91,12 @@ def test_more_effort_never_gives_a_worse_optimum(seed):
     found = [theory.optimum(DENSE, seed=seed, effort=effort) for effort in (0.02, 0.1, 0.5, 1, 1.5, 2)]
     assert [each.welfare for each in found] == sorted(each.welfare for each in found)
     assert [each.bound for each in found] == sorted((each.bound for each in found), reverse=True)
+
+
+def test_each_contenders_own_optimum_is_named_in_the_legend(tmp_path):
+    contenders = [{"rule": "random", "label": "loud"}, {"rule": "random", "label": "quiet", "power_dbm": 0}]
+    settings = {"rounds": 4, "groups.0.count": 2, "payoff.model": "sinr", "contenders": contenders}
+    result = bandshare.compare("office", runs=2, settings=settings, workers=1, out=tmp_path / "out", progress=False)
+    lines = [each for each in page_of(result).figure("welfare").legend if each.reference]
+    assert [each.label for each in lines] == ["Optimum, loud", "Optimum, quiet"]
+    assert lines[0].dash != lines[1].dash
