@@ -155,7 +155,9 @@ def _examine(rule: str, parameters: dict[str, Any], bands: int | None, model: st
             shared.append(f"When told the same in a process of its own, {alone}. Keep all state on self.")
     if shared:
         shared += together.filled
-    valid = BANDS + ", and also".join(map(str, together.trials))
+    valid = f"{BANDS}{together.trials[0]}"
+    if len(together.trials) > 1:  # each has more than the one before
+        valid += f", and also{together.trials[-1]}"
     findings = [Finding(valid, []), Finding(REPEATABLE, unrepeatable), Finding(PRIVATE, shared)]
     if together.unheard:
         fault = "It reads seen.heard, which stays empty for a rule that does not talk. Set talks = True in its class."
