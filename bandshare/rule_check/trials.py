@@ -94,7 +94,9 @@ def _trial_for(rule_class: type[Rule], wants: Wants, given: set[str], model: str
     """None if no built-in model suits. `given` are the group's keys that the user has set."""
     suiting = [name for name in _MODELS if _suits(name, rule_class, wants)]
     games = tuple(name for name in suiting if name in GRAPH_GAMES)
-    models = (model,) if model else games or tuple(suiting)
+    radios = tuple(name for name in suiting if name in RADIO_MODELS)
+    preferred = radios if wants.controls else games  # a game takes silence too, but only with a further key
+    models = (model,) if model else preferred or tuple(suiting)
     if not models:
         return None
     offer = _built_in_controls if models[0] in _MODELS else _own_controls
