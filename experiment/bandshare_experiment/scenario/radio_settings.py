@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bandshare_experiment.scenario.tables import Scenario
 
 SHORTEST_FREE_ROUND_MS = 10
+_KEYS_OF_A_GAME = {"recording", "primaries", "changes", "stop"}
 _SET_REAL = f'Remove [payoff], or set payoff.model = "{REAL}".'
 
 
@@ -27,7 +28,7 @@ def with_radio_defaults(table: Any) -> Any:
         return table
     if spectrum.edges:
         table = table | {"radio": {"frequencies": [(low + high) / 2 for low, high in spectrum.edges]} | radio}
-    describes_a_game = spectrum.availability or spectrum.by_user or {"recording", "changes", "stop"} & table.keys()
+    describes_a_game = spectrum.availability or spectrum.by_user or _KEYS_OF_A_GAME & table.keys()
     pacing = table.get("pacing")
     needs_real = "max_mbps" in radio or (isinstance(pacing, dict) and pacing.get("free_running"))
     if "payoff" not in table and (needs_real or not describes_a_game):

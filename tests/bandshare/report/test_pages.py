@@ -115,7 +115,7 @@ def test_a_run_with_no_round_says_why(visit, tmp_path):
 
 
 def test_an_unfinished_radio_run_shows_only_what_needs_no_availability(visit, tmp_path):
-    radio = scenario(spectrum={}, radio={"frequencies": [1e8, 2e8, 3e8]})
+    radio = scenario(spectrum={}, payoff={"model": "congestion"}, radio={"frequencies": [1e8, 2e8, 3e8]})
     experiment = experiment_of(radio)
     folder = prepare(experiment, tmp_path / "run", tmp_path / "keys")
     Recorder(experiment, folder, Record.read(folder)).add(whole_run(experiment_of(scenario(rounds=1))), 1.0)
