@@ -4,21 +4,25 @@ ARG BASE=python:3.11-slim-bookworm
 # A stage of its own, so that other edits to pyproject.toml do not install the libraries again.
 FROM ${BASE} AS requirements
 COPY pyproject.toml /
-RUN python3 -c "import tomllib; project = tomllib.load(open('/pyproject.toml', 'rb'))['project']; \
-    print(*project['dependencies'], *project['optional-dependencies']['policy'], sep='\n')" > /requirements.txt
+# No container sweeps or starts other containers, so the compiler and Docker's client stay out.
+RUN python3 -c "import tomllib; file = tomllib.load(open('/pyproject.toml', 'rb')); \
+    print(*file['tool']['hatch']['metadata']['hooks']['custom']['dependencies'], sep='\n'); \
+    print(*file['project']['optional-dependencies']['policy'], sep='\n')" > /requirements.txt \
+    && sed -i '/^docker[<>=]/d' /requirements.txt
 
 FROM ${BASE} AS builder
 RUN python3 -m venv /builder && /builder/bin/pip install --no-cache-dir hatchling
 
 FROM builder AS libraries
+RUN apt-get update && apt-get install -y --no-install-recommends binutils
 COPY --from=requirements /requirements.txt /
 COPY constraints.txt /
 RUN python3 -m venv --without-pip /opt/bandshare \
     && /builder/bin/pip --python /opt/bandshare/bin/python install --no-cache-dir --no-compile \
-        -r /requirements.txt -c /constraints.txt \
-    && cd /opt/bandshare/lib/python3*/site-packages \
-    && find . -type d -name tests -prune -exec rm -r {} + \
-    && rm -r pyarrow/include \
+        -r /requirements.txt -c /constraints.txt
+COPY scripts/trim-libraries /
+RUN cd /opt/bandshare/lib/python3*/site-packages \
+    && sh /trim-libraries \
     && echo /common/packages > own-rules.pth \
     && python3 -m compileall -q -j 0 .
 

@@ -26,3 +26,28 @@ def test_a_wheel_and_a_git_url_each_run_network1(tmp_path):
         assert summary["digest"] == digest_of(experiment_of("network1"))
         call(pip, "uninstall", "--yes", "bandshare")
     assert len(list(tmp_path.glob("runs/*/report.html"))) == 2
+
+
+REQUIREMENTS_ON = """
+import sys
+from packaging import tags
+
+tags.platform_tags = lambda: iter(sys.argv[1:])
+from hatchling.builders.wheel import WheelBuilder
+
+print(*WheelBuilder(".").metadata.core.dependencies, sep="\\n")
+"""
+
+
+@pytest.mark.installs
+def test_a_build_on_musl_leaves_out_llvmlite_and_nothing_else(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", "hatchling"], check=True)
+
+    def requirements_on(platform):
+        command = [tmp_path / "bin/python", "-c", REQUIREMENTS_ON, "linux_x86_64", platform]
+        return set(subprocess.check_output(command, cwd=ROOT, text=True).splitlines())
+
+    on_glibc = requirements_on("manylinux_2_28_x86_64")
+    (compiler,) = (requirement for requirement in on_glibc if requirement.startswith("llvmlite"))
+    assert requirements_on("musllinux_1_2_x86_64") == on_glibc - {compiler}
