@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from importlib.util import find_spec
 from time import process_time
 
 import numpy as np
@@ -16,6 +17,7 @@ from bandshare_experiment.in_memory.engine import MemoryEngine
 from bandshare_protocol.errors import BandshareError
 
 DIFFERS = "the machine code and the interpreter played seed {} differently, which is a fault in bandshare"
+NO_LLVMLITE = "compiling needs the package llvmlite, which is not installed"
 FEW_RUNS = 2
 CLOCK_TICK = 1e-3
 """On some systems, a shorter check seems to take no time."""
@@ -27,6 +29,8 @@ def verdict_on(experiment: Experiment, seeds: Sequence[int], rounds: int, togeth
     Given how many runs would be played `together`, it also refuses machine code that would be slower.
     The machine code goes first. So a rule that prints or writes files is never interpreted here, and does that once.
     """
+    if find_spec("llvmlite") is None:
+        return Verdict(None, NO_LLVMLITE)
     try:
         program = program_for(experiment)
     except (CannotCompileError, BandshareError) as error:

@@ -1,5 +1,7 @@
 """Which way a sweep plays, and that its results do not show it."""
 
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -73,7 +75,21 @@ def test_a_constant_from_the_environment_is_never_stale(monkeypatch):
         assert (result.runs["switches_per_user"] > 0).all() == (hop == "1.0")
 
 
-def test_without_llvmlite_a_sweep_is_interpreted():
+def test_without_llvmlite_a_sweep_has_the_same_results_and_says_why_once():
+    Path("absent").mkdir()
+    Path("absent/sitecustomize.py").write_text("import sys; sys.modules['llvmlite'] = None")
+    options = ["--runs", 2, "--vary", "rounds=[20, 30]", "--compiled"]
+    path = os.pathsep.join([str(Path("absent").absolute()), *sys.path])
+    sweep = start("sweep", "network2", *options, "--out", "without", PYTHONPATH=path)
+    printed = "".join(sweep.communicate())
+    assert f"4 runs were interpreted: {check.NO_LLVMLITE}." in printed
+    assert printed.count(check.NO_LLVMLITE) == 1
+    start("sweep", "network2", *options, "--out", "with").communicate()
+    assert bandshare.load("with").summary["played"][0]["compiled"] == 2
+    assert_same_results(bandshare.load("without"), bandshare.load("with"))
+
+
+def test_with_a_broken_llvmlite_a_sweep_is_interpreted():
     Path("absent/llvmlite").mkdir(parents=True)
     Path("absent/llvmlite/__init__.py").write_text("raise ImportError('no wheel')")
     printed, _ = start(
