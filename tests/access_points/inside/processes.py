@@ -15,7 +15,7 @@ class Program:
 
     def __init__(self, name, command, namespace=None, **env):
         self.command = _within(namespace, command)
-        self.env = os.environ | env
+        self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"} | env
         self.log_file = Path(f"logs/{name}.log")
         self.log_file.parent.mkdir(exist_ok=True)
         self.start()

@@ -1,0 +1,106 @@
+"""What an agent may and may not do to an access point at 5 GHz. Each of the three has a scenario of its own."""
+
+import re
+from itertools import pairwise
+
+import pytest
+
+import bandshare
+from bandshare_protocol.world.bands import radio_channels
+from tests.access_points.findings import play
+from tests.access_points.inside.networks import frequency_of
+from tests.access_points.scenarios import FREE_RUNNING, RADIO, SWITCH_INTERVAL
+
+pytestmark = [pytest.mark.access_points, pytest.mark.timeout(1200)]
+
+HOPPING, WIDE, RADAR = range(3)
+RADAR_FREQUENCIES = range(frequency_of(52), frequency_of(144) + 1)
+CHANNELS = list(radio_channels("wifi-5"))
+WANTS_52 = f"""
+import sys
+import time
+
+from bandshare import Rule
+
+
+class Wants52(Rule):
+    needs = ()
+
+    def choose(self, seen):
+        print(time.time(), "is told band", seen.band, file=sys.stderr)
+        return {CHANNELS.index(52)}
+"""
+
+
+def scenario(plan, group, *lines):
+    groups = f"groups = [{{ count = 1, {group} }}]"
+    return "\n".join(["rounds = 1000", f'spectrum.bands = "{plan}"', groups, FREE_RUNNING, RADIO, *lines])
+
+
+@pytest.fixture(scope="module")
+def found(guest, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    (folder / "radar").mkdir()
+    (folder / "radar/wants_52.py").write_text(WANTS_52)
+    return play(
+        guest,
+        folder,
+        "limits",
+        hopping=scenario("wifi-5", 'rule = "random-hopping"'),
+        wide=scenario("wifi-5-unii-1", 'rule = "fixed", channel = 44, width_mhz = 40, power_dbm = 5'),
+        radar=scenario("wifi-5", 'rule = "wants_52.py:Wants52"', "radio.radar_channels = [52]"),
+    )
+
+
+def test_a_rule_that_hops_over_the_whole_plan_never_reaches_a_radar_channel(found):
+    switches = found.switches(HOPPING)
+    assert len(switches) >= 5
+    assert not [switch for switch in switches if switch.frequency in RADAR_FREQUENCIES]
+    assert "DFS-" not in found.log(f"ap{HOPPING}")
+    assert found.disconnections(HOPPING) == []
+
+
+def test_a_rule_that_always_wants_to_switch_is_held_to_the_least_time(found):
+    gaps = [later.time - earlier.time for earlier, later in pairwise(found.switches(HOPPING))]
+    assert min(gaps) >= SWITCH_INTERVAL
+
+
+def test_advice_changes_nothing(found):
+    start = found.notes["start"]
+    advised = found.notes["advised"]
+    assert "channel 44" in found.log("adviser")
+    assert advised["access_point"] == start["access_points"][WIDE]
+    assert advised["station"] == start["stations"][WIDE]
+    assert not [switch for switch in found.switches(WIDE) if switch.time < advised["time"]]
+
+
+def test_power_and_width_really_change(found):
+    widened = found.notes["widened"]
+    before = found.notes["start"]
+    assert widened["access_point"] == {"channel": 44, "width": 40, "ht": True, "power": 5}
+    assert (widened["station"]["channel"], widened["station"]["width"]) == (44, 40)
+    lowered_by = before["access_points"][WIDE]["power"] - 5
+    assert before["stations"][WIDE]["signal"] - widened["station"]["signal"] == lowered_by > 0
+    assert found.disconnections(WIDE) == []
+
+
+def test_radar_is_reported_and_the_rule_is_told_where_it_really_is(found):
+    assert "DFS-RADAR-DETECTED freq=5260" in found.log(f"ap{RADAR}")
+    refuge = found.notes["end"]["access_points"][RADAR]["channel"]
+    assert refuge != 52
+    told = [CHANNELS[int(band)] for band in re.findall(r"is told band (\d+)", found.log(f"agent{RADAR}"))]
+    assert 52 in told
+    assert told[-5:] == [refuge] * 5
+
+    rounds = bandshare.load(found.folder / "radar/run").rounds
+    assert rounds["radar"].sum() == 1
+    assert CHANNELS[rounds[~rounds["late"]]["band"].iloc[-1]] == refuge
+
+
+def test_it_does_not_go_back_to_where_radar_was_found(found):
+    since = found.notes["radar"]["time"]
+    assert frequency_of(52) not in [switch.frequency for switch in found.switches(RADAR) if switch.time > since]
+
+
+def test_every_role_ends_well_when_it_is_asked_to(found):
+    assert [found.notes["advised"]["exit"], *found.notes["exits"]] == [0] * 5
