@@ -98,8 +98,10 @@ def test_radar_is_reported_and_the_rule_is_told_where_it_really_is(found):
 
 
 def test_it_does_not_go_back_to_where_radar_was_found(found):
-    since = found.notes["radar"]["time"]
-    assert frequency_of(52) not in [switch.frequency for switch in found.switches(RADAR) if switch.time > since]
+    before, _, after = found.log(f"ap{RADAR}").partition("DFS-RADAR-DETECTED freq=5260")
+    assert "DFS-CAC-START freq=5260" in before
+    assert "freq=5260" not in after
+    assert after.count("AP-DISABLED") <= 1  # hostapd's own flight may need one
 
 
 def test_every_role_ends_well_when_it_is_asked_to(found):

@@ -72,6 +72,8 @@ class AccessPoint(Host):
             "rsn_pairwise": "CCMP",
             "wpa_psk": KEY,
         }
+        if channel >= 36:
+            settings["chanlist"] = "36-52"  # hostapd then flees from radar to a channel that needs no check
         file = Path(f"/run/{self.name}.conf")
         file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         self.hostapd = Program(self.name, f"hostapd -t {file}", self.name)

@@ -65,7 +65,6 @@ def limits(notes):
     station = office.stations[meeting_radar.radio]
     wait_for("service on the radar channel", lambda: station.channel() == 52, 240)
     agents[1].wait_for_rounds(3)
-    notes["radar"] = {"time": time.time()}
     meeting_radar.detect_radar()
     wait_for("service on another channel", lambda: station.channel() not in (None, 52), 240)
     agents[1].wait_for_rounds(10)
