@@ -59,7 +59,9 @@ def install_agent(device):
     output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", device, ROOT, env=env)
     shutil.copy(ROOT / "agent-requirements.txt", device)
     (documented,) = re.findall(r"'python3 (-m venv .*)'", (ROOT / "docs/testbed.md").read_text())
-    subprocess.run(f"{sys.executable} {documented}", shell=True, cwd=device, env=env, check=True)
+    subprocess.run(
+        f"{sys.executable} {documented}", shell=True, cwd=device, env=env, check=True, stdout=subprocess.PIPE
+    )
     # The host compiles many times faster than the guest.
     output_of(sys.executable, "-m", "compileall", "-q", "-x", "/pip/|/setuptools/", device / "venv")
     return device / "venv"

@@ -20,9 +20,13 @@ MODULES = [
     *("ccm", "ctr", "gcm", "ghash-generic", "cmac"),  # WPA2
     *("veth", "mac80211_hwsim"),
 ]
-KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off firmware_class.path=/firmware"
+KERNEL_OPTIONS = [
+    *("console=ttyS0", "quiet", "panic=-1", "firmware_class.path=/firmware", "mitigations=off"),
+    "norandmaps",  # or QEMU would translate a program anew each time that it starts
+]
 MACHINE = [
-    *("-accel", "tcg", "-cpu", "max", "-icount", "shift=0,sleep=off"),
+    *("-accel", "tcg", "-icount", "shift=0,sleep=off"),
+    *("-cpu", "Nehalem,+rdrand"),  # the least that NumPy needs, since wider vectors are slow to emulate
     *("-machine", "pc,nvdimm=on", "-m", "2G,slots=1,maxmem=8G"),
     *("-nodefaults", "-no-reboot", "-display", "none"),
 ]
@@ -40,7 +44,7 @@ class Guest:
         (kernel,) = self.tree.glob("boot/vmlinuz-*")
         qemu = [self.tree / "usr/bin/qemu-system-x86_64", *MACHINE, "-serial", f"file:{console}"]
         qemu += ["-L", self.tree / "usr/share/qemu", "-L", self.tree / "usr/share/seabios"]
-        qemu += ["-kernel", kernel, "-append", KERNEL_OPTIONS, "-initrd", self._initrd(_job(command, folder))]
+        qemu += ["-kernel", kernel, "-append", " ".join(KERNEL_OPTIONS), "-initrd", self._initrd(_job(command, folder))]
         qemu += [
             "-object",
             f"memory-backend-file,id=disk,mem-path={self.disk},size={self.disk.stat().st_size},share=off",

@@ -79,6 +79,8 @@ def test_they_spread_out_again_after_a_hostapd_comes_back_on_a_taken_channel(fou
     seat = found.notes["hostapd gone"]["seat"]
     assert found.channels("spread")[seat] != 1
     assert found.log(f"ap{seat}").count("AP-ENABLED") == 2
+    times = [switch.time for other in SEATS for switch in found.switches(other)]
+    assert any(found.notes["hostapd gone"]["time"] < time < found.notes["after hostapd"]["time"] for time in times)
     assert sorted(found.channels("after hostapd")) == FREE_CHANNELS
 
 
@@ -109,8 +111,9 @@ def test_switches_keep_802_11n(found):
     assert all(radio["ht"] for radio in end["access_points"] + end["stations"])
 
 
-def test_every_role_ends_well_when_it_is_asked_to(found):
-    assert found.notes["exits"] == [0, 0, 0, 0]
+def test_on_sigterm_the_agents_end_well_and_the_coordinator_sums_up(found):
+    assert found.notes["exits"] == [0, 0, 0]
+    assert (found.folder / "office/run/summary.json").exists()
 
 
 def test_the_recorded_run_marks_the_gap_and_ends_where_the_radios_are(found):
@@ -119,11 +122,11 @@ def test_the_recorded_run_marks_the_gap_and_ends_where_the_radios_are(found):
     rounds = run.rounds
     for seat in SEATS:
         own = rounds[rounds["user"] == seat]
-        marks = "".join("-" if late else "h" for late in own["late"])
+        marks = "".join("-" if unheard else "h" for unheard in own["unheard"])
         assert re.search("h-{4,}h", marks)
-        assert set(own[own["late"]]["band"]) == {-1}
-        assert CHANNELS[own[~own["late"]]["band"].iloc[-1]] == found.channels("end")[seat]
-    unheard_by_all = "".join("-" if late else "h" for late in rounds.groupby("round")["late"].all())
+        assert set(own[own["unheard"]]["band"]) == {-1}
+        assert CHANNELS[own[~own["unheard"]]["band"].iloc[-1]] == found.channels("end")[seat]
+    unheard_by_all = "".join("-" if unheard else "h" for unheard in rounds.groupby("round")["unheard"].all())
     assert re.search("h-{3,}h", unheard_by_all)
 
 

@@ -46,7 +46,7 @@ def found(guest, tmp_path_factory):
         guest,
         folder,
         "limits",
-        hopping=scenario("wifi-5", 'rule = "random-hopping"'),
+        hopping=scenario("wifi-5", 'rule = "random"'),
         wide=scenario("wifi-5-unii-1", 'rule = "fixed", channel = 44, width_mhz = 40, power_dbm = 5'),
         radar=scenario("wifi-5", 'rule = "wants_52.py:Wants52"', "radio.radar_channels = [52]"),
     )
@@ -93,8 +93,8 @@ def test_radar_is_reported_and_the_rule_is_told_where_it_really_is(found):
     assert told[-5:] == [refuge] * 5
 
     rounds = bandshare.load(found.folder / "radar/run").rounds
-    assert rounds["radar"].sum() == 1
-    assert CHANNELS[rounds[~rounds["late"]]["band"].iloc[-1]] == refuge
+    assert rounds["radar_moves"].sum() == 1
+    assert CHANNELS[rounds[~rounds["unheard"]]["band"].iloc[-1]] == refuge
 
 
 def test_it_does_not_go_back_to_where_radar_was_found(found):
@@ -104,5 +104,5 @@ def test_it_does_not_go_back_to_where_radar_was_found(found):
     assert after.count("AP-DISABLED") <= 1  # hostapd's own flight may need one
 
 
-def test_every_role_ends_well_when_it_is_asked_to(found):
-    assert [found.notes["advised"]["exit"], *found.notes["exits"]] == [0] * 5
+def test_on_sigterm_the_agents_end_well(found):
+    assert [found.notes["advised"]["exit"], *found.notes["exits"]] == [0] * 4

@@ -87,11 +87,13 @@ class AccessPoint(Host):
 
 
 class Station(Host):
-    def __init__(self, seat, network_name):
+    def __init__(self, seat, network_name, channels):
+        """It looks for its access point only on these channels, which saves seconds. It follows it to any."""
         super().__init__(f"station{seat}", station_of(seat))
         self.seat = seat
         file = Path(f"/run/{self.name}.conf")
-        file.write_text(f'network={{\nssid="{network_name}"\npsk={KEY}\n}}\n')
+        frequencies = " ".join(str(frequency_of(channel)) for channel in channels)
+        file.write_text(f'network={{\nssid="{network_name}"\npsk={KEY}\nscan_freq={frequencies}\n}}\n')
         self.supplicant = Program(self.name, f"wpa_supplicant -t -i {self.interface} -c {file}", self.name)
 
     def is_connected(self):
@@ -125,7 +127,8 @@ class Office:
         self.access_points = [AccessPoint(seat, channel, f"office{seat}") for seat in SEATS]
         for access_point in (self.foreign, *self.access_points):
             wait_for(access_point.name, lambda hostapd=access_point.hostapd: "AP-ENABLED" in hostapd.log())
-        self.stations = [Station(seat, f"office{seat}") for seat in SEATS]
+        usual_channels = range(1, 14, 4) if channel < 15 else range(36, 53, 4)
+        self.stations = [Station(seat, f"office{seat}", usual_channels) for seat in SEATS]
         wait_for("the stations to connect", lambda: all(self.channels()))
         for station in self.stations:
             station.start_pinging()

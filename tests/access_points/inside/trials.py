@@ -33,7 +33,7 @@ def restarts(notes):
     hostapd = office.access_points[seat].hostapd
     notes["hostapd gone"] = {"seat": seat, "time": time.time()}
     hostapd.stop()
-    agents[seat].wait_for_rounds(2)
+    wait_for("its agent to miss it", lambda: "sits out" in agents[seat].log())
     hostapd.start()
     wait_for("its station to come back", lambda: _connections(office.stations[seat]) == 2)
     notes["after hostapd"] = _settle(office)
@@ -42,7 +42,8 @@ def restarts(notes):
     notes["agent killed"] = _kill_and_restart(office, seat, agents[seat])
     notes["after agent"] = _settle(office)
 
-    notes["exits"] = [program.stop() for program in (coordinator, *agents)]
+    coordinator.stop()
+    notes["exits"] = [agent.stop() for agent in agents]
     notes["end"] = office.view() | _totals(agents)
 
 
@@ -69,7 +70,8 @@ def limits(notes):
     wait_for("service on another channel", lambda: station.channel() not in (None, 52), 240)
     agents[1].wait_for_rounds(10)
 
-    notes["exits"] = [program.stop() for program in (coordinator, *agents)]
+    coordinator.stop()
+    notes["exits"] = [agent.stop() for agent in agents]
     notes["end"] = office.view()
 
 
