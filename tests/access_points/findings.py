@@ -46,7 +46,8 @@ class Findings:
     def ends_of_logs(self):
         lines = []
         for file in sorted(self.folder.glob("logs/*.log")):
-            lines += [f"--- {file}", *self.log(file.stem).splitlines()[-12:]]
+            if not file.stem.startswith("ping"):
+                lines += [f"--- {file}", *self.log(file.stem).splitlines()[-8:]]
         return "\n".join(lines)
 
     def channels(self, moment):

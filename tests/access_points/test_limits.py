@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 import bandshare
-from bandshare_protocol.world.bands import radio_channels
+from bandshare_protocol.world.bands import PLANS
 from tests.access_points.findings import play
 from tests.access_points.inside.networks import frequency_of
 from tests.access_points.scenarios import FREE_RUNNING, RADIO, SWITCH_INTERVAL
@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.access_points, pytest.mark.timeout(1200)]
 
 HOPPING, WIDE, RADAR = range(3)
 RADAR_FREQUENCIES = range(frequency_of(52), frequency_of(144) + 1)
-CHANNELS = list(radio_channels("wifi-5"))
+CHANNELS = list(PLANS["wifi-5"])
 WANTS_52 = f"""
 import sys
 import time
@@ -55,6 +55,7 @@ def found(guest, tmp_path_factory):
 def test_a_rule_that_hops_over_the_whole_plan_never_reaches_a_radar_channel(found):
     switches = found.switches(HOPPING)
     assert len(switches) >= 5
+    assert re.search("does not go to .* is a radar channel", found.log(f"agent{HOPPING}"))  # so the rule did ask
     assert not [switch for switch in switches if switch.frequency in RADAR_FREQUENCIES]
     assert "DFS-" not in found.log(f"ap{HOPPING}")
     assert found.disconnections(HOPPING) == []
