@@ -23,6 +23,8 @@ from mqtt5 import PublishPacket, QoS
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
+    DELAYED_ACK_SECONDS,
+    NAGLE_TRIALS,
     PINGS_IN_A_KEEP_ALIVE,
     LinkDown,
     Refused,
@@ -33,6 +35,7 @@ from bandshare_protocol.links import (
     refusal,
 )
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tcp import CutWatch, dial
 from bandshare_protocol.roles.role import Publish, Subscription
 from bandshare_protocol.wire.limits import Limits
 from bandshare_protocol.wire.messages import Login
@@ -45,9 +48,6 @@ FIRST_READ_BYTES = 256
 """A small buffer is much cheaper to get, so it grows only once a read has filled it."""
 MOST_READ_BYTES = 1 << 16
 MOST_HEADERS = 50_000
-DELAYED_ACK_SECONDS = 0.035
-"""A little under Linux's shortest."""
-NAGLE_TRIALS = 3
 _SHORT_HEADER_BYTES = 5
 """Beside the topic, in a short PUBLISH of QoS 0 without properties. The fourth byte is the topic's length."""
 _PING = mqtt5.PingReqPacket().write()
@@ -59,7 +59,7 @@ Awaited = TypeVar("Awaited", bound=Reply)
 class DirectLink:
     def __init__(self, endpoint: Endpoint, login: Login, client: str, will: Publish | None) -> None:
         try:
-            self.socket = socket.create_connection((endpoint.host, endpoint.port), ANSWER_SECONDS)
+            self.socket = dial(endpoint.host, endpoint.port)
         except OSError as error:
             raise LinkDown(error.strerror or error) from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -83,10 +83,13 @@ class DirectLink:
         self.in_flight = self.unanswered_pings = 0
         self.writing = threading.Lock()
         self.hurries_acks = self.owes_ack = False
+        self.cut_watch = CutWatch()
         try:
+            self.cut_watch.start(self.socket)
             self._log_in(login, client, will)
             self.hurries_acks = sys.platform == "linux" and all(self._meets_nagle() for _ in range(NAGLE_TRIALS))
         except BaseException:
+            self.cut_watch.close()
             self.socket.close()
             raise
         self.closed = keep_alive(self._ping, self.limits)
@@ -135,7 +138,7 @@ class DirectLink:
         except OSError as error:
             raise LinkDown(error.strerror) from None
         if not data:
-            raise LinkDown(self.complaint or "the broker closed the connection")
+            raise LinkDown(self.complaint or self.cut_watch.finding or "the broker closed the connection")
         self.unanswered_pings = 0
         self.owes_ack = self.hurries_acks
         if len(data) == self.read_bytes:
@@ -144,6 +147,7 @@ class DirectLink:
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
+        self.cut_watch.close()
         with suppress(LinkDown, Refused):
             deadline = monotonic() + CLOSE_SECONDS
             while cleanly and self.in_flight > 0 and monotonic() < deadline:
@@ -293,7 +297,7 @@ class DirectLink:
             self.socket.sendall(data)
         except OSError as error:
             self._read_disconnect_reason()
-            raise LinkDown(self.complaint or error.strerror or error) from None
+            raise LinkDown(self.complaint or self.cut_watch.finding or error.strerror or error) from None
         finally:
             self.writing.release()
 

@@ -5,7 +5,7 @@ It owns an event loop, which runs only inside the link's methods, and for a mome
 aiomqtt and paho-mqtt are pinned, because some things need their private parts. A role that fails has to drop its
 connection without a DISCONNECT, so that the broker sends its will, and aiomqtt always sends one. aiomqtt overlooks
 a broker that hangs up before its CONNACK, so each try would wait out a timeout as long as the usual `patience`. And it
-passes on neither a broker's limits nor its reasons.
+passes on neither a broker's limits nor its reasons. paho takes no socket that is connected already.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 import aiomqtt
@@ -22,6 +23,8 @@ import aiomqtt
 from bandshare_protocol.links import (
     ANSWER_SECONDS,
     CLOSE_SECONDS,
+    DELAYED_ACK_SECONDS,
+    NAGLE_TRIALS,
     LinkDown,
     Refused,
     acknowledge_at_once,
@@ -32,6 +35,7 @@ from bandshare_protocol.links import (
 )
 from bandshare_protocol.links.diagnosis import diagnose
 from bandshare_protocol.links.endpoint import Endpoint
+from bandshare_protocol.links.tcp import CutWatch, dial
 from bandshare_protocol.links.tls import client_context
 from bandshare_protocol.roles.role import Publish, Subscription
 from bandshare_protocol.wire.limits import Limits
@@ -40,6 +44,7 @@ from bandshare_protocol.wire.messages import Login
 PING_SECONDS = 0.02
 SHORT_KEEP_ALIVE = 10
 """The least that Mosquitto's manual allows for max_keepalive."""
+_PING = b"\xc0\x00"
 _WRONG_VERSION = 132
 _WRONG_CLIENT_ID = 133
 
@@ -60,9 +65,11 @@ class StandardLink:
         self.endpoint = endpoint
         self.limits = Limits()
         self.complaint: str | None = None
+        self.cut_watch = CutWatch()
         try:
             self.client = self.loop.run_until_complete(self._connect(login, client, will))
         except BaseException:
+            self.cut_watch.close()
             self._close_loop()
             raise
         # Nothing ever reaches aiomqtt's own queue, so this returns only by raising on a lost connection.
@@ -97,13 +104,14 @@ class StandardLink:
                 self.loop.run_forever()
                 timer.cancel()
             if not self.inbox and self.fault is not None:
-                raise LinkDown(self.complaint or self.fault)
+                raise LinkDown(self.complaint or self.cut_watch.finding or self.fault)
             messages = self.inbox
             self.inbox = []
         return messages
 
     def close(self, cleanly: bool) -> None:
         self.closed.set()
+        self.cut_watch.close()
         with self.loop_lock, self.line:
             if cleanly and self.fault is None:
                 with suppress(Exception):
@@ -111,6 +119,28 @@ class StandardLink:
             with suppress(Exception):
                 self.client._client._sock_close()  # aiomqtt has no way to drop a connection without a DISCONNECT
             self._close_loop()
+
+    def meets_nagle(self) -> bool:
+        """Whether the broker holds a reply back until TCP has acknowledged the one before."""
+        paho: Any = self.client._client
+        replies: asyncio.Queue[float] = asyncio.Queue()
+
+        def note_reply() -> int:
+            replies.put_nowait(monotonic())
+            return 0
+
+        async def gap() -> float:
+            """Between two replies, so that neither distance nor a slow rule has a part in it."""
+            acknowledge_at_once(self.line, False)
+            paho._packet_queue(_PING[0], 2 * _PING, 0, 0)  # a second write would carry the acknowledgement
+            first = await replies.get()
+            return await replies.get() - first
+
+        paho._handle_pingresp = note_reply
+        with self.loop_lock, suppress(TimeoutError):
+            trials = (asyncio.wait_for(gap(), ANSWER_SECONDS) for _ in range(NAGLE_TRIALS))
+            return all(self.loop.run_until_complete(trial) > DELAYED_ACK_SECONDS for trial in trials)
+        return False
 
     def _ping(self) -> None:
         with suppress(RuntimeError):  # the loop has been closed meanwhile
@@ -151,15 +181,21 @@ class StandardLink:
         )
         client.pending_calls_threshold = 1 << 30
         self._hook_callbacks(client)
+        if not client._client._get_proxy():
+            client._client._create_socket_connection = self._dial  # type: ignore[method-assign]
         try:
             await client.__aenter__()
         except aiomqtt.MqttError as error:
             client._client._sock_close()
+            self.cut_watch.close()
+            if self.cut_watch.finding:
+                raise LinkDown(self.cut_watch.finding) from None
             wrong_id = isinstance(error, aiomqtt.MqttCodeError) and error.rc == _WRONG_CLIENT_ID
             if wrong_id and not endpoint.mqtt5 and self.limits.keep_alive > SHORT_KEEP_ALIVE:
                 # MQTT 3.1.1 has no code for a keep-alive that is too long, and Mosquitto gives this one.
                 self.limits = Limits(keep_alive=SHORT_KEEP_ALIVE)
                 self.complaint = None
+                self.cut_watch = CutWatch()
                 return await self._connect(login, name, will)
             raise _explained(endpoint, error, self.complaint) from None
         line = client._client.socket()
@@ -169,6 +205,15 @@ class StandardLink:
         self.line = socket.fromfd(line.fileno(), socket.AF_INET, socket.SOCK_STREAM)
         self.line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return client
+
+    def _dial(self) -> socket.socket:
+        """In place of paho's own, so that the handshakes of TLS and WebSockets are watched too."""
+        try:
+            line = dial(self.endpoint.host, self.endpoint.port)
+        except OSError as error:
+            raise LinkDown(error.strerror or error) from None
+        self.cut_watch.start(line)
+        return line
 
     def _hook_callbacks(self, client: aiomqtt.Client) -> None:
         """Takes the broker's limits and reasons from paho's callbacks, on their way to aiomqtt."""
