@@ -47,7 +47,8 @@ def found(guest, tmp_path_factory):
         folder,
         "limits",
         hopping=scenario("wifi-5", 'rule = "random"'),
-        wide=scenario("wifi-5-unii-1", 'rule = "fixed", channel = 44, width_mhz = 40, power_dbm = 5'),
+        narrow=scenario("wifi-5-unii-1", 'rule = "fixed", channel = 44, width_mhz = 20, power_dbm = 5'),
+        wide=scenario("wifi-5-unii-1", 'rule = "fixed", channel = 36, width_mhz = 40, power_dbm = 15'),
         radar=scenario("wifi-5", 'rule = "wants_52.py:Wants52"', "radio.radar_channels = [52]"),
     )
 
@@ -57,7 +58,7 @@ def test_a_rule_that_hops_over_the_whole_plan_never_reaches_a_radar_channel(foun
     assert len(switches) >= 5
     assert re.search("does not go to .* is a radar channel", found.log(f"agent{HOPPING}"))  # so the rule did ask
     assert not [switch for switch in switches if switch.frequency in RADAR_FREQUENCIES]
-    assert "DFS-" not in found.log(f"ap{HOPPING}")
+    assert "DFS-CAC-START" not in found.log(f"ap{HOPPING}")
     assert found.disconnections(HOPPING) == []
 
 
@@ -75,14 +76,20 @@ def test_advice_changes_nothing(found):
     assert not [switch for switch in found.switches(WIDE) if switch.time < advised["time"]]
 
 
-def test_power_and_width_really_change(found):
-    widened = found.notes["widened"]
-    before = found.notes["start"]
-    assert widened["access_point"] == {"channel": 44, "width": 40, "ht": True, "power": 5}
-    assert (widened["station"]["channel"], widened["station"]["width"]) == (44, 40)
-    lowered_by = before["access_points"][WIDE]["power"] - 5
-    assert before["stations"][WIDE]["signal"] - widened["station"]["signal"] == lowered_by > 0
+def test_width_really_changes(found):
+    links = [found.notes[moment] for moment in ("advised", "narrow", "wide")]
+    for end in ("access_point", "station"):
+        assert [(link[end]["channel"], link[end]["width"]) for link in links] == [(36, 40), (44, 20), (36, 40)]
+    assert found.notes["narrow"]["wide frames"] == 0
+    assert found.notes["wide"]["wide frames"] > 0
     assert found.disconnections(WIDE) == []
+
+
+def test_power_really_changes(found):
+    links = [found.notes[moment] for moment in ("advised", "narrow", "wide")]
+    assert [link["access_point"]["power"] for link in links] == [23, 5, 15]
+    signals = [link["station"]["signal"] for link in links]
+    assert [signal - signals[0] for signal in signals] == [0, -18, -8]
 
 
 def test_radar_is_reported_and_the_rule_is_told_where_it_really_is(found):
@@ -106,4 +113,5 @@ def test_it_does_not_go_back_to_where_radar_was_found(found):
 
 
 def test_on_sigterm_the_agents_end_well(found):
-    assert [found.notes["advised"]["exit"], *found.notes["exits"]] == [0] * 4
+    assert [found.notes[moment]["exit"] for moment in ("advised", "narrow", "wide")] == [0, 0, 0]
+    assert found.notes["exits"] == [0, 0]

@@ -52,7 +52,7 @@ class Host:
 
 
 class AccessPoint(Host):
-    def __init__(self, radio, channel, network_name):
+    def __init__(self, radio, channel, network_name, is_wide=False):
         super().__init__(f"ap{radio}", radio)
         self.radio = radio
         self.control = f"/run/{self.name}"
@@ -72,11 +72,17 @@ class AccessPoint(Host):
             "rsn_pairwise": "CCMP",
             "wpa_psk": KEY,
         }
+        if is_wide:
+            settings["ht_capab"] = "[HT40+]"
         if channel >= 36:
             settings["chanlist"] = "36-52"  # hostapd then flees from radar to a channel that needs no check
         file = Path(f"/run/{self.name}.conf")
         file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         self.hostapd = Program(self.name, f"hostapd -t {file}", self.name)
+
+    def sends_at_40_mhz(self):
+        """Whether its last frame to the station was that wide. Rate control also tries narrow ones."""
+        return bool(re.search("tx bitrate:.* 40MHz", self.iw("station dump")))
 
     def move_to(self, channel):
         """As its operator would."""
@@ -120,11 +126,11 @@ class Station(Host):
 class Office:
     """Our three access points on one channel, each with a station that pings it, and a foreign one."""
 
-    def __init__(self, channel, foreign_channel):
+    def __init__(self, channel, foreign_channel, wide_seat=None):
         output_of("iw reg set DE")
         self.foreign_channel = foreign_channel
         self.foreign = AccessPoint(FOREIGN, foreign_channel, FOREIGN_NAME)
-        self.access_points = [AccessPoint(seat, channel, f"office{seat}") for seat in SEATS]
+        self.access_points = [AccessPoint(seat, channel, f"office{seat}", seat == wide_seat) for seat in SEATS]
         for access_point in (self.foreign, *self.access_points):
             wait_for(access_point.name, lambda hostapd=access_point.hostapd: "AP-ENABLED" in hostapd.log())
         usual_channels = range(1, 14, 4) if channel < 15 else range(36, 53, 4)

@@ -49,19 +49,20 @@ def restarts(notes):
 
 def limits(notes):
     """Each access point plays a scenario of its own at 5 GHz. Only the one that meets radar has a broker."""
-    office = Office(channel=36, foreign_channel=48)
+    office = Office(channel=36, foreign_channel=48, wide_seat=1)
     hopping, widening, meeting_radar = office.access_points
     Broker("radar", [meeting_radar])
     coordinator = service("radar", "coordinator")
     notes["start"] = office.view()
     agents = [Agent("hopping", 0, hopping), Agent("radar", 0, meeting_radar)]
 
-    adviser = Agent("wide", 0, widening, "--advice-only", name="adviser")
+    adviser = Agent("narrow", 0, widening, "--advice-only", name="adviser")
     adviser.wait_for_rounds(10)
     notes["advised"] = _link(office, widening) | {"exit": adviser.stop(), "time": time.time()}
-    agents.append(Agent("wide", 0, widening))
-    agents[-1].wait_for_rounds(10)
-    notes["widened"] = _link(office, widening)
+    for setup in ("narrow", "wide"):
+        agent = Agent(setup, 0, widening, name=f"agent-{setup}")
+        agent.wait_for_rounds(10)
+        notes[setup] = _link(office, widening) | {"exit": agent.stop(), "wide frames": _wide_frames(widening)}
 
     station = office.stations[meeting_radar.radio]
     wait_for("service on the radar channel", lambda: station.channel() == 52, 240)
@@ -69,6 +70,7 @@ def limits(notes):
     meeting_radar.detect_radar()
     wait_for("service on another channel", lambda: station.channel() not in (None, 52), 240)
     agents[1].wait_for_rounds(10)
+    wait_for("five hops", lambda: hopping.hostapd.log().count("AP-CSA-FINISHED") >= 5)
 
     coordinator.stop()
     notes["exits"] = [agent.stop() for agent in agents]
@@ -110,6 +112,15 @@ def _totals(agents):
 
 def _connections(station):
     return station.supplicant.log().count("CTRL-EVENT-CONNECTED")
+
+
+def _wide_frames(access_point):
+    """Among a sample of ten."""
+    count = 0
+    for _ in range(10):
+        time.sleep(1 / PINGS_A_SECOND)
+        count += access_point.sends_at_40_mhz()
+    return count
 
 
 def _link(office, access_point):
