@@ -58,7 +58,7 @@ def test_few_pings_are_lost(found):
 
 def test_they_play_on_while_the_broker_is_away(found):
     for before, after in zip(found.notes["broker gone"]["totals"], found.notes["broker back"]["totals"], strict=True):
-        assert after["rounds"] >= before["rounds"] + 5
+        assert after["rounds"] >= before["rounds"] + 10
 
 
 def test_announcements_flow_after_the_brokers_restart_if_the_rule_talks(found, rule):

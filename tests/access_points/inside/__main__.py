@@ -12,5 +12,4 @@ try:
     getattr(trials, sys.argv[1])(notes)
 except Exception:
     notes["failure"] = traceback.format_exc()
-notes["seconds since boot, and idle"] = Path("/proc/uptime").read_text().split()
 Path("notes.json").write_text(json.dumps(notes, indent=2))

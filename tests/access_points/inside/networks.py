@@ -80,10 +80,6 @@ class AccessPoint(Host):
         file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         self.hostapd = Program(self.name, f"hostapd -t {file}", self.name)
 
-    def sends_at_40_mhz(self):
-        """Whether its last frame to the station was that wide. Rate control also tries narrow ones."""
-        return bool(re.search("tx bitrate:.* 40MHz", self.iw("station dump")))
-
     def move_to(self, channel):
         """As its operator would."""
         self.run(f"hostapd_cli -p {self.control} chan_switch 5 {frequency_of(channel)} ht")

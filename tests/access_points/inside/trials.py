@@ -22,8 +22,9 @@ def restarts(notes):
 
     broker.stop()
     notes["broker gone"] = _totals(agents)
-    for agent in agents:
-        agent.wait_for_rounds(5)
+    # An agent saves its totals about every five rounds, so at least half of these are played without the broker.
+    wanted = {agent: agent.totals()["rounds"] + 10 for agent in agents}
+    wait_for("ten more rounds", lambda: all(agent.totals()["rounds"] >= wanted[agent] for agent in agents))
     notes["broker back"] = _totals(agents)
     broker.start()
     wait_for("all to connect again", lambda: len(broker.clients()) > len(agents))
@@ -54,7 +55,8 @@ def limits(notes):
     Broker("radar", [meeting_radar])
     coordinator = service("radar", "coordinator")
     notes["start"] = office.view()
-    agents = [Agent("hopping", 0, hopping), Agent("radar", 0, meeting_radar)]
+    hopping_agent = Agent("hopping", 0, hopping)
+    radar_agent = Agent("radar", 0, meeting_radar)
 
     adviser = Agent("narrow", 0, widening, "--advice-only", name="adviser")
     adviser.wait_for_rounds(10)
@@ -62,22 +64,23 @@ def limits(notes):
     for setup in ("narrow", "wide"):
         agent = Agent(setup, 0, widening, name=f"agent-{setup}")
         agent.wait_for_rounds(10)
-        notes[setup] = _link(office, widening) | {"exit": agent.stop(), "wide frames": _wide_frames(widening)}
+        notes[setup] = _link(office, widening) | {"exit": agent.stop()}
 
     station = office.stations[meeting_radar.radio]
     wait_for("service on the radar channel", lambda: station.channel() == 52, 240)
-    agents[1].wait_for_rounds(3)
+    radar_agent.wait_for_rounds(3)
     meeting_radar.detect_radar()
     wait_for("service on another channel", lambda: station.channel() not in (None, 52), 240)
-    agents[1].wait_for_rounds(10)
-    wait_for("five hops", lambda: hopping.hostapd.log().count("AP-CSA-FINISHED") >= 5)
+    radar_agent.wait_for_rounds(10)
+    wait_for("five hops", lambda: hopping.hostapd.log().count("AP-CSA-FINISHED") >= 5, 240)
 
     coordinator.stop()
-    notes["exits"] = [agent.stop() for agent in agents]
+    notes["exits"] = [hopping_agent.stop(), radar_agent.stop()]
     notes["end"] = office.view()
 
 
 def lock_step(notes):
+    """A whole run with a coordinator and a channel model."""
     office = Office(channel=1, foreign_channel=5)
     Broker("office", office.access_points)
     notes["start"] = office.view()
@@ -112,15 +115,6 @@ def _totals(agents):
 
 def _connections(station):
     return station.supplicant.log().count("CTRL-EVENT-CONNECTED")
-
-
-def _wide_frames(access_point):
-    """Among a sample of ten."""
-    count = 0
-    for _ in range(10):
-        time.sleep(1 / PINGS_A_SECOND)
-        count += access_point.sends_at_40_mhz()
-    return count
 
 
 def _link(office, access_point):
