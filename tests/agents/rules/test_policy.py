@@ -156,9 +156,11 @@ def test_a_world_that_tells_less_or_in_other_units_is_refused():
     saved(observe=["quality", "load"])
     with pytest.raises(InputError, match="needs to know the bands' quality"):
         experiment_of(DEPLOYED, {"spectrum.known": False})
-    with pytest.raises(InputError, match="needs to know 'load', which a real radio does not tell"):
-        experiment_of(DEPLOYED, {"radio": {"frequencies": [1e9, 2e9, 3e9], "dwell": 0.01}})
+    radio = {"frequencies": [1e9, 2e9, 3e9]}
+    assert experiment_of(DEPLOYED, {"radio": radio}).place(0).needs == ("load",)  # its agent asks the radio
     saved()
+    with pytest.raises(InputError, match="observes its throughput as a share, and would get it in Mbit/s"):
+        experiment_of(DEPLOYED, {"radio": radio | {"max_mbps": 50}})
     with pytest.raises(InputError, match="observes its throughput as a share, and would get it in Mbit/s"):
         experiment_of(
             DEPLOYED, {"payoff.model": "sinr", "spectrum.bands": "wifi-2.4-1-6-11", "topology.kind": "random"}

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -107,9 +108,12 @@ class Hostapd(Radio):
                 "Give the scenario channels that `iw phy` and hostapd's hw_mode allow."
             )
         self._has_checked_channels = True
+        alike = defaultdict[str, list[str]](list)
         for centre, reason in reasons.items():
             if reason:
-                log.warning("%s will not go to %s: %s.", self._access_point.name, named(centre), reason)
+                alike[reason.replace(named(centre), "it")].append(named(centre))
+        for reason, channels in alike.items():
+            log.warning("%s will not go to %s: %s.", self._access_point.name, ", ".join(channels), reason)
 
     def _centre(self, hertz: float) -> int:
         centre = centre_of(hertz)

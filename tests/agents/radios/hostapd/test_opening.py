@@ -124,11 +124,11 @@ def test_a_scenario_that_it_cannot_play_is_explained(seated, scenario, said):
 
 
 def test_each_unused_channel_is_logged_once(seated, caplog):
-    radio = seated([5180, 5260, 2412], neighbours={1: None})
+    radio = seated([5180, 5260, 5280, 2412], neighbours={1: None})
     radio.measure()
     first, second = caplog.get_records("call")
-    assert "channel 52 is a radar channel" in first.message
-    assert "channel 1 is in another frequency band" in second.message
+    assert "channel 52, channel 56: it is a radar channel" in first.message
+    assert "channel 1: it is in another frequency band" in second.message
     assert (first.name, first.levelno) == ("bandshare", logging.WARNING)
 
 
