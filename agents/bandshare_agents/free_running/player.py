@@ -38,13 +38,14 @@ class Player:
         if self.counts.band is not None:
             radio.go_on_from(self.counts.band)
         self._was_late = False
+        self._saved_at = monotonic()
 
     def play(self, interruption: Interruption) -> None:
         """Until the last round, or until it is asked to stop."""
         with self.messenger.running():
             self.messenger.has_tried.wait(FIRST_CONNECTION_SECONDS)  # so that its first announcement goes out
             self._play_rounds(interruption)
-        self.progress.save(self.radio.station)
+        self._save()
         totals = self.totals
         log.info(
             f"It has played {totals.rounds:,} of {self.seat.public.rounds:,} rounds. Switches: {totals.switches:,}. "
@@ -54,24 +55,22 @@ class Player:
     def _play_rounds(self, interruption: Interruption) -> None:
         counts = self.counts
         length = self.seat.round_seconds
-        saved_at = monotonic()
-        origin = saved_at - counts.next_round * length
+        origin = monotonic() - counts.next_round * length
         while (round_ := counts.next_round) < self.seat.public.rounds:
-            band_before = counts.band
             announced = self._begin(round_)
             if not _wait_until(origin + (round_ + 1) * length, interruption):
                 return
             self._end(round_, announced)
             now = monotonic()
             counts.next_round = self._round_after(round_, int((now - origin) / length))
-            if now >= saved_at + SAVE_SECONDS or counts.band != band_before:
-                saved_at = now
-                self.progress.save(self.radio.station)
+            if now >= self._saved_at + SAVE_SECONDS:
+                self._save()
 
     def _begin(self, round_: int) -> tuple[int, int] | None:
         """Returns the bytes of the announcement that went out and the count of its values, if one did."""
         radio = self.radio
         radio.tune()
+        self._note_band()
         radio.transmit()
         said = radio.announcement(round_)
         if said is None or not (size := self.messenger.announce(said)):
@@ -86,14 +85,23 @@ class Player:
         heard = self.messenger.take(round_)
         self.totals.rounds += 1
         self.totals.heard += len(heard)
-        self.totals.switches += self.counts.band not in (None, radio.band)
-        self.counts.band = radio.band
+        self._note_band()
         if announced:
             transmission["announced"], transmission["values"] = announced
         if self.recorded:
             transmission["recorded"] = self.recorded.popitem()[1]
         self._report(transmission, heard)
         radio.step(round_, heard)
+
+    def _note_band(self) -> None:
+        if self.radio.band != self.counts.band:
+            self.totals.switches += self.counts.band is not None
+            self.counts.band = self.radio.band
+            self._save()
+
+    def _save(self) -> None:
+        self._saved_at = monotonic()
+        self.progress.save(self.radio.station)
 
     def _report(self, transmission: Transmission, heard: Sequence[Announcement]) -> None:
         report = Report(

@@ -59,6 +59,10 @@ class Driver:
             raise RunError(f"{self.who} failed in {method}():\n{described(error, None, __file__)}")
         return called.result()
 
+    def place(self) -> Any:
+        """What `tuned_to` returns. A radio that has no such method may well have an attribute of that name."""
+        return self.call("tuned_to") if callable(self.radio.tuned_to) else None
+
     def close(self) -> None:
         """If the usual thread is stuck, a new one closes the radio, since it may still be on the air."""
         closed = self._attempt(self.radio.close, CLOSE_SECONDS)

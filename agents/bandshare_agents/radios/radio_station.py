@@ -51,8 +51,9 @@ class RadioStation:
         self._wanted = Tuning(0, {})
         self._is_heeded = True
         self._is_busy = False
-        self._trouble = self._last_trouble = ""
-        """Why the rule sits out this round, and why it sat out the one before."""
+        self._trouble = ""
+        """Why the rule sits out this round."""
+        self._last_trouble = ""
         self._reading: Reading | None = None
         self._missed: dict[int, Announcement] = {}
         """What each neighbour last said while the rule sat out. It may never say that again."""
@@ -167,5 +168,5 @@ class RadioStation:
 
 def _check_tells_its_place(driver: Driver) -> None:
     with suppress(Radio.Busy):
-        if driver.call("tuned_to") is None:
+        if driver.place() is None:
             raise InputError(f"--advice-only: {driver.name} cannot tell where it is. Give its class a method tuned_to.")

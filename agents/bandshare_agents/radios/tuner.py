@@ -14,7 +14,7 @@ from bandshare_protocol.wire.controls import POWER, WIDTH
 from bandshare_protocol.world.bands import WIFI_CHANNELS
 from bandshare_protocol.world.settings import RadioSettings
 
-TUNING_ERROR = 1e-5
+TUNING_ERROR = 1e-8
 """A radio that is off a frequency by less than this share of it is on it."""
 _UNITS = {POWER: "dBm", WIDTH: "MHz wide"}
 _WIFI_NUMBERS = {(low + high) / 2: number for number, (low, high) in WIFI_CHANNELS.items()}
@@ -41,22 +41,16 @@ class Tuning(NamedTuple):
 
 
 class Tuner:
-    def __init__(
-        self,
-        driver: Driver,
-        settings: RadioSettings,
-        controls: Collection[str],
-        advice_only: bool,
-        clock: Callable[[], float] = monotonic,
-    ) -> None:
+    def __init__(self, driver: Driver, settings: RadioSettings, controls: Collection[str], advice_only: bool) -> None:
         self.where: Tuning | None = None
         self.radar_moves = 0
-        self._driver = driver
-        self._controls = controls
         self.advice_only = advice_only
         self.first_frequency: float | None = None
+        """Where a radio that cannot tell its place is to start. By default that is its rule's first choice."""
+        self.clock: Callable[[], float] = monotonic
+        self._driver = driver
+        self._controls = controls
         self._frequencies = settings.frequencies
-        self._clock = clock
         interval = settings.switch_interval
         self._interval = driver.radio.usual_switch_interval if interval is None else interval
         self._switched_at = -math.inf
@@ -81,7 +75,7 @@ class Tuner:
             self._note(f"Advice only: the rule would go to {wanted}.")
             return False
         is_switch = where is not None and not where.shares_channel(wanted)
-        if is_switch and self._clock() < self._switched_at + self._interval:
+        if is_switch and self.clock() < self._switched_at + self._interval:
             self._note(f"It does not switch yet, since {self._interval:g} s must pass between two switches.")
         elif self._tune(wanted):
             return True
@@ -91,7 +85,7 @@ class Tuner:
 
     def look(self) -> None:
         """Finds out whether something else has moved the radio."""
-        said = self._driver.call("tuned_to")
+        said = self._driver.place()
         if said is None:
             return
         found = self._checked(said)
@@ -105,7 +99,7 @@ class Tuner:
             log.info(f"{'It switched' if is_late else 'Something else moved it'} to {found}.")
         self._under_way = None
         if self.where is None or not found.shares_channel(self.where):  # nobody knows when it switched before
-            self._switched_at = self._clock()
+            self._switched_at = self.clock()
         self.where = found
 
     def has(self, wanted: Tuning) -> bool:
@@ -131,7 +125,7 @@ class Tuner:
             self._note_switch(wanted, is_switch)
             raise
         self._note_switch(wanted, is_switch)
-        said = self._driver.call("tuned_to")
+        said = self._driver.place()
         self._under_way = None
         self.where = where = wanted if said is None else self._checked(said)
         self.radar_moves += bool(said and said.get("radar"))
@@ -142,7 +136,7 @@ class Tuner:
 
     def _note_switch(self, wanted: Tuning, is_switch: bool) -> None:
         if is_switch:
-            self._switched_at = self._clock()
+            self._switched_at = self.clock()
             self._under_way = wanted
             self._remark = ""
 

@@ -65,7 +65,7 @@ def test_a_radio_starts_where_it_is_and_keeps_the_least_time_between_switches(wi
     with on_radio(office(witness(0, power_dbm=14), switch_interval=3), device) as radio:
         played = []
         for round_ in range(5):
-            radio.tuner._clock = lambda round_=round_: round_
+            radio.tuner.clock = lambda round_=round_: round_
             played.append(play_round(radio, round_))
         assert [seen.band for seen in radio.station.own_rule.seen] == [2, 2, 2, 0, 0]
     assert [each["bands"] for each in played] == [[2], [2], [2], [0], [0]]
@@ -216,7 +216,7 @@ def test_every_rule_learns_from_where_a_wayward_radio_really_was(rule, seed):
     table["spectrum"]["availability"] = [0.9, 0.5, 0.7, 0.6]
     device = Wayward(rng)
     with on_radio(table, device, advice_only) as radio:
-        radio.tuner._clock = lambda: device.now
+        radio.tuner.clock = lambda: device.now
         learnt = 0
         for device.now in range(100):
             radio.tune()

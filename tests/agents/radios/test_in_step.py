@@ -23,7 +23,9 @@ from bandshare import Radio
 
 class Good(Radio):
     calls = []
-    def tune(self, frequency): self.calls.append(frequency)
+    def tune(self, frequency):
+        self.tuned_to = frequency
+        self.calls.append(frequency)
     def transmit(self, seconds): self.calls.append(seconds)
     def measure(self): return 0.5
     def close(self): pathlib.Path(__file__).with_name("closed").touch()
@@ -146,10 +148,12 @@ def test_a_dwell_that_outlasts_a_paced_round_is_refused(lab):
 
 def test_a_released_radio_is_tuned_only_when_the_band_changes(radios):
     (radios.parent / "hopper.py").write_text(HOPPER)
-    with on_radio(on_radios({"count": 1, "rule": f"{radios.parent}/hopper.py:Hopper"}), f"{radios}:Good") as radio:
+    table = on_radios({"count": 1, "rule": f"{radios.parent}/hopper.py:Hopper"})
+    table["radio"]["frequencies"] = [914.999e6, 915e6]
+    with on_radio(table, f"{radios}:Good") as radio:
         played = [play_round(radio, round_) for round_ in range(3)]
         assert played == [{"round": at, "bands": [band], "throughput": 0.5} for at, band in enumerate((1, 1, 0))]
-        assert radio.driver.radio.calls == [915e6, 0.01, 0.01, 905e6, 0.01]
+        assert radio.driver.radio.calls == [915e6, 0.01, 0.01, 914.999e6, 0.01]
         with pytest.raises(RunError, match="two bands at once"):
             play_round(radio, 3)
 
