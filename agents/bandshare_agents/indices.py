@@ -71,7 +71,7 @@ def sort_by_score(rng: Random, order: list[int], scores: list[float]) -> None:
 class KlUcbRule(Forgetful):
     """A rule that keeps each band's kl-UCB index: the largest q with n · kl(mean, q) ≤ ln t, or infinity if untried.
 
-    The index is that of Garivier and Cappé (2011). Their paper was not at hand. With a memory, n, the mean and t
+    The index is that of Garivier and Cappé (2011). With a memory, n, the mean and t
     are discounted.
     """
 

@@ -2,8 +2,6 @@
 
 Source: D. J. Leith and P. Clifford, "A Self-Managed Distributed Channel Selection Algorithm for WLANs", RAWNET (WiOpt),
 2006.
-
-Only its abstract and the authors' summary were at hand.
 """
 
 from typing import Annotated

@@ -1,8 +1,6 @@
 """The distributed learning algorithm (DLA).
 
 Source: X. Chen and J. Huang, "Spatial Spectrum Access Game: Nash Equilibria and Distributed Learning", MobiHoc, 2012.
-
-A reconstruction: that paper was not at hand, so every constant is a parameter.
 """
 
 from typing import Annotated

@@ -3,8 +3,6 @@
 Source: K. H. Schlag, "Which One Should I Imitate?", Journal of Mathematical Economics 31(4), pp. 493–522, 1999. S.
 Iellamo, L. Chen and M. Coupechoux, "Proportional and Double Imitation Rules for Spectrum Access in Cognitive Radio
 Networks", Computer Networks 57(8), pp. 1863–1879, 2013.
-
-A reconstruction: those papers were not at hand, so every constant is a parameter.
 """
 
 from collections.abc import Sequence

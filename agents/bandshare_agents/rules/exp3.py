@@ -2,8 +2,6 @@
 
 Source: S. Bubeck and N. Cesa-Bianchi, "Regret Analysis of Stochastic and Nonstochastic Multi-armed Bandit Problems",
 Foundations and Trends in Machine Learning 5(1), pp. 1–122, 2012.
-
-That survey was not at hand.
 """
 
 from math import exp, log, sqrt

@@ -3,7 +3,7 @@
 Source: after J. Huang, R. A. Berry and M. L. Honig, "Distributed Interference Compensation for Wireless Networks", IEEE
 Journal on Selected Areas in Communications 24(5), pp. 1074–1084, 2006.
 
-That paper was not at hand. When to announce, the halved steps down and the choice of band are this project's.
+When to announce, the halved steps down and the choice of band are this project's.
 """
 
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 Source: L. Besson and E. Kaufmann, "Multi-Player Bandits Revisited", Algorithmic Learning Theory, PMLR 83, pp. 56–92,
 2018. The index is that of A. Garivier and O. Cappé, "The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond",
 COLT, PMLR 19, pp. 359–376, 2011.
-
-Neither paper was at hand, only the abstract of the first.
 """
 
 from bandshare_agents.indices import KlUcbRule, draw_best

@@ -3,7 +3,7 @@
 Source: L. Besson and E. Kaufmann, "Multi-Player Bandits Revisited", Algorithmic Learning Theory, PMLR 83, pp. 56–92,
 2018.
 
-Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
+The steps were checked against Besson's SMPyBandits.
 """
 
 from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT

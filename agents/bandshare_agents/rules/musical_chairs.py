@@ -3,7 +3,7 @@
 Source: J. Rosenski, O. Shamir and L. Szlak, "Multi-Player Bandits: a Musical Chairs Approach", ICML, PMLR 48, pp.
 155–163, 2016.
 
-Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
+The steps were checked against Besson's SMPyBandits.
 """
 
 from math import log

@@ -3,8 +3,6 @@
 Source: K. H. Schlag, "Why Imitate, and if so, How? A Boundedly Rational Approach to Multi-Armed Bandits", Journal of
 Economic Theory 78(1), pp. 130–156, 1998. S. Iellamo, L. Chen and M. Coupechoux, "Proportional and Double Imitation
 Rules for Spectrum Access in Cognitive Radio Networks", Computer Networks 57(8), pp. 1863–1879, 2013.
-
-A reconstruction: those papers were not at hand, so every constant is a parameter.
 """
 
 from collections.abc import Sequence

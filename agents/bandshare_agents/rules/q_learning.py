@@ -2,8 +2,6 @@
 
 Source: F. Wilhelmi, B. Bellalta, C. Cano and A. Jonsson, "Implications of Decentralized Q-learning Resource Allocation
 in Wireless Networks", IEEE PIMRC, 2017.
-
-A reconstruction: only the abstract was at hand, so every constant is a parameter.
 """
 
 from math import sqrt

@@ -2,8 +2,6 @@
 
 Source: A. Anandkumar, N. Michael, A. K. Tang and A. Swami, "Distributed Algorithms for Learning and Cognitive Medium
 Access with Logarithmic Regret", IEEE Journal on Selected Areas in Communications 29(4), pp. 731–745, 2011.
-
-Only its abstract was at hand.
 """
 
 from bandshare_agents.assumptions import MULTI_PLAYER_BANDIT

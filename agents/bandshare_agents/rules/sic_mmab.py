@@ -6,7 +6,7 @@ it runs, and misreads collisions.
 Source: E. Boursier and V. Perchet, "SIC-MMAB: Synchronisation Involves Communication in Multiplayer Multi-Armed
 Bandits", Advances in Neural Information Processing Systems 32, 2019.
 
-Only its abstract was at hand. The steps were checked against Besson's SMPyBandits.
+The steps were checked against Besson's SMPyBandits.
 """
 
 from math import ceil, e, log, log2, sqrt

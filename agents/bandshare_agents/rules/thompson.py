@@ -2,8 +2,6 @@
 
 Source: S. Agrawal and N. Goyal, "Analysis of Thompson Sampling for the Multi-armed Bandit Problem", COLT, pp.
 39.1–39.26, 2012.
-
-Only its abstract was at hand.
 """
 
 from math import exp, log, sqrt

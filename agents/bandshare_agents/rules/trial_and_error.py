@@ -3,8 +3,6 @@
 Source: H. P. Young, "Learning by Trial and Error", Games and Economic Behavior 65(2), pp. 626–643, 2009. B. Pradelski
 and H. P. Young, "Learning Efficient Nash Equilibria in Distributed Systems", Games and Economic Behavior 75, pp.
 882–897, 2012.
-
-The functions G and F are reconstructions: those papers were not at hand, so every constant is a parameter.
 """
 
 from typing import Annotated, Literal

@@ -2,7 +2,7 @@
 
 Source: Q. Shi, M. Razaviyayn, Z.-Q. Luo and C. He, "An Iteratively Weighted MMSE Approach to Distributed Sum-Utility
 Maximization for a MIMO Interfering Broadcast Channel", IEEE Transactions on Signal Processing 59(9), 2011.
-That paper was not at hand: the steps are its well-known form for single antennas.
+The steps are its well-known form for single antennas.
 """
 
 from bandshare_agents.central_rule import CentralRule

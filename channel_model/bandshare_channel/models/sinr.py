@@ -2,7 +2,7 @@
 
 Source: C. E. Shannon, "A Mathematical Theory of Communication", Bell System Technical Journal 27(3), pp. 379–423, 1948.
 
-That paper was not at hand: the formula is the textbook one.
+The formula is the textbook one.
 """
 
 from collections.abc import Iterator

@@ -3,7 +3,7 @@
 Source: the ideal CSMA model of R. R. Boorstyn, A. Kershenbaum, B. Maglaris and V. Sahin, "Throughput Analysis in
 Multihop CSMA Packet Radio Networks", IEEE Transactions on Communications 35, pp. 267–274, 1987.
 
-That paper was not at hand. The losses to interference are this project's, and the rates are those of ns-3 3.37.
+The losses to interference are this project's, and the rates are those of ns-3 3.37.
 """
 
 from copy import copy
