@@ -1,6 +1,5 @@
 """An agent's process."""
 
-import logging
 import os
 import sys
 import time
@@ -52,22 +51,13 @@ def main(process: RoleProcess, seat: str | None = None, radio: str | None = None
         return _play(process, folder, credentials, seat, None, advice_only)
     from bandshare_agents.free_running.main import play_freely
     from bandshare_agents.radios.driver import Driver
+    from bandshare_agents.radios.log import log_to_stderr
 
-    _log_to_stderr()
+    log_to_stderr()
     with closing(Driver(radio)) as driver:
         if credentials.seat:
             return play_freely(process, Topics(credentials.run), credentials.seat, folder, driver, advice_only)
         return _play(process, folder, credentials, seat, driver, advice_only)
-
-
-def _log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s bandshare: %(message)s", "%Y-%m-%d %H:%M:%S"))
-    log = logging.getLogger("bandshare")
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    logging.getLogger("bandshare.mqtt").propagate = False  # the runner reports what matters of that
 
 
 def _seat_folder(process: RoleProcess, name: str) -> Path:

@@ -1,6 +1,5 @@
 """The process of a free-running agent."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from bandshare_agents.free_running.messenger import Messenger
 from bandshare_agents.free_running.player import Player
 from bandshare_agents.free_running.progress import Progress
 from bandshare_agents.radios.driver import Driver
+from bandshare_agents.radios.log import log
 from bandshare_agents.radios.radio_station import RadioStation
 from bandshare_agents.seating import code_of, new_station
 from bandshare_protocol.links.tls import client_context
@@ -17,8 +17,6 @@ from bandshare_protocol.wire.topics import Topics
 
 PATIENCES_FOR_A_ROUND = 3
 """Nobody waits for this agent, so its radio is given longer than one that plays in step."""
-
-log = logging.getLogger("bandshare")
 
 
 def play_freely(

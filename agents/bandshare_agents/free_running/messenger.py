@@ -1,12 +1,12 @@
 """A free-running agent's dealings with the broker. They have a thread, so that no round ever waits for the network."""
 
-import logging
 import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bandshare_agents.inbox import checked_announcement
+from bandshare_agents.radios.log import log
 from bandshare_protocol.errors import BandshareError
 from bandshare_protocol.links.endpoint import Endpoint
 from bandshare_protocol.roles.role import Publish, Role, Subscription, Tally
@@ -23,8 +23,6 @@ SHORTEST_LOOK = 0.005
 LONGEST_LOOK = 0.25
 AFTER_A_REFUSAL = 30.0
 FAREWELL_SECONDS = 3.0
-
-log = logging.getLogger("bandshare")
 
 
 class Messenger(Role):

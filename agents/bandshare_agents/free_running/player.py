@@ -1,11 +1,11 @@
 """Plays a station's rounds on its radio, each as long as the scenario says."""
 
-import logging
 from collections.abc import Sequence
 from time import monotonic, sleep
 
 from bandshare_agents.free_running.messenger import Messenger
 from bandshare_agents.free_running.progress import Progress
+from bandshare_agents.radios.log import log
 from bandshare_agents.radios.radio_station import RadioStation
 from bandshare_protocol.roles.runner import Interruption
 from bandshare_protocol.versions import loaded_versions
@@ -18,8 +18,6 @@ SAVE_SECONDS = 10.0
 """Between switches it saves at most this often, to spare a router's flash."""
 FIRST_CONNECTION_SECONDS = 3.0
 CHECK_SECONDS = 0.1
-
-log = logging.getLogger("bandshare")
 
 
 class Player:

@@ -1,12 +1,12 @@
 """What a free-running agent keeps in its seat's folder: two files, which are replaced and never grow with time."""
 
-import logging
 import os
 import sys
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from bandshare_agents.radios.log import log
 from bandshare_agents.station import Station
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.roles.state import read_state, write_state
@@ -15,8 +15,6 @@ from bandshare_protocol.wire.messages import Band, FreeSeat, Message, Totals
 from bandshare_protocol.world.fields import Round
 
 COUNTS = "counts.json"
-
-log = logging.getLogger("bandshare")
 
 
 class Counts(Message):

@@ -3,13 +3,13 @@
 The rule always learns from where the radio really was. It sits out a round that has no measurement on one of its bands.
 """
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 
 from bandshare_agents.radios import Radio, RadioSeat
 from bandshare_agents.radios.driver import Driver
+from bandshare_agents.radios.log import log
 from bandshare_agents.radios.readings import Reading, needs_on, read
 from bandshare_agents.radios.tuner import Tuner, Tuning
 from bandshare_agents.station import Station
@@ -22,8 +22,6 @@ from bandshare_protocol.wire.messages import Seat, Transmission
 from bandshare_protocol.world.bonding import NARROWEST_MHZ
 
 _USUAL = {POWER: USUAL_POWER_DBM, WIDTH: float(NARROWEST_MHZ)}
-
-log = logging.getLogger("bandshare")
 
 
 class RadioStation:

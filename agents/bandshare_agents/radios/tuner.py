@@ -1,6 +1,5 @@
 """Knows where a radio is, and decides whether it may go where its rule wants it."""
 
-import logging
 import math
 from collections.abc import Callable, Collection, Mapping
 from numbers import Real
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from bandshare_agents.radios import Radio
 from bandshare_agents.radios.driver import Driver
+from bandshare_agents.radios.log import log
 from bandshare_protocol.errors import RunError
 from bandshare_protocol.wire.controls import POWER, WIDTH
 from bandshare_protocol.world.bands import WIFI_CHANNELS
@@ -18,8 +18,6 @@ TUNING_ERROR = 1e-8
 """A radio that is off a frequency by less than this share of it is on it."""
 _UNITS = {POWER: "dBm", WIDTH: "MHz wide"}
 _WIFI_NUMBERS = {(low + high) / 2: number for number, (low, high) in WIFI_CHANNELS.items()}
-
-log = logging.getLogger("bandshare")
 
 
 class Tuning(NamedTuple):

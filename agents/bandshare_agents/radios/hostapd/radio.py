@@ -1,6 +1,5 @@
 """The radio behind `--radio hostapd:wlan0`."""
 
-import logging
 import math
 import re
 import time
@@ -17,12 +16,11 @@ from bandshare_agents.radios.hostapd.limits import Limits
 from bandshare_agents.radios.hostapd.measurements import FROM_SCANS, FROM_STATIONS
 from bandshare_agents.radios.hostapd.meter import Meter
 from bandshare_agents.radios.hostapd.tuner import Tuner
+from bandshare_agents.radios.log import log
 from bandshare_protocol.errors import InputError
 from bandshare_protocol.wire.controls import POWER, WIDTH
 
 _NEED_ADDRESSES = {"neighbour_dbm", "neighbour_rx_dbm", "sensed"}
-
-log = logging.getLogger("bandshare")
 
 
 class Hostapd(Radio):

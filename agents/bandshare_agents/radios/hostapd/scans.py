@@ -1,6 +1,5 @@
 """When to scan, and what is remembered of the access points that were heard."""
 
-import logging
 import random
 import time
 from collections.abc import Collection, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 
 from bandshare_agents.radios.hostapd.beacons import Beacon, parse_scan
 from bandshare_agents.radios.hostapd.iw import Iw, IwError
+from bandshare_agents.radios.log import log
 
 USUAL_INTERVAL = 20.0
 CHANNELS_AT_ONCE = 3
@@ -23,8 +23,6 @@ _MOST_DELAY_SECONDS = 1.25
 _MOST_STRETCH = 1.25
 _TICK_SECONDS = 0.025  # the kernel counts ages in steps of up to 10 ms
 _SPARE_SECONDS = 0.5  # for reading the results and the counters
-
-log = logging.getLogger("bandshare")
 
 
 @dataclass
