@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from bandshare_protocol.links.endpoint import Endpoint
 
 _OWN_BROKER = "Your own broker"
-DELAYED_ACK_SECONDS = 0.035, 0.25
-"""How long a round takes if it waits for one of TCP's delayed acknowledgements, on Linux to Windows."""
+LONGEST_DELAYED_ACK_SECONDS = 0.25
+"""How long a round takes on Windows if it waits for one of TCP's delayed acknowledgements."""
 FEW_USERS = 100
 
 
@@ -142,13 +142,15 @@ def conclude(run: "Run", as_json: bool, uses_nagle: Callable[[], bool] | None = 
 
 def nagle_suspicion(run: "Run") -> str | None:
     """Nagle's algorithm in the broker delays rounds. Only bandshare's own roles avoid that, and only on Linux."""
+    from bandshare_protocol.links import DELAYED_ACK_SECONDS
+
     record = run.record
     if record.users > FEW_USERS or run.world.pacing or run.world.radio:
         return None
     if run.network.traits.keeps_state:  # its steps may take that long
         return None
     round_seconds = record.seconds / max(1, record.rounds)
-    if not DELAYED_ACK_SECONDS[0] < round_seconds < DELAYED_ACK_SECONDS[1]:
+    if not DELAYED_ACK_SECONDS < round_seconds < LONGEST_DELAYED_ACK_SECONDS:
         return None
     return (
         f"A round took {1000 * round_seconds:.0f} ms, and the broker uses Nagle's algorithm, which may be the cause. "

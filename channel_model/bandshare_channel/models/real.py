@@ -45,10 +45,22 @@ class Real(Model):
     @classmethod
     def outcomes(cls) -> Mapping[str, OutcomeField]:  # type: ignore[override]
         measured = {
-            name: OutcomeField(by == "band", by == "neighbour", over_period, None, NO_SIGNAL_DBM, by == "station")
+            name: OutcomeField(
+                per_band=by == "band",
+                per_neighbour=by == "neighbour",
+                per_station=by == "station",
+                over_period=over_period,
+                metric=None,
+                out_of_range=NO_SIGNAL_DBM,
+            )
             for name, (by, _, over_period, *_) in MEASUREMENTS.items()
         }
-        return measured | {name: OutcomeField(False, False, "mean", each.fold, 0) for name, each in REPORTED.items()}
+        return measured | {
+            name: OutcomeField(
+                per_band=False, per_neighbour=False, over_period="mean", metric=each.fold, out_of_range=0
+            )
+            for name, each in REPORTED.items()
+        }
 
     @classmethod
     def traits(cls) -> ModelTraits:

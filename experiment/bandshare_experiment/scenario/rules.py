@@ -237,9 +237,9 @@ def _rule(
     if tries_silence:
         stated[SILENT] = [0, 1]
     refuse_unknown_controls(model.controls, stated, where)
-    for name in in_use.keys() - stated.keys() if scenario.payoff.model == REAL else ():
+    if scenario.payoff.model == REAL and (unset := in_use.keys() - stated.keys()):
         raise InputError(
-            f"{where}.{name}: another group sets it, and no real radio is given a default. Set it here too."
+            f"{where}.{min(unset)}: another group sets it, and no real radio is given a default. Set it here too."
         )
     controls, ranges = allowed_controls(in_use, stated, file.source, key)
     needs: tuple[str, ...] = ("sensed",) if group.sensing else ()

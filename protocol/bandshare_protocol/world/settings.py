@@ -291,8 +291,9 @@ class World(Settings):
 
     @model_validator(mode="after")
     def _radios_keep_to_the_bands(self) -> Self:
-        for band, (low, high) in enumerate(self.spectrum.edges or () if self.radio else ()):
-            assert self.radio
+        if not self.radio:
+            return self
+        for band, (low, high) in enumerate(self.spectrum.edges or ()):
             if band < len(self.radio.frequencies) and not low <= self.radio.frequencies[band] <= high:
                 cure = "Remove radio.frequencies, to take the centres of the bands."
                 raise problem(f"radio.frequencies.{band}", f"it lies outside that band of spectrum.bands. {cure}")
