@@ -156,6 +156,7 @@ def test_a_run_that_is_heard_whole_counts_every_announcement_and_ends_by_itself(
     lab.start("broker", "--port", lab.port)
     coordinator = lab.start("coordinator")
     assert "needs no channel model" in ended(lab.start("channel"), 2)
+    assert "finds its seat in its own folder" in ended(lab.start("agent"), 1)  # so the coordinator listens by now
     for user in range(3):  # so that they finish long before the record is full
         counts = {"epoch": json.loads((lab.credentials / "coordinator/plan.json").read_text())["epoch"]}
         (lab.credentials / f"seats/{user}/counts.json").write_text(
